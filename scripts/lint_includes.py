@@ -1,4 +1,4 @@
-"""Checks that includes point one way: cmd -> device, host -> format -> arch -> base."""
+"""Checks that includes point one way: cmd -> device, host -> read -> elf -> format -> arch -> base."""
 
 import re
 from pathlib import Path
@@ -8,9 +8,11 @@ BELOW: dict[str, set[str]] = {
     "base": set(),
     "arch": {"base"},
     "format": {"arch", "base"},
-    "device": {"format", "arch", "base"},
-    "host": {"format", "arch", "base"},
-    "cmd": {"device", "host", "format", "arch", "base"},
+    "elf": {"format", "arch", "base"},
+    "read": {"elf", "format", "arch", "base"},
+    "device": {"read", "elf", "format", "arch", "base"},
+    "host": {"read", "elf", "format", "arch", "base"},
+    "cmd": {"device", "host", "read", "elf", "format", "arch", "base"},
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

@@ -1,5 +1,5 @@
 # Unit tests: each tests/unit/test_NAME.c is a cmocka program, built with the sanitizers against
-# arch/, src/base, src/format and src/device. Those in tests/unit/host/ get src/host as well.
+# arch/ and src/{base,format,elf,read,device}. Those in tests/unit/host/ get src/host as well.
 
 ifeq ($(SANITIZE),1)
 UNIT_SOURCES := $(sort $(wildcard tests/unit/test_*.c tests/unit/host/test_*.c))

@@ -4,7 +4,7 @@
 
 #include "base/options.h"
 #include "base/printer.h"
-#include "format/summary/summary.h"
+#include "read/summary/summary.h"
 
 /* As text, a bare build id a line: what debuginfod-find takes. Device builds lack this function. */
 OPTIONAL void info_print_missing(struct printer *out, const struct places *places,

@@ -4,7 +4,7 @@
 
 #include "base/printer.h"
 #include "format/stream.h"
-#include "format/summary/summary.h"
+#include "read/summary/summary.h"
 
 void info_print_text(struct printer *out, const struct summary *summary,
 		     const struct source *source);

@@ -6,8 +6,8 @@
 #include "base/units.h"
 #include "cmd/command.h"
 #include "device/keep/reader.h"
-#include "format/container/opening.h"
-#include "format/recording.h"
+#include "read/opening.h"
+#include "read/recording.h"
 
 extern const struct source_kind perf_data_source_kind OPTIONAL;
 

@@ -5,17 +5,17 @@
 #include "cmd/dispatch.h"
 #include "cmd/open_source.h"
 #include "device/probe/site.h"
+#include "elf/embedded.h"
 #include "format/codec/bytes_coder.h"
 #include "format/codec/decoder.h"
-#include "format/embedded.h"
 #include "format/kept/trace_page.h"
 #include "format/kept/window.h"
-#include "format/recording.h"
 #include "fuzz.h"
 #include "host/module/carried/place_table.h"
 #include "host/module/names/go_symbols.h"
 #include "host/module/names/plt.h"
 #include "host/unwind/tables/frame_table.h"
+#include "read/recording.h"
 
 #define MOST_WORDS 6
 

@@ -10,7 +10,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "device/procfs.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 bool mapped_file_parse(const struct perf_event_header *record, struct mmap_record *mapping)
 {

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "device/feature/mapped_file.h"
 #include "device/record/recorder.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 #define KNOWN_COUNT 1024
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "device/procfs.h"
 #include "device/record/recorder.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 #define VDSO_NAME "[vdso]"
 #define MOST_VDSO_SIZE (256 * KIB)

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "device/procfs.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 /* kallsyms has no sizes. It has the kernel's functions in order, and a module's in any. */
 #define LONGEST_FUNCTION (64 * KIB)

@@ -11,7 +11,7 @@
 #include "device/keep/in_kernel.h"
 #include "device/signals.h"
 #include "format/kept/window.h"
-#include "format/recording.h"
+#include "read/recording.h"
 
 #define KEEPER_PATIENCE (5 * SECOND)
 #define FOLLOW_PERIOD (200 * MILLISECOND)

@@ -5,7 +5,7 @@
 #include "arch/arch.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 struct binary {
 	struct elf_file elf;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "device/procfs.h"
 #include "device/synthesis/synthesis.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define FIRST_SYMBOLS 4096 /* the text's start is among them, after the per-CPU variables */

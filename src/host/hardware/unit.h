@@ -3,7 +3,7 @@
 #define HOST_HARDWARE_UNIT_H
 
 #include "format/aux_info.h"
-#include "format/catalog.h"
+#include "read/catalog.h"
 
 /* All zeros is an unknown unit. */
 struct trace_unit {

@@ -4,7 +4,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 struct elf_image;
 

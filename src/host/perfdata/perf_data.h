@@ -3,7 +3,7 @@
 #define HOST_PERFDATA_PERF_DATA_H
 
 #include "base/printer.h"
-#include "format/input.h"
+#include "read/input.h"
 
 /* What the file's header holds comes first, as the records of own_records.h. */
 extern const struct source_kind perf_data_source_kind;

@@ -4,8 +4,8 @@
 
 #include "base/printer.h"
 #include "base/string_pool.h"
-#include "format/catalog.h"
 #include "host/perfdata/layout.h"
+#include "read/catalog.h"
 
 struct listed_module {
 	const char *path;

@@ -5,8 +5,8 @@
 #ifndef HOST_PERFDATA_WINDOW_H
 #define HOST_PERFDATA_WINDOW_H
 
-#include "format/input.h"
 #include "host/perfdata/pager.h"
+#include "read/input.h"
 
 #define WINDOW_PEEK_LIMIT 65536
 

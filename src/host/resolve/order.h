@@ -3,7 +3,7 @@
 #define HOST_RESOLVE_ORDER_H
 
 #include "base/heap.h"
-#include "format/catalog.h"
+#include "read/catalog.h"
 
 struct held_record {
 	uint64_t time;

@@ -6,8 +6,8 @@
 #ifndef HOST_RESOLVE_RESOLVED_H
 #define HOST_RESOLVE_RESOLVED_H
 
-#include "format/catalog.h"
 #include "host/unwind/unwind.h"
+#include "read/catalog.h"
 
 /* One name in one module, inlined or not. */
 struct function {

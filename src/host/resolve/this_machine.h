@@ -2,7 +2,7 @@
 #ifndef HOST_RESOLVE_THIS_MACHINE_H
 #define HOST_RESOLVE_THIS_MACHINE_H
 
-#include "format/catalog.h"
+#include "read/catalog.h"
 
 /* Since the last boot. */
 bool this_boot_recorded(const struct catalog *catalog);

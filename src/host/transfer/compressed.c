@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "base/heap.h"
-#include "format/container/opening.h"
+#include "read/opening.h"
 
 #define GZIP_FRAMING 16
 

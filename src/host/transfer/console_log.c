@@ -1,7 +1,7 @@
 /* Gives the bytes of an armored recording that is somewhere in a console log. */
 #include "base/heap.h"
-#include "format/container/opening.h"
 #include "host/transfer/armor_lines.h"
+#include "read/opening.h"
 
 struct console_log {
 	struct armor_lines lines;

@@ -1,5 +1,5 @@
 /* Undoes what a terminal does to binary data: a carriage return before every line feed. */
-#include "format/container/opening.h"
+#include "read/opening.h"
 
 static long read_restored(struct input *input, void *to, size_t size)
 {

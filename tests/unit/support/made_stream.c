@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "format/recording.h"
+#include "read/recording.h"
 
 #undef fail
 #include <cmocka.h>

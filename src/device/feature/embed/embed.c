@@ -6,7 +6,7 @@
 #include "device/feature/embed/unsampled.h"
 #include "device/feature/mapped_file.h"
 #include "device/record/recorder.h"
-#include "format/embedded.h"
+#include "elf/embedded.h"
 
 #define WAITING_SIZE (64 * KIB)
 #define DONE_COUNT 1024

@@ -5,10 +5,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "format/recording.h"
 #include "host/export/formats.h"
 #include "host/module/carried/carried.h"
 #include "host/perfdata/spool.h"
+#include "read/recording.h"
 
 struct bundle {
 	const struct output_context *context;

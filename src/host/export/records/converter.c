@@ -1,10 +1,10 @@
 /* The exports that are recordings themselves: records go through a selector and a merger. */
-#include "format/recording.h"
 #include "host/export/formats.h"
 #include "host/export/records/data_mappings.h"
 #include "host/export/records/merger.h"
 #include "host/export/records/selector.h"
 #include "host/perfdata/perf_data.h"
+#include "read/recording.h"
 
 struct converter {
 	const struct output_context *context;

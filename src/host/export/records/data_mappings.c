@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#include "format/catalog.h"
 #include "host/module/module_set.h"
+#include "read/catalog.h"
 
 #define PAGE (4 * KIB) /* the smallest; the rest of a larger one holds nothing that is read */
 

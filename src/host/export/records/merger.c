@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "format/catalog.h"
 #include "host/perfdata/layout.h"
+#include "read/catalog.h"
 
 #define STREAM_ID_SHIFT 48
 #define UNNAMED_ID bit(47) /* with the event's index, for records that had no id */

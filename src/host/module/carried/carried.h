@@ -2,9 +2,9 @@
 #ifndef HOST_MODULE_CARRIED_CARRIED_H
 #define HOST_MODULE_CARRIED_CARRIED_H
 
-#include "format/catalog.h"
 #include "format/stream.h"
 #include "host/module/module_set.h"
+#include "read/catalog.h"
 
 /* Whether blobs of this kind describe modules. */
 bool blob_describes_module(uint32_t kind);

@@ -1,5 +1,5 @@
 /* Writes what the host found of its modules into a stream. */
-#include "format/embedded.h"
+#include "elf/embedded.h"
 #include "host/module/carried/carried.h"
 #include "host/module/module_files.h"
 #include "host/module/names/radix_sort.h"

@@ -1,5 +1,5 @@
 /* Gives a module what its recording carries. */
-#include "format/embedded.h"
+#include "elf/embedded.h"
 #include "host/module/carried/carried.h"
 #include "host/module/find/finder.h"
 #include "host/module/module_files.h"

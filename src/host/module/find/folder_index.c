@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 #define MAX_ENTRIES 500000
 #define MAX_DEPTH 40

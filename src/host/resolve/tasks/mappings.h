@@ -3,8 +3,8 @@
 #define HOST_RESOLVE_TASKS_MAPPINGS_H
 
 #include "base/string_pool.h"
-#include "format/catalog.h"
 #include "host/module/module_set.h"
+#include "read/catalog.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 

@@ -1,10 +1,10 @@
 /* Finds one recording's chunks in a stream of bytes, mending or passing over what is damaged. */
-#ifndef FORMAT_CONTAINER_SCANNER_H
-#define FORMAT_CONTAINER_SCANNER_H
+#ifndef READ_SCANNER_H
+#define READ_SCANNER_H
 
 #include "base/heap.h"
 #include "format/container/chunk.h"
-#include "format/input.h"
+#include "read/input.h"
 
 /* Start with { .input = ... }, where a chunk should be. */
 struct scanner {

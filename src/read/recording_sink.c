@@ -1,10 +1,10 @@
 #include <sys/auxv.h>
 
 #include "base/clock.h"
-#include "format/catalog.h"
 #include "format/encoder.h"
 #include "format/packer.h"
-#include "format/recording.h"
+#include "read/catalog.h"
+#include "read/recording.h"
 
 #define ENCODER_MEMORY (2 * MIB)
 

@@ -1,4 +1,4 @@
-#include "format/input.h"
+#include "read/input.h"
 
 #include <errno.h>
 #include <fcntl.h>

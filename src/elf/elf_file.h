@@ -1,6 +1,6 @@
 /* A small ELF reader that a device can afford: both word sizes, by pread(), with no heap. */
-#ifndef FORMAT_ELF_FILE_H
-#define FORMAT_ELF_FILE_H
+#ifndef ELF_ELF_FILE_H
+#define ELF_ELF_FILE_H
 
 #include "format/task_records.h"
 

@@ -1,6 +1,6 @@
 /* Buffered bytes from a file or a pipe, with a look ahead, so that content can decide a format. */
-#ifndef FORMAT_INPUT_H
-#define FORMAT_INPUT_H
+#ifndef READ_INPUT_H
+#define READ_INPUT_H
 
 #include "format/stream.h"
 

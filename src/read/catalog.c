@@ -1,4 +1,4 @@
-#include "format/catalog.h"
+#include "read/catalog.h"
 
 #include "base/text.h"
 

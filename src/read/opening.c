@@ -1,4 +1,4 @@
-#include "format/container/opening.h"
+#include "read/opening.h"
 
 #include "format/container/armor.h"
 #include "format/container/chunk.h"

@@ -1,4 +1,4 @@
-#include "format/summary/places.h"
+#include "read/summary/places.h"
 
 #include <sys/mman.h>
 

@@ -3,11 +3,11 @@
  * program headers and section headers. Sections that were left out are SHT_NOBITS, and the others
  * have new offsets. A file without section headers is embedded whole.
  */
-#ifndef FORMAT_EMBEDDED_H
-#define FORMAT_EMBEDDED_H
+#ifndef ELF_EMBEDDED_H
+#define ELF_EMBEDDED_H
 
 #include "base/map.h"
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 #include "format/own_records.h"
 #include "format/stream.h"
 

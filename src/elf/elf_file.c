@@ -1,4 +1,4 @@
-#include "format/elf_file.h"
+#include "elf/elf_file.h"
 
 #include <elf.h>
 

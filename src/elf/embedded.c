@@ -1,4 +1,4 @@
-#include "format/embedded.h"
+#include "elf/embedded.h"
 
 #include <elf.h>
 

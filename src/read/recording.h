@@ -1,10 +1,10 @@
 /* A recording as a source and as a sink of records. Both use the heap. */
-#ifndef FORMAT_RECORDING_H
-#define FORMAT_RECORDING_H
+#ifndef READ_RECORDING_H
+#define READ_RECORDING_H
 
 #include "base/printer.h"
 #include "format/container/chunk.h"
-#include "format/input.h"
+#include "read/input.h"
 
 /*
  * Reads a recording, also one that is cut, damaged, compressed or inside a console log. Since the

@@ -1,6 +1,6 @@
 /* Counts samples by thread and by module. It takes records as they come and does not sort them. */
-#ifndef FORMAT_SUMMARY_PLACES_H
-#define FORMAT_SUMMARY_PLACES_H
+#ifndef READ_SUMMARY_PLACES_H
+#define READ_SUMMARY_PLACES_H
 
 #include "base/string_pool.h"
 #include "format/own_records.h"

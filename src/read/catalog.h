@@ -2,8 +2,8 @@
  * What a stream has said about itself so far: its events, properties and blobs. Whoever reads a
  * stream shows it every record and can then take the others apart. It uses the heap.
  */
-#ifndef FORMAT_CATALOG_H
-#define FORMAT_CATALOG_H
+#ifndef READ_CATALOG_H
+#define READ_CATALOG_H
 
 #include "arch/arch.h"
 #include "base/heap.h"

@@ -1,4 +1,4 @@
-#include "format/summary/summary.h"
+#include "read/summary/summary.h"
 
 #include "base/text.h"
 

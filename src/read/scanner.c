@@ -1,4 +1,4 @@
-#include "format/container/scanner.h"
+#include "read/scanner.h"
 
 #include <string.h>
 

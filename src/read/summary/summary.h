@@ -2,11 +2,11 @@
  * What a stream holds, in numbers: all that can be said without the recorded programs, so a device
  * can say it too. It uses the heap.
  */
-#ifndef FORMAT_SUMMARY_SUMMARY_H
-#define FORMAT_SUMMARY_SUMMARY_H
+#ifndef READ_SUMMARY_SUMMARY_H
+#define READ_SUMMARY_SUMMARY_H
 
-#include "format/catalog.h"
-#include "format/summary/places.h"
+#include "read/catalog.h"
+#include "read/summary/places.h"
 
 /* All zeros is an empty summary. */
 struct summary {

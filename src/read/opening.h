@@ -1,8 +1,8 @@
 /* Finds where a recording starts in an input, or says what else the input is. */
-#ifndef FORMAT_CONTAINER_OPENING_H
-#define FORMAT_CONTAINER_OPENING_H
+#ifndef READ_OPENING_H
+#define READ_OPENING_H
 
-#include "format/input.h"
+#include "read/input.h"
 
 /* No more than this may come before a recording. */
 #define NOISE_LIMIT (16 * MIB)

@@ -1,7 +1,7 @@
-#include "format/container/opening.h"
-#include "format/container/scanner.h"
 #include "format/container/unpacker.h"
-#include "format/recording.h"
+#include "read/opening.h"
+#include "read/recording.h"
+#include "read/scanner.h"
 
 enum pass {
 	PASS_SUPPLEMENTS,
