@@ -32,13 +32,29 @@ struct encoder *encoder_create(struct arena *arena, const struct encoder_plan *p
 void encoder_set_arch(struct encoder *encoder, const struct arch *arch);
 
 /*
- * Each adds to the open batch. False means that nothing was added because the batch is full: seal
- * it and try again. An empty batch takes any record. `event` is the event's index. Records come
- * back from a reader in the order of these calls.
+ * Whether the encoder takes this sample of the event with this index: exactly if a reader will give
+ * it back. That is sample_fits(), and an index below MAX_EVENTS. Neither the plan nor the state of
+ * an encoder matters, and fields that the layout lacks are ignored.
  */
-bool encoder_put_sample(struct encoder *encoder, uint32_t event, const struct sample_layout *layout,
-			const struct sample *sample);
-bool encoder_put_record(struct encoder *encoder, const struct perf_event_header *record);
+bool encoder_accepts_sample(uint32_t event, const struct sample_layout *layout,
+			    const struct sample *sample);
+
+enum encoder_result {
+	ENCODER_REFUSED = -1, /* no reader would give it back; the encoder is as it was */
+	ENCODER_FULL,	      /* seal the batch and try again; an empty batch is never full */
+	ENCODER_ADDED,
+};
+
+/*
+ * Each adds to the open batch. `event` is the event's index. Records come back from a reader in the
+ * order of these calls. A sample is refused unless encoder_accepts_sample(); another record only if
+ * its size is less than its header's.
+ */
+enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
+				       const struct sample_layout *layout,
+				       const struct sample *sample);
+enum encoder_result encoder_put_record(struct encoder *encoder,
+				       const struct perf_event_header *record);
 
 /* The size that the open batch would have if it were sealed now; 0 when it is empty. */
 size_t encoder_batch_size(const struct encoder *encoder);

@@ -45,7 +45,10 @@ enum packed_records {
 	PACKED_SUPPLEMENT,
 };
 
-/* Writes whole records, at most PACKER_RECORDS_LIMIT bytes of them, as one chunk. */
+/*
+ * Writes at most PACKER_RECORDS_LIMIT bytes of records as one chunk. Unless records_are_whole(), it
+ * fails and writes nothing, since a reader would pass over all of them.
+ */
 int packer_write_records(struct packer *packer, enum packed_records kind, struct bytes records,
 			 struct chunk_sink *out, struct error *err);
 

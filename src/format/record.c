@@ -18,6 +18,28 @@ const struct perf_event_header *record_finish(struct builder *out)
 	return builder_overflowed(out) ? NULL : record;
 }
 
+const struct perf_event_header *record_take(struct cursor *in)
+{
+	const struct perf_event_header *record = (const void *)in->next;
+
+	if (!in->left)
+		return NULL;
+	if (in->left < sizeof(*record) || record->size < sizeof(*record)) {
+		cursor_spoil(in);
+		return NULL;
+	}
+	return cursor_take(in, align_up(record->size, 8));
+}
+
+bool records_are_whole(struct bytes records)
+{
+	struct cursor in = cursor_over(records.data, records.size);
+
+	while (record_take(&in))
+		continue;
+	return !cursor_overran(&in);
+}
+
 bool record_is_metadata(uint32_t type)
 {
 	switch (type) {

@@ -55,6 +55,15 @@ struct builder record_begin(struct record_buffer *buffer, uint32_t type, uint16_
 /* Pads the record to 8 bytes and sets its size. Returns NULL if it outgrew RECORD_MAX_SIZE. */
 const struct perf_event_header *record_finish(struct builder *out);
 
+/*
+ * Takes the next of some records that lie one after another, each padded to 8 bytes. Returns NULL
+ * at the end, and also at what is no whole record, where it spoils the cursor.
+ */
+const struct perf_event_header *record_take(struct cursor *in);
+
+/* Whether record_take() gets through all of `records`, which are aligned to 8. */
+bool records_are_whole(struct bytes records);
+
 /* Whether other records depend on this kind, as they do on a mapping and not on a sample. */
 bool record_is_metadata(uint32_t type);
 

@@ -4,6 +4,10 @@
 #define BRANCH_COUNTERS bit(19)
 
 #define WEIGHT_BITS (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
+/* The fields that are one word, or start with one. Bits from WEIGHT_STRUCT up are in `rest`. */
+#define WORD_BITS                                                                                  \
+	((PERF_SAMPLE_WEIGHT_STRUCT - 1) &                                                         \
+	 ~(PERF_SAMPLE_READ | PERF_SAMPLE_RAW | PERF_SAMPLE_WEIGHT))
 #define TRAILER_BITS                                                                               \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -233,6 +237,78 @@ const struct perf_event_header *sample_build(const struct sample_layout *layout,
 	}
 	build_bytes(&out, sample->rest);
 	return record_finish(&out);
+}
+
+/* No part counts for more than this, so that no sum of parts can overflow. */
+static uint32_t part_size(uint64_t size)
+{
+	return (uint32_t)min_u64(size, RECORD_MAX_SIZE + 8);
+}
+
+uint64_t sample_size(const struct sample_layout *layout, const struct sample *sample)
+{
+	uint64_t type = layout->sample_type;
+	/* The header, and each field's value or the word that starts it. */
+	uint32_t words = 1 + count_bits(type & WORD_BITS) + !!(type & WEIGHT_BITS);
+	uint32_t bytes = part_size(sample->rest.size);
+
+	if (type & PERF_SAMPLE_READ)
+		bytes += part_size(sample->read.size);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		words += part_size(sample->callchain_count);
+	if (type & PERF_SAMPLE_RAW)
+		bytes += sizeof(uint32_t) + part_size(sample->raw.size);
+	if (type & PERF_SAMPLE_BRANCH_STACK) {
+		words += !!(layout->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+		bytes += part_size(sample->branch_count) * sizeof(*sample->branches) +
+			 part_size(sample->branch_counters.size);
+	}
+	if (type & PERF_SAMPLE_REGS_USER)
+		words += count_bits(sample->user.mask);
+	if (type & PERF_SAMPLE_STACK_USER && sample->stack_room)
+		bytes += part_size(sample->stack_room) + sizeof(uint64_t);
+	if (type & PERF_SAMPLE_REGS_INTR)
+		words += count_bits(sample->interrupt.mask);
+	if (type & PERF_SAMPLE_AUX)
+		bytes += part_size(sample->aux.size);
+	return words * sizeof(uint64_t) + bytes;
+}
+
+static bool read_fits(uint64_t format, struct bytes values)
+{
+	struct cursor in = cursor_over(values.data, values.size);
+
+	parse_read(&in, format);
+	return !cursor_overran(&in) && !in.left;
+}
+
+static bool registers_fit(uint64_t mask, const struct sample_registers *registers)
+{
+	return registers->mask == (registers->abi == PERF_SAMPLE_REGS_ABI_NONE ? 0 : mask);
+}
+
+bool sample_fits(const struct sample_layout *layout, const struct sample *sample)
+{
+	uint64_t type = layout->sample_type;
+	uint64_t size = sample_size(layout, sample);
+	size_t counters = layout->branch_sample_type & BRANCH_COUNTERS ? sample->branch_count : 0;
+
+	if (size > RECORD_MAX_SIZE || size % 8)
+		return false;
+	if (type & PERF_SAMPLE_READ && !read_fits(layout->read_format, sample->read))
+		return false;
+	if (type & PERF_SAMPLE_RAW && sample->raw.size % 8 != 4)
+		return false;
+	if (type & PERF_SAMPLE_BRANCH_STACK &&
+	    sample->branch_counters.size != counters * sizeof(uint64_t))
+		return false;
+	if (type & PERF_SAMPLE_REGS_USER && !registers_fit(layout->user_registers, &sample->user))
+		return false;
+	if (type & PERF_SAMPLE_REGS_INTR &&
+	    !registers_fit(layout->interrupt_registers, &sample->interrupt))
+		return false;
+	return !(type & PERF_SAMPLE_STACK_USER) ||
+	       (sample->stack_room % 8 == 0 && sample->stack.size <= sample->stack_room);
 }
 
 size_t trailer_size(const struct sample_layout *layout)

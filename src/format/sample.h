@@ -72,6 +72,24 @@ const struct perf_event_header *sample_build(const struct sample_layout *layout,
 					     const struct sample *sample,
 					     struct record_buffer *buffer);
 
+/*
+ * The size of the record that sample_build() makes, before padding; some size above RECORD_MAX_SIZE
+ * if it is too large. A dump adds its room and 8 bytes to the size that `stack_room` 0 gives.
+ */
+uint64_t sample_size(const struct sample_layout *layout, const struct sample *sample);
+
+/*
+ * Whether a record can hold this sample, so that sample_parse() gives back what sample_build() was
+ * given. It is true of every parsed sample. Of the fields that the layout has:
+ * - the record is at most RECORD_MAX_SIZE bytes, with the dump's whole room, and needs no padding;
+ * - `read` has the size that the layout's read_format gives it;
+ * - `raw` is 4 bytes short of a multiple of 8;
+ * - `branch_counters` has a word for each branch if the layout has counters, and else is empty;
+ * - registers have the layout's mask, or mask 0 and no ABI;
+ * - `stack_room` is a multiple of 8, and `stack` is no larger.
+ */
+bool sample_fits(const struct sample_layout *layout, const struct sample *sample);
+
 /* Looks a register up by perf's number. */
 static inline bool sample_register(const struct sample_registers *registers, unsigned number,
 				   uint64_t *value)

@@ -47,7 +47,8 @@ static int write_batch(struct recording_sink *writer, struct error *err)
 }
 
 /* A sample that no event explains is kept as it is, like any other record. */
-static bool encode(struct recording_sink *writer, const struct perf_event_header *record)
+static enum encoder_result encode(struct recording_sink *writer,
+				  const struct perf_event_header *record)
 {
 	const struct stream_event *event = NULL;
 	struct sample sample;
@@ -63,15 +64,16 @@ static int recording_put(struct sink *sink, const struct perf_event_header *reco
 			 struct error *err)
 {
 	struct recording_sink *writer = CONTAINER_OF(sink, struct recording_sink, sink);
+	enum encoder_result result;
 
 	if (record->type != RECORD_BLOB)
 		catalog_see(&writer->catalog, record);
 	encoder_set_arch(writer->encoder, writer->catalog.arch);
-	while (!encode(writer, record)) {
+	while ((result = encode(writer, record)) == ENCODER_FULL) {
 		if (write_batch(writer, err))
 			return -1;
 	}
-	return 0;
+	return result == ENCODER_ADDED ? 0 : fail(err, "a record is malformed");
 }
 
 static void free_writer(struct recording_sink *writer)

@@ -72,6 +72,9 @@ static void put_random_sample(struct made_stream *made, uint32_t event,
 	sample.aux = (struct bytes){ (void *)(pool + 300), made_random(made) % 5 * 8 };
 	sample.rest = (struct bytes){ (void *)(pool + 310), made_random(made) % 2 * 16 };
 	made_put_sample(made, event, layout, &sample);
+	/* As a recorder has it: parsed from the kernel's record. */
+	assert_true(sample_parse(layout, made->records.items[made->records.count - 1], &sample));
+	made_put_sample(made, event, layout, &sample);
 }
 
 static void put_random_record(struct made_stream *made)

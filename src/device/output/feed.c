@@ -85,7 +85,12 @@ void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 	while (admits_samples(feed)) {
 		if (feed->has_losses)
 			put_losses(feed);
-		if (encoder_put_sample(feed->encoder, event, layout, sample)) {
+
+		enum encoder_result result =
+			encoder_put_sample(feed->encoder, event, layout, sample);
+
+		if (result != ENCODER_FULL) {
+			feed_count_loss(feed, LOSS_MALFORMED, result == ENCODER_REFUSED);
 			if (nears_size_limit(feed))
 				seal(feed);
 			return;

@@ -2,6 +2,7 @@
 
 #include "format/codec/batch.h"
 #include "format/codec/sample_coder.h"
+#include "format/own_records.h"
 
 /* A batch is sealed at this size, so that the sample that crosses it nearly always fits. */
 #define FULL_SIZE (48 * KIB)
@@ -167,31 +168,39 @@ static void stack_record(struct encoder *encoder, const struct perf_event_header
 	}
 }
 
-bool encoder_put_record(struct encoder *encoder, const struct perf_event_header *record)
+enum encoder_result encoder_put_record(struct encoder *encoder,
+				       const struct perf_event_header *record)
 {
+	if (record->size < sizeof(*record))
+		return ENCODER_REFUSED;
 	if (is_full(encoder) || used_size(encoder) + align_up(record->size, 8) > BUFFER_SIZE)
-		return false;
+		return ENCODER_FULL;
 	if (record->type == RECORD_ROUND && !record->misc && record->size == sizeof(*record))
 		put_item(encoder, ITEM_ROUND);
-	else if (record->size >= sizeof(*record))
+	else
 		stack_record(encoder, record);
-	return true;
+	return ENCODER_ADDED;
 }
 
 /* Noise can grow in coding until it does not fit even an empty batch. */
 static void put_sample_as_it_is(struct encoder *encoder, const struct sample_layout *layout,
 				const struct sample *sample)
 {
-	const struct perf_event_header *record;
+	struct record_buffer *unused_batch = (void *)encoder->buffer;
 
 	start_afresh(encoder);
-	record = sample_build(layout, sample, (struct record_buffer *)(void *)encoder->buffer);
-	if (record)
-		stack_record(encoder, record);
+	stack_record(encoder, sample_build(layout, sample, unused_batch));
 }
 
-bool encoder_put_sample(struct encoder *encoder, uint32_t event, const struct sample_layout *layout,
-			const struct sample *sample)
+bool encoder_accepts_sample(uint32_t event, const struct sample_layout *layout,
+			    const struct sample *sample)
+{
+	return event < MAX_EVENTS && sample_fits(layout, sample);
+}
+
+enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
+				       const struct sample_layout *layout,
+				       const struct sample *sample)
 {
 	struct range_coder *coder = &encoder->model->coder;
 	struct event_state state = { .index = event,
@@ -202,22 +211,24 @@ bool encoder_put_sample(struct encoder *encoder, uint32_t event, const struct sa
 	const struct encoder before = *encoder;
 	struct sample copy = *sample;
 
+	if (!encoder_accepts_sample(event, layout, sample))
+		return ENCODER_REFUSED;
 	if (is_full(encoder))
-		return false;
+		return ENCODER_FULL;
 	put_item(encoder, ITEM_SAMPLE);
 	code_sample(encoder->model, &state, &copy);
 	if (!builder_overflowed(&coder->out) && used_size(encoder) <= BUFFER_SIZE) {
 		encoder->open.sample_count++;
-		return true;
+		return ENCODER_ADDED;
 	}
 	*coder = coder_before;
 	*encoder = before;
 	if (is_empty(encoder)) {
 		put_sample_as_it_is(encoder, layout, sample);
-		return true;
+		return ENCODER_ADDED;
 	}
 	encoder->is_spoiled = true;
-	return false;
+	return ENCODER_FULL;
 }
 
 static size_t coded_size(const struct encoder *encoder)

@@ -325,12 +325,26 @@ static void code_stack(struct coding *coding)
 	sample->stack = code_words(coding->model, &array, sample->stack);
 }
 
+/* These fields are contexts for others. The decoder has zeros for those that the layout lacks. */
+static void clear_absent_contexts(struct sample *sample)
+{
+	if (!(sample->type & PERF_SAMPLE_IP))
+		sample->ip = 0;
+	if (!(sample->type & PERF_SAMPLE_CPU))
+		sample->cpu = 0;
+	if (!(sample->type & PERF_SAMPLE_PERIOD))
+		sample->period = 0;
+	if (!(sample->type & PERF_SAMPLE_REGS_USER))
+		sample->user = (struct sample_registers){ 0 };
+}
+
 void code_sample(struct model *model, struct event_state *event, struct sample *sample)
 {
 	struct coding coding = { .model = model, .event = event, .sample = sample };
 
 	code_event(model, event);
 	sample->type = event->layout.sample_type;
+	clear_absent_contexts(sample);
 	code_thread(&coding);
 	code_scalars(&coding);
 	if (sample->type & PERF_SAMPLE_TIME)

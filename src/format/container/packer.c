@@ -4,6 +4,7 @@
 #include "format/codec/batch.h"
 #include "format/codec/bytes_coder.h"
 #include "format/container/chunk.h"
+#include "format/record.h"
 
 /* Room for the number that stands before a samples chunk's coded part. */
 #define LENGTH_ROOM 8
@@ -125,6 +126,8 @@ int packer_write_records(struct packer *packer, enum packed_records kind, struct
 {
 	if (!records.size)
 		return 0;
+	if (!records_are_whole(records))
+		return fail(err, "a record is malformed");
 	return write_records(packer, kind == PACKED_SUPPLEMENT ? CHUNK_SUPPLEMENT : CHUNK_METADATA,
 			     0, records, out, err);
 }

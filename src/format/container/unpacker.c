@@ -47,24 +47,10 @@ void unpacker_free(struct unpacker *unpacker)
 	free(unpacker);
 }
 
-static const struct perf_event_header *take_record(struct cursor *in)
-{
-	const struct perf_event_header *record = (const void *)in->next;
-
-	if (!in->left)
-		return NULL;
-	if (in->left < sizeof(*record) || record->size < sizeof(*record)) {
-		cursor_spoil(in);
-		return NULL;
-	}
-	return cursor_take(in, align_up(record->size, 8));
-}
-
 static bool expand_records(struct unpacker *unpacker, const struct chunk *chunk,
 			   struct bytes stored, struct record_list *list)
 {
 	size_t size = chunk->records_size;
-	struct cursor trial;
 
 	VECTOR_RESERVE(&list->storage, size / 8 + 1);
 	if (chunk->flags & CHUNK_COMPRESSED) {
@@ -76,10 +62,7 @@ static bool expand_records(struct unpacker *unpacker, const struct chunk *chunk,
 	} else if (size) {
 		memcpy(list->storage.items, stored.data, size);
 	}
-	trial = cursor_over(list->storage.items, size);
-	while (take_record(&trial))
-		continue;
-	if (cursor_overran(&trial))
+	if (!records_are_whole((struct bytes){ (const void *)list->storage.items, size }))
 		return false;
 	list->unread = cursor_over(list->storage.items, size);
 	return true;
@@ -134,17 +117,17 @@ void unpacker_feed(struct unpacker *unpacker, const struct chunk *chunk)
 
 const struct perf_event_header *unpacker_next(struct unpacker *unpacker)
 {
-	const struct perf_event_header *record = take_record(&unpacker->orphans.unread);
+	const struct perf_event_header *record = record_take(&unpacker->orphans.unread);
 
 	while (!record && unpacker->decoding) {
 		switch (decoder_next(unpacker->decoder, &record)) {
 		case DECODED_RECORD:
 			break;
 		case DECODED_METADATA:
-			record = take_record(&unpacker->metadata.unread);
+			record = record_take(&unpacker->metadata.unread);
 			break;
 		case DECODED_PLAIN:
-			record = take_record(&unpacker->plain.unread);
+			record = record_take(&unpacker->plain.unread);
 			break;
 		case DECODED_MALFORMED:
 			unpacker->unreadable_bytes += unpacker->samples_chunk_size;
@@ -156,8 +139,8 @@ const struct perf_event_header *unpacker_next(struct unpacker *unpacker)
 		}
 	}
 	if (!record && !unpacker->waiting)
-		record = take_record(&unpacker->metadata.unread);
-	return record ? record : take_record(&unpacker->plain.unread);
+		record = record_take(&unpacker->metadata.unread);
+	return record ? record : record_take(&unpacker->plain.unread);
 }
 
 uint64_t unpacker_unreadable_bytes(const struct unpacker *unpacker)

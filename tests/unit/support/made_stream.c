@@ -139,28 +139,35 @@ static const struct perf_event_header *keep(struct made_stream *made,
 void made_put_sample(struct made_stream *made, uint32_t event, const struct sample_layout *layout,
 		     const struct sample *sample)
 {
-	struct sample parsed;
+	enum encoder_result result = encoder_put_sample(made->encoder, event, layout, sample);
 
-	assert_true(sample_parse(layout, keep(made, sample_build(layout, sample, &made->buffer)),
-				 &parsed));
-	if (encoder_put_sample(made->encoder, event, layout, &parsed))
-		return;
-	made_seal(made);
-	assert_true(encoder_put_sample(made->encoder, event, layout, &parsed));
+	if (result == ENCODER_FULL) {
+		made_seal(made);
+		result = encoder_put_sample(made->encoder, event, layout, sample);
+	}
+	assert_int_equal(result, ENCODER_ADDED);
+	keep(made, sample_build(layout, sample, &made->buffer));
+}
+
+void made_put(struct made_stream *made, const struct perf_event_header *record)
+{
+	enum encoder_result result = encoder_put_record(made->encoder, keep(made, record));
+
+	if (result == ENCODER_FULL) {
+		made_seal(made);
+		result = encoder_put_record(made->encoder, record);
+	}
+	assert_int_equal(result, ENCODER_ADDED);
 }
 
 void made_put_record(struct made_stream *made, uint32_t type, size_t body_size)
 {
-	const struct perf_event_header *record;
+	const size_t header_size = sizeof(made->buffer.header);
 
 	made->buffer.header =
-		(struct perf_event_header){ type, 0, (uint16_t)(sizeof(*record) + body_size) };
-	made_noise(made, made->buffer.bytes + sizeof(*record), body_size);
-	record = keep(made, &made->buffer.header);
-	if (encoder_put_record(made->encoder, record))
-		return;
-	made_seal(made);
-	assert_true(encoder_put_record(made->encoder, record));
+		(struct perf_event_header){ type, 0, (uint16_t)(header_size + body_size) };
+	made_noise(made, made->buffer.bytes + header_size, body_size);
+	made_put(made, &made->buffer.header);
 }
 
 void made_put_profile_sample(struct made_stream *made, unsigned word_size, size_t dump_size)

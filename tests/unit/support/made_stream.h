@@ -39,6 +39,9 @@ uint64_t made_word(struct made_stream *made, unsigned word_size);
 
 void made_put_sample(struct made_stream *made, uint32_t event, const struct sample_layout *layout,
 		     const struct sample *sample);
+void made_put(struct made_stream *made, const struct perf_event_header *record);
+
+/* A record whose body is noise. */
 void made_put_record(struct made_stream *made, uint32_t type, size_t body_size);
 
 /* A sample as a profile has them: one of a few threads, whose inner frames have changed. */
