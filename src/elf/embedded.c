@@ -93,19 +93,19 @@ static bool read_kept(const struct embedding *embedding, unsigned index,
 }
 
 /* The image is the file's header, its program headers, its section headers, then the sections. */
-struct layout {
+struct image_layout {
 	uint32_t segments;
 	uint32_t sections;
 	uint32_t contents;
 	uint32_t section_header_size;
 };
 
-static struct layout layout_of(const struct elf_file *file)
+static struct image_layout layout_of(const struct elf_file *file)
 {
 	bool wide = file->word_size == 8;
-	struct layout at = { .segments = sizeof(Elf64_Ehdr),
-			     .section_header_size =
-				     wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr) };
+	struct image_layout at = { .segments = sizeof(Elf64_Ehdr),
+				   .section_header_size =
+					   wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr) };
 
 	at.sections = at.segments +
 		      file->segment_count * (wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
@@ -164,7 +164,7 @@ static int put_copy(struct embedding *embedding, uint64_t offset, uint64_t size,
 int embedding_put(struct embedding *embedding, struct error *err)
 {
 	const struct elf_file *file = embedding->file;
-	const struct layout at = layout_of(file);
+	const struct image_layout at = layout_of(file);
 	uint8_t word = file->word_size;
 	const struct patch offsets[] = {
 		{ offsetof(Elf64_Ehdr, e_entry) + word, word, at.segments },

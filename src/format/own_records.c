@@ -9,7 +9,7 @@ enum member_kind {
 	MEMBER_BYTES,  /* a u32 length, then the bytes */
 };
 
-struct member {
+struct record_member {
 	uint8_t kind;
 	uint8_t offset;
 	uint8_t size;
@@ -20,8 +20,8 @@ struct member {
 		MEMBER_##kind, offsetof(struct type, name), sizeof(((struct type *)0)->name)       \
 	}
 
-static bool parse_members(const struct perf_event_header *record, const struct member *member,
-			  void *out)
+static bool parse_members(const struct perf_event_header *record,
+			  const struct record_member *member, void *out)
 {
 	struct cursor in = record_body(record);
 
@@ -41,7 +41,8 @@ static bool parse_members(const struct perf_event_header *record, const struct m
 }
 
 static const struct perf_event_header *build_members(struct record_buffer *buffer, uint32_t type,
-						     const struct member *member, const void *from)
+						     const struct record_member *member,
+						     const void *from)
 {
 	struct builder out = record_begin(buffer, type, 0);
 
@@ -62,7 +63,7 @@ static const struct perf_event_header *build_members(struct record_buffer *buffe
 	return record_finish(&out);
 }
 
-static const struct member property_members[] = {
+static const struct record_member property_members[] = {
 	MEMBER(TEXT, property_record, key),
 	MEMBER(TEXT, property_record, value),
 	{ 0 },
@@ -79,7 +80,7 @@ const struct perf_event_header *property_record_build(struct record_buffer *buff
 	return build_members(buffer, RECORD_PROPERTY, property_members, property);
 }
 
-static const struct member event_members[] = {
+static const struct record_member event_members[] = {
 	MEMBER(NUMBER, event_record, index), MEMBER(NUMBER, event_record, leader),
 	MEMBER(NUMBER, event_record, roles), MEMBER(BYTES, event_record, attr),
 	MEMBER(TEXT, event_record, name),    { 0 },
@@ -118,7 +119,7 @@ const struct perf_event_header *event_ids_record_build(struct record_buffer *buf
 	return record_finish(&out);
 }
 
-static const struct member module_members[] = {
+static const struct record_member module_members[] = {
 	MEMBER(NUMBER, module_record, file),
 	MEMBER(NUMBER, module_record, fingerprint),
 	MEMBER(FLAG, module_record, kernel),
@@ -143,7 +144,7 @@ const struct perf_event_header *module_record_build(struct record_buffer *buffer
 	return build_members(buffer, RECORD_MODULE, module_members, module);
 }
 
-static const struct member blob_members[] = {
+static const struct record_member blob_members[] = {
 	MEMBER(NUMBER, blob_record, kind),
 	MEMBER(NUMBER, blob_record, key),
 	MEMBER(NUMBER, blob_record, total_size),
@@ -170,7 +171,7 @@ const struct perf_event_header *blob_record_build(struct record_buffer *buffer,
 	return build_members(buffer, RECORD_BLOB, blob_members, blob);
 }
 
-static const struct member name_members[] = {
+static const struct record_member name_members[] = {
 	MEMBER(NUMBER, name_record, time),
 	MEMBER(NUMBER, name_record, kind),
 	MEMBER(NUMBER, name_record, pid),
@@ -191,7 +192,7 @@ const struct perf_event_header *name_record_build(struct record_buffer *buffer,
 	return build_members(buffer, RECORD_NAME, name_members, name);
 }
 
-static const struct member clock_members[] = {
+static const struct record_member clock_members[] = {
 	MEMBER(NUMBER, clock_record, time),
 	MEMBER(NUMBER, clock_record, monotonic),
 	MEMBER(NUMBER, clock_record, realtime),
@@ -228,7 +229,7 @@ const char *loss_cause_name(uint32_t cause)
 	return names[cause < LOSS_CAUSE_COUNT ? cause : 0];
 }
 
-static const struct member loss_members[] = {
+static const struct record_member loss_members[] = {
 	MEMBER(NUMBER, loss_record, time),
 	MEMBER(NUMBER, loss_record, count),
 	MEMBER(NUMBER, loss_record, cause),
@@ -258,7 +259,7 @@ const struct perf_event_header *loss_record_build(struct record_buffer *buffer,
 	return build_members(buffer, RECORD_LOSS, loss_members, loss);
 }
 
-static const struct member aux_members[] = {
+static const struct record_member aux_members[] = {
 	MEMBER(NUMBER, aux_record, offset),
 	MEMBER(NUMBER, aux_record, reference),
 	MEMBER(NUMBER, aux_record, total_size),
@@ -282,7 +283,7 @@ const struct perf_event_header *aux_record_build(struct record_buffer *buffer,
 	return build_members(buffer, RECORD_AUX_DATA, aux_members, aux);
 }
 
-static const struct member end_members[] = {
+static const struct record_member end_members[] = {
 	MEMBER(NUMBER, end_record, time),
 	MEMBER(TEXT, end_record, reason),
 	{ 0 },

@@ -150,7 +150,9 @@ void fuzz_kept_ring(struct bytes input)
 {
 	static uint8_t buffer[WINDOW_BUFFER_SIZE];
 	struct chunk_sink out = { discard };
-	struct window window = { .out = &out, .buffer = buffer, .buffer_size = sizeof(buffer) };
+	struct kept_window window = { .out = &out,
+				      .buffer = buffer,
+				      .buffer_size = sizeof(buffer) };
 	struct trace_page page = trace_page_over(input, input.size % 2 ? 12 : 16);
 	struct error err;
 

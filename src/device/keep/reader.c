@@ -54,7 +54,7 @@ static bool is_running(const struct kept *kept, bool in_kernel)
 	       fstat(kept->ring.fd, &status) == 0 && status.st_nlink;
 }
 
-static int copy(struct kept *kept, struct window *window, bool in_kernel, int signal_fd,
+static int copy(struct kept *kept, struct kept_window *window, bool in_kernel, int signal_fd,
 		struct error *err)
 {
 	bool running = is_running(kept, in_kernel);
@@ -89,10 +89,10 @@ int kept_read(struct kept *kept, struct chunk_sink *out, int signal_fd,
 		       in_kernel ? "only a reader that is root takes them from the kernel"
 				 : "its keeper is stopped, or waits for storage");
 
-	struct window window = { .ring = kept->ring,
-				 .out = out,
-				 .buffer = heap_zeroed(1, WINDOW_BUFFER_SIZE),
-				 .buffer_size = WINDOW_BUFFER_SIZE };
+	struct kept_window window = { .ring = kept->ring,
+				      .out = out,
+				      .buffer = heap_zeroed(1, WINDOW_BUFFER_SIZE),
+				      .buffer_size = WINDOW_BUFFER_SIZE };
 	int status = copy(kept, &window, in_kernel, signal_fd, err);
 
 	free(window.buffer);

@@ -47,10 +47,10 @@ static int save(const struct snapshots *snapshots, const struct kept *kept, int 
 		const char *name, const char *reason, struct error *err)
 {
 	struct file_destination file;
-	struct window window = { .ring = kept->ring,
-				 .out = &file.destination.chunks,
-				 .buffer = snapshots->buffer,
-				 .buffer_size = SNAPSHOT_BUFFER_SIZE };
+	struct kept_window window = { .ring = kept->ring,
+				      .out = &file.destination.chunks,
+				      .buffer = snapshots->buffer,
+				      .buffer_size = SNAPSHOT_BUFFER_SIZE };
 	struct error ignored;
 	int status = -1;
 

@@ -65,7 +65,7 @@ bool decoder_start(struct decoder *decoder, struct bytes coded)
 static const struct perf_event_header *decode_sample(struct decoder *decoder)
 {
 	struct model *model = decoder->model;
-	struct event_state event = { 0 };
+	struct coded_event event = { 0 };
 	struct sample sample = { 0 };
 
 	model->scratch = builder_over(decoder->arrays.bytes, sizeof(decoder->arrays.bytes));

@@ -69,7 +69,7 @@ static struct model_size choose_size(const struct encoder_plan *plan)
 	size.shadow_sets += (uint32_t)(shadow / SHADOW_SET_COST);
 	size.history = (uint32_t)floor_power_of_two(size.history + (spare - shadow) / 96);
 	size.history = (uint32_t)min_u64(size.history, MODEL_MAX_HISTORY);
-	size.sites += (uint32_t)(spare_memory(plan, size) / sizeof(struct site)) & ~3U;
+	size.sites += (uint32_t)(spare_memory(plan, size) / sizeof(struct value_site)) & ~3U;
 	return size;
 }
 
@@ -203,7 +203,7 @@ enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
 				       const struct sample *sample)
 {
 	struct range_coder *coder = &encoder->model->coder;
-	struct event_state state = { .index = event,
+	struct coded_event state = { .index = event,
 				     .layout = *layout,
 				     .pc = encoder->arch ? encoder->arch->pc : ARCH_NO_REGISTER,
 				     .sp = encoder->arch ? encoder->arch->sp : ARCH_NO_REGISTER };

@@ -12,7 +12,8 @@ bool model_size_is_valid(struct model_size size)
 /* All but the shadow's blocks, which are cleared one by one as they are taken. */
 static size_t tables_size(struct model_size size)
 {
-	return size.shadow_sets * sizeof(struct shadow_set) + size.sites * sizeof(struct site) +
+	return size.shadow_sets * sizeof(struct shadow_set) +
+	       size.sites * sizeof(struct value_site) +
 	       (size_t)size.history * 2 * (sizeof(uint64_t) + 2 * sizeof(uint16_t));
 }
 
@@ -33,7 +34,7 @@ struct model *model_place(void *memory, struct model_size size)
 	model->shadow.blocks =
 		builder_reserve(&room, (size_t)size.shadow_sets * SHADOW_WAYS * SHADOW_BLOCK_SIZE);
 	model->shadow.sets = builder_reserve(&room, size.shadow_sets * sizeof(struct shadow_set));
-	model->sites = builder_reserve(&room, size.sites * sizeof(struct site));
+	model->sites = builder_reserve(&room, size.sites * sizeof(struct value_site));
 	for (size_t i = 0; i < COUNT_OF(model->histories); i++) {
 		model->histories[i].values =
 			builder_reserve(&room, size.history * sizeof(uint64_t));

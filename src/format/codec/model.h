@@ -64,7 +64,7 @@ enum way {
 #define NEW_SITE SYMBOLS
 
 /* What was seen in one context, such as one slot of one function's frame. */
-struct site {
+struct value_site {
 	uint64_t first;	 /* the latest value */
 	uint32_t second; /* the low half of the one before */
 	uint8_t check;	 /* more bits of the context's hash; never 0 */
@@ -82,7 +82,7 @@ struct value_odds {
 };
 
 /* Values that had to be spelled, in order, to be recalled by their age. */
-struct history {
+struct value_history {
 	uint64_t *values;
 	uint32_t next;
 
@@ -101,14 +101,14 @@ struct text_history {
 	uint16_t places[MODEL_TEXT_SIZE / 2]; /* the encoder's index */
 };
 
-struct event_state {
+struct coded_event {
 	uint32_t index;
 	struct sample_layout layout;
 	uint8_t pc; /* register numbers */
 	uint8_t sp;
 };
 
-struct thread_state {
+struct coded_thread {
 	uint64_t time;
 	uint64_t step; /* between its last two samples */
 	uint64_t ip;
@@ -144,16 +144,16 @@ struct knowledge {
 	uint64_t last_thread;
 	uint64_t last_time;
 	struct relative relatives[2];
-	struct event_state events[MODEL_EVENTS];
-	struct thread_state threads[MODEL_THREADS];
+	struct coded_event events[MODEL_EVENTS];
+	struct coded_thread threads[MODEL_THREADS];
 	uint8_t code_areas[MODEL_CODE_AREAS];
 };
 
 struct model {
 	struct range_coder coder;
 	struct model_size size;
-	struct site *sites;
-	struct history histories[2]; /* of data, and of code addresses */
+	struct value_site *sites;
+	struct value_history histories[2]; /* of data, and of code addresses */
 	struct shadow shadow;
 	struct knowledge known;
 

@@ -50,32 +50,34 @@ static const struct {
 /* One sample on its way through the coder. */
 struct coding {
 	struct model *model;
-	const struct event_state *event;
+	const struct coded_event *event;
 	struct sample *sample;
-	struct thread_state *thread;
+	struct coded_thread *thread;
 	uint64_t thread_key;
 };
 
 /* A field's first guess is what it was the last time in this context. */
 static uint64_t code_field(struct model *model, unsigned field, uint64_t key, uint64_t value)
 {
-	struct slot slot = { .kind = VALUE_FIELD, .width = 8, .context = context_of(field, key) };
+	struct value_slot slot = { .kind = VALUE_FIELD,
+				   .width = 8,
+				   .context = context_of(field, key) };
 
 	slot.old = site_of(model, &slot)->first;
 	return code_value(model, &slot, value);
 }
 
-static bool same_layout(const struct event_state *a, const struct event_state *b)
+static bool same_layout(const struct coded_event *a, const struct coded_event *b)
 {
 	return a->index == b->index && a->pc == b->pc && a->sp == b->sp &&
 	       memcmp(&a->layout, &b->layout, offsetof(struct sample_layout, has_trailer)) == 0;
 }
 
-static void code_event(struct model *model, struct event_state *event)
+static void code_event(struct model *model, struct coded_event *event)
 {
 	struct knowledge *known = &model->known;
 	struct sample_layout *layout = &event->layout;
-	struct event_state *kept;
+	struct coded_event *kept;
 	uint64_t registers = event->pc | event->sp << 8;
 	uint64_t *const parts[] = { &layout->sample_type,	  &layout->read_format,
 				    &layout->branch_sample_type,  &layout->user_registers,
@@ -102,10 +104,11 @@ static void code_thread(struct coding *coding)
 	uint64_t key = 0;
 
 	if (sample->type & PERF_SAMPLE_TID) {
-		const struct slot slot = { .kind = VALUE_FIELD,
-					   .width = 8,
-					   .context = context_of(FIELD_THREAD, known->last_thread),
-					   .old = known->last_thread };
+		const struct value_slot slot = { .kind = VALUE_FIELD,
+						 .width = 8,
+						 .context = context_of(FIELD_THREAD,
+								       known->last_thread),
+						 .old = known->last_thread };
 
 		key = code_value(coding->model, &slot, (uint64_t)sample->pid << 32 | sample->tid);
 	}
@@ -143,7 +146,7 @@ static void code_time(struct coding *coding)
 {
 	struct knowledge *known = &coding->model->known;
 	struct range_coder *coder = &coding->model->coder;
-	struct thread_state *thread = coding->thread;
+	struct coded_thread *thread = coding->thread;
 	const uint64_t bases[] = { thread->time + coding->sample->period,
 				   thread->time + thread->step, known->last_time };
 	uint64_t time = coding->sample->time;
@@ -164,10 +167,10 @@ static void code_time(struct coding *coding)
 
 static uint64_t code_ip(struct coding *coding, uint64_t ip)
 {
-	const struct slot slot = { .kind = VALUE_FIELD,
-				   .width = 8,
-				   .context = context_of(FIELD_IP, coding->event->index),
-				   .old = coding->thread->ip };
+	const struct value_slot slot = { .kind = VALUE_FIELD,
+					 .width = 8,
+					 .context = context_of(FIELD_IP, coding->event->index),
+					 .old = coding->thread->ip };
 
 	ip = code_value(coding->model, &slot, ip);
 	*code_area(coding->model, ip) = 1;
@@ -238,8 +241,8 @@ static void code_registers(struct coding *coding, enum field field, uint64_t mas
 			   struct sample_registers *registers)
 {
 	struct model *model = coding->model;
-	struct thread_state *thread = coding->thread;
-	struct slot slot = { .kind = VALUE_REGISTER, .width = 8 };
+	struct coded_thread *thread = coding->thread;
+	struct value_slot slot = { .kind = VALUE_REGISTER, .width = 8 };
 	unsigned count = count_bits(mask);
 	unsigned pc = place_in(mask, coding->event->pc);
 	unsigned sp = place_in(mask, coding->event->sp);
@@ -338,7 +341,7 @@ static void clear_absent_contexts(struct sample *sample)
 		sample->user = (struct sample_registers){ 0 };
 }
 
-void code_sample(struct model *model, struct event_state *event, struct sample *sample)
+void code_sample(struct model *model, struct coded_event *event, struct sample *sample)
 {
 	struct coding coding = { .model = model, .event = event, .sample = sample };
 

@@ -8,6 +8,6 @@
  * When decoding, `event` and `sample` start as zeros and are filled in. The sample's arrays are
  * then in the model's scratch, which overflows if they cannot be those of one record.
  */
-void code_sample(struct model *model, struct event_state *event, struct sample *sample);
+void code_sample(struct model *model, struct coded_event *event, struct sample *sample);
 
 #endif

@@ -19,14 +19,14 @@ static inline bool is_recall(enum way way)
 /* Values that differ only in this many low bits are near. */
 static const uint8_t near_bits[2] = { 11, 22 };
 
-static inline uint16_t *near_place(struct history *history, unsigned scale, uint64_t value)
+static inline uint16_t *near_place(struct value_history *history, unsigned scale, uint64_t value)
 {
 	return &history->near[scale]
 			     [mix_index(mix(0, value >> near_bits[scale]), MODEL_NEAR_PLACES)];
 }
 
 /* Turns an age into a place, and a place into an age. */
-static inline uint32_t flip(const struct model *model, const struct history *history,
+static inline uint32_t flip(const struct model *model, const struct value_history *history,
 			    uint64_t number)
 {
 	return (history->next - 1 - (uint32_t)number) & (model->size.history - 1);
@@ -34,7 +34,7 @@ static inline uint32_t flip(const struct model *model, const struct history *his
 
 static inline void remember(struct model *model, uint64_t value)
 {
-	struct history *history = &model->histories[looks_like_code(model, value)];
+	struct value_history *history = &model->histories[looks_like_code(model, value)];
 	uint16_t place = (uint16_t)(history->next++ & (model->size.history - 1));
 
 	history->values[place] = value;
@@ -57,16 +57,16 @@ static inline uint64_t unfold(uint64_t number)
 }
 
 /* A rough cost in bits, with the way and the age below it, so that the least is the best. */
-static inline uint64_t offer(const struct site *site, enum way way, unsigned bits, uint64_t number,
-			     uint32_t age)
+static inline uint64_t offer(const struct value_site *site, enum way way, unsigned bits,
+			     uint64_t number, uint32_t age)
 {
 	bits += 64 - (unsigned)__builtin_clzll(number | 3) + 2 * (site->way != way);
 	return (uint64_t)(bits << 4 | way) << 16 | age;
 }
 
 /* A better way for a value that is near nothing, or GUESS_OLD if there is none. */
-static inline enum way wide_way(const struct slot *slot, const struct site *site, unsigned bits,
-				uint64_t value)
+static inline enum way wide_way(const struct value_slot *slot, const struct value_site *site,
+				unsigned bits, uint64_t value)
 {
 	if (slot->kind != VALUE_HALF && bits > 24 && word_is_text(value, slot->width))
 		return SPELL_TEXT;
@@ -76,11 +76,11 @@ static inline enum way wide_way(const struct slot *slot, const struct site *site
 									   : GUESS_OLD;
 }
 
-static inline struct spelling choose_spelling(struct model *model, const struct slot *slot,
-					      const struct site *site, uint64_t value)
+static inline struct spelling choose_spelling(struct model *model, const struct value_slot *slot,
+					      const struct value_site *site, uint64_t value)
 {
 	bool is_code = looks_like_code(model, value);
-	struct history *history = &model->histories[is_code];
+	struct value_history *history = &model->histories[is_code];
 	uint32_t place = *equal_place(model, history, value);
 	uint64_t best = UINT64_MAX;
 	enum way wide;
@@ -109,12 +109,12 @@ static inline struct spelling choose_spelling(struct model *model, const struct 
 }
 
 /* Two integers in one word, or one over half of an old pointer. */
-static uint64_t code_halves(struct model *model, const struct slot *whole, uint64_t value)
+static uint64_t code_halves(struct model *model, const struct value_slot *whole, uint64_t value)
 {
-	struct slot half = { .kind = VALUE_HALF,
-			     .width = 4,
-			     .context = mix(whole->context, whole->place),
-			     .old = whole->old >> 32 };
+	struct value_slot half = { .kind = VALUE_HALF,
+				   .width = 4,
+				   .context = mix(whole->context, whole->place),
+				   .old = whole->old >> 32 };
 	uint64_t high = code_value(model, &half, value >> 32);
 
 	half.place++;
@@ -122,8 +122,9 @@ static uint64_t code_halves(struct model *model, const struct slot *whole, uint6
 	return high << 32 | (uint32_t)code_value(model, &half, (uint32_t)value);
 }
 
-static inline uint64_t code_numbered(struct model *model, const struct slot *slot,
-				     struct site *site, struct spelling *spelling, uint64_t value)
+static inline uint64_t code_numbered(struct model *model, const struct value_slot *slot,
+				     struct value_site *site, struct spelling *spelling,
+				     uint64_t value)
 {
 	struct range_coder *coder = &model->coder;
 	struct value_odds *odds = &model->known.values[slot->kind];
@@ -134,7 +135,7 @@ static inline uint64_t code_numbered(struct model *model, const struct slot *slo
 	uint64_t number;
 
 	if (way < NEAR_ZERO) {
-		const struct history *history = &model->histories[way % 2];
+		const struct value_history *history = &model->histories[way % 2];
 		bool again = is_recall(way) && site->way == way;
 		unsigned length = code_symbol(
 			coder, again ? &odds->lengths[index][site->length] : &odds->ages[index],
@@ -154,8 +155,8 @@ static inline uint64_t code_numbered(struct model *model, const struct slot *slo
 	return way == NEAR_ZERO ? number : base + unfold(number);
 }
 
-static uint64_t code_spelled(struct model *model, const struct slot *slot, struct site *site,
-			     struct spelling spelling, uint64_t value)
+static uint64_t code_spelled(struct model *model, const struct value_slot *slot,
+			     struct value_site *site, struct spelling spelling, uint64_t value)
 {
 	if (spelling.way >= FIRST_NUMBERED)
 		value = code_numbered(model, slot, site, &spelling, value);
@@ -170,19 +171,19 @@ static uint64_t code_spelled(struct model *model, const struct slot *slot, struc
 	return value;
 }
 
-static inline struct site *claim_site(struct model *model, const struct slot *slot)
+static inline struct value_site *claim_site(struct model *model, const struct value_slot *slot)
 {
-	struct site *site = site_of(model, slot);
+	struct value_site *site = site_of(model, slot);
 	uint8_t check = (uint8_t)(slot->context >> 24 | 1);
 
 	__builtin_prefetch(site + 2 * SITES_PER_LINE, 1);
 	if (site->check != check)
-		*site = (struct site){ .check = check, .way = NEW_SITE };
+		*site = (struct value_site){ .check = check, .way = NEW_SITE };
 	return site;
 }
 
 /* Written without branches, which the data would make unpredictable. */
-static inline void update_site(struct site *site, const struct slot *slot, enum way way,
+static inline void update_site(struct value_site *site, const struct value_slot *slot, enum way way,
 			       uint64_t value)
 {
 	uint64_t offset = (value - slot->address) >> (slot->width == 8 ? 3 : 2);
@@ -195,11 +196,11 @@ static inline void update_site(struct site *site, const struct slot *slot, enum 
 	site->way = (uint8_t)way;
 }
 
-uint64_t code_value(struct model *model, const struct slot *slot, uint64_t value)
+uint64_t code_value(struct model *model, const struct value_slot *slot, uint64_t value)
 {
 	static const uint8_t sorts[SYMBOLS] = { 0, 1, 1, 1, 1, 3, 3, 3, 2, 2, 3, 3, 3, 3, 3, 3 };
 	struct value_odds *odds = &model->known.values[slot->kind];
-	struct site *site = claim_site(model, slot);
+	struct value_site *site = claim_site(model, slot);
 	const uint64_t guesses[GUESSES] = { slot->old, site->first,
 					    site->first >> 32 << 32 | site->second,
 					    slot->address + (uint64_t)site->offset * slot->width,

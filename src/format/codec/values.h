@@ -9,7 +9,7 @@
 #define SITES_PER_LINE 4
 
 /* Where a value stands. */
-struct slot {
+struct value_slot {
 	enum value_kind kind;
 	unsigned width;	  /* in bytes: 4 or 8 */
 	uint64_t context; /* a hash; with `place` it chooses the site */
@@ -18,9 +18,9 @@ struct slot {
 	uint64_t address; /* that pointers into the stack are measured from */
 };
 
-uint64_t code_value(struct model *model, const struct slot *slot, uint64_t value);
+uint64_t code_value(struct model *model, const struct value_slot *slot, uint64_t value);
 
-static inline struct site *site_of(struct model *model, const struct slot *slot)
+static inline struct value_site *site_of(struct model *model, const struct value_slot *slot)
 {
 	uint64_t row = slot->context + mix(0, slot->place / MODEL_SITE_ROW);
 
@@ -40,7 +40,7 @@ static inline bool looks_like_code(struct model *model, uint64_t value)
 	return (value >> 15 != 0) & *code_area(model, value);
 }
 
-static inline uint16_t *equal_place(const struct model *model, const struct history *history,
+static inline uint16_t *equal_place(const struct model *model, const struct value_history *history,
 				    uint64_t value)
 {
 	return &history->equal[mix_index(mix(value, 0), 2 * model->size.history)];
@@ -50,7 +50,7 @@ static inline uint16_t *equal_place(const struct model *model, const struct hist
  */
 static inline void prefetch_sites(struct model *model, uint64_t context, unsigned count)
 {
-	const struct site *row = site_of(model, &(struct slot){ .context = context });
+	const struct value_site *row = site_of(model, &(struct value_slot){ .context = context });
 
 	for (unsigned i = 0; i < count; i += SITES_PER_LINE)
 		__builtin_prefetch(row + i, 1);

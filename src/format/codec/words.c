@@ -18,7 +18,7 @@ enum {
 };
 
 /* An array and its shadow, which is in blocks. Offsets are in bytes from the array's start. */
-struct walk {
+struct word_walk {
 	struct model *model;
 	const struct word_array *array;
 	const uint8_t *data;
@@ -51,7 +51,7 @@ static inline void store_word(uint8_t *to, unsigned word_size, uint64_t value)
 }
 
 /* Threads of one program have much the same outer frames, but for where their stacks lie. */
-static void borrow_block(struct walk *walk, uint64_t address)
+static void borrow_block(struct word_walk *walk, uint64_t address)
 {
 	const struct word_array *array = walk->array;
 	const struct relative *relative = array->relative;
@@ -68,7 +68,7 @@ static void borrow_block(struct walk *walk, uint64_t address)
 	}
 }
 
-static void enter_block(struct walk *walk, size_t offset)
+static void enter_block(struct word_walk *walk, size_t offset)
 {
 	uint64_t address = walk->array->address + offset;
 	bool is_new;
@@ -80,14 +80,14 @@ static void enter_block(struct walk *walk, size_t offset)
 }
 
 /* Offsets only rise, so both sides touch the same blocks in the same order. */
-static inline uint8_t *shadow_at(struct walk *walk, size_t offset)
+static inline uint8_t *shadow_at(struct word_walk *walk, size_t offset)
 {
 	if (offset >= walk->block_end)
 		enter_block(walk, offset);
 	return walk->block + (SHADOW_BLOCK_SIZE - (walk->block_end - offset));
 }
 
-static size_t find_change(struct walk *walk, size_t offset)
+static size_t find_change(struct word_walk *walk, size_t offset)
 {
 	while (offset < walk->size) {
 		const uint8_t *old = shadow_at(walk, offset);
@@ -101,7 +101,7 @@ static size_t find_change(struct walk *walk, size_t offset)
 	return offset & ~(size_t)(walk->array->word_size - 1);
 }
 
-static void copy_unchanged(struct walk *walk, size_t offset, size_t end)
+static void copy_unchanged(struct word_walk *walk, size_t offset, size_t end)
 {
 	while (offset < end) {
 		const uint8_t *old = shadow_at(walk, offset);
@@ -113,7 +113,7 @@ static void copy_unchanged(struct walk *walk, size_t offset, size_t end)
 }
 
 /* Returns the offset of the next word that has changed, or the size. */
-static size_t code_run(struct walk *walk, size_t offset)
+static size_t code_run(struct word_walk *walk, size_t offset)
 {
 	struct range_coder *coder = &walk->model->coder;
 	struct knowledge *known = &walk->model->known;
@@ -134,7 +134,7 @@ static size_t code_run(struct walk *walk, size_t offset)
 }
 
 /* The encoder knows the words to come, and so which parts of the model they will need. */
-static inline void look_ahead(struct walk *walk, size_t offset)
+static inline void look_ahead(struct word_walk *walk, size_t offset)
 {
 	struct model *model = walk->model;
 	uint64_t value = load_word(walk->data + offset, walk->array->word_size);
@@ -149,13 +149,13 @@ static inline void look_ahead(struct walk *walk, size_t offset)
  * A word's context is the nearest code address below it and its distance from there. A return
  * address decides the layout of the frame above it, so that is one slot of one function.
  */
-static void code_whole_words(struct walk *walk)
+static void code_whole_words(struct word_walk *walk)
 {
 	const struct word_array *array = walk->array;
 	unsigned word_size = array->word_size;
-	struct slot slot = { .kind = VALUE_WORD,
-			     .width = word_size,
-			     .context = context_of(ANCHOR_CODE, array->anchor) };
+	struct value_slot slot = { .kind = VALUE_WORD,
+				   .width = word_size,
+				   .context = context_of(ANCHOR_CODE, array->anchor) };
 	unsigned unchanged = 0;
 
 	prefetch_sites(walk->model, slot.context, 2 * SITES_PER_LINE);
@@ -192,11 +192,12 @@ static void code_whole_words(struct walk *walk)
 	}
 }
 
-static void code_last_bytes(struct walk *walk, size_t count)
+static void code_last_bytes(struct word_walk *walk, size_t count)
 {
-	const struct slot slot = { .kind = VALUE_WORD,
-				   .width = 8,
-				   .context = context_of(ANCHOR_LAST_BYTES, walk->array->owner) };
+	const struct value_slot slot = { .kind = VALUE_WORD,
+					 .width = 8,
+					 .context = context_of(ANCHOR_LAST_BYTES,
+							       walk->array->owner) };
 	uint64_t value = 0;
 
 	if (!walk->out)
@@ -208,10 +209,10 @@ static void code_last_bytes(struct walk *walk, size_t count)
 
 struct bytes code_words(struct model *model, const struct word_array *array, struct bytes data)
 {
-	struct walk walk = { .model = model,
-			     .array = array,
-			     .data = data.data,
-			     .size = data.size & ~(size_t)(array->word_size - 1) };
+	struct word_walk walk = { .model = model,
+				  .array = array,
+				  .data = data.data,
+				  .size = data.size & ~(size_t)(array->word_size - 1) };
 
 	if (model->coder.decoding) {
 		walk.data = walk.out = builder_reserve(&model->scratch, align_up(data.size, 8));

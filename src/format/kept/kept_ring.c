@@ -13,7 +13,7 @@
 #define SEARCH_STEP 4096
 
 /* Laid out as in the file. */
-struct header {
+struct kept_header {
 	char magic[8];
 	uint64_t version;
 	uint64_t id;
@@ -21,7 +21,7 @@ struct header {
 	uint8_t checksum[CHECKSUM_SIZE];
 };
 
-#define HEADER_FIELDS_SIZE offsetof(struct header, checksum)
+#define HEADER_FIELDS_SIZE offsetof(struct kept_header, checksum)
 
 _Static_assert(offsetof(struct kept_entry, chunk) == ENTRY_FIELDS_SIZE, "laid out as in the file");
 
@@ -35,7 +35,7 @@ static int fail_to_write(struct error *err, int number)
 int kept_ring_create(struct kept_ring *ring, int fd, uint64_t id, uint64_t size, struct error *err)
 {
 	const uint8_t zeros[KEPT_RING_HEADER_SIZE] = { 0 };
-	struct header header = { MAGIC, KEPT_RING_VERSION, id, size - sizeof(zeros), { 0 } };
+	struct kept_header header = { MAGIC, KEPT_RING_VERSION, id, size - sizeof(zeros), { 0 } };
 
 	*ring = (struct kept_ring){ .fd = fd,
 				    .id = id,
@@ -55,7 +55,7 @@ int kept_ring_create(struct kept_ring *ring, int fd, uint64_t id, uint64_t size,
 
 int kept_ring_open(struct kept_ring *ring, int fd, struct error *err)
 {
-	struct header header = { 0 };
+	struct kept_header header = { 0 };
 	uint8_t *bytes = (uint8_t *)&header;
 
 	file_read_at(fd, bytes, sizeof(header), 0);

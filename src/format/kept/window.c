@@ -3,20 +3,20 @@
 #include "format/own_records.h"
 
 /* Chunks are numbered afresh, so that only damage leaves a gap. The payload is in the buffer. */
-static int put_chunk(struct window *window, struct chunk chunk, struct error *err)
+static int put_chunk(struct kept_window *window, struct chunk chunk, struct error *err)
 {
 	chunk.sequence = window->sequence++;
 	chunk.recording_id = window->ring.id;
 	return window->out->write(window->out, chunk_frame(&chunk, window->buffer), err);
 }
 
-static struct record_buffer *payload_of(const struct window *window)
+static struct record_buffer *payload_of(const struct kept_window *window)
 {
 	return (struct record_buffer *)(void *)(window->buffer + CHUNK_HEADER_SIZE);
 }
 
 /* Writes a record that was built at payload_of(). */
-static int put_record(struct window *window, const struct perf_event_header *record,
+static int put_record(struct kept_window *window, const struct perf_event_header *record,
 		      struct error *err)
 {
 	return put_chunk(window,
@@ -27,7 +27,7 @@ static int put_record(struct window *window, const struct perf_event_header *rec
 }
 
 /* The loss has no time of its own. Two rounds put it after all that came before. */
-static int tell_missed(struct window *window, uint64_t samples, struct error *err)
+static int tell_missed(struct kept_window *window, uint64_t samples, struct error *err)
 {
 	const struct loss_record loss = { 0, samples - window->samples, LOSS_OVERWRITTEN,
 					  UINT32_MAX };
@@ -44,24 +44,24 @@ static int tell_missed(struct window *window, uint64_t samples, struct error *er
 	return put_record(window, loss_record_build(buffer, &loss), err);
 }
 
-static bool load(struct window *window, struct kept_entry *entry)
+static bool load(struct kept_window *window, struct kept_entry *entry)
 {
 	return chunk_size(&entry->chunk) <= window->buffer_size &&
 	       kept_ring_load(&window->ring, entry, window->buffer);
 }
 
-static bool is_at(const struct window *window, uint64_t position, struct kept_entry *entry)
+static bool is_at(const struct kept_window *window, uint64_t position, struct kept_entry *entry)
 {
 	return kept_ring_find(&window->ring, position, position + 1, entry);
 }
 
-static bool load_next(struct window *window, struct kept_entry *entry)
+static bool load_next(struct kept_window *window, struct kept_entry *entry)
 {
 	return is_at(window, window->position, entry) && load(window, entry);
 }
 
 /* Loads the next entry that is whole, however far on that is. False when there is none yet. */
-static bool advance(struct window *window, struct kept_entry *entry)
+static bool advance(struct kept_window *window, struct kept_entry *entry)
 {
 	struct kept_ring *ring = &window->ring;
 
@@ -88,7 +88,7 @@ static bool advance(struct window *window, struct kept_entry *entry)
 	return false;
 }
 
-static int copy_until(struct window *window, uint64_t end, struct error *err)
+static int copy_until(struct kept_window *window, uint64_t end, struct error *err)
 {
 	struct kept_entry entry;
 
@@ -121,7 +121,7 @@ static int copy_until(struct window *window, uint64_t end, struct error *err)
 	return 0;
 }
 
-int window_copy(struct window *window, struct error *err)
+int window_copy(struct kept_window *window, struct error *err)
 {
 	struct kept_ring *ring = &window->ring;
 	uint8_t preamble[RECORDING_PREAMBLE_SIZE];
@@ -147,7 +147,7 @@ int window_copy(struct window *window, struct error *err)
 	return copy_until(window, window->end, err);
 }
 
-int window_follow(struct window *window, struct error *err)
+int window_follow(struct kept_window *window, struct error *err)
 {
 	/* A lap at a time, so that a caller that cannot keep up still gets its turn. */
 	uint64_t from = max_u64(window->position, window->ring.head);
@@ -158,7 +158,7 @@ int window_follow(struct window *window, struct error *err)
 	return copy_until(window, from + window->ring.capacity, err);
 }
 
-int window_finish(struct window *window, const char *reason, struct error *err)
+int window_finish(struct kept_window *window, const char *reason, struct error *err)
 {
 	bool overtaken =
 		window->position < kept_ring_tail(&window->ring) || window->state != WINDOW_OPEN;

@@ -14,7 +14,7 @@ enum window_state {
 	WINDOW_OPEN,
 };
 
-struct window {
+struct kept_window {
 	/* Set these, and the rest to zeros. */
 	struct kept_ring ring;
 	struct chunk_sink *out;
@@ -34,12 +34,12 @@ struct window {
 };
 
 /* Writes the start of the recording, and all that the ring holds now. */
-int window_copy(struct window *window, struct error *err);
+int window_copy(struct kept_window *window, struct error *err);
 
 /* Writes what has been appended since. */
-int window_follow(struct window *window, struct error *err);
+int window_follow(struct kept_window *window, struct error *err);
 
 /* Tells of what was missed, and ends the recording in good order unless `reason` is NULL. */
-int window_finish(struct window *window, const char *reason, struct error *err);
+int window_finish(struct kept_window *window, const char *reason, struct error *err);
 
 #endif

@@ -8,7 +8,7 @@
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MOST_RANGES 4096 /* for one process; the older half is then forgotten */
 
-struct range {
+struct place_range {
 	uint64_t start;
 	uint64_t size;
 	struct place_module *module;
@@ -16,7 +16,7 @@ struct range {
 
 /* A later range hides an earlier one. */
 struct space {
-	VECTOR(struct range) ranges;
+	VECTOR(struct place_range) ranges;
 };
 
 static struct place_module *find_module(struct places *places, const struct module_record *identity)
@@ -76,9 +76,9 @@ static void see_mapping(struct places *places, const struct mmap_record *mapping
 	if (space->ranges.count == MOST_RANGES) {
 		space->ranges.count = MOST_RANGES / 2;
 		memcpy(space->ranges.items, space->ranges.items + MOST_RANGES / 2,
-		       MOST_RANGES / 2 * sizeof(struct range));
+		       MOST_RANGES / 2 * sizeof(struct place_range));
 	}
-	*VECTOR_ADD(&space->ranges) = (struct range){ mapping->start, mapping->size, module };
+	*VECTOR_ADD(&space->ranges) = (struct place_range){ mapping->start, mapping->size, module };
 }
 
 static void see_fork(struct places *places, const struct task_record *task)
@@ -132,7 +132,7 @@ void places_see_sample(struct places *places, const struct sample *sample)
 
 	find_thread(places, sample->pid, sample->tid)->samples++;
 	for (size_t i = space->ranges.count; i--;) {
-		const struct range *range = &space->ranges.items[i];
+		const struct place_range *range = &space->ranges.items[i];
 
 		if (sample->ip - range->start < range->size) {
 			range->module->samples++;
