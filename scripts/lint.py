@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import lint_includes
+import lint_tags
 import lint_tidy
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -62,7 +63,9 @@ def is_python(path: str) -> bool:
 
 LINTERS = [
     Linter("clang-format", is_c_family, tool("clang-format", "--dry-run", "--Werror")),
-    Linter("includes", is_c_family, lint_includes.check_files),
+    Linter("includes", lambda path: is_c_family(path) or path.endswith(".def"),
+           lint_includes.check_files),
+    Linter("tags", is_c_family, lint_tags.check_files),
     Linter("shellcheck", is_shell, tool("shellcheck", "--external-sources", "--format=gcc")),
     Linter("flake8", is_python, tool(sys.executable, "-m", "flake8")),
     Linter("mypy", lambda path: is_python(path) and not path.startswith("tests/"), mypy),
