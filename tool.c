@@ -1,5 +1,5 @@
 /* main() and the command table. */
-#include "cmd/boot.h"
+#include "cmd/boot/boot.h"
 #include "cmd/dispatch.h"
 
 extern const struct command record_command;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cmd/command.h"
-#include "device/keep/reader.h"
+#include "device/modes/keep/reader.h"
 #include "read/opening.h"
 #include "read/recording.h"
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "device/kernel/signals.h"
 #include "device/output/file_destination.h"
-#include "device/signals.h"
 
 /* Gives 0 or -1. The command's own failure to start is left in workload->status. */
 static int record_to(struct recorder *recorder, struct file_destination *file,

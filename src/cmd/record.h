@@ -4,7 +4,7 @@
 
 #include "cmd/command.h"
 #include "cmd/record_options.h"
-#include "device/record/recorder.h"
+#include "device/recorder/recorder.h"
 
 struct record_settings {
 	struct record_options options;

@@ -2,7 +2,7 @@
 #ifndef CMD_RECORD_OPTIONS_H
 #define CMD_RECORD_OPTIONS_H
 
-#include "device/record/options.h"
+#include "device/recorder/options.h"
 
 extern const struct option_spec record_event_options[];
 extern const struct option_spec record_tracing_options[];

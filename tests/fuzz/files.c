@@ -4,7 +4,7 @@
 
 #include "cmd/dispatch.h"
 #include "cmd/open_source.h"
-#include "device/probe/site.h"
+#include "device/features/probes/site.h"
 #include "elf/embedded.h"
 #include "format/codec/bytes_coder.h"
 #include "format/codec/decoder.h"

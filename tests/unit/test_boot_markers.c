@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "device/boot/markers.h"
+#include "device/modes/boot/markers.h"
 
 #undef fail
 #include <cmocka.h>

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/heap.h"
-#include "device/feature/scrub/code_map.h"
+#include "device/features/scrub/code_map.h"
 #include "format/task_records.h"
 
 #undef fail

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "device/boot/command_line.h"
+#include "device/modes/boot/command_line.h"
 
 static struct command_line line;
 

@@ -12,7 +12,7 @@
 #undef fail /* base/error.h has its own */
 
 #include "base/text.h"
-#include "device/event/event_steps.h"
+#include "device/kernel/events/event_steps.h"
 
 #define LINUX(major, minor) ((major)*100 + (minor))
 #define assert_contains(text, part) assert_non_null(strstr(text, part))

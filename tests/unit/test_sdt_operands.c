@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "device/probe/sdt_operand.h"
+#include "device/features/probes/sdt_operand.h"
 
 #undef fail
 #include <cmocka.h>

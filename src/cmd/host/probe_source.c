@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cmd/command.h"
-#include "cmd/probe.h"
-#include "device/fetch/expression.h"
+#include "cmd/probes/probe.h"
+#include "device/kernel/fetch/expression.h"
 #include "host/module/module_set.h"
 #include "host/variables/c_expression.h"
 

@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 #include "cmd/record_options.h"
-#include "device/event/names.h"
-#include "device/keep/control.h"
-#include "device/keep/reader.h"
+#include "device/kernel/names.h"
+#include "device/kernel/signals.h"
+#include "device/modes/keep/control.h"
+#include "device/modes/keep/reader.h"
 #include "device/output/file_destination.h"
-#include "device/signals.h"
 
 #define AT(member) offsetof(struct keep_settings, member)
 

@@ -3,7 +3,7 @@
 #define CMD_KEEP_KEEP_H
 
 #include "cmd/command.h"
-#include "device/keep/keeper.h"
+#include "device/modes/keep/keeper.h"
 
 struct keep_settings {
 	struct keep_options keep;

@@ -8,9 +8,9 @@
 #include "base/heap.h"
 #include "cmd/keep/keep.h"
 #include "cmd/record.h"
-#include "device/event/tracefs.h"
-#include "device/keep/in_kernel.h"
-#include "device/signals.h"
+#include "device/kernel/signals.h"
+#include "device/kernel/tracefs.h"
+#include "device/modes/keep/in_kernel.h"
 
 #define MOST_INHERITED_DESCRIPTORS 1024
 

@@ -13,7 +13,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "device/procfs.h"
+#include "device/kernel/procfs.h"
 
 #define SYNC_PERIOD SECOND
 /* What is left to the device: 2% of its file system within these bounds, and this much RAM. */

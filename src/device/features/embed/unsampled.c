@@ -1,0 +1,177 @@
+#include "device/features/embed/unsampled.h"
+
+#include "base/sort.h"
+#include "device/kernel/mapped_file.h"
+
+#define PAGE_SHIFT 12
+#define ADDRESS_BITS 39 /* pointer authentication may use any above these */
+
+static uint64_t key_of(uint32_t pid, uint64_t address)
+{
+	return (uint64_t)pid << 32 | (address & (bit(ADDRESS_BITS) - 1)) >> PAGE_SHIFT;
+}
+
+static size_t first_from(const struct unsampled *table, uint64_t key)
+{
+	return key ? count_up_to(table->ranges, table->count, sizeof(*table->ranges), key - 1) : 0;
+}
+
+static size_t first_after(const struct unsampled *table, uint32_t pid)
+{
+	return first_from(table, key_of(pid, 0) | UINT32_MAX);
+}
+
+static void remove_ranges(struct unsampled *table, size_t from, size_t to)
+{
+	memmove(table->ranges + from, table->ranges + to,
+		(table->count - to) * sizeof(*table->ranges));
+	table->count -= to - from;
+}
+
+static void mark(struct unsampled *table, const struct unsampled_range *range)
+{
+	if (!table->sampled[range->slot])
+		table->sampled[range->slot] = table->changed = true;
+}
+
+/* An exit may be that of the main thread alone, so its ranges stay while there is room. */
+static void drop_stale(struct unsampled *table)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->count; i++) {
+		if (!table->ranges[i].exited && !table->sampled[table->ranges[i].slot])
+			table->ranges[kept++] = table->ranges[i];
+	}
+	table->count = kept;
+}
+
+static void add(struct unsampled *table, struct unsampled_range range)
+{
+	if (table->sampled[range.slot])
+		return;
+	if (table->count == UNSAMPLED_RANGES)
+		drop_stale(table);
+
+	size_t at = first_from(table, range.first);
+
+	/* Of two that overlap, the search would find only one. Files that share a range are rare.
+	 */
+	for (size_t i = at - (at > 0); i < table->count; i++) {
+		const struct unsampled_range *old = &table->ranges[i];
+
+		if (old->first >= range.first + range.pages)
+			break;
+		if (old->first + old->pages > range.first) {
+			if (old->slot != range.slot || old->first != range.first ||
+			    old->pages < range.pages)
+				mark(table, &range);
+			return;
+		}
+	}
+	if (table->count == UNSAMPLED_RANGES) {
+		mark(table, &range);
+		return;
+	}
+	memmove(table->ranges + at + 1, table->ranges + at, (table->count++ - at) * sizeof(range));
+	table->ranges[at] = range;
+}
+
+static void forget_process(struct unsampled *table, uint32_t pid)
+{
+	remove_ranges(table, first_from(table, key_of(pid, 0)), first_after(table, pid));
+}
+
+static void see_task(struct unsampled *table, uint32_t type, const struct task_record *task)
+{
+	uint32_t pid = type == PERF_RECORD_FORK ? task->parent_pid : task->pid;
+
+	if (type == PERF_RECORD_FORK)
+		forget_process(table, task->pid);
+	/* Adding moves the ranges, so each is looked up afresh. */
+	for (size_t at = first_from(table, key_of(pid, 0));
+	     at < table->count && table->ranges[at].first >> 32 == pid;) {
+		struct unsampled_range range = table->ranges[at];
+		uint64_t next = range.first + 1;
+
+		range.first = key_of(task->pid, 0) | (uint32_t)range.first;
+		range.exited = false;
+		if (type == PERF_RECORD_FORK)
+			add(table, range);
+		else
+			table->ranges[at].exited = true;
+		at = first_from(table, next);
+	}
+}
+
+static uint16_t slot_of(const struct mmap_record *mapping)
+{
+	return mapped_file_hash(mapping) % SAMPLED_SLOTS;
+}
+
+void unsampled_see_record(struct unsampled *table, const struct perf_event_header *record)
+{
+	struct mmap_record mapping;
+	struct task_record task;
+	struct comm_record comm;
+
+	if (mapped_file_parse(record, &mapping))
+		add(table,
+		    (struct unsampled_range){ .first = key_of(mapping.pid, mapping.start),
+					      .pages = (uint32_t)(mapping.size >> PAGE_SHIFT),
+					      .slot = slot_of(&mapping) });
+	else if ((record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) &&
+		 task_record_parse(record, &task) && task.pid == task.tid && !task.existing)
+		see_task(table, record->type, &task);
+	else if (record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm) && comm.exec)
+		forget_process(table, comm.pid);
+}
+
+struct process_ranges {
+	const struct unsampled_range *items;
+	size_t count;
+	uint32_t pid;
+};
+
+static void see_words(struct unsampled *table, const struct process_ranges *process,
+		      const void *words, size_t count, size_t word_size)
+{
+	for (const uint8_t *at = words; count--; at += word_size) {
+		uint32_t halves[2] = { 0 };
+
+		memcpy(&halves[0], at, sizeof(*halves));
+		if (word_size == 8)
+			memcpy(&halves[1], at + sizeof(*halves), sizeof(*halves));
+
+		uint64_t key = key_of(process->pid, (uint64_t)halves[1] << 32 | halves[0]);
+		size_t below =
+			count_up_to(process->items, process->count, sizeof(*process->items), key);
+
+		if (below &&
+		    key - process->items[below - 1].first < process->items[below - 1].pages &&
+		    !(halves[1] >> 24))
+			mark(table, &process->items[below - 1]);
+	}
+}
+
+void unsampled_see_sample(struct unsampled *table, const struct sample *sample)
+{
+	size_t first = first_from(table, key_of(sample->pid, 0));
+	size_t end = first_after(table, sample->pid);
+	const struct process_ranges process = { table->ranges + first, end - first, sample->pid };
+	size_t word_size = sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+
+	if (first >= end)
+		return;
+	see_words(table, &process, &sample->ip, 1, 8);
+	see_words(table, &process, sample->callchain, sample->callchain_count, 8);
+	see_words(table, &process, sample->branches,
+		  sample->branch_count * sizeof(*sample->branches) / 8, 8);
+	see_words(table, &process, sample->user.values, count_bits(sample->user.mask), 8);
+	see_words(table, &process, sample->stack.data, sample->stack.size / word_size, word_size);
+}
+
+bool unsampled_was_touched(const struct unsampled *table, const struct mmap_record *mapping)
+{
+	return table->sampled[slot_of(mapping)];
+}

@@ -1,0 +1,211 @@
+/* Appends to each sample the values that a program read for it, or that the sample itself holds. */
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "device/features/fetch/origins.h"
+#include "device/kernel/bpf/bpf.h"
+
+#define MOST_RAW_DATA 8192 /* PERF_MAX_TRACE_SIZE */
+
+/* A program's value, waiting for its sample. */
+struct slot {
+	uint32_t tid;
+	bool filled;
+	struct fetched_value value;
+};
+
+struct fetch_state {
+	const struct fetch_setup *setup; /* or NULL */
+	uint8_t raw[MOST_RAW_DATA + FETCH_MAX_ITEMS * (2 + FETCH_MAX_SIZE) + 16];
+	struct slot slots[]; /* slot_count for each CPU */
+};
+
+static bool wanted(const struct recorder *recorder)
+{
+	const struct event_arguments *arguments = &recorder->options->events;
+	bool any = false;
+
+	for (size_t i = 0; i < arguments->count; i++)
+		any |= arguments->items[i].fetches[0] != NULL;
+	for (size_t i = 0; i < recorder->events.count; i++)
+		any |= recorder->events.events[i].fetches != NULL;
+	return any;
+}
+
+static size_t state_extra(const struct recorder *recorder)
+{
+	const struct event_spec *output = fetch_output_event(recorder);
+	const struct fetch_setup *setup = output ? output->provider_data : NULL;
+
+	return setup ? cpu_set_end(&recorder->target.cpus) * setup->slot_count * sizeof(struct slot)
+		     : 0;
+}
+
+static int attach(struct recorder *recorder, void *context, const struct counter *counter,
+		  struct error *err)
+{
+	const struct event_spec *spec = &recorder->events.events[counter->event];
+	struct fetch_state *state = context;
+	uint32_t cpu = counter->cpu;
+	bool attached = true;
+
+	if (spec->roles == ROLE_FETCH) {
+		state->setup = spec->provider_data;
+		attached = bpf_element(BPF_MAP_UPDATE_ELEM, state->setup->maps.outputs, &cpu,
+				       &counter->fd);
+	} else if (spec->fetches && spec->fetches->program) {
+		/* A tracepoint's program belongs to all its events, and is taken only once. */
+		attached = !ioctl(counter->fd, PERF_EVENT_IOC_SET_BPF, spec->fetches->program) ||
+			   errno == EEXIST;
+	}
+	return attached ? 0 : fail_errno(err, errno, "cannot attach BPF to %s", spec->name);
+}
+
+static bool see_record(struct recorder *recorder, void *context,
+		       const struct perf_event_header *record)
+{
+	const struct fetch_state *state = context;
+
+	(void)recorder;
+	if (state->setup)
+		origins_see(state->setup, record);
+	return true;
+}
+
+static struct slot *slot_at(struct fetch_state *state, const struct sample *sample, size_t index)
+{
+	return &state->slots[sample->cpu * state->setup->slot_count + index];
+}
+
+static void hold_value(struct fetch_state *state, const struct sample *sample)
+{
+	struct cursor in = cursor_over(sample->raw.data, sample->raw.size);
+	struct slot *slot = slot_at(state, sample, cursor_u32(&in));
+
+	slot->tid = sample->tid;
+	slot->filled = true;
+	memcpy(&slot->value, sample->raw.data, min_u64(sample->raw.size, sizeof(slot->value)));
+}
+
+/* Each of these gives the bytes from the value's first on, or none if it cannot be read. */
+
+static struct bytes held_value(struct fetch_state *state, const struct fetch *fetch,
+			       const struct sample *sample, size_t index)
+{
+	struct slot *slot = slot_at(state, sample, index);
+	bool good = slot->filled && slot->tid == sample->tid && slot->value.status >= 0 &&
+		    (fetch->root != ROOT_GLOBAL ||
+		     origins_confirm(state->setup, &fetch->file, sample->pid, slot->value.origin));
+
+	slot->filled = false;
+	return (struct bytes){ slot->value.bytes, good ? sizeof(slot->value.bytes) : 0 };
+}
+
+static struct bytes value_in_sample(const struct fetch_plan *plan, const struct fetch *fetch,
+				    const struct sample *sample, uint64_t *word)
+{
+	const struct sample_registers *registers =
+		fetch->in_kernel ? &sample->interrupt : &sample->user;
+	struct bytes value = { (const uint8_t *)word, sizeof(*word) };
+	uint64_t index = 0, stack = 0;
+
+	*word = fetch->number;
+	if (fetch->root == ROOT_GLOBAL ||
+	    (fetch->base && !sample_register(registers, fetch->base->perf, word)) ||
+	    (fetch->index && !sample_register(registers, fetch->index->perf, &index)) ||
+	    (fetch->depth && !sample_register(&sample->user, plan->arch->sp, &stack)))
+		return (struct bytes){ 0 };
+	*word += index << fetch->scale;
+	for (unsigned level = 0; level < fetch->depth; level++) {
+		struct cursor dump = cursor_over(sample->stack.data, sample->stack.size);
+		uint64_t address = 0;
+
+		if (value.size < plan->arch->word_size)
+			return (struct bytes){ 0 };
+		memcpy(&address, value.data, plan->arch->word_size);
+		cursor_take(&dump, address + (uint64_t)fetch->offsets[level] - stack);
+		value = cursor_rest(&dump);
+	}
+	return value;
+}
+
+static void append_value(struct builder *out, const struct fetch_item *item, struct bytes value)
+{
+	size_t size = item->size;
+
+	if (item->kind == FETCH_STRING && value.size)
+		size = strnlen((const char *)value.data, min_u64(value.size, size - 1));
+	if (value.size < size + (item->kind == FETCH_STRING)) {
+		builder_u16(out, FETCH_FAILED);
+		return;
+	}
+	builder_u16(out, (uint16_t)size);
+	builder_put(out, value.data, size);
+}
+
+static void append_values(struct fetch_state *state, const struct fetch_plan *plan,
+			  struct sample *sample)
+{
+	struct builder out = builder_over(state->raw, sizeof(state->raw));
+	size_t slot = plan->first_slot;
+	/* In the kernel, an old kernel's program takes the kernel's registers for the program's. */
+	bool misled = !plan->task_state && !plan->in_kernel &&
+		      (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+
+	builder_put(&out, sample->raw.data, sample->raw.size);
+	for (const struct fetch *fetch = plan->items; fetch < plan->items + plan->count; fetch++) {
+		struct bytes value = { 0 };
+		uint64_t word;
+
+		if (fetch->item.source != SOURCE_APPENDED)
+			continue;
+		if (plan->program && fetch->depth)
+			value = held_value(state, fetch, sample, slot++);
+		if (!value.size || (misled && (fetch->base || fetch->index)))
+			value = value_in_sample(plan, fetch, sample, &word);
+		append_value(&out, &fetch->item, value);
+	}
+	if (out.size == sample->raw.size)
+		return;
+	builder_align(&out, 8);
+	builder_u32(&out, (uint32_t)sample->raw.size);
+	sample->raw = (struct bytes){ out.data, out.size };
+}
+
+static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
+		       struct sample *sample)
+{
+	const struct event_spec *spec = &recorder->events.events[event];
+
+	if (spec->roles == ROLE_FETCH)
+		hold_value(state, sample);
+	else if (spec->fetches)
+		append_values(state, spec->fetches, sample);
+	return spec->roles != ROLE_FETCH;
+}
+
+static void release(struct recorder *recorder, void *state)
+{
+	(void)state;
+	for (size_t i = 0; i < recorder->events.count; i++) {
+		const struct event_spec *spec = &recorder->events.events[i];
+
+		if (spec->roles == ROLE_FETCH)
+			fetch_setup_free(spec->provider_data);
+		if (spec->fetches && spec->fetches->program)
+			close(spec->fetches->program);
+	}
+}
+
+const struct feature fetch_feature = {
+	.wanted = wanted,
+	.add_events = fetch_add_events,
+	.adjust_events = fetch_adjust_events,
+	.state_size = sizeof(struct fetch_state),
+	.state_extra = state_extra,
+	.attach = attach,
+	.see_record = see_record,
+	.see_sample = see_sample,
+	.release = release,
+};

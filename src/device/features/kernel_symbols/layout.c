@@ -1,0 +1,119 @@
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "device/kernel/procfs.h"
+#include "device/recorder/synthesis.h"
+#include "elf/elf_file.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+#define FIRST_SYMBOLS 4096 /* the text's start is among them, after the per-CPU variables */
+
+static void put_build_id(struct recorder *recorder, const char *name, const char *notes_path)
+{
+	struct module_record module = { .kernel = true, .path = name };
+	uint8_t notes[1024];
+	int fd = open(notes_path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return;
+
+	ssize_t size = file_read_at(fd, notes, sizeof(notes), 0);
+
+	close(fd);
+	if (size > 0 &&
+	    elf_notes_build_id((struct bytes){ notes, (size_t)size }, 4, &module.build_id))
+		recorder_put(recorder, module_record_build(recorder->buffer, &module));
+}
+
+static void put_mapping(struct recorder *recorder, const char *name, uint64_t start, uint64_t size,
+			uint64_t offset)
+{
+	const struct record_origin origin = { .id = stream_id_of(recorder->tracking) };
+	const struct mmap_record mapping = { .pid = KERNEL_PID,
+					     .start = start,
+					     .size = size,
+					     .offset = offset,
+					     .protection = PROT_READ | PROT_EXEC,
+					     .kernel = true,
+					     .path = name };
+
+	recorder_put(recorder, mmap_record_build(recorder->buffer, &mapping,
+						 &recorder->layouts[recorder->tracking], &origin));
+}
+
+/* Finds _text, or else _stext, which kernels without CONFIG_KALLSYMS_ALL have alone. */
+static uint64_t find_text(const char **symbol)
+{
+	struct line_reader reader;
+	struct kallsyms_entry entry;
+	uint64_t address = 0;
+	char *line;
+
+	if (!line_reader_open(&reader, procfs(), "kallsyms"))
+		return 0;
+	for (int i = 0; i < FIRST_SYMBOLS && (line = line_reader_next(&reader)); i++) {
+		if (!kallsyms_parse(line, &entry) || (address && entry.address != address))
+			break;
+		if (text_equal(entry.name, "_text") ||
+		    (!address && text_equal(entry.name, "_stext"))) {
+			address = entry.address;
+			*symbol = entry.name[1] == 't' ? KERNEL_NAME "_text" : KERNEL_NAME "_stext";
+			if (!address)
+				break;
+		}
+	}
+	line_reader_close(&reader);
+	return address;
+}
+
+/*
+ * Goes through /proc/modules, whose lines are "NAME SIZE USERS DEPENDENTS STATE ADDRESS", and with
+ * `put` records each. Returns where the first one above `text` starts.
+ */
+static uint64_t each_module(struct recorder *recorder, uint64_t text, bool put)
+{
+	struct line_reader reader;
+	uint64_t end = UINT64_MAX;
+	char name[80];
+	char path[160];
+
+	if (!line_reader_open(&reader, procfs(), "modules"))
+		return end;
+	for (char *line; (line = line_reader_next(&reader));) {
+		char *fields = strchr(line, ' ');
+		const char *address = strstr(line, " 0x");
+		uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+
+		if (!start)
+			continue;
+		*fields = '\0';
+		if (start > text)
+			end = min_u64(end, start);
+		if (!put)
+			continue;
+		text_format(name, sizeof(name), "[%s]", line);
+		text_format(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", line);
+		put_build_id(recorder, name, path);
+		put_mapping(recorder, name, start, strtoull(fields + 1, NULL, 10), 0);
+	}
+	line_reader_close(&reader);
+	return end;
+}
+
+bool synthesize_kernel(struct recorder *recorder)
+{
+	const char *symbol = NULL;
+	uint64_t text = find_text(&symbol);
+
+	if (!text)
+		return false;
+	put_build_id(recorder, KERNEL_NAME, "/sys/kernel/notes");
+	/* Finding _etext would take a read of most of kallsyms: the kernel reaches to its modules.
+	 */
+	put_mapping(recorder, symbol, text, each_module(recorder, text, false) - text, text);
+	each_module(recorder, text, true);
+	return true;
+}

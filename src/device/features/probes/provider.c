@@ -1,0 +1,133 @@
+/*
+ *   sdt:[BINARY:][PROVIDER:]NAME      uprobe:BINARY:FUNCTION[+OFFSET][%return]
+ *   probe:[BINARY:][GROUP:]NAME       kprobe:FUNCTION[+OFFSET][%return]
+ */
+#include <unistd.h>
+
+#include "base/text.h"
+#include "device/features/probes/cache_lookup.h"
+#include "device/features/probes/install.h"
+#include "device/kernel/names.h"
+
+static const char *const prefixes[] = { "sdt:", "probe:", "uprobe:", "kprobe:", NULL };
+
+/* Its texts are pieces of one copy of the event. */
+struct probe_text {
+	char kind; /* the first letter of its prefix */
+	char *binary;
+	char *name;
+	char *modifiers;
+};
+
+static struct probe_text split(char *text)
+{
+	struct probe_text parts = { .kind = *text, .name = strchr(text, ':') + 1 };
+	char *slash = strrchr(parts.name, '/');
+
+	if (slash) {
+		parts.binary = parts.name;
+		parts.name = slash + strcspn(slash, ":");
+		if (*parts.name)
+			*parts.name++ = '\0';
+	}
+
+	char *colon = strrchr(parts.name, ':');
+	bool has_group = parts.kind == 's' || parts.kind == 'p';
+
+	if (colon && event_are_modifiers(colon + 1) &&
+	    (!has_group || colon != strchr(parts.name, ':'))) {
+		*colon = '\0';
+		parts.modifiers = colon + 1;
+	}
+	return parts;
+}
+
+static int find_function(const struct probe_text *parts, struct site_list *sites, struct error *err)
+{
+	struct binary binary;
+
+	if (!parts->binary || !*parts->name)
+		return fail_usage(err, "write uprobe:BINARY:FUNCTION[+OFFSET][%%return]\n"
+				       "BINARY has a '/', as in ./app");
+	if (binary_open(&binary, parts->binary, err))
+		return -1;
+
+	const struct probe_site model = { .name = parts->name, .path = binary.path };
+	int result = site_list_add_function(sites, &binary, &model, parts->name, err);
+
+	binary_close(&binary);
+	return result;
+}
+
+static int install_in_binaries(const struct event_request *request, const struct probe_text *parts,
+			       struct error *err)
+{
+	struct event_list *list = request->list;
+	const struct probe_query query = { parts->binary, parts->name, parts->kind == 's',
+					   list->command, list->pid,   request->notifier };
+	struct site_list found = { 0 };
+	int result = parts->kind == 'u' ? find_function(parts, &found, err)
+					: probe_look_up(&query, &found, err);
+
+	for (size_t i = 0; !result && i < found.sites.count; i++) {
+		const struct probe_site *site = &found.sites.items[i];
+		size_t event = list->count;
+
+		if (site_list_starts_event(&found, i))
+			result = probe_install_sites(request, &found, site, err);
+		for (; name_is_pattern(parts->name) && event < list->count; event++)
+			text_format(list->events[event].name, EVENT_NAME_SIZE, "%s%s",
+				    prefixes[!site->is_sdt], site->name);
+	}
+	site_list_free(&found);
+	return result;
+}
+
+static int probe_parse(const struct event_request *request, struct error *err)
+{
+	struct event_list *list = request->list;
+	size_t event = list->count;
+	char text[PATH_SIZE];
+
+	text_copy(text, sizeof(text), request->name);
+
+	struct probe_text parts = split(text);
+
+	if (parts.kind == 'k' ? probe_install_in_kernel(request, parts.name, err)
+			      : install_in_binaries(request, &parts, err))
+		return -1;
+	for (; parts.modifiers && event < list->count; event++) {
+		list->events[event].settings |= SET_MODIFIERS;
+		if (event_apply_modifiers(&list->events[event], parts.modifiers, err))
+			return -1;
+	}
+	return 1;
+}
+
+static void probe_list(struct event_visitor *visitor)
+{
+	struct cache_walk walk = { 0 };
+	struct error ignored;
+	int cache = cache_open(false, &ignored);
+
+	while (cache_walk_next(&walk, cache, visitor->notifier)) {
+		for (size_t i = 0; i < walk.file.list.sites.count; i++) {
+			const struct probe_site *site = &walk.file.list.sites.items[i];
+			char name[EVENT_NAME_SIZE];
+
+			text_format(name, sizeof(name), "%s%s", prefixes[!site->is_sdt],
+				    site->name);
+			if (site_list_starts_event(&walk.file.list, i))
+				visitor->visit(visitor, name, site->is_sdt ? "sdt" : "probe");
+		}
+	}
+	if (cache >= 0)
+		close(cache);
+}
+
+const struct event_provider probe_provider = {
+	.prefixes = prefixes,
+	.parse = probe_parse,
+	.list = probe_list,
+	.release = probe_uninstall,
+};

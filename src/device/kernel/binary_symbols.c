@@ -1,0 +1,121 @@
+/* Searches a binary's symbol tables in small pieces, so that a large one costs no memory. */
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "device/kernel/binary.h"
+#include "device/kernel/fetch/expression.h"
+
+/* Goes through the defined symbols of every table of a binary, then those of its debug file. */
+struct walk {
+	const struct binary *binary;
+	const struct elf_file *file;
+	unsigned next_section;
+	struct elf_section table; /* what is left of it */
+	struct elf_section names;
+	struct cursor piece;
+	struct binary_symbol symbol;
+	uint32_t name;
+	uint8_t buffer[128 * 48]; /* whole entries of either size */
+};
+
+static bool next_table(struct walk *walk)
+{
+	for (;;) {
+		if (!elf_file_section(walk->file, walk->next_section++, &walk->table)) {
+			if (walk->file == &walk->binary->debug)
+				return false;
+			walk->file = &walk->binary->debug;
+			walk->next_section = 0;
+		} else if ((walk->table.type == SHT_SYMTAB || walk->table.type == SHT_DYNSYM) &&
+			   elf_file_section(walk->file, walk->table.link, &walk->names)) {
+			return true;
+		}
+	}
+}
+
+static bool next_piece(struct walk *walk)
+{
+	for (;;) {
+		size_t size = min_u64(walk->table.size, sizeof(walk->buffer));
+
+		if (size && elf_file_read(walk->file, walk->table.offset, walk->buffer, size)) {
+			walk->piece = cursor_over(walk->buffer, size);
+			walk->table.offset += size;
+			walk->table.size -= size;
+			return true;
+		}
+		if (!next_table(walk))
+			return false;
+	}
+}
+
+static bool next_symbol(struct walk *walk, bool functions)
+{
+	while (walk->piece.left || next_piece(walk)) {
+		struct binary_symbol *symbol = &walk->symbol;
+		Elf32_Sym narrow;
+		Elf64_Sym entry;
+
+		if (walk->file->word_size == 8) {
+			cursor_copy(&walk->piece, &entry, sizeof(entry));
+		} else {
+			cursor_copy(&walk->piece, &narrow, sizeof(narrow));
+			entry = (Elf64_Sym){ narrow.st_name,  narrow.st_info,  0,
+					     narrow.st_shndx, narrow.st_value, narrow.st_size };
+		}
+		*symbol = (struct binary_symbol){ entry.st_value, entry.st_size,
+						  ELF64_ST_TYPE(entry.st_info) };
+		walk->name = entry.st_name;
+		if (entry.st_shndx != SHN_UNDEF &&
+		    (symbol->type == STT_NOTYPE ||
+		     (functions ? symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC
+				: symbol->type == STT_OBJECT)))
+			return true;
+	}
+	return false;
+}
+
+/* Leaves out the version that some names have after an '@'. */
+static void read_name(const struct walk *walk, char *name, size_t size)
+{
+	ssize_t length =
+		file_read_at(walk->file->fd, name, size - 1, walk->names.offset + walk->name);
+
+	name[length > 0 ? length : 0] = '\0';
+	name[strcspn(name, "@")] = '\0';
+}
+
+size_t binary_find_symbols(const struct binary *binary, const char *name, bool functions,
+			   struct binary_symbol *found, size_t most)
+{
+	struct walk walk = { .binary = binary, .file = &binary->elf };
+	char other[SYMBOL_SIZE];
+	size_t count = 0;
+
+	while (count < most && next_symbol(&walk, functions)) {
+		size_t same = 0;
+
+		read_name(&walk, other, min_u64(strlen(name) + 2, sizeof(other)));
+		while (same < count && found[same].address != walk.symbol.address)
+			same++;
+		if (same == count && strcmp(name, other) == 0)
+			found[count++] = walk.symbol;
+	}
+	return count;
+}
+
+bool binary_function_at(const struct binary *binary, uint64_t address, struct binary_symbol *found,
+			char *name, size_t size)
+{
+	struct walk walk = { .binary = binary, .file = &binary->elf };
+	uint64_t thumb_bit = ~binary->arch->code_address_mask & 1;
+
+	while (next_symbol(&walk, true)) {
+		if ((address | thumb_bit) - (walk.symbol.address | thumb_bit) < walk.symbol.size) {
+			*found = walk.symbol;
+			read_name(&walk, name, size);
+			return true;
+		}
+	}
+	return false;
+}

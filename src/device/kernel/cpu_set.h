@@ -1,0 +1,34 @@
+#ifndef DEVICE_KERNEL_CPU_SET_H
+#define DEVICE_KERNEL_CPU_SET_H
+
+#include "base/error.h"
+
+#define MAX_CPUS 1024
+
+struct cpu_set {
+	uint64_t words[MAX_CPUS / 64];
+};
+
+static inline bool cpu_set_has(const struct cpu_set *set, unsigned cpu)
+{
+	return cpu < MAX_CPUS && (set->words[cpu / 64] & bit(cpu % 64));
+}
+
+static inline void cpu_set_add(struct cpu_set *set, unsigned cpu)
+{
+	set->words[cpu / 64] |= bit(cpu % 64);
+}
+
+unsigned cpu_set_count(const struct cpu_set *set);
+
+/* One more than the highest member. */
+unsigned cpu_set_end(const struct cpu_set *set);
+
+/* Reads a list such as "0-3,6". */
+int cpu_set_parse(struct cpu_set *set, const char *text, struct error *err);
+
+/* These work without /sys and /proc, too. "Present" includes CPUs that are offline. */
+void cpu_set_online(struct cpu_set *set);
+void cpu_set_present(struct cpu_set *set);
+
+#endif

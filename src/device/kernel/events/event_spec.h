@@ -1,0 +1,99 @@
+/* Events as the user named them, turned into attributes but not yet opened. */
+#ifndef DEVICE_KERNEL_EVENTS_EVENT_SPEC_H
+#define DEVICE_KERNEL_EVENTS_EVENT_SPEC_H
+
+#include "device/kernel/cpu_set.h"
+#include "format/own_records.h"
+#include "format/stream.h"
+
+#define EVENT_NAME_SIZE 256
+
+/* Settings that an event's own text made, and that the recorder's options leave alone. */
+enum event_setting {
+	SET_PERIOD = 1 << 0,	   /* period= or freq= */
+	SET_PRIVILEGE = 1 << 1,	   /* :u, :k or :h */
+	SET_CALL_GRAPH = 1 << 2,   /* call-graph= or stack-size= */
+	SET_MOST_PRECISE = 1 << 3, /* :P */
+	SET_GROUP_READ = 1 << 4,   /* :S */
+	SET_WEAK_GROUP = 1 << 5,   /* :W */
+	SET_NO_INHERIT = 1 << 6,   /* no-inherit */
+	SET_MODIFIERS = 1 << 7,	   /* its name ends where a modifier's letter can be added */
+	SET_GUEST = 1 << 8,	   /* :G or :H */
+};
+
+enum call_graph {
+	CALL_GRAPH_DEFAULT,
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_DWARF,
+	CALL_GRAPH_LBR,
+};
+
+struct event_spec {
+	char name[EVENT_NAME_SIZE]; /* as it is shown, such as "cpu-clock:u" */
+	char pmu[64];		    /* its folder in sysfs, where it was named through one */
+	union {
+		struct perf_event_attr attr;
+		uint64_t attr_words[17]; /* room for config3, which older headers lack */
+	};
+	const struct event_provider *provider;
+	uint32_t leader;   /* index in the list; its own when it stands alone */
+	uint32_t roles;	   /* enum event_role; parsing sets ROLE_SAMPLED */
+	uint32_t settings; /* enum event_setting */
+	enum call_graph call_graph;
+	uint32_t dump_size; /* or 0 */
+	bool every_hit;	    /* a tracepoint, probe or breakpoint: sampled at each hit by default */
+	bool has_cpus;	    /* its PMU exists on `cpus` only */
+	struct cpu_set cpus;
+	const char *filter;   /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
+	uint32_t index;	      /* in the list */
+	bool core;	      /* its PMU is that of one kind of core */
+	bool uncore;	      /* its PMU counts for a whole package, never for a task */
+	bool sibling;	      /* the previous event of the list again, on another PMU */
+	bool tells_of_other;  /* its samples are taken in one thread for the sake of another */
+	bool everywhere;      /* it is watched in every task, whatever the target */
+	bool held_back;	      /* it runs once open, and its records start when it gets a ring */
+	char tracepoint[160]; /* "SYSTEM/NAME" in tracefs, whose format the stream then carries */
+	double scale;	      /* of one count, in `unit`; or 0 */
+	char unit[16];
+	void *provider_data;
+	struct fetch_plan *fetches; /* on the heap, or NULL */
+};
+
+/* Large, but an entry takes no RAM until it is used. Start from zeros. */
+struct event_list {
+	size_t count;
+	/* The target's program, where probes and globals are looked for: a command, or else a pid.
+	 */
+	const char *command;
+	int pid;
+	bool has_probes;
+	bool has_tracefs;
+	int tracefs; /* see event_list_tracefs() */
+	struct event_spec events[MAX_EVENTS];
+};
+
+/* Adds the events of one -e argument. A glob or a hybrid CPU makes several of one name. */
+int event_list_parse(struct event_list *list, const char *text, const struct notifier *notifier,
+		     struct error *err);
+
+/* The same, with the --fetch arguments that apply, for events that fetch by themselves. */
+int event_list_parse_with_fetches(struct event_list *list, const char *text,
+				  const char *const *fetches, size_t fetch_count,
+				  const struct notifier *notifier, struct error *err);
+
+/* Adds a sampled event that stands alone, with an attribute of its type and config. Or NULL. */
+struct event_spec *event_list_add(struct event_list *list, uint32_t type, uint64_t config,
+				  struct error *err);
+
+/* The root of tracefs, open until event_list_release(); or -1. */
+int event_list_tracefs(struct event_list *list, struct error *err);
+
+/* Puts the records that a reader needs for these events' data, such as tracepoint formats. */
+int event_list_describe(const struct event_list *list, struct sink *sink,
+			struct record_buffer *buffer, struct error *err);
+
+/* Undoes what parsing set up in the kernel, such as probes. Call it after closing the events. */
+void event_list_release(struct event_list *list);
+
+#endif

@@ -1,0 +1,19 @@
+/* Opens the file behind a mapping, wherever its process sees it. */
+#ifndef DEVICE_KERNEL_MAPPED_FILE_H
+#define DEVICE_KERNEL_MAPPED_FILE_H
+
+#include "format/task_records.h"
+
+/* Whether the record maps user code from a file, even one that is deleted or lives in memory. */
+bool mapped_file_parse(const struct perf_event_header *record, struct mmap_record *mapping);
+
+/* The same for every mapping of one file by one path. */
+uint64_t mapped_file_hash(const struct mmap_record *mapping);
+
+/* Also differs once a file without a known build id is written to. It asks the file system. */
+uint64_t mapped_file_version(const struct mmap_record *mapping);
+
+/* Returns a descriptor of the file that was mapped, never of one that took its place; or -1. */
+int mapped_file_open(const struct mmap_record *mapping);
+
+#endif

@@ -1,0 +1,142 @@
+#include "device/kernel/procfs.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+
+/* Like the current folder, which /proc this is belongs to the process. */
+static int proc_fd = -1;
+
+int procfs(void)
+{
+	if (proc_fd < 0)
+		proc_fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return proc_fd;
+}
+
+void procfs_use(int fd)
+{
+	proc_fd = fd;
+}
+
+struct proc_path proc_path(int pid, const char *name)
+{
+	struct proc_path path;
+
+	text_format(path.text, sizeof(path.text), "%d/%s", pid, name);
+	return path;
+}
+
+bool proc_task_parse(const char *text, struct proc_task *task)
+{
+	enum {
+		PARENT_FIELD = 4,
+		THREADS_FIELD = 20
+	};
+	const char *open = strchr(text, '(');
+	const char *next = strrchr(text, ')'); /* the name may hold anything */
+
+	if (!open || !next || next < open || next[1] != ' ')
+		return false;
+	*task = (struct proc_task){ .state = next[2] };
+	text_copy(task->comm, min_u64((size_t)(next - open), sizeof(task->comm)), open + 1);
+	for (int field = 3; (next = strchr(next + 1, ' ')) && field <= THREADS_FIELD; field++) {
+		if (field == PARENT_FIELD)
+			task->parent_pid = (int)strtol(next, NULL, 10);
+		if (field == THREADS_FIELD)
+			task->thread_count = (int)strtol(next, NULL, 10);
+	}
+	return true;
+}
+
+bool proc_task_read(int tid, struct proc_task *task)
+{
+	char path[64];
+	char text[512];
+
+	/* TID/stat would add up the times of all threads of the process. */
+	text_format(path, sizeof(path), "%d/task/%d/stat", tid, tid);
+	return file_read_text(procfs(), path, text, sizeof(text)) && proc_task_parse(text, task);
+}
+
+int proc_status_number(int tid, const char *key)
+{
+	struct line_reader reader;
+	const char *line;
+	int number = -1;
+
+	if (!line_reader_open(&reader, procfs(), proc_path(tid, "status").text))
+		return -1;
+	while (number < 0 && (line = line_reader_next(&reader))) {
+		if (text_after(line, key) && strchr(line, '\t'))
+			number = (int)strtol(strrchr(line, '\t'), NULL, 10);
+	}
+	line_reader_close(&reader);
+	return number;
+}
+
+int proc_next_id(struct folder_reader *reader)
+{
+	for (const char *name; (name = folder_reader_next(reader));) {
+		if (isdigit((unsigned char)name[0]))
+			return (int)strtol(name, NULL, 10);
+	}
+	return 0;
+}
+
+/* Takes a number and the separator after it. */
+static uint64_t take_number(char **text, int base)
+{
+	uint64_t value = strtoull(*text, text, base);
+
+	*text += **text != '\0';
+	return value;
+}
+
+/* The kernel writes a newline in a path as \012, and escapes nothing else. */
+static void unescape_newlines(char *path)
+{
+	for (char *escape = path; (escape = strstr(escape, "\\012"));) {
+		*escape++ = '\n';
+		memmove(escape, escape + 3, strlen(escape + 3) + 1);
+	}
+}
+
+bool proc_maps_parse(char *line, struct mmap_record *mapping)
+{
+	uint64_t start = take_number(&line, 16);
+	uint64_t end = take_number(&line, 16);
+
+	if (end <= start || strnlen(line, 5) < 5)
+		return false;
+	mapping->start = start;
+	mapping->size = end - start;
+	mapping->protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
+			      (line[2] == 'x' ? PROT_EXEC : 0);
+	mapping->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	line += 5;
+	mapping->offset = take_number(&line, 16);
+	mapping->file.major = (uint32_t)take_number(&line, 16);
+	mapping->file.minor = (uint32_t)take_number(&line, 16);
+	mapping->file.inode = take_number(&line, 10);
+	line += strspn(line, " ");
+	unescape_newlines(line);
+	mapping->path = *line ? line : "//anon";
+	return true;
+}
+
+/* By hand, since strtoull() would take longer than the kernel does to print the file. */
+bool kallsyms_parse(const char *line, struct kallsyms_entry *entry)
+{
+	uint64_t address = 0;
+
+	for (; *line && *line != ' '; line++)
+		address = address << 4 | (uint64_t)((*line & 15) + (*line > '9' ? 9 : 0));
+	if (!line[0] || !line[1] || line[2] != ' ')
+		return false;
+	*entry = (struct kallsyms_entry){ address, line[1], line + 3 };
+	return true;
+}

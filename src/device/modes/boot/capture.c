@@ -1,0 +1,228 @@
+#include "device/modes/boot/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/heap.h"
+#include "base/text.h"
+#include "device/kernel/signals.h"
+#include "device/modes/boot/boot_feature.h"
+#include "device/modes/boot/kernel_log.h"
+#include "device/modes/boot/real_init.h"
+#include "device/modes/boot/seclusion.h"
+#include "device/modes/boot/watchdog.h"
+
+#define DEFAULT_DURATION (30 * SECOND)
+#define LONGEST_UNTIL (300 * SECOND)
+#define BOOT_FREQUENCY 199
+#define FALLBACK_NAME "boot"
+
+/* How long init waits: for tracking to begin, and for sampling, as a part of the time so far. */
+#define LONGEST_HOLD_UP (2 * SECOND)
+#define WAIT_SHARE 128
+
+/* How long a finished capture waits for its output, with and without a kept event to stand in. */
+#define LINGER_KEPT (60 * SECOND)
+#define LINGER_UNKEPT (600 * SECOND)
+#define LINGER_STEP_MS 500
+
+/* What the recorder tells its parent. */
+enum progress {
+	PROGRESS_TRACKING = 1,
+	PROGRESS_WATCHED, /* the watchdog speaks for it from here on */
+	PROGRESS_SAMPLING,
+};
+
+static void tell(int fd, enum progress progress)
+{
+	(void)!write(fd, &(uint8_t){ progress }, 1);
+}
+
+/* Returns whether it got there in the end. */
+static bool linger(struct boot *boot, struct recorder *recorder)
+{
+	struct late_output *output = &boot->output;
+	struct keeper *fallback = &boot->keeper;
+	uint64_t began = clock_now();
+	bool kept = false, said = false;
+
+	if (!output->keeper) {
+		keeper_prepare(fallback,
+			       &(struct keep_options){ .size = 2 * recorder->writer.totals.bytes +
+							       KEPT_RING_LEAST_SIZE },
+			       recorder->options);
+		fallback->recorder = recorder;
+		fallback->snapshots.buffer = boot->spare;
+	}
+	for (bool last = false; !last; said = true) {
+		if (!output->keeper && late_output_keep(output, fallback, FALLBACK_NAME)) {
+			said &= kept;
+			kept = true;
+		}
+		if (!said)
+			kernel_log(KERNEL_LOG_ERROR, "%s\n%s", output->why.text,
+				   kept ? "the capture is keep:" FALLBACK_NAME
+					: "the capture stays in memory for ten minutes");
+		watchdog_promise(boot->watchdog, WATCHDOG_WRITING);
+		poll(&(struct pollfd){ .fd = recorder->signal_fd, .events = POLLIN }, 1,
+		     LINGER_STEP_MS);
+		last = (signals_take(recorder->signal_fd, NULL) & SIGNAL_STOP) ||
+		       clock_now() - began > (kept ? LINGER_KEPT : LINGER_UNKEPT);
+		if ((last || clock_now() >= output->next_look) &&
+		    late_output_place(output, last ? URGENCY_LAST : URGENCY_SOON)) {
+			if (kept)
+				late_output_unkeep(fallback);
+			return true;
+		}
+	}
+	return false;
+}
+
+static int finish(struct boot *boot, struct recorder *recorder, struct error *err)
+{
+	const struct writer_totals *totals = &recorder->writer.totals;
+	struct late_output *output = &boot->output;
+	uint64_t lost = 0;
+
+	output->watchdog = boot->watchdog;
+	watchdog_promise(boot->watchdog, WATCHDOG_WRITING);
+
+	int status = recorder_finish(recorder, err);
+
+	if (!late_output_place(output, URGENCY_SOON) && !linger(boot, recorder))
+		return 0;
+	if (output->keeper)
+		keeper_conclude(output->keeper, recorder->end_reason);
+	if (status < 0 || late_output_close(output, err) < 0)
+		return -1;
+	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+		lost += totals->lost[cause];
+	kernel_log(recorder->writer.stopped ? KERNEL_LOG_ERROR : KERNEL_LOG_NOTICE,
+		   "saved %s%s: %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64
+		   " bytes; ended by: %s",
+		   output->keeper ? "keep:" : "", output->path, totals->samples, lost,
+		   totals->bytes, recorder->end_reason);
+	return 0;
+}
+
+static void complete_options(struct boot *boot, struct capture_options *options)
+{
+	struct record_options *record = &options->record;
+	struct late_output *output = &boot->output;
+
+	output->makes_folder = !options->output;
+	output->armored = options->armor;
+	output->path = options->output ? options->output : DEFAULT_BOOT_OUTPUT;
+	if (options->keep) {
+		keeper_prepare(&boot->keeper, &(struct keep_options){ 0 }, record);
+		output->keeper = &boot->keeper;
+		output->path = options->keep;
+		output->place.eager = true;
+	} else if (!record->duration) {
+		record->duration = options->until ? LONGEST_UNTIL : DEFAULT_DURATION;
+	}
+	boot->until = options->until ? text_base_name(options->until) : NULL;
+	record->target.all_cpus = true;
+	record->default_frequency = BOOT_FREQUENCY;
+	record->owner_feature = &boot_feature;
+	record->owner = boot;
+}
+
+/* systemd spares a process whose name starts so when it leaves the initrd. */
+static void take_name(void)
+{
+	program_invocation_name[0] = '@';
+	prctl(PR_SET_NAME, "perflet");
+}
+
+static int record(struct boot *boot, struct capture_options *options,
+		  const struct notifier *notifier, int parent, struct error *err)
+{
+	struct workload none = { 0 };
+
+	complete_options(boot, options);
+
+	struct recorder *recorder = recorder_open(&options->record, &none, notifier, err);
+
+	if (!recorder || recorder_start(recorder, &boot->output.destination, err) < 0)
+		return -1;
+	tell(parent, PROGRESS_SAMPLING);
+	recorder_run(recorder);
+
+	int status = finish(boot, recorder, err);
+
+	recorder_close(recorder);
+	return status;
+}
+
+static _Noreturn void run(struct capture_options *options, const struct command_line *line,
+			  const struct notifier *notifier, uint64_t began, int parent)
+{
+	struct boot *boot = HEAP_NEW(struct boot);
+	struct place *place = &boot->output.place;
+	struct stat root = { 0 };
+	struct error err;
+
+	signal(SIGPIPE, SIG_IGN);
+	take_name();
+	early_tasks_open(&boot->early);
+	stat("/", &root);
+	place->first_root = root.st_dev;
+	place->root_is_passing = root_is_in_memory() && command_line_last(line, "root=");
+	tell(parent, PROGRESS_TRACKING);
+	boot->began = began;
+	boot->has_trace = command_line_last(line, "trace_event=");
+	seclusion_enter();
+	boot->watchdog = watchdog_start();
+	tell(parent, PROGRESS_WATCHED);
+	if (record(boot, options, notifier, parent, &err) < 0)
+		kernel_log(KERNEL_LOG_ERROR, "%s", err.text);
+	watchdog_promise(boot->watchdog, WATCHDOG_DISMISSED);
+	_exit(0);
+}
+
+static void wait_for_recorder(int fd, pid_t recorder, uint64_t began, uint64_t wait)
+{
+	uint8_t progress = 0;
+
+	while (progress != PROGRESS_SAMPLING) {
+		uint64_t end = began + (progress ? wait : LONGEST_HOLD_UP);
+		int left = (int)((end - min_u64(end, clock_now())) / MILLISECOND);
+		int ready = poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, left);
+
+		if (ready > 0 && read(fd, &progress, 1) == 1)
+			continue;
+		if (ready > 0 ? progress < PROGRESS_WATCHED : !progress) {
+			kill(recorder, SIGKILL);
+			kernel_log(KERNEL_LOG_ERROR, "the recorder %s at its start",
+				   ready > 0 ? "crashed" : "hung");
+		}
+		return;
+	}
+}
+
+void capture_start(struct capture_options *options, const struct command_line *line,
+		   const struct notifier *notifier)
+{
+	uint64_t began = clock_now();
+	int ends[2];
+	pid_t recorder = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+
+	if (recorder < 0) {
+		kernel_log(KERNEL_LOG_ERROR, "cannot start the recorder: %s", strerror(errno));
+		return;
+	}
+	if (recorder == 0) {
+		close(ends[0]);
+		run(options, line, notifier, began, ends[1]);
+	}
+	close(ends[1]);
+	wait_for_recorder(ends[0], recorder, began,
+			  options->wait ? options->wait
+					: min_u64(began / WAIT_SHARE, LONGEST_HOLD_UP));
+}

@@ -1,0 +1,274 @@
+#include "device/modes/doctor/trials.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "arch/arch.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "device/kernel/bpf/bpf.h"
+#include "device/kernel/events/pmu.h"
+#include "device/kernel/names.h"
+#include "device/kernel/procfs.h"
+#include "device/kernel/target.h"
+
+#define SAMPLING_TIME (100 * MILLISECOND)
+#define SMALL_RING (64 * 1024)
+#define DEFAULT_RING (512 * 1024)
+
+/* The linker's name for the address at which the start of this program's file is mapped. */
+extern const char __executable_start[];
+
+static int open_at(struct trial *trial, struct event_place place)
+{
+	return event_open(&trial->opener, trial->spec, &place, trial->err);
+}
+
+static int open_on_self(struct trial *trial)
+{
+	return open_at(trial, (struct event_place){ 0, -1, -1, false });
+}
+
+static int close_opened(int fd)
+{
+	return fd < 0 ? -1 : close(fd);
+}
+
+int trial_open(struct trial *trial)
+{
+	return close_opened(open_on_self(trial));
+}
+
+/* The event asks for no other records, so the first is a sample. */
+static bool ring_has_sample(const volatile struct perf_event_mmap_page *control)
+{
+	const uint8_t *data = (const uint8_t *)control + getpagesize();
+	const struct perf_event_header *record = (const void *)data;
+
+	return control->data_head && record->type == PERF_RECORD_SAMPLE;
+}
+
+/* Maps a ring and, with `wait`, keeps busy in both modes until a sample is in it. */
+static int use_ring(struct trial *trial, size_t size, bool wait)
+{
+	int fd = open_on_self(trial);
+
+	if (fd < 0)
+		return -1;
+	size += (size_t)getpagesize();
+
+	void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	int result = ring == MAP_FAILED ? fail_errno(trial->err, errno, "cannot map a ring") : 0;
+	uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + SAMPLING_TIME;
+
+	close(fd);
+	while (!result && wait && !ring_has_sample(ring)) {
+		for (volatile unsigned spin = 0; spin < 200; spin++)
+			;
+		getppid();
+		if (clock_read(CLOCK_THREAD_CPUTIME_ID) > end)
+			result =
+				fail(trial->err, "%s opens but gives no sample", trial->spec->name);
+	}
+	if (ring != MAP_FAILED)
+		munmap(ring, size);
+	return result;
+}
+
+/* Where there are several kinds of core, only the one that this runs on gives samples. */
+int trial_sample(struct trial *trial)
+{
+	struct event_spec *end = trial->events->events + trial->events->count;
+	struct perf_event_attr wanted = trial->spec->attr;
+
+	for (;; trial->spec++) {
+		trial->spec->attr.sample_period = trial->spec->every_hit ? 1 : 200000;
+		trial->spec->attr.precise_ip = wanted.precise_ip;
+		if (!use_ring(trial, SMALL_RING, true))
+			return 0;
+		if (trial->spec + 1 == end)
+			return -1;
+	}
+}
+
+int trial_sample_stack(struct trial *trial)
+{
+	struct perf_event_attr *attr = &trial->spec->attr;
+
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = arch_native->unwind_registers;
+	attr->sample_stack_user = 8192;
+	return trial_sample(trial);
+}
+
+int trial_sample_precisely(struct trial *trial)
+{
+	if (trial_sample(trial))
+		return -1;
+	return trial->spec->attr.precise_ip ? 0 : fail(trial->err, "the PMU is not precise");
+}
+
+static int open_disabled(struct trial *trial, int cgroup_fd)
+{
+	trial->spec->attr.disabled = 1;
+	return close_opened(open_at(
+		trial, (struct event_place){ cgroup_fd, sched_getcpu(), -1, cgroup_fd >= 0 }));
+}
+
+int trial_system_wide(struct trial *trial)
+{
+	return open_disabled(trial, -1);
+}
+
+int trial_cgroup(struct trial *trial)
+{
+	static const struct target_options root = { .cgroup = "/" };
+	struct target target;
+
+	if (target_resolve(&target, &root, trial->err))
+		return -1;
+
+	int result = open_disabled(trial, target.cgroup_fd);
+
+	close(target.cgroup_fd);
+	return result;
+}
+
+static __attribute__((noinline)) void probed_function(void)
+{
+	__asm__ volatile("nop");
+}
+
+/*
+ * perflet defines probes in tracefs. A definition would outlast a crash, so this only opens that
+ * file, and tries the probe itself through its PMU (Linux 4.17), where it ends with its descriptor.
+ */
+static int try_probe(struct trial *trial, const char *pmu, const char *place, uint64_t offset)
+{
+	int tracefs = event_list_tracefs(trial->events, trial->err);
+	int64_t type = pmu_type(pmu);
+	uint64_t hits = 0;
+	char file[16];
+
+	text_format(file, sizeof(file), "%s_events", pmu);
+	if (tracefs < 0)
+		return -1;
+	if (close_opened(openat(tracefs, file, O_WRONLY | O_APPEND | O_CLOEXEC)))
+		return fail_errno(trial->err, errno, "cannot open %s in tracefs", file);
+	if (type < 0 || offset % 2) /* the kernel probes no Thumb code, which ours may be */
+		return 0;
+	trial->spec = event_list_add(trial->events, (uint32_t)type, 0, trial->err);
+	text_copy(trial->spec->name, sizeof(trial->spec->name), pmu);
+	trial->spec->attr.config1 = (uintptr_t)place;
+	trial->spec->attr.config2 = offset;
+
+	int fd = open_on_self(trial);
+
+	if (fd < 0)
+		return -1;
+	probed_function();
+
+	bool hit = read(fd, &hits, sizeof(hits)) > 0 && hits;
+
+	close(fd);
+	return hit ? 0 : fail(trial->err, "a %s opens but is never hit", pmu);
+}
+
+int trial_kprobe(struct trial *trial)
+{
+	return try_probe(trial, "kprobe", "vfs_read", 0);
+}
+
+int trial_uprobe(struct trial *trial)
+{
+	return try_probe(trial, "uprobe", "/proc/self/exe",
+			 (uintptr_t)probed_function - (uintptr_t)__executable_start);
+}
+
+int trial_bpf(struct trial *trial)
+{
+	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						       { .code = BPF_JMP | BPF_EXIT } };
+	int program =
+		bpf_load_program(BPF_PROG_TYPE_PERF_EVENT, return_zero, COUNT_OF(return_zero));
+
+	if (program < 0)
+		return fail_errno(trial->err, errno, "cannot load a program");
+
+	int fd = open_on_self(trial);
+	int result = fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, program)
+			     ? fail_errno(trial->err, errno, "cannot attach a program")
+			     : 0;
+
+	close(program);
+	return close_opened(fd) ? -1 : result;
+}
+
+int trial_trace_unit(struct trial *trial)
+{
+	for (struct name_reader units = { .next = "intel_pt//u cs_etm//u arm_spe//u intel_bts//u" };
+	     names_next(&units);) {
+		if (event_list_parse(trial->events, units.spelling, NULL, trial->err))
+			continue;
+		trial->spec = trial->events->events;
+		trial->spec->attr.disabled = 1;
+		trial->spec->attr.sample_period = 4096;
+		return trial_open(trial);
+	}
+	return fail(trial->err, "this machine has no trace unit");
+}
+
+int trial_kallsyms(struct trial *trial)
+{
+	struct line_reader symbols;
+	const char *line;
+
+	if (!line_reader_open(&symbols, procfs(), "kallsyms"))
+		return fail_errno(trial->err, errno, "cannot read /proc/kallsyms");
+	while ((line = line_reader_next(&symbols)) && !strstr(line, " T "))
+		;
+
+	bool shown = line && line[strspn(line, "0")] != ' ';
+
+	line_reader_close(&symbols);
+	return shown ? 0 : fail(trial->err, "/proc/kallsyms hides its addresses");
+}
+
+int trial_locked_memory(struct trial *trial)
+{
+	struct cpu_set online;
+
+	cpu_set_online(&online);
+	return use_ring(trial, DEFAULT_RING * floor_power_of_two(cpu_set_count(&online)), false);
+}
+
+/* musl has no working sched_setscheduler(). */
+int trial_real_time(struct trial *trial)
+{
+	long policy = syscall(SYS_sched_getscheduler, 0);
+	int before = 0;
+
+	syscall(SYS_sched_getparam, 0, &before);
+	if (syscall(SYS_sched_setscheduler, 0, SCHED_FIFO, &(int){ 1 }))
+		return fail_errno(trial->err, errno, "cannot use SCHED_FIFO");
+	syscall(SYS_sched_setscheduler, 0, policy, &before);
+	return 0;
+}
+
+int trial_new_features(struct trial *trial)
+{
+	struct perf_event_attr *attr = &trial->spec->attr;
+
+	attr->disabled = attr->mmap2 = attr->build_id = attr->text_poke = attr->ksymbol = 1;
+	attr->cgroup = attr->context_switch = attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->sample_max_stack = 1;
+	attr->sample_type = PERF_SAMPLE_WEIGHT_STRUCT;
+	attr->read_format = PERF_FORMAT_LOST;
+	return trial_open(trial);
+}

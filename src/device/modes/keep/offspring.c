@@ -1,0 +1,46 @@
+#include "device/modes/keep/offspring.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "device/kernel/procfs.h"
+#include "device/recorder/drain.h"
+#include "device/recorder/synthesis.h"
+
+/* A command has no FORK record, but its exec has a COMM. Both start with the process id. */
+void offspring_see(struct offspring *offspring, const struct perf_event_header *record)
+{
+	struct cursor in = record_body(record);
+	uint32_t pid = cursor_u32(&in);
+
+	if (record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_COMM)
+		return;
+	for (size_t i = offspring->count; i--;) {
+		if (offspring->pids[i] == pid)
+			return;
+	}
+	if (offspring->count < MAX_OFFSPRING)
+		offspring->pids[offspring->count++] = pid;
+	else
+		offspring->overflowed = true;
+}
+
+void offspring_describe(struct offspring *offspring, struct recorder *recorder)
+{
+	bool search = offspring->overflowed || recorder->target.kind == TARGET_SYSTEM;
+	size_t living = 0;
+
+	offspring->overflowed = false;
+	for (size_t i = 0; i < offspring->count; i++) {
+		int pid = (int)offspring->pids[i];
+
+		if (faccessat(procfs(), proc_path(pid, "").text, F_OK, 0) < 0)
+			continue;
+		offspring->pids[living++] = (uint32_t)pid;
+		synthesize_process(recorder, pid);
+		drain_rings(recorder);
+	}
+	offspring->count = living;
+	if (search)
+		synthesize_tasks(recorder);
+}

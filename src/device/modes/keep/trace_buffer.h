@@ -1,0 +1,39 @@
+/* Takes the events out of a tracefs instance, in time order, through each CPU's trace_pipe_raw. */
+#ifndef DEVICE_MODES_KEEP_TRACE_BUFFER_H
+#define DEVICE_MODES_KEEP_TRACE_BUFFER_H
+
+#include "format/sample.h"
+
+/* What trace_entry_sample() fills in. */
+#define TRACE_SAMPLE_TYPE                                                                          \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |           \
+	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW)
+
+struct trace_entry {
+	uint64_t time; /* on the instance's trace_clock */
+	uint32_t cpu;
+	uint32_t tracepoint; /* its id */
+	uint32_t tid;
+	struct bytes data; /* as the tracepoint's format describes it; 4 more bytes may be read */
+};
+
+struct trace_buffer;
+
+/*
+ * `instance` is a descriptor of tracefs's root or of an instance. This takes a page of heap for
+ * each CPU, and nothing allocates after it. A CPU's events end with the page that passes `until`,
+ * since reading may cause more of them.
+ */
+struct trace_buffer *trace_buffer_open(int instance, uint64_t until);
+void trace_buffer_close(struct trace_buffer *buffer);
+
+/* The entry lasts until the next call, and is gone from the kernel. False at the end. */
+bool trace_buffer_next(struct trace_buffer *buffer, struct trace_entry *entry);
+
+/* Events that the kernel had overwritten or dropped, in the instance's whole life. */
+uint64_t trace_buffer_lost(const struct trace_buffer *buffer);
+
+/* The buffer does not tell a thread's process, so `pid` is the thread's id too. */
+struct sample trace_entry_sample(const struct trace_entry *entry, uint64_t stream_id);
+
+#endif

@@ -1,0 +1,328 @@
+#include "device/recorder/configure.h"
+
+#include <strings.h>
+#include <time.h>
+
+#include "base/text.h"
+
+/* An event that is sampled at every hit can come a thousand times as often as a timer. */
+#define EVERY_HIT_DUMP_SIZE 8192
+
+int configure_register_mask(const struct arch *arch, const char *names, uint64_t *mask,
+			    struct error *err)
+{
+	*mask = names && !*names ? arch->all_registers : 0;
+	while (names && *names) {
+		size_t length = strcspn(names, ",");
+		char buffer[32];
+
+		text_copy(buffer, min_u64(length + 1, sizeof(buffer)), names);
+
+		const char *name = text_trim(buffer);
+		const struct arch_register *found =
+			arch_register_by_name(arch, name + (*name == '%'));
+
+		if (!found || !(arch->all_registers & bit(found->perf)))
+			return fail_usage(err,
+					  "%s has no register '%s' to sample\n"
+					  "--user-regs=? lists them",
+					  arch->name, name);
+		*mask |= bit(found->perf);
+		names += length + (names[length] == ',');
+	}
+	return 0;
+}
+
+static int parse_argument(struct recorder *recorder, struct event_argument *argument,
+			  struct error *err)
+{
+	struct event_list *list = &recorder->events;
+	size_t fetch_count = 0;
+
+	argument->first_event = list->count;
+	while (argument->fetches[fetch_count])
+		fetch_count++;
+	if (argument->text ? event_list_parse_with_fetches(list, argument->text, argument->fetches,
+							   fetch_count, recorder->notifier, err) < 0
+			   : event_list_add_default(list, &recorder->opener, err) < 0)
+		return -1;
+	if (argument->text)
+		event_list_fall_back(list, &recorder->opener);
+	argument->event_count = list->count - argument->first_event;
+	for (size_t i = argument->first_event; argument->filter && i < list->count; i++)
+		list->events[i].filter = argument->filter;
+	return 0;
+}
+
+static int parse_arguments(struct recorder *recorder, struct error *err)
+{
+	const struct record_options *options = recorder->options;
+	struct event_arguments *arguments = &recorder->options->events;
+	bool traces = options->syscalls || options->locks || options->off_cpu;
+	size_t triggers = 0;
+
+	for (size_t i = 0; i < arguments->count; i++)
+		triggers += arguments->items[i].trigger == TRIGGER_ONLY;
+	/* Waits alone are what these ask for, unless an option speaks of samples. */
+	if (arguments->count == triggers && triggers < MAX_EVENT_ARGUMENTS &&
+	    (!traces || options->frequency || options->period || arguments->shared.fetches[0]))
+		arguments->items[arguments->count++] = arguments->shared;
+	for (size_t i = 0; i < arguments->count; i++) {
+		if (parse_argument(recorder, &arguments->items[i], err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void set_rate(const struct record_options *options, struct event_spec *spec)
+{
+	struct perf_event_attr *attr = &spec->attr;
+	bool asked_for = spec->roles & ROLE_SAMPLED;
+
+	if (!(spec->settings & SET_PERIOD)) {
+		attr->freq = 0;
+		if (asked_for && options->period) {
+			attr->sample_period = options->period;
+		} else if (spec->every_hit || !asked_for) {
+			attr->sample_period = 1;
+		} else {
+			attr->freq = 1;
+			attr->sample_freq = options->frequency ? options->frequency
+					    : options->default_frequency
+						    ? options->default_frequency
+						    : DEFAULT_FREQUENCY;
+		}
+	}
+	/* With this bit, the kernel samples a software event at every hit whatever its period. */
+	if (attr->freq || attr->sample_period == 1)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+static void choose_call_graph(const struct call_graph_option *option, struct event_spec *spec)
+{
+	bool follows_option = option->kind && !(spec->settings & SET_CALL_GRAPH) &&
+			      ((spec->roles & ROLE_SAMPLED) || spec->call_graph > CALL_GRAPH_NONE);
+
+	if (follows_option) {
+		spec->call_graph = option->kind;
+		spec->dump_size = option->dump_size;
+	}
+	if (!spec->call_graph)
+		spec->call_graph =
+			!spec->dump_size && (spec->every_hit || !(spec->roles & ROLE_SAMPLED))
+				? CALL_GRAPH_NONE
+				: CALL_GRAPH_DWARF;
+	if (!spec->dump_size)
+		spec->dump_size = spec->every_hit ? EVERY_HIT_DUMP_SIZE : DEFAULT_DUMP_SIZE;
+}
+
+static void set_call_graph(const struct recorder *recorder, struct event_spec *spec)
+{
+	struct perf_event_attr *attr = &spec->attr;
+
+	choose_call_graph(&recorder->options->call_graph, spec);
+	if (spec->call_graph != CALL_GRAPH_NONE)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (spec->call_graph == CALL_GRAPH_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user |= recorder->arch->unwind_registers;
+		attr->sample_stack_user =
+			(uint32_t)min_u64(align_up(spec->dump_size, 8), MAX_DUMP_SIZE);
+		attr->exclude_callchain_user = 1;
+	}
+	if (spec->call_graph == CALL_GRAPH_LBR) {
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+					   PERF_SAMPLE_BRANCH_NO_CYCLES |
+					   PERF_SAMPLE_BRANCH_NO_FLAGS;
+	}
+}
+
+/* Only a precise sample has a data address or a latency. The kernel lets any timer claim to be. */
+static void set_precision(const struct recorder *recorder, struct event_spec *spec)
+{
+	const struct record_options *options = recorder->options;
+	struct perf_event_attr *attr = &spec->attr;
+
+	if (attr->type == PERF_TYPE_HARDWARE && !options->events.items[0].text &&
+	    (options->data_addresses || options->weights)) {
+		attr->precise_ip = 3;
+		spec->settings |= SET_MOST_PRECISE;
+	}
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->precise_ip) {
+		notify(recorder->notifier, "%s: this PMU gives precise level %u, not %u",
+		       spec->name, 0U, (unsigned)attr->precise_ip);
+		attr->precise_ip = 0;
+	}
+}
+
+static void set_extras(const struct recorder *recorder, uint64_t interrupt_registers,
+		       struct perf_event_attr *attr)
+{
+	const struct record_options *options = recorder->options;
+
+	attr->sample_regs_user |= recorder->named_user_registers;
+	attr->sample_regs_intr |= interrupt_registers;
+	attr->sample_type |=
+		(attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0) |
+		(attr->sample_regs_intr ? PERF_SAMPLE_REGS_INTR : 0) |
+		(options->data_addresses ? PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC : 0) |
+		(options->weights ? PERF_SAMPLE_WEIGHT : 0);
+	if (options->branches && attr->type != PERF_TYPE_TRACEPOINT) {
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;
+	}
+}
+
+/* With :S only a group's leader is sampled, and each sample has the counts of all. */
+static void set_group_read(const struct event_list *list, uint32_t index, struct event_spec *spec)
+{
+	if (!(list->events[spec->leader].settings & SET_GROUP_READ))
+		return;
+	spec->attr.sample_type |= PERF_SAMPLE_READ;
+	spec->attr.read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+	if (spec->leader != index) {
+		spec->attr.freq = 0;
+		spec->attr.sample_period = 0;
+	}
+}
+
+static void set_basics(const struct recorder *recorder, uint32_t index, struct event_spec *spec)
+{
+	struct perf_event_attr *attr = &spec->attr;
+	enum target_kind kind = spec->uncore ? TARGET_SYSTEM : recorder->target.kind;
+
+	attr->sample_type |= RING_SAMPLE_TYPE;
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		attr->sample_type |= PERF_SAMPLE_ADDR;
+	attr->read_format |= PERF_FORMAT_LOST;
+	attr->sample_id_all = 1;
+	attr->disabled = spec->leader == index;
+	attr->enable_on_exec = attr->disabled && kind == TARGET_COMMAND;
+	attr->inherit = kind != TARGET_SYSTEM && !(spec->settings & SET_NO_INHERIT) &&
+			(kind != TARGET_THREADS || (spec->roles & ROLE_TRACKING));
+	attr->use_clockid = recorder->clock != KERNEL_CLOCK;
+	attr->clockid = attr->use_clockid ? recorder->clock : 0;
+}
+
+static int add_tracking(struct recorder *recorder, struct error *err)
+{
+	struct event_spec *spec =
+		event_list_add(&recorder->events, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, err);
+
+	if (!spec)
+		return -1;
+	recorder->tracking = spec->index;
+	text_copy(spec->name, sizeof(spec->name), "dummy:u");
+	spec->roles = ROLE_TRACKING;
+	spec->settings = SET_PRIVILEGE;
+	spec->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED; /* tells that a CPU went away */
+	spec->attr.exclude_kernel = spec->attr.exclude_hv = 1;
+	spec->attr.mmap = spec->attr.mmap2 = spec->attr.build_id = 1;
+	spec->attr.comm = spec->attr.comm_exec = spec->attr.task = 1;
+	return 0;
+}
+
+static int apply_options(struct recorder *recorder, struct error *err)
+{
+	const struct record_options *options = recorder->options;
+	uint64_t interrupt_registers;
+
+	if (options->frequency && options->period)
+		return fail_usage(err,
+				  "-F and -c exclude each other\ngive a frequency or a period");
+	if (configure_register_mask(recorder->arch, options->user_registers,
+				    &recorder->named_user_registers, err) < 0 ||
+	    configure_register_mask(recorder->arch, options->interrupt_registers,
+				    &interrupt_registers, err) < 0)
+		return -1;
+	for (uint32_t i = 0; i < recorder->events.count; i++) {
+		struct event_spec *spec = &recorder->events.events[i];
+
+		set_basics(recorder, i, spec);
+		set_rate(options, spec);
+		set_call_graph(recorder, spec);
+		set_precision(recorder, spec);
+		if (spec->roles & ROLE_SAMPLED)
+			set_extras(recorder, interrupt_registers, &spec->attr);
+		set_group_read(&recorder->events, i, spec);
+		if ((spec->attr.sample_type & PERF_SAMPLE_READ) &&
+		    i - spec->leader >= MAX_GROUP_READ)
+			return fail_usage(err, "a group with :S has more than %d events\nsplit it",
+					  MAX_GROUP_READ);
+	}
+	return 0;
+}
+
+static int choose_clock(struct recorder *recorder, struct error *err)
+{
+	static const struct {
+		char name[14];
+		int16_t clock;
+	} clocks[] = {
+		{ "monotonic", CLOCK_MONOTONIC },
+		{ "mono", CLOCK_MONOTONIC },
+		{ "1", CLOCK_MONOTONIC },
+		{ "monotonic_raw", CLOCK_MONOTONIC_RAW },
+		{ "raw", CLOCK_MONOTONIC_RAW },
+		{ "4", CLOCK_MONOTONIC_RAW },
+		{ "realtime", CLOCK_REALTIME },
+		{ "real", CLOCK_REALTIME },
+		{ "0", CLOCK_REALTIME },
+		{ "boottime", CLOCK_BOOTTIME },
+		{ "boot", CLOCK_BOOTTIME },
+		{ "7", CLOCK_BOOTTIME },
+		{ "tai", CLOCK_TAI },
+		{ "perf", KERNEL_CLOCK },
+	};
+	const char *name = recorder->options->clock ? recorder->options->clock : clocks[0].name;
+
+	name += strncasecmp(name, "CLOCK_", 6) ? 0 : 6;
+	for (size_t i = 0; i < COUNT_OF(clocks); i++) {
+		recorder->clock = clocks[i].clock;
+		if (strcasecmp(name, clocks[i].name) == 0)
+			return 0;
+	}
+	return fail_usage(err,
+			  "-k: unknown clock '%s'\n"
+			  "choose monotonic, monotonic_raw, realtime, boottime, tai or perf",
+			  name);
+}
+
+/*
+ * A thread that is made while the kernel enables an inherited event can get it disabled, and pass
+ * it on so. Such events are therefore enabled from the first, and with them the fetched values.
+ * A hardware trace cannot wait for its ring, which it needs to map its area.
+ */
+static void hold_back_events(struct event_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		struct event_spec *spec = &list->events[i];
+		const struct event_spec *leader = &list->events[spec->leader];
+
+		spec->held_back = (leader->attr.inherit || spec->roles == ROLE_FETCH) &&
+				  !(leader->roles & ROLE_AUX);
+		if (spec->held_back)
+			spec->attr.disabled = 0;
+	}
+}
+
+int configure_events(struct recorder *recorder, struct error *err)
+{
+	if (choose_clock(recorder, err) < 0 || parse_arguments(recorder, err) < 0)
+		return -1;
+	features_choose(recorder);
+	FOR_EACH_FEATURE(active, recorder, add_events) {
+		if (active->feature->add_events(recorder, err) < 0)
+			return -1;
+	}
+	if (add_tracking(recorder, err) < 0 || apply_options(recorder, err) < 0)
+		return -1;
+	FOR_EACH_FEATURE(active, recorder, adjust_events) {
+		if (active->feature->adjust_events(recorder, err) < 0)
+			return -1;
+	}
+	if (target_is_attached(&recorder->target))
+		hold_back_events(&recorder->events);
+	return 0;
+}
