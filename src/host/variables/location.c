@@ -2,37 +2,21 @@
 
 #include <dwarf.h>
 
-#include "host/module/dwarf/operators.h"
 #include "host/variables/integer.h"
 #include "host/variables/types.h"
 
-#define STACK_SIZE 32
-#define MAX_STEPS 1000
-
-struct evaluation {
+struct location_run {
 	const struct viewpoint *view;
 	Dwarf_Attribute *attribute;
 	bool of_frame_base;
 	struct location *location;
-	enum location_result result; /* of the first failure */
-	struct piece piece;	     /* that is being described */
-	bool piece_failed;
-	size_t height;
-	struct formula stack[STACK_SIZE];
-	struct formula spare; /* stands in for a place beyond the stack */
+	struct piece piece;	      /* the one that the expression is describing now */
+	enum location_result failure; /* the reason, if the evaluation fails */
+	struct evaluator evaluator;
 };
 
 static enum location_result evaluate(const struct viewpoint *view, Dwarf_Attribute *attribute,
 				     bool of_frame_base, struct location *location);
-
-bool formula_read(struct formula *formula)
-{
-	if (formula->depth == FORMULA_MAX_DEPTH)
-		return false;
-	formula->offsets[formula->depth++] = formula->addend;
-	formula->addend = 0;
-	return true;
-}
 
 const struct piece *location_piece(const struct location *location, uint64_t *offset)
 {
@@ -46,78 +30,69 @@ const struct piece *location_piece(const struct location *location, uint64_t *of
 	return NULL;
 }
 
-static void require(struct evaluation *run, bool condition, enum location_result otherwise)
+static struct location_run *run_of(struct evaluator *evaluator)
 {
-	run->piece_failed |= !condition;
-	if (!condition && run->result == LOCATION_FOUND)
-		run->result = otherwise;
+	return CONTAINER_OF(evaluator, struct location_run, evaluator);
 }
 
-static void reach(struct evaluation *run, bool condition)
+/* Keeps the reason unless an earlier failure has one. Returns false. */
+static bool give_up(struct location_run *run, enum location_result reason)
 {
-	require(run, condition, LOCATION_OUT_OF_REACH);
+	if (!run->evaluator.failed)
+		run->failure = reason;
+	return false;
 }
 
-static struct formula *peek(struct evaluation *run, uint64_t depth)
+static bool get_register(struct evaluator *evaluator, unsigned number, struct formula *out)
 {
-	reach(run, depth < run->height);
-	return depth < run->height ? &run->stack[run->height - 1 - depth] : &run->spare;
+	const struct viewpoint *view = run_of(evaluator)->view;
+
+	return view->get_register(view, number, out);
 }
 
-static struct formula pop(struct evaluation *run)
+static bool read_memory(struct evaluator *evaluator, unsigned size, struct formula *address)
 {
-	struct formula top = *peek(run, 0);
+	const struct viewpoint *view = run_of(evaluator)->view;
 
-	run->height -= run->height > 0;
-	return top;
+	return view->read(view, size, address);
 }
 
-static struct formula *push(struct evaluation *run, struct formula formula)
+static struct formula *push_zero(struct location_run *run)
 {
-	reach(run, run->height < STACK_SIZE);
-	if (run->height < STACK_SIZE)
-		run->stack[run->height++] = formula;
-	return peek(run, 0);
+	return evaluator_push(&run->evaluator, (struct formula){ 0 });
 }
 
-static struct formula *push_number(struct evaluation *run, uint64_t number)
+static bool push_address(struct location_run *run, uint64_t address)
 {
-	return push(run, (struct formula){ .addend = number });
-}
+	struct formula *top = push_zero(run);
 
-static bool is_number(const struct formula *formula)
-{
-	return formula->root == FROM_ZERO && !formula->depth;
-}
-
-static void push_register(struct evaluation *run, uint64_t number, uint64_t offset)
-{
-	struct formula *top = push_number(run, 0);
-
-	reach(run, number < ARCH_NO_REGISTER &&
-			   run->view->get_register(run->view, (unsigned)number, top));
-	top->addend += offset;
-}
-
-static void push_address(struct evaluation *run, uint64_t address)
-{
-	struct formula *top = push(
-		run, (struct formula){ .root = FROM_BINARY, .addend = address - run->view->shift });
-
+	*top = (struct formula){ .root = FROM_BINARY, .addend = address - run->view->shift };
 	if (run->view->relocate)
 		run->view->relocate(run->view, top);
+	return true;
 }
 
-static void push_frame_base(struct evaluation *run, uint64_t offset)
+static bool push_indexed_address(struct location_run *run, const Dwarf_Op *op)
+{
+	Dwarf_Attribute inner;
+	Dwarf_Addr address;
+
+	return !dwarf_getlocation_attr(run->attribute, op, &inner) &&
+	       !dwarf_formaddr(&inner, &address) && push_address(run, address);
+}
+
+static bool push_frame_base(struct location_run *run, uint64_t offset)
 {
 	Dwarf_Die function = run->view->function;
 	struct location base = { 0 };
 	Dwarf_Attribute attribute;
 
-	reach(run, !run->of_frame_base && function.addr &&
-			   dwarf_attr_integrate(&function, DW_AT_frame_base, &attribute) &&
-			   evaluate(run->view, &attribute, true, &base) == LOCATION_FOUND);
-	push(run, base.pieces[0].formula)->addend += offset;
+	if (run->of_frame_base || !function.addr ||
+	    !dwarf_attr_integrate(&function, DW_AT_frame_base, &attribute) ||
+	    evaluate(run->view, &attribute, true, &base) != LOCATION_FOUND)
+		return false;
+	evaluator_push(&run->evaluator, base.pieces[0].formula)->addend += offset;
+	return true;
 }
 
 int expression_register(Dwarf_Attribute *attribute)
@@ -130,7 +105,7 @@ int expression_register(Dwarf_Attribute *attribute)
 	return op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31 ? op->atom - DW_OP_reg0 : -1;
 }
 
-static void push_entry_value(struct evaluation *run, const Dwarf_Op *op)
+static bool push_entry_value(struct location_run *run, const Dwarf_Op *op)
 {
 	const struct viewpoint *view = run->view;
 	Dwarf_Attribute inner;
@@ -138,216 +113,141 @@ static void push_entry_value(struct evaluation *run, const Dwarf_Op *op)
 			     ? -1
 			     : expression_register(&inner);
 
-	if (number >= 0 && view->at_entry)
-		push_register(run, (unsigned)number, 0);
-	else
-		require(run,
-			number >= 0 && view->get_entry_value &&
-				view->get_entry_value(view, (unsigned)number, push_number(run, 0)),
-			LOCATION_OPTIMIZED_OUT);
-}
-
-static void apply_operator(struct evaluation *run, uint8_t atom, unsigned operands)
-{
-	struct formula right = operands == 2 ? pop(run) : (struct formula){ 0 };
-	struct formula *left = peek(run, 0);
-
-	if (atom == DW_OP_plus && is_number(left)) {
-		right.addend += left->addend;
-		*left = right;
-		return;
+	if (number >= 0 && view->at_entry) {
+		evaluator_push_register(&run->evaluator, (unsigned)number, 0);
+		return true;
 	}
-	reach(run, is_number(&right) &&
-			   (is_number(left) || atom == DW_OP_plus || atom == DW_OP_minus) &&
-			   operator_apply(atom, run->view->arch->word_size, &left->addend,
-					  right.addend));
+	return (number >= 0 && view->get_entry_value &&
+		view->get_entry_value(view, (unsigned)number, push_zero(run))) ||
+	       give_up(run, LOCATION_OPTIMIZED_OUT);
 }
 
-/* Only between integer types. No type at all stands for a word. */
-static void convert(struct evaluation *run, const Dwarf_Op *op)
+/* Converts only between integer types. An operation that names no type converts to a word. */
+static bool convert(struct location_run *run, const Dwarf_Op *op)
 {
-	struct formula *top = peek(run, 0);
+	struct formula *top = evaluator_top(&run->evaluator);
 	Dwarf_Die die;
 
 	if (!op->number)
-		return;
+		return true;
 
 	struct type type = dwarf_getlocation_die(run->attribute, op, &die) ? (struct type){ 0 }
 									   : type_from(die);
-	bool possible = is_number(top) &&
-			(type.kind == TYPE_SIGNED || type.kind == TYPE_UNSIGNED) &&
-			type.size <= sizeof(top->addend);
 
-	reach(run, possible);
-	if (possible && type.size)
+	if (!formula_is_number(top) || (type.kind != TYPE_SIGNED && type.kind != TYPE_UNSIGNED) ||
+	    type.size > sizeof(top->addend))
+		return false;
+	if (type.size)
 		top->addend = integer_in(
 			(struct bytes){ (const uint8_t *)&top->addend, sizeof(top->addend) }, 0,
 			8 * (unsigned)type.size, type.kind == TYPE_SIGNED);
+	return true;
 }
 
-static void rearrange(struct evaluation *run, unsigned depth)
+static bool take_implicit_value(struct location_run *run, const Dwarf_Op *op)
 {
-	for (unsigned i = 0; i < depth; i++) {
-		struct formula upper = *peek(run, i);
+	Dwarf_Block block;
 
-		*peek(run, i) = *peek(run, i + 1);
-		*peek(run, i + 1) = upper;
-	}
+	if (dwarf_getlocation_implicit_value(run->attribute, op, &block))
+		return false;
+	run->piece = (struct piece){ PIECE_BYTES, .bytes = { block.data, block.length } };
+	return true;
 }
 
-static void end_piece(struct evaluation *run, uint64_t size)
+static bool take_register(struct location_run *run, uint64_t number)
 {
+	evaluator_push_register(&run->evaluator, number, 0);
+	run->piece.kind = PIECE_VALUE;
+	return true;
+}
+
+/* Adds the piece to the location, and readies the evaluator for the next. Says how it went. */
+static enum location_result end_piece(struct location_run *run, uint64_t size)
+{
+	struct evaluator *evaluator = &run->evaluator;
 	struct piece *piece = &run->piece;
 
-	if (piece->kind == PIECE_MISSING && run->height)
+	if (piece->kind == PIECE_MISSING && evaluator->height)
 		piece->kind = PIECE_MEMORY;
 	if (piece->kind == PIECE_MEMORY || piece->kind == PIECE_VALUE)
-		piece->formula = pop(run);
-	if (run->piece_failed)
+		piece->formula = evaluator_pop(evaluator);
+
+	enum location_result result = evaluator->failed ? run->failure : LOCATION_FOUND;
+
+	if (evaluator->failed)
 		piece->kind = PIECE_MISSING;
 	piece->size = size;
 	if (run->location->count < LOCATION_MAX_PIECES)
 		run->location->pieces[run->location->count++] = *piece;
 	*piece = (struct piece){ 0 };
-	run->piece_failed = false;
-	run->height = 0;
+	evaluator_start(evaluator, evaluator->callbacks, evaluator->word_size);
+	return result;
 }
 
-static void step_rarely(struct evaluation *run, const Dwarf_Op *op)
+/* The operations that describe a location, or that refer to other debug information. */
+static bool run_other(struct evaluator *evaluator, const Dwarf_Op *op)
 {
-	Dwarf_Attribute inner;
-	Dwarf_Block block = { 0 };
-	Dwarf_Addr address = 0;
+	struct location_run *run = run_of(evaluator);
 
 	switch (op->atom) {
+	case DW_OP_regx:
+		return take_register(run, op->number);
+	case DW_OP_fbreg:
+		return push_frame_base(run, op->number);
+	case DW_OP_call_frame_cfa:
+		return run->view->get_cfa(run->view, push_zero(run));
+	case DW_OP_addr:
+		return push_address(run, op->number);
 	case DW_OP_addrx:
 	case DW_OP_GNU_addr_index:
-		reach(run, !dwarf_getlocation_attr(run->attribute, op, &inner) &&
-				   !dwarf_formaddr(&inner, &address));
-		push_address(run, address);
-		break;
+		return push_indexed_address(run, op);
+	case DW_OP_stack_value:
+		run->piece.kind = PIECE_VALUE;
+		return true;
+	case DW_OP_piece:
+		end_piece(run, op->number);
+		return true;
 	case DW_OP_implicit_value:
-		reach(run, !dwarf_getlocation_implicit_value(run->attribute, op, &block));
-		run->piece = (struct piece){ PIECE_BYTES, .bytes = { block.data, block.length } };
-		break;
+		return take_implicit_value(run, op);
 	case DW_OP_entry_value:
 	case DW_OP_GNU_entry_value:
-		push_entry_value(run, op);
-		break;
+		return push_entry_value(run, op);
 	case DW_OP_form_tls_address:
 	case DW_OP_GNU_push_tls_address:
-		require(run, false, LOCATION_THREAD_LOCAL);
-		break;
+		return give_up(run, LOCATION_THREAD_LOCAL);
 	case DW_OP_implicit_pointer:
 	case DW_OP_GNU_implicit_pointer:
 	case DW_OP_GNU_parameter_ref:
-		require(run, false, LOCATION_OPTIMIZED_OUT);
-		break;
+		return give_up(run, LOCATION_OPTIMIZED_OUT);
 	case DW_OP_convert:
 	case DW_OP_GNU_convert:
-		convert(run, op);
-		break;
-	case DW_OP_dup:
-	case DW_OP_over:
-	case DW_OP_pick:
-		push(run, *peek(run, op->atom == DW_OP_pick ? op->number : op->atom == DW_OP_over));
-		break;
-	case DW_OP_drop:
-		pop(run);
-		break;
-	case DW_OP_swap:
-	case DW_OP_rot:
-		rearrange(run, op->atom == DW_OP_swap ? 1 : 2);
-		break;
-	case DW_OP_nop:
+		return convert(run, op);
 	case DW_OP_GNU_uninit:
-		break;
+		return true;
 	default:
-		reach(run, false);
+		return op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31 &&
+		       take_register(run, op->atom - (unsigned)DW_OP_reg0);
 	}
-}
-
-static void step(struct evaluation *run, const Dwarf_Op *op)
-{
-	const struct viewpoint *view = run->view;
-	uint8_t atom = op->atom;
-
-	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) {
-		push_number(run, atom - (unsigned)DW_OP_lit0);
-	} else if (atom >= DW_OP_const1u && atom <= DW_OP_consts) {
-		push_number(run, op->number);
-	} else if ((atom >= DW_OP_reg0 && atom <= DW_OP_reg31) || atom == DW_OP_regx) {
-		push_register(run, atom == DW_OP_regx ? op->number : atom - (unsigned)DW_OP_reg0,
-			      0);
-		run->piece.kind = PIECE_VALUE;
-	} else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31) {
-		push_register(run, atom - (unsigned)DW_OP_breg0, op->number);
-	} else if (atom == DW_OP_bregx) {
-		push_register(run, op->number, op->number2);
-	} else if (atom == DW_OP_fbreg) {
-		push_frame_base(run, op->number);
-	} else if (atom == DW_OP_call_frame_cfa) {
-		reach(run, view->get_cfa(view, push_number(run, 0)));
-	} else if (atom == DW_OP_addr) {
-		push_address(run, op->number);
-	} else if (atom == DW_OP_deref || atom == DW_OP_deref_size) {
-		reach(run,
-		      view->read(view,
-				 atom == DW_OP_deref ? view->arch->word_size : (uint8_t)op->number,
-				 peek(run, 0)));
-	} else if (atom == DW_OP_plus_uconst) {
-		peek(run, 0)->addend += op->number;
-	} else if (atom == DW_OP_stack_value) {
-		run->piece.kind = PIECE_VALUE;
-	} else if (atom == DW_OP_piece) {
-		end_piece(run, op->number);
-	} else if (operator_operands(atom)) {
-		apply_operator(run, atom, operator_operands(atom));
-	} else {
-		step_rarely(run, op);
-	}
-}
-
-/* Returns the index of the operation that follows a jump. */
-static size_t jump(struct evaluation *run, const Dwarf_Op *ops, size_t count, size_t at)
-{
-	uint64_t target = ops[at].offset + 3 + (uint64_t)(int16_t)ops[at].number;
-	size_t next = 0;
-
-	if (ops[at].atom == DW_OP_bra) {
-		struct formula condition = pop(run);
-
-		reach(run, is_number(&condition));
-		if (!condition.addend)
-			return at + 1;
-	}
-	while (next < count && ops[next].offset < target)
-		next++;
-	return next;
 }
 
 static enum location_result evaluate(const struct viewpoint *view, Dwarf_Attribute *attribute,
 				     bool of_frame_base, struct location *location)
 {
-	struct evaluation run = { view, attribute, of_frame_base, location, .height = 0 };
+	static const struct evaluator_callbacks callbacks = { get_register, read_memory,
+							      run_other };
+	struct location_run run = { view, attribute, of_frame_base, location,
+				    .failure = LOCATION_OUT_OF_REACH };
 	Dwarf_Op *ops;
 	size_t count;
 
 	location->count = 0;
 	if (dwarf_getlocation_addr(attribute, view->address, &ops, &count, 1) <= 0 || !count)
 		return LOCATION_OPTIMIZED_OUT;
-	for (size_t at = 0, steps = 0; at < count; steps++) {
-		if (steps == MAX_STEPS)
-			return LOCATION_OUT_OF_REACH;
-		if (ops[at].atom == DW_OP_skip || ops[at].atom == DW_OP_bra)
-			at = jump(&run, ops, count, at);
-		else
-			step(&run, &ops[at++]);
-	}
-	if (location->count)
-		return LOCATION_FOUND; /* at least in part */
-	end_piece(&run, UINT64_MAX);
-	return run.result;
+	evaluator_start(&run.evaluator, &callbacks, view->arch->word_size);
+	if (!evaluator_run_decoded(&run.evaluator, ops, count))
+		return LOCATION_OUT_OF_REACH;
+	/* A variable in pieces counts as found even if some of them are missing. */
+	return location->count ? LOCATION_FOUND : end_piece(&run, UINT64_MAX);
 }
 
 bool evaluate_attribute(const struct viewpoint *view, Dwarf_Attribute *attribute,

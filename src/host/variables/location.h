@@ -6,27 +6,9 @@
 #define HOST_VARIABLES_LOCATION_H
 
 #include "host/module/dwarf/debug_info.h"
+#include "host/module/dwarf/expression.h"
 
-#define FORMULA_MAX_DEPTH 8
 #define LOCATION_MAX_PIECES 16
-
-enum formula_root {
-	FROM_ZERO,
-	FROM_REGISTER,
-	FROM_BINARY, /* what follows is an address as linked */
-};
-
-/* From the root, `depth` times add an offset and read a word. Then add `addend`. */
-struct formula {
-	enum formula_root root;
-	unsigned number; /* the register's, in DWARF */
-	unsigned depth;
-	uint64_t offsets[FORMULA_MAX_DEPTH];
-	uint64_t addend;
-};
-
-/* Makes it the word at the address that it was. False when it would be too deep. */
-bool formula_read(struct formula *formula);
 
 enum piece_kind {
 	PIECE_MISSING,

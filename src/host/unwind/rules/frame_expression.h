@@ -1,0 +1,18 @@
+/*
+ * Evaluates the DWARF expressions of call frame tables on a frame and its dump. PLT stubs,
+ * realigned stacks and signal frames have them.
+ */
+#ifndef HOST_UNWIND_RULES_FRAME_EXPRESSION_H
+#define HOST_UNWIND_RULES_FRAME_EXPRESSION_H
+
+#include "host/unwind/frame.h"
+
+/*
+ * The expression at `offset` in `table` starts with its length. `cfa` is its first operand.
+ * Returns STEPPED and sets `*value`, or says why the stack ends here.
+ */
+enum stack_end frame_expression_evaluate(struct bytes table, int64_t offset,
+					 const struct dump *dump, const struct frame *frame,
+					 uint64_t cfa, uint64_t *value);
+
+#endif
