@@ -1,6 +1,6 @@
 /* Puts a sample's stack together from its kernel call chain and its dump, user chain or LBR. */
-#include "base/text.h"
 #include "host/resolve/session.h"
+#include "host/unwind/thread_roots.h"
 
 #define DEFAULT_MAX_STACK 127 /* kernel.perf_event_max_stack */
 
@@ -176,36 +176,13 @@ static void extend_chain(struct stack_job *job, uint64_t address, bool after_cal
 	*VECTOR_ADD(&session->chain) = frame;
 }
 
-/* The C library's start-up code keeps no frame pointer, and no code of the program calls it. */
 static bool starts_thread(struct stack_job *job, const struct unwound_frame *frame)
 {
-	static const char *const names[] = {
-		"main",
-		"__libc_start_call_main",
-		"__libc_start_main",
-		"_start",
-		"start_thread",
-		"libc_start_main_stage2",
-		"clone",
-		"__clone",
-		"clone3",
-		"__clone3",
-		"thread_start",
-		"runtime.goexit.abi0",
-		"runtime.goexit",
-		"runtime.mstart.abi0",
-		"_dl_start_user",
-		"__start_context",
-	};
 	const char *name =
 		outer_function(namer_user_site(&job->session->namer, job->task->thread.pid, frame))
 			->name;
 
-	for (size_t i = 0; name && i < COUNT_OF(names); i++) {
-		if (name[0] == names[i][0] && text_equal(name, names[i]))
-			return true;
-	}
-	return false;
+	return name && function_completes_chain(name);
 }
 
 /* The kernel does not say why a chain ended, so its last frames have to. */

@@ -4,51 +4,19 @@
 #include "host/unwind/code/inspect.h"
 #include "host/unwind/code/stub.h"
 #include "host/unwind/rules/table_rule.h"
+#include "host/unwind/thread_roots.h"
 
-/* Functions whose tables, if they have any, do not say that the way ends there. */
-static const struct {
-	const char *name;
-	enum rule_kind kind;
-	bool only_after_call;
-} known_functions[] = {
-	{ "_start", RULE_OUTERMOST, false },
-	{ "_dlstart", RULE_OUTERMOST, false },
-	{ "_dl_start_user", RULE_OUTERMOST, false },
-	/* Only the new thread makes a call from these. */
-	{ "clone", RULE_OUTERMOST, true },
-	{ "__clone", RULE_OUTERMOST, true },
-	{ "clone3", RULE_OUTERMOST, true },
-	{ "__clone3", RULE_OUTERMOST, true },
-	{ "runtime.clone", RULE_OUTERMOST, true },
-	/* Go: the roots of a goroutine, of the main thread, of other threads, of the scheduler. */
-	{ "runtime.goexit", RULE_OUTERMOST, false },
-	{ "runtime.rt0_go", RULE_OUTERMOST, false },
-	{ "runtime.mstart", RULE_OUTERMOST, false },
-	{ "runtime.mcall", RULE_OUTERMOST, true },
-	/* These go over to the thread's own stack, and keep the goroutine's on the heap. */
-	{ "runtime.systemstack", RULE_DEAD_END, true },
-	{ "runtime.morestack", RULE_DEAD_END, true },
-	{ "runtime.asmcgocall", RULE_DEAD_END, true },
-	{ "runtime.nanotime1", RULE_DEAD_END, false },
-	{ "runtime.walltime", RULE_DEAD_END, false },
-	{ "time.now", RULE_DEAD_END, false },
-	{ "gogo", RULE_DEAD_END, false },
-};
-
+/* The tables of these functions, if they have any, do not say that the stack ends there. */
 enum rule_kind rule_kind_by_name(const struct place *place)
 {
 	const struct symbol *function =
 		module_symbol_at(place->module->module, place_instruction(place));
+	enum function_role role =
+		function ? function_role_of(function->name, place->after_call) : ROLE_ORDINARY;
 
-	for (size_t i = 0; function && i < COUNT_OF(known_functions); i++) {
-		size_t length = strlen(known_functions[i].name);
-
-		if (strncmp(function->name, known_functions[i].name, length) == 0 &&
-		    (!function->name[length] || strcmp(function->name + length, ".abi0") == 0) &&
-		    (place->after_call || !known_functions[i].only_after_call))
-			return known_functions[i].kind;
-	}
-	return RULE_UNKNOWN;
+	if (role == ROLE_THREAD_ROOT)
+		return RULE_OUTERMOST;
+	return role == ROLE_STACK_SWITCH ? RULE_DEAD_END : RULE_UNKNOWN;
 }
 
 static void signal_rule(const struct unwind_target *target, int64_t context, struct rule *rule)
