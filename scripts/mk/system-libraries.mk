@@ -19,7 +19,7 @@ REQUIRED := libdw:elfutils/libdw.h:dw libelf:gelf.h:elf zlib:zlib.h:z liblzma:lz
 unwinder_link = -no-pie -l:libunwind-$($1.libunwind).a -l:libunwind.a
 UNWOUND := $(if $(call links,libunwind-$($(ARCH).libunwind).h,$(call unwinder_link,$(ARCH))),$(ARCH))
 NOT_UNWOUND := $(filter-out $(UNWOUND),$(ARCHITECTURES))
-HOST_SOURCES := $(filter-out $(NOT_UNWOUND:%=src/host/unwind/libunwind_%.c),$(HOST_SOURCES))
+HOST_SOURCES := $(filter-out $(NOT_UNWOUND:%=src/host/unwind/tables/libunwind_%.c),$(HOST_SOURCES))
 HOST_LINK := $(foreach a,$(UNWOUND),$(call unwinder_link,$a)) \
 	$(foreach r,$(REQUIRED),-l$(word 3,$(subst :, ,$r)))
 endif

@@ -17,7 +17,8 @@ struct input *opening_find(struct input *input, uint64_t *damaged_bytes,
 /* The program that made a file which starts so, such as "gzip"; or NULL. */
 const char *opening_packer(struct bytes head);
 
-/* Filters that undo what happened on the way. A device build has none; see src/host/transfer. */
+/* Filters that undo what happened on the way. A device build has none; see src/host/input/transfer.
+ */
 OPTIONAL struct input *compressed_open(struct input *input); /* gives `input` if it is not */
 OPTIONAL struct input *line_ends_open(struct input *input);
 OPTIONAL struct input *console_log_open(struct input *text);

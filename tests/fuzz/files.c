@@ -11,7 +11,7 @@
 #include "format/kept/trace_page.h"
 #include "format/kept/window.h"
 #include "fuzz.h"
-#include "host/module/carried/place_table.h"
+#include "host/module/dwarf/place_table.h"
 #include "host/module/names/go_symbols.h"
 #include "host/module/names/plt.h"
 #include "host/unwind/tables/frame_table.h"

@@ -1,8 +1,8 @@
 /* perflet export */
 #include "base/text.h"
 #include "cmd/host/pump.h"
-#include "host/output/flame/flame.h"
-#include "host/output/output_formats.h"
+#include "host/output/flame/measure.h"
+#include "host/output/formats.h"
 
 struct export_settings {
 	struct host_settings host;

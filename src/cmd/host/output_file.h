@@ -3,7 +3,7 @@
 #define CMD_HOST_OUTPUT_FILE_H
 
 #include "base/file.h"
-#include "host/output/output.h"
+#include "host/output/common/output.h"
 
 struct output_file {
 	int fd;

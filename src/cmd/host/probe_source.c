@@ -11,7 +11,7 @@
 #include "cmd/probes/probe.h"
 #include "device/kernel/fetch/expression.h"
 #include "host/module/module_set.h"
-#include "host/variables/c_expression.h"
+#include "host/resolve/stages/variables/c_expression.h"
 
 #define SPACES " \t\r\n"
 

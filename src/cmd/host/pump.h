@@ -4,7 +4,7 @@
 
 #include "cmd/command.h"
 #include "cmd/host/host_options.h"
-#include "host/output/output.h"
+#include "host/output/common/output.h"
 
 struct pump_job {
 	const struct host_settings *host;

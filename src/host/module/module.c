@@ -3,7 +3,7 @@
 
 #include "host/module/dwarf/debug_info.h"
 #include "host/module/find/finder.h"
-#include "host/module/inflate.h"
+#include "host/module/image/inflate.h"
 #include "host/module/module_files.h"
 #include "host/module/names/go_symbols.h"
 #include "host/module/names/plt.h"

@@ -2,15 +2,9 @@
 #ifndef HOST_MODULE_MODULE_H
 #define HOST_MODULE_MODULE_H
 
-#include "format/task_records.h"
-#include "host/module/elf_image.h"
-
-enum module_kind {
-	MODULE_FILE,
-	MODULE_VDSO,
-	MODULE_KERNEL,	  /* the kernel or one of its modules */
-	MODULE_ANONYMOUS, /* code that no file holds, such as a JIT's */
-};
+#include "host/module/find/identity.h"
+#include "host/module/image/elf_image.h"
+#include "host/module/names/symbol.h"
 
 struct module {
 	uint32_t id; /* counts from 0 */
@@ -18,13 +12,6 @@ struct module {
 	const char *path; /* on the device */
 	struct build_id build_id;
 	struct module_files *files; /* what the host found, looked for on first use */
-};
-
-struct symbol {
-	uint64_t address; /* as linked, without a Thumb bit */
-	uint64_t size;
-	const char *name; /* mangled */
-	bool thumb;	  /* on arm: its code is Thumb */
 };
 
 /* The file with the module's code and .eh_frame, or NULL when the host has no matching one. */

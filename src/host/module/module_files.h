@@ -3,7 +3,7 @@
 #define HOST_MODULE_MODULE_FILES_H
 
 #include "base/string_pool.h"
-#include "host/module/carried/place_table.h"
+#include "host/module/dwarf/place_table.h"
 #include "host/module/module_set.h"
 #include "host/module/names/symbol_table.h"
 

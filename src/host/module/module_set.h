@@ -2,28 +2,8 @@
 #ifndef HOST_MODULE_MODULE_SET_H
 #define HOST_MODULE_MODULE_SET_H
 
-#include "base/options.h"
+#include "host/module/find/finder.h"
 #include "host/module/module.h"
-
-/* All zeros looks on the host alone. What it points to must outlive the set. */
-struct search_paths {
-	const struct text_list *sysroots;
-	const struct text_list *debug_folders;
-	const char *vmlinux;
-};
-
-/* What a recording knows of a module. */
-struct module_identity {
-	enum module_kind kind;
-	const char *path;
-	struct build_id build_id;
-	uint64_t fingerprint;	   /* or 0 */
-	struct file_identity file; /* or zeros */
-	const struct arch *arch;   /* the kernel's, or NULL; for a vDSO, the process's */
-	bool foreign;		   /* recorded on another machine */
-	/* For the kernel itself: the symbol whose address is its mapping's offset. Else NULL. */
-	const char *reference;
-};
 
 struct module_set;
 

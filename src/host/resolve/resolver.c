@@ -1,7 +1,20 @@
+#include "host/resolve/resolver.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "host/resolve/session.h"
+#include "host/resolve/session/session.h"
+
+extern const struct stage aux_stage, tracepoint_stage, fetch_stage, locals_stage, syscall_stage,
+	lock_stage, off_cpu_stage, exec_stage;
+
+/* What is resolved passes through the stages in this order. */
+static const struct stage *const stages[] = {
+	&aux_stage,  &tracepoint_stage, &fetch_stage, &locals_stage, &syscall_stage,
+	&lock_stage, &off_cpu_stage,	&exec_stage,  NULL,
+};
+
+_Static_assert(COUNT_OF(stages) - 1 <= MAX_STAGES, "a session has room for every stage");
 
 static int check_folders(const struct text_list *folders, const char *flag, struct error *err)
 {
@@ -49,6 +62,7 @@ struct resolver *resolver_create(const struct resolver_options *options, unsigne
 	resolver->options = options;
 	resolver->notifier = notifier;
 	resolver->consumer = consumer;
+	resolver->stages = stages;
 	resolver->needs = options->no_inline ? needs & ~(unsigned)NEEDS_INLINES : needs;
 	resolver->modules = module_set_create(&paths, notifier);
 	resolver->frames.no_demangle = options->no_demangle;
@@ -56,7 +70,7 @@ struct resolver *resolver_create(const struct resolver_options *options, unsigne
 	    check_folders(&options->sysroots, "--sysroot", err) ||
 	    check_folders(&options->debug_folders, "--debug-dir", err) ||
 	    (options->vmlinux && check_vmlinux(options->vmlinux, err)) ||
-	    stages_check_options(options, err)) {
+	    stages_check_options(resolver, err)) {
 		resolver_destroy(resolver);
 		return NULL;
 	}

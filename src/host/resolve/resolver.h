@@ -2,24 +2,9 @@
 #ifndef HOST_RESOLVE_RESOLVER_H
 #define HOST_RESOLVE_RESOLVER_H
 
-#include "base/options.h"
 #include "format/stream.h"
-#include "host/resolve/filter.h"
-#include "host/resolve/resolved.h"
-
-/* All zeros gives the defaults. */
-struct resolver_options {
-	struct text_list sysroots;
-	struct text_list debug_folders;
-	const char *vmlinux;
-	bool no_inline;
-	bool no_demangle;
-	bool stitch;
-	bool locals;
-	const char *itrace; /* perf's letters, or NULL */
-	bool no_itrace;
-	struct filter filter;
-};
+#include "host/resolve/model/resolved.h"
+#include "host/resolve/model/resolver_options.h"
 
 struct module_set;
 struct resolver;

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "host/unwind/thread_roots.h"
+#include "host/unwind/stack/thread_roots.h"
 
 static void test_root_ends_both_a_walk_and_a_chain(void **state)
 {

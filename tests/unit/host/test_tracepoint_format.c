@@ -7,7 +7,7 @@
 #undef fail /* base/error.h has its own */
 
 #include "base/text.h"
-#include "host/trace/tracepoint_text.h"
+#include "host/resolve/stages/tracepoints/tracepoint_text.h"
 
 #define ID 77
 

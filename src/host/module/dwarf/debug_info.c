@@ -4,8 +4,6 @@
 #include <elf.h>
 
 #include "base/map.h"
-#include "host/module/dwarf/dwarf_file.h"
-#include "host/module/module_files.h"
 
 #define MAX_NESTING 256
 
@@ -94,42 +92,25 @@ static void index_units(struct debug_info *info)
 	range_index_sort(&info->by_address);
 }
 
-static struct debug_info *open_debug_info(struct module *module, enum dwarf_use use)
+struct debug_info *debug_info_open(struct elf_image *image, struct elf_image *code,
+				   struct finder *finder, uint64_t shift, enum dwarf_use use)
 {
-	struct elf_image *image = module_debug_image(module);
-	struct module_set *set = module->files->set;
-
-	if (!image || !elf_image_has_section(image, ".debug_info"))
-		return NULL;
-
 	struct debug_info *info = HEAP_NEW(struct debug_info);
 
-	if (!dwarf_file_open(&info->file, image, module_image(module), set->finder)) {
-		notify(set->notifier,
-		       "cannot read the debug information of %s: %s\n"
-		       "its frames will have no lines",
-		       elf_image_path(image), dwarf_errmsg(-1));
+	if (!dwarf_file_open(&info->file, image, code, finder)) {
 		free(info);
 		return NULL;
 	}
-	info->shift = module_debug_shift(module);
+	info->shift = shift;
 	info->lowest_code = lowest_code_address(image);
 	dwarf_file_prepare(&info->file, use);
 	index_units(info);
 	return info;
 }
 
-struct debug_info *module_debug_info_for(struct module *module, enum dwarf_use use)
+void debug_info_prepare(struct debug_info *info, enum dwarf_use use)
 {
-	struct module_files *files = module->files;
-
-	if (!files->debug_info_sought) {
-		files->debug_info_sought = true;
-		files->debug_info = open_debug_info(module, use);
-	}
-	if (files->debug_info)
-		dwarf_file_prepare(&files->debug_info->file, use);
-	return files->debug_info;
+	dwarf_file_prepare(&info->file, use);
 }
 
 static void forget_functions(struct debug_unit *unit)
@@ -156,11 +137,6 @@ void debug_info_destroy(struct debug_info *info)
 	free(info->by_address.ranges.items);
 	dwarf_file_close(&info->file);
 	free(info);
-}
-
-struct debug_info *module_debug_info(struct module *module)
-{
-	return module_debug_info_for(module, DWARF_FOR_ALL);
 }
 
 Dwarf *debug_info_dwarf(const struct debug_info *info)

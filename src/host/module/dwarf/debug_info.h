@@ -2,9 +2,8 @@
 #ifndef HOST_MODULE_DWARF_DEBUG_INFO_H
 #define HOST_MODULE_DWARF_DEBUG_INFO_H
 
-#include "host/module/dwarf/lazy_sections.h"
+#include "host/module/dwarf/dwarf_file.h"
 #include "host/module/dwarf/range_index.h"
-#include "host/module/module.h"
 
 /* A function with code, or one inlined instance within it. */
 struct scope {
@@ -35,12 +34,16 @@ struct debug_unit {
 
 struct debug_info;
 
-/* Opened on first use. NULL when the host has no DWARF for the module. */
-struct debug_info *module_debug_info(struct module *module);
-
-/* The same for a narrower use, which leaves the other sections compressed. */
-struct debug_info *module_debug_info_for(struct module *module, enum dwarf_use use);
+/*
+ * Opens the DWARF in `image`, which must outlive the result, and readies it for `use`. `code` is
+ * the module's own file, or NULL. Returns NULL if libdw refuses; dwarf_errmsg() then says why.
+ */
+struct debug_info *debug_info_open(struct elf_image *image, struct elf_image *code,
+				   struct finder *finder, uint64_t shift, enum dwarf_use use);
 void debug_info_destroy(struct debug_info *info);
+
+/* Inflates the sections that a wider use needs. */
+void debug_info_prepare(struct debug_info *info, enum dwarf_use use);
 
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 

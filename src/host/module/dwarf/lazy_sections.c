@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "host/module/inflate.h"
+#include "host/module/image/inflate.h"
 
 struct lazy_section {
 	struct deflated packed;

@@ -1,7 +1,7 @@
 #include "host/module/dwarf/range_index.h"
 
+#include "base/radix_sort.h"
 #include "base/sort.h"
-#include "host/module/names/radix_sort.h"
 
 #define OVERLAP_LIMIT 16
 

@@ -4,8 +4,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/module/dwarf/debug_info.h"
-#include "host/module/module_files.h"
 
 #define MAX_ORIGINS 16
 
@@ -41,9 +39,8 @@ static const char *function_name(const Dwarf_Die *function)
 }
 
 /* Equal paths become one pointer, by which outputs may count. */
-static const char *full_path(struct module *module, struct debug_unit *unit, const char *name)
+static const char *full_path(struct string_pool *strings, struct debug_unit *unit, const char *name)
 {
-	struct string_pool *strings = &module->files->set->strings;
 	Dwarf_Attribute attribute;
 	char path[PATH_SIZE];
 
@@ -63,19 +60,19 @@ static const char *full_path(struct module *module, struct debug_unit *unit, con
 	return string_pool_add(strings, path);
 }
 
-static void place_by_line_table(struct module *module, struct debug_unit *unit, uint64_t address,
-				struct source_place *place)
+static void place_by_line_table(struct string_pool *strings, struct debug_unit *unit,
+				uint64_t address, struct source_place *place)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 	int line;
 
 	if (!row || dwarf_lineno(row, &line) != 0)
 		return;
-	place->file = full_path(module, unit, dwarf_linesrc(row, NULL, NULL));
+	place->file = full_path(strings, unit, dwarf_linesrc(row, NULL, NULL));
 	place->line = (uint32_t)line;
 }
 
-static void place_by_call(struct module *module, struct debug_unit *unit, Dwarf_Die *inlined,
+static void place_by_call(struct string_pool *strings, struct debug_unit *unit, Dwarf_Die *inlined,
 			  struct source_place *place)
 {
 	Dwarf_Attribute attribute;
@@ -86,33 +83,12 @@ static void place_by_call(struct module *module, struct debug_unit *unit, Dwarf_
 		place->line = (uint32_t)number;
 	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &number) == 0 &&
 	    dwarf_getsrcfiles(&unit->die, &files, NULL) == 0)
-		place->file = full_path(module, unit, dwarf_filesrc(files, number, NULL, NULL));
+		place->file = full_path(strings, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
-static size_t carried_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
-				struct source_place *places)
+size_t source_places_at(struct debug_info *info, struct string_pool *strings, uint64_t address,
+			bool inlines, bool lines, struct source_place places[SOURCE_MAX_PLACES])
 {
-	size_t count = place_table_find(&module->files->carried_places, address, places);
-
-	for (size_t i = 0; i < count; i++) {
-		const char *file = lines ? places[i].file : NULL;
-
-		places[i].function = inlines ? places[i].function : NULL;
-		places[i].file = file ? string_pool_add(&module->files->set->strings, file) : NULL;
-		places[i].line = lines ? places[i].line : 0;
-	}
-	return inlines ? count : min_u64(count, 1);
-}
-
-size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
-			struct source_place places[SOURCE_MAX_PLACES])
-{
-	struct debug_info *info =
-		module_debug_info_for(module, lines ? DWARF_FOR_LINES : DWARF_FOR_FUNCTIONS);
-
-	if (!info)
-		return carried_source_at(module, address, inlines, lines, places);
-	*VECTOR_ADD(&module->files->source_addresses) = address;
 	address += debug_info_shift(info);
 
 	struct debug_unit *unit = debug_info_unit_at(info, address);
@@ -121,7 +97,7 @@ size_t module_source_at(struct module *module, uint64_t address, bool inlines, b
 		return 0;
 	places[0] = (struct source_place){ 0 };
 	if (lines)
-		place_by_line_table(module, unit, address, &places[0]);
+		place_by_line_table(strings, unit, address, &places[0]);
 
 	struct debug_function *function =
 		inlines ? debug_info_function_at(info, unit, address) : NULL;
@@ -136,7 +112,7 @@ size_t module_source_at(struct module *module, uint64_t address, bool inlines, b
 		last += places[last].function && last + 1 < SOURCE_MAX_PLACES;
 		places[last] = (struct source_place){ 0 };
 		if (lines)
-			place_by_call(module, unit, &scope->die, &places[last]);
+			place_by_call(strings, unit, &scope->die, &places[last]);
 		at = scope->parent;
 	}
 	places[last].function = function_name(&function->die);

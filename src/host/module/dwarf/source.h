@@ -2,7 +2,8 @@
 #ifndef HOST_MODULE_DWARF_SOURCE_H
 #define HOST_MODULE_DWARF_SOURCE_H
 
-#include "host/module/module.h"
+#include "base/string_pool.h"
+#include "host/module/dwarf/debug_info.h"
 
 #define SOURCE_MAX_PLACES 128
 
@@ -16,8 +17,9 @@ struct source_place {
 /*
  * Fills in the places of a link-time address, innermost first, and returns how many: each but the
  * last is inlined into the next. Without `inlines` there is at most one, with the innermost line.
+ * `info` must be prepared for what is asked. The paths of files are kept in `strings`.
  */
-size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
-			struct source_place places[SOURCE_MAX_PLACES]);
+size_t source_places_at(struct debug_info *info, struct string_pool *strings, uint64_t address,
+			bool inlines, bool lines, struct source_place places[SOURCE_MAX_PLACES]);
 
 #endif

@@ -2,7 +2,16 @@
 #ifndef HOST_MODULE_FIND_FINDER_H
 #define HOST_MODULE_FIND_FINDER_H
 
-#include "host/module/module_set.h"
+#include "base/options.h"
+#include "host/module/find/identity.h"
+#include "host/module/image/elf_image.h"
+
+/* All zeros looks on the host alone. What it points to must outlive the set. */
+struct search_paths {
+	const struct text_list *sysroots;
+	const struct text_list *debug_folders;
+	const char *vmlinux;
+};
 
 struct finder;
 

@@ -2,7 +2,7 @@
 #ifndef HOST_MODULE_NAMES_ELF_SYMBOLS_H
 #define HOST_MODULE_NAMES_ELF_SYMBOLS_H
 
-#include "host/module/elf_image.h"
+#include "host/module/image/elf_image.h"
 
 /* All zeros is an empty one. */
 struct elf_symbols {

@@ -2,9 +2,9 @@
 
 #include <elf.h>
 
+#include "base/radix_sort.h"
 #include "base/sort.h"
 #include "base/text.h"
-#include "host/module/names/radix_sort.h"
 
 /* How far to look back for a function that has other symbols inside it. */
 #define NESTING_LIMIT 16

@@ -3,8 +3,8 @@
 #define HOST_MODULE_NAMES_SYMBOL_TABLE_H
 
 #include "base/heap.h"
-#include "host/module/module.h"
 #include "host/module/names/elf_symbols.h"
+#include "host/module/names/symbol.h"
 
 struct table_symbol {
 	struct symbol symbol; /* its name leads into an image */

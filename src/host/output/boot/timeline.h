@@ -7,7 +7,7 @@
 
 #include "base/string_pool.h"
 #include "host/output/common/call_tree.h"
-#include "host/output/output.h"
+#include "host/output/common/output.h"
 
 #define TIMELINE_NEEDS (NEEDS_FIELDS | NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES)
 

@@ -6,7 +6,7 @@
 #ifndef HOST_OUTPUT_COMMON_CALL_TREE_H
 #define HOST_OUTPUT_COMMON_CALL_TREE_H
 
-#include "host/resolve/resolved.h"
+#include "host/resolve/model/resolved.h"
 
 #define CALL_TREE_ROOT 0 /* the empty path */
 

@@ -2,7 +2,7 @@
 #ifndef HOST_OUTPUT_COMMON_LABELS_H
 #define HOST_OUTPUT_COMMON_LABELS_H
 
-#include "host/resolve/resolved.h"
+#include "host/resolve/model/resolved.h"
 
 #define UNKNOWN_LABEL "[unknown]"
 

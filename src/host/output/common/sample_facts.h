@@ -2,7 +2,7 @@
 #ifndef HOST_OUTPUT_COMMON_SAMPLE_FACTS_H
 #define HOST_OUTPUT_COMMON_SAMPLE_FACTS_H
 
-#include "host/resolve/resolved.h"
+#include "host/resolve/model/resolved.h"
 
 #define SAMPLE_ANY_WEIGHT (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 

@@ -2,7 +2,7 @@
 #ifndef HOST_OUTPUT_REPORT_REPORT_H
 #define HOST_OUTPUT_REPORT_REPORT_H
 
-#include "host/output/output.h"
+#include "host/output/common/output.h"
 #include "host/output/table/sort_keys.h"
 
 /* Sections that are shown on request, in place of the usual ones. */

@@ -3,7 +3,7 @@
 #define HOST_OUTPUT_SCRIPT_FRAME_CACHE_H
 
 #include "base/printer.h"
-#include "host/resolve/resolved.h"
+#include "host/resolve/model/resolved.h"
 
 struct cached_frame {
 	uint32_t start;

@@ -2,7 +2,7 @@
 #ifndef HOST_OUTPUT_SCRIPT_REGISTERS_H
 #define HOST_OUTPUT_SCRIPT_REGISTERS_H
 
-#include "host/output/output.h"
+#include "host/output/common/output.h"
 
 struct named_register {
 	char name[16];

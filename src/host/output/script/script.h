@@ -2,7 +2,7 @@
 #ifndef HOST_OUTPUT_SCRIPT_SCRIPT_H
 #define HOST_OUTPUT_SCRIPT_SCRIPT_H
 
-#include "host/output/output.h"
+#include "host/output/common/output.h"
 
 /* What is shown on request, as with perf's -F +FIELD. */
 enum script_field {

@@ -3,7 +3,7 @@
 #define HOST_OUTPUT_SCRIPT_TEXT_FRAMES_H
 
 #include "base/printer.h"
-#include "host/resolve/resolved.h"
+#include "host/resolve/model/resolved.h"
 
 /* A whole line of a stack. */
 void text_print_stack_frame(struct printer *out, const struct frame *frame);

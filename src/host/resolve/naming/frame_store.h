@@ -3,7 +3,7 @@
 #define HOST_RESOLVE_NAMING_FRAME_STORE_H
 
 #include "base/string_pool.h"
-#include "host/resolve/resolved.h"
+#include "host/resolve/model/resolved.h"
 
 /* One address, named: a frame for each inlined function, then one for the function around them. */
 struct site {

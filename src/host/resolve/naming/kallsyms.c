@@ -3,9 +3,9 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/radix_sort.h"
 #include "base/sort.h"
 #include "base/text.h"
-#include "host/module/names/radix_sort.h"
 
 /* The list gives no sizes. Nothing is this long, so a greater distance means a gap. */
 #define LONGEST_SYMBOL MIB

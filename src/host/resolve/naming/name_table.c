@@ -1,8 +1,8 @@
 #include "host/resolve/naming/name_table.h"
 
+#include "base/radix_sort.h"
 #include "base/sort.h"
 #include "format/own_records.h"
-#include "host/module/names/radix_sort.h"
 
 /* New ranges are searched one by one until that has cost about as much as merging them in. */
 #define UNSORTED_LIMIT 64

@@ -1,7 +1,7 @@
 #include "host/resolve/naming/namer.h"
 
 #include "base/text.h"
-#include "host/module/dwarf/source.h"
+#include "host/module/module_dwarf.h"
 
 #define NEEDS_NAMES (NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES)
 

@@ -1,8 +1,8 @@
 #include "host/resolve/tasks/mappings.h"
 
 #include "base/text.h"
-#include "host/module/carried/carried.h"
-#include "host/resolve/this_machine.h"
+#include "host/module/carried.h"
+#include "host/resolve/tasks/this_machine.h"
 
 #define VDSO_PATH "[vdso]"
 

@@ -5,7 +5,7 @@
 #ifndef HOST_UNWIND_CODE_CODE_RULE_H
 #define HOST_UNWIND_CODE_CODE_RULE_H
 
-#include "host/unwind/code/tracer.h"
+#include "host/unwind/code/explorer.h"
 
 /* Where a frame is in a module's code. */
 struct place {

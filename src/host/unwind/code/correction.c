@@ -1,6 +1,6 @@
 #include "host/unwind/code/correction.h"
 
-#include "host/unwind/rules/table_rule.h"
+#include "host/unwind/tables/table_rule.h"
 
 #define LONGEST_EPILOGUE 16 /* instructions */
 

@@ -5,7 +5,7 @@
 #ifndef HOST_UNWIND_RULES_FRAME_EXPRESSION_H
 #define HOST_UNWIND_RULES_FRAME_EXPRESSION_H
 
-#include "host/unwind/frame.h"
+#include "host/unwind/stack/frame.h"
 
 /*
  * The expression at `offset` in `table` starts with its length. `cfa` is its first operand.

@@ -2,7 +2,7 @@
 #ifndef HOST_UNWIND_RULES_RULE_H
 #define HOST_UNWIND_RULES_RULE_H
 
-#include "host/unwind/frame.h"
+#include "host/unwind/stack/frame.h"
 #include "host/unwind/targets/target.h"
 
 enum term_kind {

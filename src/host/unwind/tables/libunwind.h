@@ -5,7 +5,7 @@
 #ifndef HOST_UNWIND_TABLES_LIBUNWIND_H
 #define HOST_UNWIND_TABLES_LIBUNWIND_H
 
-#include "host/unwind/frame.h"
+#include "host/unwind/stack/frame.h"
 #include "host/unwind/targets/target.h"
 
 enum table_format {
@@ -63,5 +63,8 @@ struct libunwind_glue {
 	/* Sets the caller's pc and the registers that can be read. */
 	bool (*step)(void *space, const struct libunwind_request *request, struct frame *caller);
 };
+
+/* NULL in a build that has no libunwind for the target. */
+const struct libunwind_glue *libunwind_glue_for(const struct unwind_target *target);
 
 #endif

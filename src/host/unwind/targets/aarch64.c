@@ -1,7 +1,4 @@
-#include "host/unwind/code/machine.h"
-#include "host/unwind/tables/libunwind.h"
-
-extern const struct libunwind_glue libunwind_aarch64 OPTIONAL;
+#include "host/unwind/targets/target.h"
 
 enum {
 	X19 = 19,
@@ -31,7 +28,6 @@ static const uint8_t address_widths[] = { 47, 42, 39, 36, 0 };
 
 const struct unwind_target unwind_aarch64 = {
 	.name = "aarch64",
-	.glue = &libunwind_aarch64,
 	.word_size = 8,
 	.pc = PC,
 	.sp = SP,
@@ -48,5 +44,4 @@ const struct unwind_target unwind_aarch64 = {
 	.code_alignment = 4,
 	.longest_call = 4,
 	.usual_call = 4,
-	.execute = execute_aarch64,
 };

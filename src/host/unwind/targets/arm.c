@@ -1,7 +1,4 @@
-#include "host/unwind/code/machine.h"
-#include "host/unwind/tables/libunwind.h"
-
-extern const struct libunwind_glue libunwind_arm OPTIONAL;
+#include "host/unwind/targets/target.h"
 
 enum {
 	R4 = 4,
@@ -37,7 +34,6 @@ static const struct frame_record records[] = {
 
 const struct unwind_target unwind_arm = {
 	.name = "arm",
-	.glue = &libunwind_arm,
 	.word_size = 4,
 	.pc = PC,
 	.sp = SP,
@@ -55,5 +51,4 @@ const struct unwind_target unwind_arm = {
 	.code_alignment = 2,
 	.longest_call = 4,
 	.usual_call = 4,
-	.execute = execute_arm,
 };

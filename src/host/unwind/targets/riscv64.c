@@ -1,7 +1,4 @@
-#include "host/unwind/code/machine.h"
-#include "host/unwind/tables/libunwind.h"
-
-extern const struct libunwind_glue libunwind_riscv64 OPTIONAL;
+#include "host/unwind/targets/target.h"
 
 enum {
 	RA = 1,
@@ -32,7 +29,6 @@ static const struct frame_record records[] = {
 
 const struct unwind_target unwind_riscv64 = {
 	.name = "riscv64",
-	.glue = &libunwind_riscv64,
 	.word_size = 8,
 	.pc = PC,
 	.sp = SP,
@@ -48,5 +44,4 @@ const struct unwind_target unwind_riscv64 = {
 	.code_alignment = 2,
 	.longest_call = 8,
 	.usual_call = 8,
-	.execute = execute_riscv,
 };

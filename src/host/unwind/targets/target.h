@@ -31,12 +31,8 @@ struct frame_record {
 	bool floats; /* the frame may go on above `end` */
 };
 
-struct machine;
-struct instruction;
-
 struct unwind_target {
-	const char *name;		   /* the architecture's */
-	const struct libunwind_glue *glue; /* NULL in a build without libunwind for it */
+	const char *name; /* the architecture's */
 	uint8_t word_size;
 	uint8_t pc;
 	uint8_t sp;
@@ -58,8 +54,6 @@ struct unwind_target {
 	uint8_t code_alignment;
 	uint8_t longest_call;
 	uint8_t usual_call; /* the length of most direct calls */
-	/* Runs the instruction at the start of `code`, which is padded with zeros. */
-	void (*execute)(struct machine *machine, const uint8_t *code, struct instruction *out);
 };
 
 /* NULL for an architecture whose dumps cannot be unwound. */

@@ -1,7 +1,4 @@
-#include "host/unwind/code/machine.h"
-#include "host/unwind/tables/libunwind.h"
-
-extern const struct libunwind_glue libunwind_x86 OPTIONAL;
+#include "host/unwind/targets/target.h"
 
 enum {
 	AX,
@@ -32,7 +29,6 @@ static const struct frame_record records[] = {
 
 const struct unwind_target unwind_x86 = {
 	.name = "x86",
-	.glue = &libunwind_x86,
 	.word_size = 4,
 	.pc = IP,
 	.sp = SP,
@@ -49,5 +45,4 @@ const struct unwind_target unwind_x86 = {
 	.code_alignment = 1,
 	.longest_call = 7,
 	.usual_call = 5,
-	.execute = execute_x86,
 };

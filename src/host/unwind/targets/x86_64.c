@@ -1,7 +1,4 @@
-#include "host/unwind/code/machine.h"
-#include "host/unwind/tables/libunwind.h"
-
-extern const struct libunwind_glue libunwind_x86_64 OPTIONAL;
+#include "host/unwind/targets/target.h"
 
 enum {
 	AX,
@@ -43,7 +40,6 @@ static const struct frame_record records[] = {
 
 const struct unwind_target unwind_x86_64 = {
 	.name = "x86_64",
-	.glue = &libunwind_x86_64,
 	.word_size = 8,
 	.pc = IP,
 	.sp = SP,
@@ -60,5 +56,4 @@ const struct unwind_target unwind_x86_64 = {
 	.code_alignment = 1,
 	.longest_call = 8,
 	.usual_call = 5,
-	.execute = execute_x86,
 };

@@ -1,7 +1,7 @@
 #include "host/unwind/walk/step.h"
 
-#include "host/unwind/rules/derive.h"
-#include "host/unwind/rules/table_rule.h"
+#include "host/unwind/book/derive.h"
+#include "host/unwind/tables/table_rule.h"
 #include "host/unwind/walk/guess.h"
 
 #define NOT_READ 1 /* tells a failed step from a return address of zero */

@@ -2,7 +2,7 @@
 #ifndef HOST_UNWIND_WALK_STEP_H
 #define HOST_UNWIND_WALK_STEP_H
 
-#include "host/unwind/rules/rule_book.h"
+#include "host/unwind/book/rule_book.h"
 
 /* What stays the same during the walk of one sample. */
 struct walk {

@@ -1,0 +1,230 @@
+/* Reads the feature sections of a perf.data. */
+#include "base/text.h"
+#include "host/input/perfdata/header.h"
+#include "host/input/perfdata/layout.h"
+
+#define PROPERTY_SIZE 4096
+
+/* A length, then that many bytes of text and padding. */
+static struct bytes take_string(struct cursor *in)
+{
+	struct bytes text = cursor_bytes(in, cursor_u32(in));
+
+	if (!text.size)
+		return (struct bytes){ (const uint8_t *)"", 0 };
+	return (struct bytes){ text.data, strnlen((const char *)text.data, text.size) };
+}
+
+static void read_text(struct header *header, struct cursor *in, const char *key, const char *prefix)
+{
+	struct bytes text = take_string(in);
+	char value[PROPERTY_SIZE];
+
+	text_format(value, sizeof(value), "%s%.*s", prefix, (int)text.size, text.data);
+	if (text.size)
+		header_put_property(header, key, value);
+}
+
+static void read_cpu_count(struct header *header, struct cursor *in)
+{
+	uint32_t first = cursor_u32(in);
+	uint32_t second = cursor_u32(in);
+	char value[16];
+
+	/* Those that are online and those that exist; perf has written them in both orders. */
+	text_format(value, sizeof(value), "%u", first > second ? first : second);
+	if (!cursor_overran(in))
+		header_put_property(header, PROPERTY_CPUS, value);
+}
+
+static void read_command(struct header *header, struct cursor *in)
+{
+	char value[PROPERTY_SIZE] = "";
+	size_t length = 0;
+
+	for (uint32_t left = cursor_u32(in); left && !cursor_overran(in); left--) {
+		struct bytes word = take_string(in);
+
+		text_format(value + length, sizeof(value) - length, "%s%.*s", length ? " " : "",
+			    (int)word.size, word.data);
+		length += strlen(value + length);
+	}
+	header_put_property(header, PROPERTY_COMMAND, value);
+}
+
+static void read_event_names(struct header *header, struct cursor *in)
+{
+	uint32_t count = cursor_u32(in);
+	uint32_t attr_size = cursor_u32(in);
+
+	for (uint32_t index = 0; index < count && index < MAX_EVENTS; index++) {
+		cursor_take(in, attr_size);
+		uint32_t id_count = cursor_u32(in);
+
+		header_set_name(header, NAME_OF_INDEX, index, take_string(in));
+		cursor_array(in, id_count, sizeof(uint64_t));
+	}
+}
+
+static void read_groups(struct header *header, struct cursor *in)
+{
+	for (uint64_t left = min_u64(cursor_u32(in), MAX_EVENTS); left; left--) {
+		take_string(in);
+		uint64_t leader = cursor_u32(in);
+		uint64_t end = min_u64(leader + cursor_u32(in), MAX_EVENTS);
+
+		for (uint64_t index = leader; index < end; index++)
+			map_slot(&header->leaders, index, 0)->number = leader + 1;
+	}
+}
+
+static void read_pmu_names(struct header *header, struct cursor *in)
+{
+	for (uint32_t left = cursor_u32(in); left && !cursor_overran(in); left--) {
+		uint32_t type = cursor_u32(in);
+
+		header_set_name(header, NAME_OF_PMU, type, take_string(in));
+	}
+}
+
+static void read_clock(struct header *header, struct cursor *in)
+{
+	struct clock_record clock = { 0 };
+	uint32_t version = cursor_u32(in);
+
+	cursor_u32(in); /* which clock the samples are on */
+	clock.realtime = cursor_u64(in);
+	clock.time = clock.monotonic = cursor_u64(in);
+	if (version == 1 && !cursor_overran(in))
+		header_put(header, clock_record_build(&header->buffer, &clock));
+}
+
+/* Pairs of strings. One of them lists the events, as lines of NAME,TYPE,CONFIG. */
+static void read_simpleperf_facts(struct header *header, struct cursor *in)
+{
+	while (in->left) {
+		const char *key = cursor_string(in);
+		const char *line = cursor_string(in);
+
+		if (text_equal(key, "simpleperf_version"))
+			header_put_property(header, PROPERTY_RECORDER, "simpleperf");
+		while (text_equal(key, "event_type_info") && *line) {
+			size_t length = strcspn(line, ",\n");
+
+			if (line[length] == ',')
+				header_set_name(header, NAME_OF_TYPE,
+						strtoul(line + length + 1, NULL, 10),
+						(struct bytes){ (const uint8_t *)line, length });
+			line += strcspn(line, "\n");
+			line += *line == '\n';
+		}
+	}
+}
+
+/* Old versions of perf pad the shorter kinds of id with zeros and do not tell their size. */
+static uint8_t unpadded_size(const uint8_t *id)
+{
+	size_t used = PERF_BUILD_ID_SIZE;
+
+	while (used && !id[used - 1])
+		used--;
+	return !used ? 0 : used <= 8 ? 8 : used <= 16 ? 16 : PERF_BUILD_ID_SIZE;
+}
+
+static void read_build_id(struct header *header, uint16_t misc, struct cursor *in)
+{
+	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct module_record module = { .kernel = mode == PERF_RECORD_MISC_KERNEL };
+
+	cursor_u32(in); /* the machine's pid */
+	const uint8_t *id = cursor_take(in, PERF_BUILD_ID_FIELD);
+
+	module.path = cursor_string(in);
+	if (cursor_overran(in) || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    mode == PERF_RECORD_MISC_GUEST_USER)
+		return;
+	module.build_id.size = misc & BUILD_ID_HAS_SIZE ? (uint8_t)min_u64(id[PERF_BUILD_ID_SIZE],
+									   PERF_BUILD_ID_SIZE)
+							: unpadded_size(id);
+	memcpy(module.build_id.bytes, id, module.build_id.size);
+	if (module.build_id.size)
+		header_put(header, module_record_build(&header->buffer, &module));
+}
+
+bool header_add_build_ids(struct header *header, struct bytes table)
+{
+	struct cursor in = cursor_over(table.data, table.size);
+
+	while (in.left) {
+		struct perf_event_header entry;
+
+		cursor_copy(&in, &entry, sizeof(entry));
+		if (entry.size < sizeof(entry))
+			return false;
+		struct bytes body = cursor_bytes(&in, entry.size - sizeof(entry));
+		struct cursor fields = cursor_over(body.data, body.size);
+
+		read_build_id(header, entry.misc, &fields);
+	}
+	return !cursor_overran(&in);
+}
+
+/* The others say how this very file is stored, or are made afresh from the records. */
+static bool is_kept(uint64_t feature)
+{
+	return feature < PERF_FEATURE_COUNT && feature != FEATURE_EVENT_DESC &&
+	       feature != FEATURE_AUXTRACE && feature != FEATURE_COMPRESSED &&
+	       feature != FEATURE_DIR_FORMAT;
+}
+
+bool header_add_feature(struct header *header, uint64_t feature, struct bytes data)
+{
+	struct cursor in = cursor_over(data.data, data.size);
+
+	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		return header_add_tracing_data(header, data);
+	case FEATURE_BUILD_ID:
+		return header_add_build_ids(header, data);
+	case FEATURE_HOSTNAME:
+		read_text(header, &in, PROPERTY_HOST, "");
+		break;
+	case FEATURE_OSRELEASE:
+		read_text(header, &in, PROPERTY_KERNEL, "");
+		break;
+	case FEATURE_VERSION:
+		read_text(header, &in, PROPERTY_RECORDER, "perf ");
+		break;
+	case FEATURE_ARCH:
+		read_text(header, &in, PROPERTY_ARCH, "");
+		header->has_arch = !cursor_overran(&in);
+		break;
+	case FEATURE_NRCPUS:
+		read_cpu_count(header, &in);
+		break;
+	case FEATURE_CMDLINE:
+		read_command(header, &in);
+		break;
+	case FEATURE_EVENT_DESC:
+		read_event_names(header, &in);
+		break;
+	case FEATURE_GROUP_DESC:
+		read_groups(header, &in);
+		break;
+	case FEATURE_PMU_MAPPINGS:
+		read_pmu_names(header, &in);
+		break;
+	case FEATURE_CLOCK_DATA:
+		read_clock(header, &in);
+		break;
+	case FEATURE_SIMPLEPERF_META:
+		read_simpleperf_facts(header, &in);
+		break;
+	default:
+		break;
+	}
+	/* A pipe's features end with an empty one that only marks their end. */
+	if (is_kept(feature) && data.size && !cursor_overran(&in))
+		header_put_blob(header, BLOB_PERF_FEATURE, feature, "", data);
+	return !cursor_overran(&in);
+}

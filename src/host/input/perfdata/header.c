@@ -1,0 +1,229 @@
+#include "host/input/perfdata/header.h"
+
+#include "arch/arch.h"
+#include "base/text.h"
+
+static int enqueue(struct sink *sink, const struct perf_event_header *record, struct error *err)
+{
+	(void)err;
+	header_put(CONTAINER_OF(sink, struct header, sink), record);
+	return 0;
+}
+
+void header_init(struct header *header)
+{
+	memset(header, 0, sizeof(*header));
+	header->sink.put = enqueue;
+}
+
+void header_free(struct header *header)
+{
+	for (size_t i = 0; i < header->events.count; i++) {
+		free((void *)header->events.items[i].raw_attr.data);
+		free(header->events.items[i].ids.items);
+	}
+	free(header->events.items);
+	free(header->queue.items);
+	map_free_values(&header->names, free);
+	map_free(&header->leaders);
+}
+
+const struct perf_event_header *header_next(struct header *header)
+{
+	if (header->queue_next == header->queue.count) {
+		header->queue_next = header->queue.count = 0;
+		return NULL;
+	}
+	const struct perf_event_header *record = (void *)&header->queue.items[header->queue_next];
+
+	header->queue_next += record->size / sizeof(uint64_t);
+	return record;
+}
+
+void header_put(struct header *header, const struct perf_event_header *record)
+{
+	if (!record)
+		return;
+	size_t count = header->queue.count + record->size / sizeof(uint64_t);
+
+	VECTOR_RESERVE(&header->queue, count);
+	memcpy(header->queue.items + header->queue.count, record, record->size);
+	header->queue.count = count;
+}
+
+void header_put_blob(struct header *header, uint32_t kind, uint64_t key, const char *name,
+		     struct bytes data)
+{
+	struct error ignored; /* the queue cannot fail, and callers keep names short */
+
+	sink_put_blob(&header->sink, &header->buffer, kind, key, name, data, &ignored);
+}
+
+void header_put_property(struct header *header, const char *key, const char *value)
+{
+	header_put(header,
+		   property_record_build(&header->buffer, &(struct property_record){ key, value }));
+}
+
+void header_set_name(struct header *header, enum name_source source, uint64_t key,
+		     struct bytes name)
+{
+	size_t length = name.size ? strnlen((const char *)name.data, name.size) : 0;
+
+	if (!length)
+		return;
+	length = min_u64(length, 4096);
+	union map_value *slot = map_slot(&header->names, source, key);
+
+	free(slot->pointer);
+	slot->pointer = memcpy(heap_zeroed(length + 1, 1), name.data, length);
+}
+
+static const char *known_name(const struct header *header, enum name_source source, uint64_t key)
+{
+	return map_get(&header->names, source, key).pointer;
+}
+
+int header_add_event(struct header *header, struct bytes attr, struct error *err)
+{
+	if (header->events.count == MAX_EVENTS)
+		return fail(err, "it has more than %d events\nrecord fewer at a time", MAX_EVENTS);
+	if (attr.size < PERF_ATTR_SIZE_VER0 || attr.size > HEADER_ATTR_LIMIT)
+		return fail(err, "its header is damaged: an event's attributes have %zu bytes",
+			    attr.size);
+	struct header_event *event = VECTOR_ADD(&header->events);
+
+	*event =
+		(struct header_event){ .raw_attr = { heap_copy(attr.data, attr.size), attr.size } };
+	memcpy(&event->attr, attr.data, min_u64(attr.size, sizeof(event->attr)));
+	header->events_changed = true;
+	return 0;
+}
+
+int header_add_ids(struct header *header, uint64_t index, struct bytes ids, struct error *err)
+{
+	size_t count = ids.size / sizeof(uint64_t);
+
+	if (index >= header->events.count || !count)
+		return 0;
+	header->id_count += count;
+	if (header->id_count > HEADER_ID_LIMIT)
+		return fail(err, "its events have more than %u ids", (unsigned)HEADER_ID_LIMIT);
+	struct header_event *event = &header->events.items[index];
+
+	VECTOR_RESERVE(&event->ids, event->ids.count + count);
+	memcpy(event->ids.items + event->ids.count, ids.data, count * sizeof(uint64_t));
+	event->ids.count += count;
+	header->events_changed = true;
+	return 0;
+}
+
+void header_rename_event(struct header *header, uint64_t id, struct bytes name)
+{
+	for (size_t index = 0; index < header->events.count; index++) {
+		struct header_event *event = &header->events.items[index];
+
+		for (size_t i = 0; i < event->ids.count; i++) {
+			if (event->ids.items[i] != id)
+				continue;
+			header_set_name(header, NAME_OF_INDEX, index, name);
+			return;
+		}
+	}
+}
+
+static const char *name_of(const struct header *header, size_t index, char made[EVENT_NAME_SIZE])
+{
+	const struct perf_event_attr *attr = &header->events.items[index].attr;
+	const char *name = known_name(header, NAME_OF_INDEX, index);
+
+	if (name)
+		return name;
+	if (event_name_from_attr(attr, made))
+		return made;
+	name = attr->type == PERF_TYPE_TRACEPOINT
+		       ? known_name(header, NAME_OF_TRACEPOINT, attr->config)
+		       : known_name(header, NAME_OF_TYPE, attr->type);
+	return name ? name : made;
+}
+
+static bool is_trace_unit(const char *name)
+{
+	static const char *const units[] = { "intel_pt", "intel_bts", "cs_etm",
+					     "cs-etm",	 "arm_spe",   "hisi_ptt" };
+
+	for (size_t i = 0; name && i < COUNT_OF(units); i++) {
+		if (text_after(name, units[i]))
+			return true;
+	}
+	return false;
+}
+
+static uint32_t roles_of(const struct header *header, const struct perf_event_attr *attr,
+			 const char *name)
+{
+	uint32_t tracking = attr->mmap || attr->comm || attr->task ? ROLE_TRACKING : 0;
+
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY)
+		return ROLE_TRACKING;
+	if (attr->type >= PERF_TYPE_MAX &&
+	    (attr->aux_watermark || is_trace_unit(name) ||
+	     is_trace_unit(known_name(header, NAME_OF_PMU, attr->type))))
+		return ROLE_AUX | tracking;
+	return ROLE_SAMPLED | tracking;
+}
+
+/* An unfinished file does not say where it is from, but perf asks for every register there is. */
+static void guess_arch(struct header *header, uint64_t registers)
+{
+	const struct arch *guess = arch_native;
+	const struct arch *arch;
+
+	for (size_t i = 0; guess->all_registers != registers && (arch = arch_at(i)); i++) {
+		if (arch->all_registers == registers)
+			guess = arch;
+	}
+	header_put_property(header, PROPERTY_ARCH, guess->name);
+	header->has_arch = true;
+}
+
+static void announce_event(struct header *header, uint32_t index)
+{
+	struct header_event *event = &header->events.items[index];
+	uint64_t leader = map_get(&header->leaders, index, 0).number;
+	char made[EVENT_NAME_SIZE];
+	struct event_record record = {
+		.index = index,
+		.leader = leader ? (uint32_t)leader - 1 : index,
+		.attr = event->raw_attr,
+		.name = name_of(header, index, made),
+	};
+
+	if (!header->has_arch && event->attr.sample_regs_user)
+		guess_arch(header, event->attr.sample_regs_user);
+	record.roles = roles_of(header, &event->attr, record.name);
+	header_put(header, event_record_build(&header->buffer, &record));
+	event->announced = true;
+}
+
+void header_announce(struct header *header)
+{
+	for (uint32_t index = 0; index < header->events.count; index++) {
+		struct header_event *event = &header->events.items[index];
+
+		if (!event->announced)
+			announce_event(header, index);
+		while (event->announced_ids < event->ids.count) {
+			struct event_ids_record ids = {
+				.index = index,
+				.count = (uint32_t)min_u64(event->ids.count - event->announced_ids,
+							   EVENT_IDS_PER_RECORD),
+				.ids = event->ids.items + event->announced_ids,
+			};
+
+			header_put(header, event_ids_record_build(&header->buffer, &ids));
+			event->announced_ids += ids.count;
+		}
+	}
+	header->events_changed = false;
+}

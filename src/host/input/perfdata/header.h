@@ -1,0 +1,81 @@
+/*
+ * Turns what perf says about a recording, in a file's header or in a pipe's first records, into
+ * records of ours. They wait in a queue. Events are held back until header_announce(), because
+ * their names and groups come apart from their attributes, before or after them.
+ */
+#ifndef HOST_INPUT_PERFDATA_HEADER_H
+#define HOST_INPUT_PERFDATA_HEADER_H
+
+#include "base/heap.h"
+#include "base/map.h"
+#include "format/own_records.h"
+#include "format/stream.h"
+#include "host/input/perfdata/event_name.h"
+
+/* Limits on what is held in memory. perf's own headers are far below them. */
+#define HEADER_SIZE_LIMIT (64 * MIB)
+#define HEADER_ATTR_LIMIT 4096
+#define HEADER_ID_LIMIT (4 * MIB)
+
+struct header_event {
+	struct bytes raw_attr;
+	struct perf_event_attr attr; /* cut or zero-filled to this build's size */
+	VECTOR(uint64_t) ids;
+	size_t announced_ids;
+	bool announced;
+};
+
+/* Start with header_init(). */
+struct header {
+	struct sink sink; /* adds to the queue */
+	VECTOR(uint64_t) queue;
+	size_t queue_next;
+	struct record_buffer buffer;
+
+	VECTOR(struct header_event) events;
+	size_t id_count;
+	bool events_changed;
+	bool has_arch;
+	struct map names;   /* keyed by an enum name_source and what that says */
+	struct map leaders; /* an event's index to one more than its leader's */
+};
+
+/* Where a name came from, and what it is looked up by. */
+enum name_source {
+	NAME_OF_INDEX,
+	NAME_OF_TRACEPOINT, /* its id */
+	NAME_OF_PMU,	    /* its type */
+	NAME_OF_TYPE,	    /* simpleperf's name for an event of this type */
+};
+
+void header_init(struct header *header);
+void header_free(struct header *header);
+
+/* The next queued record, or NULL. It lasts until something is added. */
+const struct perf_event_header *header_next(struct header *header);
+
+/* Queues what a builder returned, unless that is NULL. */
+void header_put(struct header *header, const struct perf_event_header *record);
+void header_put_blob(struct header *header, uint32_t kind, uint64_t key, const char *name,
+		     struct bytes data);
+void header_put_property(struct header *header, const char *key, const char *value);
+
+/* `name` ends at its first NUL, if it has one. */
+void header_set_name(struct header *header, enum name_source source, uint64_t key,
+		     struct bytes name);
+
+int header_add_event(struct header *header, struct bytes attr, struct error *err);
+int header_add_ids(struct header *header, uint64_t index, struct bytes ids, struct error *err);
+void header_rename_event(struct header *header, uint64_t id, struct bytes name);
+
+/* Queues the events and ids that are new or have changed. */
+void header_announce(struct header *header);
+
+/* In features.c. Each takes what it can from malformed data, and then returns false. */
+bool header_add_feature(struct header *header, uint64_t feature, struct bytes data);
+bool header_add_build_ids(struct header *header, struct bytes table);
+
+/* In tracing_data.c. */
+bool header_add_tracing_data(struct header *header, struct bytes data);
+
+#endif

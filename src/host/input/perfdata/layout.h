@@ -1,0 +1,87 @@
+/* The numbers and structures of perf's file format. */
+#ifndef HOST_INPUT_PERFDATA_LAYOUT_H
+#define HOST_INPUT_PERFDATA_LAYOUT_H
+
+#include "format/record.h"
+
+#define PERF_MAGIC "PERFILE2"
+#define PERF_MAGIC_BIG_ENDIAN "2ELIFREP"
+#define PERF_MAGIC_VERSION_1 "PERFFILE"
+#define PERF_MAGIC_SIZE 8
+
+/* The pipe layout's header is the magic and this size. Records carry the rest. */
+#define PERF_PIPE_HEADER_SIZE 16
+
+#define PERF_FEATURE_COUNT 256
+
+struct perf_section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+/* A table of the features' sections follows the data, in the order of their bits. */
+struct perf_file_header {
+	char magic[PERF_MAGIC_SIZE];
+	uint64_t size;
+	uint64_t attr_entry_size; /* an attribute structure, then the section of its ids */
+	struct perf_section attrs;
+	struct perf_section data; /* its size is 0 until the recorder has finished */
+	struct perf_section event_types;
+	uint64_t features[PERF_FEATURE_COUNT / 64];
+};
+
+static inline bool perf_has_feature(const struct perf_file_header *header, unsigned feature)
+{
+	return header->features[feature / 64] & bit(feature % 64);
+}
+
+enum perf_feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_CMDLINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_BRANCH_STACK = 15,
+	FEATURE_PMU_MAPPINGS = 16,
+	FEATURE_GROUP_DESC = 17,
+	FEATURE_AUXTRACE = 18,
+	FEATURE_SAMPLE_TIME = 21,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK_DATA = 29,
+	FEATURE_SIMPLEPERF_META = 129,
+};
+
+/* The records that perf adds to the kernel's, beside those in record.h. */
+enum perf_record_type {
+	PERF_USER_ATTR = 64,
+	PERF_USER_EVENT_TYPE = 65,
+	PERF_USER_TRACING_DATA = 66, /* the data follows, outside the record's size */
+	PERF_USER_BUILD_ID = 67,
+	PERF_USER_ID_INDEX = 69,
+	PERF_USER_AUXTRACE = 71, /* likewise */
+	PERF_USER_EVENT_UPDATE = 78,
+	PERF_USER_FEATURE = 80,
+	PERF_USER_COMPRESSED = 81,
+	PERF_USER_COMPRESSED2 = 83, /* padded to 8 bytes, so it states its data's size */
+	PERF_USER_LIMIT = 128,	    /* leaves room for later versions */
+
+	/* In these, `misc` holds the upper half of the size. */
+	SIMPLEPERF_FIRST = 32768,
+	SIMPLEPERF_EVENT_ID = 32774,
+	SIMPLEPERF_LIMIT = 32832,
+};
+
+#define EVENT_UPDATE_NAME 2
+#define TRACING_MAGIC "\027\010Dtracing"
+
+/* An entry of the build id table has 20 bytes, then their count if this `misc` bit is set. */
+#define BUILD_ID_HAS_SIZE (1 << 15)
+#define PERF_BUILD_ID_SIZE 20
+#define PERF_BUILD_ID_FIELD 24
+
+#endif

@@ -1,0 +1,14 @@
+/* perf's files as a source and as a sink of records. */
+#ifndef HOST_INPUT_PERFDATA_PERF_DATA_H
+#define HOST_INPUT_PERFDATA_PERF_DATA_H
+
+#include "base/printer.h"
+#include "read/input.h"
+
+/* What the file's header holds comes first, as the records of own_records.h. */
+extern const struct source_kind perf_data_source_kind;
+
+/* Writes a stream in the file layout, by way of a temporary file where `out` cannot seek. */
+struct sink *perf_data_sink_open(struct printer *out, struct error *err);
+
+#endif

@@ -1,0 +1,50 @@
+/*
+ * The bytes of a perf.data. A file is mapped, so that stack dumps are never copied, and only its
+ * last few megabytes stay resident, so that memory does not follow the file's length.
+ */
+#ifndef HOST_INPUT_PERFDATA_WINDOW_H
+#define HOST_INPUT_PERFDATA_WINDOW_H
+
+#include "host/input/perfdata/pager.h"
+#include "read/input.h"
+
+#define WINDOW_PEEK_LIMIT 65536
+
+struct window {
+	struct input *input;
+	int fd; /* the input's or a spool's; -1 while reading a pipe */
+	uint64_t position;
+	uint64_t end; /* nothing from here on is shown */
+	uint64_t file_size;
+	int error_number;
+
+	uint8_t *view;
+	uint64_t view_offset;
+	size_t view_size;
+	struct pager *pager; /* if the view is the whole file */
+	bool copying;	     /* the file cannot be mapped, so `view` is on the heap */
+};
+
+/* Takes `input` over. */
+void window_open(struct window *window, struct input *input);
+void window_close(struct window *window);
+
+/* Copies all of a pipe that nothing was taken from to a temporary file, and reads that instead. */
+int window_spool(struct window *window, struct error *err);
+
+/* Keeps one view for good. Returns the whole file, or nothing if it cannot be mapped at once. */
+struct bytes window_map_whole(struct window *window);
+
+/* Shows `size` bytes, and fewer only at the end. They last until the next call on the window. */
+struct bytes window_peek(struct window *window, size_t size);
+
+/* Returns false if the end came first. */
+bool window_skip(struct window *window, uint64_t size);
+
+/* Takes any number of bytes. Returns them on the heap, or NULL if the end came first. */
+uint8_t *window_take(struct window *window, size_t size);
+
+/* Reads part of a file, not of a pipe. Returns it on the heap, or NULL if it is not all there. */
+uint8_t *window_read_at(struct window *window, uint64_t offset, size_t size);
+
+#endif

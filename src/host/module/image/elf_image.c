@@ -1,0 +1,345 @@
+#include "host/module/image/elf_image.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/heap.h"
+#include "base/text.h"
+#include "host/module/image/inflate.h"
+
+enum contents {
+	CONTENTS_CODE,
+	CONTENTS_DEBUG_ONLY,
+	CONTENTS_EMBEDDED,
+	CONTENTS_EMBEDDED_WITH_CODE
+};
+
+struct image_section {
+	struct elf_section header;
+	bool inflate_tried;
+	struct inflated inflated;
+};
+
+struct elf_image {
+	char *path;
+	void *memory;
+	size_t size;
+	bool mapped; /* or else `memory` is on the heap */
+	enum contents contents;
+	struct elf_file file;
+	struct build_id build_id;
+	struct bytes section_names;
+	VECTOR(struct elf_segment) segments;
+	VECTOR(struct image_section) sections;
+};
+
+/* As much of the range as the file has. */
+static struct bytes file_range(const struct elf_image *image, uint64_t offset, uint64_t size)
+{
+	if (offset >= image->size)
+		return (struct bytes){ 0 };
+	return (struct bytes){ (const uint8_t *)image->memory + offset,
+			       min_u64(size, image->size - offset) };
+}
+
+static struct bytes stored_bytes(const struct elf_image *image, const struct elf_section *section)
+{
+	if (section->type == SHT_NOBITS || section->type == SHT_NULL)
+		return (struct bytes){ 0 };
+	return file_range(image, section->offset, section->size);
+}
+
+static enum contents judge_contents(const struct elf_image *image)
+{
+	enum contents contents = CONTENTS_CODE;
+
+	for (size_t i = 0; i < image->sections.count; i++) {
+		const struct elf_section *section = &image->sections.items[i].header;
+
+		if (!(section->flags & SHF_EXECINSTR) || !section->size)
+			continue;
+		if (section->type != SHT_NOBITS)
+			return CONTENTS_CODE;
+		contents = CONTENTS_DEBUG_ONLY;
+	}
+	return contents;
+}
+
+static bool read_headers(struct elf_image *image)
+{
+	struct elf_segment segment;
+	struct elf_section section;
+
+	if (!elf_file_open_image(&image->file, file_range(image, 0, image->size)))
+		return false;
+	for (unsigned i = 0; elf_file_segment(&image->file, i, &segment); i++)
+		*VECTOR_ADD(&image->segments) = segment;
+	for (unsigned i = 0; elf_file_section(&image->file, i, &section); i++)
+		*VECTOR_ADD(&image->sections) = (struct image_section){ .header = section };
+
+	const struct elf_section *names = elf_image_section_at(image, image->file.names_section);
+
+	if (names)
+		image->section_names = stored_bytes(image, names);
+	if (!elf_file_build_id(&image->file, &image->build_id))
+		image->build_id = (struct build_id){ 0 };
+	image->contents = judge_contents(image);
+	return true;
+}
+
+static struct elf_image *create(const char *path, void *memory, size_t size, bool mapped)
+{
+	struct elf_image *image = HEAP_NEW(struct elf_image);
+
+	image->path = heap_text(path);
+	image->memory = memory;
+	image->size = size;
+	image->mapped = mapped;
+	if (read_headers(image))
+		return image;
+	elf_image_close(image);
+	return NULL;
+}
+
+struct elf_image *elf_image_open(const char *path, struct error *err)
+{
+	int fd = file_open_regular(AT_FDCWD, path);
+	struct stat status = { 0 };
+	struct elf_image *image = NULL;
+
+	if (fd < 0) {
+		if (errno == EINVAL)
+			error_set(err, 0, false, "%s is not a regular file", path);
+		else
+			error_set(err, errno, false, "cannot open %s", path);
+		return NULL;
+	}
+	if (fstat(fd, &status) == 0 && status.st_size > 0 && (uint64_t)status.st_size < SIZE_MAX) {
+		void *memory = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+		if (memory != MAP_FAILED)
+			image = create(path, memory, (size_t)status.st_size, true);
+	}
+	close(fd);
+	if (!image)
+		error_set(err, 0, false, "%s is not a little-endian ELF file", path);
+	return image;
+}
+
+struct elf_image *elf_image_from_bytes(struct bytes bytes, const char *name)
+{
+	return create(name, heap_copy(bytes.data, bytes.size), bytes.size, false);
+}
+
+struct elf_image *elf_image_from_embedded(struct bytes bytes, const char *name)
+{
+	struct elf_image *image = elf_image_from_bytes(bytes, name);
+
+	if (!image || !image->sections.count)
+		return image;
+	image->contents = CONTENTS_EMBEDDED_WITH_CODE;
+	for (size_t i = 0; i < image->sections.count; i++) {
+		const struct elf_section *section = &image->sections.items[i].header;
+
+		if ((section->flags & SHF_EXECINSTR) && section->size &&
+		    section->type == SHT_NOBITS)
+			image->contents = CONTENTS_EMBEDDED;
+	}
+	return image;
+}
+
+void elf_image_close(struct elf_image *image)
+{
+	if (!image)
+		return;
+	for (size_t i = 0; i < image->sections.count; i++)
+		free(image->sections.items[i].inflated.data);
+	if (image->mapped)
+		munmap(image->memory, image->size);
+	else
+		free(image->memory);
+	free(image->sections.items);
+	free(image->segments.items);
+	free(image->path);
+	free(image);
+}
+
+const struct arch *elf_image_arch(const struct elf_image *image)
+{
+	return arch_by_elf(image->file.machine, image->file.word_size);
+}
+
+uint64_t elf_image_entry(const struct elf_image *image)
+{
+	return image->file.entry;
+}
+
+const char *elf_image_path(const struct elf_image *image)
+{
+	return image->path;
+}
+
+bool elf_image_is_on_disk(const struct elf_image *image)
+{
+	return image->mapped;
+}
+
+const struct elf_file *elf_image_file(const struct elf_image *image)
+{
+	return &image->file;
+}
+
+const struct build_id *elf_image_build_id(const struct elf_image *image)
+{
+	return &image->build_id;
+}
+
+bool elf_image_has_code(const struct elf_image *image)
+{
+	return image->contents == CONTENTS_CODE || image->contents == CONTENTS_EMBEDDED_WITH_CODE;
+}
+
+bool elf_image_offsets_hold(const struct elf_image *image)
+{
+	return image->contents != CONTENTS_DEBUG_ONLY;
+}
+
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, size_t index)
+{
+	return index < image->segments.count ? &image->segments.items[index] : NULL;
+}
+
+const struct elf_section *elf_image_section_at(const struct elf_image *image, size_t index)
+{
+	return index < image->sections.count ? &image->sections.items[index].header : NULL;
+}
+
+const char *elf_image_section_name(const struct elf_image *image, const struct elf_section *section)
+{
+	struct cursor in = cursor_over(image->section_names.data, image->section_names.size);
+
+	cursor_take(&in, section->name);
+	return cursor_string(&in);
+}
+
+/* Also finds ".zdebug_X" when asked for ".debug_X". */
+const struct elf_section *elf_image_find_section(const struct elf_image *image, const char *name)
+{
+	const char *debug = text_after(name, ".debug_");
+
+	for (size_t i = 0; i < image->sections.count; i++) {
+		const struct elf_section *section = &image->sections.items[i].header;
+		const char *found = elf_image_section_name(image, section);
+		const char *zdebug = debug ? text_after(found, ".zdebug_") : NULL;
+
+		if (text_equal(found, name) || (zdebug && text_equal(zdebug, debug)))
+			return section;
+	}
+	return NULL;
+}
+
+bool elf_image_has_section(const struct elf_image *image, const char *name)
+{
+	const struct elf_section *section = elf_image_find_section(image, name);
+
+	return section && stored_bytes(image, section).size;
+}
+
+struct bytes elf_image_section_bytes(struct elf_image *image, const struct elf_section *header)
+{
+	if (!header)
+		return (struct bytes){ 0 };
+
+	struct image_section *section = CONTAINER_OF(header, struct image_section, header);
+	struct bytes stored = stored_bytes(image, header);
+	bool gnu = text_after(elf_image_section_name(image, header), ".zdebug_");
+
+	if (!gnu && !(header->flags & SHF_COMPRESSED))
+		return stored;
+	if (!section->inflate_tried) {
+		section->inflate_tried = true;
+		section->inflated = gnu ? inflate_gnu_section(stored)
+					: inflate_section(stored, image->file.word_size);
+	}
+	return (struct bytes){ section->inflated.data, section->inflated.size };
+}
+
+struct elf_span elf_image_section(struct elf_image *image, const char *name)
+{
+	const struct elf_section *section = elf_image_find_section(image, name);
+	struct bytes bytes = elf_image_section_bytes(image, section);
+
+	return (struct elf_span){ bytes, bytes.size ? section->address : 0 };
+}
+
+static struct bytes bytes_from(struct bytes all, uint64_t skip)
+{
+	return skip < all.size ? (struct bytes){ all.data + skip, all.size - skip }
+			       : (struct bytes){ 0 };
+}
+
+/* Where the segments' contents were taken out, only sections say what is left. */
+static struct bytes section_bytes_at(const struct elf_image *image, uint64_t address)
+{
+	for (size_t i = 0; i < image->sections.count; i++) {
+		const struct elf_section *section = &image->sections.items[i].header;
+
+		if ((section->flags & SHF_ALLOC) && section->type != SHT_NOBITS &&
+		    address - section->address < section->size)
+			return bytes_from(stored_bytes(image, section), address - section->address);
+	}
+	return (struct bytes){ 0 };
+}
+
+struct bytes elf_image_bytes_at(struct elf_image *image, uint64_t address)
+{
+	if (image->contents != CONTENTS_CODE)
+		return section_bytes_at(image, address);
+	for (size_t i = 0; i < image->segments.count; i++) {
+		const struct elf_segment *segment = &image->segments.items[i];
+
+		if (segment->type == PT_LOAD && address - segment->address < segment->file_size)
+			return bytes_from(file_range(image, segment->offset, segment->file_size),
+					  address - segment->address);
+	}
+	return (struct bytes){ 0 };
+}
+
+struct elf_span elf_image_segment(struct elf_image *image, uint32_t type)
+{
+	for (size_t i = 0; i < image->segments.count; i++) {
+		const struct elf_segment *segment = &image->segments.items[i];
+		struct bytes bytes;
+
+		if (segment->type != type)
+			continue;
+		if (image->contents == CONTENTS_CODE) {
+			bytes = file_range(image, segment->offset, segment->file_size);
+		} else {
+			bytes = section_bytes_at(image, segment->address);
+			bytes.size = min_u64(bytes.size, segment->memory_size);
+		}
+		if (bytes.size)
+			return (struct elf_span){ bytes, segment->address };
+	}
+	return (struct elf_span){ 0 };
+}
+
+uint64_t elf_image_dynamic(struct elf_image *image, uint64_t tag)
+{
+	struct bytes table = elf_image_segment(image, PT_DYNAMIC).bytes;
+	struct cursor in = cursor_over(table.data, table.size);
+
+	for (uint64_t found; (found = cursor_number(&in, image->file.word_size));) {
+		uint64_t value = cursor_number(&in, image->file.word_size);
+
+		if (found == tag)
+			return value;
+	}
+	return 0;
+}

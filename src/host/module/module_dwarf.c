@@ -1,0 +1,69 @@
+#include "host/module/module_dwarf.h"
+
+#include "host/module/module_files.h"
+
+static struct debug_info *open_debug_info(struct module *module, enum dwarf_use use)
+{
+	struct elf_image *image = module_debug_image(module);
+	struct module_set *set = module->files->set;
+
+	if (!image || !elf_image_has_section(image, ".debug_info"))
+		return NULL;
+
+	struct debug_info *info = debug_info_open(image, module_image(module), set->finder,
+						  module_debug_shift(module), use);
+
+	if (!info)
+		notify(set->notifier,
+		       "cannot read the debug information of %s: %s\n"
+		       "its frames will have no lines",
+		       elf_image_path(image), dwarf_errmsg(-1));
+	return info;
+}
+
+/* The sections that `use` does not need stay compressed. */
+static struct debug_info *debug_info_for(struct module *module, enum dwarf_use use)
+{
+	struct module_files *files = module->files;
+
+	if (!files->debug_info_sought) {
+		files->debug_info_sought = true;
+		files->debug_info = open_debug_info(module, use);
+	}
+	if (files->debug_info)
+		debug_info_prepare(files->debug_info, use);
+	return files->debug_info;
+}
+
+struct debug_info *module_debug_info(struct module *module)
+{
+	return debug_info_for(module, DWARF_FOR_ALL);
+}
+
+static size_t carried_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
+				struct source_place *places)
+{
+	size_t count = place_table_find(&module->files->carried_places, address, places);
+
+	for (size_t i = 0; i < count; i++) {
+		const char *file = lines ? places[i].file : NULL;
+
+		places[i].function = inlines ? places[i].function : NULL;
+		places[i].file = file ? string_pool_add(&module->files->set->strings, file) : NULL;
+		places[i].line = lines ? places[i].line : 0;
+	}
+	return inlines ? count : min_u64(count, 1);
+}
+
+size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
+			struct source_place places[SOURCE_MAX_PLACES])
+{
+	struct module_files *files = module->files;
+	struct debug_info *info =
+		debug_info_for(module, lines ? DWARF_FOR_LINES : DWARF_FOR_FUNCTIONS);
+
+	if (!info)
+		return carried_source_at(module, address, inlines, lines, places);
+	*VECTOR_ADD(&files->source_addresses) = address;
+	return source_places_at(info, &files->set->strings, address, inlines, lines, places);
+}

@@ -1,0 +1,79 @@
+#include "host/output/common/details.h"
+
+#include "host/output/common/labels.h"
+
+const char *details_title(const struct resolved *resolved)
+{
+	switch (resolved->type) {
+	case RESOLVED_SYSCALL:
+	case RESOLVED_LOCK:
+	case RESOLVED_MARKER:
+		return resolved->text ? resolved->text : event_label(resolved);
+	default:
+		return event_label(resolved);
+	}
+}
+
+static void add(struct details *details, struct value value)
+{
+	if (details->count < DETAILS_LIMIT)
+		details->items[details->count++] = value;
+}
+
+static void add_number(struct details *details, const char *name, enum value_type type,
+		       uint64_t number)
+{
+	add(details, (struct value){ .name = name, .type = type, .number = number });
+}
+
+static void add_text(struct details *details, const char *name, const char *text)
+{
+	if (text)
+		add(details, (struct value){ .name = name,
+					     .type = VALUE_TEXT,
+					     .bytes = { (const uint8_t *)text, strlen(text) } });
+}
+
+static void add_system_call(struct details *details, const struct resolved *call)
+{
+	static const char *const names[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
+
+	add_text(details, "path", call->path);
+	for (size_t i = 0; i < call->argument_count && i < COUNT_OF(names); i++)
+		add_number(details, names[i], VALUE_HEX, call->arguments[i]);
+	add_number(details, "result", VALUE_SIGNED, (uint64_t)call->result);
+	add_text(details, "error", call->error_name);
+}
+
+void details_collect(const struct resolved *resolved, struct details *details)
+{
+	details->count = 0;
+	switch (resolved->type) {
+	case RESOLVED_SYSCALL:
+		add_system_call(details, resolved);
+		break;
+	case RESOLVED_LOCK:
+		add_number(details, "address", VALUE_HEX, resolved->lock_address);
+		break;
+	case RESOLVED_OFF_CPU:
+		add_text(details, "state", resolved->text);
+		break;
+	case RESOLVED_TRACE_ERROR:
+		add_text(details, "reason", resolved->text);
+		break;
+	case RESOLVED_LOST:
+		add_number(details, "count", VALUE_UNSIGNED, resolved->lost_count);
+		add_text(details, "cause", resolved->text);
+		break;
+	default:
+		break;
+	}
+	if (resolved->waker) {
+		add_text(details, "waker", resolved->waker->comm);
+		add_number(details, "waker_tid", VALUE_UNSIGNED, resolved->waker->tid);
+	}
+	for (size_t i = 0; i < resolved->fields.count; i++)
+		add(details, resolved->fields.items[i]);
+	for (size_t i = 0; i < resolved->fetched.count; i++)
+		add(details, resolved->fetched.items[i]);
+}

@@ -1,0 +1,23 @@
+/* How a timeline shows an item as a slice or an instant: by a title and a list of named values. */
+#ifndef HOST_OUTPUT_COMMON_DETAILS_H
+#define HOST_OUTPUT_COMMON_DETAILS_H
+
+#include "host/resolve/model/resolved.h"
+
+#define DETAILS_LIMIT 64
+
+/* The values last as long as the item. */
+struct details {
+	struct value items[DETAILS_LIMIT];
+	size_t count;
+};
+
+const char *details_title(const struct resolved *resolved);
+void details_collect(const struct resolved *resolved, struct details *details);
+
+static inline uint64_t details_start_time(const struct resolved *resolved)
+{
+	return resolved->time - min_u64(resolved->duration, resolved->time);
+}
+
+#endif

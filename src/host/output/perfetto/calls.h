@@ -1,0 +1,26 @@
+/* Turns a hardware trace's branches into nested slices on each thread's track. */
+#ifndef HOST_OUTPUT_PERFETTO_CALLS_H
+#define HOST_OUTPUT_PERFETTO_CALLS_H
+
+#include "host/output/perfetto/tracks.h"
+
+struct open_calls {
+	uint64_t track;
+	uint64_t time; /* of the last branch */
+	VECTOR(uint64_t)
+	sites; /* the address of each call that has not returned, outermost first */
+};
+
+/* Start with { .tracks = ... }. */
+struct calls {
+	struct tracks *tracks;
+	VECTOR(struct open_calls) threads; /* by id */
+};
+
+void calls_add_branch(struct calls *calls, const struct resolved *branch);
+
+/* Ends the open calls of one thread, or of all for NULL, where their trace stops. */
+void calls_end(struct calls *calls, const struct thread *thread);
+void calls_free(struct calls *calls);
+
+#endif

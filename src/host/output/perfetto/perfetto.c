@@ -1,0 +1,262 @@
+/* A Perfetto trace. Packets are written as items come; Perfetto sorts them by time. */
+#include "base/text.h"
+#include "host/output/common/by_id.h"
+#include "host/output/common/details.h"
+#include "host/output/common/labels.h"
+#include "host/output/common/output.h"
+#include "host/output/perfetto/boot_load.h"
+#include "host/output/perfetto/calls.h"
+
+#define TRACKS_SEQUENCE 1
+
+struct perfetto {
+	const struct output_context *context;
+	struct tracks tracks;
+	struct calls calls;
+	struct timeline boot; /* in use once it has a context */
+
+	/* Perfetto takes all the samples of a sequence to be of one event. */
+	struct string_pool event_names;
+	VECTOR(struct sequence *) sequences; /* by the number of that name */
+	struct map counts;		     /* by that number and CPU */
+
+	/* Of the current input. */
+	size_t first_thread;
+	uint64_t first_time;
+	uint64_t last_time;
+};
+
+static void *perfetto_create(const struct output_context *context, struct error *err)
+{
+	struct perfetto *perfetto = HEAP_NEW(struct perfetto);
+
+	(void)err;
+	perfetto->context = context;
+	perfetto->tracks.sequence = sequence_create(context->out, TRACKS_SEQUENCE, NULL);
+	perfetto->calls.tracks = &perfetto->tracks;
+	perfetto->first_time = UINT64_MAX;
+	return perfetto;
+}
+
+static void put_stack_sample(struct perfetto *perfetto, const struct resolved *sample)
+{
+	const char *event = event_label(sample);
+	uint32_t number = string_pool_number(&perfetto->event_names, event);
+	uint32_t cpu = sample->cpu == UNKNOWN_CPU ? 0 : sample->cpu;
+
+	if (number == perfetto->sequences.count)
+		*VECTOR_ADD(&perfetto->sequences) = sequence_create(
+			perfetto->context->out, TRACKS_SEQUENCE + 1 + number, event);
+	struct sequence *sequence = perfetto->sequences.items[number];
+	struct protobuf *out = sequence_begin_packet(sequence, sample->time);
+	size_t start = protobuf_begin(out, PACKET_PERF_SAMPLE);
+
+	protobuf_number(out, SAMPLE_CPU, cpu);
+	protobuf_number(out, SAMPLE_PID, sample->thread->pid);
+	protobuf_number(out, SAMPLE_TID, sample->thread->tid);
+	protobuf_number(out, SAMPLE_TIMEBASE_COUNT,
+			map_slot(&perfetto->counts, number, cpu)->number += sample->period);
+	if (sample->stack.count) {
+		protobuf_number(out, SAMPLE_CPU_MODE,
+				sample->stack.frames[0]->kernel ? CPU_MODE_KERNEL : CPU_MODE_USER);
+		protobuf_number(out, SAMPLE_CALLSTACK, sequence_stack(sequence, &sample->stack));
+	}
+	protobuf_end(out, start);
+	sequence_end_packet(sequence);
+}
+
+static void put_switch_fields(struct protobuf *out, const struct values *fields)
+{
+	/* In the order of their field numbers, from 1. */
+	static const char *const names[] = { "prev_comm", "prev_pid", "prev_prio", "prev_state",
+					     "next_comm", "next_pid", "next_prio" };
+	struct label_buffer label;
+
+	for (unsigned number = 1; number <= COUNT_OF(names); number++) {
+		for (size_t i = 0; i < fields->count; i++) {
+			const struct value *value = &fields->items[i];
+
+			if (!text_equal(value->name, names[number - 1]))
+				continue;
+			if (text_ends_with(value->name, "_comm"))
+				protobuf_text(out, number, value_label(value, &label));
+			else
+				protobuf_number(out, number, value->number);
+		}
+	}
+}
+
+/* Perfetto draws each CPU's schedule from these. */
+static void put_switch(struct sequence *sequence, const struct resolved *sample)
+{
+	struct protobuf *out = sequence_begin_packet(sequence, sample->time);
+	size_t bundle = protobuf_begin(out, PACKET_FTRACE_EVENTS);
+
+	protobuf_number(out, BUNDLE_CPU, sample->cpu);
+	size_t event = protobuf_begin(out, BUNDLE_EVENT);
+
+	protobuf_number(out, FTRACE_TIMESTAMP, sample->time);
+	protobuf_number(out, FTRACE_PID, sample->thread->tid);
+	size_t fields = protobuf_begin(out, FTRACE_SCHED_SWITCH);
+
+	put_switch_fields(out, &sample->fields);
+	protobuf_end(out, fields);
+	protobuf_end(out, event);
+	protobuf_end(out, bundle);
+	sequence_end_packet(sequence);
+}
+
+static void put_slice(struct tracks *tracks, const struct resolved *item, enum track_kind kind)
+{
+	uint64_t start = details_start_time(item);
+	bool instant = !item->duration && kind == TRACK_OF_EVENTS;
+	uint64_t track = item->thread && item->type != RESOLVED_MARKER
+				 ? tracks_of_thread(tracks, item->thread, kind, start)
+				 : tracks_of_machine(tracks, start, item->time);
+
+	const char *title = details_title(item);
+	char step[256];
+	bool probe;
+
+	if (item->type == RESOLVED_MARKER && kernel_step_parse(title, step, sizeof(step), &probe))
+		title = step;
+	tracks_put(tracks, track, instant ? INSTANT : SLICE_BEGIN, start, title, item);
+	if (!instant)
+		tracks_put(tracks, track, SLICE_END, item->time, NULL, NULL);
+}
+
+static void put_sample(struct perfetto *perfetto, const struct resolved *sample)
+{
+	tracks_of_thread(&perfetto->tracks, sample->thread, TRACK_OF_THREAD, sample->time);
+	put_stack_sample(perfetto, sample);
+	if (sample->fields.count && sample->cpu != UNKNOWN_CPU &&
+	    text_after(event_label(sample), "sched:sched_switch"))
+		put_switch(perfetto->tracks.sequence, sample);
+	else if (sample->fields.count || sample->fetched.count)
+		put_slice(&perfetto->tracks, sample, TRACK_OF_EVENTS);
+}
+
+static void follow_boot(struct perfetto *perfetto, const struct resolved *item)
+{
+	const struct output_context *context = perfetto->context;
+
+	if (!perfetto->boot.context && context->input_count <= 1 &&
+	    (item->type == RESOLVED_MARKER ||
+	     (item->event && (item->event->roles & ROLE_TIMELINE))) &&
+	    catalog_property(resolver_catalog(context->resolver), PROPERTY_BOOT))
+		perfetto->boot.context = context;
+	if (perfetto->boot.context)
+		timeline_add(&perfetto->boot, item);
+}
+
+static int perfetto_add(void *state, const struct resolved *item, struct error *err)
+{
+	struct perfetto *perfetto = state;
+
+	(void)err;
+	if (item->time)
+		perfetto->first_time = min_u64(perfetto->first_time, details_start_time(item));
+	perfetto->last_time = max_u64(perfetto->last_time, item->time);
+	follow_boot(perfetto, item);
+	switch (item->type) {
+	case RESOLVED_SAMPLE:
+		put_sample(perfetto, item);
+		break;
+	case RESOLVED_SYSCALL:
+		put_slice(&perfetto->tracks, item, TRACK_OF_SYSCALLS);
+		break;
+	case RESOLVED_LOCK:
+		put_slice(&perfetto->tracks, item, TRACK_OF_LOCKS);
+		break;
+	case RESOLVED_OFF_CPU:
+		put_slice(&perfetto->tracks, item, TRACK_OF_OFF_CPU);
+		break;
+	case RESOLVED_BRANCH:
+		calls_add_branch(&perfetto->calls, item);
+		break;
+	case RESOLVED_TRACE_ERROR:
+		calls_end(&perfetto->calls, item->thread);
+		put_slice(&perfetto->tracks, item, TRACK_OF_EVENTS);
+		break;
+	default:
+		put_slice(&perfetto->tracks, item, TRACK_OF_EVENTS);
+	}
+	return 0;
+}
+
+/* One that was born while recording is shown even if it has no sample, unless a filter chooses. */
+static bool shows_process(struct perfetto *perfetto, const struct thread *process)
+{
+	const struct filter *filter = &perfetto->context->resolver_options->filter;
+
+	return BY_ID(&perfetto->tracks.threads, process->id)->kinds ||
+	       (process->start_time && !filter->pids.count && !filter->tids.count &&
+		!filter->comms.count && !filter->time);
+}
+
+static void put_lifetime(struct perfetto *perfetto, const struct thread *process)
+{
+	struct tracks *tracks = &perfetto->tracks;
+	struct label_buffer label;
+	uint64_t start = process->start_time ? process->start_time : perfetto->first_time;
+	uint64_t end = process->end_time ? process->end_time : perfetto->last_time;
+
+	if (perfetto->context->resolver_options->filter.time) {
+		start = max_u64(start, perfetto->first_time);
+		end = min_u64(end, perfetto->last_time);
+	}
+	if (start > end)
+		return;
+	uint64_t track = tracks_of_thread(tracks, process, TRACK_OF_PROCESS, start);
+
+	tracks_put(tracks, track, SLICE_BEGIN, start, thread_label(process, &label), NULL);
+	tracks_put(tracks, track, SLICE_END, end, NULL, NULL);
+}
+
+static int perfetto_end_input(void *state, struct error *err)
+{
+	struct perfetto *perfetto = state;
+	const struct thread *thread;
+
+	(void)err;
+	calls_end(&perfetto->calls, NULL);
+	if (perfetto->boot.context)
+		boot_load_put(&perfetto->tracks, &perfetto->boot);
+	for (; (thread = resolver_thread_at(perfetto->context->resolver, perfetto->first_thread));
+	     perfetto->first_thread++) {
+		if (thread->process == thread && shows_process(perfetto, thread))
+			put_lifetime(perfetto, thread);
+	}
+	perfetto->first_time = UINT64_MAX;
+	perfetto->last_time = 0;
+	return 0;
+}
+
+static int perfetto_finish(void *state, struct error *err)
+{
+	struct perfetto *perfetto = state;
+
+	(void)err;
+	for (size_t i = 0; i < perfetto->sequences.count; i++)
+		sequence_destroy(perfetto->sequences.items[i]);
+	free(perfetto->sequences.items);
+	string_pool_free(&perfetto->event_names);
+	map_free(&perfetto->counts);
+	calls_free(&perfetto->calls);
+	timeline_free(&perfetto->boot);
+	tracks_free(&perfetto->tracks);
+	free(perfetto);
+	return 0;
+}
+
+const struct output_format perfetto_format = {
+	.name = "perfetto",
+	.extension = ".pftrace",
+	.summary = "a timeline for Perfetto",
+	.binary = true,
+	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_FIELDS | NEEDS_BRANCHES,
+	.create = perfetto_create,
+	.add = perfetto_add,
+	.end_input = perfetto_end_input,
+	.finish = perfetto_finish,
+};

@@ -1,0 +1,161 @@
+#include "host/output/perfetto/tracks.h"
+
+#include "host/output/common/by_id.h"
+#include "host/output/common/details.h"
+#include "host/output/common/labels.h"
+
+static const char *const track_names[TRACK_KIND_COUNT] = {
+	[TRACK_OF_SYSCALLS] = "system calls", [TRACK_OF_LOCKS] = "locks",
+	[TRACK_OF_OFF_CPU] = "off CPU",	      [TRACK_OF_EVENTS] = "events",
+	[TRACK_OF_MACHINE] = "markers",
+};
+
+void tracks_free(struct tracks *tracks)
+{
+	sequence_destroy(tracks->sequence);
+	free(tracks->threads.items);
+	free(tracks->lane_ends.items);
+}
+
+static uint64_t track_uuid(uint64_t number, enum track_kind kind)
+{
+	return number * TRACK_KIND_COUNT + kind + 1;
+}
+
+static void describe_task(struct protobuf *out, const struct thread *thread, bool as_process)
+{
+	struct label_buffer label;
+	size_t task = protobuf_begin(out, as_process ? TRACK_PROCESS : TRACK_THREAD);
+
+	protobuf_number(out, as_process ? PROCESS_PID : THREAD_PID, (uint64_t)(int32_t)thread->pid);
+	if (!as_process)
+		protobuf_number(out, THREAD_TID, (uint64_t)(int32_t)thread->tid);
+	protobuf_text(out, as_process ? PROCESS_NAME : THREAD_NAME, thread_label(thread, &label));
+	protobuf_end(out, task);
+}
+
+static void describe(struct tracks *tracks, const struct thread *thread, uint64_t number,
+		     enum track_kind kind, uint64_t time)
+{
+	struct protobuf *out = sequence_begin_packet(tracks->sequence, time);
+	size_t descriptor = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
+
+	protobuf_number(out, TRACK_UUID, track_uuid(number, kind));
+	if (!track_names[kind]) {
+		describe_task(out, thread, kind == TRACK_OF_PROCESS);
+	} else {
+		protobuf_text(out, TRACK_NAME, track_names[kind]);
+		if (thread)
+			protobuf_number(out, TRACK_PARENT, track_uuid(number, TRACK_OF_THREAD));
+	}
+	protobuf_end(out, descriptor);
+	sequence_end_packet(tracks->sequence);
+}
+
+static void keep_described(struct tracks *tracks, const struct thread *thread, enum track_kind kind,
+			   uint64_t time)
+{
+	struct described_thread *described = BY_ID(&tracks->threads, thread->id);
+	const char **name = kind == TRACK_OF_PROCESS ? &described->process_name : &described->name;
+
+	if (described->kinds & bit(kind) && *name == thread->comm)
+		return;
+	described->kinds |= bit(kind);
+	*name = thread->comm;
+	describe(tracks, thread, thread->id, kind, time);
+}
+
+uint64_t tracks_of_thread(struct tracks *tracks, const struct thread *thread, enum track_kind kind,
+			  uint64_t time)
+{
+	keep_described(tracks, thread->process, TRACK_OF_PROCESS, time);
+	keep_described(tracks, thread, TRACK_OF_THREAD, time);
+	if (track_names[kind])
+		keep_described(tracks, thread, kind, time);
+	return track_uuid(kind == TRACK_OF_PROCESS ? thread->process->id : thread->id, kind);
+}
+
+uint64_t tracks_of_machine(struct tracks *tracks, uint64_t start, uint64_t end)
+{
+	size_t lane = 0;
+
+	while (lane < tracks->lane_ends.count && tracks->lane_ends.items[lane] > start)
+		lane++;
+	if (lane == tracks->lane_ends.count)
+		describe(tracks, NULL, lane, TRACK_OF_MACHINE, start);
+	*BY_ID(&tracks->lane_ends, lane) = end;
+	return track_uuid(lane, TRACK_OF_MACHINE);
+}
+
+static void annotate(struct protobuf *out, const struct value *value)
+{
+	struct label_buffer label;
+	size_t annotation = protobuf_begin(out, EVENT_ANNOTATION);
+
+	protobuf_text(out, ANNOTATION_NAME, value->name);
+	if (value->type == VALUE_UNSIGNED)
+		protobuf_number(out, ANNOTATION_UNSIGNED, value->number);
+	else if (value->type == VALUE_SIGNED)
+		protobuf_number(out, ANNOTATION_SIGNED, value->number);
+	else if (value->type == VALUE_HEX)
+		protobuf_number(out, ANNOTATION_POINTER, value->number);
+	else
+		protobuf_text(out, ANNOTATION_TEXT, value_label(value, &label));
+	protobuf_end(out, annotation);
+}
+
+static void put_item(struct sequence *sequence, const struct resolved *item)
+{
+	struct protobuf *out = &sequence->packet;
+	struct details details;
+
+	details_collect(item, &details);
+	for (size_t i = 0; i < details.count; i++)
+		annotate(out, &details.items[i]);
+	/* A sample's stack is in its own packet. */
+	if (item->type == RESOLVED_SAMPLE || !item->stack.count)
+		return;
+	protobuf_number(out, EVENT_CALLSTACK, sequence_stack(sequence, &item->stack));
+	protobuf_double(out, EVENT_CALLSTACK_WEIGHT, (double)item->duration);
+}
+
+void tracks_put(struct tracks *tracks, uint64_t track, enum track_event_type type, uint64_t time,
+		const char *name, const struct resolved *item)
+{
+	struct protobuf *out = sequence_begin_packet(tracks->sequence, time);
+	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
+
+	protobuf_number(out, EVENT_TYPE, type);
+	protobuf_number(out, EVENT_TRACK, track);
+	if (name)
+		protobuf_number(out, EVENT_NAME_ID, sequence_event_name(tracks->sequence, name));
+	if (item)
+		put_item(tracks->sequence, item);
+	protobuf_end(out, event);
+	sequence_end_packet(tracks->sequence);
+}
+
+uint64_t tracks_of_counter(struct tracks *tracks, unsigned number, const char *name, uint64_t time)
+{
+	struct protobuf *out = sequence_begin_packet(tracks->sequence, time);
+	size_t descriptor = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
+
+	protobuf_number(out, TRACK_UUID, track_uuid(number, TRACK_OF_COUNTER));
+	protobuf_text(out, TRACK_NAME, name);
+	protobuf_end(out, protobuf_begin(out, TRACK_COUNTER));
+	protobuf_end(out, descriptor);
+	sequence_end_packet(tracks->sequence);
+	return track_uuid(number, TRACK_OF_COUNTER);
+}
+
+void tracks_put_value(struct tracks *tracks, uint64_t track, uint64_t time, double value)
+{
+	struct protobuf *out = sequence_begin_packet(tracks->sequence, time);
+	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
+
+	protobuf_number(out, EVENT_TYPE, COUNTER);
+	protobuf_number(out, EVENT_TRACK, track);
+	protobuf_double(out, EVENT_COUNTER_VALUE, value);
+	protobuf_end(out, event);
+	sequence_end_packet(tracks->sequence);
+}

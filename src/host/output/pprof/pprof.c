@@ -1,0 +1,291 @@
+/* pprof: equal stacks of one thread and event are added up. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "host/output/common/by_id.h"
+#include "host/output/common/call_tree.h"
+#include "host/output/common/labels.h"
+#include "host/output/common/output.h"
+#include "host/output/common/sample_facts.h"
+#include "host/output/pprof/schema.h"
+#include "host/output/pprof/tables.h"
+
+#define NO_COLUMN UINT32_MAX
+#define SAMPLES_COLUMN 0
+
+/* One of a sample's values. Both are numbers of strings. */
+struct column {
+	uint32_t number; /* in the order of appearance; samples and origins refer to it */
+	const char *text;
+	uint32_t name;
+	uint32_t unit;
+};
+
+/* What a sample is labelled with. It is the first key of its path in the tree. */
+struct origin {
+	const struct thread *thread;
+	uint32_t thread_name;
+	uint32_t process_name;
+	uint32_t event_name;
+	uint32_t column; /* of its events' periods or its waits; or NO_COLUMN */
+};
+
+struct totals {
+	uint64_t samples;
+	uint64_t cpu_time;
+	uint64_t value;
+};
+
+struct pprof {
+	struct pprof_tables tables;
+	VECTOR(struct column) columns;
+	struct map origin_numbers;
+	VECTOR(struct origin) origins;
+	struct call_tree tree;
+	VECTOR(struct totals) totals; /* by node */
+
+	uint32_t cpu_column;
+	const struct stream_event *cpu_event; /* the one of this input that stands for CPU time */
+	uint64_t period;
+	uint64_t lost;
+	uint64_t first_time; /* of this input */
+	uint64_t last_time;
+	uint64_t duration;
+};
+
+static uint32_t column_for(struct pprof *pprof, const char *name, const char *unit)
+{
+	struct column wanted = { .number = (uint32_t)pprof->columns.count,
+				 .name = pprof_string(&pprof->tables, name),
+				 .unit = pprof_string(&pprof->tables, unit) };
+	uint32_t index = 0;
+
+	wanted.text = pprof->tables.strings.strings.items[wanted.name];
+	while (index < pprof->columns.count && pprof->columns.items[index].name != wanted.name)
+		index++;
+	if (index == pprof->columns.count)
+		*VECTOR_ADD(&pprof->columns) = wanted;
+	return index;
+}
+
+static void *pprof_create(const struct output_context *context, struct error *err)
+{
+	struct pprof *pprof = HEAP_NEW(struct pprof);
+
+	if (pprof_tables_open(&pprof->tables, context->out, err)) {
+		free(pprof);
+		return NULL;
+	}
+	pprof->cpu_column = NO_COLUMN;
+	column_for(pprof, "samples", "count");
+	return pprof;
+}
+
+static uint32_t origin_of(struct pprof *pprof, const struct resolved *resolved)
+{
+	struct pprof_tables *tables = &pprof->tables;
+	struct label_buffer label;
+	bool is_sample = resolved->type == RESOLVED_SAMPLE;
+	bool counts_time = !is_sample || sample_counts_time(resolved);
+	bool only_cpu_time = is_sample && counts_time && resolved->event == pprof->cpu_event;
+	struct origin origin = { .thread = resolved->thread };
+
+	origin.thread_name = pprof_string(tables, thread_label(origin.thread, &label));
+	origin.process_name = pprof_string(tables, thread_label(origin.thread->process, &label));
+	origin.event_name = pprof_string(tables, event_label(resolved));
+
+	union map_value *slot = map_slot(&pprof->origin_numbers,
+					 (uint64_t)origin.thread->id << 32 | origin.thread_name,
+					 (uint64_t)origin.process_name << 32 | origin.event_name);
+
+	if (!slot->number) {
+		origin.column = only_cpu_time ? NO_COLUMN
+					      : column_for(pprof, event_label(resolved),
+							   counts_time ? "nanoseconds" : "count");
+		*VECTOR_ADD(&pprof->origins) = origin;
+		slot->number = pprof->origins.count;
+	}
+	return (uint32_t)slot->number - 1;
+}
+
+static uint32_t add_stack(struct pprof *pprof, uint32_t node, const struct stack *stack)
+{
+	for (size_t end = stack->count; end;) {
+		size_t start = end - 1;
+
+		while (start && stack->frames[start - 1]->inlined)
+			start--;
+		node = call_tree_child(
+			&pprof->tree, node,
+			pprof_location(&pprof->tables, stack->frames + start, end - start));
+		end = start;
+	}
+	return node;
+}
+
+static uint64_t cpu_time_of(struct pprof *pprof, const struct resolved *sample)
+{
+	uint64_t time = sample_duration(sample);
+
+	if (time && !pprof->cpu_event) {
+		pprof->cpu_event = sample->event;
+		pprof->cpu_column = column_for(pprof, "cpu", "nanoseconds");
+		pprof->period = pprof->period ? pprof->period : time;
+	}
+	return sample->event == pprof->cpu_event ? time : 0;
+}
+
+static int pprof_add(void *state, const struct resolved *resolved, struct error *err)
+{
+	struct pprof *pprof = state;
+	struct totals added = { .value = resolved->duration };
+
+	(void)err;
+	if (resolved->type == RESOLVED_LOST)
+		pprof->lost += resolved->lost_count;
+	if (resolved->type == RESOLVED_SAMPLE)
+		added = (struct totals){ 1, cpu_time_of(pprof, resolved), resolved->period };
+	else if (resolved->type != RESOLVED_OFF_CPU && resolved->type != RESOLVED_LOCK)
+		return 0;
+	if (!pprof->first_time)
+		pprof->first_time = resolved->time - min_u64(resolved->duration, resolved->time);
+	pprof->last_time = max_u64(pprof->last_time, resolved->time);
+
+	uint32_t node = call_tree_child(&pprof->tree, CALL_TREE_ROOT, origin_of(pprof, resolved));
+
+	node = add_stack(pprof, node, &resolved->stack);
+	struct totals *totals = BY_ID(&pprof->totals, node);
+
+	totals->samples += added.samples;
+	totals->cpu_time += added.cpu_time;
+	totals->value += added.value;
+	return 0;
+}
+
+static int pprof_end_input(void *state, struct error *err)
+{
+	struct pprof *pprof = state;
+
+	(void)err;
+	pprof->duration += pprof->last_time - pprof->first_time;
+	pprof->first_time = pprof->last_time = 0;
+	pprof->cpu_event = NULL;
+	return 0;
+}
+
+static void write_label(struct pprof_tables *tables, const char *key, unsigned field,
+			uint64_t value)
+{
+	size_t label = protobuf_begin(&tables->message, SAMPLE_LABEL);
+
+	protobuf_number(&tables->message, LABEL_KEY, pprof_string(tables, key));
+	protobuf_number(&tables->message, field, value);
+	protobuf_end(&tables->message, label);
+}
+
+static void write_sample(struct pprof *pprof, uint32_t node, const struct totals *totals)
+{
+	struct pprof_tables *tables = &pprof->tables;
+	struct protobuf *out = &tables->message;
+	const struct call_node *step = &pprof->tree.nodes.items[node];
+	size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
+	size_t list = protobuf_begin(out, SAMPLE_LOCATIONS);
+
+	for (; step->parent != CALL_TREE_ROOT; step = &pprof->tree.nodes.items[step->parent])
+		protobuf_varint(out, step->key);
+	protobuf_end(out, list);
+
+	const struct origin *origin = &pprof->origins.items[step->key];
+
+	list = protobuf_begin(out, SAMPLE_VALUES);
+	for (size_t i = 0; i < pprof->columns.count; i++) {
+		uint32_t column = pprof->columns.items[i].number;
+
+		protobuf_varint(out, column == SAMPLES_COLUMN	   ? totals->samples
+				     : column == pprof->cpu_column ? totals->cpu_time
+				     : column == origin->column	   ? totals->value
+								   : 0);
+	}
+	protobuf_end(out, list);
+
+	write_label(tables, "thread", LABEL_TEXT, origin->thread_name);
+	write_label(tables, "process", LABEL_TEXT, origin->process_name);
+	write_label(tables, "event", LABEL_TEXT, origin->event_name);
+	write_label(tables, "pid", LABEL_NUMBER, origin->thread->pid);
+	write_label(tables, "tid", LABEL_NUMBER, origin->thread->tid);
+	protobuf_end(out, sample);
+	pprof_tables_drain(tables);
+}
+
+static void write_column(struct protobuf *out, unsigned field, const struct column *column)
+{
+	size_t type = protobuf_begin(out, field);
+
+	protobuf_number(out, VALUE_TYPE_NAME, column->name);
+	protobuf_number(out, VALUE_TYPE_UNIT, column->unit);
+	protobuf_end(out, type);
+}
+
+static void write_summary(struct pprof *pprof)
+{
+	struct protobuf *out = &pprof->tables.message;
+	size_t main = pprof->columns.count > 1;
+	char comment[64];
+
+	for (size_t i = 0; i < pprof->columns.count; i++) {
+		write_column(out, PROFILE_SAMPLE_TYPE, &pprof->columns.items[i]);
+		if (pprof->columns.items[i].number == pprof->cpu_column)
+			main = i;
+	}
+	write_column(out, PROFILE_PERIOD_TYPE, &pprof->columns.items[main]);
+	protobuf_number(out, PROFILE_PERIOD, max_u64(pprof->period, 1));
+	protobuf_number(out, PROFILE_DEFAULT_SAMPLE_TYPE, pprof->columns.items[main].name);
+	protobuf_number(out, PROFILE_DURATION, pprof->duration);
+	if (!pprof->lost)
+		return;
+	text_format(comment, sizeof(comment), "%" PRIu64 " records were lost", pprof->lost);
+	protobuf_number(out, PROFILE_COMMENT, pprof_string(&pprof->tables, comment));
+}
+
+static int compare_columns(const void *a, const void *b)
+{
+	return strcmp(((const struct column *)a)->text, ((const struct column *)b)->text);
+}
+
+static int pprof_finish(void *state, struct error *err)
+{
+	struct pprof *pprof = state;
+
+	(void)err;
+	/* pprof merges profiles only if their columns come in one order. */
+	qsort(pprof->columns.items + 1, pprof->columns.count - 1, sizeof(struct column),
+	      compare_columns);
+	for (uint32_t node = 0; node < pprof->totals.count; node++) {
+		const struct totals *totals = &pprof->totals.items[node];
+
+		if (totals->samples || totals->value)
+			write_sample(pprof, node, totals);
+	}
+	write_summary(pprof);
+	pprof_tables_close(&pprof->tables);
+
+	free(pprof->columns.items);
+	map_free(&pprof->origin_numbers);
+	free(pprof->origins.items);
+	call_tree_free(&pprof->tree);
+	free(pprof->totals.items);
+	free(pprof);
+	return 0;
+}
+
+const struct output_format pprof_format = {
+	.name = "pprof",
+	.extension = ".pb.gz",
+	.summary = "for pprof, Pyroscope and Parca",
+	.binary = true,
+	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES,
+	.create = pprof_create,
+	.add = pprof_add,
+	.end_input = pprof_end_input,
+	.finish = pprof_finish,
+};

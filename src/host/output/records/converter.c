@@ -1,0 +1,124 @@
+/* The exports that are recordings themselves: records go through a selector and a merger. */
+#include "host/input/perfdata/perf_data.h"
+#include "host/output/common/output.h"
+#include "host/output/perf/data_mappings.h"
+#include "host/output/records/merger.h"
+#include "host/output/records/selector.h"
+#include "read/recording.h"
+
+struct converter {
+	const struct output_context *context;
+	struct selector *selector; /* or NULL */
+	struct sink *merger;	   /* or NULL */
+	struct sink *file;
+
+	/* The output ends in good order once, and only if every input did. */
+	bool input_ended;
+	size_t ended_inputs;
+	struct record_buffer end;
+};
+
+static struct sink *after_selector(const struct converter *converter)
+{
+	return converter->merger ? converter->merger : converter->file;
+}
+
+static int converter_add(void *state, const struct perf_event_header *record, struct error *err)
+{
+	struct converter *converter = state;
+
+	if (record->type == RECORD_END) {
+		memcpy(&converter->end, record, record->size);
+		converter->input_ended = true;
+		return 0;
+	}
+	return converter->selector ? selector_put(converter->selector, record, err)
+				   : sink_put(after_selector(converter), record, err);
+}
+
+static int converter_end_input(void *state, struct error *err)
+{
+	struct converter *converter = state;
+	struct end_record end = { .reason = "merged" };
+
+	converter->ended_inputs += converter->input_ended;
+	converter->input_ended = false;
+	if (converter->selector && selector_end_stream(converter->selector, err))
+		return -1;
+	if (converter->merger && merger_end_stream(converter->merger, err))
+		return -1;
+	if (converter->ended_inputs < converter->context->input_count)
+		return 0;
+	return sink_put(converter->file,
+			converter->merger ? end_record_build(&converter->end, &end)
+					  : &converter->end.header,
+			err);
+}
+
+static int converter_finish(void *state, struct error *err)
+{
+	struct converter *converter = state;
+
+	if (converter->selector)
+		selector_destroy(converter->selector);
+	if (converter->merger)
+		converter->merger->finish(converter->merger, err);
+	int status = converter->file->finish(converter->file, err);
+
+	free(converter);
+	return status;
+}
+
+static void *converter_create(const struct output_context *context, struct sink *file,
+			      struct error *err)
+{
+	if (!file)
+		return NULL;
+	struct converter *converter = HEAP_NEW(struct converter);
+	struct error ignored;
+
+	converter->context = context;
+	converter->file = file;
+	if (context->input_count > 1)
+		converter->merger = merger_create(file, context->notifier);
+	if (!selector_is_needed(context))
+		return converter;
+	converter->selector = selector_create(context, after_selector(converter), err);
+	if (converter->selector)
+		return converter;
+	converter_finish(converter, &ignored);
+	return NULL;
+}
+
+static void *perf_create(const struct output_context *context, struct error *err)
+{
+	struct sink *file = perf_data_sink_open(context->out, err);
+
+	return converter_create(context, data_mappings_create(file, context->resolver_options),
+				err);
+}
+
+static void *perflet_create(const struct output_context *context, struct error *err)
+{
+	return converter_create(context, recording_sink_open(context->out, err), err);
+}
+
+const struct output_format perf_format = {
+	.name = "perf",
+	.summary = "perf.data, for perf, hotspot and samply",
+	.binary = true,
+	.create = perf_create,
+	.add_record = converter_add,
+	.end_input = converter_end_input,
+	.finish = converter_finish,
+};
+
+const struct output_format perflet_format = {
+	.name = "perflet",
+	.summary = "a recording, such as a small copy of a perf.data",
+	.binary = true,
+	.create = perflet_create,
+	.add_record = converter_add,
+	.end_input = converter_end_input,
+	.finish = converter_finish,
+};

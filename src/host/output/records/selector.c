@@ -1,0 +1,231 @@
+#include "host/output/records/selector.h"
+
+struct selector {
+	struct consumer consumer;
+	const struct output_context *context;
+	struct resolver_options options;
+	struct resolver *resolver;
+	struct sink *stream; /* the resolver's; NULL between streams */
+	struct sink *next;
+	struct catalog catalog; /* of the stream as it came */
+
+	/* Samples leave later than the records around them, so the rounds are drawn afresh. */
+	bool round_due;
+	uint64_t newest;
+	uint64_t newest_at_round;
+
+	VECTOR(uint64_t) chain;
+	struct record_buffer buffer;
+};
+
+bool selector_is_needed(const struct output_context *context)
+{
+	const struct filter *filter = &context->resolver_options->filter;
+
+	return context->unwound || filter->pids.count || filter->tids.count ||
+	       filter->comms.count || filter->events.count || filter->time;
+}
+
+static bool unwinds(const struct selector *selector, uint64_t sample_type)
+{
+	return selector->context->unwound && sample_type & PERF_SAMPLE_STACK_USER;
+}
+
+/*
+ * A leader that samples for its group gives running totals, which mean nothing once samples are
+ * left out. The resolver turns them into a sample for each member, and so they are written.
+ */
+static bool samples_for_group(const struct sample_layout *layout)
+{
+	const uint64_t needed = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+
+	return layout->sample_type & PERF_SAMPLE_READ && (layout->read_format & needed) == needed;
+}
+
+static uint64_t written_type(const struct selector *selector, const struct sample_layout *layout)
+{
+	uint64_t type = layout->sample_type;
+
+	if (unwinds(selector, type))
+		type = (type & ~(uint64_t)PERF_SAMPLE_STACK_USER) | PERF_SAMPLE_CALLCHAIN;
+	if (samples_for_group(layout))
+		type = (type & ~(uint64_t)PERF_SAMPLE_READ) | PERF_SAMPLE_PERIOD;
+	return type;
+}
+
+static void give_to_member(struct sample *sample, const struct resolved *member)
+{
+	const struct stream_event *event = member->event;
+
+	sample->period = member->period;
+	if (event->ids.count)
+		sample->id = sample->identifier = event->ids.items[0];
+	if (sample->user.mask != event->layout.user_registers)
+		sample->user = (struct sample_registers){ 0 };
+	if (sample->interrupt.mask != event->layout.interrupt_registers)
+		sample->interrupt = (struct sample_registers){ 0 };
+}
+
+static void replace_dump(struct selector *selector, struct sample *sample,
+			 const struct stack *stack)
+{
+	bool in_user = false;
+
+	selector->chain.count = 0;
+	for (size_t i = 0; i < sample->callchain_count; i++) {
+		if (sample->callchain[i] == (uint64_t)PERF_CONTEXT_USER)
+			break;
+		*VECTOR_ADD(&selector->chain) = sample->callchain[i];
+	}
+	if (!selector->chain.count &&
+	    (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL) {
+		*VECTOR_ADD(&selector->chain) = (uint64_t)PERF_CONTEXT_KERNEL;
+		*VECTOR_ADD(&selector->chain) = sample->ip;
+	}
+	for (size_t i = 0; i < stack->count; i++) {
+		if (stack->frames[i]->kernel || stack->frames[i]->inlined)
+			continue;
+		if (!in_user)
+			*VECTOR_ADD(&selector->chain) = (uint64_t)PERF_CONTEXT_USER;
+		in_user = true;
+		*VECTOR_ADD(&selector->chain) = stack->frames[i]->address;
+	}
+	sample->callchain = selector->chain.items;
+	sample->callchain_count = selector->chain.count;
+}
+
+static int take_sample(struct consumer *consumer, const struct resolved *resolved,
+		       struct error *err)
+{
+	static const struct perf_event_header round = { RECORD_ROUND, 0, sizeof(round) };
+	struct selector *selector = CONTAINER_OF(consumer, struct selector, consumer);
+
+	if (resolved->type != RESOLVED_SAMPLE || !resolved->sample || !resolved->event)
+		return 0;
+	if (selector->round_due && resolved->time >= selector->newest_at_round) {
+		selector->round_due = false;
+		selector->newest_at_round = selector->newest;
+		if (sink_put(selector->next, &round, err))
+			return -1;
+	}
+
+	struct sample sample = *resolved->sample;
+	struct sample_layout layout = resolved->event->layout;
+
+	if (unwinds(selector, layout.sample_type))
+		replace_dump(selector, &sample, &resolved->stack);
+	if (sample.read.size && layout.read_format & PERF_FORMAT_GROUP)
+		give_to_member(&sample, resolved);
+	layout.sample_type = written_type(selector, &layout);
+	selector->newest = max_u64(selector->newest, resolved->time);
+	return sink_put(selector->next, sample_build(&layout, &sample, &selector->buffer), err);
+}
+
+struct selector *selector_create(const struct output_context *context, struct sink *next,
+				 struct error *err)
+{
+	struct selector *selector = HEAP_NEW(struct selector);
+
+	selector->consumer.take = take_sample;
+	selector->context = context;
+	selector->next = next;
+	selector->options = *context->resolver_options;
+	selector->options.no_itrace = true;
+	selector->resolver =
+		resolver_create(&selector->options, context->unwound ? NEEDS_STACKS : 0,
+				&selector->consumer, context->notifier, err);
+	if (selector->resolver)
+		return selector;
+	free(selector);
+	return NULL;
+}
+
+void selector_destroy(struct selector *selector)
+{
+	struct error ignored;
+
+	selector_end_stream(selector, &ignored);
+	if (selector->context->unwound)
+		resolver_report_missing(selector->resolver);
+	resolver_destroy(selector->resolver);
+	free(selector->chain.items);
+	free(selector);
+}
+
+static int put_event(struct selector *selector, struct event_record event, struct error *err)
+{
+	struct event_record plain = event;
+
+	/* As a sampled event, its samples come back one by one, not paired into calls and waits. */
+	plain.roles = ROLE_SAMPLED;
+	if (sink_put(selector->stream, event_record_build(&selector->buffer, &plain), err))
+		return -1;
+
+	struct perf_event_attr *attr =
+		heap_zeroed(1, max_u64(event.attr.size, sizeof(struct perf_event_attr)));
+
+	memcpy(attr, event.attr.data, event.attr.size);
+	struct sample_layout layout = sample_layout_of(attr);
+
+	attr->sample_type = written_type(selector, &layout);
+	if (unwinds(selector, layout.sample_type)) {
+		attr->sample_stack_user = 0;
+		attr->exclude_callchain_user = 0;
+	}
+	event.attr.data = (const uint8_t *)attr;
+	int status = sink_put(selector->next, event_record_build(&selector->buffer, &event), err);
+
+	free(attr);
+	return status;
+}
+
+/* Fetched values belong to another event's samples, whatever their own event is called. */
+static bool is_companion(const struct selector *selector, const struct perf_event_header *record)
+{
+	const struct stream_event *event = catalog_event_of(&selector->catalog, record);
+
+	return event && event->roles == ROLE_FETCH && selector->options.filter.events.count &&
+	       !unwinds(selector, event->layout.sample_type);
+}
+
+int selector_put(struct selector *selector, const struct perf_event_header *record,
+		 struct error *err)
+{
+	struct event_record event;
+
+	if (!selector->stream)
+		selector->stream = resolver_begin_stream(selector->resolver);
+	if (record->type == RECORD_EVENT || record->type == RECORD_EVENT_IDS)
+		catalog_see(&selector->catalog, record);
+
+	switch (record->type) {
+	case RECORD_EVENT:
+		return event_record_parse(record, &event) ? put_event(selector, event, err) : 0;
+	case RECORD_ROUND:
+		selector->round_due = true;
+		return sink_put(selector->stream, record, err);
+	case PERF_RECORD_SAMPLE:
+		if (!is_companion(selector, record))
+			return sink_put(selector->stream, record, err);
+		break;
+	case RECORD_AUX_DATA:
+	case RECORD_AUXTRACE_INFO:
+		break;
+	default:
+		if (sink_put(selector->stream, record, err))
+			return -1;
+	}
+	selector->newest =
+		max_u64(selector->newest, catalog_origin(&selector->catalog, record).time);
+	return sink_put(selector->next, record, err);
+}
+
+int selector_end_stream(struct selector *selector, struct error *err)
+{
+	int status = selector->stream ? selector->stream->finish(selector->stream, err) : 0;
+
+	selector->stream = NULL;
+	selector->newest = selector->newest_at_round = 0;
+	catalog_free(&selector->catalog);
+	return status;
+}

@@ -1,0 +1,16 @@
+/* Which part of a recording a host command looks at. */
+#ifndef HOST_RESOLVE_MODEL_FILTER_H
+#define HOST_RESOLVE_MODEL_FILTER_H
+
+#include "base/options.h"
+
+/* The options as typed; each item may be a list with commas. All zeros lets everything through. */
+struct filter {
+	struct text_list pids;
+	struct text_list tids;
+	struct text_list comms;
+	struct text_list events;
+	const char *time; /* FROM,TO */
+};
+
+#endif

@@ -1,0 +1,153 @@
+/*
+ * What the resolver gives to outputs: things that happened, in time order, with names. Functions,
+ * frames, threads, mappings, modules and their strings last as long as the resolver and have dense
+ * ids, so an output can count by integer. A `struct resolved` lasts for one call.
+ */
+#ifndef HOST_RESOLVE_MODEL_RESOLVED_H
+#define HOST_RESOLVE_MODEL_RESOLVED_H
+
+#include "format/sample.h"
+#include "host/unwind/stack/stack.h"
+#include "read/catalog.h"
+
+/* One name in one module, inlined or not. */
+struct function {
+	uint32_t id;
+	const char *name; /* demangled unless told otherwise; NULL for a module's unnamed code */
+	const char *mangled_name;
+	const struct module *module; /* NULL for an address outside every mapping */
+};
+
+struct frame {
+	uint32_t id;
+	uint64_t address;	 /* at run time */
+	uint64_t module_address; /* as linked, or the file offset where the file is missing */
+	uint64_t symbol_offset;	 /* from the start of the function that is not inlined */
+	const struct function *function;
+	const struct mapping *mapping; /* or NULL */
+	const char *file;	       /* NULL unless NEEDS_LINES and known */
+	uint32_t line;
+	bool kernel;
+	bool inlined; /* into the next frame, which has the same address */
+	bool guessed;
+};
+
+struct stack {
+	const struct frame *const *frames; /* innermost first: kernel, then user */
+	size_t count;
+	enum stack_end end;
+};
+
+/* One life of a thread: a reused tid is another thread. */
+struct thread {
+	uint32_t id;
+	uint32_t pid;
+	uint32_t tid;
+	const char *comm;	      /* its name now */
+	const struct thread *process; /* the main thread, which may be itself */
+	const struct thread *parent;  /* the main thread of the process that forked it, or NULL */
+	uint64_t start_time;	      /* 0 when it began before the recording */
+	uint64_t end_time;	      /* 0 while it lives */
+};
+
+enum value_type {
+	VALUE_NULL, /* the read failed */
+	VALUE_UNSIGNED,
+	VALUE_SIGNED,
+	VALUE_HEX,
+	VALUE_REAL,  /* `number` has the bits of a double */
+	VALUE_TEXT,  /* in `bytes`, not terminated */
+	VALUE_BYTES, /* shown as hex digits */
+};
+
+struct value {
+	const char *name;
+	enum value_type type;
+	uint64_t number;
+	struct bytes bytes;
+};
+
+struct values {
+	const struct value *items;
+	size_t count;
+};
+
+enum resolved_type {
+	RESOLVED_SAMPLE,
+	RESOLVED_SYSCALL,
+	RESOLVED_LOCK,
+	RESOLVED_OFF_CPU,
+	RESOLVED_BRANCH,
+	RESOLVED_TRACE_ERROR,
+	RESOLVED_LOST,
+	RESOLVED_MARKER,
+	RESOLVED_TYPE_COUNT
+};
+
+#define UNKNOWN_CPU UINT32_MAX
+
+struct resolved {
+	enum resolved_type type;
+	uint64_t time;	   /* the end, where there is a duration */
+	uint64_t duration; /* of a system call, a wait or a marker */
+	uint32_t cpu;
+	const struct thread *thread;	  /* NULL only for losses, markers and trace errors */
+	const struct stream_event *event; /* NULL where no event is behind it */
+	const struct arch *arch;	  /* of the process; may be NULL */
+
+	/* A sample's has at least the frame of its address. Others may be empty. */
+	struct stack stack;
+
+	/* A call's or lock's name, a sleep's state, a branch's kind, or a reason, cause or marker.
+	 */
+	const char *text;
+
+	/* RESOLVED_SAMPLE */
+	const struct sample *sample;
+	uint64_t period; /* the sample's, or else its event's fixed one, or else 1 */
+	struct values fields;
+	const char *fields_text; /* the tracepoint's own rendering, with NEEDS_FIELDS_TEXT */
+	struct values fetched;
+	const struct values *locals; /* with --locals: one for each frame of the stack */
+
+	/* A call or a wait that its thread or the recording did not outlast. */
+	bool unfinished;
+
+	/* RESOLVED_SYSCALL */
+	uint64_t arguments[6];
+	unsigned argument_count;
+	int64_t result;
+	const char *error_name; /* such as "ENOENT", or NULL */
+	const char *path;
+
+	/* RESOLVED_LOCK and RESOLVED_OFF_CPU */
+	uint64_t lock_address;
+	const struct thread *waker; /* or NULL */
+	struct stack waker_stack;
+
+	/* RESOLVED_BRANCH; either may be NULL where tracing began or ended */
+	const struct frame *from;
+	const struct frame *to;
+
+	/* RESOLVED_LOST */
+	uint64_t lost_count;
+};
+
+/* The resolver does no work for what nobody needs. */
+enum needs {
+	NEEDS_STACKS = 1 << 0,
+	NEEDS_SYMBOLS = 1 << 1,
+	NEEDS_INLINES = 1 << 2,
+	NEEDS_LINES = 1 << 3,
+	NEEDS_FIELDS = 1 << 4,
+	NEEDS_FIELDS_TEXT = 1 << 5,
+	NEEDS_BRANCHES =
+		1 << 6, /* a hardware trace's calls and returns, unless --itrace is given */
+};
+
+/* Receives what is resolved. */
+struct consumer {
+	int (*take)(struct consumer *consumer, const struct resolved *resolved, struct error *err);
+};
+
+#endif

@@ -1,0 +1,215 @@
+#include "host/resolve/session/order.h"
+
+#include <sys/mman.h>
+
+#define BLOCK_SIZE (256 * KIB)
+#define PREFETCHED (2 * KIB)
+#define REVISITED_LIMIT (3 * MIB)
+
+/* A stream without rounds is sorted within a window. With them, only a broken one gets so far. */
+#define WINDOW_WITHOUT_ROUNDS (32 * MIB)
+#define WINDOW_WITH_ROUNDS GIB
+
+/* Records leave in about the order that they came, so blocks of them empty and are used again. */
+struct order_block {
+	struct order_block *next;
+	size_t used;
+	size_t records;
+	_Alignas(8) uint8_t bytes[BLOCK_SIZE];
+};
+
+static void retire_if_empty(struct order *order, struct order_block *block)
+{
+	if (!block || block->records)
+		return;
+	block->used = 0;
+	if (block == order->filling)
+		return;
+	block->next = order->spare;
+	order->spare = block;
+	order->blocks_in_use--;
+}
+
+static void *take_room(struct order *order, size_t size)
+{
+	struct order_block *block = order->filling;
+
+	size = align_up(size, 8);
+	if (!block || size > BLOCK_SIZE - block->used) {
+		block = order->spare;
+		if (block)
+			order->spare = block->next;
+		else
+			block = heap_resize(NULL, 1, sizeof(*block));
+		block->used = block->records = 0;
+		order->filling = block;
+		order->blocks_in_use++;
+	}
+	block->records++;
+	block->used += size;
+	return block->bytes + block->used - size;
+}
+
+static bool is_before(const struct held_record *a, const struct held_record *b)
+{
+	return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
+}
+
+static void push(struct order *order, struct held_record held)
+{
+	size_t at = order->heap.count;
+
+	order->revisited = 0;
+	held.sequence = order->sequence++;
+	(void)VECTOR_ADD(&order->heap);
+	for (; at && is_before(&held, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+		order->heap.items[at] = order->heap.items[(at - 1) / 2];
+	order->heap.items[at] = held;
+	/* A name may be read long before its time: a reader gives supplements first. */
+	if (held.record->type != RECORD_NAME)
+		order->newest = max_u64(order->newest, held.time);
+}
+
+static struct held_record pop(struct order *order)
+{
+	struct held_record *items = order->heap.items;
+	size_t count = --order->heap.count, at = 0;
+	struct held_record oldest = items[0], last = items[count];
+
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		if (child + 1 < count && is_before(&items[child + 1], &items[child]))
+			child++;
+		if (!is_before(&items[child], &last))
+			break;
+		items[at] = items[child];
+	}
+	items[at] = last;
+	return oldest;
+}
+
+void order_hold(struct order *order, const struct perf_event_header *record, uint64_t time)
+{
+	void *copy = memcpy(take_room(order, record->size), record, record->size);
+
+	push(order, (struct held_record){ .time = time, .record = copy, .block = order->filling });
+}
+
+static struct perf_event_header *copy_sample(struct order *order,
+					     const struct perf_event_header *record,
+					     const struct sample *sample)
+{
+	const uint8_t *start = (const uint8_t *)record;
+	/* A dump of no size has another layout, so one word always stays. */
+	uint64_t kept = min_u64(align_up(max_u64(sample->stack.size, 1), 8), sample->stack_room);
+	size_t cut = sample->stack.data ? sample->stack_room - kept : 0;
+	size_t head = cut ? (size_t)(sample->stack.data - start) + kept : record->size;
+	struct perf_event_header *copy = take_room(order, record->size - cut);
+
+	memcpy(copy, record, head);
+	if (cut) {
+		uint8_t *tail = (uint8_t *)copy + head;
+
+		memcpy(tail, start + head + cut, record->size - head - cut);
+		memcpy(tail - kept - sizeof(kept), &kept, sizeof(kept));
+		copy->size -= cut;
+	}
+	return copy;
+}
+
+void order_hold_sample(struct order *order, const struct perf_event_header *record,
+		       const struct stream_event *event, const struct sample *sample)
+{
+	struct held_record held = {
+		.time = sample->time,
+		.record = record,
+		.event = event,
+		.stack_room = sample->stack_room,
+	};
+
+	/* Without rounds, the wider the window the better the order, and copies are smaller. */
+	if (!order->has_rounds ||
+	    (uintptr_t)record - (uintptr_t)order->lasting.data >= order->lasting.size) {
+		held.record = copy_sample(order, record, sample);
+		held.block = order->filling;
+	}
+	push(order, held);
+}
+
+void order_ignore_rounds(struct order *order)
+{
+	order->ignores_rounds = true;
+	order->has_rounds = false;
+}
+
+void order_end_round(struct order *order)
+{
+	if (order->ignores_rounds)
+		return;
+	order->safe = order->newest_at_round;
+	order->newest_at_round = order->newest;
+	order->has_rounds = true;
+}
+
+void order_end(struct order *order)
+{
+	order->safe = UINT64_MAX;
+}
+
+static bool holds_too_much(const struct order *order)
+{
+	uint64_t held =
+		order->blocks_in_use * BLOCK_SIZE + order->heap.count * sizeof(struct held_record);
+
+	return held > (order->has_rounds ? WINDOW_WITH_ROUNDS : WINDOW_WITHOUT_ROUNDS);
+}
+
+/* Unwinding would wait for one cache line of the dump after another. */
+static void prefetch(const void *record, size_t stack_room)
+{
+	for (size_t at = 0; at < min_u64(stack_room, PREFETCHED); at += CACHE_LINE)
+		__builtin_prefetch((const uint8_t *)record + at);
+}
+
+/* A round is as long as perf's rings, and giving it out maps again what its reader had dropped. */
+static void count_revisit(struct order *order, size_t size)
+{
+	order->revisited += size;
+	if (order->revisited < REVISITED_LIMIT)
+		return;
+	madvise((void *)(uintptr_t)order->lasting.data, order->lasting.size, MADV_DONTNEED);
+	order->revisited = 0;
+}
+
+const struct held_record *order_next(struct order *order)
+{
+	if (order->given.block) {
+		order->given.block->records--;
+		retire_if_empty(order, order->given.block);
+	} else if (order->given.record) {
+		count_revisit(order, order->given.record->size);
+	}
+	order->given = (struct held_record){ 0 };
+	if (!order->heap.count ||
+	    (order->heap.items[0].time > order->safe && !holds_too_much(order)))
+		return NULL;
+	order->given = pop(order);
+	if (order->heap.count)
+		prefetch(order->heap.items[0].record, order->heap.items[0].stack_room);
+	return &order->given;
+}
+
+void order_free(struct order *order)
+{
+	order_end(order);
+	while (order_next(order))
+		continue;
+	while (order->spare) {
+		struct order_block *block = order->spare;
+
+		order->spare = block->next;
+		free(block);
+	}
+	free(order->filling);
+	free(order->heap.items);
+	*order = (struct order){ 0 };
+}

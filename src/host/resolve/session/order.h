@@ -1,0 +1,51 @@
+/* Holds records back until they can be given out in time order. Equal times keep their order. */
+#ifndef HOST_RESOLVE_SESSION_ORDER_H
+#define HOST_RESOLVE_SESSION_ORDER_H
+
+#include "base/heap.h"
+#include "read/catalog.h"
+
+struct held_record {
+	uint64_t time;
+	uint64_t sequence;
+	const struct perf_event_header *record;
+	const struct stream_event *event; /* a sample's */
+	uint64_t stack_room;		  /* of a sample's dump, before it was shortened */
+	struct order_block *block;	  /* NULL for a record that was not copied */
+};
+
+/* All zeros is an empty one. */
+struct order {
+	VECTOR(struct held_record) heap;
+	uint64_t sequence;
+	uint64_t newest;	  /* of the times that count for rounds */
+	uint64_t newest_at_round; /* what `newest` was at the last RECORD_ROUND */
+	uint64_t safe;		  /* nothing older than this will come */
+	bool has_rounds;
+	bool ignores_rounds;
+
+	struct bytes lasting; /* samples that lie in here need no copy */
+	size_t revisited;     /* bytes of those given out since the reader last moved on */
+	struct order_block *filling;
+	struct order_block *spare; /* a list */
+	size_t blocks_in_use;
+	struct held_record given; /* the last one out, whose memory is still in use */
+};
+
+/* Each copies the record. Of a sample's dump only the valid part is kept. */
+void order_hold(struct order *order, const struct perf_event_header *record, uint64_t time);
+void order_hold_sample(struct order *order, const struct perf_event_header *record,
+		       const struct stream_event *event, const struct sample *sample);
+
+void order_end_round(struct order *order);
+void order_ignore_rounds(struct order *order);
+
+/* No more will come, so everything is due. */
+void order_end(struct order *order);
+
+/* The oldest record if it is due or too much is held, or NULL. It lasts until the next call. */
+const struct held_record *order_next(struct order *order);
+
+void order_free(struct order *order);
+
+#endif

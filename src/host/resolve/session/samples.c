@@ -1,0 +1,109 @@
+/* From a sample record to a resolved sample. */
+#include "host/resolve/session/session.h"
+
+#define FORMAT_LOST (1u << 4) /* PERF_FORMAT_LOST, which older headers lack */
+
+static uint64_t period_of(const struct stream_event *event, const struct sample *sample)
+{
+	if (sample->type & PERF_SAMPLE_PERIOD)
+		return sample->period;
+	return !event->attr.freq && event->attr.sample_period ? event->attr.sample_period : 1;
+}
+
+static const struct arch *arch_of(struct session *session, struct task *task,
+				  const struct sample *sample)
+{
+	const struct arch *kernel = session->catalog.arch;
+
+	if (kernel && sample->user.abi)
+		task->process->arch = arch_for_abi(kernel, sample->user.abi);
+	return task->process->arch ? task->process->arch : kernel;
+}
+
+/* Stages pair their events across threads, so they need those that the filters would drop. */
+static bool is_unwanted(struct session *session, const struct resolved *resolved)
+{
+	const struct resolver *resolver = session->resolver;
+	uint32_t roles = resolved->event->roles;
+
+	/* An output that shows no fields is a profile, which these would swamp. */
+	if ((roles & ROLE_TIMELINE) && !(resolver->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)) &&
+	    !resolver->options->filter.events.count)
+		return true;
+
+	return !(roles & ~(uint32_t)(ROLE_SAMPLED | ROLE_TRACKING | ROLE_TIMELINE)) &&
+	       (roles & ROLE_SAMPLED) &&
+	       !selection_accepts(&session->resolver->selection, resolved, session->start_time);
+}
+
+static int pass_on(struct session *session, struct resolved *resolved,
+		   const struct stream_event *sampling, struct error *err)
+{
+	if (is_unwanted(session, resolved))
+		return 0;
+	if (!resolved->stack.count)
+		resolved->stack =
+			session_stack_of(session, task_of(session->tasks.store, resolved->thread),
+					 sampling, resolved->sample);
+	return stages_pass(session, 0, resolved, err);
+}
+
+/* A group's leader may sample for all: each member gets a sample, with its growth as the period. */
+static int pass_on_group(struct session *session, struct resolved *resolved, struct error *err)
+{
+	const struct stream_event *leader = resolved->event;
+	struct cursor in = cursor_over(resolved->sample->read.data, resolved->sample->read.size);
+	uint64_t format = leader->layout.read_format;
+	uint64_t count = cursor_u64(&in);
+	uint32_t counted_by = leader->attr.inherit ? resolved->thread->id : 0;
+
+	cursor_array(&in,
+		     count_bits(format &
+				(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)),
+		     sizeof(uint64_t));
+	for (uint64_t i = 0; i < count && in.left; i++) {
+		uint64_t value = cursor_u64(&in), id = cursor_u64(&in);
+		uint64_t last = map_get(&session->counter_values, id, counted_by).number;
+
+		if (format & FORMAT_LOST)
+			cursor_u64(&in);
+		resolved->event = catalog_event_by_id(&session->catalog, id);
+		if (!resolved->event || value <= last)
+			continue;
+		map_slot(&session->counter_values, id, counted_by)->number = value;
+		resolved->period = value - last;
+		if (pass_on(session, resolved, leader, err))
+			return -1;
+	}
+	return 0;
+}
+
+static bool samples_for_group(const struct stream_event *event)
+{
+	const uint64_t needed = PERF_FORMAT_GROUP | PERF_FORMAT_ID;
+
+	return (event->layout.sample_type & PERF_SAMPLE_READ) &&
+	       (event->layout.read_format & needed) == needed && event->ids.count;
+}
+
+int session_resolve_sample(struct session *session, const struct stream_event *event,
+			   const struct sample *sample, struct error *err)
+{
+	struct task *task = sample->type & PERF_SAMPLE_TID
+				    ? tasks_get(&session->tasks, sample->pid, sample->tid)
+				    : tasks_get(&session->tasks, UINT32_MAX, UINT32_MAX);
+	struct resolved resolved = {
+		.type = RESOLVED_SAMPLE,
+		.time = sample->time,
+		.cpu = sample->type & PERF_SAMPLE_CPU ? sample->cpu : UNKNOWN_CPU,
+		.thread = &task->thread,
+		.event = event,
+		.arch = arch_of(session, task, sample),
+		.sample = sample,
+		.period = period_of(event, sample),
+	};
+
+	if (samples_for_group(event))
+		return pass_on_group(session, &resolved, err);
+	return pass_on(session, &resolved, event, err);
+}

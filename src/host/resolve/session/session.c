@@ -1,0 +1,299 @@
+/* Takes one stream's records, puts them in order and applies each to the picture of the machine. */
+#include "host/resolve/session/session.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+static void apply_mapping(struct session *session, const struct perf_event_header *record)
+{
+	struct mmap_record mmap;
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if (!mmap_record_parse(record, &mmap) || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    mode == PERF_RECORD_MISC_GUEST_USER)
+		return;
+
+	bool kernel = mmap.kernel || mmap.pid == KERNEL_PID;
+	bool code = kernel || (mmap.protection & PROT_EXEC);
+	struct address_space *space =
+		kernel ? session->namer.kernel_space
+		       : tasks_get(&session->tasks, mmap.pid, mmap.pid)->process->space;
+
+	address_space_replace(
+		space, mmap.start, mmap.start + min_u64(mmap.size, UINT64_MAX - mmap.start),
+		code ? mappings_get(&session->mappings, &mmap, session->namer.now) : NULL);
+}
+
+static void apply_task_change(struct session *session, const struct perf_event_header *record)
+{
+	struct task_record task;
+
+	if (!task_record_parse(record, &task))
+		return;
+	if (record->type == PERF_RECORD_FORK)
+		tasks_fork(&session->tasks, &task);
+	else
+		tasks_exit(&session->tasks, &task);
+	if (record->type == PERF_RECORD_FORK && !task.existing && task.pid == task.tid)
+		runtime_names_begin_program(&session->names, task.pid, task.parent_pid, task.time);
+	if (!task.existing)
+		unwinder_forget_thread(session->unwinder, task.tid);
+}
+
+static void apply_rename(struct session *session, const struct perf_event_header *record)
+{
+	struct comm_record comm;
+
+	if (!comm_record_parse(record, &comm))
+		return;
+	tasks_rename(&session->tasks, &comm);
+	if (!comm.exec)
+		return;
+	runtime_names_begin_program(&session->names, comm.pid, comm.pid, session->namer.now);
+	unwinder_forget_thread(session->unwinder, comm.tid);
+}
+
+static int emit_loss(struct session *session, const struct perf_event_header *record,
+		     const struct record_origin *origin, struct error *err)
+{
+	const struct stream_event *event = catalog_event_of(&session->catalog, record);
+	struct loss_record loss;
+
+	if (!loss_record_parse(record, &loss) || !loss.count)
+		return 0;
+
+	struct resolved resolved = {
+		.type = RESOLVED_LOST,
+		.time = origin->time ? origin->time : session->namer.now,
+		.cpu = event && (event->layout.sample_type & PERF_SAMPLE_CPU) ? origin->cpu
+									      : loss.cpu,
+		.text = loss_cause_name(loss.cause),
+		.lost_count = loss.count,
+	};
+
+	return stages_pass(session, 0, &resolved, err);
+}
+
+static int emit_marker(struct session *session, const struct perf_event_header *record,
+		       struct error *err)
+{
+	struct name_record name;
+
+	if (!name_record_parse(record, &name) || name.kind != NAME_MARKER)
+		return 0;
+
+	struct resolved resolved = { .type = RESOLVED_MARKER,
+				     .time = name.time,
+				     .duration = name.size,
+				     .cpu = UNKNOWN_CPU,
+				     .text = name.text };
+
+	return stages_pass(session, 0, &resolved, err);
+}
+
+static int apply(struct session *session, const struct perf_event_header *record, struct error *err)
+{
+	struct record_origin origin = catalog_origin(&session->catalog, record);
+	int status = 0;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		apply_mapping(session, record);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		apply_task_change(session, record);
+		break;
+	case PERF_RECORD_COMM:
+		apply_rename(session, record);
+		break;
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+	case RECORD_LOSS:
+		status = emit_loss(session, record, &origin, err);
+		break;
+	case RECORD_NAME:
+		status = emit_marker(session, record, err);
+		break;
+	default:
+		break;
+	}
+	return status ? status : stages_see(session, record, &origin, err);
+}
+
+static int apply_held(struct session *session, const struct held_record *held, struct error *err)
+{
+	struct sample sample;
+
+	if (!session->start_time && held->record->type != RECORD_NAME)
+		session->start_time = held->time;
+	if (stages_advance(session, held->time, err))
+		return -1;
+	session->namer.now = held->time;
+	if (!held->event)
+		return apply(session, held->record, err);
+	if (!sample_parse(&held->event->layout, held->record, &sample))
+		return 0;
+	sample.stack_room = held->stack_room;
+	return session_resolve_sample(session, held->event, &sample, err);
+}
+
+int session_release_due(struct session *session, struct error *err)
+{
+	for (const struct held_record *held; (held = order_next(&session->order));) {
+		if (apply_held(session, held, err))
+			return -1;
+	}
+	return 0;
+}
+
+static bool is_time(uint64_t time)
+{
+	return time && time != UINT64_MAX;
+}
+
+static int take_sample(struct session *session, const struct perf_event_header *record,
+		       struct error *err)
+{
+	struct sample sample;
+	const struct stream_event *event = catalog_parse_sample(&session->catalog, record, &sample);
+
+	if (!event)
+		session->unreadable_samples++;
+	else if (is_time(sample.time))
+		order_hold_sample(&session->order, record, event, &sample);
+	else
+		return session_resolve_sample(session, event, &sample, err);
+	return 0;
+}
+
+/* What is cached by address space may rest on a mapping whose module has just changed. */
+static void renew_address_spaces(struct session *session)
+{
+	const struct task_store *store = &session->resolver->tasks;
+
+	for (size_t i = 0; session->resolver->frames.frame_count && i < store->tasks.count; i++) {
+		if (store->tasks.items[i]->space)
+			address_space_touch(store->tasks.items[i]->space);
+	}
+}
+
+/* What identifies files and names code is of use as soon as it is known, whatever its time. */
+static void learn(struct session *session, const struct perf_event_header *record, uint64_t time)
+{
+	struct module_record module;
+	struct blob_record piece;
+	bool changed = false;
+
+	if (record->type == RECORD_MODULE && module_record_parse(record, &module))
+		changed = mappings_see_module(&session->mappings, &module);
+	else if (record->type == RECORD_BLOB && blob_record_parse(record, &piece))
+		changed = mappings_see_blob(&session->mappings, &piece);
+	else if (record->type == RECORD_ROUND)
+		order_end_round(&session->order);
+	else
+		runtime_names_see(&session->names, record, time);
+	if (changed)
+		renew_address_spaces(session);
+}
+
+static bool names_code(const struct perf_event_header *record)
+{
+	struct name_record name;
+
+	return record->type == RECORD_NAME && name_record_parse(record, &name) &&
+	       (name.kind == NAME_KERNEL_SYMBOL || name.kind == NAME_JIT_SYMBOL);
+}
+
+static int take_other(struct session *session, const struct perf_event_header *record,
+		      struct error *err)
+{
+	uint64_t time = catalog_origin(&session->catalog, record).time;
+
+	learn(session, record, time);
+	if (!is_time(time) || names_code(record))
+		return apply(session, record, err);
+	order_hold(&session->order, record, time);
+	return 0;
+}
+
+static int put(struct sink *sink, const struct perf_event_header *record, struct error *err)
+{
+	struct session *session = CONTAINER_OF(sink, struct session, sink);
+
+	catalog_see(&session->catalog, record);
+	session->failed = stages_arrive(session, record, err) ||
+			  (record->type == PERF_RECORD_SAMPLE ? take_sample(session, record, err)
+							      : take_other(session, record, err)) ||
+			  session_release_due(session, err);
+	return session->failed ? -1 : 0;
+}
+
+/* Frees what only reading needs. Events, mappings and names stay, since frames lead to them. */
+static void stop_reading(struct session *session)
+{
+	if (session->finished)
+		return;
+	session->finished = true;
+	stages_destroy(session);
+	order_free(&session->order);
+	unwinder_destroy(session->unwinder);
+	tasks_free(&session->tasks);
+	map_free(&session->counter_values);
+	free(session->stack.frames.items);
+	free(session->chain.items);
+}
+
+static int finish(struct sink *sink, struct error *err)
+{
+	struct session *session = CONTAINER_OF(sink, struct session, sink);
+	int status = 0;
+
+	order_end(&session->order);
+	if (!session->failed && (session_release_due(session, err) || stages_finish(session, err)))
+		status = -1;
+	if (session->unreadable_samples)
+		notify(session->resolver->notifier,
+		       "skipped %" PRIu64 " samples that fit no event of the recording\n"
+		       "it is damaged, or its start is missing",
+		       session->unreadable_samples);
+	stop_reading(session);
+	return status;
+}
+
+struct session *session_create(struct resolver *resolver)
+{
+	struct session *session = HEAP_NEW(struct session);
+	struct unwind_options unwinding = { .stitch = resolver->options->stitch,
+					    .keep_registers = resolver->options->locals };
+
+	session->sink = (struct sink){ .put = put, .finish = finish };
+	session->resolver = resolver;
+	session->tasks.store = &resolver->tasks;
+	session->mappings.modules = resolver->modules;
+	session->mappings.catalog = &session->catalog;
+	session->names.mappings = &session->mappings;
+	session->names.sysroots = &resolver->options->sysroots;
+	session->namer = (struct namer){
+		.store = &resolver->frames,
+		.mappings = &session->mappings,
+		.names = &session->names,
+		.kernel_space = address_space_create(&resolver->tasks.space_versions),
+		.needs = resolver->needs,
+	};
+	session->unwinder = unwinder_create(&unwinding);
+	stages_create(session);
+	return session;
+}
+
+void session_destroy(struct session *session)
+{
+	stop_reading(session);
+	address_space_destroy(session->namer.kernel_space);
+	namer_free(&session->namer);
+	runtime_names_free(&session->names);
+	mappings_free(&session->mappings);
+	catalog_free(&session->catalog);
+	free(session);
+}

@@ -1,0 +1,100 @@
+/* What lies behind a resolver. Only this folder and resolver.c include it. */
+#ifndef HOST_RESOLVE_SESSION_SESSION_H
+#define HOST_RESOLVE_SESSION_SESSION_H
+
+#include "format/stream.h"
+#include "host/resolve/naming/namer.h"
+#include "host/resolve/session/missing_tally.h"
+#include "host/resolve/session/order.h"
+#include "host/resolve/session/selection.h"
+#include "host/resolve/session/stage.h"
+#include "host/resolve/tasks/tasks.h"
+#include "host/unwind/unwind.h"
+
+#define MAX_STAGES 16
+
+struct frame_list {
+	VECTOR(const struct frame *) frames;
+};
+
+struct stage_link {
+	struct stage_host host;
+	const struct stage *stage;
+	void *state;
+	struct session *session;
+	struct frame_list named; /* for stage_stack() */
+};
+
+/* The resolving of one stream. */
+struct session {
+	struct sink sink;
+	struct resolver *resolver;
+	struct catalog catalog;
+	struct order order;
+	struct tasks tasks;
+	struct mappings mappings;
+	struct runtime_names names;
+	struct namer namer;
+	struct unwinder *unwinder;
+	bool finished;
+	bool failed;
+
+	uint64_t start_time; /* of its first record that has one */
+	uint64_t unreadable_samples;
+	struct map
+		counter_values; /* the last that a group's sample showed, by event id and thread */
+
+	struct frame_list stack;	    /* of the sample at hand */
+	struct unwound_stack unwound;	    /* its dump's frames; none if it has no dump */
+	VECTOR(struct unwound_frame) chain; /* its user call chain */
+
+	struct stage_link stages[MAX_STAGES];
+	size_t stage_count;
+};
+
+struct resolver {
+	const struct resolver_options *options;
+	const struct notifier *notifier;
+	struct consumer *consumer;
+	const struct stage *const *stages; /* at most MAX_STAGES, ended by NULL */
+	unsigned needs;
+	struct selection selection;
+	struct module_set *modules;
+	struct task_store tasks;
+	struct frame_store frames;
+	struct missing_tally missing;
+	VECTOR(struct session *) sessions;
+};
+
+/* session.c */
+struct session *session_create(struct resolver *resolver);
+void session_destroy(struct session *session);
+int session_release_due(struct session *session, struct error *err);
+
+/* samples.c */
+int session_resolve_sample(struct session *session, const struct stream_event *event,
+			   const struct sample *sample, struct error *err);
+
+/* stacks.c. The stack lasts until the next call. */
+struct stack session_stack_of(struct session *session, struct task *task,
+			      const struct stream_event *event, const struct sample *sample);
+const struct site *session_site_at(struct session *session, const struct thread *thread,
+				   struct code_address address);
+void frame_list_add(struct frame_list *list, const struct site *site);
+
+/* stages.c */
+int stages_check_options(const struct resolver *resolver, struct error *err);
+void stages_create(struct session *session);
+void stages_destroy(struct session *session);
+int stages_arrive(struct session *session, const struct perf_event_header *record,
+		  struct error *err);
+int stages_advance(struct session *session, uint64_t time, struct error *err);
+int stages_see(struct session *session, const struct perf_event_header *record,
+	       const struct record_origin *origin, struct error *err);
+int stages_finish(struct session *session, struct error *err);
+
+/* Passes it through the stages from the one with this index, then the filters, to the consumer. */
+int stages_pass(struct session *session, size_t first, const struct resolved *resolved,
+		struct error *err);
+
+#endif

@@ -1,0 +1,163 @@
+/* What a stage may ask of the resolver. */
+#include "host/resolve/naming/demangle.h"
+#include "host/resolve/session/session.h"
+
+static struct stage_link *link_of(struct stage_host *host)
+{
+	return CONTAINER_OF(host, struct stage_link, host);
+}
+
+static struct session *session_of(struct stage_host *host)
+{
+	return link_of(host)->session;
+}
+
+int stage_emit(struct stage_host *host, const struct resolved *resolved, struct error *err)
+{
+	struct session *session = session_of(host);
+
+	return stages_pass(session, (size_t)(link_of(host) - session->stages) + 1, resolved, err);
+}
+
+void stage_hold_records(struct stage_host *host)
+{
+	order_ignore_rounds(&session_of(host)->order);
+}
+
+int stage_release_before(struct stage_host *host, uint64_t time, struct error *err)
+{
+	struct session *session = session_of(host);
+
+	session->order.safe = time - 1;
+
+	int status = session_release_due(session, err);
+
+	session->order.safe = 0;
+	return status;
+}
+
+bool stage_input_ended(struct stage_host *host)
+{
+	return session_of(host)->order.safe == UINT64_MAX;
+}
+
+bool stage_wants(struct stage_host *host, const struct resolved *resolved)
+{
+	struct session *session = session_of(host);
+
+	return selection_accepts(&session->resolver->selection, resolved, session->start_time);
+}
+
+const struct thread *stage_find_thread(struct stage_host *host, uint32_t tid)
+{
+	struct task *task = tasks_find(&session_of(host)->tasks, tid);
+
+	return task ? &task->thread : NULL;
+}
+
+const struct thread *stage_thread(struct stage_host *host, uint32_t pid, uint32_t tid)
+{
+	return &tasks_get(&session_of(host)->tasks, pid, tid)->thread;
+}
+
+static struct task *process_of(struct stage_host *host, const struct thread *thread)
+{
+	return task_of(session_of(host)->tasks.store, thread)->process;
+}
+
+struct address_space *stage_address_space(struct stage_host *host, const struct thread *thread)
+{
+	return thread ? process_of(host, thread)->space : session_of(host)->namer.kernel_space;
+}
+
+const struct arch *stage_arch(struct stage_host *host, const struct thread *thread)
+{
+	const struct arch *kernel = host->catalog->arch;
+	struct task *process = process_of(host, thread);
+	struct mapping *highest = NULL, *next;
+
+	if (process->arch)
+		return process->arch;
+	if (!kernel || !kernel->partner)
+		return kernel;
+	/* A 64-bit process has at least its vDSO above 4 GiB. */
+	for (size_t i = 0; (next = address_space_at(process->space, i)); i++)
+		highest = next;
+	return highest && highest->start <= UINT32_MAX ? kernel->partner : kernel;
+}
+
+const struct frame *stage_frame(struct stage_host *host, const struct thread *thread,
+				struct code_address address)
+{
+	return session_site_at(session_of(host), thread, address)->frames;
+}
+
+struct stack stage_stack(struct stage_host *host, const struct thread *thread,
+			 const struct code_address *addresses, size_t count, enum stack_end end)
+{
+	struct frame_list *list = &link_of(host)->named;
+
+	list->frames.count = 0;
+	for (size_t i = 0; i < count; i++)
+		frame_list_add(list, session_site_at(session_of(host), thread, addresses[i]));
+	return (struct stack){ list->frames.items, list->frames.count, end };
+}
+
+const struct unwound_stack *stage_unwound(struct stage_host *host, const struct stack *stack)
+{
+	const struct session *session = session_of(host);
+
+	return stack->frames == session->stack.frames.items && session->unwound.count
+		       ? &session->unwound
+		       : NULL;
+}
+
+struct stack stage_keep_stack(struct stage_host *host, struct stack stack)
+{
+	return frame_store_keep(&session_of(host)->resolver->frames, stack);
+}
+
+static struct data_name name_in_module(struct session *session, struct mapping *mapping,
+				       uint64_t address)
+{
+	struct frame_store *store = &session->resolver->frames;
+	uint64_t linked;
+
+	if (!mapping || !mapping_link_address(mapping, address, &linked))
+		return (struct data_name){ .offset = address };
+
+	const struct symbol *symbol = module_data_symbol_at(mapping->module, linked);
+
+	if (!symbol)
+		return (struct data_name){ mapping->module, NULL, linked };
+	return (struct data_name){ mapping->module,
+				   display_name(&store->strings, symbol->name, !store->no_demangle),
+				   linked - symbol->address };
+}
+
+static struct data_name name_in_kernel(struct session *session, uint64_t address)
+{
+	struct mapping *kernel = mappings_kernel_fallback(&session->mappings);
+	struct runtime_name found =
+		kernel_name_recorded(&session->names, address, session->namer.now);
+
+	if (!found.name) {
+		struct data_name in_vmlinux = name_in_module(session, kernel, address);
+
+		if (in_vmlinux.name)
+			return in_vmlinux;
+		found = kernel_name_from_host(&session->names, address);
+	}
+	return (struct data_name){ found.name ? kernel->module : NULL, found.name,
+				   address - found.start };
+}
+
+struct data_name stage_data_name(struct stage_host *host, const struct thread *thread,
+				 uint64_t address)
+{
+	if (!thread)
+		return name_in_kernel(session_of(host), address);
+	return name_in_module(session_of(host),
+			      address_space_find_data(process_of(host, thread)->space, address),
+			      address);
+}

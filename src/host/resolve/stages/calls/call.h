@@ -1,0 +1,31 @@
+/* A system call from its entry to its exit, and its dealings with descriptors. */
+#ifndef HOST_RESOLVE_STAGES_CALLS_CALL_H
+#define HOST_RESOLVE_STAGES_CALLS_CALL_H
+
+#include "host/resolve/model/resolved.h"
+#include "host/resolve/stages/calls/call_facts.h"
+#include "host/resolve/stages/calls/open_files.h"
+
+/* One number's meaning for processes of one word size. */
+struct call_kind {
+	char name[32];
+	bool hidden; /* it was traced only for the sake of descriptors */
+	struct call_facts facts;
+};
+
+struct call {
+	const struct call_kind *kind;
+	uint32_t pid;
+	uint64_t arguments[6];
+	char *given_path; /* as the program wrote it, or NULL */
+	char *path;	  /* what is shown, or NULL */
+};
+
+/* Each notes the call's path, if it can, and what the call does to descriptors. */
+void call_enter(struct call *call, struct open_files *files);
+void call_exit(struct call *call, struct open_files *files, int64_t result);
+
+/* Frees the paths. */
+void call_clear(struct call *call);
+
+#endif

@@ -1,0 +1,317 @@
+/* Pairs the entries and exits of system calls. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "host/resolve/stages/calls/call.h"
+#include "host/resolve/stages/tracepoints/pairing.h"
+
+#define LARGEST_ERROR_NUMBER 4095
+
+struct caller {
+	const struct thread *thread;
+	bool seen;	  /* any entry or exit of this thread */
+	uint64_t entered; /* or, while `call` has no kind, when it last executed a program */
+	struct call call; /* its kind is NULL outside a call */
+	uint32_t number;
+	uint32_t cpu;
+	const struct arch *arch;
+	struct stack stack;
+};
+
+struct syscalls {
+	struct traced traced;
+	struct map kinds;   /* by number and word size */
+	struct map callers; /* by thread id */
+	struct open_files files;
+};
+
+static void *create(struct stage_host *host)
+{
+	struct syscalls *state = HEAP_NEW(struct syscalls);
+
+	state->traced = (struct traced){ .host = host, .role = ROLE_SYSCALLS };
+	return state;
+}
+
+static void free_caller(void *value)
+{
+	struct caller *caller = value;
+
+	if (caller)
+		call_clear(&caller->call);
+	free(caller);
+}
+
+static void destroy(void *context)
+{
+	struct syscalls *state = context;
+
+	traced_free(&state->traced);
+	map_free_values(&state->kinds, free);
+	map_free_values(&state->callers, free_caller);
+	open_files_free(&state->files);
+	free(state);
+}
+
+static struct call_kind *kind_of(struct syscalls *state, uint32_t number, unsigned word_size)
+{
+	union map_value *slot = map_slot(&state->kinds, number, word_size);
+
+	if (slot->pointer)
+		return slot->pointer;
+
+	struct call_kind *kind = slot->pointer = HEAP_NEW(struct call_kind);
+	const char *name = call_late_name(number);
+
+	if (name)
+		text_copy(kind->name, sizeof(kind->name), name);
+	else
+		text_format(kind->name, sizeof(kind->name), "syscall_%" PRIu32, number);
+	kind->facts = call_facts_of(kind->name, word_size);
+	return kind;
+}
+
+static void see_name(struct syscalls *state, const struct name_record *name)
+{
+	if (name->kind == NAME_DESCRIPTOR)
+		open_files_set(&state->files, name->pid, (uint32_t)name->key, name->text,
+			       name->size);
+	if (name->kind != NAME_SYSCALL)
+		return;
+
+	struct call_kind *kind = kind_of(state, (uint32_t)name->key, (unsigned)name->size);
+
+	text_copy(kind->name, sizeof(kind->name), name->text);
+	kind->hidden = name->pid;
+	kind->facts = call_facts_of(kind->name, (unsigned)name->size);
+}
+
+static struct caller *caller_of(struct syscalls *state, const struct thread *thread)
+{
+	union map_value *slot = map_slot(&state->callers, thread->tid, 0);
+	struct caller *caller = slot->pointer;
+
+	if (!caller)
+		caller = slot->pointer = HEAP_NEW(struct caller);
+	caller->thread = thread;
+	return caller;
+}
+
+/* `result` is NULL for a call that never returned. */
+static int emit(struct syscalls *state, struct caller *caller, const int64_t *result,
+		bool has_arguments, struct error *err)
+{
+	struct call *call = &caller->call;
+	struct resolved resolved = {
+		.type = RESOLVED_SYSCALL,
+		.time = state->traced.now,
+		.duration = state->traced.now - caller->entered,
+		.cpu = caller->cpu,
+		.thread = caller->thread,
+		.arch = caller->arch,
+		.stack = caller->stack,
+		.text = call->kind->name,
+		.unfinished = !result,
+		.argument_count = has_arguments ? call->kind->facts.argument_count : 0,
+		.result = result ? *result : 0,
+		.error_name = result ? call_error_name(*result) : NULL,
+		.path = call->path,
+	};
+
+	memcpy(resolved.arguments, call->arguments, sizeof(resolved.arguments));
+
+	int status = call->kind->hidden ? 0 : stage_emit(state->traced.host, &resolved, err);
+
+	call_clear(call);
+	return status;
+}
+
+static int abandon(struct syscalls *state, struct caller *caller, struct error *err)
+{
+	if (!caller || !caller->call.kind || caller->entered <= state->traced.last_loss)
+		return 0;
+	return emit(state, caller, NULL, true, err);
+}
+
+static unsigned word_size_of(const struct resolved *resolved)
+{
+	return resolved->sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+}
+
+static void begin(struct syscalls *state, struct caller *caller, uint32_t number,
+		  const struct resolved *resolved)
+{
+	caller->seen = true;
+	caller->number = number;
+	caller->cpu = resolved->cpu;
+	caller->arch = resolved->arch;
+	caller->stack = traced_keep_stack(&state->traced, resolved);
+	caller->call.kind = kind_of(state, number, word_size_of(resolved));
+	caller->call.pid = resolved->thread->pid;
+}
+
+static void take_entry(struct syscalls *state, const struct traced_event *event,
+		       const struct resolved *resolved)
+{
+	struct caller *caller = caller_of(state, resolved->thread);
+	uint64_t mask = word_size_of(resolved) == 4 ? UINT32_MAX : UINT64_MAX;
+
+	if (caller->call.kind && traced_was_found(resolved))
+		return;
+	if (caller->call.kind)
+		call_clear(&caller->call); /* its exit was lost */
+	begin(state, caller, (uint32_t)traced_number(event, 0, resolved), resolved);
+	caller->entered = resolved->time;
+	for (size_t i = 0; i < COUNT_OF(caller->call.arguments); i++)
+		caller->call.arguments[i] = traced_number(event, i + 1, resolved) & mask;
+	call_enter(&caller->call, &state->files);
+}
+
+/* A call's own tracepoint may come just before its entry. A probe comes in any call, traced or not.
+ */
+static void take_path(struct syscalls *state, const struct traced_event *event,
+		      const struct resolved *resolved)
+{
+	struct call *call = &caller_of(state, resolved->thread)->call;
+	struct value path = tracepoint_value(event->fields[0], resolved->sample->raw);
+
+	if (call->given_path || path.type != VALUE_TEXT ||
+	    (!call->kind && !text_equal(event->format->system, "syscalls")))
+		return;
+	call->given_path = heap_zeroed(1, path.bytes.size + 1);
+	if (path.bytes.size)
+		memcpy(call->given_path, path.bytes.data, path.bytes.size);
+}
+
+static int64_t result_of(const struct traced_event *event, const struct resolved *resolved)
+{
+	int64_t result = (int64_t)traced_number(event, 1, resolved);
+
+	if (word_size_of(resolved) == 8)
+		return result;
+	return (int32_t)result >= -LARGEST_ERROR_NUMBER ? (int64_t)(int32_t)result
+							: (int64_t)(uint32_t)result;
+}
+
+/* These load other registers, and with them another number. */
+static bool changes_number(const struct call_kind *kind)
+{
+	return text_after(kind->name, "execve") || text_ends_with(kind->name, "sigreturn");
+}
+
+/* The call began before the recording did, unless it is a child's return from a fork. */
+static int take_lone_exit(struct syscalls *state, struct caller *caller, int64_t result,
+			  struct error *err)
+{
+	struct call *call = &caller->call;
+	uint64_t since = max_u64(state->traced.start_time, caller->thread->start_time);
+
+	caller->entered = max_u64(caller->entered, since);
+	if (caller->entered > state->traced.last_loss && caller->entered <= state->traced.now &&
+	    caller->number != UINT32_MAX && (result || call->kind->facts.effect != EFFECT_FORK))
+		return emit(state, caller, &result, false, err);
+	call_clear(call);
+	return 0;
+}
+
+static int take_exit(struct syscalls *state, const struct traced_event *event,
+		     const struct resolved *resolved, struct error *err)
+{
+	struct caller *caller = caller_of(state, resolved->thread);
+	struct call *call = &caller->call;
+	uint32_t number = (uint32_t)traced_number(event, 0, resolved);
+	int64_t result = result_of(event, resolved);
+
+	if (!caller->seen) {
+		begin(state, caller, number, resolved);
+		return take_lone_exit(state, caller, result, err);
+	}
+	if (!call->kind || (number != caller->number && !changes_number(call->kind))) {
+		call_clear(call);
+		return 0;
+	}
+	caller->cpu = resolved->cpu;
+	call_exit(call, &state->files, result);
+	return emit(state, caller, &result, true, err);
+}
+
+static int take(void *context, const struct resolved *resolved, struct error *err)
+{
+	struct syscalls *state = context;
+	const struct traced_event *event = traced_take(&state->traced, resolved);
+
+	/* A close may be among what was lost, and no path is better than a wrong one. */
+	if (resolved->type == RESOLVED_LOST)
+		open_files_free(&state->files);
+	if (event->kind == TRACED_CALL_ENTRY)
+		take_entry(state, event, resolved);
+	if (event->kind == TRACED_PATH)
+		take_path(state, event, resolved);
+	if (event->kind == TRACED_CALL_EXIT && take_exit(state, event, resolved, err))
+		return -1;
+	return stage_emit(state->traced.host, resolved, err);
+}
+
+static int see_exit(struct syscalls *state, const struct task_record *task, struct error *err)
+{
+	struct caller *caller = map_remove(&state->callers, task->tid, 0).pointer;
+	const struct call_kind *kind = caller ? caller->call.kind : NULL;
+
+	/* After pthread_exit() in the main thread, the others still need its descriptors. */
+	if (task->pid == task->tid && !(kind && text_equal(kind->name, "exit")))
+		open_files_exit(&state->files, task->pid);
+
+	int status = abandon(state, caller, err);
+
+	free_caller(caller);
+	return status;
+}
+
+static void see_exec(struct syscalls *state, const struct comm_record *comm)
+{
+	open_files_exec(&state->files, comm->pid);
+	if (!state->kinds.count && !state->files.processes.count)
+		return; /* no calls are being traced */
+
+	struct caller *caller =
+		caller_of(state, stage_thread(state->traced.host, comm->pid, comm->tid));
+
+	if (!caller->seen)
+		caller->entered = state->traced.now;
+}
+
+static int see(void *context, const struct perf_event_header *record,
+	       const struct record_origin *origin, struct error *err)
+{
+	struct syscalls *state = context;
+	struct name_record name;
+	struct comm_record comm;
+	struct task_record task;
+
+	traced_see(&state->traced, record, origin);
+	if (record->type == RECORD_NAME && name_record_parse(record, &name))
+		see_name(state, &name);
+	if (record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm) && comm.exec)
+		see_exec(state, &comm);
+	if (record->type == PERF_RECORD_FORK && task_record_parse(record, &task) &&
+	    !task.existing && task.pid == task.tid)
+		open_files_fork(&state->files, task.parent_pid, task.pid);
+	if (record->type == PERF_RECORD_EXIT && task_record_parse(record, &task))
+		return see_exit(state, &task, err);
+	return 0;
+}
+
+static int finish(void *context, struct error *err)
+{
+	struct syscalls *state = context;
+
+	for (size_t i = 0; i < state->callers.capacity; i++) {
+		if (abandon(state, state->callers.entries[i].value.pointer, err))
+			return -1;
+	}
+	return 0;
+}
+
+const struct stage syscall_stage = {
+	.create = create, .destroy = destroy, .see = see, .take = take, .finish = finish
+};

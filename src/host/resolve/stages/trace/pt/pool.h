@@ -1,0 +1,42 @@
+/* Threads that decode pieces of trace ahead of their use. */
+#ifndef HOST_RESOLVE_STAGES_TRACE_PT_POOL_H
+#define HOST_RESOLVE_STAGES_TRACE_PT_POOL_H
+
+#include <pthread.h>
+
+#include "host/resolve/stages/trace/pt/signals.h"
+
+#define MAX_WORKERS 8
+
+struct job {
+	struct piece piece;
+	struct job *next_in_stream; /* for the owner */
+	struct job *next_in_queue;
+	enum {
+		JOB_QUEUED,
+		JOB_RUNNING,
+		JOB_DONE
+	} state;
+};
+
+struct pool {
+	const struct pt_setup *setup;
+	pthread_mutex_t lock;
+	pthread_cond_t queued;
+	pthread_cond_t done;
+	struct job *queue;
+	pthread_t workers[MAX_WORKERS];
+	size_t worker_count;
+	bool stopping;
+};
+
+/* It works, in the caller's thread, even when no other can be started. */
+void pool_start(struct pool *pool, const struct pt_setup *setup);
+void pool_stop(struct pool *pool);
+
+void pool_submit(struct pool *pool, struct job *job);
+
+/* Returns when the job is done. The caller works meanwhile, on it or on others. */
+void pool_wait(struct pool *pool, struct job *job);
+
+#endif

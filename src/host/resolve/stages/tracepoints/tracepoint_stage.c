@@ -1,0 +1,98 @@
+/* Gives the samples of tracepoints their fields, and their text. */
+#include "host/resolve/session/stage.h"
+#include "host/resolve/stages/tracepoints/tracepoint_text.h"
+
+/* An event's format is loaded when its first sample comes. */
+struct event_state {
+	bool loaded;
+	bool printable;
+	struct tracepoint_format *format;
+};
+
+struct tracepoint_state {
+	struct stage_host *host;
+	struct tracepoint_printer *printer; /* NULL until text is needed */
+	VECTOR(struct value) values;
+	struct event_state events[MAX_EVENTS];
+};
+
+static void *create(struct stage_host *host)
+{
+	if (!(host->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)))
+		return NULL;
+
+	struct tracepoint_state *state = HEAP_NEW(struct tracepoint_state);
+
+	state->host = host;
+	return state;
+}
+
+static void destroy(void *context)
+{
+	struct tracepoint_state *state = context;
+
+	for (size_t i = 0; i < MAX_EVENTS; i++)
+		tracepoint_format_free(state->events[i].format);
+	tracepoint_printer_free(state->printer);
+	free(state->values.items);
+	free(state);
+}
+
+static const char *name_kernel_code(void *context, uint64_t *address)
+{
+	struct code_address code = { .address = *address, .kernel = true };
+	const struct frame *frame = stage_frame(context, NULL, code);
+
+	if (!frame->function->name || frame->inlined)
+		return NULL;
+	*address -= frame->symbol_offset;
+	return frame->function->name;
+}
+
+static const struct event_state *load_event(struct tracepoint_state *state,
+					    const struct stream_event *event)
+{
+	struct stage_host *host = state->host;
+	struct event_state *known = &state->events[event->index];
+
+	if (known->loaded)
+		return known;
+	known->loaded = true;
+	known->format = tracepoint_format_load(host->catalog, event);
+	if (!known->format) {
+		notify(host->notifier, "%s has no readable format, so its fields are left out",
+		       event->name);
+	} else if (host->needs & NEEDS_FIELDS_TEXT) {
+		if (!state->printer)
+			state->printer = tracepoint_printer_create(name_kernel_code, host);
+		known->printable =
+			tracepoint_printer_prepare(state->printer, host->catalog, known->format);
+	}
+	return known;
+}
+
+static int take(void *context, const struct resolved *resolved, struct error *err)
+{
+	struct tracepoint_state *state = context;
+	const struct stream_event *event = resolved->event;
+
+	if (resolved->type != RESOLVED_SAMPLE || !event || !resolved->sample ||
+	    event->attr.type != PERF_TYPE_TRACEPOINT || !(event->roles & ROLE_SAMPLED) ||
+	    !resolved->sample->raw.size)
+		return stage_emit(state->host, resolved, err);
+
+	const struct event_state *known = load_event(state, event);
+	struct tracepoint_format *format = known->format;
+	struct bytes raw = resolved->sample->raw;
+	struct resolved decoded = *resolved;
+
+	state->values.count = 0;
+	for (size_t i = 0; format && i < format->fields.count; i++)
+		*VECTOR_ADD(&state->values) = tracepoint_value(&format->fields.items[i], raw);
+	decoded.fields = (struct values){ state->values.items, state->values.count };
+	if (known->printable)
+		decoded.fields_text = tracepoint_print(state->printer, format, raw);
+	return stage_emit(state->host, &decoded, err);
+}
+
+const struct stage tracepoint_stage = { .create = create, .destroy = destroy, .take = take };

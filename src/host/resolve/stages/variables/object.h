@@ -1,0 +1,33 @@
+/* What a part of a C expression stands for: a type, and the way to the bytes at run time. */
+#ifndef HOST_RESOLVE_STAGES_VARIABLES_OBJECT_H
+#define HOST_RESOLVE_STAGES_VARIABLES_OBJECT_H
+
+#include "host/resolve/stages/variables/c_expression.h"
+#include "host/resolve/stages/variables/location.h"
+#include "host/resolve/stages/variables/types.h"
+
+struct object {
+	struct type type;
+	struct location location;
+	uint64_t offset; /* within the location */
+	unsigned shift;
+	unsigned width; /* of a bit field, or 0 */
+};
+
+/* These say what is wrong, and leave it to the caller to say where. */
+int object_of_variable(const struct c_context *context, const char *name, struct object *object,
+		       struct c_fetch *fetch, struct error *err);
+int object_member(const struct c_context *context, struct object *object, const char *name,
+		  struct error *err);
+
+/* Moves on to where a pointer points, and has no type there. */
+int object_pointee(struct object *object, struct error *err);
+
+/* Of an array or through a pointer. */
+int object_element(struct object *object, int64_t index, struct error *err);
+
+/* Its address, or else its value moved down by `*shift` bits. Gives the kind of piece, or -1. */
+int object_formula(const struct object *object, struct formula *formula, unsigned *shift,
+		   struct error *err);
+
+#endif

@@ -1,0 +1,18 @@
+/* Whether a stream was recorded here, so that what this machine has now says something about it. */
+#ifndef HOST_RESOLVE_TASKS_THIS_MACHINE_H
+#define HOST_RESOLVE_TASKS_THIS_MACHINE_H
+
+#include "read/catalog.h"
+
+/* Since the last boot. */
+bool this_boot_recorded(const struct catalog *catalog);
+
+/* That, or else by the host name. A stream that tells neither is taken to be from here. */
+bool this_machine_recorded(const struct catalog *catalog);
+
+bool this_kernel_has(const struct build_id *id);
+
+/* For a perf.data with no build ids: the same host name and kernel release. */
+bool this_release_recorded(const struct catalog *catalog);
+
+#endif

@@ -1,0 +1,140 @@
+#include "host/unwind/book/derive.h"
+
+#include "host/unwind/code/correction.h"
+#include "host/unwind/code/inspect.h"
+#include "host/unwind/code/stub.h"
+#include "host/unwind/stack/thread_roots.h"
+#include "host/unwind/tables/table_rule.h"
+
+/* The tables of these functions, if they have any, do not say that the stack ends there. */
+enum rule_kind rule_kind_by_name(const struct place *place)
+{
+	const struct symbol *function =
+		module_symbol_at(place->module->module, place_instruction(place));
+	enum function_role role =
+		function ? function_role_of(function->name, place->after_call) : ROLE_ORDINARY;
+
+	if (role == ROLE_THREAD_ROOT)
+		return RULE_OUTERMOST;
+	return role == ROLE_STACK_SWITCH ? RULE_DEAD_END : RULE_UNKNOWN;
+}
+
+static void signal_rule(const struct unwind_target *target, int64_t context, struct rule *rule)
+{
+	rule_start(rule, RULE_KNOWN);
+	rule->is_signal_frame = true;
+	for (size_t i = 0; i < target->context_count; i++) {
+		unsigned number = target->context[i];
+		struct term saved =
+			term_of(TERM_LOAD, target->sp, context + (int64_t)(i * target->word_size));
+
+		if (number == target->pc)
+			rule->return_address = saved;
+		else if (number == target->sp)
+			rule->cfa = saved;
+		else if (number != NO_REGISTER)
+			rule_add(rule, number, saved);
+	}
+	rule->return_address.number = target->pc;
+}
+
+static bool landmark_rule(const struct place *place, struct rule *rule)
+{
+	unsigned offset;
+	const struct landmark *landmark = landmark_at(place, &offset);
+
+	if (!landmark)
+		return false;
+	if (landmark->kind == LANDMARK_SIGNAL_RETURN)
+		signal_rule(place->module->target,
+			    landmark->context - (offset ? landmark->popped : 0), rule);
+	else if (place->after_call)
+		rule_start(rule, RULE_OUTERMOST);
+	else
+		return false;
+	return true;
+}
+
+static bool starts_table_entry(const struct place *place, struct rule *rule)
+{
+	uint64_t address = without_thumb_bit(place->module, place->address);
+	struct table_entry entry;
+	struct exidx_copy copy;
+
+	return module_tables_find(place->module, address, &copy, &entry) &&
+	       entry.start == address && table_rule(place->module, &entry, address, rule);
+}
+
+/*
+ * A return address that no call precedes was planted, as makecontext() and coroutine libraries do
+ * at the bottom of a stack. If it leads to an ordinary function, it is a stray pointer.
+ */
+static bool planted_rule(struct tracer *tracer, const struct place *place, bool has_entry,
+			 struct rule *rule)
+{
+	struct instruction call;
+	bool starts_entry, is_stray;
+
+	if (!place->after_call || call_ends_at(place->module, place->address, &call))
+		return false;
+	starts_entry = starts_table_entry(place, rule);
+	if (!place->module->has_code && (has_entry || !starts_entry))
+		return false;
+	if (starts_entry && rule->is_signal_frame)
+		return true;
+	is_stray = !(starts_entry && rule->kind == RULE_OUTERMOST) &&
+		   code_is_function(tracer, place->module, place->address);
+	rule_start(rule, is_stray ? RULE_STRAY : RULE_OUTERMOST);
+	rule->not_called = true;
+	return true;
+}
+
+/* For code that is written by hand, or that a table covers only because it lies beside it. */
+static bool special_rule(struct tracer *tracer, const struct place *place,
+			 const struct table_entry *entry, struct rule *rule)
+{
+	uint64_t address = without_thumb_bit(place->module, place->address);
+	bool is_doubtful = !entry || entry->format == TABLE_EXIDX || entry->end == address;
+	bool is_eh_frame = entry && entry->format == TABLE_EH_FRAME;
+
+	if ((is_doubtful || !is_eh_frame || entry->is_signal_frame ||
+	     place->module->module->kind == MODULE_VDSO) &&
+	    landmark_rule(place, rule))
+		return true;
+	if (is_doubtful && !(entry && entry->is_signal_frame) &&
+	    planted_rule(tracer, place, entry, rule))
+		return true;
+	rule_start(rule, is_eh_frame ? RULE_UNKNOWN : rule_kind_by_name(place));
+	if ((!entry || entry->start == without_thumb_bit(place->module, place->module->entry)) &&
+	    is_in_entry_code(tracer, place))
+		rule->kind = RULE_OUTERMOST;
+	return rule->kind != RULE_UNKNOWN;
+}
+
+static void choose_rule(struct tracer *tracer, const struct place *place, struct rule *rule)
+{
+	struct module_tables *module = place->module;
+	struct table_entry entry;
+	struct exidx_copy copy;
+	bool has_entry = module_tables_find(module, place_instruction(place), &copy, &entry);
+
+	if (stub_rule(tracer, place, rule) ||
+	    special_rule(tracer, place, has_entry ? &entry : NULL, rule))
+		return;
+	if (has_entry && table_rule(module, &entry, place_instruction(place), rule))
+		correct_table_rule(tracer, place, &entry, rule);
+	else if (!module->has_code || !code_rule_infer(tracer, place, 0, rule))
+		rule_start(rule, module->image ? RULE_UNKNOWN : RULE_MISSING);
+}
+
+void derive_rule(struct tracer *tracer, const struct place *place, struct rule *rule)
+{
+	struct instruction call;
+
+	choose_rule(tracer, place, rule);
+	rule->not_called |= rule->is_signal_frame;
+	rule->follows_no_call = place->after_call && !rule->not_called && place->module->has_code &&
+				!call_ends_at(place->module, place->address, &call) &&
+				rule_kind_by_name(place) != RULE_OUTERMOST;
+	rule_finish(rule, place->module->target);
+}

@@ -1,0 +1,12 @@
+/* Chooses among tables, well-known code and the instructions themselves, for one address. */
+#ifndef HOST_UNWIND_BOOK_DERIVE_H
+#define HOST_UNWIND_BOOK_DERIVE_H
+
+#include "host/unwind/code/code_rule.h"
+
+void derive_rule(struct tracer *tracer, const struct place *place, struct rule *rule);
+
+/* What the name of the function says: RULE_OUTERMOST, RULE_DEAD_END or RULE_UNKNOWN. */
+enum rule_kind rule_kind_by_name(const struct place *place);
+
+#endif

@@ -1,0 +1,124 @@
+#include "host/unwind/book/rule_book.h"
+
+#include "host/unwind/book/derive.h"
+#include "host/unwind/code/inspect.h"
+
+static const struct rule unknown = { .kind = RULE_UNKNOWN };
+static const struct rule missing = { .kind = RULE_MISSING };
+
+struct rule_book *rule_book_create(bool never_remembers)
+{
+	struct rule_book *book = HEAP_NEW(struct rule_book);
+
+	book->never_remembers = never_remembers;
+	book->tracer = tracer_create();
+	return book;
+}
+
+static void close_tables(void *tables)
+{
+	module_tables_close(tables);
+}
+
+void rule_book_destroy(struct rule_book *book)
+{
+	for (size_t i = 0; i < book->spaces.capacity; i++) {
+		const struct map_entry *entry = &book->spaces.entries[i];
+		const struct unwind_target *target = (const void *)(uintptr_t)entry->key[0];
+
+		if (entry->value.number)
+			libunwind_glue_for(target)->close(entry->value.pointer);
+	}
+	map_free(&book->spaces);
+	map_free_values(&book->modules, close_tables);
+	map_free(&book->rules);
+	map_free_values(&book->distinct, free);
+	tracer_destroy(book->tracer);
+	free(book);
+}
+
+static void *space_for(struct rule_book *book, const struct unwind_target *target)
+{
+	const struct libunwind_glue *glue = libunwind_glue_for(target);
+	void *space = map_get(&book->spaces, (uintptr_t)target, 0).pointer;
+
+	if (!space && glue && (space = glue->open()))
+		map_slot(&book->spaces, (uintptr_t)target, 0)->pointer = space;
+	return space;
+}
+
+/* A module's files may turn up late, so it is known by its image. */
+static struct module_tables *tables_of(struct rule_book *book, struct module *module,
+				       const struct unwind_target *target)
+{
+	struct elf_image *image = module_layout_image(module);
+	struct module_tables *tables =
+		map_get(&book->modules, (uintptr_t)image, (uintptr_t)target).pointer;
+	const struct arch *arch;
+
+	if (tables || !image)
+		return tables;
+	arch = elf_image_arch(image);
+	if (!arch || unwind_target_of(arch) != target)
+		return NULL;
+	tables = module_tables_open(module, target, space_for(book, target));
+	map_slot(&book->modules, (uintptr_t)image, (uintptr_t)target)->pointer = tables;
+	return tables;
+}
+
+bool rule_book_place(struct rule_book *book, const struct process_view *process,
+		     struct mapping *mapping, const struct frame *frame, struct place *place)
+{
+	if (!mapping || mapping->module->kind == MODULE_ANONYMOUS ||
+	    !mapping_link_address(mapping, frame->pc - frame->after_call, &place->address))
+		return false;
+	place->module = tables_of(book, mapping->module, process->target);
+	place->address += frame->after_call;
+	place->after_call = frame->after_call;
+	if (place->module && process->target->has_thumb)
+		place->address |= frame->after_call ? frame->thumb
+						    : is_thumb_code(place->module, place->address);
+	return place->module;
+}
+
+/* Most addresses share their rule with many others. */
+const struct rule *rule_book_keep(struct rule_book *book, const struct rule *rule)
+{
+	size_t size = rule_size(rule);
+
+	for (uint64_t hash = hash_bytes(rule, size);; hash++) {
+		union map_value *kept = map_slot(&book->distinct, hash, size);
+
+		if (!kept->pointer)
+			kept->pointer = heap_copy(rule, size);
+		if (memcmp(kept->pointer, rule, size) == 0)
+			return kept->pointer;
+	}
+}
+
+static const struct rule *rule_at(struct rule_book *book, const struct place *place)
+{
+	union map_value *known = map_slot(&book->rules, place->address,
+					  (uintptr_t)place->module | place->after_call);
+	struct rule rule;
+
+	if (!known->pointer || book->never_remembers) {
+		derive_rule(book->tracer, place, &rule);
+		known->pointer = (void *)rule_book_keep(book, &rule);
+	}
+	return known->pointer;
+}
+
+struct site rule_book_look_up(struct rule_book *book, const struct process_view *process,
+			      const struct frame *frame)
+{
+	struct site site = { address_space_find(process->space, frame->pc - frame->after_call),
+			     &missing };
+	struct place place;
+
+	if (rule_book_place(book, process, site.mapping, frame, &place))
+		site.rule = rule_at(book, &place);
+	else if (site.mapping && site.mapping->module->kind == MODULE_ANONYMOUS)
+		site.rule = &unknown;
+	return site;
+}

@@ -1,0 +1,74 @@
+/* Follows the paths through a module's code from one address. It does not enter calls. */
+#ifndef HOST_UNWIND_CODE_EXPLORER_H
+#define HOST_UNWIND_CODE_EXPLORER_H
+
+#include "base/map.h"
+#include "host/unwind/instructions/machine.h"
+#include "host/unwind/tables/module_tables.h"
+
+struct path {
+	uint64_t address;
+	unsigned calls;	    /* that it has come past */
+	uint64_t callee;    /* of the last one, or 0 if that was indirect */
+	bool skipped_stack; /* the last instruction was a conditional change of the stack pointer */
+	struct machine machine;
+};
+
+#define TRACER_BUDGET 8192 /* instructions */
+
+struct tracer {
+	const struct module_tables *module;
+	struct path path;	 /* before tracer_execute(), and after it */
+	struct instruction last; /* what that found */
+	bool gave_up;		 /* there were more instructions than the budget */
+
+	struct tracer *inner; /* looks into the functions that this one comes past */
+	unsigned depth;
+	struct map *returns; /* what all have learned of those */
+
+	unsigned steps;
+	bool path_goes_on;
+	VECTOR(struct path) branches;
+	VECTOR(struct path) after_calls;
+	size_t next_branch;
+	size_t next_after_call;
+	uint32_t run;
+	struct visit {
+		uint32_t address;
+		uint32_t run;
+	} visits[2 * TRACER_BUDGET];
+};
+
+struct tracer *tracer_create(void);
+void tracer_destroy(struct tracer *tracer);
+
+void tracer_start(struct tracer *tracer, const struct module_tables *module, uint64_t address);
+
+/*
+ * Moves to an instruction that no path has run yet, or returns false. Paths past fewer calls come
+ * first, because a call may never return, and then what follows it belongs elsewhere.
+ */
+bool tracer_advance(struct tracer *tracer);
+const struct instruction *tracer_execute(struct tracer *tracer);
+
+/* False where the code shows that a call to `function` never comes back. */
+bool tracer_may_return(struct tracer *tracer, const struct module_tables *module,
+		       uint64_t function);
+
+/* Empty where the module's file has no code. */
+struct bytes code_at(const struct module_tables *module, uint64_t address);
+
+/* Decodes one instruction by itself. */
+struct instruction instruction_at(const struct module_tables *module, uint64_t address);
+
+static inline bool is_call(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+static inline uint64_t without_thumb_bit(const struct module_tables *module, uint64_t address)
+{
+	return address & ~(uint64_t)module->target->has_thumb;
+}
+
+#endif

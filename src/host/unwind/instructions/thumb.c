@@ -1,0 +1,192 @@
+/* What Thumb and Thumb-2 instructions do to the stack. */
+#include "host/unwind/instructions/arm.h"
+
+#define PIPELINE 4 /* by which the pc reads ahead */
+
+/* The wide forms of push and pop, without their register lists. */
+#define WIDE_PUSH 0xe92d0000
+#define WIDE_POP 0xe8bd0000
+
+static void branch_if(struct instruction *out, int64_t distance)
+{
+	instruction_goes(out, FLOW_JUMP, PIPELINE + distance);
+	out->conditional = true;
+}
+
+/* add, cmp, mov and bx, on any registers. */
+static void execute_high(struct machine *machine, uint32_t half, struct instruction *out)
+{
+	unsigned to = field(half, 7, 1) << 3 | field(half, 0, 3), from = field(half, 3, 4);
+	unsigned operation = field(half, 8, 2);
+
+	if (operation == 3 && field(half, 7, 1))
+		out->flow = FLOW_INDIRECT_CALL;
+	else if (operation == 3 || (operation == 2 && to == ARM_PC))
+		arm_jump_register(machine, from, out);
+	else if (operation == 2)
+		machine_add(machine, to, from, 0);
+	else if (operation == 0 && to == ARM_PC)
+		out->flow = FLOW_SWITCH;
+	else if (operation == 0)
+		machine_forget(machine, to);
+}
+
+static void execute_miscellaneous(struct machine *machine, uint32_t half, struct instruction *out)
+{
+	uint32_t low_registers = field(half, 0, 8), extra = field(half, 8, 1);
+
+	if (half >> 8 == 0xb0)
+		machine_add(machine, ARM_SP, ARM_SP,
+			    (field(half, 7, 1) ? -4 : 4) * (int64_t)field(half, 0, 7));
+	else if (half >> 9 == 0xb4 >> 1)
+		arm_transfer_multiple(machine, WIDE_PUSH | extra << ARM_LR | low_registers, out);
+	else if (half >> 9 == 0xbc >> 1)
+		arm_transfer_multiple(machine, WIDE_POP | extra << ARM_PC | low_registers, out);
+	else if ((half & 0xf500) == 0xb100) /* cbz, cbnz */
+		branch_if(out, field(half, 9, 1) << 6 | field(half, 3, 5) << 1);
+	else if (half >> 8 == 0xbf && field(half, 0, 4)) /* it */
+		machine->conditional_left = (uint8_t)(4 - __builtin_ctz(half));
+	else if (half >> 8 == 0xbe) /* bkpt */
+		out->flow = FLOW_STOP;
+}
+
+static void execute_narrow(struct machine *machine, uint32_t half, struct instruction *out)
+{
+	unsigned number = field(half, 8, 3);
+	int64_t byte = field(half, 0, 8);
+
+	if (half >> 10 == 0x44 >> 2)
+		execute_high(machine, half, out);
+	else if (half >> 12 == 0x3) /* adds, subs */
+		machine_add(machine, number, number, field(half, 11, 1) ? -byte : byte);
+	else if (half >> 11 == 0x90 >> 3)
+		machine_store(machine, number, ARM_SP, 4 * byte);
+	else if (half >> 11 == 0x98 >> 3)
+		machine_load(machine, number, ARM_SP, 4 * byte);
+	else if (half >> 11 == 0xa8 >> 3)
+		machine_add(machine, number, ARM_SP, 4 * byte);
+	else if (half >> 12 == 0xb)
+		execute_miscellaneous(machine, half, out);
+	else if (half >> 8 == 0xde) /* udf */
+		out->flow = FLOW_STOP;
+	else if (half >> 12 == 0xd && half >> 8 != 0xdf)
+		branch_if(out, 2 * sign_extend(half, 8));
+	else if (half >> 11 == 0xe0 >> 3)
+		instruction_goes(out, FLOW_JUMP, PIPELINE + 2 * sign_extend(half, 11));
+}
+
+static void execute_branch(uint32_t word, struct instruction *out)
+{
+	uint32_t sign = field(word, 26, 1), j1 = field(word, 13, 1), j2 = field(word, 11, 1);
+	uint32_t low = field(word, 0, 11) << 1;
+	bool links = field(word, 14, 1), keeps_set = field(word, 12, 1);
+
+	if (links || keeps_set) {
+		uint32_t top = sign << 2 | (j1 == sign) << 1 | (j2 == sign);
+
+		instruction_goes(
+			out, links ? FLOW_CALL : FLOW_JUMP,
+			PIPELINE + sign_extend(top << 22 | field(word, 16, 10) << 12 | low, 25));
+		if (!keeps_set)
+			out->target &= ~(uint64_t)3;
+	} else if (field(word, 23, 3) != 7) {
+		uint32_t top = sign << 2 | j2 << 1 | j1;
+
+		branch_if(out, sign_extend(top << 18 | field(word, 16, 6) << 12 | low, 21));
+	} else if (field(word, 20, 7) == 0x7f) { /* udf */
+		out->flow = FLOW_STOP;
+	}
+}
+
+static void execute_immediate(struct machine *machine, uint32_t word)
+{
+	unsigned to = field(word, 8, 4), from = field(word, 16, 4), operation = field(word, 21, 4);
+	uint32_t value = field(word, 26, 1) << 11 | field(word, 12, 3) << 8 | field(word, 0, 8);
+	bool is_plain = field(word, 25, 1);
+	int sign = operation == (is_plain ? 0 : 8) ? 1 : operation == (is_plain ? 5 : 13) ? -1 : 0;
+
+	if (to == ARM_PC)
+		return; /* a comparison */
+	if (!is_plain && value >> 10)
+		value = (0x80 | field(value, 0, 7)) << (32 - (value >> 7));
+	else if (!is_plain && value >> 8)
+		sign = 0; /* a repeated byte, which no frame's size is */
+	if (sign)
+		machine_add(machine, to, from, sign * (int64_t)(int32_t)value);
+	else
+		machine_forget(machine, to);
+}
+
+static void execute_single(struct machine *machine, uint32_t word, struct instruction *out)
+{
+	struct arm_transfer transfer = {
+		.loads = field(word, 20, 1),
+		.base = field(word, 16, 4),
+		.count = 1,
+		.registers = { (uint8_t)field(word, 12, 4) },
+	};
+
+	if (field(word, 23, 1) || transfer.base == ARM_PC) {
+		transfer.offset = field(word, 0, 12);
+	} else if (field(word, 11, 1)) {
+		arm_set_indexing(&transfer, field(word, 10, 1), field(word, 9, 1),
+				 field(word, 8, 1), field(word, 0, 8));
+	} else { /* with an index register */
+		if (transfer.loads && transfer.registers[0] == ARM_PC)
+			out->flow = FLOW_SWITCH;
+		return;
+	}
+	arm_transfer(machine, &transfer, out);
+}
+
+static void execute_double(struct machine *machine, uint32_t word, struct instruction *out)
+{
+	struct arm_transfer transfer = {
+		.loads = field(word, 20, 1),
+		.base = field(word, 16, 4),
+		.count = 2,
+		.registers = { (uint8_t)field(word, 12, 4), (uint8_t)field(word, 8, 4) },
+	};
+
+	arm_set_indexing(&transfer, field(word, 24, 1), field(word, 23, 1), field(word, 21, 1),
+			 4 * field(word, 0, 8));
+	arm_transfer(machine, &transfer, out);
+}
+
+static void execute_wide(struct machine *machine, uint32_t word, struct instruction *out)
+{
+	if ((word & 0xfe400000) == 0xe8000000)
+		arm_transfer_multiple(machine, word, out);
+	else if ((word & 0xfff0ffe0) == 0xe8d0f000) /* tbb, tbh */
+		out->flow = FLOW_SWITCH;
+	else if ((word & 0xfe400000) == 0xe8400000 && (word & 0x01200000))
+		execute_double(machine, word, out);
+	else if ((word & 0xffeff0f0) == 0xea4f0000) /* mov */
+		machine_add(machine, field(word, 8, 4), field(word, 0, 4), 0);
+	else if (word >> 25 == 0xea >> 1) /* other operations on registers */
+		machine_forget(machine, field(word, 8, 4));
+	else if (word >> 25 == 0xec >> 1)
+		arm_transfer_floats(machine, word);
+	else if (word >> 27 == 0xf0 >> 3 && field(word, 15, 1))
+		execute_branch(word, out);
+	else if (word >> 27 == 0xf0 >> 3)
+		execute_immediate(machine, word);
+	else if ((word & 0xff600000) == 0xf8400000)
+		execute_single(machine, word, out);
+}
+
+void execute_thumb(struct machine *machine, const uint8_t *code, struct instruction *out)
+{
+	uint16_t halves[2];
+
+	memcpy(halves, code, sizeof(halves));
+	if (machine->conditional_left) {
+		machine->conditional_left--;
+		out->conditional = true;
+	}
+	out->length = halves[0] >= 0xe800 ? 4 : 2;
+	if (out->length == 4)
+		execute_wide(machine, (uint32_t)halves[0] << 16 | halves[1], out);
+	else
+		execute_narrow(machine, halves[0], out);
+}

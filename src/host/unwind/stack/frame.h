@@ -1,0 +1,74 @@
+/* The state that a walk moves from callee to caller, and the memory that it may read. */
+#ifndef HOST_UNWIND_STACK_FRAME_H
+#define HOST_UNWIND_STACK_FRAME_H
+
+#include <string.h>
+
+#include "host/unwind/stack/stack.h"
+
+/* Registers are numbered as in DWARF. Rules name the canonical frame address as one more. */
+#define REGISTER_CFA UNWIND_REGISTERS
+
+/* What a step returns when it has found the caller. */
+#define STEPPED STACK_END_NONE
+
+struct frame {
+	uint64_t pc;
+	bool after_call; /* false where a sample or a signal interrupted the code */
+	bool thumb;	 /* known only after a call */
+	bool guessed;
+	bool sp_too_low; /* a frame record led here that need not be at the top of its frame */
+	uint64_t known;
+	uint64_t values[UNWIND_REGISTERS + 1];
+};
+
+static inline bool frame_knows(const struct frame *frame, unsigned number)
+{
+	return number <= REGISTER_CFA && (frame->known & bit(number));
+}
+
+static inline void frame_set(struct frame *frame, unsigned number, uint64_t value)
+{
+	frame->values[number] = value;
+	frame->known |= bit(number);
+}
+
+struct dump {
+	struct bytes bytes;
+	uint64_t start; /* the sample's stack pointer */
+	unsigned word_size;
+	bool is_short; /* the kernel copied less than it had room for */
+};
+
+static inline bool dump_read(const struct dump *dump, uint64_t address, uint64_t *value)
+{
+	uint64_t offset = address - dump->start;
+	uint32_t narrow;
+
+	if (offset >= dump->bytes.size || dump->bytes.size - offset < dump->word_size)
+		return false;
+	if (dump->word_size == sizeof(*value)) {
+		memcpy(value, dump->bytes.data + offset, sizeof(*value));
+		return true;
+	}
+	memcpy(&narrow, dump->bytes.data + offset, sizeof(narrow));
+	*value = narrow;
+	return true;
+}
+
+#define LARGEST_FRAME (256 * MIB)
+
+/* Why the stack ends, given an address that dump_read() refused. */
+static inline enum stack_end dump_miss(const struct dump *dump, uint64_t address)
+{
+	if (address - dump->start > LARGEST_FRAME)
+		return STACK_BAD_FRAME;
+	return dump->is_short ? STACK_DUMP_SHORT : STACK_DUMP_EXHAUSTED;
+}
+
+static inline bool is_cut(enum stack_end end)
+{
+	return end == STACK_DUMP_SHORT || end == STACK_DUMP_EXHAUSTED;
+}
+
+#endif
