@@ -14,17 +14,17 @@
 #define NAME_WIDTH 40
 #define ERASE_LINE "\033[K"
 
-void progress_start(struct progress *progress)
+void progress_start(struct progress_line *progress)
 {
 	const char *terminal = getenv("TERM");
 
-	*progress = (struct progress){
+	*progress = (struct progress_line){
 		.enabled = isatty(STDERR_FILENO) && !(terminal && text_equal(terminal, "dumb")),
 		.next_time = clock_now() + FIRST_DELAY,
 	};
 }
 
-void progress_update(struct progress *progress, const char *name, const struct source *source)
+void progress_update(struct progress_line *progress, const char *name, const struct source *source)
 {
 	/* A pipe has no size, and what feeds it may be writing to this terminal. */
 	if (!progress->enabled || !source->size || ++progress->calls % CALLS_PER_CLOCK_READ ||
@@ -45,7 +45,7 @@ void progress_update(struct progress *progress, const char *name, const struct s
 	progress->next_time = clock_now() + INTERVAL;
 }
 
-void progress_clear(struct progress *progress)
+void progress_clear(struct progress_line *progress)
 {
 	struct printer out;
 

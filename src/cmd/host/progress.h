@@ -4,19 +4,19 @@
 
 #include "format/stream.h"
 
-struct progress {
+struct progress_line {
 	bool enabled;
 	bool shown;
 	uint32_t calls;
 	uint64_t next_time;
 };
 
-void progress_start(struct progress *progress);
+void progress_start(struct progress_line *progress);
 
 /* Cheap enough to call for every record. */
-void progress_update(struct progress *progress, const char *name, const struct source *source);
+void progress_update(struct progress_line *progress, const char *name, const struct source *source);
 
 /* Takes the line away, until the next update. */
-void progress_clear(struct progress *progress);
+void progress_clear(struct progress_line *progress);
 
 #endif

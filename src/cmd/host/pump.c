@@ -18,7 +18,7 @@ struct pump {
 	struct consumer consumer;
 	struct output_context context;
 	void *state; /* the output's */
-	struct progress progress;
+	struct progress_line progress;
 	uint64_t lost;
 	bool faulty; /* an input was cut or damaged */
 	struct printer out;

@@ -4,7 +4,7 @@
 #include "host/unwind/walk/stitch.h"
 
 struct thread_memory {
-	struct history history;
+	struct stack_history history;
 	struct stitcher stitcher;
 };
 
@@ -85,12 +85,12 @@ static bool is_in_kernel(const struct sample *sample)
 }
 
 static bool read_registers(const struct arch *arch, const struct unwind_target *target,
-			   const struct sample *sample, struct frame *frame)
+			   const struct sample *sample, struct frame_state *frame)
 {
 	uint64_t doubtful = is_in_kernel(sample) ? target->unsaved_by_kernel : 0;
 	uint64_t value;
 
-	*frame = (struct frame){ 0 };
+	*frame = (struct frame_state){ 0 };
 	for (size_t i = 0; i < arch->register_count; i++) {
 		unsigned number = arch->registers[i].dwarf;
 
@@ -108,7 +108,7 @@ static bool read_registers(const struct arch *arch, const struct unwind_target *
 }
 
 static void keep_registers(struct unwound_registers *kept, const struct unwind_target *target,
-			   const struct frame *frame, const struct frame *caller)
+			   const struct frame_state *frame, const struct frame_state *caller)
 {
 	kept->cfa = caller ? caller->values[REGISTER_CFA] : 0;
 	kept->known = frame->known & (bit(UNWIND_REGISTERS) - 1);
@@ -118,8 +118,8 @@ static void keep_registers(struct unwound_registers *kept, const struct unwind_t
 }
 
 /* Fills the trail from `positions[0]`, up to where it joins the thread's last stack. */
-static enum stack_end follow_frames(struct unwinder *unwinder, const struct walk *walk,
-				    struct history *history, struct position positions[2],
+static enum stack_end follow_frames(struct unwinder *unwinder, const struct stack_walk *walk,
+				    struct stack_history *history, struct position positions[2],
 				    size_t *reused)
 {
 	struct trail *trail = &unwinder->trail;
@@ -148,8 +148,8 @@ static enum stack_end follow_frames(struct unwinder *unwinder, const struct walk
 }
 
 static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *arch,
-				  const struct sample *sample, struct walk *walk,
-				  struct history *history, size_t *reused)
+				  const struct sample *sample, struct stack_walk *walk,
+				  struct stack_history *history, size_t *reused)
 {
 	const struct unwind_target *target = walk->process.target;
 	struct position positions[2];
@@ -176,7 +176,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 	const struct arch *arch = kernel_arch ? arch_for_abi(kernel_arch, sample->user.abi) : NULL;
 	struct thread_memory *thread = thread_of(unwinder, sample->tid);
 	struct trail *trail = &unwinder->trail;
-	struct walk walk = {
+	struct stack_walk walk = {
 		.book = unwinder->book,
 		.calls = &unwinder->calls,
 		.process = { target_of(unwinder, arch), space, address_space_version(space) },

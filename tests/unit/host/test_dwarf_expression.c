@@ -28,7 +28,7 @@ static enum stack_end in_frame(unsigned word_size, uint64_t pc, struct bytes cod
 	struct dump dump = {
 		{ (const uint8_t *)stack_words, sizeof(stack_words) }, STACK, word_size, false
 	};
-	struct frame frame = { 0 };
+	struct frame_state frame = { 0 };
 	uint8_t table[128] = { 0xff, (uint8_t)code.size };
 
 	memcpy(table + 2, code.data, code.size);

@@ -15,7 +15,8 @@ static struct bytes take_string(struct cursor *in)
 	return (struct bytes){ text.data, strnlen((const char *)text.data, text.size) };
 }
 
-static void read_text(struct header *header, struct cursor *in, const char *key, const char *prefix)
+static void read_text(struct perf_data_header *header, struct cursor *in, const char *key,
+		      const char *prefix)
 {
 	struct bytes text = take_string(in);
 	char value[PROPERTY_SIZE];
@@ -25,7 +26,7 @@ static void read_text(struct header *header, struct cursor *in, const char *key,
 		header_put_property(header, key, value);
 }
 
-static void read_cpu_count(struct header *header, struct cursor *in)
+static void read_cpu_count(struct perf_data_header *header, struct cursor *in)
 {
 	uint32_t first = cursor_u32(in);
 	uint32_t second = cursor_u32(in);
@@ -37,7 +38,7 @@ static void read_cpu_count(struct header *header, struct cursor *in)
 		header_put_property(header, PROPERTY_CPUS, value);
 }
 
-static void read_command(struct header *header, struct cursor *in)
+static void read_command(struct perf_data_header *header, struct cursor *in)
 {
 	char value[PROPERTY_SIZE] = "";
 	size_t length = 0;
@@ -52,7 +53,7 @@ static void read_command(struct header *header, struct cursor *in)
 	header_put_property(header, PROPERTY_COMMAND, value);
 }
 
-static void read_event_names(struct header *header, struct cursor *in)
+static void read_event_names(struct perf_data_header *header, struct cursor *in)
 {
 	uint32_t count = cursor_u32(in);
 	uint32_t attr_size = cursor_u32(in);
@@ -66,7 +67,7 @@ static void read_event_names(struct header *header, struct cursor *in)
 	}
 }
 
-static void read_groups(struct header *header, struct cursor *in)
+static void read_groups(struct perf_data_header *header, struct cursor *in)
 {
 	for (uint64_t left = min_u64(cursor_u32(in), MAX_EVENTS); left; left--) {
 		take_string(in);
@@ -78,7 +79,7 @@ static void read_groups(struct header *header, struct cursor *in)
 	}
 }
 
-static void read_pmu_names(struct header *header, struct cursor *in)
+static void read_pmu_names(struct perf_data_header *header, struct cursor *in)
 {
 	for (uint32_t left = cursor_u32(in); left && !cursor_overran(in); left--) {
 		uint32_t type = cursor_u32(in);
@@ -87,7 +88,7 @@ static void read_pmu_names(struct header *header, struct cursor *in)
 	}
 }
 
-static void read_clock(struct header *header, struct cursor *in)
+static void read_clock(struct perf_data_header *header, struct cursor *in)
 {
 	struct clock_record clock = { 0 };
 	uint32_t version = cursor_u32(in);
@@ -100,7 +101,7 @@ static void read_clock(struct header *header, struct cursor *in)
 }
 
 /* Pairs of strings. One of them lists the events, as lines of NAME,TYPE,CONFIG. */
-static void read_simpleperf_facts(struct header *header, struct cursor *in)
+static void read_simpleperf_facts(struct perf_data_header *header, struct cursor *in)
 {
 	while (in->left) {
 		const char *key = cursor_string(in);
@@ -131,7 +132,7 @@ static uint8_t unpadded_size(const uint8_t *id)
 	return !used ? 0 : used <= 8 ? 8 : used <= 16 ? 16 : PERF_BUILD_ID_SIZE;
 }
 
-static void read_build_id(struct header *header, uint16_t misc, struct cursor *in)
+static void read_build_id(struct perf_data_header *header, uint16_t misc, struct cursor *in)
 {
 	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct module_record module = { .kernel = mode == PERF_RECORD_MISC_KERNEL };
@@ -151,7 +152,7 @@ static void read_build_id(struct header *header, uint16_t misc, struct cursor *i
 		header_put(header, module_record_build(&header->buffer, &module));
 }
 
-bool header_add_build_ids(struct header *header, struct bytes table)
+bool header_add_build_ids(struct perf_data_header *header, struct bytes table)
 {
 	struct cursor in = cursor_over(table.data, table.size);
 
@@ -177,7 +178,7 @@ static bool is_kept(uint64_t feature)
 	       feature != FEATURE_DIR_FORMAT;
 }
 
-bool header_add_feature(struct header *header, uint64_t feature, struct bytes data)
+bool header_add_feature(struct perf_data_header *header, uint64_t feature, struct bytes data)
 {
 	struct cursor in = cursor_over(data.data, data.size);
 

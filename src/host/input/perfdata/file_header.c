@@ -4,7 +4,7 @@
 
 #define EVENT_TYPE_NAME_SIZE 64
 
-static uint8_t *read_section(struct window *window, struct perf_section section)
+static uint8_t *read_section(struct read_window *window, struct perf_section section)
 {
 	if (section.size > HEADER_SIZE_LIMIT)
 		return NULL;
@@ -16,8 +16,8 @@ static int fail_header(struct error *err)
 	return fail(err, "its header is cut or damaged, so its records cannot be read");
 }
 
-static int read_event(struct window *window, struct header *header, struct bytes entry,
-		      struct error *err)
+static int read_event(struct read_window *window, struct perf_data_header *header,
+		      struct bytes entry, struct error *err)
 {
 	struct cursor in = cursor_over(entry.data, entry.size);
 	struct bytes attr = cursor_bytes(&in, entry.size - sizeof(struct perf_section));
@@ -37,7 +37,7 @@ static int read_event(struct window *window, struct header *header, struct bytes
 	return status;
 }
 
-static int read_events(struct window *window, struct header *header,
+static int read_events(struct read_window *window, struct perf_data_header *header,
 		       const struct perf_file_header *file, struct error *err)
 {
 	if (file->attr_entry_size <= sizeof(struct perf_section) ||
@@ -54,7 +54,7 @@ static int read_events(struct window *window, struct header *header,
 }
 
 /* Where versions up to 3.11 name their tracepoints. */
-static void read_event_types(struct window *window, struct header *header,
+static void read_event_types(struct read_window *window, struct perf_data_header *header,
 			     struct perf_section section)
 {
 	uint8_t *table = read_section(window, section);
@@ -69,7 +69,7 @@ static void read_event_types(struct window *window, struct header *header,
 	free(table);
 }
 
-static bool read_place(struct window *window, uint64_t offset, struct perf_section *section)
+static bool read_place(struct read_window *window, uint64_t offset, struct perf_section *section)
 {
 	uint8_t *entry = window_read_at(window, offset, sizeof(*section));
 
@@ -81,7 +81,7 @@ static bool read_place(struct window *window, uint64_t offset, struct perf_secti
 	       section->size <= window->file_size - section->offset;
 }
 
-static void read_features(struct window *window, struct header *header,
+static void read_features(struct read_window *window, struct perf_data_header *header,
 			  const struct perf_file_header *file, struct file_condition *condition)
 {
 	uint64_t next = file->data.offset + file->data.size;
@@ -110,8 +110,8 @@ static void read_features(struct window *window, struct header *header,
 	}
 }
 
-int file_header_read(struct window *window, struct header *header, struct file_condition *condition,
-		     struct error *err)
+int file_header_read(struct read_window *window, struct perf_data_header *header,
+		     struct file_condition *condition, struct error *err)
 {
 	struct perf_file_header file = { 0 };
 	struct bytes start = window_peek(window, sizeof(file));

@@ -10,7 +10,7 @@ struct file_condition {
 };
 
 /* Reads all that the file layout has beside its records, and narrows `window` to those. */
-int file_header_read(struct window *window, struct header *header, struct file_condition *condition,
-		     struct error *err);
+int file_header_read(struct read_window *window, struct perf_data_header *header,
+		     struct file_condition *condition, struct error *err);
 
 #endif

@@ -6,17 +6,17 @@
 static int enqueue(struct sink *sink, const struct perf_event_header *record, struct error *err)
 {
 	(void)err;
-	header_put(CONTAINER_OF(sink, struct header, sink), record);
+	header_put(CONTAINER_OF(sink, struct perf_data_header, sink), record);
 	return 0;
 }
 
-void header_init(struct header *header)
+void header_init(struct perf_data_header *header)
 {
 	memset(header, 0, sizeof(*header));
 	header->sink.put = enqueue;
 }
 
-void header_free(struct header *header)
+void header_free(struct perf_data_header *header)
 {
 	for (size_t i = 0; i < header->events.count; i++) {
 		free((void *)header->events.items[i].raw_attr.data);
@@ -28,7 +28,7 @@ void header_free(struct header *header)
 	map_free(&header->leaders);
 }
 
-const struct perf_event_header *header_next(struct header *header)
+const struct perf_event_header *header_next(struct perf_data_header *header)
 {
 	if (header->queue_next == header->queue.count) {
 		header->queue_next = header->queue.count = 0;
@@ -40,7 +40,7 @@ const struct perf_event_header *header_next(struct header *header)
 	return record;
 }
 
-void header_put(struct header *header, const struct perf_event_header *record)
+void header_put(struct perf_data_header *header, const struct perf_event_header *record)
 {
 	if (!record)
 		return;
@@ -51,7 +51,7 @@ void header_put(struct header *header, const struct perf_event_header *record)
 	header->queue.count = count;
 }
 
-void header_put_blob(struct header *header, uint32_t kind, uint64_t key, const char *name,
+void header_put_blob(struct perf_data_header *header, uint32_t kind, uint64_t key, const char *name,
 		     struct bytes data)
 {
 	struct error ignored; /* the queue cannot fail, and callers keep names short */
@@ -59,13 +59,13 @@ void header_put_blob(struct header *header, uint32_t kind, uint64_t key, const c
 	sink_put_blob(&header->sink, &header->buffer, kind, key, name, data, &ignored);
 }
 
-void header_put_property(struct header *header, const char *key, const char *value)
+void header_put_property(struct perf_data_header *header, const char *key, const char *value)
 {
 	header_put(header,
 		   property_record_build(&header->buffer, &(struct property_record){ key, value }));
 }
 
-void header_set_name(struct header *header, enum name_source source, uint64_t key,
+void header_set_name(struct perf_data_header *header, enum name_source source, uint64_t key,
 		     struct bytes name)
 {
 	size_t length = name.size ? strnlen((const char *)name.data, name.size) : 0;
@@ -79,12 +79,13 @@ void header_set_name(struct header *header, enum name_source source, uint64_t ke
 	slot->pointer = memcpy(heap_zeroed(length + 1, 1), name.data, length);
 }
 
-static const char *known_name(const struct header *header, enum name_source source, uint64_t key)
+static const char *known_name(const struct perf_data_header *header, enum name_source source,
+			      uint64_t key)
 {
 	return map_get(&header->names, source, key).pointer;
 }
 
-int header_add_event(struct header *header, struct bytes attr, struct error *err)
+int header_add_event(struct perf_data_header *header, struct bytes attr, struct error *err)
 {
 	if (header->events.count == MAX_EVENTS)
 		return fail(err, "it has more than %d events\nrecord fewer at a time", MAX_EVENTS);
@@ -100,7 +101,8 @@ int header_add_event(struct header *header, struct bytes attr, struct error *err
 	return 0;
 }
 
-int header_add_ids(struct header *header, uint64_t index, struct bytes ids, struct error *err)
+int header_add_ids(struct perf_data_header *header, uint64_t index, struct bytes ids,
+		   struct error *err)
 {
 	size_t count = ids.size / sizeof(uint64_t);
 
@@ -118,7 +120,7 @@ int header_add_ids(struct header *header, uint64_t index, struct bytes ids, stru
 	return 0;
 }
 
-void header_rename_event(struct header *header, uint64_t id, struct bytes name)
+void header_rename_event(struct perf_data_header *header, uint64_t id, struct bytes name)
 {
 	for (size_t index = 0; index < header->events.count; index++) {
 		struct header_event *event = &header->events.items[index];
@@ -132,7 +134,8 @@ void header_rename_event(struct header *header, uint64_t id, struct bytes name)
 	}
 }
 
-static const char *name_of(const struct header *header, size_t index, char made[EVENT_NAME_SIZE])
+static const char *name_of(const struct perf_data_header *header, size_t index,
+			   char made[EVENT_NAME_SIZE])
 {
 	const struct perf_event_attr *attr = &header->events.items[index].attr;
 	const char *name = known_name(header, NAME_OF_INDEX, index);
@@ -159,7 +162,7 @@ static bool is_trace_unit(const char *name)
 	return false;
 }
 
-static uint32_t roles_of(const struct header *header, const struct perf_event_attr *attr,
+static uint32_t roles_of(const struct perf_data_header *header, const struct perf_event_attr *attr,
 			 const char *name)
 {
 	uint32_t tracking = attr->mmap || attr->comm || attr->task ? ROLE_TRACKING : 0;
@@ -174,7 +177,7 @@ static uint32_t roles_of(const struct header *header, const struct perf_event_at
 }
 
 /* An unfinished file does not say where it is from, but perf asks for every register there is. */
-static void guess_arch(struct header *header, uint64_t registers)
+static void guess_arch(struct perf_data_header *header, uint64_t registers)
 {
 	const struct arch *guess = arch_native;
 	const struct arch *arch;
@@ -187,7 +190,7 @@ static void guess_arch(struct header *header, uint64_t registers)
 	header->has_arch = true;
 }
 
-static void announce_event(struct header *header, uint32_t index)
+static void announce_event(struct perf_data_header *header, uint32_t index)
 {
 	struct header_event *event = &header->events.items[index];
 	uint64_t leader = map_get(&header->leaders, index, 0).number;
@@ -206,7 +209,7 @@ static void announce_event(struct header *header, uint32_t index)
 	event->announced = true;
 }
 
-void header_announce(struct header *header)
+void header_announce(struct perf_data_header *header)
 {
 	for (uint32_t index = 0; index < header->events.count; index++) {
 		struct header_event *event = &header->events.items[index];

@@ -26,7 +26,7 @@ struct header_event {
 };
 
 /* Start with header_init(). */
-struct header {
+struct perf_data_header {
 	struct sink sink; /* adds to the queue */
 	VECTOR(uint64_t) queue;
 	size_t queue_next;
@@ -48,34 +48,35 @@ enum name_source {
 	NAME_OF_TYPE,	    /* simpleperf's name for an event of this type */
 };
 
-void header_init(struct header *header);
-void header_free(struct header *header);
+void header_init(struct perf_data_header *header);
+void header_free(struct perf_data_header *header);
 
 /* The next queued record, or NULL. It lasts until something is added. */
-const struct perf_event_header *header_next(struct header *header);
+const struct perf_event_header *header_next(struct perf_data_header *header);
 
 /* Queues what a builder returned, unless that is NULL. */
-void header_put(struct header *header, const struct perf_event_header *record);
-void header_put_blob(struct header *header, uint32_t kind, uint64_t key, const char *name,
+void header_put(struct perf_data_header *header, const struct perf_event_header *record);
+void header_put_blob(struct perf_data_header *header, uint32_t kind, uint64_t key, const char *name,
 		     struct bytes data);
-void header_put_property(struct header *header, const char *key, const char *value);
+void header_put_property(struct perf_data_header *header, const char *key, const char *value);
 
 /* `name` ends at its first NUL, if it has one. */
-void header_set_name(struct header *header, enum name_source source, uint64_t key,
+void header_set_name(struct perf_data_header *header, enum name_source source, uint64_t key,
 		     struct bytes name);
 
-int header_add_event(struct header *header, struct bytes attr, struct error *err);
-int header_add_ids(struct header *header, uint64_t index, struct bytes ids, struct error *err);
-void header_rename_event(struct header *header, uint64_t id, struct bytes name);
+int header_add_event(struct perf_data_header *header, struct bytes attr, struct error *err);
+int header_add_ids(struct perf_data_header *header, uint64_t index, struct bytes ids,
+		   struct error *err);
+void header_rename_event(struct perf_data_header *header, uint64_t id, struct bytes name);
 
 /* Queues the events and ids that are new or have changed. */
-void header_announce(struct header *header);
+void header_announce(struct perf_data_header *header);
 
 /* In features.c. Each takes what it can from malformed data, and then returns false. */
-bool header_add_feature(struct header *header, uint64_t feature, struct bytes data);
-bool header_add_build_ids(struct header *header, struct bytes table);
+bool header_add_feature(struct perf_data_header *header, uint64_t feature, struct bytes data);
+bool header_add_build_ids(struct perf_data_header *header, struct bytes table);
 
 /* In tracing_data.c. */
-bool header_add_tracing_data(struct header *header, struct bytes data);
+bool header_add_tracing_data(struct perf_data_header *header, struct bytes data);
 
 #endif

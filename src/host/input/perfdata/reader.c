@@ -6,8 +6,8 @@
 
 struct reader {
 	struct source source;
-	struct window window;
-	struct header header;
+	struct read_window window;
+	struct perf_data_header header;
 	struct inflater *inflater; /* once a compressed record has come */
 	bool whole;		   /* nothing suggests that the file was cut */
 	bool ended;
@@ -222,7 +222,7 @@ static bool take_lost_total(struct reader *reader, struct cursor *in)
 /* Leaves the record waiting, unless it belongs to the header or has no place in a stream. */
 static int take(struct reader *reader, const struct perf_event_header *record, struct error *err)
 {
-	struct header *header = &reader->header;
+	struct perf_data_header *header = &reader->header;
 	struct cursor in = record_body(record);
 	uint64_t key;
 
@@ -276,7 +276,7 @@ static int take(struct reader *reader, const struct perf_event_header *record, s
 
 static int finish(struct reader *reader, struct error *err)
 {
-	struct header *header = &reader->header;
+	struct perf_data_header *header = &reader->header;
 
 	reader->ended = true;
 	if (reader->window.error_number)
@@ -354,7 +354,7 @@ static bool recognizes(struct bytes head)
 
 static int start(struct reader *reader, struct error *err)
 {
-	struct window *window = &reader->window;
+	struct read_window *window = &reader->window;
 	struct bytes head = window_peek(window, PERF_PIPE_HEADER_SIZE);
 	struct cursor in = cursor_over(head.data, head.size);
 	struct file_condition condition = { .whole = true };

@@ -7,7 +7,7 @@
 
 typedef VECTOR(const struct stream_event *) event_list;
 
-struct contents {
+struct section_sources {
 	const struct stream_summary *summary;
 	const struct catalog *catalog;
 	event_list events; /* without the catalog's gaps */
@@ -92,7 +92,7 @@ static bool put_cpu_count(struct builder *out, const struct catalog *catalog)
 	return count;
 }
 
-static bool put_event_names(struct builder *out, const struct contents *contents)
+static bool put_event_names(struct builder *out, const struct section_sources *contents)
 {
 	builder_u32(out, (uint32_t)contents->events.count);
 	builder_u32(out, contents->attr_size);
@@ -145,7 +145,8 @@ static bool samples_branches(const event_list *events)
 }
 
 /* Returns whether the file is to have this feature. */
-static bool put_feature(struct builder *out, const struct contents *contents, unsigned feature)
+static bool put_feature(struct builder *out, const struct section_sources *contents,
+			unsigned feature)
 {
 	const struct stream_summary *summary = contents->summary;
 	const struct catalog *catalog = contents->catalog;
@@ -194,7 +195,8 @@ static bool put_feature(struct builder *out, const struct contents *contents, un
 }
 
 /* Builds a feature in a heap buffer, which grows until it fits. */
-static bool build_feature(struct builder *out, const struct contents *contents, unsigned feature)
+static bool build_feature(struct builder *out, const struct section_sources *contents,
+			  unsigned feature)
 {
 	for (size_t capacity = 4096;; capacity *= 4) {
 		*out = builder_over(heap_resize(NULL, capacity, 1), capacity);
@@ -208,7 +210,7 @@ static bool build_feature(struct builder *out, const struct contents *contents, 
 	}
 }
 
-static void write_features(struct printer *out, const struct contents *contents,
+static void write_features(struct printer *out, const struct section_sources *contents,
 			   struct perf_file_header *header)
 {
 	struct builder features[PERF_FEATURE_COUNT];
@@ -233,7 +235,7 @@ static void write_features(struct printer *out, const struct contents *contents,
 	}
 }
 
-static void write_events(struct printer *out, const struct contents *contents,
+static void write_events(struct printer *out, const struct section_sources *contents,
 			 struct perf_file_header *header)
 {
 	while (printer_position(out) % 8)
@@ -269,7 +271,7 @@ static void write_events(struct printer *out, const struct contents *contents,
 void sections_write(struct printer *out, const struct stream_summary *summary,
 		    struct perf_file_header *header)
 {
-	struct contents contents = { .summary = summary, .catalog = &summary->catalog };
+	struct section_sources contents = { .summary = summary, .catalog = &summary->catalog };
 
 	for (size_t i = 0; i < summary->catalog.events.count; i++) {
 		const struct stream_event *event = summary->catalog.events.items[i];

@@ -5,7 +5,7 @@
 #include "host/input/perfdata/header.h"
 #include "host/input/perfdata/layout.h"
 
-static void read_format(struct header *header, const char *system, struct bytes format)
+static void read_format(struct perf_data_header *header, const char *system, struct bytes format)
 {
 	char start[512];
 	char name[200];
@@ -24,7 +24,7 @@ static void read_format(struct header *header, const char *system, struct bytes 
 	header_put_blob(header, BLOB_TRACE_FORMAT, id, system, format);
 }
 
-static void read_system(struct header *header, struct cursor *in, const char *system)
+static void read_system(struct perf_data_header *header, struct cursor *in, const char *system)
 {
 	if (strlen(system) >= EVENT_NAME_SIZE)
 		cursor_spoil(in);
@@ -32,7 +32,8 @@ static void read_system(struct header *header, struct cursor *in, const char *sy
 		read_format(header, system, cursor_bytes(in, cursor_u64(in)));
 }
 
-static void read_file(struct header *header, struct cursor *in, const char *name, uint64_t size)
+static void read_file(struct perf_data_header *header, struct cursor *in, const char *name,
+		      uint64_t size)
 {
 	struct bytes text = cursor_bytes(in, size);
 
@@ -40,7 +41,7 @@ static void read_file(struct header *header, struct cursor *in, const char *name
 		header_put_blob(header, BLOB_TRACE_HEADER, 0, name, text);
 }
 
-bool header_add_tracing_data(struct header *header, struct bytes data)
+bool header_add_tracing_data(struct perf_data_header *header, struct bytes data)
 {
 	struct cursor in = cursor_over(data.data, data.size);
 	const void *magic = cursor_take(&in, strlen(TRACING_MAGIC));

@@ -11,9 +11,9 @@
 #define VIEW_SIZE (2 * MIB)
 #define VIEW_ALIGNMENT (64 * KIB) /* a multiple of every page size */
 
-void window_open(struct window *window, struct input *input)
+void window_open(struct read_window *window, struct input *input)
 {
-	*window = (struct window){
+	*window = (struct read_window){
 		.input = input,
 		.fd = input->seekable ? input->fd : -1,
 		.end = input->seekable ? input->size : UINT64_MAX,
@@ -21,7 +21,7 @@ void window_open(struct window *window, struct input *input)
 	};
 }
 
-static void drop_view(struct window *window)
+static void drop_view(struct read_window *window)
 {
 	if (window->copying)
 		free(window->view);
@@ -31,7 +31,7 @@ static void drop_view(struct window *window)
 	window->view_size = 0;
 }
 
-void window_close(struct window *window)
+void window_close(struct read_window *window)
 {
 	pager_destroy(window->pager);
 	drop_view(window);
@@ -40,7 +40,7 @@ void window_close(struct window *window)
 	input_close(window->input);
 }
 
-int window_spool(struct window *window, struct error *err)
+int window_spool(struct read_window *window, struct error *err)
 {
 	struct bytes piece;
 
@@ -58,7 +58,7 @@ int window_spool(struct window *window, struct error *err)
 	return 0;
 }
 
-static void move_view(struct window *window)
+static void move_view(struct read_window *window)
 {
 	drop_view(window);
 	window->view_offset = window->position & ~(VIEW_ALIGNMENT - 1);
@@ -83,7 +83,7 @@ static void move_view(struct window *window)
 	window->view_size = got < 0 ? 0 : (size_t)got;
 }
 
-struct bytes window_map_whole(struct window *window)
+struct bytes window_map_whole(struct read_window *window)
 {
 	size_t size = (size_t)window->file_size;
 	void *view = window->fd < 0 || sizeof(size) < sizeof(window->file_size)
@@ -101,7 +101,7 @@ struct bytes window_map_whole(struct window *window)
 	return (struct bytes){ view, size };
 }
 
-struct bytes window_peek(struct window *window, size_t size)
+struct bytes window_peek(struct read_window *window, size_t size)
 {
 	if (window->fd < 0) {
 		struct bytes shown = input_peek(window->input, size);
@@ -123,7 +123,7 @@ struct bytes window_peek(struct window *window, size_t size)
 	return (struct bytes){ window->view + start, min_u64(size, window->view_size - start) };
 }
 
-bool window_skip(struct window *window, uint64_t size)
+bool window_skip(struct read_window *window, uint64_t size)
 {
 	if (window->fd < 0) {
 		bool whole = input_skip(window->input, size);
@@ -139,7 +139,7 @@ bool window_skip(struct window *window, uint64_t size)
 	return size <= left;
 }
 
-uint8_t *window_take(struct window *window, size_t size)
+uint8_t *window_take(struct read_window *window, size_t size)
 {
 	uint8_t *data = heap_resize(NULL, size + 1, 1);
 
@@ -157,7 +157,7 @@ uint8_t *window_take(struct window *window, size_t size)
 	return data;
 }
 
-uint8_t *window_read_at(struct window *window, uint64_t offset, size_t size)
+uint8_t *window_read_at(struct read_window *window, uint64_t offset, size_t size)
 {
 	if (offset > window->file_size || size > window->file_size - offset)
 		return NULL;

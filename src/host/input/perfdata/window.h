@@ -10,7 +10,7 @@
 
 #define WINDOW_PEEK_LIMIT 65536
 
-struct window {
+struct read_window {
 	struct input *input;
 	int fd; /* the input's or a spool's; -1 while reading a pipe */
 	uint64_t position;
@@ -26,25 +26,25 @@ struct window {
 };
 
 /* Takes `input` over. */
-void window_open(struct window *window, struct input *input);
-void window_close(struct window *window);
+void window_open(struct read_window *window, struct input *input);
+void window_close(struct read_window *window);
 
 /* Copies all of a pipe that nothing was taken from to a temporary file, and reads that instead. */
-int window_spool(struct window *window, struct error *err);
+int window_spool(struct read_window *window, struct error *err);
 
 /* Keeps one view for good. Returns the whole file, or nothing if it cannot be mapped at once. */
-struct bytes window_map_whole(struct window *window);
+struct bytes window_map_whole(struct read_window *window);
 
 /* Shows `size` bytes, and fewer only at the end. They last until the next call on the window. */
-struct bytes window_peek(struct window *window, size_t size);
+struct bytes window_peek(struct read_window *window, size_t size);
 
 /* Returns false if the end came first. */
-bool window_skip(struct window *window, uint64_t size);
+bool window_skip(struct read_window *window, uint64_t size);
 
 /* Takes any number of bytes. Returns them on the heap, or NULL if the end came first. */
-uint8_t *window_take(struct window *window, size_t size);
+uint8_t *window_take(struct read_window *window, size_t size);
 
 /* Reads part of a file, not of a pipe. Returns it on the heap, or NULL if it is not all there. */
-uint8_t *window_read_at(struct window *window, uint64_t offset, size_t size);
+uint8_t *window_read_at(struct read_window *window, uint64_t offset, size_t size);
 
 #endif

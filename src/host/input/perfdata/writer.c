@@ -18,7 +18,7 @@ struct aux_buffer {
 	VECTOR(uint8_t) data;
 };
 
-struct writer {
+struct perf_data_writer {
 	struct sink sink;
 	struct printer *destination;
 	struct printer *out; /* that, or the spool */
@@ -30,12 +30,12 @@ struct writer {
 	struct record_buffer buffer;
 };
 
-static void write_record(struct writer *writer, const struct perf_event_header *record)
+static void write_record(struct perf_data_writer *writer, const struct perf_event_header *record)
 {
 	print_bytes(writer->out, record, record->size);
 }
 
-static void write_aux(struct writer *writer, struct aux_buffer *aux)
+static void write_aux(struct perf_data_writer *writer, struct aux_buffer *aux)
 {
 	if (!aux->data.count)
 		return;
@@ -60,7 +60,7 @@ static void write_aux(struct writer *writer, struct aux_buffer *aux)
 	memset(&aux->data, 0, sizeof(aux->data));
 }
 
-static void put_aux_piece(struct writer *writer, const struct aux_record *piece)
+static void put_aux_piece(struct perf_data_writer *writer, const struct aux_record *piece)
 {
 	union map_value *slot = map_slot(&writer->aux_buffers, piece->stream, 0);
 
@@ -82,7 +82,7 @@ static void put_aux_piece(struct writer *writer, const struct aux_record *piece)
 		write_aux(writer, aux);
 }
 
-static void put_loss(struct writer *writer, const struct loss_record *loss)
+static void put_loss(struct perf_data_writer *writer, const struct loss_record *loss)
 {
 	const struct stream_event *event = writer->summary.catalog.first;
 
@@ -137,7 +137,7 @@ static void note_sample(struct stream_summary *summary, const struct perf_event_
 
 static int writer_put(struct sink *sink, const struct perf_event_header *record, struct error *err)
 {
-	struct writer *writer = CONTAINER_OF(sink, struct writer, sink);
+	struct perf_data_writer *writer = CONTAINER_OF(sink, struct perf_data_writer, sink);
 	struct stream_summary *summary = &writer->summary;
 	struct module_record module;
 	struct loss_record loss;
@@ -166,7 +166,7 @@ static int writer_put(struct sink *sink, const struct perf_event_header *record,
 					     : printer_finish(writer->out, err);
 }
 
-static int copy_spool(struct writer *writer, const struct perf_file_header *header,
+static int copy_spool(struct perf_data_writer *writer, const struct perf_file_header *header,
 		      struct error *err)
 {
 	uint64_t offset = sizeof(*header);
@@ -186,7 +186,7 @@ static int copy_spool(struct writer *writer, const struct perf_file_header *head
 	return 0;
 }
 
-static int complete(struct writer *writer, struct error *err)
+static int complete(struct perf_data_writer *writer, struct error *err)
 {
 	struct perf_file_header header = { .size = sizeof(header), .data.offset = sizeof(header) };
 
@@ -219,7 +219,7 @@ static void free_aux_buffer(void *aux)
 
 static int writer_finish(struct sink *sink, struct error *err)
 {
-	struct writer *writer = CONTAINER_OF(sink, struct writer, sink);
+	struct perf_data_writer *writer = CONTAINER_OF(sink, struct perf_data_writer, sink);
 	int status = complete(writer, err);
 
 	if (writer->out == &writer->spool)
@@ -245,7 +245,7 @@ static bool can_patch_header(const struct printer *out)
 struct sink *perf_data_sink_open(struct printer *out, struct error *err)
 {
 	const struct perf_file_header placeholder = { 0 };
-	struct writer *writer = HEAP_NEW(struct writer);
+	struct perf_data_writer *writer = HEAP_NEW(struct perf_data_writer);
 
 	writer->sink = (struct sink){ .put = writer_put, .finish = writer_finish };
 	writer->destination = writer->out = out;

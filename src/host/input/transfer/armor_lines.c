@@ -54,7 +54,7 @@ static bool join(struct joining *joining, size_t index, size_t size, size_t exce
 	if (size == joining->wanted)
 		return decode(joining->digits, joining->line);
 
-	const struct piece *piece = &lines->pieces[index];
+	const struct armor_piece *piece = &lines->pieces[index];
 
 	for (size_t dropped = 0; dropped <= min_u64(excess, piece->size); dropped++) {
 		size_t taken = piece->size - dropped;
@@ -71,7 +71,7 @@ static bool join(struct joining *joining, size_t index, size_t size, size_t exce
 /* After a failure the pieces stay, since the brace may have been a message's. */
 static bool close_line(struct armor_lines *lines, uint8_t *line)
 {
-	const struct piece *tail = &lines->tail;
+	const struct armor_piece *tail = &lines->tail;
 	struct joining joining = { .lines = lines, .wanted = ARMOR_LINE_DIGITS - tail->size };
 	size_t total = 0;
 
@@ -99,7 +99,7 @@ static void start_piece(struct armor_lines *lines)
 
 static void add_digit(struct armor_lines *lines, uint8_t digit)
 {
-	struct piece *tail = &lines->tail;
+	struct armor_piece *tail = &lines->tail;
 
 	if (tail->size == ARMOR_LINE_DIGITS)
 		memmove(tail->digits, tail->digits + 1, --tail->size);
@@ -107,7 +107,7 @@ static void add_digit(struct armor_lines *lines, uint8_t digit)
 	if (!lines->piece_grows)
 		return;
 
-	struct piece *piece = &lines->pieces[lines->piece_count - 1];
+	struct armor_piece *piece = &lines->pieces[lines->piece_count - 1];
 
 	if (piece->size < ARMOR_LINE_DIGITS)
 		piece->digits[piece->size++] = digit;

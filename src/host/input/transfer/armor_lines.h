@@ -7,7 +7,7 @@
 #define MOST_PIECES 24
 
 /* The base64 digits that a line of the log starts with. Any number of them may be ours. */
-struct piece {
+struct armor_piece {
 	size_t size;
 	uint8_t digits[ARMOR_LINE_DIGITS];
 };
@@ -15,12 +15,12 @@ struct piece {
 /* Start with zeros. */
 struct armor_lines {
 	/* From the latest opening brace on. Beyond the last, lines count as other people's. */
-	struct piece pieces[MOST_PIECES];
+	struct armor_piece pieces[MOST_PIECES];
 	size_t piece_count;
 	bool piece_grows;
 
-	struct piece tail; /* the digits that came last */
-	uint8_t escape;	   /* how far into a terminal's control sequence the log is */
+	struct armor_piece tail; /* the digits that came last */
+	uint8_t escape;		 /* how far into a terminal's control sequence the log is */
 	uint64_t characters;
 	uint64_t attempts; /* at mending, which must not take long on any input */
 };

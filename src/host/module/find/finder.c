@@ -53,7 +53,7 @@ void finder_destroy(struct finder *finder)
 	free(finder);
 }
 
-static PRINTF_LIKE(3, 4) void try_in(struct search *search, const struct root *root,
+static PRINTF_LIKE(3, 4) void try_in(struct file_search *search, const struct root *root,
 				     const char *format, ...)
 {
 	char inside[PATH_SIZE], path[PATH_SIZE];
@@ -72,7 +72,7 @@ static PRINTF_LIKE(3, 4) void try_in(struct search *search, const struct root *r
 		search_try(search, path, root->lead);
 }
 
-static void try_build_id_folders(struct search *search, const struct root *root)
+static void try_build_id_folders(struct file_search *search, const struct root *root)
 {
 	static const char *const folders[] = { DEBUG_ROOT, "/usr/lib", "" };
 	struct build_id_text id = build_id_text(&search->build_id);
@@ -83,7 +83,7 @@ static void try_build_id_folders(struct search *search, const struct root *root)
 		       ending);
 }
 
-static void try_caches(struct search *search)
+static void try_caches(struct file_search *search)
 {
 	static const char *const perf_leaves[] = { "debug", "elf", "vdso", "" };
 	static const char *const debuginfod_leaves[] = { "debuginfo", "executable" };
@@ -115,14 +115,14 @@ static const struct folder_index *index_of(struct finder *finder)
 	return &finder->index;
 }
 
-static void try_each(struct search *search, const struct indexed_file *file, enum lead lead)
+static void try_each(struct file_search *search, const struct indexed_file *file, enum lead lead)
 {
 	for (; file && !search->done; file = file->next)
 		search_try(search, file->path, lead);
 }
 
 /* A file that only has the right name is tried so that it is named if it is another build. */
-static void try_index(struct finder *finder, struct search *search, const char *name)
+static void try_index(struct finder *finder, struct file_search *search, const char *name)
 {
 	if (search->done || !(search->build_id.size || search->fingerprint || search->has_checksum))
 		return;
@@ -147,7 +147,7 @@ static void device_path(char out[PATH_SIZE], const struct module_identity *modul
 		out[strlen(out) - strlen(" (deleted)")] = '\0';
 }
 
-static void try_device_path(struct search *search, const struct root *root, const char *path)
+static void try_device_path(struct file_search *search, const struct root *root, const char *path)
 {
 	if (!path[0])
 		return;
@@ -181,14 +181,14 @@ static struct elf_image *own_vdso(const struct module_identity *module)
 	return NULL;
 }
 
-static struct search search_for(struct finder *finder, enum search_goal goal,
-				const struct module_identity *module)
+static struct file_search search_for(struct finder *finder, enum search_goal goal,
+				     const struct module_identity *module)
 {
-	return (struct search){ .goal = goal,
-				.module = module,
-				.build_id = module->build_id,
-				.fingerprint = module->fingerprint,
-				.rejections = &finder->rejections };
+	return (struct file_search){ .goal = goal,
+				     .module = module,
+				     .build_id = module->build_id,
+				     .fingerprint = module->fingerprint,
+				     .rejections = &finder->rejections };
 }
 
 /* A kernel module is relocated section by section, which its mapping does not describe. */
@@ -200,7 +200,7 @@ static bool can_be_placed(const struct module_identity *module)
 struct elf_image *finder_find_code(struct finder *finder, const struct module_identity *module,
 				   bool optional)
 {
-	struct search search = search_for(finder, SEEK_CODE, module);
+	struct file_search search = search_for(finder, SEEK_CODE, module);
 	struct elf_image *vdso = module->kind == MODULE_VDSO ? own_vdso(module) : NULL;
 	char path[PATH_SIZE];
 
@@ -220,7 +220,7 @@ struct elf_image *finder_find_code(struct finder *finder, const struct module_id
 }
 
 /* The name is a file's, never a path. Its checksum follows it, on a four-byte boundary. */
-static const char *read_debug_link(struct search *search, struct elf_image *code)
+static const char *read_debug_link(struct file_search *search, struct elf_image *code)
 {
 	struct bytes link =
 		code ? elf_image_section(code, ".gnu_debuglink").bytes : (struct bytes){ 0 };
@@ -234,7 +234,7 @@ static const char *read_debug_link(struct search *search, struct elf_image *code
 }
 
 /* The places where gdb, Debian and Yocto keep a debug file called `name` for the one at `path`. */
-static void try_beside(struct search *search, const struct root *root, const char *path,
+static void try_beside(struct file_search *search, const struct root *root, const char *path,
 		       const char *name)
 {
 	int folder = (int)(text_base_name(path) - path);
@@ -249,7 +249,7 @@ static void try_beside(struct search *search, const struct root *root, const cha
 		try_in(search, root, "/%s", name);
 }
 
-static void identify_by_code(struct search *search, struct elf_image *code)
+static void identify_by_code(struct file_search *search, struct elf_image *code)
 {
 	if (elf_image_build_id(code)->size)
 		search->build_id = *elf_image_build_id(code);
@@ -262,7 +262,7 @@ static void identify_by_code(struct search *search, struct elf_image *code)
 struct elf_image *finder_find_debug(struct finder *finder, const struct module_identity *module,
 				    struct elf_image *code)
 {
-	struct search search = search_for(finder, SEEK_DEBUG, module);
+	struct file_search search = search_for(finder, SEEK_DEBUG, module);
 	const struct root *host = &finder->roots.items[finder->roots.count - 1];
 	/* The host's own copy of a device's library is expected to be another build. */
 	const struct root quiet_host = { "", false, LEAD_GUESS };
@@ -292,7 +292,7 @@ struct elf_image *finder_find_debug(struct finder *finder, const struct module_i
 
 struct elf_image *finder_find_shared_debug(struct finder *finder, struct elf_image *debug)
 {
-	struct search search = { .goal = SEEK_SHARED, .rejections = &finder->rejections };
+	struct file_search search = { .goal = SEEK_SHARED, .rejections = &finder->rejections };
 	const struct root *host = &finder->roots.items[finder->roots.count - 1];
 	const char *link = shared_debug_link(debug, &search.build_id);
 

@@ -50,14 +50,14 @@ bool debuginfod_cache_path(char out[PATH_SIZE], const struct build_id *id, const
 	       text_format(out, PATH_SIZE, "%s/%s/%s", cache, build_id_text(id).text, leaf);
 }
 
-struct walk {
+struct path_walk {
 	char *done; /* the root, then the parts that were followed */
 	size_t root_length;
 	char left[PATH_SIZE];
 	unsigned links;
 };
 
-static void step_up(struct walk *walk)
+static void step_up(struct path_walk *walk)
 {
 	char *slash = strrchr(walk->done + walk->root_length, '/');
 
@@ -66,7 +66,7 @@ static void step_up(struct walk *walk)
 }
 
 /* Takes one part off `left`. If it is a link, its target goes there in its place. */
-static bool step(struct walk *walk)
+static bool step(struct path_walk *walk)
 {
 	const char *part = walk->left + strspn(walk->left, "/");
 	size_t length = strcspn(part, "/"), used = strlen(walk->done);
@@ -93,7 +93,7 @@ static bool step(struct walk *walk)
 
 bool rooted_path(char out[PATH_SIZE], const char *root, const char *path)
 {
-	struct walk walk = { .done = out, .root_length = strlen(root) };
+	struct path_walk walk = { .done = out, .root_length = strlen(root) };
 
 	if (!text_copy(out, PATH_SIZE, root) || !text_copy(walk.left, PATH_SIZE, path))
 		return false;

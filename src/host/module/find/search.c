@@ -54,7 +54,8 @@ const char *shared_debug_link(struct elf_image *image, struct build_id *id)
 	return name;
 }
 
-static bool has_build_id(const struct search *search, struct elf_image *image, struct error *why)
+static bool has_build_id(const struct file_search *search, struct elf_image *image,
+			 struct error *why)
 {
 	struct build_id actual = *elf_image_build_id(image);
 
@@ -68,7 +69,7 @@ static bool has_build_id(const struct search *search, struct elf_image *image, s
 	return false;
 }
 
-static bool has_checksum(const struct search *search, const struct elf_image *image)
+static bool has_checksum(const struct file_search *search, const struct elf_image *image)
 {
 	struct bytes bytes = elf_image_file(image)->image;
 
@@ -96,7 +97,7 @@ static bool is_plausible(const struct module_identity *module, const struct elf_
 }
 
 /* Leaves `why` empty where there is nothing to say. */
-static bool is_the_one(const struct search *search, struct elf_image *image, enum lead lead,
+static bool is_the_one(const struct file_search *search, struct elf_image *image, enum lead lead,
 		       struct error *why)
 {
 	if (search->build_id.size)
@@ -126,7 +127,8 @@ static void warn(struct rejections *rejections, const char *path, const char *wh
 		       strchr(path, '\n') ? "..." : "", why);
 }
 
-static void reject(struct search *search, const char *path, enum lead lead, const struct error *why)
+static void reject(struct file_search *search, const char *path, enum lead lead,
+		   const struct error *why)
 {
 	if (!why->text[0] || lead == LEAD_GUESS)
 		return;
@@ -139,7 +141,7 @@ static void reject(struct search *search, const char *path, enum lead lead, cons
 }
 
 /* Returns whether the search took the image over. */
-static bool take(struct search *search, struct elf_image *image)
+static bool take(struct file_search *search, struct elf_image *image)
 {
 	bool symbols = search->goal == SEEK_DEBUG && elf_image_has_section(image, ".symtab");
 
@@ -157,7 +159,8 @@ static bool take(struct search *search, struct elf_image *image)
 }
 
 /* An empty file is how debuginfod's cache notes that the server had none. */
-static void reject_unreadable(struct search *search, const char *path, enum lead lead, int number)
+static void reject_unreadable(struct file_search *search, const char *path, enum lead lead,
+			      int number)
 {
 	struct stat status;
 	struct error why;
@@ -169,7 +172,7 @@ static void reject_unreadable(struct search *search, const char *path, enum lead
 	reject(search, path, lead, &why);
 }
 
-void search_try(struct search *search, const char *path, enum lead lead)
+void search_try(struct file_search *search, const char *path, enum lead lead)
 {
 	struct error why;
 
@@ -190,7 +193,7 @@ void search_try(struct search *search, const char *path, enum lead lead)
 	elf_image_close(image);
 }
 
-struct elf_image *search_finish(struct search *search)
+struct elf_image *search_finish(struct file_search *search)
 {
 	if (search->rejected_path && !search->found && !search->optional)
 		warn(search->rejections, search->rejected_path, search->rejection.text);

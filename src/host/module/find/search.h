@@ -25,7 +25,7 @@ struct rejections {
 };
 
 /* The first of these that is known identifies the file: build id, checksum, fingerprint. */
-struct search {
+struct file_search {
 	enum search_goal goal;
 	const struct module_identity *module;
 	struct build_id build_id;
@@ -43,10 +43,10 @@ struct search {
 	struct error rejection; /* held back, of LEAD_HOST */
 };
 
-void search_try(struct search *search, const char *path, enum lead lead);
+void search_try(struct file_search *search, const char *path, enum lead lead);
 
 /* Gives what was found, or NULL. */
-struct elf_image *search_finish(struct search *search);
+struct elf_image *search_finish(struct file_search *search);
 
 /* The name and identity of an image's dwz file, from either form of link. NULL if it has none. */
 const char *shared_debug_link(struct elf_image *image, struct build_id *id);

@@ -26,7 +26,7 @@ void schedule_see_thread(struct timeline *timeline, const struct thread *thread)
 	map_slot(&timeline->threads_by_tid, thread->tid, 0)->number = thread->id + 1;
 }
 
-static struct thread_state *state_of(struct timeline *timeline, uint64_t tid)
+static struct thread_schedule *state_of(struct timeline *timeline, uint64_t tid)
 {
 	uint64_t number = map_get(&timeline->threads_by_tid, tid, 0).number;
 
@@ -95,7 +95,7 @@ static enum activity reason_for_sleep(const struct stack *stack)
 	return activity;
 }
 
-static void wake(struct timeline *timeline, struct thread_state *state, uint64_t time)
+static void wake(struct timeline *timeline, struct thread_schedule *state, uint64_t time)
 {
 	if (!state || !state->asleep_since)
 		return;
@@ -115,7 +115,7 @@ void schedule_add_switch(struct timeline *timeline, const struct resolved *sampl
 		return;
 
 	struct cpu_state *cpu = BY_ID(&timeline->cpu_states, sample->cpu);
-	struct thread_state *leaving = state_of(timeline, previous);
+	struct thread_schedule *leaving = state_of(timeline, previous);
 
 	/* Where switches were lost, what ran in between is not known. */
 	if (leaving && (!cpu->since || cpu->tid == previous))
@@ -146,14 +146,14 @@ void schedule_complete(struct timeline *timeline)
 		last_switch = max_u64(last_switch, timeline->cpu_states.items[i].since);
 	for (size_t i = 0; i < timeline->cpu_states.count; i++) {
 		const struct cpu_state *cpu = &timeline->cpu_states.items[i];
-		const struct thread_state *running = state_of(timeline, cpu->tid);
+		const struct thread_schedule *running = state_of(timeline, cpu->tid);
 
 		if (running && !running->thread->end_time)
 			add_span(timeline, running->thread,
 				 (struct span){ cpu->since, last_switch, ACTIVITY_CPU });
 	}
 	for (size_t i = 0; i < timeline->thread_states.count; i++) {
-		struct thread_state *state = &timeline->thread_states.items[i];
+		struct thread_schedule *state = &timeline->thread_states.items[i];
 
 		if (state->thread && !state->thread->end_time)
 			wake(timeline, state, last_switch);

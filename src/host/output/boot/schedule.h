@@ -9,7 +9,7 @@ struct cpu_state {
 	uint32_t tid;
 };
 
-struct thread_state {
+struct thread_schedule {
 	const struct thread *thread;
 	uint64_t asleep_since; /* or 0 */
 	enum activity activity;

@@ -42,7 +42,7 @@ static void add_step(struct timeline *timeline, const struct resolved *marker)
 	if (!kernel_step_parse(marker->text, name, sizeof(name), &step.probe))
 		return;
 	step.name = string_pool_add(&timeline->names, name);
-	step.traced = text_after(marker->text, "initcall_finish:");
+	step.from_tracepoint = text_after(marker->text, "initcall_finish:");
 	*VECTOR_ADD(&timeline->steps) = step;
 }
 
@@ -254,18 +254,19 @@ static int compare_steps(const void *a, const void *b)
 static void rank_steps(struct timeline *timeline)
 {
 	struct kernel_step *steps = timeline->steps.items;
-	struct map traced = { 0 };
+	struct map from_tracepoint = { 0 };
 	size_t kept = 0;
 
 	for (size_t i = 0; i < timeline->steps.count; i++) {
-		if (steps[i].traced)
-			map_slot(&traced, (uintptr_t)steps[i].name, 0)->number = 1;
+		if (steps[i].from_tracepoint)
+			map_slot(&from_tracepoint, (uintptr_t)steps[i].name, 0)->number = 1;
 	}
 	for (size_t i = 0; i < timeline->steps.count; i++) {
-		if (steps[i].traced || !map_get(&traced, (uintptr_t)steps[i].name, 0).number)
+		if (steps[i].from_tracepoint ||
+		    !map_get(&from_tracepoint, (uintptr_t)steps[i].name, 0).number)
 			steps[kept++] = steps[i];
 	}
-	map_free(&traced);
+	map_free(&from_tracepoint);
 	timeline->steps.count = kept;
 	if (kept)
 		qsort(steps, kept, sizeof(*steps), compare_steps);

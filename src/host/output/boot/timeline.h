@@ -57,7 +57,7 @@ struct kernel_step {
 	uint64_t start;
 	const char *name;
 	bool probe;
-	bool traced; /* and not logged */
+	bool from_tracepoint; /* and not logged */
 };
 
 struct transfer {
@@ -90,7 +90,7 @@ struct timeline {
 
 	/* The scheduler's state. */
 	VECTOR(struct cpu_state) cpu_states;
-	VECTOR(struct thread_state) thread_states; /* by id */
+	VECTOR(struct thread_schedule) thread_states; /* by id */
 	struct map threads_by_tid;
 };
 

@@ -16,7 +16,7 @@ extern const struct output_format diff_svg_format;
  * Events are matched by name. Where each recording has only one, they are matched whatever their
  * names: cycles on one machine may be cpu-clock:u on another. All zeros is the start.
  */
-struct event_pairing {
+struct event_matching {
 	unsigned inputs_ended;
 	const struct stream_event *only; /* of the first input */
 	bool several;
@@ -24,8 +24,8 @@ struct event_pairing {
 };
 
 /* Gives `resolved`, with the first input's event in place of its match in the second. */
-struct resolved event_pairing_apply(struct event_pairing *pairing,
-				    const struct output_context *context,
-				    const struct resolved *resolved);
+struct resolved event_matching_apply(struct event_matching *matching,
+				     const struct output_context *context,
+				     const struct resolved *resolved);
 
 #endif

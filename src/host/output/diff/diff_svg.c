@@ -19,7 +19,7 @@
 struct diff_svg {
 	struct flame_graph graph;
 	const struct output_context *context;
-	struct event_pairing pairing;
+	struct event_matching matching;
 	struct profile profile; /* of both */
 	struct weights *before; /* the totals of the first `before_count` nodes */
 	size_t before_count;
@@ -134,7 +134,7 @@ static void *diff_svg_create(const struct output_context *context, struct error 
 static int diff_svg_add(void *state, const struct resolved *resolved, struct error *err)
 {
 	struct diff_svg *diff = state;
-	struct resolved paired = event_pairing_apply(&diff->pairing, diff->context, resolved);
+	struct resolved paired = event_matching_apply(&diff->matching, diff->context, resolved);
 
 	(void)err;
 	profile_add(&diff->profile, &paired);
@@ -147,7 +147,7 @@ static int diff_svg_end_input(void *state, struct error *err)
 	const struct profile *profile = &diff->profile;
 
 	(void)err;
-	if (diff->pairing.inputs_ended++)
+	if (diff->matching.inputs_ended++)
 		return 0;
 	diff->before_count = profile->nodes.count;
 	diff->before = heap_zeroed(diff->before_count, sizeof(*diff->before));

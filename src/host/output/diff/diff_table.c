@@ -9,12 +9,12 @@
 struct diff_table {
 	const struct output_context *context;
 	const struct diff_options *options;
-	struct event_pairing pairing;
-	struct tally tally;		   /* of both inputs */
+	struct event_matching matching;
+	struct sample_tally tally;	   /* of both inputs */
 	VECTOR(struct tally_event) before; /* copies of its events, with their rows alone */
 };
 
-struct change {
+struct row_change {
 	const char *labels[MAX_SORT_KEYS];
 	double before; /* these four in percent */
 	double after;
@@ -24,7 +24,7 @@ struct change {
 	uint64_t samples_after;
 };
 
-#define FIELD(name) offsetof(struct change, name)
+#define FIELD(name) offsetof(struct row_change, name)
 
 static const struct column figure_columns[] = {
 	{ "self_change", "Change", COLUMN_CHANGE, FIELD(self) },
@@ -38,7 +38,7 @@ static const struct column figure_columns[] = {
 
 static int compare_changes(const void *left, const void *right)
 {
-	const struct change *a = left, *b = right;
+	const struct row_change *a = left, *b = right;
 	double difference = fabs(b->self) - fabs(a->self);
 
 	if (difference == 0)
@@ -46,10 +46,10 @@ static int compare_changes(const void *left, const void *right)
 	return (difference > 0) - (difference < 0);
 }
 
-static struct change *list_changes(const struct tally_event *before, const struct tally_event *both,
-				   bool absolute)
+static struct row_change *list_changes(const struct tally_event *before,
+				       const struct tally_event *both, bool absolute)
 {
-	struct change *changes = heap_zeroed(both->rows.count + 1, sizeof(*changes));
+	struct row_change *changes = heap_zeroed(both->rows.count + 1, sizeof(*changes));
 	uint64_t weight_after = both->weight - before->weight;
 	uint64_t whole_after = absolute && before->weight ? before->weight : weight_after;
 
@@ -57,7 +57,7 @@ static struct change *list_changes(const struct tally_event *before, const struc
 		const struct tally_row *sum = &both->rows.items[i];
 		struct tally_row first =
 			i < before->rows.count ? before->rows.items[i] : (struct tally_row){ 0 };
-		struct change *change = &changes[i];
+		struct row_change *change = &changes[i];
 
 		memcpy(change->labels, sum->labels, sizeof(change->labels));
 		change->before = percent_of(first.self, before->weight);
@@ -77,7 +77,7 @@ static void show_event(struct diff_table *diff, struct view *view, size_t index)
 	const struct tally_event *both = diff->tally.events.items[index];
 	struct tally_event before =
 		index < diff->before.count ? diff->before.items[index] : (struct tally_event){ 0 };
-	struct change *changes = list_changes(&before, both, diff->options->absolute);
+	struct row_change *changes = list_changes(&before, both, diff->options->absolute);
 	struct column columns[MAX_COLUMNS + 1];
 	struct table table = { .key = "rows",
 			       .columns = columns,
@@ -116,7 +116,7 @@ static void *diff_table_create(const struct output_context *context, struct erro
 static int diff_table_add(void *state, const struct resolved *resolved, struct error *err)
 {
 	struct diff_table *diff = state;
-	struct resolved paired = event_pairing_apply(&diff->pairing, diff->context, resolved);
+	struct resolved paired = event_matching_apply(&diff->matching, diff->context, resolved);
 
 	(void)err;
 	tally_add(&diff->tally, &paired);
@@ -128,7 +128,7 @@ static int diff_table_end_input(void *state, struct error *err)
 	struct diff_table *diff = state;
 
 	(void)err;
-	if (diff->pairing.inputs_ended++)
+	if (diff->matching.inputs_ended++)
 		return 0;
 	for (size_t i = 0; i < diff->tally.events.count; i++) {
 		struct tally_event copy = *diff->tally.events.items[i];

@@ -15,31 +15,32 @@ static size_t count_sampled_events(const struct catalog *catalog)
 	return count;
 }
 
-static void decide(struct event_pairing *pairing, const struct output_context *context,
+static void decide(struct event_matching *matching, const struct output_context *context,
 		   const struct stream_event *event)
 {
-	pairing->decided = true;
-	pairing->several |= count_sampled_events(resolver_catalog(context->resolver)) > 1;
-	if (!pairing->several && !text_equal(event->name, pairing->only->name))
-		notify(context->notifier, "comparing %s with %s", pairing->only->name, event->name);
+	matching->decided = true;
+	matching->several |= count_sampled_events(resolver_catalog(context->resolver)) > 1;
+	if (!matching->several && !text_equal(event->name, matching->only->name))
+		notify(context->notifier, "comparing %s with %s", matching->only->name,
+		       event->name);
 }
 
-struct resolved event_pairing_apply(struct event_pairing *pairing,
-				    const struct output_context *context,
-				    const struct resolved *resolved)
+struct resolved event_matching_apply(struct event_matching *matching,
+				     const struct output_context *context,
+				     const struct resolved *resolved)
 {
 	struct resolved paired = *resolved;
 
 	if (resolved->type != RESOLVED_SAMPLE || !resolved->event)
 		return paired;
-	if (!pairing->inputs_ended) {
-		pairing->several |= pairing->only && pairing->only != resolved->event;
-		pairing->only = resolved->event;
-	} else if (pairing->only) {
-		if (!pairing->decided)
-			decide(pairing, context, resolved->event);
-		if (!pairing->several)
-			paired.event = pairing->only;
+	if (!matching->inputs_ended) {
+		matching->several |= matching->only && matching->only != resolved->event;
+		matching->only = resolved->event;
+	} else if (matching->only) {
+		if (!matching->decided)
+			decide(matching, context, resolved->event);
+		if (!matching->several)
+			paired.event = matching->only;
 	}
 	return paired;
 }

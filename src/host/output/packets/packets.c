@@ -10,7 +10,7 @@ struct dumped_stream {
 	struct backlog backlog;
 };
 
-struct dump {
+struct aux_dump {
 	const struct output_context *context;
 	struct catalog catalog;
 	struct trace_unit unit;
@@ -32,7 +32,7 @@ static size_t dump_bytes(struct printer *out, const char *label, const struct ba
 	return size;
 }
 
-static size_t dump_view(struct dump *dump, const char *label, const struct backlog_view *view)
+static size_t dump_view(struct aux_dump *dump, const char *label, const struct backlog_view *view)
 {
 	const struct trace_decoder *decoder = trace_decoder_for(&dump->unit);
 
@@ -40,7 +40,7 @@ static size_t dump_view(struct dump *dump, const char *label, const struct backl
 	return (decoder ? decoder->dump : dump_bytes)(dump->context->out, label, view);
 }
 
-static void dump_backlog(struct dump *dump, struct dumped_stream *stream)
+static void dump_backlog(struct aux_dump *dump, struct dumped_stream *stream)
 {
 	for (size_t used = 1; used; backlog_take(&stream->backlog, used)) {
 		struct backlog_view view = backlog_peek(&stream->backlog);
@@ -49,7 +49,7 @@ static void dump_backlog(struct dump *dump, struct dumped_stream *stream)
 	}
 }
 
-static void add_piece(struct dump *dump, const struct aux_record *piece)
+static void add_piece(struct aux_dump *dump, const struct aux_record *piece)
 {
 	bool per_cpu = piece->cpu != UNKNOWN_CPU;
 	union map_value *slot = map_slot(&dump->by_place, piece->cpu, per_cpu ? 0 : piece->tid);
@@ -65,7 +65,7 @@ static void add_piece(struct dump *dump, const struct aux_record *piece)
 	dump_backlog(dump, stream);
 }
 
-static void add_slice(struct dump *dump, const struct sample *sample)
+static void add_slice(struct aux_dump *dump, const struct sample *sample)
 {
 	const struct backlog_view view = { sample->aux, .before = BREAK_RESTART, .complete = true };
 	char label[24];
@@ -76,7 +76,7 @@ static void add_slice(struct dump *dump, const struct sample *sample)
 
 static int dump_add(void *state, const struct perf_event_header *record, struct error *err)
 {
-	struct dump *dump = state;
+	struct aux_dump *dump = state;
 	struct aux_record piece;
 	struct sample sample;
 
@@ -93,7 +93,7 @@ static int dump_add(void *state, const struct perf_event_header *record, struct 
 
 static void *dump_create(const struct output_context *context, struct error *err)
 {
-	struct dump *dump = HEAP_NEW(struct dump);
+	struct aux_dump *dump = HEAP_NEW(struct aux_dump);
 
 	(void)err;
 	dump->context = context;
@@ -102,7 +102,7 @@ static void *dump_create(const struct output_context *context, struct error *err
 
 static int dump_finish(void *state, struct error *err)
 {
-	struct dump *dump = state;
+	struct aux_dump *dump = state;
 
 	(void)err;
 	for (size_t i = 0; i < dump->streams.count; i++) {

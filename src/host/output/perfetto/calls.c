@@ -17,13 +17,13 @@ static const char *callee_name(const struct frame *frame, struct label_buffer *l
 	return symbol ? symbol->name : function_label(frame->function, label);
 }
 
-static void leave_to_depth(struct calls *calls, struct open_calls *open, size_t depth)
+static void leave_to_depth(struct call_slices *calls, struct open_calls *open, size_t depth)
 {
 	for (; open->sites.count > depth; open->sites.count--)
 		tracks_put(calls->tracks, open->track, SLICE_END, open->time, NULL, NULL);
 }
 
-static void enter(struct calls *calls, struct open_calls *open, uint64_t site,
+static void enter(struct call_slices *calls, struct open_calls *open, uint64_t site,
 		  const struct frame *callee)
 {
 	struct label_buffer label;
@@ -55,7 +55,7 @@ static bool is_tail_call(const struct resolved *branch)
 	       from->address - from->symbol_offset != to->address;
 }
 
-void calls_add_branch(struct calls *calls, const struct resolved *branch)
+void calls_add_branch(struct call_slices *calls, const struct resolved *branch)
 {
 	struct open_calls *open = BY_ID(&calls->threads, branch->thread->id);
 	const char *kind = branch->text ? branch->text : "";
@@ -75,7 +75,7 @@ void calls_add_branch(struct calls *calls, const struct resolved *branch)
 	}
 }
 
-void calls_end(struct calls *calls, const struct thread *thread)
+void calls_end(struct call_slices *calls, const struct thread *thread)
 {
 	if (thread)
 		leave_to_depth(calls, BY_ID(&calls->threads, thread->id), 0);
@@ -83,7 +83,7 @@ void calls_end(struct calls *calls, const struct thread *thread)
 		leave_to_depth(calls, &calls->threads.items[id], 0);
 }
 
-void calls_free(struct calls *calls)
+void calls_free(struct call_slices *calls)
 {
 	for (size_t id = 0; id < calls->threads.count; id++)
 		free(calls->threads.items[id].sites.items);

@@ -12,15 +12,15 @@ struct open_calls {
 };
 
 /* Start with { .tracks = ... }. */
-struct calls {
+struct call_slices {
 	struct tracks *tracks;
 	VECTOR(struct open_calls) threads; /* by id */
 };
 
-void calls_add_branch(struct calls *calls, const struct resolved *branch);
+void calls_add_branch(struct call_slices *calls, const struct resolved *branch);
 
 /* Ends the open calls of one thread, or of all for NULL, where their trace stops. */
-void calls_end(struct calls *calls, const struct thread *thread);
-void calls_free(struct calls *calls);
+void calls_end(struct call_slices *calls, const struct thread *thread);
+void calls_free(struct call_slices *calls);
 
 #endif

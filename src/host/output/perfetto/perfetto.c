@@ -12,7 +12,7 @@
 struct perfetto {
 	const struct output_context *context;
 	struct tracks tracks;
-	struct calls calls;
+	struct call_slices calls;
 	struct timeline boot; /* in use once it has a context */
 
 	/* Perfetto takes all the samples of a sequence to be of one event. */

@@ -14,7 +14,7 @@
 #define SAMPLES_COLUMN 0
 
 /* One of a sample's values. Both are numbers of strings. */
-struct column {
+struct value_column {
 	uint32_t number; /* in the order of appearance; samples and origins refer to it */
 	const char *text;
 	uint32_t name;
@@ -38,7 +38,7 @@ struct totals {
 
 struct pprof {
 	struct pprof_tables tables;
-	VECTOR(struct column) columns;
+	VECTOR(struct value_column) columns;
 	struct map origin_numbers;
 	VECTOR(struct origin) origins;
 	struct call_tree tree;
@@ -55,9 +55,9 @@ struct pprof {
 
 static uint32_t column_for(struct pprof *pprof, const char *name, const char *unit)
 {
-	struct column wanted = { .number = (uint32_t)pprof->columns.count,
-				 .name = pprof_string(&pprof->tables, name),
-				 .unit = pprof_string(&pprof->tables, unit) };
+	struct value_column wanted = { .number = (uint32_t)pprof->columns.count,
+				       .name = pprof_string(&pprof->tables, name),
+				       .unit = pprof_string(&pprof->tables, unit) };
 	uint32_t index = 0;
 
 	wanted.text = pprof->tables.strings.strings.items[wanted.name];
@@ -217,7 +217,7 @@ static void write_sample(struct pprof *pprof, uint32_t node, const struct totals
 	pprof_tables_drain(tables);
 }
 
-static void write_column(struct protobuf *out, unsigned field, const struct column *column)
+static void write_column(struct protobuf *out, unsigned field, const struct value_column *column)
 {
 	size_t type = protobuf_begin(out, field);
 
@@ -249,7 +249,8 @@ static void write_summary(struct pprof *pprof)
 
 static int compare_columns(const void *a, const void *b)
 {
-	return strcmp(((const struct column *)a)->text, ((const struct column *)b)->text);
+	return strcmp(((const struct value_column *)a)->text,
+		      ((const struct value_column *)b)->text);
 }
 
 static int pprof_finish(void *state, struct error *err)
@@ -258,7 +259,7 @@ static int pprof_finish(void *state, struct error *err)
 
 	(void)err;
 	/* pprof merges profiles only if their columns come in one order. */
-	qsort(pprof->columns.items + 1, pprof->columns.count - 1, sizeof(struct column),
+	qsort(pprof->columns.items + 1, pprof->columns.count - 1, sizeof(struct value_column),
 	      compare_columns);
 	for (uint32_t node = 0; node < pprof->totals.count; node++) {
 		const struct totals *totals = &pprof->totals.items[node];

@@ -11,7 +11,7 @@
 struct functions {
 	const struct output_context *context;
 	const struct report_options *options;
-	struct tally tally;
+	struct sample_tally tally;
 };
 
 #define FIELD(name) offsetof(struct tally_row, name)
@@ -123,7 +123,7 @@ static void show_rows(struct functions *functions, struct view *view,
 	free(rows);
 }
 
-static bool key_has_values(const struct tally *tally, size_t key)
+static bool key_has_values(const struct sample_tally *tally, size_t key)
 {
 	for (size_t i = 0; i < tally->events.count; i++) {
 		const struct tally_event *event = tally->events.items[i];
@@ -139,7 +139,7 @@ static bool key_has_values(const struct tally *tally, size_t key)
 static bool functions_show(void *state, struct view *view)
 {
 	struct functions *functions = state;
-	const struct tally *tally = &functions->tally;
+	const struct sample_tally *tally = &functions->tally;
 
 	for (size_t key = 0; tally->events.count && key < tally->keys.count; key++) {
 		if (!key_has_values(tally, key))

@@ -17,7 +17,7 @@ static const struct column columns[] = {
 
 static void locks_add(void *state, const struct resolved *resolved)
 {
-	struct waits *waits = state;
+	struct wait_summary *waits = state;
 	char address[24];
 
 	if (resolved->type != RESOLVED_LOCK)
@@ -40,7 +40,7 @@ static bool locks_show(void *state, struct view *view)
 const struct report_section locks_section = {
 	.topics = TOPIC_USUAL,
 	.needs = WAITS_NEEDS,
-	.state_size = sizeof(struct waits),
+	.state_size = sizeof(struct wait_summary),
 	.add = locks_add,
 	.show = locks_show,
 	.release = waits_release,

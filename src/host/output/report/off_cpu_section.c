@@ -44,7 +44,7 @@ static const char *telling_place(const struct stack *stack, struct label_buffer 
 
 static void off_cpu_add(void *state, const struct resolved *resolved)
 {
-	struct waits *waits = state;
+	struct wait_summary *waits = state;
 	struct ranking *groups = &waits->groups;
 	struct label_buffer buffer;
 
@@ -71,7 +71,7 @@ static bool off_cpu_show(void *state, struct view *view)
 const struct report_section off_cpu_section = {
 	.topics = TOPIC_USUAL,
 	.needs = WAITS_NEEDS,
-	.state_size = sizeof(struct waits),
+	.state_size = sizeof(struct wait_summary),
 	.add = off_cpu_add,
 	.show = off_cpu_show,
 	.release = waits_release,

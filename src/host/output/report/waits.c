@@ -13,7 +13,8 @@
 #define TEXT_KERNEL_FRAMES 8
 #define TEXT_USER_FRAMES 12
 
-uint32_t waits_party(struct waits *waits, const struct thread *thread, const struct stack *stack)
+uint32_t waits_party(struct wait_summary *waits, const struct thread *thread,
+		     const struct stack *stack)
 {
 	struct label_buffer buffer;
 	uint32_t name = string_pool_number(&waits->thread_names, thread_label(thread, &buffer));
@@ -24,7 +25,7 @@ uint32_t waits_party(struct waits *waits, const struct thread *thread, const str
 		&waits->stacks, call_tree_child(&waits->stacks, CALL_TREE_ROOT, name), stack);
 }
 
-static uint64_t group_number(struct waits *waits, const struct rank *group)
+static uint64_t group_number(struct wait_summary *waits, const struct rank *group)
 {
 	union map_value *slot = map_slot(&waits->group_numbers, group->key[0], group->key[1]);
 
@@ -33,7 +34,7 @@ static uint64_t group_number(struct waits *waits, const struct rank *group)
 	return slot->number;
 }
 
-void waits_count(struct waits *waits, struct rank *group, const struct resolved *resolved)
+void waits_count(struct wait_summary *waits, struct rank *group, const struct resolved *resolved)
 {
 	uint64_t number = group_number(waits, group), duration = resolved->duration;
 	uint32_t party = waits_party(waits, resolved->thread, &resolved->stack);
@@ -48,7 +49,7 @@ void waits_count(struct waits *waits, struct rank *group, const struct resolved 
 }
 
 /* Steps outward from a party's innermost frame. Gives NULL at its thread. */
-static const struct frame *next_frame(const struct waits *waits, uint64_t *node)
+static const struct frame *next_frame(const struct wait_summary *waits, uint64_t *node)
 {
 	struct call_node at = waits->stacks.nodes.items[*node];
 
@@ -58,14 +59,14 @@ static const struct frame *next_frame(const struct waits *waits, uint64_t *node)
 	return waits->frames.items[at.key];
 }
 
-static const char *thread_name(const struct waits *waits, uint64_t node)
+static const char *thread_name(const struct wait_summary *waits, uint64_t node)
 {
 	while (next_frame(waits, &node))
 		;
 	return waits->thread_names.strings.items[waits->stacks.nodes.items[node].key];
 }
 
-static void put_party(const struct waits *waits, struct json *json, const struct rank *party)
+static void put_party(const struct wait_summary *waits, struct json *json, const struct rank *party)
 {
 	uint64_t node = party->key[1];
 	struct label_buffer buffer;
@@ -81,7 +82,7 @@ static void put_party(const struct waits *waits, struct json *json, const struct
 	json_end_object(json);
 }
 
-static void print_party(const struct waits *waits, struct view *view, const char *role,
+static void print_party(const struct wait_summary *waits, struct view *view, const char *role,
 			const struct rank *party)
 {
 	uint64_t node = party->key[1];
@@ -102,7 +103,7 @@ static void print_party(const struct waits *waits, struct view *view, const char
 	}
 }
 
-static void show_parties(const struct waits *waits, struct view *view,
+static void show_parties(const struct wait_summary *waits, struct view *view,
 			 const struct ranking *parties, uint64_t group)
 {
 	const struct rank *ranks = parties->ranks.items;
@@ -123,7 +124,7 @@ static void show_parties(const struct waits *waits, struct view *view,
 static void show_details(struct view *view, const void *row, void *context)
 {
 	const struct rank *group = row;
-	struct waits *waits = context;
+	struct wait_summary *waits = context;
 	uint64_t number = group_number(waits, group);
 
 	view_heading(view, "%s, %.2f%%: %s", format_duration(group->sum).text,
@@ -148,7 +149,7 @@ static void sort_by_group(struct ranking *parties)
 		      compare_parties);
 }
 
-bool waits_show(struct waits *waits, struct view *view, const char *title, const char *key,
+bool waits_show(struct wait_summary *waits, struct view *view, const char *title, const char *key,
 		const struct column *columns)
 {
 	struct table table = ranking_table(&waits->groups, key, columns);
@@ -169,7 +170,7 @@ bool waits_show(struct waits *waits, struct view *view, const char *title, const
 
 void waits_release(void *state)
 {
-	struct waits *waits = state;
+	struct wait_summary *waits = state;
 
 	ranking_free(&waits->groups);
 	ranking_free(&waits->waiters);

@@ -9,7 +9,7 @@
 #define WAITS_NEEDS (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES)
 
 /* All zeros is the start. A party is a node of `stacks`: a thread's name, then its functions. */
-struct waits {
+struct wait_summary {
 	struct ranking groups;
 	struct ranking waiters; /* by group and party */
 	struct ranking wakers;
@@ -19,13 +19,14 @@ struct waits {
 	struct map group_numbers;	     /* by key; they count from 1 */
 };
 
-uint32_t waits_party(struct waits *waits, const struct thread *thread, const struct stack *stack);
+uint32_t waits_party(struct wait_summary *waits, const struct thread *thread,
+		     const struct stack *stack);
 
 /* Counts a wait in `group`, which is one of `groups`. */
-void waits_count(struct waits *waits, struct rank *group, const struct resolved *resolved);
+void waits_count(struct wait_summary *waits, struct rank *group, const struct resolved *resolved);
 
 /* Shows the groups, then the stacks of the longest. Returns whether there were any. */
-bool waits_show(struct waits *waits, struct view *view, const char *title, const char *key,
+bool waits_show(struct wait_summary *waits, struct view *view, const char *title, const char *key,
 		const struct column *columns);
 
 void waits_release(void *state);

@@ -28,7 +28,7 @@ void hot_table_add(struct hot_table *table, const struct resolved *resolved)
 	tally_add(&table->tally, resolved);
 }
 
-static void show_event(const struct tally *tally, const struct tally_event *event,
+static void show_event(const struct sample_tally *tally, const struct tally_event *event,
 		       struct view *view)
 {
 	struct tally_row *rows = tally_sorted_rows(event, false);

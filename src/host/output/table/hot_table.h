@@ -6,7 +6,7 @@
 
 /* Start with zeros and the tally's keys. */
 struct hot_table {
-	struct tally tally;
+	struct sample_tally tally;
 	uint64_t samples;
 	uint64_t lost;
 	uint64_t first_time;

@@ -7,7 +7,7 @@
 
 #define NO_LABEL UINT32_MAX
 
-static struct tally_event *find_event(struct tally *tally, const struct resolved *resolved)
+static struct tally_event *find_event(struct sample_tally *tally, const struct resolved *resolved)
 {
 	const char *name = event_label(resolved);
 
@@ -24,13 +24,13 @@ static struct tally_event *find_event(struct tally *tally, const struct resolved
 	return event;
 }
 
-static uint32_t extend_tuple(struct tally *tally, uint32_t tuple, const char *label)
+static uint32_t extend_tuple(struct sample_tally *tally, uint32_t tuple, const char *label)
 {
 	return call_tree_child(&tally->tuples, tuple,
 			       label ? string_pool_number(&tally->labels, label) : NO_LABEL);
 }
 
-static uint32_t sample_tuple(struct tally *tally, const struct resolved *resolved)
+static uint32_t sample_tuple(struct sample_tally *tally, const struct resolved *resolved)
 {
 	uint32_t tuple = CALL_TREE_ROOT;
 	struct label_buffer buffer;
@@ -45,7 +45,7 @@ static uint32_t sample_tuple(struct tally *tally, const struct resolved *resolve
 	return tuple;
 }
 
-static uint32_t frame_tuple(struct tally *tally, const struct frame *frame)
+static uint32_t frame_tuple(struct sample_tally *tally, const struct frame *frame)
 {
 	uint32_t *known = BY_ID(&tally->frame_tuples, frame->id);
 	uint32_t tuple = CALL_TREE_ROOT;
@@ -63,7 +63,7 @@ static uint32_t frame_tuple(struct tally *tally, const struct frame *frame)
 	return tuple;
 }
 
-static void fill_labels(const struct tally *tally, struct tally_row *row, uint32_t of_sample,
+static void fill_labels(const struct sample_tally *tally, struct tally_row *row, uint32_t of_sample,
 			uint32_t of_frame)
 {
 	for (size_t i = tally->keys.count; i-- > 0;) {
@@ -80,7 +80,7 @@ static void fill_labels(const struct tally *tally, struct tally_row *row, uint32
 	}
 }
 
-static struct tally_row *find_row(const struct tally *tally, struct tally_event *event,
+static struct tally_row *find_row(const struct sample_tally *tally, struct tally_event *event,
 				  uint32_t of_sample, uint32_t of_frame)
 {
 	union map_value *slot = map_slot(&event->rows_by_labels, of_sample, of_frame);
@@ -123,7 +123,7 @@ static void count_total(const struct tally_event *event, struct tally_row *row, 
 	row->total_samples++;
 }
 
-void tally_add(struct tally *tally, const struct resolved *resolved)
+void tally_add(struct sample_tally *tally, const struct resolved *resolved)
 {
 	if (resolved->type != RESOLVED_SAMPLE)
 		return;
@@ -181,7 +181,7 @@ struct tally_row *tally_sorted_rows(const struct tally_event *event, bool by_tot
 	return rows;
 }
 
-void tally_free(struct tally *tally)
+void tally_free(struct sample_tally *tally)
 {
 	for (size_t i = 0; i < tally->events.count; i++) {
 		struct tally_event *event = tally->events.items[i];

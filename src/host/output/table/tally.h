@@ -39,7 +39,7 @@ struct tally_event {
 };
 
 /* Start with zeros and the first two members. */
-struct tally {
+struct sample_tally {
 	struct sort_keys keys;
 	bool with_calls;
 	VECTOR(struct tally_event *) events;
@@ -49,8 +49,8 @@ struct tally {
 };
 
 /* Ignores all but samples. */
-void tally_add(struct tally *tally, const struct resolved *resolved);
-void tally_free(struct tally *tally);
+void tally_add(struct sample_tally *tally, const struct resolved *resolved);
+void tally_free(struct sample_tally *tally);
 
 /* The caller frees the result. */
 struct tally_row *tally_copy_rows(const struct tally_event *event);

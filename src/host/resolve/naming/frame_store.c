@@ -56,9 +56,9 @@ const struct function *frame_store_function(struct frame_store *store, const str
 	return slot->pointer = function_named(store, module, name, name ? symbol : NULL);
 }
 
-struct site *frame_store_site(struct frame_store *store, size_t count)
+struct named_site *frame_store_site(struct frame_store *store, size_t count)
 {
-	struct site *site = take(store, sizeof(*site) + count * sizeof(struct frame));
+	struct named_site *site = take(store, sizeof(*site) + count * sizeof(struct frame));
 
 	site->count = (uint32_t)count;
 	for (size_t i = 0; i < count; i++)

@@ -6,7 +6,7 @@
 #include "host/resolve/model/resolved.h"
 
 /* One address, named: a frame for each inlined function, then one for the function around them. */
-struct site {
+struct named_site {
 	uint32_t count;
 	bool lacks_files; /* the host had no file, or no kernel symbol, for it */
 	struct frame frames[];
@@ -36,7 +36,7 @@ const struct function *frame_store_function(struct frame_store *store, const str
 					    const char *symbol, bool verbatim);
 
 /* Its frames have their ids and are otherwise zero. */
-struct site *frame_store_site(struct frame_store *store, size_t count);
+struct named_site *frame_store_site(struct frame_store *store, size_t count);
 
 struct stack frame_store_keep(struct frame_store *store, struct stack stack);
 

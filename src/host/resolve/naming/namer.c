@@ -104,7 +104,7 @@ static const struct module *kernel_module(struct namer *namer, const struct modu
 			      &(struct module_identity){ .kind = MODULE_KERNEL, .path = name });
 }
 
-static const struct site *create_site(struct namer *namer, const struct site_request *request)
+static const struct named_site *create_site(struct namer *namer, const struct site_request *request)
 {
 	struct mapping *mapping = request->frame.mapping;
 	const struct module *module = mapping ? mapping->module : NULL;
@@ -117,7 +117,7 @@ static const struct site *create_site(struct namer *namer, const struct site_req
 	else if (module && request->name.module)
 		module = kernel_module(namer, module, request->name.module);
 
-	struct site *site = frame_store_site(namer->store, found.count);
+	struct named_site *site = frame_store_site(namer->store, found.count);
 
 	site->lacks_files = found.lacks_files;
 	for (size_t i = 0; i < found.count; i++) {
@@ -141,7 +141,7 @@ static const struct site *create_site(struct namer *namer, const struct site_req
 	return site;
 }
 
-static const struct site *get_site(struct namer *namer, const struct site_request *request)
+static const struct named_site *get_site(struct namer *namer, const struct site_request *request)
 {
 	const struct unwound_frame *frame = &request->frame;
 	uint64_t key = (uint64_t)mapping_serial(frame->mapping) << 34 |
@@ -161,8 +161,8 @@ bool namer_may_rename(const struct namer *namer, struct mapping *mapping)
 	       (!mapping || (!mapping->bias_known && !module_layout_image(mapping->module)));
 }
 
-const struct site *namer_user_site(struct namer *namer, uint32_t pid,
-				   const struct unwound_frame *frame)
+const struct named_site *namer_user_site(struct namer *namer, uint32_t pid,
+					 const struct unwound_frame *frame)
 {
 	struct site_request request = { .frame = *frame, .pid = pid };
 
@@ -184,7 +184,7 @@ static struct runtime_name kernel_name(struct namer *namer, const struct unwound
 	return kernel_name_from_host(namer->names, address);
 }
 
-const struct site *namer_kernel_site(struct namer *namer, uint64_t address, bool after_call)
+const struct named_site *namer_kernel_site(struct namer *namer, uint64_t address, bool after_call)
 {
 	struct site_request request = {
 		.frame = { address, address_space_find(namer->kernel_space, address), after_call },

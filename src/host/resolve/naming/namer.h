@@ -18,9 +18,9 @@ struct namer {
 void namer_free(struct namer *namer);
 
 /* `pid` is the process that has the frame's mapping. */
-const struct site *namer_user_site(struct namer *namer, uint32_t pid,
-				   const struct unwound_frame *frame);
-const struct site *namer_kernel_site(struct namer *namer, uint64_t address, bool after_call);
+const struct named_site *namer_user_site(struct namer *namer, uint32_t pid,
+					 const struct unwound_frame *frame);
+const struct named_site *namer_kernel_site(struct namer *namer, uint64_t address, bool after_call);
 
 /* Whether code here may come to have another name while the mapping stays as it is. */
 bool namer_may_rename(const struct namer *namer, struct mapping *mapping);

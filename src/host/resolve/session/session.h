@@ -78,9 +78,9 @@ int session_resolve_sample(struct session *session, const struct stream_event *e
 /* stacks.c. The stack lasts until the next call. */
 struct stack session_stack_of(struct session *session, struct task *task,
 			      const struct stream_event *event, const struct sample *sample);
-const struct site *session_site_at(struct session *session, const struct thread *thread,
-				   struct code_address address);
-void frame_list_add(struct frame_list *list, const struct site *site);
+const struct named_site *session_site_at(struct session *session, const struct thread *thread,
+					 struct code_address address);
+void frame_list_add(struct frame_list *list, const struct named_site *site);
 
 /* stages.c */
 int stages_check_options(const struct resolver *resolver, struct error *err);

@@ -21,15 +21,15 @@ struct stack_job {
 	struct chain_part user;
 };
 
-void frame_list_add(struct frame_list *list, const struct site *site)
+void frame_list_add(struct frame_list *list, const struct named_site *site)
 {
 	VECTOR_RESERVE(&list->frames, list->frames.count + site->count);
 	for (uint32_t i = 0; i < site->count; i++)
 		list->frames.items[list->frames.count++] = &site->frames[i];
 }
 
-const struct site *session_site_at(struct session *session, const struct thread *thread,
-				   struct code_address address)
+const struct named_site *session_site_at(struct session *session, const struct thread *thread,
+					 struct code_address address)
 {
 	struct unwound_frame frame = { address.address, NULL, address.after_call, false };
 
@@ -41,7 +41,7 @@ const struct site *session_site_at(struct session *session, const struct thread 
 	return namer_user_site(&session->namer, thread ? thread->pid : KERNEL_PID, &frame);
 }
 
-static void add_site(struct stack_job *job, const struct site *site)
+static void add_site(struct stack_job *job, const struct named_site *site)
 {
 	frame_list_add(&job->session->stack, site);
 	if (site->lacks_files)
@@ -117,7 +117,7 @@ static void add_user_frames(struct stack_job *job, const struct unwound_frame *f
 	task->last_version = version;
 }
 
-static const struct function *outer_function(const struct site *site)
+static const struct function *outer_function(const struct named_site *site)
 {
 	return site->frames[site->count - 1].function;
 }
@@ -134,7 +134,7 @@ static size_t add_precise_address(struct stack_job *job, const struct unwound_fr
 	    !(job->sample->type & PERF_SAMPLE_IP) || job->sample->ip == first->address)
 		return 0;
 
-	const struct site *exact = session_site_at(
+	const struct named_site *exact = session_site_at(
 		job->session, thread, (struct code_address){ .address = job->sample->ip });
 
 	add_site(job, exact);

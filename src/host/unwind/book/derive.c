@@ -7,7 +7,7 @@
 #include "host/unwind/tables/table_rule.h"
 
 /* The tables of these functions, if they have any, do not say that the stack ends there. */
-enum rule_kind rule_kind_by_name(const struct place *place)
+enum rule_kind rule_kind_by_name(const struct module_place *place)
 {
 	const struct symbol *function =
 		module_symbol_at(place->module->module, place_instruction(place));
@@ -38,7 +38,7 @@ static void signal_rule(const struct unwind_target *target, int64_t context, str
 	rule->return_address.number = target->pc;
 }
 
-static bool landmark_rule(const struct place *place, struct rule *rule)
+static bool landmark_rule(const struct module_place *place, struct rule *rule)
 {
 	unsigned offset;
 	const struct landmark *landmark = landmark_at(place, &offset);
@@ -55,7 +55,7 @@ static bool landmark_rule(const struct place *place, struct rule *rule)
 	return true;
 }
 
-static bool starts_table_entry(const struct place *place, struct rule *rule)
+static bool starts_table_entry(const struct module_place *place, struct rule *rule)
 {
 	uint64_t address = without_thumb_bit(place->module, place->address);
 	struct table_entry entry;
@@ -69,8 +69,8 @@ static bool starts_table_entry(const struct place *place, struct rule *rule)
  * A return address that no call precedes was planted, as makecontext() and coroutine libraries do
  * at the bottom of a stack. If it leads to an ordinary function, it is a stray pointer.
  */
-static bool planted_rule(struct tracer *tracer, const struct place *place, bool has_entry,
-			 struct rule *rule)
+static bool planted_rule(struct explorer *explorer, const struct module_place *place,
+			 bool has_entry, struct rule *rule)
 {
 	struct instruction call;
 	bool starts_entry, is_stray;
@@ -83,14 +83,14 @@ static bool planted_rule(struct tracer *tracer, const struct place *place, bool 
 	if (starts_entry && rule->is_signal_frame)
 		return true;
 	is_stray = !(starts_entry && rule->kind == RULE_OUTERMOST) &&
-		   code_is_function(tracer, place->module, place->address);
+		   code_is_function(explorer, place->module, place->address);
 	rule_start(rule, is_stray ? RULE_STRAY : RULE_OUTERMOST);
 	rule->not_called = true;
 	return true;
 }
 
 /* For code that is written by hand, or that a table covers only because it lies beside it. */
-static bool special_rule(struct tracer *tracer, const struct place *place,
+static bool special_rule(struct explorer *explorer, const struct module_place *place,
 			 const struct table_entry *entry, struct rule *rule)
 {
 	uint64_t address = without_thumb_bit(place->module, place->address);
@@ -102,36 +102,37 @@ static bool special_rule(struct tracer *tracer, const struct place *place,
 	    landmark_rule(place, rule))
 		return true;
 	if (is_doubtful && !(entry && entry->is_signal_frame) &&
-	    planted_rule(tracer, place, entry, rule))
+	    planted_rule(explorer, place, entry, rule))
 		return true;
 	rule_start(rule, is_eh_frame ? RULE_UNKNOWN : rule_kind_by_name(place));
 	if ((!entry || entry->start == without_thumb_bit(place->module, place->module->entry)) &&
-	    is_in_entry_code(tracer, place))
+	    is_in_entry_code(explorer, place))
 		rule->kind = RULE_OUTERMOST;
 	return rule->kind != RULE_UNKNOWN;
 }
 
-static void choose_rule(struct tracer *tracer, const struct place *place, struct rule *rule)
+static void choose_rule(struct explorer *explorer, const struct module_place *place,
+			struct rule *rule)
 {
 	struct module_tables *module = place->module;
 	struct table_entry entry;
 	struct exidx_copy copy;
 	bool has_entry = module_tables_find(module, place_instruction(place), &copy, &entry);
 
-	if (stub_rule(tracer, place, rule) ||
-	    special_rule(tracer, place, has_entry ? &entry : NULL, rule))
+	if (stub_rule(explorer, place, rule) ||
+	    special_rule(explorer, place, has_entry ? &entry : NULL, rule))
 		return;
 	if (has_entry && table_rule(module, &entry, place_instruction(place), rule))
-		correct_table_rule(tracer, place, &entry, rule);
-	else if (!module->has_code || !code_rule_infer(tracer, place, 0, rule))
+		correct_table_rule(explorer, place, &entry, rule);
+	else if (!module->has_code || !code_rule_infer(explorer, place, 0, rule))
 		rule_start(rule, module->image ? RULE_UNKNOWN : RULE_MISSING);
 }
 
-void derive_rule(struct tracer *tracer, const struct place *place, struct rule *rule)
+void derive_rule(struct explorer *explorer, const struct module_place *place, struct rule *rule)
 {
 	struct instruction call;
 
-	choose_rule(tracer, place, rule);
+	choose_rule(explorer, place, rule);
 	rule->not_called |= rule->is_signal_frame;
 	rule->follows_no_call = place->after_call && !rule->not_called && place->module->has_code &&
 				!call_ends_at(place->module, place->address, &call) &&

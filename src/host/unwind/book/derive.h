@@ -4,9 +4,9 @@
 
 #include "host/unwind/code/code_rule.h"
 
-void derive_rule(struct tracer *tracer, const struct place *place, struct rule *rule);
+void derive_rule(struct explorer *explorer, const struct module_place *place, struct rule *rule);
 
 /* What the name of the function says: RULE_OUTERMOST, RULE_DEAD_END or RULE_UNKNOWN. */
-enum rule_kind rule_kind_by_name(const struct place *place);
+enum rule_kind rule_kind_by_name(const struct module_place *place);
 
 #endif

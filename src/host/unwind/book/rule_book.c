@@ -11,7 +11,7 @@ struct rule_book *rule_book_create(bool never_remembers)
 	struct rule_book *book = HEAP_NEW(struct rule_book);
 
 	book->never_remembers = never_remembers;
-	book->tracer = tracer_create();
+	book->explorer = explorer_create();
 	return book;
 }
 
@@ -33,7 +33,7 @@ void rule_book_destroy(struct rule_book *book)
 	map_free_values(&book->modules, close_tables);
 	map_free(&book->rules);
 	map_free_values(&book->distinct, free);
-	tracer_destroy(book->tracer);
+	explorer_destroy(book->explorer);
 	free(book);
 }
 
@@ -67,7 +67,8 @@ static struct module_tables *tables_of(struct rule_book *book, struct module *mo
 }
 
 bool rule_book_place(struct rule_book *book, const struct process_view *process,
-		     struct mapping *mapping, const struct frame *frame, struct place *place)
+		     struct mapping *mapping, const struct frame_state *frame,
+		     struct module_place *place)
 {
 	if (!mapping || mapping->module->kind == MODULE_ANONYMOUS ||
 	    !mapping_link_address(mapping, frame->pc - frame->after_call, &place->address))
@@ -96,25 +97,25 @@ const struct rule *rule_book_keep(struct rule_book *book, const struct rule *rul
 	}
 }
 
-static const struct rule *rule_at(struct rule_book *book, const struct place *place)
+static const struct rule *rule_at(struct rule_book *book, const struct module_place *place)
 {
 	union map_value *known = map_slot(&book->rules, place->address,
 					  (uintptr_t)place->module | place->after_call);
 	struct rule rule;
 
 	if (!known->pointer || book->never_remembers) {
-		derive_rule(book->tracer, place, &rule);
+		derive_rule(book->explorer, place, &rule);
 		known->pointer = (void *)rule_book_keep(book, &rule);
 	}
 	return known->pointer;
 }
 
-struct site rule_book_look_up(struct rule_book *book, const struct process_view *process,
-			      const struct frame *frame)
+struct rule_site rule_book_look_up(struct rule_book *book, const struct process_view *process,
+				   const struct frame_state *frame)
 {
-	struct site site = { address_space_find(process->space, frame->pc - frame->after_call),
-			     &missing };
-	struct place place;
+	struct rule_site site = { address_space_find(process->space, frame->pc - frame->after_call),
+				  &missing };
+	struct module_place place;
 
 	if (rule_book_place(book, process, site.mapping, frame, &place))
 		site.rule = rule_at(book, &place);

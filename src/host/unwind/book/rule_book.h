@@ -6,7 +6,7 @@
 #include "host/unwind/code/code_rule.h"
 
 /* What there is at a run-time address. */
-struct site {
+struct rule_site {
 	struct mapping *mapping; /* or NULL */
 	const struct rule *rule;
 };
@@ -22,7 +22,7 @@ struct process_view {
 
 struct rule_book {
 	bool never_remembers;
-	struct tracer *tracer;
+	struct explorer *explorer;
 	struct map spaces;  /* target to libunwind's address space */
 	struct map modules; /* image and target to struct module_tables */
 	struct map rules;   /* place to one of `distinct` */
@@ -30,7 +30,7 @@ struct rule_book {
 	struct recent_site {
 		uint64_t address;
 		uint64_t key; /* the process view's version, and the kind of frame */
-		struct site site;
+		struct rule_site site;
 	} recent[RECENT_SITES];
 };
 
@@ -39,16 +39,18 @@ void rule_book_destroy(struct rule_book *book);
 
 /* False where the host has nothing of the module. */
 bool rule_book_place(struct rule_book *book, const struct process_view *process,
-		     struct mapping *mapping, const struct frame *frame, struct place *place);
+		     struct mapping *mapping, const struct frame_state *frame,
+		     struct module_place *place);
 
 /* Returns the book's own copy of a finished rule. */
 const struct rule *rule_book_keep(struct rule_book *book, const struct rule *rule);
 
-struct site rule_book_look_up(struct rule_book *book, const struct process_view *process,
-			      const struct frame *frame);
+struct rule_site rule_book_look_up(struct rule_book *book, const struct process_view *process,
+				   const struct frame_state *frame);
 
-static inline struct site rule_book_site(struct rule_book *book, const struct process_view *process,
-					 const struct frame *frame)
+static inline struct rule_site rule_book_site(struct rule_book *book,
+					      const struct process_view *process,
+					      const struct frame_state *frame)
 {
 	uint64_t key = process->version << 4 | (process->target->word_size & 8) |
 		       (unsigned)frame->thumb << 2 | (unsigned)frame->after_call << 1 | 1;

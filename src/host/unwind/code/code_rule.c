@@ -71,16 +71,16 @@ static bool has_reloaded_link(const struct machine *machine)
 }
 
 /* A way out by an indirect jump that may be a switch is only noted in `tail_call`. */
-static bool rule_to_return(struct tracer *tracer, const struct place *place, struct rule *rule,
-			   struct rule *tail_call)
+static bool rule_to_return(struct explorer *explorer, const struct module_place *place,
+			   struct rule *rule, struct rule *tail_call)
 {
-	const struct machine *machine = &tracer->path.machine;
+	const struct machine *machine = &explorer->path.machine;
 
-	tracer_start(tracer, place->module, place->address);
+	explorer_start(explorer, place->module, place->address);
 	if (place->after_call)
-		machine_forget(&tracer->path.machine, place->module->target->link);
-	while (tracer_advance(tracer)) {
-		enum flow flow = tracer_execute(tracer)->flow;
+		machine_forget(&explorer->path.machine, place->module->target->link);
+	while (explorer_advance(explorer)) {
+		enum flow flow = explorer_execute(explorer)->flow;
 
 		if (flow == FLOW_RETURN && code_rule_of_return(machine, RULE_INFERRED, rule))
 			return true;
@@ -95,10 +95,10 @@ static bool rule_to_return(struct tracer *tracer, const struct place *place, str
 }
 
 /* The first slot that the prologue saved a register in, or NULL. */
-static const struct slot *slot_of(const struct machine *machine, unsigned number)
+static const struct saved_register *slot_of(const struct machine *machine, unsigned number)
 {
-	for (const struct slot *slot = machine->slots; slot < machine->slots + machine->slot_count;
-	     slot++)
+	for (const struct saved_register *slot = machine->slots;
+	     slot < machine->slots + machine->slot_count; slot++)
 		if (slot->address.base == machine->target->sp &&
 		    is_start_value(&slot->value, number))
 			return slot;
@@ -114,7 +114,7 @@ static unsigned register_that_finds_frame(const struct machine *machine)
 	for (size_t i = 0; i < target->record_count; i++) {
 		const struct frame_record *record = &target->records[i];
 		const struct term *value = &machine->registers[record->pointer];
-		const struct slot *saved = slot_of(machine, record->pointer);
+		const struct saved_register *saved = slot_of(machine, record->pointer);
 
 		if (saved && value->kind == TERM_SUM && value->base == target->sp &&
 		    (sp_is_lost ||
@@ -131,7 +131,7 @@ static bool rule_of_prologue(const struct machine *machine, struct rule *rule)
 	const struct unwind_target *target = machine->target;
 	int64_t pushed = target->link == NO_REGISTER ? target->word_size : 0; /* by the call */
 	unsigned base = register_that_finds_frame(machine);
-	const struct slot *saved = slot_of(machine, target->link);
+	const struct saved_register *saved = slot_of(machine, target->link);
 	struct term return_address;
 
 	if (pushed || saved)
@@ -161,25 +161,25 @@ static bool has_frame(const struct machine *machine)
 }
 
 /* With REACH_MAYBE, `rule` may hold for the cases of a switch, which cannot be followed. */
-enum reach code_rule_from_start(struct tracer *tracer, const struct module_tables *module,
-				uint64_t start, const struct place *place, struct rule *rule)
+enum reach code_rule_from_start(struct explorer *explorer, const struct module_tables *module,
+				uint64_t start, const struct module_place *place, struct rule *rule)
 {
-	const struct path *path = &tracer->path;
+	const struct code_path *path = &explorer->path;
 	enum reach reach = REACH_NO;
 	bool arrived = false;
 
 	rule_start(rule, RULE_UNKNOWN);
-	tracer_start(tracer, module, start);
-	while (!arrived && tracer_advance(tracer)) {
+	explorer_start(explorer, module, start);
+	while (!arrived && explorer_advance(explorer)) {
 		const struct instruction *last;
 
 		arrived = place && !place->after_call && path->address == place->address;
 		if (arrived)
 			break;
-		last = tracer_execute(tracer);
+		last = explorer_execute(explorer);
 		arrived = place && place->after_call && is_call(last) &&
 			  path->address == place->address;
-		if (last->flow == FLOW_LEAVE && reach == REACH_NO && tracer->steps <= STUB_LENGTH)
+		if (last->flow == FLOW_LEAVE && reach == REACH_NO && explorer->steps <= STUB_LENGTH)
 			reach = REACH_STUB;
 		else if (last->flow >= FLOW_SWITCH && last->flow <= FLOW_INDIRECT)
 			reach = REACH_MAYBE;
@@ -188,13 +188,13 @@ enum reach code_rule_from_start(struct tracer *tracer, const struct module_table
 			rule_of_prologue(&path->machine, rule);
 	}
 	if (!arrived)
-		return tracer->gave_up ? REACH_MAYBE : reach;
+		return explorer->gave_up ? REACH_MAYBE : reach;
 	if (!rule_of_prologue(&path->machine, rule))
 		rule_start(rule, RULE_UNKNOWN);
 	return REACH_YES;
 }
 
-static bool is_past_the_end(struct tracer *tracer, const struct place *place,
+static bool is_past_the_end(struct explorer *explorer, const struct module_place *place,
 			    const struct symbol *function)
 {
 	struct instruction call;
@@ -205,10 +205,10 @@ static bool is_past_the_end(struct tracer *tracer, const struct place *place,
 	    function != module_symbol_at(place->module->module, place_instruction(place) + 1))
 		return true;
 	return call_ends_at(place->module, place->address, &call) && call.flow == FLOW_CALL &&
-	       !tracer_may_return(tracer, place->module, call.target);
+	       !explorer_may_return(explorer, place->module, call.target);
 }
 
-bool code_rule_infer(struct tracer *tracer, const struct place *place, uint64_t start,
+bool code_rule_infer(struct explorer *explorer, const struct module_place *place, uint64_t start,
 		     struct rule *rule)
 {
 	struct module *module = place->module->module;
@@ -217,31 +217,31 @@ bool code_rule_infer(struct tracer *tracer, const struct place *place, uint64_t 
 	struct rule tail_call;
 
 	rule_start(&tail_call, RULE_UNKNOWN);
-	if (!is_past_the_end(tracer, place, function) &&
-	    rule_to_return(tracer, place, rule, &tail_call))
+	if (!is_past_the_end(explorer, place, function) &&
+	    rule_to_return(explorer, place, rule, &tail_call))
 		return true;
 	/* The cold part of a function is entered with the frame already built. */
 	if (function)
 		start = strstr(function->name, ".cold") ? 0 : function->address;
 	if (start) {
-		code_rule_from_start(tracer, place->module, start | thumb_bit, place, rule);
+		code_rule_from_start(explorer, place->module, start | thumb_bit, place, rule);
 		if (rule->kind == RULE_INFERRED)
 			return true;
 	}
-	if (!function && !start && start_search_rule(tracer, place, rule))
+	if (!function && !start && start_search_rule(explorer, place, rule))
 		return true;
 	memcpy(rule, &tail_call, rule_size(&tail_call));
 	return rule->kind == RULE_INFERRED;
 }
 
-bool code_is_function(struct tracer *tracer, struct module_tables *module, uint64_t start)
+bool code_is_function(struct explorer *explorer, struct module_tables *module, uint64_t start)
 {
 	const struct unwind_target *target = module->target;
-	const struct place place = { module, start, false };
+	const struct module_place place = { module, start, false };
 	struct rule rule, tail_call;
 
 	rule_start(&tail_call, RULE_UNKNOWN);
-	if (!rule_to_return(tracer, &place, &rule, &tail_call))
+	if (!rule_to_return(explorer, &place, &rule, &tail_call))
 		return false;
 	if (target->link != NO_REGISTER)
 		return is_start_value(&rule.return_address, target->link);

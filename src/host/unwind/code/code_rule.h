@@ -8,14 +8,14 @@
 #include "host/unwind/code/explorer.h"
 
 /* Where a frame is in a module's code. */
-struct place {
+struct module_place {
 	struct module_tables *module;
 	uint64_t address;
 	bool after_call;
 };
 
 /* An address inside the instruction that the frame is running. */
-static inline uint64_t place_instruction(const struct place *place)
+static inline uint64_t place_instruction(const struct module_place *place)
 {
 	return without_thumb_bit(place->module, place->address) - place->after_call;
 }
@@ -24,7 +24,7 @@ static inline uint64_t place_instruction(const struct place *place)
  * Gives a RULE_INFERRED for code without a table, from the way to its return or from its start.
  * `start` serves where there is no symbol, and may be 0.
  */
-bool code_rule_infer(struct tracer *tracer, const struct place *place, uint64_t start,
+bool code_rule_infer(struct explorer *explorer, const struct module_place *place, uint64_t start,
 		     struct rule *rule);
 
 enum reach {
@@ -38,11 +38,12 @@ enum reach {
  * Whether a call to `start` leads to the place without a further call. With REACH_YES, `rule`
  * is a RULE_INFERRED or a RULE_UNKNOWN. A NULL place is one in another module.
  */
-enum reach code_rule_from_start(struct tracer *tracer, const struct module_tables *module,
-				uint64_t start, const struct place *place, struct rule *rule);
+enum reach code_rule_from_start(struct explorer *explorer, const struct module_tables *module,
+				uint64_t start, const struct module_place *place,
+				struct rule *rule);
 
 /* Whether the code at `start` can return as a function that is entered there would. */
-bool code_is_function(struct tracer *tracer, struct module_tables *module, uint64_t start);
+bool code_is_function(struct explorer *explorer, struct module_tables *module, uint64_t start);
 
 /* Makes a rule of a machine that has just returned. False if too little is known. */
 bool code_rule_of_return(const struct machine *machine, enum rule_kind kind, struct rule *rule);

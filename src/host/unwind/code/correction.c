@@ -5,10 +5,10 @@
 #define LONGEST_EPILOGUE 16 /* instructions */
 
 /* Gives the rule for the start of a trace, if a table is right where the trace has got to. */
-static bool rule_by_table_at(const struct tracer *tracer, const struct place *place,
+static bool rule_by_table_at(const struct explorer *explorer, const struct module_place *place,
 			     uint64_t address, struct rule *rule)
 {
-	struct machine machine = tracer->path.machine;
+	struct machine machine = explorer->path.machine;
 	struct table_entry entry;
 	struct exidx_copy copy;
 	struct rule there;
@@ -20,9 +20,9 @@ static bool rule_by_table_at(const struct tracer *tracer, const struct place *pl
 	       code_rule_of_return(&machine, RULE_KNOWN, rule);
 }
 
-static bool rule_by_callee(const struct tracer *tracer, struct rule *rule)
+static bool rule_by_callee(const struct explorer *explorer, struct rule *rule)
 {
-	struct machine machine = tracer->path.machine;
+	struct machine machine = explorer->path.machine;
 
 	code_return_for_callee(&machine);
 	return code_rule_of_return(&machine, RULE_KNOWN, rule);
@@ -35,41 +35,44 @@ static bool has_popped(const struct machine *machine)
 	return sp->base != machine->target->sp || sp->offset > 0;
 }
 
-static bool rule_by_prologue(struct tracer *tracer, const struct place *place, struct rule *rule)
+static bool rule_by_prologue(struct explorer *explorer, const struct module_place *place,
+			     struct rule *rule)
 {
 	const struct symbol *function =
 		module_symbol_at(place->module->module, place_instruction(place));
 
 	return function &&
-	       code_rule_from_start(tracer, place->module, function->address | (place->address & 1),
-				    place, rule) == REACH_YES &&
+	       code_rule_from_start(explorer, place->module,
+				    function->address | (place->address & 1), place,
+				    rule) == REACH_YES &&
 	       rule->kind == RULE_INFERRED;
 }
 
 /* EXIDX holds at calls, so the way to the nearest call or return gives the exact rule. */
-static void correct_exidx(struct tracer *tracer, const struct place *place, struct rule *rule)
+static void correct_exidx(struct explorer *explorer, const struct module_place *place,
+			  struct rule *rule)
 {
 	bool met_switch = false, met_doubt = false;
 	struct rule other;
 
-	tracer_start(tracer, place->module, place->address);
-	while (tracer_advance(tracer) && !tracer->path.calls) {
-		const struct instruction *last = tracer_execute(tracer);
-		const struct machine *machine = &tracer->path.machine;
+	explorer_start(explorer, place->module, place->address);
+	while (explorer_advance(explorer) && !explorer->path.calls) {
+		const struct instruction *last = explorer_execute(explorer);
+		const struct machine *machine = &explorer->path.machine;
 		bool leaves = last->flow == FLOW_LEAVE ||
 			      (last->flow == FLOW_INDIRECT && has_popped(machine));
 
-		if ((is_call(last) && rule_by_table_at(tracer, place, last->address, rule)) ||
+		if ((is_call(last) && rule_by_table_at(explorer, place, last->address, rule)) ||
 		    (last->flow == FLOW_RETURN && code_rule_of_return(machine, RULE_KNOWN, rule)) ||
-		    (leaves && rule_by_callee(tracer, rule)))
+		    (leaves && rule_by_callee(explorer, rule)))
 			return;
 		if (last->flow == FLOW_SWITCH && !met_switch)
-			met_switch = rule_by_table_at(tracer, place, last->address, rule);
+			met_switch = rule_by_table_at(explorer, place, last->address, rule);
 		met_doubt |= last->flow == FLOW_INDIRECT || is_call(last);
 	}
 	if (met_switch)
 		return;
-	if (rule_by_prologue(tracer, place, &other)) {
+	if (rule_by_prologue(explorer, place, &other)) {
 		memcpy(rule, &other, rule_size(&other));
 		rule->kind = RULE_KNOWN;
 	} else if (met_doubt) {
@@ -99,24 +102,24 @@ static bool is_ahead_of(const struct rule *code, const struct rule *table,
 }
 
 /* Some compilers describe no epilogues, and gcc does not finish those of realigned frames. */
-static void correct_epilogue(struct tracer *tracer, const struct place *place,
+static void correct_epilogue(struct explorer *explorer, const struct module_place *place,
 			     const struct table_entry *entry, struct rule *rule)
 {
 	const struct instruction *last = NULL;
 	struct rule code;
 	bool found;
 
-	tracer_start(tracer, place->module, place->address);
-	while (tracer->steps < LONGEST_EPILOGUE && (!last || last->flow == FLOW_NEXT) &&
-	       tracer_advance(tracer))
-		last = tracer_execute(tracer);
+	explorer_start(explorer, place->module, place->address);
+	while (explorer->steps < LONGEST_EPILOGUE && (!last || last->flow == FLOW_NEXT) &&
+	       explorer_advance(explorer))
+		last = explorer_execute(explorer);
 	if (!last || last->conditional)
 		return;
 	if (last->flow == FLOW_JUMP && (last->target < entry->start || last->target >= entry->end))
-		found = rule_by_table_at(tracer, place, last->target, &code);
+		found = rule_by_table_at(explorer, place, last->target, &code);
 	else
 		found = last->flow == FLOW_RETURN &&
-			code_rule_of_return(&tracer->path.machine, RULE_KNOWN, &code);
+			code_rule_of_return(&explorer->path.machine, RULE_KNOWN, &code);
 	if (found && is_ahead_of(&code, rule, place->module->target))
 		memcpy(rule, &code, rule_size(&code));
 }
@@ -136,7 +139,7 @@ static bool saves_above_frame(const struct rule *rule)
  * Assembly code often opens a table entry and describes nothing in it. And glibc's lazy binding on
  * aarch64 leaves out what the PLT has pushed, which shows from its second instruction on.
  */
-static bool may_be_careless(const struct place *place, const struct table_entry *entry,
+static bool may_be_careless(const struct module_place *place, const struct table_entry *entry,
 			    const struct rule *rule)
 {
 	const struct unwind_target *target = place->module->target;
@@ -149,12 +152,12 @@ static bool may_be_careless(const struct place *place, const struct table_entry 
 	       saves_above_frame(&next);
 }
 
-static bool correct_careless(struct tracer *tracer, const struct place *place, uint64_t start,
-			     struct rule *rule)
+static bool correct_careless(struct explorer *explorer, const struct module_place *place,
+			     uint64_t start, struct rule *rule)
 {
 	struct rule code;
 
-	if (!code_rule_infer(tracer, place, start, &code) ||
+	if (!code_rule_infer(explorer, place, start, &code) ||
 	    (same_place(&code.cfa, &rule->cfa) &&
 	     same_place(&code.return_address, &rule->return_address)))
 		return false;
@@ -162,18 +165,18 @@ static bool correct_careless(struct tracer *tracer, const struct place *place, u
 	return true;
 }
 
-void correct_table_rule(struct tracer *tracer, const struct place *place,
+void correct_table_rule(struct explorer *explorer, const struct module_place *place,
 			const struct table_entry *entry, struct rule *rule)
 {
 	if (!place->module->has_code || rule->kind != RULE_TABLE || rule->is_signal_frame)
 		return;
 	if (entry->format != TABLE_EXIDX && may_be_careless(place, entry, rule) &&
-	    correct_careless(tracer, place, entry->start, rule))
+	    correct_careless(explorer, place, entry->start, rule))
 		return;
 	if (place->after_call)
 		return;
 	if (entry->format == TABLE_EXIDX)
-		correct_exidx(tracer, place, rule);
+		correct_exidx(explorer, place, rule);
 	else if (place->module->target->link != NO_REGISTER || rule->expressions.size)
-		correct_epilogue(tracer, place, entry, rule);
+		correct_epilogue(explorer, place, entry, rule);
 }

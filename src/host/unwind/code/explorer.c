@@ -11,40 +11,40 @@ enum {
 	NEVER_RETURNS
 };
 
-struct tracer *tracer_create(void)
+struct explorer *explorer_create(void)
 {
-	struct tracer *tracer = HEAP_NEW(struct tracer);
+	struct explorer *explorer = HEAP_NEW(struct explorer);
 
-	tracer->returns = HEAP_NEW(struct map);
-	return tracer;
+	explorer->returns = HEAP_NEW(struct map);
+	return explorer;
 }
 
-void tracer_destroy(struct tracer *tracer)
+void explorer_destroy(struct explorer *explorer)
 {
-	if (tracer->inner)
-		tracer_destroy(tracer->inner);
-	if (!tracer->depth) {
-		map_free(tracer->returns);
-		free(tracer->returns);
+	if (explorer->inner)
+		explorer_destroy(explorer->inner);
+	if (!explorer->depth) {
+		map_free(explorer->returns);
+		free(explorer->returns);
 	}
-	free(tracer->branches.items);
-	free(tracer->after_calls.items);
-	free(tracer);
+	free(explorer->branches.items);
+	free(explorer->after_calls.items);
+	free(explorer);
 }
 
-void tracer_start(struct tracer *tracer, const struct module_tables *module, uint64_t address)
+void explorer_start(struct explorer *explorer, const struct module_tables *module, uint64_t address)
 {
-	tracer->module = module;
-	tracer->path.address = address;
-	tracer->path.calls = 0;
-	tracer->path.skipped_stack = false;
-	machine_start(&tracer->path.machine, module->target);
-	tracer->gave_up = false;
-	tracer->steps = 0;
-	tracer->path_goes_on = true;
-	tracer->branches.count = tracer->next_branch = 0;
-	tracer->after_calls.count = tracer->next_after_call = 0;
-	tracer->run++;
+	explorer->module = module;
+	explorer->path.address = address;
+	explorer->path.calls = 0;
+	explorer->path.skipped_stack = false;
+	machine_start(&explorer->path.machine, module->target);
+	explorer->gave_up = false;
+	explorer->steps = 0;
+	explorer->path_goes_on = true;
+	explorer->branches.count = explorer->next_branch = 0;
+	explorer->after_calls.count = explorer->next_after_call = 0;
+	explorer->run++;
 }
 
 struct bytes code_at(const struct module_tables *module, uint64_t address)
@@ -78,13 +78,13 @@ struct instruction instruction_at(const struct module_tables *module, uint64_t a
 	return execute(module, &machine, address);
 }
 
-static bool first_visit(struct tracer *tracer, uint64_t address)
+static bool first_visit(struct explorer *explorer, uint64_t address)
 {
 	for (uint64_t at = hash_u64(address);; at++) {
-		struct visit *visit = &tracer->visits[at % COUNT_OF(tracer->visits)];
+		struct visited_address *visit = &explorer->visits[at % COUNT_OF(explorer->visits)];
 
-		if (visit->run != tracer->run) {
-			*visit = (struct visit){ (uint32_t)address, tracer->run };
+		if (visit->run != explorer->run) {
+			*visit = (struct visited_address){ (uint32_t)address, explorer->run };
 			return true;
 		}
 		if (visit->address == (uint32_t)address)
@@ -124,82 +124,86 @@ static bool is_named_final(const struct module_tables *module, uint64_t address)
 	return false;
 }
 
-static bool finds_way_out(struct tracer *tracer, const struct module_tables *module, uint64_t start)
+static bool finds_way_out(struct explorer *explorer, const struct module_tables *module,
+			  uint64_t start)
 {
-	tracer_start(tracer, module, start);
-	while (tracer_advance(tracer)) {
-		enum flow flow = tracer_execute(tracer)->flow;
+	explorer_start(explorer, module, start);
+	while (explorer_advance(explorer)) {
+		enum flow flow = explorer_execute(explorer)->flow;
 
 		if (flow >= FLOW_SWITCH && flow <= FLOW_RETURN)
 			return true;
 	}
-	return tracer->gave_up;
+	return explorer->gave_up;
 }
 
-bool tracer_may_return(struct tracer *tracer, const struct module_tables *module, uint64_t function)
+bool explorer_may_return(struct explorer *explorer, const struct module_tables *module,
+			 uint64_t function)
 {
-	uint64_t known = map_get(tracer->returns, function, (uintptr_t)module).number;
+	uint64_t known = map_get(explorer->returns, function, (uintptr_t)module).number;
 
-	if (known || tracer->depth == DEEPEST_LOOK)
+	if (known || explorer->depth == DEEPEST_LOOK)
 		return known != NEVER_RETURNS;
-	if (!tracer->inner) {
-		tracer->inner = HEAP_NEW(struct tracer);
-		tracer->inner->depth = tracer->depth + 1;
-		tracer->inner->returns = tracer->returns;
+	if (!explorer->inner) {
+		explorer->inner = HEAP_NEW(struct explorer);
+		explorer->inner->depth = explorer->depth + 1;
+		explorer->inner->returns = explorer->returns;
 	}
 	/* For now, so that recursion ends. */
-	map_slot(tracer->returns, function, (uintptr_t)module)->number = MAY_RETURN;
-	if (!is_named_final(module, function) && finds_way_out(tracer->inner, module, function))
+	map_slot(explorer->returns, function, (uintptr_t)module)->number = MAY_RETURN;
+	if (!is_named_final(module, function) && finds_way_out(explorer->inner, module, function))
 		return true;
-	map_slot(tracer->returns, function, (uintptr_t)module)->number = NEVER_RETURNS;
+	map_slot(explorer->returns, function, (uintptr_t)module)->number = NEVER_RETURNS;
 	return false;
 }
 
-static bool take_next_path(struct tracer *tracer)
+static bool take_next_path(struct explorer *explorer)
 {
-	if (tracer->next_branch < tracer->branches.count) {
-		tracer->path = tracer->branches.items[tracer->next_branch++];
+	if (explorer->next_branch < explorer->branches.count) {
+		explorer->path = explorer->branches.items[explorer->next_branch++];
 		return true;
 	}
-	tracer->branches.count = tracer->next_branch = 0;
-	while (tracer->next_after_call < tracer->after_calls.count) {
-		const struct path *path = &tracer->after_calls.items[tracer->next_after_call++];
+	explorer->branches.count = explorer->next_branch = 0;
+	while (explorer->next_after_call < explorer->after_calls.count) {
+		const struct code_path *path =
+			&explorer->after_calls.items[explorer->next_after_call++];
 
-		if (!path->callee || tracer_may_return(tracer, tracer->module, path->callee)) {
-			tracer->path = *path;
+		if (!path->callee ||
+		    explorer_may_return(explorer, explorer->module, path->callee)) {
+			explorer->path = *path;
 			return true;
 		}
 	}
 	return false;
 }
 
-bool tracer_advance(struct tracer *tracer)
+bool explorer_advance(struct explorer *explorer)
 {
-	if (tracer->steps++ >= TRACER_BUDGET) {
-		tracer->gave_up = true;
+	if (explorer->steps++ >= EXPLORER_BUDGET) {
+		explorer->gave_up = true;
 		return false;
 	}
-	while (!tracer->path_goes_on || !first_visit(tracer, tracer->path.address)) {
-		if (!take_next_path(tracer))
+	while (!explorer->path_goes_on || !first_visit(explorer, explorer->path.address)) {
+		if (!take_next_path(explorer))
 			return false;
-		tracer->path_goes_on = true;
+		explorer->path_goes_on = true;
 	}
 	return true;
 }
 
-static void go_past_call(struct tracer *tracer)
+static void go_past_call(struct explorer *explorer)
 {
-	const struct module_tables *module = tracer->module;
-	uint64_t next = without_thumb_bit(module, tracer->path.address);
+	const struct module_tables *module = explorer->module;
+	uint64_t next = without_thumb_bit(module, explorer->path.address);
 	const struct symbol *function = module_symbol_at(module->module, next - 1);
-	struct path *path;
+	struct code_path *path;
 
 	if (function && function != module_symbol_at(module->module, next))
 		return;
-	path = VECTOR_ADD(&tracer->after_calls);
-	*path = tracer->path;
+	path = VECTOR_ADD(&explorer->after_calls);
+	*path = explorer->path;
 	path->calls++;
-	path->callee = tracer->last.flow == FLOW_CALL ? tracer->last.target : 0;
+	path->callee = explorer->last.flow == FLOW_CALL ? explorer->last.target : 0;
 	machine_forget(&path->machine, module->target->link);
 }
 
@@ -207,46 +211,46 @@ static void go_past_call(struct tracer *tracer)
  * ARM makes any instruction conditional. Those that do not leave the path are taken as skipped,
  * and so is a way out that depends on a skipped change of the stack pointer.
  */
-static void settle_condition(struct tracer *tracer, struct machine *before)
+static void settle_condition(struct explorer *explorer, struct machine *before)
 {
-	struct path *path = &tracer->path;
+	struct code_path *path = &explorer->path;
 	unsigned sp = before->target->sp;
 	bool moved = memcmp(&before->registers[sp], &path->machine.registers[sp],
 			    sizeof(before->registers[sp])) != 0;
 
 	before->conditional_left = path->machine.conditional_left;
-	if (tracer->last.flow == FLOW_NEXT || path->skipped_stack) {
+	if (explorer->last.flow == FLOW_NEXT || path->skipped_stack) {
 		path->skipped_stack |= moved;
 		path->machine = *before;
-		tracer->last.flow = FLOW_NEXT;
+		explorer->last.flow = FLOW_NEXT;
 	} else {
-		struct path *not_taken = VECTOR_ADD(&tracer->branches);
+		struct code_path *not_taken = VECTOR_ADD(&explorer->branches);
 
-		*not_taken = (struct path){ path->address, path->calls, .machine = *before };
+		*not_taken = (struct code_path){ path->address, path->calls, .machine = *before };
 	}
 }
 
-const struct instruction *tracer_execute(struct tracer *tracer)
+const struct instruction *explorer_execute(struct explorer *explorer)
 {
-	bool anything_is_conditional = tracer->module->target->has_thumb;
-	struct instruction *last = &tracer->last;
-	struct path *path = &tracer->path;
+	bool anything_is_conditional = explorer->module->target->has_thumb;
+	struct instruction *last = &explorer->last;
+	struct code_path *path = &explorer->path;
 	struct machine before;
 
 	if (anything_is_conditional)
 		before = path->machine;
-	*last = execute(tracer->module, &path->machine, path->address);
+	*last = execute(explorer->module, &path->machine, path->address);
 	path->address += last->length;
 	if (!last->conditional)
 		path->skipped_stack = false;
 	else if (anything_is_conditional)
-		settle_condition(tracer, &before);
+		settle_condition(explorer, &before);
 	else
-		*VECTOR_ADD(&tracer->branches) = *path;
+		*VECTOR_ADD(&explorer->branches) = *path;
 	if (is_call(last))
-		go_past_call(tracer);
+		go_past_call(explorer);
 	else if (last->flow == FLOW_JUMP)
 		path->address = last->target;
-	tracer->path_goes_on = last->flow == FLOW_NEXT || last->flow == FLOW_JUMP;
+	explorer->path_goes_on = last->flow == FLOW_NEXT || last->flow == FLOW_JUMP;
 	return last;
 }

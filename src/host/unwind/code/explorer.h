@@ -6,7 +6,7 @@
 #include "host/unwind/instructions/machine.h"
 #include "host/unwind/tables/module_tables.h"
 
-struct path {
+struct code_path {
 	uint64_t address;
 	unsigned calls;	    /* that it has come past */
 	uint64_t callee;    /* of the last one, or 0 if that was indirect */
@@ -14,46 +14,47 @@ struct path {
 	struct machine machine;
 };
 
-#define TRACER_BUDGET 8192 /* instructions */
+#define EXPLORER_BUDGET 8192 /* instructions */
 
-struct tracer {
+struct explorer {
 	const struct module_tables *module;
-	struct path path;	 /* before tracer_execute(), and after it */
+	struct code_path path;	 /* before explorer_execute(), and after it */
 	struct instruction last; /* what that found */
 	bool gave_up;		 /* there were more instructions than the budget */
 
-	struct tracer *inner; /* looks into the functions that this one comes past */
+	struct explorer *inner; /* looks into the functions that this one comes past */
 	unsigned depth;
 	struct map *returns; /* what all have learned of those */
 
 	unsigned steps;
 	bool path_goes_on;
-	VECTOR(struct path) branches;
-	VECTOR(struct path) after_calls;
+	VECTOR(struct code_path) branches;
+	VECTOR(struct code_path) after_calls;
 	size_t next_branch;
 	size_t next_after_call;
 	uint32_t run;
-	struct visit {
+	struct visited_address {
 		uint32_t address;
 		uint32_t run;
-	} visits[2 * TRACER_BUDGET];
+	} visits[2 * EXPLORER_BUDGET];
 };
 
-struct tracer *tracer_create(void);
-void tracer_destroy(struct tracer *tracer);
+struct explorer *explorer_create(void);
+void explorer_destroy(struct explorer *explorer);
 
-void tracer_start(struct tracer *tracer, const struct module_tables *module, uint64_t address);
+void explorer_start(struct explorer *explorer, const struct module_tables *module,
+		    uint64_t address);
 
 /*
  * Moves to an instruction that no path has run yet, or returns false. Paths past fewer calls come
  * first, because a call may never return, and then what follows it belongs elsewhere.
  */
-bool tracer_advance(struct tracer *tracer);
-const struct instruction *tracer_execute(struct tracer *tracer);
+bool explorer_advance(struct explorer *explorer);
+const struct instruction *explorer_execute(struct explorer *explorer);
 
 /* False where the code shows that a call to `function` never comes back. */
-bool tracer_may_return(struct tracer *tracer, const struct module_tables *module,
-		       uint64_t function);
+bool explorer_may_return(struct explorer *explorer, const struct module_tables *module,
+			 uint64_t function);
 
 /* Empty where the module's file has no code. */
 struct bytes code_at(const struct module_tables *module, uint64_t address);

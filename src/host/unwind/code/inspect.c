@@ -55,21 +55,21 @@ bool is_thumb_code(const struct module_tables *module, uint64_t address)
 }
 
 /* No function can afford to lose its stack pointer before it has saved anything. */
-static bool abandons_stack(struct tracer *tracer, const struct module_tables *module,
+static bool abandons_stack(struct explorer *explorer, const struct module_tables *module,
 			   uint64_t entry)
 {
-	const struct machine *machine = &tracer->path.machine;
+	const struct machine *machine = &explorer->path.machine;
 
-	tracer_start(tracer, module, entry);
-	while (!machine->slot_count && tracer_advance(tracer) &&
-	       tracer_execute(tracer)->flow == FLOW_NEXT)
+	explorer_start(explorer, module, entry);
+	while (!machine->slot_count && explorer_advance(explorer) &&
+	       explorer_execute(explorer)->flow == FLOW_NEXT)
 		if (machine->registers[module->target->sp].base == BASE_LOST)
 			return true;
 	return false;
 }
 
 /* It is a straight run that ends in a jump, a trap, a call after a call, or a function it calls. */
-static bool is_in_run_from(struct tracer *tracer, const struct module_tables *module,
+static bool is_in_run_from(struct explorer *explorer, const struct module_tables *module,
 			   uint64_t entry, uint64_t address)
 {
 	bool holds_address = false, has_call = false, was_call = false;
@@ -92,10 +92,10 @@ static bool is_in_run_from(struct tracer *tracer, const struct module_tables *mo
 		at += instruction.length;
 	}
 	/* Old linkers give a library the entry of whatever function comes first. */
-	return holds_address && (has_call || abandons_stack(tracer, module, entry));
+	return holds_address && (has_call || abandons_stack(explorer, module, entry));
 }
 
-bool is_in_entry_code(struct tracer *tracer, const struct place *place)
+bool is_in_entry_code(struct explorer *explorer, const struct module_place *place)
 {
 	const struct module_tables *module = place->module;
 	uint64_t entry = module->entry;
@@ -110,10 +110,10 @@ bool is_in_entry_code(struct tracer *tracer, const struct place *place)
 		return false;
 	if (!module->has_code)
 		return address - start < USUAL_ENTRY_CODE;
-	return is_in_run_from(tracer, module, entry, address);
+	return is_in_run_from(explorer, module, entry, address);
 }
 
-const struct landmark *landmark_at(const struct place *place, unsigned *offset)
+const struct landmark *landmark_at(const struct module_place *place, unsigned *offset)
 {
 	const struct unwind_target *target = place->module->target;
 	uint64_t address = without_thumb_bit(place->module, place->address);

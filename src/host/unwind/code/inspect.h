@@ -11,9 +11,9 @@ bool call_ends_at(const struct module_tables *module, uint64_t address, struct i
 bool is_thumb_code(const struct module_tables *module, uint64_t address);
 
 /* Whether the place is in the code that the kernel or the dynamic loader starts a program at. */
-bool is_in_entry_code(struct tracer *tracer, const struct place *place);
+bool is_in_entry_code(struct explorer *explorer, const struct module_place *place);
 
 /* The landmark that holds the place, and how far into it the place is, or NULL. */
-const struct landmark *landmark_at(const struct place *place, unsigned *offset);
+const struct landmark *landmark_at(const struct module_place *place, unsigned *offset);
 
 #endif

@@ -7,7 +7,7 @@
 #define MISSES_TO_GIVE_UP 4
 
 /* Whether code that starts here could only be reached by a call or a jump. */
-static bool follows_an_end(struct tracer *tracer, const struct module_tables *module,
+static bool follows_an_end(struct explorer *explorer, const struct module_tables *module,
 			   uint64_t address)
 {
 	const struct unwind_target *target = module->target;
@@ -20,7 +20,7 @@ static bool follows_an_end(struct tracer *tracer, const struct module_tables *mo
 
 		if (before.length != length || before.conditional)
 			continue;
-		if (before.flow == FLOW_CALL ? !tracer_may_return(tracer, module, before.target)
+		if (before.flow == FLOW_CALL ? !explorer_may_return(explorer, module, before.target)
 					     : before.flow >= FLOW_JUMP)
 			return true;
 	}
@@ -28,14 +28,15 @@ static bool follows_an_end(struct tracer *tracer, const struct module_tables *mo
 }
 
 /* Whether the stack grows within the first few instructions. */
-static bool opens_frame(struct tracer *tracer, const struct module_tables *module, uint64_t start)
+static bool opens_frame(struct explorer *explorer, const struct module_tables *module,
+			uint64_t start)
 {
-	const struct term *sp = &tracer->path.machine.registers[module->target->sp];
+	const struct term *sp = &explorer->path.machine.registers[module->target->sp];
 	unsigned most = module->target->code_alignment > 1 ? 1 : PROLOGUE_LEAD;
 
-	tracer_start(tracer, module, start);
-	while (!sp->offset && tracer->steps < most && tracer_advance(tracer))
-		tracer_execute(tracer);
+	explorer_start(explorer, module, start);
+	while (!sp->offset && explorer->steps < most && explorer_advance(explorer))
+		explorer_execute(explorer);
 	return sp->offset < 0;
 }
 
@@ -50,7 +51,8 @@ static void keep_larger(struct rule *kept, const struct rule *found, unsigned sp
 		memcpy(kept, found, rule_size(found));
 }
 
-bool start_search_rule(struct tracer *tracer, const struct place *place, struct rule *rule)
+bool start_search_rule(struct explorer *explorer, const struct module_place *place,
+		       struct rule *rule)
 {
 	const struct module_tables *module = place->module;
 	unsigned step = module->target->code_alignment, sp = module->target->sp, misses = 0;
@@ -63,9 +65,10 @@ bool start_search_rule(struct tracer *tracer, const struct place *place, struct 
 		uint64_t start = place->address - back;
 		enum reach reach;
 
-		if (!opens_frame(tracer, module, start) || !follows_an_end(tracer, module, start))
+		if (!opens_frame(explorer, module, start) ||
+		    !follows_an_end(explorer, module, start))
 			continue;
-		reach = code_rule_from_start(tracer, module, start, place, &found);
+		reach = code_rule_from_start(explorer, module, start, place, &found);
 		if (reach == REACH_YES) {
 			keep_larger(rule, &found, sp);
 			continue;

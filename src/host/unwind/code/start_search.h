@@ -5,6 +5,7 @@
 #include "host/unwind/code/code_rule.h"
 
 /* Gives a RULE_INFERRED, read from the likeliest start behind the place. */
-bool start_search_rule(struct tracer *tracer, const struct place *place, struct rule *rule);
+bool start_search_rule(struct explorer *explorer, const struct module_place *place,
+		       struct rule *rule);
 
 #endif

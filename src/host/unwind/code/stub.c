@@ -9,14 +9,14 @@ struct way_out {
 	int64_t pushed; /* on the way there */
 };
 
-static bool find_way_out(struct tracer *tracer, const struct module_tables *module, uint64_t start,
-			 struct way_out *out)
+static bool find_way_out(struct explorer *explorer, const struct module_tables *module,
+			 uint64_t start, struct way_out *out)
 {
-	const struct term *sp = &tracer->path.machine.registers[module->target->sp];
+	const struct term *sp = &explorer->path.machine.registers[module->target->sp];
 
-	tracer_start(tracer, module, start);
-	while (tracer->steps < LONGEST_STUB && tracer_advance(tracer)) {
-		const struct instruction *last = tracer_execute(tracer);
+	explorer_start(explorer, module, start);
+	while (explorer->steps < LONGEST_STUB && explorer_advance(explorer)) {
+		const struct instruction *last = explorer_execute(explorer);
 
 		if (last->flow == FLOW_NEXT || last->flow == FLOW_JUMP)
 			continue;
@@ -27,7 +27,7 @@ static bool find_way_out(struct tracer *tracer, const struct module_tables *modu
 	return false;
 }
 
-static bool is_in_stubs(const struct place *place)
+static bool is_in_stubs(const struct module_place *place)
 {
 	for (size_t i = 0; i < STUB_SECTIONS; i++) {
 		const struct elf_span *stubs = &place->module->stubs[i];
@@ -39,7 +39,7 @@ static bool is_in_stubs(const struct place *place)
 }
 
 /* A stub jumps to its function, or the first time through the header of .plt to the loader. */
-bool stub_rule(struct tracer *tracer, const struct place *place, struct rule *rule)
+bool stub_rule(struct explorer *explorer, const struct module_place *place, struct rule *rule)
 {
 	const struct module_tables *module = place->module;
 	const struct unwind_target *target = module->target;
@@ -49,12 +49,12 @@ bool stub_rule(struct tracer *tracer, const struct place *place, struct rule *ru
 	bool is_lazy;
 
 	if (place->after_call || !is_in_stubs(place) ||
-	    !find_way_out(tracer, module, place->address, &own))
+	    !find_way_out(explorer, module, place->address, &own))
 		return false;
-	is_lazy = find_way_out(tracer, module, header, &lazy) && lazy.pushed &&
+	is_lazy = find_way_out(explorer, module, header, &lazy) && lazy.pushed &&
 		  lazy.address == own.address;
 	if (is_lazy && target->link != NO_REGISTER) {
-		code_rule_from_start(tracer, module, header, place, rule);
+		code_rule_from_start(explorer, module, header, place, rule);
 		if (rule->kind != RULE_INFERRED)
 			return false;
 		rule->kind = RULE_KNOWN;

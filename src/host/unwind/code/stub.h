@@ -5,6 +5,6 @@
 #include "host/unwind/code/code_rule.h"
 
 /* Gives a RULE_KNOWN if the place is in a stub. */
-bool stub_rule(struct tracer *tracer, const struct place *place, struct rule *rule);
+bool stub_rule(struct explorer *explorer, const struct module_place *place, struct rule *rule);
 
 #endif

@@ -83,10 +83,10 @@ void machine_add_register(struct machine *machine, unsigned to, unsigned from, u
 		machine_forget(machine, to);
 }
 
-static const struct slot *find_slot(const struct machine *machine, struct term address)
+static const struct saved_register *find_slot(const struct machine *machine, struct term address)
 {
-	for (const struct slot *slot = machine->slots; slot < machine->slots + machine->slot_count;
-	     slot++)
+	for (const struct saved_register *slot = machine->slots;
+	     slot < machine->slots + machine->slot_count; slot++)
 		if (slot->address.base == address.base && slot->address.offset == address.offset)
 			return slot;
 	return NULL;
@@ -94,7 +94,7 @@ static const struct slot *find_slot(const struct machine *machine, struct term a
 
 static struct term word_at(const struct machine *machine, struct term address)
 {
-	const struct slot *slot = find_slot(machine, address);
+	const struct saved_register *slot = find_slot(machine, address);
 
 	if (address.kind != TERM_SUM)
 		return unknown;
@@ -112,7 +112,8 @@ void machine_load(struct machine *machine, unsigned to, unsigned base, int64_t o
  */
 void machine_store(struct machine *machine, unsigned from, unsigned base, int64_t offset)
 {
-	struct slot slot = { sum(value_of(machine, base), offset), value_of(machine, from) };
+	struct saved_register slot = { sum(value_of(machine, base), offset),
+				       value_of(machine, from) };
 
 	if (base != machine->target->sp || slot.address.kind != TERM_SUM)
 		return;

@@ -35,7 +35,7 @@ struct instruction {
 };
 
 /* A register that has been saved on the stack. */
-struct slot {
+struct saved_register {
 	struct term address;
 	struct term value;
 };
@@ -45,7 +45,7 @@ struct machine {
 	struct term registers[UNWIND_REGISTERS];
 	uint8_t conditional_left; /* in a Thumb IT block */
 	uint8_t slot_count;
-	struct slot slots[MAX_SLOTS];
+	struct saved_register slots[MAX_SLOTS];
 };
 
 void machine_start(struct machine *machine, const struct unwind_target *target);

@@ -35,7 +35,7 @@ enum {
 #define TWO_BYTE 0x100	   /* added to opcodes that follow 0x0f */
 #define OTHER_OPCODE 0x200 /* of no interest */
 
-struct decoded {
+struct x86_instruction {
 	bool is_64;
 	bool narrow_operand;
 	bool narrow_address;
@@ -52,7 +52,7 @@ struct decoded {
 	int64_t immediate;
 };
 
-static unsigned dwarf_number(const struct decoded *op, unsigned low_bits, unsigned rex_bit)
+static unsigned dwarf_number(const struct x86_instruction *op, unsigned low_bits, unsigned rex_bit)
 {
 	static const uint8_t numbers_64[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
 
@@ -68,7 +68,7 @@ static int64_t read_signed(struct cursor *in, unsigned size)
 	return size && size < 8 ? sign_extend((uint32_t)value, 8 * size) : (int64_t)value;
 }
 
-static void read_operands(struct cursor *in, struct decoded *op)
+static void read_operands(struct cursor *in, struct x86_instruction *op)
 {
 	uint8_t byte = cursor_u8(in);
 	unsigned mode = byte >> 6, base = byte & 7;
@@ -111,7 +111,7 @@ static char read_vector_opcode(struct cursor *in, uint8_t prefix)
 }
 
 /* Returns the opcode's form. */
-static char read_opcode(struct cursor *in, struct decoded *op)
+static char read_opcode(struct cursor *in, struct x86_instruction *op)
 {
 	uint8_t byte = cursor_u8(in);
 
@@ -138,7 +138,7 @@ static char read_opcode(struct cursor *in, struct decoded *op)
 	return two_byte_forms[byte];
 }
 
-static unsigned immediate_size(const struct decoded *op, char form)
+static unsigned immediate_size(const struct x86_instruction *op, char form)
 {
 	unsigned operand_size = op->narrow_operand && !(op->rex & REX_W) ? 2 : 4;
 
@@ -180,14 +180,14 @@ static void pop(struct machine *machine, unsigned to)
 	machine_add(machine, target->sp, target->sp, target->word_size);
 }
 
-static enum flow indirect_jump_flow(const struct decoded *op)
+static enum flow indirect_jump_flow(const struct x86_instruction *op)
 {
 	if (op->no_track || op->indexed)
 		return FLOW_SWITCH;
 	return op->direct == NO_REGISTER ? FLOW_LEAVE : FLOW_INDIRECT;
 }
 
-static bool execute_control(struct machine *machine, const struct decoded *op,
+static bool execute_control(struct machine *machine, const struct x86_instruction *op,
 			    struct instruction *out)
 {
 	unsigned opcode = op->opcode;
@@ -215,7 +215,7 @@ static bool execute_control(struct machine *machine, const struct decoded *op,
 	return true;
 }
 
-static bool execute_stack(struct machine *machine, const struct decoded *op)
+static bool execute_stack(struct machine *machine, const struct x86_instruction *op)
 {
 	const struct unwind_target *target = machine->target;
 	unsigned opcode = op->opcode;
@@ -241,7 +241,7 @@ static bool execute_stack(struct machine *machine, const struct decoded *op)
 }
 
 /* gcc ends a realigned frame with `lea -WORD(%reg), %sp; ret`, where %reg holds the CFA. */
-static bool execute_realigned_return(struct machine *machine, const struct decoded *op,
+static bool execute_realigned_return(struct machine *machine, const struct x86_instruction *op,
 				     uint8_t next, struct instruction *out)
 {
 	const struct unwind_target *target = machine->target;
@@ -263,7 +263,7 @@ enum {
 };
 
 /* An instruction that works on whole words. */
-static bool execute_word(struct machine *machine, const struct decoded *op)
+static bool execute_word(struct machine *machine, const struct x86_instruction *op)
 {
 	bool has_immediate = op->opcode == 0x81 || op->opcode == 0x83;
 
@@ -286,7 +286,7 @@ static bool execute_word(struct machine *machine, const struct decoded *op)
 	return true;
 }
 
-static void forget_result(struct machine *machine, const struct decoded *op)
+static void forget_result(struct machine *machine, const struct x86_instruction *op)
 {
 	unsigned opcode = op->opcode;
 	bool is_arithmetic = opcode < 0x40 && opcode >> 3 != ALU_CMP;
@@ -304,7 +304,7 @@ static void forget_result(struct machine *machine, const struct decoded *op)
 void execute_x86(struct machine *machine, const uint8_t *code, struct instruction *out)
 {
 	struct cursor in = cursor_over(code, 15);
-	struct decoded op = {
+	struct x86_instruction op = {
 		.is_64 = machine->target->word_size == 8,
 		.direct = NO_REGISTER,
 		.base = NO_REGISTER,

@@ -5,7 +5,7 @@
 
 struct frame_evaluation {
 	const struct dump *dump;
-	const struct frame *frame;
+	const struct frame_state *frame;
 	enum stack_end failure; /* how the stack ends if the evaluation fails */
 	struct evaluator evaluator;
 };
@@ -37,7 +37,7 @@ static bool read_dump(struct evaluator *evaluator, unsigned size, struct formula
 }
 
 enum stack_end frame_expression_evaluate(struct bytes table, int64_t offset,
-					 const struct dump *dump, const struct frame *frame,
+					 const struct dump *dump, const struct frame_state *frame,
 					 uint64_t cfa, uint64_t *value)
 {
 	static const struct evaluator_callbacks callbacks = { get_register, read_dump, NULL };

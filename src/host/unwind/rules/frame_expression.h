@@ -12,7 +12,7 @@
  * Returns STEPPED and sets `*value`, or says why the stack ends here.
  */
 enum stack_end frame_expression_evaluate(struct bytes table, int64_t offset,
-					 const struct dump *dump, const struct frame *frame,
+					 const struct dump *dump, const struct frame_state *frame,
 					 uint64_t cfa, uint64_t *value);
 
 #endif

@@ -40,7 +40,7 @@ struct evaluation {
 	const struct rule *rule;
 	const struct unwind_target *target;
 	const struct dump *dump;
-	const struct frame *frame;
+	const struct frame_state *frame;
 	uint64_t cfa;
 	uint64_t address; /* of the last load */
 };
@@ -77,7 +77,8 @@ static bool was_popped(const struct evaluation *in, const struct term *term)
 }
 
 enum stack_end rule_apply(const struct rule *rule, const struct unwind_target *target,
-			  const struct dump *dump, const struct frame *frame, struct frame *caller)
+			  const struct dump *dump, const struct frame_state *frame,
+			  struct frame_state *caller)
 {
 	struct evaluation in = { rule, target, dump, frame, 0, 0 };
 	uint64_t value = 0;

@@ -74,6 +74,7 @@ void rule_finish(struct rule *rule, const struct unwind_target *target);
 
 /* Sets the caller's registers and CFA, and its pc to the return address as it was stored. */
 enum stack_end rule_apply(const struct rule *rule, const struct unwind_target *target,
-			  const struct dump *dump, const struct frame *frame, struct frame *caller);
+			  const struct dump *dump, const struct frame_state *frame,
+			  struct frame_state *caller);
 
 #endif

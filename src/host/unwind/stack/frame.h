@@ -12,7 +12,7 @@
 /* What a step returns when it has found the caller. */
 #define STEPPED STACK_END_NONE
 
-struct frame {
+struct frame_state {
 	uint64_t pc;
 	bool after_call; /* false where a sample or a signal interrupted the code */
 	bool thumb;	 /* known only after a call */
@@ -22,12 +22,12 @@ struct frame {
 	uint64_t values[UNWIND_REGISTERS + 1];
 };
 
-static inline bool frame_knows(const struct frame *frame, unsigned number)
+static inline bool frame_knows(const struct frame_state *frame, unsigned number)
 {
 	return number <= REGISTER_CFA && (frame->known & bit(number));
 }
 
-static inline void frame_set(struct frame *frame, unsigned number, uint64_t value)
+static inline void frame_set(struct frame_state *frame, unsigned number, uint64_t value)
 {
 	frame->values[number] = value;
 	frame->known |= bit(number);

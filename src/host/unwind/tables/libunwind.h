@@ -50,7 +50,7 @@ struct libunwind_request {
 	uint64_t address; /* in the code */
 
 	/* For a step: the registers, and a reader of memory outside the table. */
-	const struct frame *frame;
+	const struct frame_state *frame;
 	bool (*read)(void *context, uint64_t address, uint64_t *value);
 	void *context;
 };
@@ -61,7 +61,8 @@ struct libunwind_glue {
 	bool (*find_row)(void *space, const struct libunwind_request *request,
 			 struct table_row *row);
 	/* Sets the caller's pc and the registers that can be read. */
-	bool (*step)(void *space, const struct libunwind_request *request, struct frame *caller);
+	bool (*step)(void *space, const struct libunwind_request *request,
+		     struct frame_state *caller);
 };
 
 /* NULL in a build that has no libunwind for the target. */

@@ -12,7 +12,7 @@ int UNW_OBJ(dwarf_extract_proc_info_from_fde)(unw_addr_space_t space, unw_access
 					      unw_word_t base, int need_unwind_info,
 					      int is_debug_frame, void *argument);
 
-struct call {
+struct glue_call {
 	const struct libunwind_request *request;
 	struct elf_span table;
 	unsigned reads_left;
@@ -21,13 +21,13 @@ struct call {
 	bool found;
 };
 
-static struct call call_for(const struct libunwind_request *request)
+static struct glue_call call_for(const struct libunwind_request *request)
 {
-	return (struct call){ request, request->entry->table, .reads_left = READ_BUDGET };
+	return (struct glue_call){ request, request->entry->table, .reads_left = READ_BUDGET };
 }
 
 /* libunwind reads whole aligned words, which may reach over either end of the table. */
-static int read_at_edge(struct call *call, unw_word_t address, unw_word_t *value)
+static int read_at_edge(struct glue_call *call, unw_word_t address, unw_word_t *value)
 {
 	const struct libunwind_request *request = call->request;
 	bool touches_table = false;
@@ -55,7 +55,7 @@ static int read_at_edge(struct call *call, unw_word_t address, unw_word_t *value
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
 			 void *argument)
 {
-	struct call *call = argument;
+	struct glue_call *call = argument;
 	uint64_t offset = address - call->table.address;
 
 	(void)space;
@@ -71,7 +71,7 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 static int access_register(unw_addr_space_t space, unw_regnum_t wanted, unw_word_t *value,
 			   int write, void *argument)
 {
-	const struct libunwind_request *request = ((struct call *)argument)->request;
+	const struct libunwind_request *request = ((struct glue_call *)argument)->request;
 	int pc = request->target->pc;
 
 	(void)space;
@@ -93,7 +93,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t wanted, unw_word
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
 			  int need_unwind_info, void *argument)
 {
-	struct call *call = argument;
+	struct glue_call *call = argument;
 	const struct table_entry *entry = call->request->entry;
 	unw_word_t position = (unw_word_t)entry->address;
 	int status;
@@ -178,7 +178,7 @@ static void copy_column(struct table_row *row, unsigned number, uint8_t place, u
  */
 static int take_row(void *argument, void *state, size_t size, unw_word_t start, unw_word_t end)
 {
-	struct call *call = argument;
+	struct glue_call *call = argument;
 	size_t columns = (size - sizeof(unw_word_t)) / (1 + sizeof(unw_word_t));
 	const unw_word_t *words = state;
 	const uint8_t *places = (const uint8_t *)(words + 1);
@@ -197,7 +197,7 @@ static int take_row(void *argument, void *state, size_t size, unw_word_t start, 
 
 static bool find_row(void *space, const struct libunwind_request *request, struct table_row *row)
 {
-	struct call call = call_for(request);
+	struct glue_call call = call_for(request);
 	unw_cursor_t cursor;
 
 	call.row = row;
@@ -221,9 +221,9 @@ static uint64_t stored_link(unw_cursor_t *cursor, const struct libunwind_request
 	return value;
 }
 
-static bool step(void *space, const struct libunwind_request *request, struct frame *caller)
+static bool step(void *space, const struct libunwind_request *request, struct frame_state *caller)
 {
-	struct call call = call_for(request);
+	struct glue_call call = call_for(request);
 	unw_cursor_t cursor;
 	unw_word_t value;
 

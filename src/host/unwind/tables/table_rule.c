@@ -106,7 +106,7 @@ static bool exidx_rule(const struct module_tables *tables, struct libunwind_requ
 		       struct rule *rule)
 {
 	const struct unwind_target *target = tables->target;
-	struct frame probe = { 0 }, caller;
+	struct frame_state probe = { 0 }, caller;
 
 	for (unsigned number = 0; number < target->pc; number++)
 		frame_set(&probe, number, probe_value(number));
@@ -157,7 +157,7 @@ static bool read_stack(void *context, uint64_t address, uint64_t *value)
 }
 
 enum stack_end table_step(struct module_tables *tables, uint64_t address, const struct dump *dump,
-			  const struct frame *frame, struct frame *caller)
+			  const struct frame_state *frame, struct frame_state *caller)
 {
 	struct stack_reader reader = { .dump = dump };
 	struct table_entry entry;

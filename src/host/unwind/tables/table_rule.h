@@ -11,6 +11,6 @@ bool table_rule(const struct module_tables *tables, const struct table_entry *en
 
 /* Lets libunwind take the step itself, in place of rule_apply(). */
 enum stack_end table_step(struct module_tables *tables, uint64_t address, const struct dump *dump,
-			  const struct frame *frame, struct frame *caller);
+			  const struct frame_state *frame, struct frame_state *caller);
 
 #endif

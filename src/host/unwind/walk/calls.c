@@ -22,14 +22,15 @@ void call_memory_free(struct call_memory *memory)
 	map_free_values(&memory->reaches, free);
 }
 
-static bool place_of(const struct walk *walk, const struct position *position, struct place *place)
+static bool place_of(const struct stack_walk *walk, const struct position *position,
+		     struct module_place *place)
 {
 	return rule_book_place(walk->book, &walk->process, position->site.mapping, &position->frame,
 			       place);
 }
 
-static uint64_t call_before(const struct walk *walk, const struct position *position,
-			    struct place *place)
+static uint64_t call_before(const struct stack_walk *walk, const struct position *position,
+			    struct module_place *place)
 {
 	struct instruction call;
 	union map_value *known;
@@ -46,11 +47,11 @@ static uint64_t call_before(const struct walk *walk, const struct position *posi
 	return known->number;
 }
 
-const struct rule *second_opinion(const struct walk *walk, const struct position *position)
+const struct rule *second_opinion(const struct stack_walk *walk, const struct position *position)
 {
 	const struct rule *kept;
 	union map_value *known;
-	struct place place;
+	struct module_place place;
 	struct rule rule;
 
 	if (!place_of(walk, position, &place) || !place.module->has_code)
@@ -64,7 +65,7 @@ const struct rule *second_opinion(const struct walk *walk, const struct position
 	known = map_slot(&walk->calls->inferred, place.address,
 			 (uintptr_t)place.module | place.after_call);
 	if (!known->pointer) {
-		if (!code_rule_infer(walk->book->tracer, &place, 0, &rule))
+		if (!code_rule_infer(walk->book->explorer, &place, 0, &rule))
 			rule_start(&rule, RULE_UNKNOWN);
 		rule_finish(&rule, place.module->target);
 		known->pointer = (void *)rule_book_keep(walk->book, &rule);
@@ -74,8 +75,9 @@ const struct rule *second_opinion(const struct walk *walk, const struct position
 }
 
 /* `callee` is NULL when it is in another module. */
-static const struct reached *follow_call(const struct walk *walk, struct module_tables *module,
-					 uint64_t start, const struct place *callee)
+static const struct reached *follow_call(const struct stack_walk *walk,
+					 struct module_tables *module, uint64_t start,
+					 const struct module_place *callee)
 {
 	uint64_t goal = callee ? callee->address << 1 | callee->after_call : 0;
 	union map_value *known =
@@ -86,16 +88,16 @@ static const struct reached *follow_call(const struct walk *walk, struct module_
 	if (reached)
 		return reached;
 	known->pointer = reached = HEAP_NEW(struct reached);
-	reached->reach = code_rule_from_start(walk->book->tracer, module, start, callee, &rule);
+	reached->reach = code_rule_from_start(walk->book->explorer, module, start, callee, &rule);
 	rule_finish(&rule, module->target);
 	reached->rule = rule_book_keep(walk->book, &rule);
 	return reached;
 }
 
-enum fit judge_caller(const struct walk *walk, const struct position *callee,
+enum fit judge_caller(const struct stack_walk *walk, const struct position *callee,
 		      const struct position *caller, const struct rule **rule)
 {
-	struct place place, callee_place;
+	struct module_place place, callee_place;
 	uint64_t call = call_before(walk, caller, &place);
 	const struct reached *reached;
 	bool same_module;

@@ -24,11 +24,11 @@ enum fit {
 };
 
 /* With FIT_PROVEN, `rule` is the callee's, as read from the start that the call shows. */
-enum fit judge_caller(const struct walk *walk, const struct position *callee,
+enum fit judge_caller(const struct stack_walk *walk, const struct position *callee,
 		      const struct position *caller, const struct rule **rule);
 
 /* What the instructions say of a frame whose rule has failed: a RULE_INFERRED, or NULL. */
-const struct rule *second_opinion(const struct walk *walk, const struct position *position);
+const struct rule *second_opinion(const struct stack_walk *walk, const struct position *position);
 
 /* False only where the code shows that nothing returns to this position. */
 static inline bool is_return_address(const struct position *position)

@@ -9,7 +9,7 @@ static bool is_jit(const struct position *position)
 }
 
 /* Tries `address` as the return address, with the caller's stack starting at `sp`. */
-static bool try_caller(const struct walk *walk, const struct position *from, uint64_t address,
+static bool try_caller(const struct stack_walk *walk, const struct position *from, uint64_t address,
 		       uint64_t sp, struct position *to)
 {
 	const struct unwind_target *target = walk->process.target;
@@ -28,8 +28,9 @@ static bool try_caller(const struct walk *walk, const struct position *from, uin
 	return step_arrive(walk, true, to);
 }
 
-static enum stack_end follow_record(const struct walk *walk, const struct frame_record *record,
-				    const struct position *from, struct position *to)
+static enum stack_end follow_record(const struct stack_walk *walk,
+				    const struct frame_record *record, const struct position *from,
+				    struct position *to)
 {
 	const struct unwind_target *target = walk->process.target;
 	uint64_t pointer = from->frame.values[record->pointer];
@@ -53,7 +54,7 @@ static enum stack_end follow_record(const struct walk *walk, const struct frame_
 	return STEPPED;
 }
 
-static enum stack_end by_frame_pointer(const struct walk *walk, const struct position *from,
+static enum stack_end by_frame_pointer(const struct stack_walk *walk, const struct position *from,
 				       struct position *to)
 {
 	const struct unwind_target *target = walk->process.target;
@@ -70,11 +71,11 @@ static enum stack_end by_frame_pointer(const struct walk *walk, const struct pos
 	return end;
 }
 
-static bool in_same_function(const struct walk *walk, const struct position *a,
+static bool in_same_function(const struct stack_walk *walk, const struct position *a,
 			     const struct position *b)
 {
 	const struct symbol *function;
-	struct place first, second;
+	struct module_place first, second;
 
 	if (a->site.mapping != b->site.mapping)
 		return false;
@@ -87,7 +88,7 @@ static bool in_same_function(const struct walk *walk, const struct position *a,
 }
 
 /* For an interrupted function that has no frame: the return address is where the call left it. */
-static bool by_link(const struct walk *walk, const struct position *from, struct position *to)
+static bool by_link(const struct stack_walk *walk, const struct position *from, struct position *to)
 {
 	const struct unwind_target *target = walk->process.target;
 	uint64_t sp = from->frame.values[target->sp];
@@ -115,8 +116,8 @@ static bool by_link(const struct walk *walk, const struct position *from, struct
 	return fit == FIT_PROVEN || (fit >= FIT_OWN_STUB && !in_same_function(walk, from, to));
 }
 
-static enum fit judge_slot(const struct walk *walk, const struct position *from, uint64_t slot,
-			   struct position *to)
+static enum fit judge_slot(const struct stack_walk *walk, const struct position *from,
+			   uint64_t slot, struct position *to)
 {
 	const struct rule *rule = NULL;
 	struct position by_rule;
@@ -135,7 +136,7 @@ static enum fit judge_slot(const struct walk *walk, const struct position *from,
 	return fit;
 }
 
-static bool by_scan(const struct walk *walk, const struct position *from, struct position *to)
+static bool by_scan(const struct stack_walk *walk, const struct position *from, struct position *to)
 {
 	uint64_t limit = walk->dump.start + walk->dump.bytes.size;
 	uint64_t slot = max_u64(from->frame.values[walk->process.target->sp], walk->dump.start);
@@ -156,7 +157,7 @@ static bool by_scan(const struct walk *walk, const struct position *from, struct
 	return found;
 }
 
-enum stack_end guess_caller(const struct walk *walk, const struct position *from,
+enum stack_end guess_caller(const struct stack_walk *walk, const struct position *from,
 			    struct position *to)
 {
 	enum stack_end end;

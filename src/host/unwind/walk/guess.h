@@ -5,7 +5,7 @@
 #include "host/unwind/walk/calls.h"
 
 /* Like step_to_caller(), for a frame without a usable rule. The caller is marked as guessed. */
-enum stack_end guess_caller(const struct walk *walk, const struct position *from,
+enum stack_end guess_caller(const struct stack_walk *walk, const struct position *from,
 			    struct position *to);
 
 #endif

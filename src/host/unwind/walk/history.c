@@ -1,13 +1,13 @@
 #include "host/unwind/walk/history.h"
 
-void history_free(struct history *history)
+void history_free(struct stack_history *history)
 {
 	free(history->frames);
 	free(history->footprints);
 }
 
-static void note_step(struct footprint *footprint, const struct walk *walk, const struct rule *rule,
-		      const struct frame *caller)
+static void note_step(struct footprint *footprint, const struct stack_walk *walk,
+		      const struct rule *rule, const struct frame_state *caller)
 {
 	uint64_t cfa = caller->values[REGISTER_CFA];
 
@@ -23,12 +23,12 @@ static void note_step(struct footprint *footprint, const struct walk *walk, cons
 					   &footprint->frame_pointer_word);
 }
 
-void trail_add(struct trail *trail, const struct walk *walk, const struct position *from,
+void trail_add(struct trail *trail, const struct stack_walk *walk, const struct position *from,
 	       const struct position *to)
 {
 	const struct unwind_target *target = walk->process.target;
 	const struct rule *rule = from->site.rule;
-	const struct frame *frame = &from->frame;
+	const struct frame_state *frame = &from->frame;
 	struct footprint *footprint = &trail->footprints[trail->count];
 
 	trail->frames[trail->count++] = (struct unwound_frame){
@@ -64,7 +64,7 @@ static bool step_repeats(const struct footprint *step, const struct dump *dump)
 		dump_holds(dump, step->frame_pointer_slot, step->frame_pointer_word));
 }
 
-void history_begin(struct history *history, const struct walk *walk)
+void history_begin(struct stack_history *history, const struct stack_walk *walk)
 {
 	size_t at = history->capacity;
 
@@ -79,11 +79,11 @@ void history_begin(struct history *history, const struct walk *walk)
 	history->next_match = at;
 }
 
-size_t history_match(struct history *history, const struct walk *walk,
+size_t history_match(struct stack_history *history, const struct stack_walk *walk,
 		     const struct position *position)
 {
 	const struct unwind_target *target = walk->process.target;
-	const struct frame *frame = &position->frame;
+	const struct frame_state *frame = &position->frame;
 	const struct footprint *footprint;
 	size_t at = history->next_match;
 
@@ -111,7 +111,7 @@ static void *grown_at_front(void *items, size_t old_count, size_t count, size_t 
 	return grown;
 }
 
-static void make_room(struct history *history, size_t count)
+static void make_room(struct stack_history *history, size_t count)
 {
 	size_t old = history->capacity;
 
@@ -131,8 +131,8 @@ static bool same_frame(const struct unwound_frame *a, const struct unwound_frame
 	       a->after_call == b->after_call && a->guessed == b->guessed;
 }
 
-void history_commit(struct history *history, const struct walk *walk, const struct trail *trail,
-		    size_t reused, struct unwound_stack *stack)
+void history_commit(struct stack_history *history, const struct stack_walk *walk,
+		    const struct trail *trail, size_t reused, struct unwound_stack *stack)
 {
 	bool same = history->process.version == walk->process.version;
 	size_t first;

@@ -27,7 +27,7 @@ struct trail {
 };
 
 /* All zeros is an empty one. */
-struct history {
+struct stack_history {
 	/* The stack fills the end of both arrays, so that its outer part can stay in place. */
 	struct unwound_frame *frames;
 	struct footprint *footprints;
@@ -37,21 +37,21 @@ struct history {
 	size_t next_match; /* during a walk: the innermost frame that may still be joined */
 };
 
-void history_free(struct history *history);
+void history_free(struct stack_history *history);
 
 /* Notes a position, and the step from it unless `to` is NULL. */
-void trail_add(struct trail *trail, const struct walk *walk, const struct position *from,
+void trail_add(struct trail *trail, const struct stack_walk *walk, const struct position *from,
 	       const struct position *to);
 
 /* Finds how much of the last stack the new dump still holds. */
-void history_begin(struct history *history, const struct walk *walk);
+void history_begin(struct stack_history *history, const struct stack_walk *walk);
 
 /* How many frames, from this position outward, can be taken from the last stack. */
-size_t history_match(struct history *history, const struct walk *walk,
+size_t history_match(struct stack_history *history, const struct stack_walk *walk,
 		     const struct position *position);
 
 /* Puts the trail in front of `reused` outer frames, and sets all of `stack` but its end. */
-void history_commit(struct history *history, const struct walk *walk, const struct trail *trail,
-		    size_t reused, struct unwound_stack *stack);
+void history_commit(struct stack_history *history, const struct stack_walk *walk,
+		    const struct trail *trail, size_t reused, struct unwound_stack *stack);
 
 #endif

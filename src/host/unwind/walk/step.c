@@ -6,10 +6,10 @@
 
 #define NOT_READ 1 /* tells a failed step from a return address of zero */
 
-bool step_arrive(const struct walk *walk, bool after_call, struct position *to)
+bool step_arrive(const struct stack_walk *walk, bool after_call, struct position *to)
 {
 	const struct unwind_target *target = walk->process.target;
-	struct frame *frame = &to->frame;
+	struct frame_state *frame = &to->frame;
 
 	frame->after_call = after_call;
 	frame->thumb = after_call && target->has_thumb && (frame->pc & 1);
@@ -25,12 +25,12 @@ bool step_arrive(const struct walk *walk, bool after_call, struct position *to)
 	return to->site.mapping && to->site.rule->kind != RULE_STRAY;
 }
 
-static enum stack_end apply(const struct walk *walk, const struct rule *rule,
-			    const struct position *from, struct frame *caller)
+static enum stack_end apply(const struct stack_walk *walk, const struct rule *rule,
+			    const struct position *from, struct frame_state *caller)
 {
 	const struct unwind_target *target = walk->process.target;
-	struct frame frame;
-	struct place place;
+	struct frame_state frame;
+	struct module_place place;
 
 	if (from->frame.sp_too_low && rule->is_simple && rule->frame_pointer_term &&
 	    rule->cfa.base == target->sp) {
@@ -49,7 +49,7 @@ static enum stack_end apply(const struct walk *walk, const struct rule *rule,
 	return rule_apply(rule, target, &walk->dump, &from->frame, caller);
 }
 
-enum stack_end step_by_rule(const struct walk *walk, const struct rule *rule,
+enum stack_end step_by_rule(const struct stack_walk *walk, const struct rule *rule,
 			    const struct position *from, struct position *to)
 {
 	unsigned sp = walk->process.target->sp;
@@ -92,8 +92,8 @@ static bool holds_arguments(const struct dump *dump, uint64_t sp)
 }
 
 /* Start-up code and coroutine libraries end a stack with a return address of zero. */
-static bool is_terminator(const struct walk *walk, const struct position *from,
-			  const struct frame *caller)
+static bool is_terminator(const struct stack_walk *walk, const struct position *from,
+			  const struct frame_state *caller)
 {
 	const struct unwind_target *target = walk->process.target;
 	const struct rule *rule = from->site.rule;
@@ -110,16 +110,16 @@ static bool is_terminator(const struct walk *walk, const struct position *from,
 	       !caller->values[target->frame_pointer];
 }
 
-static bool is_named_outermost(const struct walk *walk, const struct position *from)
+static bool is_named_outermost(const struct stack_walk *walk, const struct position *from)
 {
-	struct place place;
+	struct module_place place;
 
 	return rule_book_place(walk->book, &walk->process, from->site.mapping, &from->frame,
 			       &place) &&
 	       rule_kind_by_name(&place) == RULE_OUTERMOST;
 }
 
-static bool step_by_instructions(const struct walk *walk, const struct position *from,
+static bool step_by_instructions(const struct stack_walk *walk, const struct position *from,
 				 struct position *to)
 {
 	const struct rule *rule = second_opinion(walk, from);
@@ -136,7 +136,7 @@ static bool step_by_instructions(const struct walk *walk, const struct position 
  * A throw ends by overwriting its own return address: with a copy of the one that leads into the
  * catching function, then with the landing pad. That function's frame lies further up.
  */
-static bool catches_a_throw(const struct walk *walk, const struct position *position)
+static bool catches_a_throw(const struct stack_walk *walk, const struct position *position)
 {
 	uint64_t slot = position->frame.values[walk->process.target->sp], word;
 
@@ -149,7 +149,7 @@ static bool catches_a_throw(const struct walk *walk, const struct position *posi
 }
 
 /* After a rule has failed, for the reason `end`. */
-static enum stack_end recover(const struct walk *walk, const struct position *from,
+static enum stack_end recover(const struct stack_walk *walk, const struct position *from,
 			      struct position *to, enum stack_end end)
 {
 	const struct rule *rule = from->site.rule;
@@ -171,8 +171,8 @@ static enum stack_end recover(const struct walk *walk, const struct position *fr
 	return end;
 }
 
-static enum stack_end step_without_module(const struct walk *walk, const struct position *from,
-					  struct position *to)
+static enum stack_end step_without_module(const struct stack_walk *walk,
+					  const struct position *from, struct position *to)
 {
 	/* No option brings a vDSO that the recording lacks, and its functions are shallow. */
 	if (from->site.mapping && from->site.mapping->module->kind == MODULE_VDSO &&
@@ -181,7 +181,7 @@ static enum stack_end step_without_module(const struct walk *walk, const struct 
 	return STACK_MISSING_MODULE;
 }
 
-enum stack_end step_to_caller(const struct walk *walk, const struct position *from,
+enum stack_end step_to_caller(const struct stack_walk *walk, const struct position *from,
 			      struct position *to)
 {
 	const struct rule *rule = from->site.rule;

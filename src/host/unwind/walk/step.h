@@ -5,7 +5,7 @@
 #include "host/unwind/book/rule_book.h"
 
 /* What stays the same during the walk of one sample. */
-struct walk {
+struct stack_walk {
 	struct rule_book *book;
 	struct call_memory *calls;
 	struct process_view process;
@@ -14,19 +14,19 @@ struct walk {
 };
 
 struct position {
-	struct frame frame;
-	struct site site;
+	struct frame_state frame;
+	struct rule_site site;
 };
 
 /* Returns STEPPED, or why there is no caller to be had. */
-enum stack_end step_to_caller(const struct walk *walk, const struct position *from,
+enum stack_end step_to_caller(const struct stack_walk *walk, const struct position *from,
 			      struct position *to);
 
 /* Cleans up the return address in `to->frame.pc` and finds its site. False if it is no code. */
-bool step_arrive(const struct walk *walk, bool after_call, struct position *to);
+bool step_arrive(const struct stack_walk *walk, bool after_call, struct position *to);
 
 /* Applies a rule and arrives. It checks no more than that the stack and the code are there. */
-enum stack_end step_by_rule(const struct walk *walk, const struct rule *rule,
+enum stack_end step_by_rule(const struct stack_walk *walk, const struct rule *rule,
 			    const struct position *from, struct position *to);
 
 #endif

@@ -8,19 +8,19 @@
 #define CLOSE_RANGE_AT_EXEC 4 /* CLOSE_RANGE_CLOEXEC */
 #define MAP_WITHOUT_FILE 0x20 /* MAP_ANONYMOUS */
 
-static uint32_t argument(const struct call *call, unsigned position)
+static uint32_t argument(const struct system_call *call, unsigned position)
 {
 	return position ? (uint32_t)call->arguments[position - 1] : 0;
 }
 
-static char *copy_path(const struct call *call, const struct open_files *files, uint32_t fd)
+static char *copy_path(const struct system_call *call, const struct open_files *files, uint32_t fd)
 {
 	const struct open_file *file = open_files_find(files, call->pid, fd);
 
 	return file ? heap_text(file->path) : NULL;
 }
 
-static void look_up_descriptor(struct call *call, const struct open_files *files)
+static void look_up_descriptor(struct system_call *call, const struct open_files *files)
 {
 	unsigned position = call->kind->facts.descriptor;
 	bool ignored = position == 5 && (argument(call, 4) & MAP_WITHOUT_FILE); /* by mmap() */
@@ -30,7 +30,7 @@ static void look_up_descriptor(struct call *call, const struct open_files *files
 }
 
 /* Symbolic links are not known here, so ".." has to stay. */
-static char *absolute_path(const struct call *call, const struct open_files *files)
+static char *absolute_path(const struct system_call *call, const struct open_files *files)
 {
 	unsigned position = call->kind->facts.folder;
 	const struct open_file *folder = open_files_find(
@@ -48,7 +48,7 @@ static char *absolute_path(const struct call *call, const struct open_files *fil
 }
 
 /* Another thread may be given the number again before a close returns. */
-void call_enter(struct call *call, struct open_files *files)
+void call_enter(struct system_call *call, struct open_files *files)
 {
 	enum call_effect effect = call->kind->facts.effect;
 
@@ -60,7 +60,8 @@ void call_enter(struct call *call, struct open_files *files)
 				       argument(call, 3) & CLOSE_RANGE_AT_EXEC);
 }
 
-static void follow_control(const struct call *call, struct open_files *files, uint32_t result)
+static void follow_control(const struct system_call *call, struct open_files *files,
+			   uint32_t result)
 {
 	uint32_t command = argument(call, 2);
 
@@ -71,7 +72,7 @@ static void follow_control(const struct call *call, struct open_files *files, ui
 			       argument(call, 3) & FD_CLOEXEC);
 }
 
-void call_exit(struct call *call, struct open_files *files, int64_t result)
+void call_exit(struct system_call *call, struct open_files *files, int64_t result)
 {
 	const struct call_facts *facts = &call->kind->facts;
 	bool closes_on_exec = argument(call, facts->flags) & O_CLOEXEC;
@@ -94,9 +95,9 @@ void call_exit(struct call *call, struct open_files *files, int64_t result)
 		open_files_set(files, call->pid, WORKING_FOLDER, call->path, false);
 }
 
-void call_clear(struct call *call)
+void call_clear(struct system_call *call)
 {
 	free(call->given_path);
 	free(call->path);
-	*call = (struct call){ 0 };
+	*call = (struct system_call){ 0 };
 }

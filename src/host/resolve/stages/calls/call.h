@@ -9,11 +9,11 @@
 /* One number's meaning for processes of one word size. */
 struct call_kind {
 	char name[32];
-	bool hidden; /* it was traced only for the sake of descriptors */
+	bool hidden; /* it was recorded only for the sake of descriptors */
 	struct call_facts facts;
 };
 
-struct call {
+struct system_call {
 	const struct call_kind *kind;
 	uint32_t pid;
 	uint64_t arguments[6];
@@ -22,10 +22,10 @@ struct call {
 };
 
 /* Each notes the call's path, if it can, and what the call does to descriptors. */
-void call_enter(struct call *call, struct open_files *files);
-void call_exit(struct call *call, struct open_files *files, int64_t result);
+void call_enter(struct system_call *call, struct open_files *files);
+void call_exit(struct system_call *call, struct open_files *files, int64_t result);
 
 /* Frees the paths. */
-void call_clear(struct call *call);
+void call_clear(struct system_call *call);
 
 #endif

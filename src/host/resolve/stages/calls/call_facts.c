@@ -294,7 +294,7 @@ const char *call_error_name(int64_t result)
 		NAMED(ERFKILL),
 		NAMED(EHWPOISON),
 	};
-	/* A tracer sees these, where the program sees a restart or EINTR. */
+	/* A tracepoint sees these, where the program sees a restart or EINTR. */
 	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
 						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
 	uint64_t number = -(uint64_t)result;

@@ -5,14 +5,14 @@
 #include "base/heap.h"
 
 /* A child shares its parent's table until either changes it, which most never do. */
-struct table {
+struct descriptor_table {
 	size_t users;
 	struct map files;
 };
 
 static void drop_table(void *value)
 {
-	struct table *table = value;
+	struct descriptor_table *table = value;
 
 	if (!table || --table->users)
 		return;
@@ -20,7 +20,7 @@ static void drop_table(void *value)
 	free(table);
 }
 
-static struct table *table_of(const struct open_files *files, uint32_t pid)
+static struct descriptor_table *table_of(const struct open_files *files, uint32_t pid)
 {
 	return map_get(&files->processes, pid, 0).pointer;
 }
@@ -36,7 +36,7 @@ static struct open_file *make_file(const char *path, bool closes_on_exec)
 }
 
 /* What a new table leaves out of the old one. */
-struct change {
+struct table_change {
 	bool exec;
 	bool closes;
 	bool marks; /* to be closed at exec */
@@ -44,10 +44,11 @@ struct change {
 	uint32_t last;
 };
 
-static struct table *rebuild(struct open_files *files, uint32_t pid, struct change change)
+static struct descriptor_table *rebuild(struct open_files *files, uint32_t pid,
+					struct table_change change)
 {
-	struct table *old = table_of(files, pid);
-	struct table *table = HEAP_NEW(struct table);
+	struct descriptor_table *old = table_of(files, pid);
+	struct descriptor_table *table = HEAP_NEW(struct descriptor_table);
 
 	table->users = 1;
 	for (size_t i = 0; old && i < old->files.capacity; i++) {
@@ -66,7 +67,7 @@ static struct table *rebuild(struct open_files *files, uint32_t pid, struct chan
 
 const struct open_file *open_files_find(const struct open_files *files, uint32_t pid, uint32_t fd)
 {
-	const struct table *table = table_of(files, pid);
+	const struct descriptor_table *table = table_of(files, pid);
 
 	return table ? map_get(&table->files, fd, 0).pointer : NULL;
 }
@@ -76,10 +77,10 @@ void open_files_set(struct open_files *files, uint32_t pid, uint32_t fd, const c
 {
 	/* First, since the path may be that of the file that it replaces. */
 	struct open_file *file = path ? make_file(path, closes_on_exec) : NULL;
-	struct table *table = table_of(files, pid);
+	struct descriptor_table *table = table_of(files, pid);
 
 	if (!table || table->users > 1)
-		table = rebuild(files, pid, (struct change){ 0 });
+		table = rebuild(files, pid, (struct table_change){ 0 });
 	free(map_remove(&table->files, fd, 0).pointer);
 	if (file)
 		map_slot(&table->files, fd, 0)->pointer = file;
@@ -89,13 +90,13 @@ void open_files_close_range(struct open_files *files, uint32_t pid, uint32_t fir
 			    bool at_exec)
 {
 	rebuild(files, pid,
-		(struct change){
+		(struct table_change){
 			.closes = !at_exec, .marks = at_exec, .first = first, .last = last });
 }
 
 void open_files_fork(struct open_files *files, uint32_t parent, uint32_t child)
 {
-	struct table *table = table_of(files, parent);
+	struct descriptor_table *table = table_of(files, parent);
 
 	if (table)
 		table->users++;
@@ -107,7 +108,7 @@ void open_files_fork(struct open_files *files, uint32_t parent, uint32_t child)
 void open_files_exec(struct open_files *files, uint32_t pid)
 {
 	if (table_of(files, pid))
-		rebuild(files, pid, (struct change){ .exec = true });
+		rebuild(files, pid, (struct table_change){ .exec = true });
 }
 
 void open_files_exit(struct open_files *files, uint32_t pid)

@@ -7,19 +7,19 @@
 
 #define LARGEST_ERROR_NUMBER 4095
 
-struct caller {
+struct calling_thread {
 	const struct thread *thread;
-	bool seen;	  /* any entry or exit of this thread */
-	uint64_t entered; /* or, while `call` has no kind, when it last executed a program */
-	struct call call; /* its kind is NULL outside a call */
+	bool seen;		 /* any entry or exit of this thread */
+	uint64_t entered;	 /* or, while `call` has no kind, when it last executed a program */
+	struct system_call call; /* its kind is NULL outside a call */
 	uint32_t number;
 	uint32_t cpu;
 	const struct arch *arch;
 	struct stack stack;
 };
 
-struct syscalls {
-	struct traced traced;
+struct syscall_state {
+	struct pairing pairing;
 	struct map kinds;   /* by number and word size */
 	struct map callers; /* by thread id */
 	struct open_files files;
@@ -27,15 +27,15 @@ struct syscalls {
 
 static void *create(struct stage_host *host)
 {
-	struct syscalls *state = HEAP_NEW(struct syscalls);
+	struct syscall_state *state = HEAP_NEW(struct syscall_state);
 
-	state->traced = (struct traced){ .host = host, .role = ROLE_SYSCALLS };
+	state->pairing = (struct pairing){ .host = host, .role = ROLE_SYSCALLS };
 	return state;
 }
 
 static void free_caller(void *value)
 {
-	struct caller *caller = value;
+	struct calling_thread *caller = value;
 
 	if (caller)
 		call_clear(&caller->call);
@@ -44,16 +44,16 @@ static void free_caller(void *value)
 
 static void destroy(void *context)
 {
-	struct syscalls *state = context;
+	struct syscall_state *state = context;
 
-	traced_free(&state->traced);
+	pairing_free(&state->pairing);
 	map_free_values(&state->kinds, free);
 	map_free_values(&state->callers, free_caller);
 	open_files_free(&state->files);
 	free(state);
 }
 
-static struct call_kind *kind_of(struct syscalls *state, uint32_t number, unsigned word_size)
+static struct call_kind *kind_of(struct syscall_state *state, uint32_t number, unsigned word_size)
 {
 	union map_value *slot = map_slot(&state->kinds, number, word_size);
 
@@ -71,7 +71,7 @@ static struct call_kind *kind_of(struct syscalls *state, uint32_t number, unsign
 	return kind;
 }
 
-static void see_name(struct syscalls *state, const struct name_record *name)
+static void see_name(struct syscall_state *state, const struct name_record *name)
 {
 	if (name->kind == NAME_DESCRIPTOR)
 		open_files_set(&state->files, name->pid, (uint32_t)name->key, name->text,
@@ -86,26 +86,26 @@ static void see_name(struct syscalls *state, const struct name_record *name)
 	kind->facts = call_facts_of(kind->name, (unsigned)name->size);
 }
 
-static struct caller *caller_of(struct syscalls *state, const struct thread *thread)
+static struct calling_thread *caller_of(struct syscall_state *state, const struct thread *thread)
 {
 	union map_value *slot = map_slot(&state->callers, thread->tid, 0);
-	struct caller *caller = slot->pointer;
+	struct calling_thread *caller = slot->pointer;
 
 	if (!caller)
-		caller = slot->pointer = HEAP_NEW(struct caller);
+		caller = slot->pointer = HEAP_NEW(struct calling_thread);
 	caller->thread = thread;
 	return caller;
 }
 
 /* `result` is NULL for a call that never returned. */
-static int emit(struct syscalls *state, struct caller *caller, const int64_t *result,
+static int emit(struct syscall_state *state, struct calling_thread *caller, const int64_t *result,
 		bool has_arguments, struct error *err)
 {
-	struct call *call = &caller->call;
+	struct system_call *call = &caller->call;
 	struct resolved resolved = {
 		.type = RESOLVED_SYSCALL,
-		.time = state->traced.now,
-		.duration = state->traced.now - caller->entered,
+		.time = state->pairing.now,
+		.duration = state->pairing.now - caller->entered,
 		.cpu = caller->cpu,
 		.thread = caller->thread,
 		.arch = caller->arch,
@@ -120,15 +120,15 @@ static int emit(struct syscalls *state, struct caller *caller, const int64_t *re
 
 	memcpy(resolved.arguments, call->arguments, sizeof(resolved.arguments));
 
-	int status = call->kind->hidden ? 0 : stage_emit(state->traced.host, &resolved, err);
+	int status = call->kind->hidden ? 0 : stage_emit(state->pairing.host, &resolved, err);
 
 	call_clear(call);
 	return status;
 }
 
-static int abandon(struct syscalls *state, struct caller *caller, struct error *err)
+static int abandon(struct syscall_state *state, struct calling_thread *caller, struct error *err)
 {
-	if (!caller || !caller->call.kind || caller->entered <= state->traced.last_loss)
+	if (!caller || !caller->call.kind || caller->entered <= state->pairing.last_loss)
 		return 0;
 	return emit(state, caller, NULL, true, err);
 }
@@ -138,41 +138,42 @@ static unsigned word_size_of(const struct resolved *resolved)
 	return resolved->sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
 }
 
-static void begin(struct syscalls *state, struct caller *caller, uint32_t number,
+static void begin(struct syscall_state *state, struct calling_thread *caller, uint32_t number,
 		  const struct resolved *resolved)
 {
 	caller->seen = true;
 	caller->number = number;
 	caller->cpu = resolved->cpu;
 	caller->arch = resolved->arch;
-	caller->stack = traced_keep_stack(&state->traced, resolved);
+	caller->stack = pairing_keep_stack(&state->pairing, resolved);
 	caller->call.kind = kind_of(state, number, word_size_of(resolved));
 	caller->call.pid = resolved->thread->pid;
 }
 
-static void take_entry(struct syscalls *state, const struct traced_event *event,
+static void take_entry(struct syscall_state *state, const struct paired_event *event,
 		       const struct resolved *resolved)
 {
-	struct caller *caller = caller_of(state, resolved->thread);
+	struct calling_thread *caller = caller_of(state, resolved->thread);
 	uint64_t mask = word_size_of(resolved) == 4 ? UINT32_MAX : UINT64_MAX;
 
-	if (caller->call.kind && traced_was_found(resolved))
+	if (caller->call.kind && pairing_was_found_asleep(resolved))
 		return;
 	if (caller->call.kind)
 		call_clear(&caller->call); /* its exit was lost */
-	begin(state, caller, (uint32_t)traced_number(event, 0, resolved), resolved);
+	begin(state, caller, (uint32_t)paired_number(event, 0, resolved), resolved);
 	caller->entered = resolved->time;
 	for (size_t i = 0; i < COUNT_OF(caller->call.arguments); i++)
-		caller->call.arguments[i] = traced_number(event, i + 1, resolved) & mask;
+		caller->call.arguments[i] = paired_number(event, i + 1, resolved) & mask;
 	call_enter(&caller->call, &state->files);
 }
 
-/* A call's own tracepoint may come just before its entry. A probe comes in any call, traced or not.
+/* A call's own tracepoint may come just before its entry. A probe comes in any call, recorded or
+ * not.
  */
-static void take_path(struct syscalls *state, const struct traced_event *event,
+static void take_path(struct syscall_state *state, const struct paired_event *event,
 		      const struct resolved *resolved)
 {
-	struct call *call = &caller_of(state, resolved->thread)->call;
+	struct system_call *call = &caller_of(state, resolved->thread)->call;
 	struct value path = tracepoint_value(event->fields[0], resolved->sample->raw);
 
 	if (call->given_path || path.type != VALUE_TEXT ||
@@ -183,9 +184,9 @@ static void take_path(struct syscalls *state, const struct traced_event *event,
 		memcpy(call->given_path, path.bytes.data, path.bytes.size);
 }
 
-static int64_t result_of(const struct traced_event *event, const struct resolved *resolved)
+static int64_t result_of(const struct paired_event *event, const struct resolved *resolved)
 {
-	int64_t result = (int64_t)traced_number(event, 1, resolved);
+	int64_t result = (int64_t)paired_number(event, 1, resolved);
 
 	if (word_size_of(resolved) == 8)
 		return result;
@@ -200,26 +201,26 @@ static bool changes_number(const struct call_kind *kind)
 }
 
 /* The call began before the recording did, unless it is a child's return from a fork. */
-static int take_lone_exit(struct syscalls *state, struct caller *caller, int64_t result,
-			  struct error *err)
+static int take_lone_exit(struct syscall_state *state, struct calling_thread *caller,
+			  int64_t result, struct error *err)
 {
-	struct call *call = &caller->call;
-	uint64_t since = max_u64(state->traced.start_time, caller->thread->start_time);
+	struct system_call *call = &caller->call;
+	uint64_t since = max_u64(state->pairing.start_time, caller->thread->start_time);
 
 	caller->entered = max_u64(caller->entered, since);
-	if (caller->entered > state->traced.last_loss && caller->entered <= state->traced.now &&
+	if (caller->entered > state->pairing.last_loss && caller->entered <= state->pairing.now &&
 	    caller->number != UINT32_MAX && (result || call->kind->facts.effect != EFFECT_FORK))
 		return emit(state, caller, &result, false, err);
 	call_clear(call);
 	return 0;
 }
 
-static int take_exit(struct syscalls *state, const struct traced_event *event,
+static int take_exit(struct syscall_state *state, const struct paired_event *event,
 		     const struct resolved *resolved, struct error *err)
 {
-	struct caller *caller = caller_of(state, resolved->thread);
-	struct call *call = &caller->call;
-	uint32_t number = (uint32_t)traced_number(event, 0, resolved);
+	struct calling_thread *caller = caller_of(state, resolved->thread);
+	struct system_call *call = &caller->call;
+	uint32_t number = (uint32_t)paired_number(event, 0, resolved);
 	int64_t result = result_of(event, resolved);
 
 	if (!caller->seen) {
@@ -237,24 +238,24 @@ static int take_exit(struct syscalls *state, const struct traced_event *event,
 
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
-	struct syscalls *state = context;
-	const struct traced_event *event = traced_take(&state->traced, resolved);
+	struct syscall_state *state = context;
+	const struct paired_event *event = pairing_take(&state->pairing, resolved);
 
 	/* A close may be among what was lost, and no path is better than a wrong one. */
 	if (resolved->type == RESOLVED_LOST)
 		open_files_free(&state->files);
-	if (event->kind == TRACED_CALL_ENTRY)
+	if (event->kind == PAIRED_CALL_ENTRY)
 		take_entry(state, event, resolved);
-	if (event->kind == TRACED_PATH)
+	if (event->kind == PAIRED_PATH)
 		take_path(state, event, resolved);
-	if (event->kind == TRACED_CALL_EXIT && take_exit(state, event, resolved, err))
+	if (event->kind == PAIRED_CALL_EXIT && take_exit(state, event, resolved, err))
 		return -1;
-	return stage_emit(state->traced.host, resolved, err);
+	return stage_emit(state->pairing.host, resolved, err);
 }
 
-static int see_exit(struct syscalls *state, const struct task_record *task, struct error *err)
+static int see_exit(struct syscall_state *state, const struct task_record *task, struct error *err)
 {
-	struct caller *caller = map_remove(&state->callers, task->tid, 0).pointer;
+	struct calling_thread *caller = map_remove(&state->callers, task->tid, 0).pointer;
 	const struct call_kind *kind = caller ? caller->call.kind : NULL;
 
 	/* After pthread_exit() in the main thread, the others still need its descriptors. */
@@ -267,28 +268,28 @@ static int see_exit(struct syscalls *state, const struct task_record *task, stru
 	return status;
 }
 
-static void see_exec(struct syscalls *state, const struct comm_record *comm)
+static void see_exec(struct syscall_state *state, const struct comm_record *comm)
 {
 	open_files_exec(&state->files, comm->pid);
 	if (!state->kinds.count && !state->files.processes.count)
-		return; /* no calls are being traced */
+		return; /* no calls are being recorded */
 
-	struct caller *caller =
-		caller_of(state, stage_thread(state->traced.host, comm->pid, comm->tid));
+	struct calling_thread *caller =
+		caller_of(state, stage_thread(state->pairing.host, comm->pid, comm->tid));
 
 	if (!caller->seen)
-		caller->entered = state->traced.now;
+		caller->entered = state->pairing.now;
 }
 
 static int see(void *context, const struct perf_event_header *record,
 	       const struct record_origin *origin, struct error *err)
 {
-	struct syscalls *state = context;
+	struct syscall_state *state = context;
 	struct name_record name;
 	struct comm_record comm;
 	struct task_record task;
 
-	traced_see(&state->traced, record, origin);
+	pairing_see(&state->pairing, record, origin);
 	if (record->type == RECORD_NAME && name_record_parse(record, &name))
 		see_name(state, &name);
 	if (record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm) && comm.exec)
@@ -303,7 +304,7 @@ static int see(void *context, const struct perf_event_header *record,
 
 static int finish(void *context, struct error *err)
 {
-	struct syscalls *state = context;
+	struct syscall_state *state = context;
 
 	for (size_t i = 0; i < state->callers.capacity; i++) {
 		if (abandon(state, state->callers.entries[i].value.pointer, err))

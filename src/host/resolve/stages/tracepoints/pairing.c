@@ -4,20 +4,20 @@
 
 static const struct {
 	const char *name;
-	enum traced_kind kind;
-	const char *fields[MOST_TRACED_FIELDS];
+	enum paired_kind kind;
+	const char *fields[MOST_PAIRED_FIELDS];
 } known_tracepoints[] = {
 	{ "sys_enter",
-	  TRACED_CALL_ENTRY,
+	  PAIRED_CALL_ENTRY,
 	  { "id", "args[0]", "args[1]", "args[2]", "args[3]", "args[4]", "args[5]" } },
-	{ "sys_exit", TRACED_CALL_EXIT, { "id", "ret" } },
-	{ "sched_switch", TRACED_SWITCH, { "prev_pid", "prev_state" } },
-	{ "sched_waking", TRACED_WAKING, { "pid" } },
-	{ "contention_begin", TRACED_CONTENTION_BEGIN, { "lock_addr", "flags" } },
-	{ "contention_end", TRACED_CONTENTION_END, { "lock_addr" } },
+	{ "sys_exit", PAIRED_CALL_EXIT, { "id", "ret" } },
+	{ "sched_switch", PAIRED_SWITCH, { "prev_pid", "prev_state" } },
+	{ "sched_waking", PAIRED_WAKING, { "pid" } },
+	{ "contention_begin", PAIRED_CONTENTION_BEGIN, { "lock_addr", "flags" } },
+	{ "contention_end", PAIRED_CONTENTION_END, { "lock_addr" } },
 };
 
-static void classify(struct traced_event *event)
+static void classify(struct paired_event *event)
 {
 	const struct tracepoint_format *format = event->format;
 
@@ -27,7 +27,7 @@ static void classify(struct traced_event *event)
 		if (!format->name || !text_equal(format->name, known_tracepoints[i].name))
 			continue;
 		event->kind = known_tracepoints[i].kind;
-		for (size_t field = 0; field < MOST_TRACED_FIELDS && names[field]; field++)
+		for (size_t field = 0; field < MOST_PAIRED_FIELDS && names[field]; field++)
 			event->fields[field] = tracepoint_field_find(format, names[field]);
 		return;
 	}
@@ -35,67 +35,67 @@ static void classify(struct traced_event *event)
 	for (size_t i = 0; i < format->fields.count && !event->kind; i++) {
 		event->fields[0] = &format->fields.items[i];
 		if (event->fields[0]->type == VALUE_TEXT)
-			event->kind = TRACED_PATH;
+			event->kind = PAIRED_PATH;
 	}
 }
 
-static struct traced_event *load(const struct traced *traced, const struct stream_event *source)
+static struct paired_event *load(const struct pairing *pairing, const struct stream_event *source)
 {
-	struct traced_event *event = HEAP_NEW(struct traced_event);
+	struct paired_event *event = HEAP_NEW(struct paired_event);
 
-	event->format = tracepoint_format_load(traced->host->catalog, source);
+	event->format = tracepoint_format_load(pairing->host->catalog, source);
 	if (event->format)
 		classify(event);
 	else if (source->attr.type == PERF_TYPE_SOFTWARE)
-		event->kind = TRACED_BARE_SWITCH;
+		event->kind = PAIRED_BARE_SWITCH;
 	else
-		notify(traced->host->notifier, "%s has no readable format, so it is left out",
+		notify(pairing->host->notifier, "%s has no readable format, so it is left out",
 		       source->name);
 	return event;
 }
 
-const struct traced_event *traced_take(struct traced *traced, const struct resolved *resolved)
+const struct paired_event *pairing_take(struct pairing *pairing, const struct resolved *resolved)
 {
-	static const struct traced_event nothing;
+	static const struct paired_event nothing;
 	const struct stream_event *source = resolved->event;
 
-	traced->now = max_u64(traced->now, resolved->time);
+	pairing->now = max_u64(pairing->now, resolved->time);
 	if (resolved->type == RESOLVED_LOST)
-		traced->last_loss = traced->now;
-	if (resolved->type != RESOLVED_SAMPLE || !source || !(source->roles & traced->role) ||
+		pairing->last_loss = pairing->now;
+	if (resolved->type != RESOLVED_SAMPLE || !source || !(source->roles & pairing->role) ||
 	    !resolved->sample)
 		return &nothing;
 
-	union map_value *slot = map_slot(&traced->events, source->index, 0);
+	union map_value *slot = map_slot(&pairing->events, source->index, 0);
 
 	if (!slot->pointer)
-		slot->pointer = load(traced, source);
+		slot->pointer = load(pairing, source);
 	return slot->pointer;
 }
 
-void traced_see(struct traced *traced, const struct perf_event_header *record,
-		const struct record_origin *origin)
+void pairing_see(struct pairing *pairing, const struct perf_event_header *record,
+		 const struct record_origin *origin)
 {
-	if (record->type == RECORD_CLOCK && !traced->start_time)
-		traced->start_time = origin->time;
+	if (record->type == RECORD_CLOCK && !pairing->start_time)
+		pairing->start_time = origin->time;
 	if (record->type != RECORD_NAME)
-		traced->now = max_u64(traced->now, origin->time);
+		pairing->now = max_u64(pairing->now, origin->time);
 }
 
 static void free_event(void *value)
 {
-	struct traced_event *event = value;
+	struct paired_event *event = value;
 
 	tracepoint_format_free(event->format);
 	free(event);
 }
 
-void traced_free(struct traced *traced)
+void pairing_free(struct pairing *pairing)
 {
-	map_free_values(&traced->events, free_event);
+	map_free_values(&pairing->events, free_event);
 }
 
-static bool is_tracing(const struct frame *frame)
+static bool is_tracepoint_handler(const struct frame *frame)
 {
 	const char *name = frame->function->name;
 
@@ -103,13 +103,13 @@ static bool is_tracing(const struct frame *frame)
 	       (text_after(name, "perf_trace_") || text_after(name, "__traceiter_"));
 }
 
-struct stack traced_keep_stack(struct traced *traced, const struct resolved *resolved)
+struct stack pairing_keep_stack(struct pairing *pairing, const struct resolved *resolved)
 {
 	struct stack stack = resolved->stack;
 
 	if (!(resolved->sample->type & PERF_SAMPLE_CALLCHAIN))
 		return (struct stack){ 0 };
-	for (; stack.count > 1 && is_tracing(stack.frames[0]); stack.count--)
+	for (; stack.count > 1 && is_tracepoint_handler(stack.frames[0]); stack.count--)
 		stack.frames++;
-	return stage_keep_stack(traced->host, stack);
+	return stage_keep_stack(pairing->host, stack);
 }

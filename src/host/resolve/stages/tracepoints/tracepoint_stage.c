@@ -3,7 +3,7 @@
 #include "host/resolve/stages/tracepoints/tracepoint_text.h"
 
 /* An event's format is loaded when its first sample comes. */
-struct event_state {
+struct event_format {
 	bool loaded;
 	bool printable;
 	struct tracepoint_format *format;
@@ -13,7 +13,7 @@ struct tracepoint_state {
 	struct stage_host *host;
 	struct tracepoint_printer *printer; /* NULL until text is needed */
 	VECTOR(struct value) values;
-	struct event_state events[MAX_EVENTS];
+	struct event_format events[MAX_EVENTS];
 };
 
 static void *create(struct stage_host *host)
@@ -49,11 +49,11 @@ static const char *name_kernel_code(void *context, uint64_t *address)
 	return frame->function->name;
 }
 
-static const struct event_state *load_event(struct tracepoint_state *state,
-					    const struct stream_event *event)
+static const struct event_format *load_event(struct tracepoint_state *state,
+					     const struct stream_event *event)
 {
 	struct stage_host *host = state->host;
-	struct event_state *known = &state->events[event->index];
+	struct event_format *known = &state->events[event->index];
 
 	if (known->loaded)
 		return known;
@@ -81,7 +81,7 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 	    !resolved->sample->raw.size)
 		return stage_emit(state->host, resolved, err);
 
-	const struct event_state *known = load_event(state, event);
+	const struct event_format *known = load_event(state, event);
 	struct tracepoint_format *format = known->format;
 	struct bytes raw = resolved->sample->raw;
 	struct resolved decoded = *resolved;

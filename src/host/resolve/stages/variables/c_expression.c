@@ -9,7 +9,7 @@
 #define MAX_NESTING 32
 #define LONGEST_BYTES 256
 
-struct parser {
+struct c_parser {
 	const struct c_context *context;
 	const char *text;
 	const char *next;
@@ -18,7 +18,7 @@ struct parser {
 	struct error *err;
 };
 
-static bool take(struct parser *parser, const char *word)
+static bool take(struct c_parser *parser, const char *word)
 {
 	const char *rest = text_after(parser->next += strspn(parser->next, " \t"), word);
 
@@ -27,13 +27,13 @@ static bool take(struct parser *parser, const char *word)
 	return rest;
 }
 
-static int refuse(const struct parser *parser, const char *problem)
+static int refuse(const struct c_parser *parser, const char *problem)
 {
 	return fail_with_caret(parser->err, parser->text, parser->next, problem);
 }
 
 /* It may be qualified, as in a::b. */
-static int take_name(struct parser *parser, char *name, size_t size)
+static int take_name(struct c_parser *parser, char *name, size_t size)
 {
 	const char *start = parser->next += strspn(parser->next, " \t");
 
@@ -50,7 +50,7 @@ static int take_name(struct parser *parser, char *name, size_t size)
 	return 0;
 }
 
-static int take_index(struct parser *parser)
+static int take_index(struct c_parser *parser)
 {
 	char *end;
 	int64_t index = strtoll(parser->next, &end, 0);
@@ -63,7 +63,7 @@ static int take_index(struct parser *parser)
 	return object_element(&parser->object, index, parser->err);
 }
 
-static int take_postfixes(struct parser *parser)
+static int take_postfixes(struct c_parser *parser)
 {
 	char name[256];
 
@@ -83,7 +83,7 @@ static int take_postfixes(struct parser *parser)
 	}
 }
 
-static int take_expression(struct parser *parser, unsigned nesting)
+static int take_expression(struct c_parser *parser, unsigned nesting)
 {
 	char name[256];
 
@@ -187,7 +187,7 @@ static bool is_text(const struct type *type)
 }
 
 /* `type` is the user's, or NULL. */
-static int print_fetch(struct parser *parser, const char *type)
+static int print_fetch(struct c_parser *parser, const char *type)
 {
 	struct object *object = &parser->object;
 	struct c_fetch *fetch = parser->fetch;
@@ -229,7 +229,7 @@ static int print_fetch(struct parser *parser, const char *type)
 int c_expression_translate(const struct c_context *context, const char *text, struct c_fetch *fetch,
 			   struct error *err)
 {
-	struct parser parser = { context, text, text, fetch, .err = err };
+	struct c_parser parser = { context, text, text, fetch, .err = err };
 
 	*fetch = (struct c_fetch){ 0 };
 

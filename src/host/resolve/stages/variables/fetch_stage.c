@@ -3,15 +3,15 @@
 #include "host/resolve/session/stage.h"
 #include "host/resolve/stages/variables/integer.h"
 
-struct layout {
+struct fetch_layout {
 	enum fetch_event event;
 	size_t count;
 	struct fetch_item items[FETCH_MAX_ITEMS];
 };
 
-struct fetch_state {
+struct fetch_stage_state {
 	struct stage_host *host;
-	struct layout *layouts[MAX_EVENTS];
+	struct fetch_layout *layouts[MAX_EVENTS];
 };
 
 static void *create(struct stage_host *host)
@@ -19,7 +19,7 @@ static void *create(struct stage_host *host)
 	if (!(host->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)))
 		return NULL;
 
-	struct fetch_state *state = HEAP_NEW(struct fetch_state);
+	struct fetch_stage_state *state = HEAP_NEW(struct fetch_stage_state);
 
 	state->host = host;
 	return state;
@@ -27,14 +27,14 @@ static void *create(struct stage_host *host)
 
 static void destroy(void *context)
 {
-	struct fetch_state *state = context;
+	struct fetch_stage_state *state = context;
 
 	for (size_t i = 0; i < MAX_EVENTS; i++)
 		free(state->layouts[i]);
 	free(state);
 }
 
-static bool parse_layout(const struct stream_blob *blob, struct layout *layout)
+static bool parse_layout(const struct stream_blob *blob, struct fetch_layout *layout)
 {
 	struct cursor in = cursor_over(blob->data.items, blob->data.count);
 
@@ -47,14 +47,15 @@ static bool parse_layout(const struct stream_blob *blob, struct layout *layout)
 }
 
 /* NULL for an event that fetches nothing. */
-static const struct layout *layout_of(struct fetch_state *state, const struct stream_event *event)
+static const struct fetch_layout *layout_of(struct fetch_stage_state *state,
+					    const struct stream_event *event)
 {
-	struct layout **layout = &state->layouts[event->index];
+	struct fetch_layout **layout = &state->layouts[event->index];
 	const struct stream_blob *blob =
 		*layout ? NULL
 			: catalog_blob(state->host->catalog, BLOB_FETCH_LAYOUT, event->index, NULL);
 
-	if (blob && !parse_layout(blob, *layout = HEAP_NEW(struct layout))) {
+	if (blob && !parse_layout(blob, *layout = HEAP_NEW(struct fetch_layout))) {
 		(*layout)->count = 0;
 		notify(state->host->notifier,
 		       "cannot tell what %s fetched: its description is damaged or too new",
@@ -88,7 +89,7 @@ static struct bytes string_at(struct bytes raw, size_t field)
  * The kernel gives a string that it cannot read no size. Where a pointer on the way failed, some
  * kernels leave it all the room that is left instead, and start the next string in the same place.
  */
-static struct bytes probe_string(const struct layout *layout, struct bytes raw, size_t field)
+static struct bytes probe_string(const struct fetch_layout *layout, struct bytes raw, size_t field)
 {
 	struct bytes text = string_at(raw, field);
 
@@ -117,7 +118,7 @@ static bool cannot_be_failed_read(const struct fetch_item *item, struct bytes va
 	return false;
 }
 
-static struct bytes probe_value(const struct layout *layout, const struct fetch_item *item,
+static struct bytes probe_value(const struct fetch_layout *layout, const struct fetch_item *item,
 				struct bytes raw)
 {
 	if (item->kind == FETCH_STRING)
@@ -174,9 +175,9 @@ static struct value value_of(const struct fetch_item *item, struct bytes bytes)
 
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
-	struct fetch_state *state = context;
+	struct fetch_stage_state *state = context;
 	bool is_sample = resolved->type == RESOLVED_SAMPLE && resolved->event && resolved->sample;
-	const struct layout *layout = is_sample ? layout_of(state, resolved->event) : NULL;
+	const struct fetch_layout *layout = is_sample ? layout_of(state, resolved->event) : NULL;
 
 	if (!layout)
 		return stage_emit(state->host, resolved, err);

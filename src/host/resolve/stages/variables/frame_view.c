@@ -179,7 +179,7 @@ bool frame_view_open(struct frame_view *frame, size_t index)
 struct bytes frame_view_bytes(const struct frame_view *frame, const struct location *location,
 			      uint64_t offset, uint64_t size, uint64_t *room)
 {
-	const struct piece *piece = location_piece(location, &offset);
+	const struct variable_piece *piece = location_piece(location, &offset);
 
 	if (!piece || piece->size - offset < size)
 		return (struct bytes){ 0 };

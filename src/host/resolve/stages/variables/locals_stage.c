@@ -22,7 +22,7 @@ struct locals_state {
 };
 
 /* The variable that is being taken apart. */
-struct reading {
+struct variable_reading {
 	struct locals_state *state;
 	const struct frame_view *frame;
 	struct location location;
@@ -70,7 +70,7 @@ static uint64_t as_double(struct bytes bytes)
 	return bits;
 }
 
-static void add_value(struct reading *reading, const struct member *part)
+static void add_value(struct variable_reading *reading, const struct type_member *part)
 {
 	const struct type *type = &part->type;
 	uint64_t size = part->width ? (part->shift + part->width + 7) / 8 : type->size;
@@ -102,12 +102,13 @@ static void add_value(struct reading *reading, const struct member *part)
 }
 
 /* A struct or an array gives a value for each part, such as "point.x" or "items[2]". */
-static void add_parts(struct reading *reading, const struct member *whole, unsigned nesting)
+static void add_parts(struct variable_reading *reading, const struct type_member *whole,
+		      unsigned nesting)
 {
 	size_t length = strlen(reading->name);
 	char *end = reading->name + length;
 	size_t room = sizeof(reading->name) - length;
-	struct member part = { 0 };
+	struct type_member part = { 0 };
 
 	if (nesting > MAX_NESTING || reading->parts++ > MAX_PARTS)
 		return;
@@ -171,7 +172,7 @@ static void read_frame(struct locals_state *state, struct frame_view *frame, uin
 		       size_t depth)
 {
 	union map_value *known = map_slot(&state->variables, id, 0);
-	struct reading reading = { .state = state, .frame = frame };
+	struct variable_reading reading = { .state = state, .frame = frame };
 
 	if (!known->pointer)
 		known->pointer = find_variables(frame, depth);
@@ -185,7 +186,7 @@ static void read_frame(struct locals_state *state, struct frame_view *frame, uin
 			continue;
 		reading.parts = 0;
 		text_copy(reading.name, sizeof(reading.name), dwarf_diename(variable));
-		add_parts(&reading, &(struct member){ .type = type_of(variable) }, 0);
+		add_parts(&reading, &(struct type_member){ .type = type_of(variable) }, 0);
 	}
 }
 

@@ -10,7 +10,7 @@ struct location_run {
 	Dwarf_Attribute *attribute;
 	bool of_frame_base;
 	struct location *location;
-	struct piece piece;	      /* the one that the expression is describing now */
+	struct variable_piece piece;  /* the one that the expression is describing now */
 	enum location_result failure; /* the reason, if the evaluation fails */
 	struct evaluator evaluator;
 };
@@ -18,10 +18,10 @@ struct location_run {
 static enum location_result evaluate(const struct viewpoint *view, Dwarf_Attribute *attribute,
 				     bool of_frame_base, struct location *location);
 
-const struct piece *location_piece(const struct location *location, uint64_t *offset)
+const struct variable_piece *location_piece(const struct location *location, uint64_t *offset)
 {
 	for (size_t i = 0; i < location->count; i++) {
-		const struct piece *piece = &location->pieces[i];
+		const struct variable_piece *piece = &location->pieces[i];
 
 		if (*offset < piece->size || piece->size == UINT64_MAX)
 			return piece->kind == PIECE_MISSING ? NULL : piece;
@@ -150,7 +150,7 @@ static bool take_implicit_value(struct location_run *run, const Dwarf_Op *op)
 
 	if (dwarf_getlocation_implicit_value(run->attribute, op, &block))
 		return false;
-	run->piece = (struct piece){ PIECE_BYTES, .bytes = { block.data, block.length } };
+	run->piece = (struct variable_piece){ PIECE_BYTES, .bytes = { block.data, block.length } };
 	return true;
 }
 
@@ -165,7 +165,7 @@ static bool take_register(struct location_run *run, uint64_t number)
 static enum location_result end_piece(struct location_run *run, uint64_t size)
 {
 	struct evaluator *evaluator = &run->evaluator;
-	struct piece *piece = &run->piece;
+	struct variable_piece *piece = &run->piece;
 
 	if (piece->kind == PIECE_MISSING && evaluator->height)
 		piece->kind = PIECE_MEMORY;
@@ -179,7 +179,7 @@ static enum location_result end_piece(struct location_run *run, uint64_t size)
 	piece->size = size;
 	if (run->location->count < LOCATION_MAX_PIECES)
 		run->location->pieces[run->location->count++] = *piece;
-	*piece = (struct piece){ 0 };
+	*piece = (struct variable_piece){ 0 };
 	evaluator_start(evaluator, evaluator->callbacks, evaluator->word_size);
 	return result;
 }
@@ -262,12 +262,13 @@ bool evaluate_attribute(const struct viewpoint *view, Dwarf_Attribute *attribute
 	return true;
 }
 
-static enum location_result locate_constant(Dwarf_Attribute *attribute, struct piece *piece)
+static enum location_result locate_constant(Dwarf_Attribute *attribute,
+					    struct variable_piece *piece)
 {
 	Dwarf_Block block;
 	Dwarf_Word number;
 
-	*piece = (struct piece){ PIECE_VALUE, .size = UINT64_MAX };
+	*piece = (struct variable_piece){ PIECE_VALUE, .size = UINT64_MAX };
 	if (!dwarf_formudata(attribute, &number)) {
 		piece->formula.addend = number;
 		return LOCATION_FOUND;
@@ -291,7 +292,7 @@ static bool waits_for_prologue(Dwarf_Attribute *attribute)
 
 /* Until the prologue has stored it, a parameter is where the caller put it. */
 static enum location_result locate_argument(const struct viewpoint *view, Dwarf_Die *variable,
-					    struct piece *piece)
+					    struct variable_piece *piece)
 {
 	const struct arch *arch = view->arch;
 	Dwarf_Die function = view->function;
@@ -303,7 +304,8 @@ static enum location_result locate_argument(const struct viewpoint *view, Dwarf_
 
 	unsigned perf = in_register ? arch->arguments[index] : arch->sp;
 
-	*piece = (struct piece){ in_register ? PIECE_VALUE : PIECE_MEMORY, .size = UINT64_MAX };
+	*piece = (struct variable_piece){ in_register ? PIECE_VALUE : PIECE_MEMORY,
+					  .size = UINT64_MAX };
 	if (!view->get_register(view, arch_register_by_perf(arch, perf)->dwarf, &piece->formula))
 		return LOCATION_OUT_OF_REACH;
 	if (!in_register)

@@ -17,7 +17,7 @@ enum piece_kind {
 	PIECE_BYTES,
 };
 
-struct piece {
+struct variable_piece {
 	enum piece_kind kind;
 	uint64_t size; /* UINT64_MAX for all of the variable */
 	struct formula formula;
@@ -26,11 +26,11 @@ struct piece {
 
 struct location {
 	size_t count;
-	struct piece pieces[LOCATION_MAX_PIECES];
+	struct variable_piece pieces[LOCATION_MAX_PIECES];
 };
 
 /* The piece that has byte `*offset` of the variable, which becomes the offset in that. Or NULL. */
-const struct piece *location_piece(const struct location *location, uint64_t *offset);
+const struct variable_piece *location_piece(const struct location *location, uint64_t *offset);
 
 /* One place in the code, and what is known there. The callbacks give false for what is not. */
 struct viewpoint {

@@ -26,13 +26,13 @@ static bool get_cfa(const struct viewpoint *view, struct formula *out)
 	struct mapping mapping = { .module = ((const struct probe_view *)view)->module,
 				   .bias_known = true };
 	const struct process_view process = { .target = unwind_target_of(view->arch) };
-	const struct frame frame = { .pc = view->address - view->shift };
+	const struct frame_state frame = { .pc = view->address - view->shift };
 	struct rule_book *book = rule_book_create(false);
 	struct rule rule = { .kind = RULE_UNKNOWN };
-	struct place place;
+	struct module_place place;
 
 	if (process.target && rule_book_place(book, &process, &mapping, &frame, &place))
-		derive_rule(book->tracer, &place, &rule);
+		derive_rule(book->explorer, &place, &rule);
 	rule_book_destroy(book);
 	if (rule.kind < RULE_TABLE || !get_register(view, rule.cfa.base, out))
 		return false;
@@ -135,9 +135,9 @@ int object_of_variable(const struct c_context *context, const char *name, struct
 
 /* Also looks in base classes and anonymous members. `names` collects those that it passes. */
 static bool find_member(const struct type *record, const char *name, unsigned nesting,
-			struct member *found, struct error *names)
+			struct type_member *found, struct error *names)
 {
-	for (struct member member = { 0 }; type_next_member(record, &member);) {
+	for (struct type_member member = { 0 }; type_next_member(record, &member);) {
 		if (member.name && text_equal(member.name, name)) {
 			*found = member;
 			return true;
@@ -156,7 +156,7 @@ static bool find_member(const struct type *record, const char *name, unsigned ne
 int object_member(const struct c_context *context, struct object *object, const char *name,
 		  struct error *err)
 {
-	struct member member;
+	struct type_member member;
 
 	if (object->type.kind == TYPE_POINTER)
 		return fail(err, "'%s' follows a pointer\nwrite -> before it", name);
@@ -184,7 +184,7 @@ int object_formula(const struct object *object, struct formula *formula, unsigne
 		   struct error *err)
 {
 	uint64_t offset = object->offset;
-	const struct piece *piece = location_piece(&object->location, &offset);
+	const struct variable_piece *piece = location_piece(&object->location, &offset);
 	uint64_t size = object->width ? 1 : object->type.size;
 
 	if (!piece || (piece->kind != PIECE_MEMORY && offset >= sizeof(uint64_t) &&
@@ -208,7 +208,7 @@ int object_formula(const struct object *object, struct formula *formula, unsigne
 
 int object_pointee(struct object *object, struct error *err)
 {
-	struct piece pointee = { PIECE_MEMORY, .size = UINT64_MAX };
+	struct variable_piece pointee = { PIECE_MEMORY, .size = UINT64_MAX };
 	unsigned shift;
 	int kind = object_formula(object, &pointee.formula, &shift, err);
 

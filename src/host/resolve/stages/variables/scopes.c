@@ -29,14 +29,14 @@ void scope_add_variables(Dwarf_Die *function, uint64_t address, struct die_list 
 	add_variables(function, address, 0, variables);
 }
 
-struct visit {
+struct scope_walk {
 	bool in_functions;
 	entry_visitor *visit;
 	void *context;
 	char prefix[512];
 };
 
-static bool visit_children(struct visit *visit, Dwarf_Die *parent, unsigned nesting)
+static bool visit_children(struct scope_walk *visit, Dwarf_Die *parent, unsigned nesting)
 {
 	size_t length = strlen(visit->prefix);
 	Dwarf_Die die;
@@ -62,7 +62,7 @@ static bool visit_children(struct visit *visit, Dwarf_Die *parent, unsigned nest
 
 bool scope_visit(Dwarf_Die *parent, bool in_functions, entry_visitor *visit, void *context)
 {
-	return visit_children(&(struct visit){ in_functions, visit, context, "" }, parent, 0);
+	return visit_children(&(struct scope_walk){ in_functions, visit, context, "" }, parent, 0);
 }
 
 void scope_visit_all(struct debug_info *info, bool in_functions, entry_visitor *visit,
@@ -79,7 +79,7 @@ void scope_visit_all(struct debug_info *info, bool in_functions, entry_visitor *
 	}
 }
 
-struct search {
+struct scope_search {
 	const char *name;
 	Dwarf_Die declaration; /* what is looked for may refer to it */
 	Dwarf_Die found;
@@ -87,7 +87,7 @@ struct search {
 
 static bool is_not_global(void *context, Dwarf_Die *die, const char *prefix)
 {
-	struct search *search = context;
+	struct scope_search *search = context;
 	int tag = dwarf_tag(die);
 	const char *name =
 		tag == DW_TAG_variable || tag == DW_TAG_member ? dwarf_diename(die) : NULL;
@@ -114,7 +114,7 @@ static bool is_not_global(void *context, Dwarf_Die *die, const char *prefix)
 
 bool scope_find_global(struct debug_info *info, Dwarf_Die *near, const char *name, Dwarf_Die *found)
 {
-	struct search search = { .name = name };
+	struct scope_search search = { .name = name };
 	Dwarf_Die unit;
 
 	if (!near->addr || !dwarf_diecu(near, &unit, NULL, NULL) ||
@@ -126,7 +126,7 @@ bool scope_find_global(struct debug_info *info, Dwarf_Die *near, const char *nam
 
 static bool is_not_definition(void *context, Dwarf_Die *die, const char *prefix)
 {
-	struct search *search = context;
+	struct scope_search *search = context;
 	const char *name =
 		dwarf_tag(die) == dwarf_tag(&search->declaration) ? dwarf_diename(die) : NULL;
 
@@ -138,7 +138,7 @@ static bool is_not_definition(void *context, Dwarf_Die *die, const char *prefix)
 
 bool scope_complete_type(struct debug_info *info, Dwarf_Die *type)
 {
-	struct search search = { dwarf_diename(type), *type, { 0 } };
+	struct scope_search search = { dwarf_diename(type), *type, { 0 } };
 
 	if (!dwarf_hasattr(type, DW_AT_declaration))
 		return true;

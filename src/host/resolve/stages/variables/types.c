@@ -127,7 +127,7 @@ struct type type_inner(const struct type *type)
 }
 
 /* False for a static member and a virtual base, which have no fixed place in the object. */
-static bool place_member(struct member *member)
+static bool place_member(struct type_member *member)
 {
 	Dwarf_Die *die = &member->die;
 	Dwarf_Attribute attribute;
@@ -157,7 +157,7 @@ static bool place_member(struct member *member)
 	return member->shift + member->width <= 64;
 }
 
-bool type_next_member(const struct type *record, struct member *member)
+bool type_next_member(const struct type *record, struct type_member *member)
 {
 	Dwarf_Die parent = record->die;
 	Dwarf_Die *die = &member->die;

@@ -33,7 +33,7 @@ struct type type_from(Dwarf_Die die);
 /* What a pointer or a reference leads to, or an array's element. */
 struct type type_inner(const struct type *type);
 
-struct member {
+struct type_member {
 	Dwarf_Die die;
 	const char *name; /* NULL for a base class and for an anonymous struct or union */
 	struct type type;
@@ -43,7 +43,7 @@ struct member {
 };
 
 /* Steps through a record's members. Start from zeros. */
-bool type_next_member(const struct type *record, struct member *member);
+bool type_next_member(const struct type *record, struct type_member *member);
 
 /* Which word of the calling convention holds a parameter, from 0; or -1 if that is not simple. */
 int argument_index(const struct arch *arch, Dwarf_Die *function, Dwarf_Die *parameter);

@@ -22,7 +22,7 @@ struct waiter {
 };
 
 struct locks {
-	struct traced traced;
+	struct pairing pairing;
 	struct map waiters; /* by thread id, and by CPU for the idle tasks */
 	struct map ids;
 	struct lock_names names;
@@ -32,7 +32,7 @@ static void *create(struct stage_host *host)
 {
 	struct locks *state = HEAP_NEW(struct locks);
 
-	state->traced = (struct traced){ .host = host, .role = ROLE_LOCKS };
+	state->pairing = (struct pairing){ .host = host, .role = ROLE_LOCKS };
 	state->names.host = host;
 	return state;
 }
@@ -41,7 +41,7 @@ static void destroy(void *context)
 {
 	struct locks *state = context;
 
-	traced_free(&state->traced);
+	pairing_free(&state->pairing);
 	map_free_values(&state->waiters, free);
 	map_free(&state->ids);
 	lock_names_free(&state->names);
@@ -63,24 +63,24 @@ static int emit(struct locks *state, const struct lock_wait *lock, bool kernel, 
 		struct error *err)
 {
 	const struct wait *wait = &lock->wait;
-	struct resolved resolved = wait_resolved(wait, &state->traced, RESOLVED_LOCK, unfinished);
+	struct resolved resolved = wait_resolved(wait, &state->pairing, RESOLVED_LOCK, unfinished);
 
-	if (!stage_wants(state->traced.host, &resolved))
+	if (!stage_wants(state->pairing.host, &resolved))
 		return 0;
 	resolved.lock_address = lock->address;
 	resolved.text =
 		kernel ? lock_name_in_kernel(&state->names, lock->address, lock->flags, wait->stack)
 		       : lock_name_in_process(&state->names, wait->thread, lock->address);
-	return stage_emit(state->traced.host, &resolved, err);
+	return stage_emit(state->pairing.host, &resolved, err);
 }
 
 /* Waiting for a thread's end uses a futex, but is no contention. glibc waits on the thread's id. */
-static bool awaits_thread(struct locks *state, const struct traced_event *entry,
+static bool awaits_thread(struct locks *state, const struct paired_event *entry,
 			  const struct resolved *resolved)
 {
-	uint32_t expected = (uint32_t)traced_number(entry, 3, resolved);
-	uint64_t operation = traced_number(entry, 2, resolved);
-	const struct thread *other = stage_find_thread(state->traced.host, expected);
+	uint32_t expected = (uint32_t)paired_number(entry, 3, resolved);
+	uint64_t operation = paired_number(entry, 2, resolved);
+	const struct thread *other = stage_find_thread(state->pairing.host, expected);
 
 	return !(operation & FUTEX_PRIVATE_FLAG) && expected > 2 && other &&
 	       other->pid == resolved->thread->pid;
@@ -98,16 +98,16 @@ static bool is_in_join(struct stack stack)
 	return false;
 }
 
-static void enter_futex(struct locks *state, const struct traced_event *event,
+static void enter_futex(struct locks *state, const struct paired_event *event,
 			const struct resolved *resolved)
 {
 	struct waiter *waiter = waiter_of(state, resolved);
 
-	if (traced_was_found(resolved) && waiter->futex.wait.start)
+	if (pairing_was_found_asleep(resolved) && waiter->futex.wait.start)
 		return;
-	*waiter = (struct waiter){ .futex.address = traced_number(event, 1, resolved) };
+	*waiter = (struct waiter){ .futex.address = paired_number(event, 1, resolved) };
 	if (!awaits_thread(state, event, resolved))
-		wait_begin(&waiter->futex.wait, &state->traced, resolved);
+		wait_begin(&waiter->futex.wait, &state->pairing, resolved);
 }
 
 static int leave_futex(struct locks *state, struct waiter *waiter, bool unfinished,
@@ -121,20 +121,20 @@ static int leave_futex(struct locks *state, struct waiter *waiter, bool unfinish
 	return status;
 }
 
-static void take_switch(struct locks *state, const struct traced_event *event,
+static void take_switch(struct locks *state, const struct paired_event *event,
 			const struct resolved *resolved)
 {
 	struct waiter *waiter = waiter_of(state, resolved);
 
 	wait_note_switch(&state->ids, event, resolved);
 	if (!waiter->futex.wait.start || waiter->depth ||
-	    (traced_was_found(resolved) && waiter->slept))
+	    (pairing_was_found_asleep(resolved) && waiter->slept))
 		return;
 	waiter->slept = true;
-	waiter->futex.wait.stack = traced_keep_stack(&state->traced, resolved);
+	waiter->futex.wait.stack = pairing_keep_stack(&state->pairing, resolved);
 }
 
-static void take_waking(struct locks *state, const struct traced_event *event,
+static void take_waking(struct locks *state, const struct paired_event *event,
 			const struct resolved *resolved)
 {
 	struct waiter *waiter =
@@ -143,7 +143,7 @@ static void take_waking(struct locks *state, const struct traced_event *event,
 
 	if (waiter)
 		wait_note_waker(waiter->depth ? &waiter->kernel[0].wait : &waiter->futex.wait,
-				&state->traced, resolved);
+				&state->pairing, resolved);
 }
 
 static struct lock_wait *find_contention(struct waiter *waiter, uint64_t address)
@@ -155,13 +155,13 @@ static struct lock_wait *find_contention(struct waiter *waiter, uint64_t address
 	return NULL;
 }
 
-static void begin_contention(struct locks *state, const struct traced_event *event,
+static void begin_contention(struct locks *state, const struct paired_event *event,
 			     const struct resolved *resolved)
 {
 	struct waiter *waiter = waiter_of(state, resolved);
-	uint64_t address = traced_number(event, 0, resolved);
+	uint64_t address = paired_number(event, 0, resolved);
 
-	if (waiter->depth && waiter->kernel[0].wait.start <= state->traced.last_loss)
+	if (waiter->depth && waiter->kernel[0].wait.start <= state->pairing.last_loss)
 		waiter->depth = 0;
 	/* A mutex begins again each time that it turns from spinning to sleeping or back. */
 	if (find_contention(waiter, address) || waiter->depth == MOST_NESTED)
@@ -170,15 +170,15 @@ static void begin_contention(struct locks *state, const struct traced_event *eve
 	struct lock_wait *lock = &waiter->kernel[waiter->depth++];
 
 	lock->address = address;
-	lock->flags = (uint32_t)traced_number(event, 1, resolved);
-	wait_begin(&lock->wait, &state->traced, resolved);
+	lock->flags = (uint32_t)paired_number(event, 1, resolved);
+	wait_begin(&lock->wait, &state->pairing, resolved);
 }
 
-static int end_contention(struct locks *state, const struct traced_event *event,
+static int end_contention(struct locks *state, const struct paired_event *event,
 			  const struct resolved *resolved, struct error *err)
 {
 	struct waiter *waiter = waiter_of(state, resolved);
-	struct lock_wait *lock = find_contention(waiter, traced_number(event, 0, resolved));
+	struct lock_wait *lock = find_contention(waiter, paired_number(event, 0, resolved));
 
 	if (!lock)
 		return 0;
@@ -189,32 +189,32 @@ static int end_contention(struct locks *state, const struct traced_event *event,
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
 	struct locks *state = context;
-	const struct traced_event *event = traced_take(&state->traced, resolved);
+	const struct paired_event *event = pairing_take(&state->pairing, resolved);
 	int status = 0;
 
 	switch (event->kind) {
-	case TRACED_CALL_ENTRY:
+	case PAIRED_CALL_ENTRY:
 		enter_futex(state, event, resolved);
 		break;
-	case TRACED_CALL_EXIT:
+	case PAIRED_CALL_EXIT:
 		status = leave_futex(state, waiter_of(state, resolved), false, err);
 		break;
-	case TRACED_SWITCH:
+	case PAIRED_SWITCH:
 		take_switch(state, event, resolved);
 		break;
-	case TRACED_WAKING:
+	case PAIRED_WAKING:
 		take_waking(state, event, resolved);
 		break;
-	case TRACED_CONTENTION_BEGIN:
+	case PAIRED_CONTENTION_BEGIN:
 		begin_contention(state, event, resolved);
 		break;
-	case TRACED_CONTENTION_END:
+	case PAIRED_CONTENTION_END:
 		status = end_contention(state, event, resolved, err);
 		break;
 	default:
 		break;
 	}
-	return status ? status : stage_emit(state->traced.host, resolved, err);
+	return status ? status : stage_emit(state->pairing.host, resolved, err);
 }
 
 static int see(void *context, const struct perf_event_header *record,
@@ -224,7 +224,7 @@ static int see(void *context, const struct perf_event_header *record,
 	struct task_record task;
 
 	(void)err;
-	traced_see(&state->traced, record, origin);
+	pairing_see(&state->pairing, record, origin);
 	if (record->type == PERF_RECORD_EXIT && task_record_parse(record, &task))
 		free(map_remove(&state->waiters, task.tid, 0).pointer);
 	return 0;
@@ -239,10 +239,10 @@ static int finish(void *context, struct error *err)
 		struct waiter *waiter = state->waiters.entries[i].value.pointer;
 
 		if (waiter && waiter->depth &&
-		    wait_goes_on(&waiter->kernel[0].wait, &state->traced) &&
+		    wait_goes_on(&waiter->kernel[0].wait, &state->pairing) &&
 		    emit(state, &waiter->kernel[0], true, true, err))
 			return -1;
-		if (waiter && wait_goes_on(&waiter->futex.wait, &state->traced) &&
+		if (waiter && wait_goes_on(&waiter->futex.wait, &state->pairing) &&
 		    leave_futex(state, waiter, true, err))
 			return -1;
 	}

@@ -3,14 +3,14 @@
 
 #define UNKNOWN_STATE "sleep"
 
-struct sleeper {
+struct sleeping_thread {
 	struct wait wait;
 	const char *state;
 	bool switched_out; /* a record has said so, after the sample that has the stack */
 };
 
 struct off_cpu {
-	struct traced traced;
+	struct pairing pairing;
 	struct map sleepers; /* by thread id */
 	struct map ids;
 };
@@ -19,7 +19,7 @@ static void *create(struct stage_host *host)
 {
 	struct off_cpu *state = HEAP_NEW(struct off_cpu);
 
-	state->traced = (struct traced){ .host = host, .role = ROLE_OFF_CPU };
+	state->pairing = (struct pairing){ .host = host, .role = ROLE_OFF_CPU };
 	return state;
 }
 
@@ -27,19 +27,20 @@ static void destroy(void *context)
 {
 	struct off_cpu *state = context;
 
-	traced_free(&state->traced);
+	pairing_free(&state->pairing);
 	map_free_values(&state->sleepers, free);
 	map_free(&state->ids);
 	free(state);
 }
 
-static struct sleeper *fall_asleep(struct off_cpu *state, uint32_t tid)
+static struct sleeping_thread *fall_asleep(struct off_cpu *state, uint32_t tid)
 {
 	union map_value *slot = map_slot(&state->sleepers, tid, 0);
 
 	if (!slot->pointer)
-		slot->pointer = HEAP_NEW(struct sleeper);
-	*(struct sleeper *)slot->pointer = (struct sleeper){ .state = UNKNOWN_STATE };
+		slot->pointer = HEAP_NEW(struct sleeping_thread);
+	*(struct sleeping_thread *)slot->pointer =
+		(struct sleeping_thread){ .state = UNKNOWN_STATE };
 	return slot->pointer;
 }
 
@@ -55,56 +56,56 @@ static const char *state_name(uint64_t bits)
 	return UNKNOWN_STATE;
 }
 
-static struct sleeper *find_sleeper(const struct off_cpu *state, uint32_t tid)
+static struct sleeping_thread *find_sleeper(const struct off_cpu *state, uint32_t tid)
 {
 	return map_get(&state->sleepers, tid, 0).pointer;
 }
 
-static void take_switch(struct off_cpu *state, const struct traced_event *event,
+static void take_switch(struct off_cpu *state, const struct paired_event *event,
 			const struct resolved *resolved)
 {
-	if (traced_was_found(resolved) && find_sleeper(state, resolved->thread->tid))
+	if (pairing_was_found_asleep(resolved) && find_sleeper(state, resolved->thread->tid))
 		return;
 
-	struct sleeper *sleeper = fall_asleep(state, resolved->thread->tid);
+	struct sleeping_thread *sleeper = fall_asleep(state, resolved->thread->tid);
 
-	wait_begin(&sleeper->wait, &state->traced, resolved);
+	wait_begin(&sleeper->wait, &state->pairing, resolved);
 	wait_note_switch(&state->ids, event, resolved);
-	sleeper->state = state_name(traced_number(event, 1, resolved));
-	sleeper->switched_out = traced_was_found(resolved);
+	sleeper->state = state_name(paired_number(event, 1, resolved));
+	sleeper->switched_out = pairing_was_found_asleep(resolved);
 }
 
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
 	struct off_cpu *state = context;
-	const struct traced_event *event = traced_take(&state->traced, resolved);
+	const struct paired_event *event = pairing_take(&state->pairing, resolved);
 
-	if (event->kind == TRACED_SWITCH || event->kind == TRACED_BARE_SWITCH)
+	if (event->kind == PAIRED_SWITCH || event->kind == PAIRED_BARE_SWITCH)
 		take_switch(state, event, resolved);
-	if (event->kind == TRACED_WAKING) {
-		struct sleeper *sleeper =
+	if (event->kind == PAIRED_WAKING) {
+		struct sleeping_thread *sleeper =
 			find_sleeper(state, wait_woken_thread(&state->ids, event, resolved));
 
 		if (sleeper)
-			wait_note_waker(&sleeper->wait, &state->traced, resolved);
+			wait_note_waker(&sleeper->wait, &state->pairing, resolved);
 	}
-	return stage_emit(state->traced.host, resolved, err);
+	return stage_emit(state->pairing.host, resolved, err);
 }
 
-static int emit(struct off_cpu *state, const struct sleeper *sleeper, bool unfinished,
+static int emit(struct off_cpu *state, const struct sleeping_thread *sleeper, bool unfinished,
 		struct error *err)
 {
 	struct resolved resolved =
-		wait_resolved(&sleeper->wait, &state->traced, RESOLVED_OFF_CPU, unfinished);
+		wait_resolved(&sleeper->wait, &state->pairing, RESOLVED_OFF_CPU, unfinished);
 
 	resolved.text = sleeper->state;
-	return stage_emit(state->traced.host, &resolved, err);
+	return stage_emit(state->pairing.host, &resolved, err);
 }
 
 static void see_switch_out(struct off_cpu *state, const struct stream_event *event, bool preempted,
 			   const struct record_origin *origin)
 {
-	struct sleeper *sleeper = find_sleeper(state, origin->tid);
+	struct sleeping_thread *sleeper = find_sleeper(state, origin->tid);
 	bool sampled = sleeper && !sleeper->switched_out;
 	bool bare = event->attr.type != PERF_TYPE_TRACEPOINT;
 
@@ -118,7 +119,7 @@ static void see_switch_out(struct off_cpu *state, const struct stream_event *eve
 		sleeper->wait = (struct wait){
 			.start = origin->time,
 			.cpu = origin->cpu,
-			.thread = stage_thread(state->traced.host, origin->pid, origin->tid),
+			.thread = stage_thread(state->pairing.host, origin->pid, origin->tid),
 		};
 	}
 	sleeper->switched_out = true;
@@ -129,11 +130,11 @@ static int see(void *context, const struct perf_event_header *record,
 {
 	struct off_cpu *state = context;
 
-	traced_see(&state->traced, record, origin);
+	pairing_see(&state->pairing, record, origin);
 	if (record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE)
 		return 0;
 
-	const struct stream_event *event = catalog_event_of(state->traced.host->catalog, record);
+	const struct stream_event *event = catalog_event_of(state->pairing.host->catalog, record);
 
 	if (!event || !(event->roles & ROLE_OFF_CPU))
 		return 0;
@@ -143,12 +144,12 @@ static int see(void *context, const struct perf_event_header *record,
 		return 0;
 	}
 
-	struct sleeper *sleeper = map_remove(&state->sleepers, origin->tid, 0).pointer;
+	struct sleeping_thread *sleeper = map_remove(&state->sleepers, origin->tid, 0).pointer;
 	int status = 0;
 
 	/* The idle tasks and those of other namespaces all have id 0, and the dead have -1. */
 	if (sleeper && (int32_t)origin->tid > 0 &&
-	    sleeper->wait.thread == stage_find_thread(state->traced.host, origin->tid))
+	    sleeper->wait.thread == stage_find_thread(state->pairing.host, origin->tid))
 		status = emit(state, sleeper, false, err);
 	free(sleeper);
 	return status;
@@ -159,10 +160,11 @@ static int finish(void *context, struct error *err)
 	struct off_cpu *state = context;
 
 	for (size_t i = 0; i < state->sleepers.capacity; i++) {
-		const struct sleeper *sleeper = state->sleepers.entries[i].value.pointer;
+		const struct sleeping_thread *sleeper = state->sleepers.entries[i].value.pointer;
 
 		if (sleeper && (int32_t)sleeper->wait.thread->tid > 0 &&
-		    wait_goes_on(&sleeper->wait, &state->traced) && emit(state, sleeper, true, err))
+		    wait_goes_on(&sleeper->wait, &state->pairing) &&
+		    emit(state, sleeper, true, err))
 			return -1;
 	}
 	return 0;

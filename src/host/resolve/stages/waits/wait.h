@@ -14,27 +14,27 @@ struct wait {
 };
 
 /* Starts a wait at a sample, whose stack it takes. */
-void wait_begin(struct wait *wait, struct traced *traced, const struct resolved *resolved);
+void wait_begin(struct wait *wait, struct pairing *pairing, const struct resolved *resolved);
 
 /*
- * Notes a TRACED_SWITCH, and looks up the thread of a TRACED_WAKING. Tracepoints have the ids of
+ * Notes a PAIRED_SWITCH, and looks up the thread of a PAIRED_WAKING. Tracepoints have the ids of
  * the kernel's first namespace, and a recording made in a container has others.
  */
-void wait_note_switch(struct map *ids, const struct traced_event *event,
+void wait_note_switch(struct map *ids, const struct paired_event *event,
 		      const struct resolved *resolved);
-uint32_t wait_woken_thread(const struct map *ids, const struct traced_event *event,
+uint32_t wait_woken_thread(const struct map *ids, const struct paired_event *event,
 			   const struct resolved *resolved);
 
-void wait_note_waker(struct wait *wait, struct traced *traced, const struct resolved *waking);
+void wait_note_waker(struct wait *wait, struct pairing *pairing, const struct resolved *waking);
 
 /* The wait as it is now, for the caller to name and emit. */
-struct resolved wait_resolved(const struct wait *wait, const struct traced *traced,
+struct resolved wait_resolved(const struct wait *wait, const struct pairing *pairing,
 			      enum resolved_type type, bool unfinished);
 
 /* Whether it is sure to be still going on: its end cannot be among what was lost. */
-static inline bool wait_goes_on(const struct wait *wait, const struct traced *traced)
+static inline bool wait_goes_on(const struct wait *wait, const struct pairing *pairing)
 {
-	return wait->start > traced->last_loss && !wait->thread->end_time;
+	return wait->start > pairing->last_loss && !wait->thread->end_time;
 }
 
 #endif

@@ -115,7 +115,7 @@ static enum block_end read_end(const struct pt_insn *instruction, uint64_t *dist
 	}
 }
 
-static void take_apart(struct blocks *blocks, struct block *block)
+static void take_apart(struct blocks *blocks, struct code_block *block)
 {
 	static const uint8_t mode_bits[] = { [ptem_32bit] = 2, [ptem_64bit] = 1 };
 	struct pt_event event;
@@ -144,18 +144,19 @@ static void take_apart(struct blocks *blocks, struct block *block)
 		block->target &= UINT32_MAX;
 }
 
-struct block *blocks_find(struct blocks *blocks, const struct thread *thread, uint64_t address,
-			  uint8_t mode)
+struct code_block *blocks_find(struct blocks *blocks, const struct thread *thread, uint64_t address,
+			       uint8_t mode)
 {
 	const struct code_site site = code_locate(&blocks->code, thread, address);
 	uint64_t key = (uintptr_t)site.mapping + mode;
-	struct block *block = map_get(&blocks->by_address, address, key).pointer;
+	struct code_block *block = map_get(&blocks->by_address, address, key).pointer;
 	uint8_t byte;
 
 	if (block)
 		return block;
-	block = HEAP_NEW(struct block);
-	block->first = block->last = (struct place){ .address = address, .kernel = site.kernel };
+	block = HEAP_NEW(struct code_block);
+	block->first = block->last =
+		(struct block_end){ .address = address, .kernel = site.kernel };
 	block->next = address;
 	block->mapping = site.mapping;
 	block->mode = mode;
@@ -166,10 +167,10 @@ struct block *blocks_find(struct blocks *blocks, const struct thread *thread, ui
 	return map_slot(&blocks->by_address, address, key)->pointer = block;
 }
 
-struct block *blocks_link(struct blocks *blocks, const struct thread *thread, struct block *block,
-			  bool taken)
+struct code_block *blocks_link(struct blocks *blocks, const struct thread *thread,
+			       struct code_block *block, bool taken)
 {
-	struct block *successor =
+	struct code_block *successor =
 		blocks_find(blocks, thread, taken ? block->target : block->next, block->mode);
 
 	/* Another process may have this mapping and not that one. */
@@ -191,7 +192,7 @@ void blocks_tidy(struct blocks *blocks)
 	blocks->stale = false;
 }
 
-unsigned block_count_before(const struct block *block, uint64_t address)
+unsigned block_count_before(const struct code_block *block, uint64_t address)
 {
 	uint64_t at = block->first.address;
 	unsigned count = 0;
@@ -201,9 +202,9 @@ unsigned block_count_before(const struct block *block, uint64_t address)
 	return count;
 }
 
-struct place block_place(const struct block *block, unsigned index)
+struct block_end block_place(const struct code_block *block, unsigned index)
 {
-	struct place place = { .address = block->first.address, .kernel = block->first.kernel };
+	struct block_end place = { .address = block->first.address, .kernel = block->first.kernel };
 
 	for (unsigned i = 0; i < index; i++)
 		place.address += block->sizes[i];

@@ -23,21 +23,21 @@ enum block_end {
 };
 
 /* An instruction's address, and its frame once someone has needed that. */
-struct place {
+struct block_end {
 	uint64_t address;
 	const struct frame *frame;
 	bool kernel;
 };
 
-struct block {
-	struct place first;
-	struct place last;
-	uint64_t next;		     /* the address after it */
-	uint64_t target;	     /* of a direct branch */
-	struct block *successors[2]; /* at `next` and at `target`, once they are known */
-	struct mapping *mapping;     /* or NULL */
-	uint8_t end;		     /* enum block_end */
-	uint8_t mode;		     /* enum pt_exec_mode */
+struct code_block {
+	struct block_end first;
+	struct block_end last;
+	uint64_t next;			  /* the address after it */
+	uint64_t target;		  /* of a direct branch */
+	struct code_block *successors[2]; /* at `next` and at `target`, once they are known */
+	struct mapping *mapping;	  /* or NULL */
+	uint8_t end;			  /* enum block_end */
+	uint8_t mode;			  /* enum pt_exec_mode */
 	bool has_code;
 	uint8_t count;
 	uint8_t sizes[MAX_BLOCK_INSTRUCTIONS];
@@ -49,15 +49,15 @@ struct blocks *blocks_create(struct stage_host *host);
 void blocks_destroy(struct blocks *blocks);
 
 /* The block that starts at an address of the thread's. It lasts until blocks_tidy(). */
-struct block *blocks_find(struct blocks *blocks, const struct thread *thread, uint64_t address,
-			  uint8_t mode);
+struct code_block *blocks_find(struct blocks *blocks, const struct thread *thread, uint64_t address,
+			       uint8_t mode);
 
 /* Where a block leads without the trace's help: its direct branch's target, or the next one. */
-struct block *blocks_link(struct blocks *blocks, const struct thread *thread, struct block *block,
-			  bool taken);
+struct code_block *blocks_link(struct blocks *blocks, const struct thread *thread,
+			       struct code_block *block, bool taken);
 
-static inline struct block *blocks_follow(struct blocks *blocks, const struct thread *thread,
-					  struct block *block, bool taken)
+static inline struct code_block *blocks_follow(struct blocks *blocks, const struct thread *thread,
+					       struct code_block *block, bool taken)
 {
 	return block->successors[taken] ? block->successors[taken]
 					: blocks_link(blocks, thread, block, taken);
@@ -70,9 +70,9 @@ void blocks_patch(struct blocks *blocks, const struct perf_event_header *record)
 void blocks_tidy(struct blocks *blocks);
 
 /* How many of the block's instructions lie before `address`. */
-unsigned block_count_before(const struct block *block, uint64_t address);
+unsigned block_count_before(const struct code_block *block, uint64_t address);
 
 /* The instruction with this index. */
-struct place block_place(const struct block *block, unsigned index);
+struct block_end block_place(const struct code_block *block, unsigned index);
 
 #endif

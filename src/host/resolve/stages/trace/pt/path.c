@@ -33,18 +33,18 @@ static const struct stream_event ptwrite_event = {
 	.attr = { .type = PERF_TYPE_MAX },
 };
 
-void path_start(struct path *path, struct paths *paths, uint32_t cpu)
+void path_start(struct pt_path *path, struct pt_paths *paths, uint32_t cpu)
 {
 	uint64_t history = paths->trace->itrace.last_branches;
 
-	*path = (struct path){
+	*path = (struct pt_path){
 		.paths = paths,
 		.now = { .type = RESOLVED_BRANCH, .cpu = cpu, .event = paths->trace->event },
 		.history = history ? heap_zeroed(history, sizeof(*path->history)) : NULL,
 	};
 }
 
-void path_free(struct path *path)
+void path_free(struct pt_path *path)
 {
 	free(path->history);
 }
@@ -55,7 +55,7 @@ static void free_call_stack(void *stack)
 	free(stack);
 }
 
-void paths_free(struct paths *paths)
+void paths_free(struct pt_paths *paths)
 {
 	map_free_values(&paths->call_stacks, free_call_stack);
 	map_free(&paths->faulty_mappings);
@@ -63,7 +63,7 @@ void paths_free(struct paths *paths)
 	free(paths->branches.items);
 }
 
-void path_set_thread(struct path *path, const struct thread *thread)
+void path_set_thread(struct pt_path *path, const struct thread *thread)
 {
 	const struct trace *trace = path->paths->trace;
 
@@ -82,7 +82,7 @@ void path_set_thread(struct path *path, const struct thread *thread)
 	path->stack = slot->pointer;
 }
 
-void paths_forget_thread(struct paths *paths, const struct thread *thread)
+void paths_forget_thread(struct pt_paths *paths, const struct thread *thread)
 {
 	struct call_stack *stack = map_get(&paths->call_stacks, thread->id, 0).pointer;
 
@@ -90,14 +90,14 @@ void paths_forget_thread(struct paths *paths, const struct thread *thread)
 		call_stack_clear(stack, false);
 }
 
-void path_break(struct path *path)
+void path_break(struct pt_path *path)
 {
 	path->history_count = 0;
 	if (path->stack)
 		call_stack_clear(path->stack, true);
 }
 
-static const struct frame *frame_at(const struct path *path, struct place *place)
+static const struct frame *frame_at(const struct pt_path *path, struct block_end *place)
 {
 	if (place && !place->frame)
 		place->frame =
@@ -106,7 +106,7 @@ static const struct frame *frame_at(const struct path *path, struct place *place
 	return place ? place->frame : NULL;
 }
 
-static int emit(const struct path *path, const struct resolved *resolved, struct error *err)
+static int emit(const struct pt_path *path, const struct resolved *resolved, struct error *err)
 {
 	struct trace *trace = path->paths->trace;
 
@@ -118,9 +118,9 @@ static int emit(const struct path *path, const struct resolved *resolved, struct
 	return 0;
 }
 
-static struct stack stack_at(const struct path *path, const struct place *place)
+static struct stack stack_at(const struct pt_path *path, const struct block_end *place)
 {
-	struct paths *paths = path->paths;
+	struct pt_paths *paths = path->paths;
 	const struct call_stack *stack = path->stack;
 	size_t depth = stack ? stack->calls.count : 0;
 	enum stack_end end = STACK_END_NONE;
@@ -136,9 +136,9 @@ static struct stack stack_at(const struct path *path, const struct place *place)
 			   paths->addresses.count, depth ? STACK_DEPTH_LIMIT : end);
 }
 
-static void add_history(const struct path *path, struct sample *sample)
+static void add_history(const struct pt_path *path, struct sample *sample)
 {
-	struct paths *paths = path->paths;
+	struct pt_paths *paths = path->paths;
 	uint64_t size = paths->trace->itrace.last_branches;
 
 	paths->branches.count = 0;
@@ -149,7 +149,7 @@ static void add_history(const struct path *path, struct sample *sample)
 	sample->branch_count = paths->branches.count;
 }
 
-static int emit_sample(const struct path *path, const struct place *place,
+static int emit_sample(const struct pt_path *path, const struct block_end *place,
 		       const struct resolved *what, struct error *err)
 {
 	struct resolved resolved = path->now;
@@ -176,7 +176,8 @@ static int emit_sample(const struct path *path, const struct place *place,
 	return emit(path, &resolved, err);
 }
 
-int path_ptwrite(struct path *path, const struct place *place, uint64_t value, struct error *err)
+int path_ptwrite(struct pt_path *path, const struct block_end *place, uint64_t value,
+		 struct error *err)
 {
 	const struct value payload = { .name = "payload", .type = VALUE_HEX, .number = value };
 	const struct resolved what = { .event = &ptwrite_event,
@@ -186,10 +187,10 @@ int path_ptwrite(struct path *path, const struct place *place, uint64_t value, s
 	return path->paths->trace->itrace.ptwrites ? emit_sample(path, place, &what, err) : 0;
 }
 
-static int sample_instruction(struct path *path, const struct block *block, unsigned index,
+static int sample_instruction(struct pt_path *path, const struct code_block *block, unsigned index,
 			      struct error *err)
 {
-	const struct place place = block_place(block, index);
+	const struct block_end place = block_place(block, index);
 	const struct resolved what = { .event = &instructions_event, .period = path->instructions };
 
 	path->instructions = 0;
@@ -197,7 +198,7 @@ static int sample_instruction(struct path *path, const struct block *block, unsi
 }
 
 /* The first instruction of each interval of time stands for those since the last. */
-static int run_by_time(struct path *path, const struct block *block, unsigned count,
+static int run_by_time(struct pt_path *path, const struct code_block *block, unsigned count,
 		       struct error *err)
 {
 	uint64_t interval = path->now.time / path->paths->trace->itrace.period + 1;
@@ -212,7 +213,8 @@ static int run_by_time(struct path *path, const struct block *block, unsigned co
 	return 0;
 }
 
-int path_run(struct path *path, const struct block *block, unsigned count, struct error *err)
+int path_run(struct pt_path *path, const struct code_block *block, unsigned count,
+	     struct error *err)
 {
 	const struct itrace *itrace = &path->paths->trace->itrace;
 	unsigned done = 0;
@@ -231,9 +233,9 @@ int path_run(struct path *path, const struct block *block, unsigned count, struc
 	return 0;
 }
 
-static void follow_calls(struct path *path, const struct branch *branch)
+static void follow_calls(struct pt_path *path, const struct branch *branch)
 {
-	struct place *from = branch->from, *to = branch->to;
+	struct block_end *from = branch->from, *to = branch->to;
 
 	if (from && branch->back) {
 		const struct code_address back = { branch->back, from->kernel,
@@ -249,7 +251,7 @@ static void follow_calls(struct path *path, const struct branch *branch)
 	}
 }
 
-static bool is_wanted(const struct path *path, const struct branch *branch)
+static bool is_wanted(const struct pt_path *path, const struct branch *branch)
 {
 	unsigned wanted = path->paths->trace->itrace.branches;
 
@@ -258,7 +260,7 @@ static bool is_wanted(const struct path *path, const struct branch *branch)
 		jump_is_tail_call(frame_at(path, branch->from), frame_at(path, branch->to)));
 }
 
-int path_branch(struct path *path, const struct branch *branch, struct error *err)
+int path_branch(struct pt_path *path, const struct branch *branch, struct error *err)
 {
 	if (path->stack && branch->kind != BRANCH_CONDITIONAL)
 		follow_calls(path, branch);

@@ -21,14 +21,14 @@ enum branch_kind {
 
 struct branch {
 	enum branch_kind kind;
-	struct place *from; /* either may be NULL */
-	struct place *to;
+	struct block_end *from; /* either may be NULL */
+	struct block_end *to;
 	uint64_t back; /* where a call or the like will return to; or 0 */
 	bool indirect;
 };
 
 /* What the paths of all streams share, since threads move between CPUs. */
-struct paths {
+struct pt_paths {
 	struct trace *trace;
 	struct map call_stacks;	    /* by thread id */
 	struct map faulty_mappings; /* how often the path was lost in each */
@@ -36,8 +36,8 @@ struct paths {
 	VECTOR(struct perf_branch_entry) branches;
 };
 
-struct path {
-	struct paths *paths;
+struct pt_path {
+	struct pt_paths *paths;
 	struct resolved now; /* the time, the CPU and the thread, for all that is emitted */
 	struct call_stack *stack;
 	bool muted; /* this part of the trace has been seen before */
@@ -48,21 +48,23 @@ struct path {
 	uint64_t history_count;
 };
 
-void path_start(struct path *path, struct paths *paths, uint32_t cpu);
-void path_free(struct path *path);
-void paths_free(struct paths *paths);
+void path_start(struct pt_path *path, struct pt_paths *paths, uint32_t cpu);
+void path_free(struct pt_path *path);
+void paths_free(struct pt_paths *paths);
 
-void path_set_thread(struct path *path, const struct thread *thread);
+void path_set_thread(struct pt_path *path, const struct thread *thread);
 
 /* The thread has begun another program. */
-void paths_forget_thread(struct paths *paths, const struct thread *thread);
+void paths_forget_thread(struct pt_paths *paths, const struct thread *thread);
 
 /* What comes next does not follow from what came before. */
-void path_break(struct path *path);
+void path_break(struct pt_path *path);
 
 /* The first `count` instructions of the block were executed. */
-int path_run(struct path *path, const struct block *block, unsigned count, struct error *err);
-int path_branch(struct path *path, const struct branch *branch, struct error *err);
-int path_ptwrite(struct path *path, const struct place *place, uint64_t value, struct error *err);
+int path_run(struct pt_path *path, const struct code_block *block, unsigned count,
+	     struct error *err);
+int path_branch(struct pt_path *path, const struct branch *branch, struct error *err);
+int path_ptwrite(struct pt_path *path, const struct block_end *place, uint64_t value,
+		 struct error *err);
 
 #endif

@@ -9,7 +9,7 @@
 #define MAX_WORKERS 8
 
 struct job {
-	struct piece piece;
+	struct trace_piece piece;
 	struct job *next_in_stream; /* for the owner */
 	struct job *next_in_queue;
 	enum {

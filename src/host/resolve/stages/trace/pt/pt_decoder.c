@@ -11,7 +11,7 @@ struct pt_decoding {
 	struct pt_setup setup;
 	struct pool pool;
 	struct blocks *blocks; /* NULL until there is something to decode */
-	struct paths paths;
+	struct pt_paths paths;
 	struct map slice_times; /* how far the samples of each CPU have shown its trace */
 };
 
@@ -77,7 +77,7 @@ static void start_walker(struct pt_decoding *decoding, struct walker *walker, ui
 	path_start(&walker->path, &decoding->paths, cpu);
 }
 
-static void give_signals(struct walker *walker, const struct piece *piece)
+static void give_signals(struct walker *walker, const struct trace_piece *piece)
 {
 	walker->next = walker->end = piece->signals.items;
 	if (piece->signals.count)
@@ -206,7 +206,7 @@ static void pt_see(void *state, const struct perf_event_header *record)
 static int pt_run_slice(void *state, const struct resolved *sample, struct error *err)
 {
 	struct pt_decoding *decoding = state;
-	struct piece piece = { .bytes = sample->sample->aux, .before = BREAK_RESTART };
+	struct trace_piece piece = { .bytes = sample->sample->aux, .before = BREAK_RESTART };
 	struct walker walker = { .seen_until =
 					 map_get(&decoding->slice_times, sample->cpu, 0).number };
 

@@ -6,8 +6,8 @@
 #define TSC_BITS 56 /* that a TSC packet holds */
 #define MOST_TICKS_AHEAD ((int64_t)1 << 32)
 
-struct reading {
-	struct piece *piece;
+struct signal_reading {
+	struct trace_piece *piece;
 	const struct pt_setup *setup;
 	struct pt_query_decoder *decoder;
 	uint64_t counter;
@@ -50,7 +50,7 @@ void pt_setup_read(struct pt_setup *setup, const struct trace *trace)
 }
 
 /* The buffer's own timestamp supplies the bits that the packets lack. */
-static void set_counter(struct reading *reading, uint64_t counter)
+static void set_counter(struct signal_reading *reading, uint64_t counter)
 {
 	uint64_t reference = reading->piece->reference;
 	int64_t ahead = (int64_t)((counter - reference) << (64 - TSC_BITS)) >> (64 - TSC_BITS);
@@ -66,7 +66,7 @@ static void set_counter(struct reading *reading, uint64_t counter)
 	reading->time = min_u64(time_from_counter(&reading->setup->time, counter), TRACE_NEVER - 1);
 }
 
-static void read_clock(struct reading *reading)
+static void read_clock(struct signal_reading *reading)
 {
 	uint64_t counter;
 
@@ -74,14 +74,15 @@ static void read_clock(struct reading *reading)
 		set_counter(reading, counter);
 }
 
-static struct signal *last_signal(const struct reading *reading)
+static struct signal *last_signal(const struct signal_reading *reading)
 {
-	struct piece *piece = reading->piece;
+	struct trace_piece *piece = reading->piece;
 
 	return piece->signals.count ? &piece->signals.items[piece->signals.count - 1] : NULL;
 }
 
-static struct signal *add(struct reading *reading, enum signal_kind kind, bool has_to, uint64_t to)
+static struct signal *add(struct signal_reading *reading, enum signal_kind kind, bool has_to,
+			  uint64_t to)
 {
 	struct signal *signal = VECTOR_ADD(&reading->piece->signals);
 
@@ -94,7 +95,7 @@ static struct signal *add(struct reading *reading, enum signal_kind kind, bool h
 }
 
 /* libipt tells of a new mode before or after the branch that enters it. */
-static void add_mode(struct reading *reading, const struct pt_event *event)
+static void add_mode(struct signal_reading *reading, const struct pt_event *event)
 {
 	struct signal *last = last_signal(reading);
 	uint64_t ip = event->variant.exec_mode.ip;
@@ -106,7 +107,7 @@ static void add_mode(struct reading *reading, const struct pt_event *event)
 		add(reading, SIGNAL_POSITION, true, ip);
 }
 
-static void add_event(struct reading *reading, const struct pt_event *event)
+static void add_event(struct signal_reading *reading, const struct pt_event *event)
 {
 	bool known = !event->ip_suppressed;
 
@@ -145,7 +146,7 @@ static void add_event(struct reading *reading, const struct pt_event *event)
 	}
 }
 
-static void add_outcome(struct reading *reading, bool taken)
+static void add_outcome(struct signal_reading *reading, bool taken)
 {
 	struct signal *signal = last_signal(reading);
 
@@ -156,7 +157,7 @@ static void add_outcome(struct reading *reading, bool taken)
 }
 
 /* Takes whatever comes next: asking for another kind leaves it in place. Returns the status. */
-static int read_next(struct reading *reading, int status)
+static int read_next(struct signal_reading *reading, int status)
 {
 	struct pt_event event;
 	uint64_t target = 0;
@@ -181,7 +182,7 @@ static int read_next(struct reading *reading, int status)
 }
 
 /* Reads from the PSB at `offset` until the end or an error. Returns where it got to. */
-static size_t read_from(struct reading *reading, size_t offset)
+static size_t read_from(struct signal_reading *reading, size_t offset)
 {
 	uint64_t ip = 0, reached = 0;
 	int status = pt_qry_sync_set(reading->decoder, &ip, offset);
@@ -200,10 +201,10 @@ static size_t read_from(struct reading *reading, size_t offset)
 	return max_u64(offset + PSB_SIZE, reached - min_u64(reached, PSB_SIZE));
 }
 
-void piece_decode(struct piece *piece, const struct pt_setup *setup)
+void piece_decode(struct trace_piece *piece, const struct pt_setup *setup)
 {
 	struct pt_config config = setup->config;
-	struct reading reading = { .piece = piece, .setup = setup, .mode = ptem_64bit };
+	struct signal_reading reading = { .piece = piece, .setup = setup, .mode = ptem_64bit };
 	size_t offset = pt_find_psb(piece->bytes, 0);
 
 	config.begin = (uint8_t *)(uintptr_t)piece->bytes.data;

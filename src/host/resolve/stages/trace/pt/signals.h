@@ -45,7 +45,7 @@ struct pt_setup {
 	struct time_conversion time;
 };
 
-struct piece {
+struct trace_piece {
 	struct bytes bytes;
 	uint64_t reference;
 	enum trace_break before;
@@ -55,6 +55,6 @@ struct piece {
 void pt_setup_read(struct pt_setup *setup, const struct trace *trace);
 
 /* Fills in the piece's signals. Any thread may call it. */
-void piece_decode(struct piece *piece, const struct pt_setup *setup);
+void piece_decode(struct trace_piece *piece, const struct pt_setup *setup);
 
 #endif

@@ -31,7 +31,7 @@ static uint64_t pop_return(struct walker *walker)
 	return walker->returns[walker->return_top-- % RETURN_STACK_SIZE];
 }
 
-static struct block *block_at(struct walker *walker, uint64_t address, uint8_t mode)
+static struct code_block *block_at(struct walker *walker, uint64_t address, uint8_t mode)
 {
 	return blocks_find(walker->blocks, walker->path.now.thread, address, mode);
 }
@@ -56,7 +56,7 @@ static int report(struct walker *walker, const char *reason, struct error *err)
 /* Where much code is missing, not every attempt to find the path again is worth another error. */
 static int complain(struct walker *walker, const char *reason, struct error *err)
 {
-	const struct block *block = walker->block;
+	const struct code_block *block = walker->block;
 	const char *path = block->mapping ? block->mapping->module->path : "no mapping";
 	char text[MESSAGE_SIZE];
 
@@ -89,7 +89,7 @@ static uint64_t latest_true_time(const struct walker *walker)
  * A signal's time is that of the last timing packet, which can be well before it. So a mapping
  * that is not there yet may still be made before the signal: any that is older than the next time.
  */
-static bool awaits_mapping(const struct walker *walker, const struct block *block)
+static bool awaits_mapping(const struct walker *walker, const struct code_block *block)
 {
 	uint64_t time = walker->trace_time;
 
@@ -120,10 +120,10 @@ static bool take_outcome(struct walker *walker)
 }
 
 /* Executes the whole block and its branch. */
-static int branch_to(struct walker *walker, enum branch_kind kind, struct block *to,
+static int branch_to(struct walker *walker, enum branch_kind kind, struct code_block *to,
 		     struct error *err)
 {
-	struct block *block = walker->block;
+	struct code_block *block = walker->block;
 	/* A call to the next instruction only reads the program counter. */
 	bool calls = block->end == END_INDIRECT_CALL ||
 		     (block->end == END_CALL && block->target != block->next);
@@ -144,14 +144,14 @@ static int branch_to(struct walker *walker, enum branch_kind kind, struct block 
 	return path_branch(&walker->path, &branch, err);
 }
 
-static struct block *successor(struct walker *walker, bool taken)
+static struct code_block *successor(struct walker *walker, bool taken)
 {
 	return blocks_follow(walker->blocks, walker->path.now.thread, walker->block, taken);
 }
 
 static int fall_through(struct walker *walker, struct error *err)
 {
-	const struct block *block = walker->block;
+	const struct code_block *block = walker->block;
 
 	walker->block = successor(walker, false);
 	return path_run(&walker->path, block, block->count, err);
@@ -160,7 +160,7 @@ static int fall_through(struct walker *walker, struct error *err)
 static int disable(struct walker *walker, struct error *err)
 {
 	const struct signal *signal = walker->next;
-	struct block *to = signal->has_to ? block_at(walker, signal->to, signal->mode) : NULL;
+	struct code_block *to = signal->has_to ? block_at(walker, signal->to, signal->mode) : NULL;
 
 	spend_signal(walker);
 	if (walker->block->end == END_RETURN)
@@ -173,11 +173,11 @@ static int disable(struct walker *walker, struct error *err)
 static int interrupt(struct walker *walker, struct error *err)
 {
 	const struct signal *signal = walker->next;
-	const struct block *block = walker->block;
-	struct place from = { .address = signal->from, .kernel = block->first.kernel };
-	struct block *to = signal->kind == SIGNAL_INTERRUPT
-				   ? block_at(walker, signal->to, signal->mode)
-				   : NULL;
+	const struct code_block *block = walker->block;
+	struct block_end from = { .address = signal->from, .kernel = block->first.kernel };
+	struct code_block *to = signal->kind == SIGNAL_INTERRUPT
+					? block_at(walker, signal->to, signal->mode)
+					: NULL;
 	const struct branch branch = { .kind = to ? BRANCH_INTERRUPT : BRANCH_TRACE_END,
 				       .from = &from,
 				       .to = to ? &to->first : NULL,
@@ -215,7 +215,7 @@ static int branch_indirectly(struct walker *walker, struct error *err)
 	if (!target)
 		return complain(walker, mismatch, err);
 
-	struct block *to = block_at(walker, target->to, target->mode);
+	struct code_block *to = block_at(walker, target->to, target->mode);
 
 	if (awaits_mapping(walker, to))
 		return TRACE_WAITS;
@@ -240,7 +240,7 @@ static int return_to_caller(struct walker *walker, struct error *err)
 
 static int write_value(struct walker *walker, struct error *err)
 {
-	const struct block *block = walker->block;
+	const struct code_block *block = walker->block;
 	uint64_t value = walker->next->value;
 
 	spend_signal(walker);
@@ -263,7 +263,7 @@ static bool runs_in_circles(struct walker *walker)
 
 static int step_unguided(struct walker *walker, enum signal_kind due, struct error *err)
 {
-	const struct block *block = walker->block;
+	const struct code_block *block = walker->block;
 	bool branches = block->end == END_JUMP || block->end == END_CALL;
 
 	if (due == SIGNAL_PTWRITE && block->end == END_PTWRITE)
@@ -281,7 +281,7 @@ static int step_unguided(struct walker *walker, enum signal_kind due, struct err
 /* Executes one block, or as much of it as was. */
 static int step(struct walker *walker, struct error *err)
 {
-	const struct block *block = walker->block;
+	const struct code_block *block = walker->block;
 	enum signal_kind due = walker->outcome_count ? SIGNAL_OUTCOMES : walker->next->kind;
 
 	if ((due == SIGNAL_INTERRUPT || due == SIGNAL_SUSPEND) &&
@@ -309,7 +309,7 @@ static int resume(struct walker *walker, struct error *err)
 {
 	const struct signal *signal = walker->next;
 	struct trace_stream *stream = walker->stream;
-	struct path *path = &walker->path;
+	struct pt_path *path = &walker->path;
 
 	if (stream && stream->cpu != UNKNOWN_CPU) {
 		const struct thread *thread = occupancy_from(&stream->occupancy, path->now.time);
@@ -320,7 +320,7 @@ static int resume(struct walker *walker, struct error *err)
 			path_set_thread(path, thread);
 	}
 
-	struct block *block = block_at(walker, signal->to, signal->mode);
+	struct code_block *block = block_at(walker, signal->to, signal->mode);
 
 	if (awaits_mapping(walker, block))
 		return TRACE_WAITS;
@@ -367,7 +367,7 @@ static int act(struct walker *walker, struct error *err)
 	case SIGNAL_PTWRITE:
 		spend_signal(walker);
 		return path_ptwrite(&walker->path,
-				    &(struct place){ signal->to, NULL, signal->to >> 63 },
+				    &(struct block_end){ signal->to, NULL, signal->to >> 63 },
 				    signal->value, err);
 	case SIGNAL_POSITION:
 		if (!signal->has_to)
@@ -391,7 +391,7 @@ static int act(struct walker *walker, struct error *err)
 static void set_time(struct walker *walker, const struct signal *signal)
 {
 	struct trace_stream *stream = walker->stream;
-	struct path *path = &walker->path;
+	struct pt_path *path = &walker->path;
 
 	if (signal->kind == SIGNAL_BREAK && signal->time && signal->time <= walker->trace_time)
 		walker->seen_until = max_u64(walker->seen_until, walker->trace_time);

@@ -11,14 +11,14 @@ struct walker {
 	struct trace *trace;
 	struct blocks *blocks;
 	struct trace_stream *stream; /* NULL for the slice in a sample */
-	struct path path;
+	struct pt_path path;
 
 	/* The signals to come, which the owner supplies. */
 	struct signal *next;
 	struct signal *end;
 
-	struct block *block; /* where control is, during a run; NULL when that is not known */
-	bool following;	     /* between runs: it is at `address`, in `mode` */
+	struct code_block *block; /* where control is, during a run; NULL when that is not known */
+	bool following;		  /* between runs: it is at `address`, in `mode` */
 	uint64_t address;
 	uint8_t mode;
 	bool complained; /* and has not followed any code since */
@@ -35,7 +35,7 @@ struct walker {
 
 	/* For noticing a loop that no signal leads out of. */
 	uint64_t unguided_steps;
-	const struct block *landmark;
+	const struct code_block *landmark;
 };
 
 static inline bool walker_needs_signals(const struct walker *walker)
