@@ -9,7 +9,7 @@
 /* One frame of the thread's last stack, kept so that the next stack need not look it up. */
 struct last_step {
 	struct unwound_frame frame;
-	const struct site *site;
+	const struct named_site *site;
 };
 
 struct task {

@@ -156,7 +156,7 @@ struct code_block *blocks_find(struct blocks *blocks, const struct thread *threa
 		return block;
 	block = HEAP_NEW(struct code_block);
 	block->first = block->last =
-		(struct block_end){ .address = address, .kernel = site.kernel };
+		(struct code_point){ .address = address, .kernel = site.kernel };
 	block->next = address;
 	block->mapping = site.mapping;
 	block->mode = mode;
@@ -202,9 +202,10 @@ unsigned block_count_before(const struct code_block *block, uint64_t address)
 	return count;
 }
 
-struct block_end block_place(const struct code_block *block, unsigned index)
+struct code_point block_place(const struct code_block *block, unsigned index)
 {
-	struct block_end place = { .address = block->first.address, .kernel = block->first.kernel };
+	struct code_point place = { .address = block->first.address,
+				    .kernel = block->first.kernel };
 
 	for (unsigned i = 0; i < index; i++)
 		place.address += block->sizes[i];

@@ -23,15 +23,15 @@ enum block_end {
 };
 
 /* An instruction's address, and its frame once someone has needed that. */
-struct block_end {
+struct code_point {
 	uint64_t address;
 	const struct frame *frame;
 	bool kernel;
 };
 
 struct code_block {
-	struct block_end first;
-	struct block_end last;
+	struct code_point first;
+	struct code_point last;
 	uint64_t next;			  /* the address after it */
 	uint64_t target;		  /* of a direct branch */
 	struct code_block *successors[2]; /* at `next` and at `target`, once they are known */
@@ -73,6 +73,6 @@ void blocks_tidy(struct blocks *blocks);
 unsigned block_count_before(const struct code_block *block, uint64_t address);
 
 /* The instruction with this index. */
-struct block_end block_place(const struct code_block *block, unsigned index);
+struct code_point block_place(const struct code_block *block, unsigned index);
 
 #endif

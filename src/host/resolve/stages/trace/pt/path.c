@@ -97,7 +97,7 @@ void path_break(struct pt_path *path)
 		call_stack_clear(path->stack, true);
 }
 
-static const struct frame *frame_at(const struct pt_path *path, struct block_end *place)
+static const struct frame *frame_at(const struct pt_path *path, struct code_point *place)
 {
 	if (place && !place->frame)
 		place->frame =
@@ -118,7 +118,7 @@ static int emit(const struct pt_path *path, const struct resolved *resolved, str
 	return 0;
 }
 
-static struct stack stack_at(const struct pt_path *path, const struct block_end *place)
+static struct stack stack_at(const struct pt_path *path, const struct code_point *place)
 {
 	struct pt_paths *paths = path->paths;
 	const struct call_stack *stack = path->stack;
@@ -149,7 +149,7 @@ static void add_history(const struct pt_path *path, struct sample *sample)
 	sample->branch_count = paths->branches.count;
 }
 
-static int emit_sample(const struct pt_path *path, const struct block_end *place,
+static int emit_sample(const struct pt_path *path, const struct code_point *place,
 		       const struct resolved *what, struct error *err)
 {
 	struct resolved resolved = path->now;
@@ -176,7 +176,7 @@ static int emit_sample(const struct pt_path *path, const struct block_end *place
 	return emit(path, &resolved, err);
 }
 
-int path_ptwrite(struct pt_path *path, const struct block_end *place, uint64_t value,
+int path_ptwrite(struct pt_path *path, const struct code_point *place, uint64_t value,
 		 struct error *err)
 {
 	const struct value payload = { .name = "payload", .type = VALUE_HEX, .number = value };
@@ -190,7 +190,7 @@ int path_ptwrite(struct pt_path *path, const struct block_end *place, uint64_t v
 static int sample_instruction(struct pt_path *path, const struct code_block *block, unsigned index,
 			      struct error *err)
 {
-	const struct block_end place = block_place(block, index);
+	const struct code_point place = block_place(block, index);
 	const struct resolved what = { .event = &instructions_event, .period = path->instructions };
 
 	path->instructions = 0;
@@ -235,7 +235,7 @@ int path_run(struct pt_path *path, const struct code_block *block, unsigned coun
 
 static void follow_calls(struct pt_path *path, const struct branch *branch)
 {
-	struct block_end *from = branch->from, *to = branch->to;
+	struct code_point *from = branch->from, *to = branch->to;
 
 	if (from && branch->back) {
 		const struct code_address back = { branch->back, from->kernel,

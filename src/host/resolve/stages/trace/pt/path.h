@@ -21,8 +21,8 @@ enum branch_kind {
 
 struct branch {
 	enum branch_kind kind;
-	struct block_end *from; /* either may be NULL */
-	struct block_end *to;
+	struct code_point *from; /* either may be NULL */
+	struct code_point *to;
 	uint64_t back; /* where a call or the like will return to; or 0 */
 	bool indirect;
 };
@@ -64,7 +64,7 @@ void path_break(struct pt_path *path);
 int path_run(struct pt_path *path, const struct code_block *block, unsigned count,
 	     struct error *err);
 int path_branch(struct pt_path *path, const struct branch *branch, struct error *err);
-int path_ptwrite(struct pt_path *path, const struct block_end *place, uint64_t value,
+int path_ptwrite(struct pt_path *path, const struct code_point *place, uint64_t value,
 		 struct error *err);
 
 #endif

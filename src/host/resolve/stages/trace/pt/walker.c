@@ -174,7 +174,7 @@ static int interrupt(struct walker *walker, struct error *err)
 {
 	const struct signal *signal = walker->next;
 	const struct code_block *block = walker->block;
-	struct block_end from = { .address = signal->from, .kernel = block->first.kernel };
+	struct code_point from = { .address = signal->from, .kernel = block->first.kernel };
 	struct code_block *to = signal->kind == SIGNAL_INTERRUPT
 					? block_at(walker, signal->to, signal->mode)
 					: NULL;
@@ -367,7 +367,7 @@ static int act(struct walker *walker, struct error *err)
 	case SIGNAL_PTWRITE:
 		spend_signal(walker);
 		return path_ptwrite(&walker->path,
-				    &(struct block_end){ signal->to, NULL, signal->to >> 63 },
+				    &(struct code_point){ signal->to, NULL, signal->to >> 63 },
 				    signal->value, err);
 	case SIGNAL_POSITION:
 		if (!signal->has_to)
