@@ -61,7 +61,10 @@ static inline uint64_t floor_power_of_two(uint64_t value)
 	return value ? bit(63 - (unsigned)__builtin_clzll(value)) : 0;
 }
 
-/* Spreads the bits of a key over the whole word, for hash tables. */
+/*
+ * Spreads the bits of a key over the whole word, for hash tables. It may change between versions: a
+ * value that is stored and compared later comes from format/fingerprint.h.
+ */
 static inline uint64_t hash_u64(uint64_t key)
 {
 	key = (key ^ key >> 32) * 0x9e3779b97f4a7c15;

@@ -51,6 +51,7 @@ void map_free(struct map *map);
 /* Like map_free(), and first calls `release` on each value, a pointer. */
 void map_free_values(struct map *map, void (*release)(void *value));
 
+/* For hash tables only, like hash_u64(). */
 uint64_t hash_bytes(const void *data, size_t size);
 
 #endif

@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "base/file.h"
-#include "base/map.h"
 #include "base/text.h"
+#include "format/fingerprint.h"
 
 #define NOTES_READ 2048
 #define FINGERPRINT_WHOLE MIB
@@ -192,7 +192,7 @@ static uint64_t hash_segment(const struct elf_file *file, const struct elf_segme
 
 		if (!elf_file_read(file, segment->offset + at, piece, size))
 			break;
-		hash = hash_u64(hash ^ hash_bytes(piece, size));
+		hash = fingerprint_add_piece(hash, piece, size);
 	}
 	return hash | 1;
 }

@@ -54,7 +54,10 @@ bool elf_file_build_id(const struct elf_file *file, struct build_id *id);
 /* Finds the build id among ELF notes, such as those of /sys/kernel/notes. */
 bool elf_notes_build_id(struct bytes notes, size_t alignment, struct build_id *id);
 
-/* A hash of some of its code, which stripping leaves as it is. 0 when it has no code. */
+/*
+ * Identifies a file that has no build id, by some of its code, as docs/format.md specifies.
+ * Stripping leaves it as it is. 0 when the file has no code.
+ */
 uint64_t elf_file_fingerprint(const struct elf_file *file);
 
 #endif

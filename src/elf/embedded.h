@@ -6,15 +6,15 @@
 #ifndef ELF_EMBEDDED_H
 #define ELF_EMBEDDED_H
 
-#include "base/map.h"
 #include "elf/elf_file.h"
+#include "format/fingerprint.h"
 #include "format/own_records.h"
 #include "format/stream.h"
 
 /* The key of a module's blobs. It is 0 for a module that is known by its path alone. */
 static inline uint64_t embedded_key(const struct build_id *id, uint64_t fingerprint)
 {
-	return id->size ? hash_bytes(id->bytes, id->size) : fingerprint;
+	return id->size ? fingerprint_bytes(id->bytes, id->size) : fingerprint;
 }
 
 enum embedded_code {

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/map.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
+#include "format/fingerprint.h"
 
 static int open_at(struct binary *binary, int directory, const char *path, struct error *err)
 {
@@ -91,7 +91,7 @@ struct build_id_text binary_key(const struct binary *binary)
 
 			if (!elf_file_read(&binary->elf, segment.offset + at, piece, size))
 				break;
-			hash = hash_u64(hash ^ hash_bytes(piece, size));
+			hash = fingerprint_add_piece(hash, piece, size);
 		}
 	}
 	text_format(key.text, sizeof(key.text), KEY_WITHOUT_BUILD_ID "%016llx",

@@ -1,6 +1,7 @@
 #include "host/resolve/tasks/mappings.h"
 
 #include "base/text.h"
+#include "format/fingerprint.h"
 #include "host/module/carried.h"
 #include "host/resolve/tasks/this_machine.h"
 
@@ -106,7 +107,7 @@ static void identify_by_image(struct module_identity *identity, struct bytes ima
 
 	if (!elf_file_open_image(&file, image) || !elf_file_build_id(&file, &identity->build_id))
 		identity->build_id = (struct build_id){ 0 };
-	identity->fingerprint = hash_bytes(image.data, image.size);
+	identity->fingerprint = fingerprint_bytes(image.data, image.size);
 }
 
 /* Chooses the file's module from all that is known now. Returns whether anything changed. */
