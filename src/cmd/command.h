@@ -24,6 +24,9 @@ struct command {
 	size_t settings_size;
 	bool operand_starts_command; /* as in `record ls -l`, where -l is not ours */
 
+	/* Optional: fills in a description and options that come from a table, before any use. */
+	void (*prepare)(void);
+
 	/*
 	 * `settings` starts as zeros and has the options parsed into it. Returns an exit status,
 	 * or -1 to have `err` printed and turned into one.

@@ -51,17 +51,31 @@ static int run(const struct command *command, char **words, struct error *err)
 	return status;
 }
 
+/* Help may describe every command, so it needs them all. */
+static void prepare_commands(const char *name, bool for_help)
+{
+	for (const struct command_entry *entry = command_table; entry->name; entry++) {
+		if (entry->command && entry->command->prepare &&
+		    (for_help || text_equal(entry->name, name)))
+			entry->command->prepare();
+	}
+}
+
 int dispatch(char **words)
 {
 	const char *name = words[0];
+	bool is_help = name && (text_equal(name, "--help") || text_equal(name, "-h") ||
+				text_equal(name, "help"));
 	const struct command *command = NULL;
 	struct error err = { 0 };
 	int status = -1;
 
 	hold_standard_descriptors();
+	if (name)
+		prepare_commands(name, is_help);
 	if (!name)
 		status = help_print_overview(STDERR_FILENO, &err) < 0 ? -1 : STATUS_USAGE;
-	else if (text_equal(name, "--help") || text_equal(name, "-h") || text_equal(name, "help"))
+	else if (is_help)
 		status = help_print_topic(words[1], &err);
 	else if (text_equal(name, "--version") || text_equal(name, "version"))
 		status = help_print_version(&err);

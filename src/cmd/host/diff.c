@@ -3,50 +3,40 @@
 #include "base/text.h"
 #include "cmd/host/pump.h"
 
-struct diff_settings {
+struct diff_arguments {
 	struct host_settings host;
-	struct diff_options diff;
+	struct diff_settings diff;
 	const char *output;
 };
 
-#define FIELD(name) offsetof(struct diff_settings, name)
+#define FIELD(name) offsetof(struct diff_arguments, name)
 
-static const struct option_spec diff_options[] = {
+static const struct option_spec destination_options[] = {
 	{ "output", 'o', "OUT.svg", option_text, FIELD(output),
 	  "draw a differential flame graph in place of the table" },
-	{ "absolute", 0, NULL, option_flag, FIELD(diff.absolute),
-	  "compare time spent, not shares of each recording" },
-	{ "json", 0, NULL, option_flag, FIELD(diff.report.view.json), "one JSON object" },
-	{ "sort", 's', "KEYS", option_sort_keys, FIELD(diff.report.keys),
-	  "a row for each " SORT_KEYS_HELP " (default: symbol)" },
-	{ "limit", 0, "ROWS", option_positive, FIELD(diff.report.view.limit),
-	  "rows to show (default: 25 on a terminal, and otherwise all)" },
 	{ 0 },
 };
 
 static int diff_run(void *memory, const struct operands *operands, struct error *err)
 {
-	struct diff_settings *settings = memory;
-	struct report_options *table = &settings->diff.report;
-	const char *output = settings->output;
-	struct output_format format = output ? diff_svg_format : diff_table_format;
+	struct diff_arguments *arguments = memory;
+	const char *output = arguments->output;
+	struct output_format format;
 	struct pump_job job = {
-		.host = &settings->host,
+		.host = &arguments->host,
 		.operands = operands,
 		.format = &format,
-		.settings = &settings->diff,
+		.settings = &arguments->diff,
 		.output_path = output,
 	};
 
-	if (pump_count_inputs(&settings->host, operands) != 2)
+	if (pump_count_inputs(&arguments->host, operands) != 2)
 		return fail_usage(err, "diff compares two recordings: BEFORE and AFTER");
 	if (output && !text_ends_with(output, ".svg") && !text_equal(output, "-"))
 		return fail_usage(err, "-o draws a flame graph, so its name ends in .svg\n"
 				       "the table goes to standard output");
-	if (output && (table->view.json || table->view.limit || table->keys.count))
-		return fail_usage(err,
-				  "--json, --sort and --limit are for the table\nleave out -o");
-	format.needs |= sort_keys_complete(&table->keys, "symbol");
+	if (diff_configure(&arguments->diff, output, &format, err) < 0)
+		return -1;
 	return pump_run(&job, err);
 }
 
@@ -58,9 +48,10 @@ const struct command diff_command = {
 		       "\n"
 		       "  perflet diff perflet.data.old perflet.data\n"
 		       "  perflet diff before.data after.data -o change.svg\n",
-	.options = (const struct option_group[]){ { "Output", diff_options, 0 },
+	.options = (const struct option_group[]){ { "Output", destination_options, 0 },
+						  { NULL, diff_options, FIELD(diff) },
 						  HOST_OPTION_GROUPS,
 						  { 0 } },
-	.settings_size = sizeof(struct diff_settings),
+	.settings_size = sizeof(struct diff_arguments),
 	.run = diff_run,
 };

@@ -1,15 +1,14 @@
 /* perflet export */
 #include "base/text.h"
 #include "cmd/host/pump.h"
-#include "host/output/flame/measure.h"
+#include "host/output/format_flags.h"
 #include "host/output/formats.h"
 
 struct export_settings {
 	struct host_settings host;
-	struct flame_options flame;
 	const char *format;
 	const char *output;
-	bool unwound;
+	struct format_flag_values values;
 };
 
 #define FIELD(name) offsetof(struct export_settings, name)
@@ -19,70 +18,73 @@ static const struct option_spec export_options[] = {
 	  "one of the above (default: by OUT's extension)" },
 	{ "output", 'o', "OUT", option_text, FIELD(output),
 	  "where to write (default: standard output)" },
-	{ "weight", 0, "MEASURE", option_measure, FIELD(flame.measure),
-	  "for folded and svg: samples, period or time" },
-	{ "title", 0, "TEXT", option_text, FIELD(flame.title),
-	  "for svg and bootchart: its heading" },
-	{ "unwound", 0, NULL, option_flag, FIELD(unwound),
-	  "for perf: call chains in place of stack dumps" },
 	{ 0 },
 };
 
-static int check_options(const struct export_settings *settings, const char *format,
-			 struct error *err)
+/* export_prepare() fills these two from the table of formats, and nothing else changes them. */
+static struct format_flags flags;
+static char description[2048];
+
+static void describe(const char *text)
 {
-	if (settings->unwound && !text_equal(format, "perf") && !text_equal(format, "perflet"))
-		return fail_usage(err, "--unwound is for --format perf\nleave it out for %s",
-				  format);
-	if (settings->flame.measure && !text_equal(format, "folded") && !text_equal(format, "svg"))
-		return fail_usage(err, "--weight is for folded and svg\nleave it out for %s",
-				  format);
-	return 0;
+	size_t used = strlen(description);
+
+	text_copy(description + used, sizeof(description) - used, text);
+}
+
+static void export_prepare(void)
+{
+	char line[128];
+
+	format_flags_gather(&flags, export_formats);
+	text_copy(description, sizeof(description), "Converts recordings. Several are merged.\n\n");
+	for (const struct output_format *const *format = export_formats; *format; format++) {
+		text_format(line, sizeof(line), "  %-10s %-9s %s\n", (*format)->name,
+			    (*format)->extension ? (*format)->extension : "", (*format)->summary);
+		describe(line);
+	}
+	describe("\n"
+		 "  perflet export -o flame.svg\n"
+		 "  perflet export --format perf -o perf.data board.data\n");
 }
 
 static int export_run(void *memory, const struct operands *operands, struct error *err)
 {
 	struct export_settings *settings = memory;
+	const struct output_format *format =
+		settings->format
+			? output_format_by_name(settings->format, err)
+			: output_format_by_extension(settings->output ? settings->output : "", err);
+
+	if (!format)
+		return -1;
+
+	void *format_settings = heap_zeroed(1, format->settings_size);
 	struct pump_job job = {
 		.host = &settings->host,
 		.operands = operands,
-		.settings = &settings->flame,
+		.format = format,
+		.settings = format_settings,
 		.output_path = settings->output,
-		.unwound = settings->unwound,
 	};
+	int status = format_flags_apply(&flags, &settings->values, format, format_settings, err);
 
-	if (settings->format)
-		job.format = output_format_by_name(settings->format, err);
-	else
-		job.format =
-			output_format_by_extension(job.output_path ? job.output_path : "", err);
-	if (!job.format || check_options(settings, job.format->name, err) < 0)
-		return -1;
-	return pump_run(&job, err);
+	if (status == 0)
+		status = pump_run(&job, err);
+	free(format_settings);
+	return status;
 }
 
 const struct command export_command = {
 	.name = "export",
 	.summary = "write a flame graph, or a file for another viewer",
 	.usage = "[--format FORMAT] [-o OUT] [OPTIONS] [FILE...]",
-	.description =
-		"Converts recordings. Several are merged.\n"
-		"\n"
-		"  svg        .svg      a flame graph with zoom and search, for any browser\n"
-		"  folded     .folded   stacks for flamegraph.pl and speedscope\n"
-		"  pprof      .pb.gz    for pprof, Pyroscope and Parca\n"
-		"  perfetto   .pftrace  a timeline for Perfetto\n"
-		"  firefox    .json     for the Firefox Profiler\n"
-		"  bootchart            a chart of a boot, in SVG\n"
-		"  perf                 perf.data, for perf, hotspot and samply\n"
-		"  perflet              a recording\n"
-		"  bundle               a recording with the modules that it needs\n"
-		"\n"
-		"  perflet export -o flame.svg\n"
-		"  perflet export --format perf -o perf.data board.data\n",
+	.description = description,
 	.options = (const struct option_group[]){ { "Output", export_options, 0 },
+						  { NULL, flags.options, FIELD(values) },
 						  HOST_OPTION_GROUPS,
 						  { 0 } },
 	.settings_size = sizeof(struct export_settings),
+	.prepare = export_prepare,
 	.run = export_run,
 };

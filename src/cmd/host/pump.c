@@ -219,7 +219,6 @@ int pump_run(const struct pump_job *job, struct error *err)
 		.resolver_options = &job->host->resolver,
 		.notifier = &command_notifier,
 		.title = pump->title,
-		.unwound = job->unwound,
 		.settings = job->settings,
 	};
 	list_inputs(pump);

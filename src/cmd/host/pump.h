@@ -12,8 +12,7 @@ struct pump_job {
 	const struct output_format *format;
 	const void *settings;	 /* for the output */
 	const char *output_path; /* NULL for standard output */
-	bool unwound;
-	bool streams; /* the output is printed as it goes */
+	bool streams;		 /* the output is printed as it goes */
 
 	/* For a command that runs the terminal itself, and with it Ctrl-C. Both are optional. */
 	void (*before_wait)(void *output_state);

@@ -2,58 +2,26 @@
 #include "host/output/report/report.h"
 #include "cmd/host/pump.h"
 
-struct report_settings {
+struct report_arguments {
 	struct host_settings host;
-	struct report_options report;
-	bool memory;
-	bool branches;
-	bool boot;
-	bool ignored;
+	struct report_settings report;
 };
 
-#define FIELD(name) offsetof(struct report_settings, name)
-
-static const struct option_spec report_options[] = {
-	{ "json", 0, NULL, option_flag, FIELD(report.view.json), "one JSON object" },
-	{ "sort", 's', "KEYS", option_sort_keys, FIELD(report.keys),
-	  "a row for each " SORT_KEYS_HELP " (default: module,symbol)" },
-	{ "children", 0, NULL, option_flag, FIELD(report.by_total),
-	  "rank by total, which counts callees, and not by self" },
-	{ "symbol-filter", 0, "TEXT", option_text_list, FIELD(report.calls_of),
-	  "only rows that contain TEXT, each with its callers and callees" },
-	{ "limit", 0, "ROWS", option_positive, FIELD(report.view.limit),
-	  "rows of each table (default: 25 on a terminal, and otherwise all)" },
-	{ "mem", 0, NULL, option_flag, FIELD(memory),
-	  "memory accesses by level, function and address, ranked by latency" },
-	{ "branches", 'b', NULL, option_flag, FIELD(branches),
-	  "branch stacks, with their mispredictions" },
-	{ "boot", 0, NULL, option_flag, FIELD(boot), "where a boot's time went" },
-	/* What perf needs to be told in order to behave like this command. */
-	{ "stdio", 0, NULL, option_flag, FIELD(ignored), NULL },
-	{ "no-children", 0, NULL, option_flag, FIELD(ignored), NULL },
-	{ "show-nr-samples", 'n', NULL, option_flag, FIELD(ignored), NULL },
-	{ 0 },
-};
+#define FIELD(name) offsetof(struct report_arguments, name)
 
 static int report_run(void *memory, const struct operands *operands, struct error *err)
 {
-	struct report_settings *settings = memory;
-
-	settings->report.topics = (settings->memory ? TOPIC_MEMORY : 0) |
-				  (settings->branches ? TOPIC_BRANCHES : 0) |
-				  (settings->boot ? TOPIC_BOOT : 0);
-	if (settings->report.topics && settings->report.keys.count)
-		return fail_usage(err, "--mem, --branches and --boot have tables of their own\n"
-				       "leave out --sort");
-
-	struct output_format format = report_format_for(&settings->report);
+	struct report_arguments *arguments = memory;
+	struct output_format format;
 	struct pump_job job = {
-		.host = &settings->host,
+		.host = &arguments->host,
 		.operands = operands,
 		.format = &format,
-		.settings = &settings->report,
+		.settings = &arguments->report,
 	};
 
+	if (report_configure(&arguments->report, &format, err) < 0)
+		return -1;
 	return pump_run(&job, err);
 }
 
@@ -69,9 +37,9 @@ const struct command report_command = {
 		"  perflet report\n"
 		"  perflet report --sort comm,module\n"
 		"  perflet report --symbol-filter malloc\n",
-	.options = (const struct option_group[]){ { "Output", report_options, 0 },
+	.options = (const struct option_group[]){ { "Output", report_options, FIELD(report) },
 						  HOST_OPTION_GROUPS,
 						  { 0 } },
-	.settings_size = sizeof(struct report_settings),
+	.settings_size = sizeof(struct report_arguments),
 	.run = report_run,
 };

@@ -2,21 +2,30 @@
 
 #include "base/text.h"
 
-extern const struct output_format folded_format, svg_format, pprof_format, perfetto_format,
-	firefox_format, bootchart_format, perf_format, perflet_format, bundle_format;
+/* Where two formats share an extension, it stands for the first. */
+#define FORMATS(FORMAT)                                                                            \
+	FORMAT(folded)                                                                             \
+	FORMAT(svg)                                                                                \
+	FORMAT(pprof)                                                                              \
+	FORMAT(perfetto)                                                                           \
+	FORMAT(firefox)                                                                            \
+	FORMAT(bootchart)                                                                          \
+	FORMAT(perf)                                                                               \
+	FORMAT(perflet)                                                                            \
+	FORMAT(bundle)
 
-/* Where two share an extension, it stands for the first. */
-static const struct output_format *const formats[] = {
-	&folded_format,	   &svg_format,	 &pprof_format,	  &perfetto_format, &firefox_format,
-	&bootchart_format, &perf_format, &perflet_format, &bundle_format,
-};
+#define DECLARATION(name) extern const struct output_format name##_format;
+#define ENTRY(name) &name##_format,
+
+FORMATS(DECLARATION)
+const struct output_format *const export_formats[] = { FORMATS(ENTRY) NULL };
 
 static void list_formats(struct error *err)
 {
 	const char *separator = "\nthe formats are ";
 
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
-		error_append(err, "%s%s", separator, formats[i]->name);
+	for (size_t i = 0; export_formats[i]; i++) {
+		error_append(err, "%s%s", separator, export_formats[i]->name);
 		separator = ", ";
 	}
 }
@@ -25,10 +34,10 @@ const struct output_format *output_format_by_name(const char *name, struct error
 {
 	struct suggestion suggestion = { .typed = name };
 
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
-		if (text_equal(formats[i]->name, name))
-			return formats[i];
-		suggestion_offer(&suggestion, formats[i]->name);
+	for (size_t i = 0; export_formats[i]; i++) {
+		if (text_equal(export_formats[i]->name, name))
+			return export_formats[i];
+		suggestion_offer(&suggestion, export_formats[i]->name);
 	}
 	fail_usage(err, "unknown format '%s'", name);
 	if (suggestion.best[0])
@@ -46,9 +55,10 @@ const struct output_format *output_format_by_extension(const char *path, struct 
 			   path);
 		return NULL;
 	}
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
-		if (formats[i]->extension && text_ends_with(path, formats[i]->extension))
-			return formats[i];
+	for (size_t i = 0; export_formats[i]; i++) {
+		if (export_formats[i]->extension &&
+		    text_ends_with(path, export_formats[i]->extension))
+			return export_formats[i];
 	}
 	fail_usage(err, "which format? give --format, or -o with a name such as flame.svg");
 	list_formats(err);

@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "host/output/boot/timeline.h"
 #include "host/output/common/safe_text.h"
-#include "host/output/flame/measure.h"
 
 /* In pixels. */
 #define IMAGE_WIDTH 1200
@@ -33,6 +32,16 @@ static const char style[] =
 	".faint{fill:#636c76}.grid{stroke:#e4e7eb}.link{stroke:#a9b1ba;fill:none}\n"
 	".init{stroke:#1c2128;stroke-dasharray:3 3}.life{fill:#e1e4e8}.cpu{fill:#5aa2e6}\n"
 	".io{fill:#f08a5d}.disk{fill:#58b380}.step{fill:#c3a6e8}g:hover .life{fill:#c9ced4}\n";
+
+struct bootchart_settings {
+	const char *title; /* or NULL */
+};
+
+static const struct option_spec bootchart_options[] = {
+	{ "title", 0, "TEXT", option_text, offsetof(struct bootchart_settings, title),
+	  "its heading" },
+	{ 0 },
+};
 
 struct chart {
 	const struct timeline *timeline;
@@ -91,13 +100,13 @@ static void draw_header(const struct chart *chart)
 						 { "io", "I/O wait" },
 						 { "life", "asleep" } };
 	const struct timeline *timeline = chart->timeline;
-	const struct flame_options *options = timeline->context->settings;
+	const struct bootchart_settings *settings = timeline->context->settings;
 	const char *kernel =
 		catalog_property(resolver_catalog(timeline->context->resolver), PROPERTY_KERNEL);
 	struct printer *out = chart->out;
 
 	print_format(out, "<text class=\"title\" x=\"%d\" y=\"26\">", MARGIN);
-	print_xml(out, options->title ? options->title : timeline->context->title, MOST_LETTERS);
+	print_xml(out, settings->title ? settings->title : timeline->context->title, MOST_LETTERS);
 	print_format(out, "</text>\n<text class=\"faint\" x=\"%d\" y=\"46\">Linux ", MARGIN);
 	print_xml(out, kernel ? kernel : "of an unknown version", 40);
 	print_format(out, ", %u CPU%s, %zu processes", timeline->cpus,
@@ -398,8 +407,10 @@ static int bootchart_finish(void *state, struct error *err)
 
 const struct output_format bootchart_format = {
 	.name = "bootchart",
-	.summary = "a boot's processes, load and initcalls over time",
+	.summary = "a chart of a boot, in SVG",
 	.needs = NEEDS_FIELDS,
+	.options = bootchart_options,
+	.settings_size = sizeof(struct bootchart_settings),
 	.create = bootchart_create,
 	.add = bootchart_add,
 	.end_input = bootchart_end_input,

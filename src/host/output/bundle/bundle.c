@@ -7,14 +7,13 @@
 
 #include "host/input/perfdata/spool.h"
 #include "host/module/carried.h"
-#include "host/output/common/output.h"
+#include "host/output/records/converter.h"
 #include "read/recording.h"
-
-extern const struct output_format perflet_format;
 
 struct bundle {
 	const struct output_context *context;
 	struct output_context spooling;
+	struct converter_settings spooling_settings;
 	void *converter;
 	size_t inputs_read;
 
@@ -212,6 +211,7 @@ static void *bundle_create(const struct output_context *context, struct error *e
 	bundle->context = context;
 	bundle->spooling = *context;
 	bundle->spooling.out = &bundle->spool;
+	bundle->spooling.settings = &bundle->spooling_settings;
 	bundle->consumer.take = take;
 	bundle->blob_sink.put = put_blob;
 	bundle->options = *context->resolver_options;
@@ -221,7 +221,8 @@ static void *bundle_create(const struct output_context *context, struct error *e
 		bundle->resolver = resolver_create(&bundle->options, needs, &bundle->consumer,
 						   context->notifier, err);
 	if (bundle->resolver)
-		bundle->converter = perflet_format.create(&bundle->spooling, err);
+		bundle->converter = converter_create(&bundle->spooling,
+						     recording_sink_open(&bundle->spool, err), err);
 	if (bundle->converter)
 		return bundle;
 	bundle_free(bundle);
@@ -237,7 +238,7 @@ static int bundle_add(void *state, const struct perf_event_header *record, struc
 {
 	struct bundle *bundle = state;
 
-	return check_spool(bundle, perflet_format.add_record(bundle->converter, record, err), err);
+	return check_spool(bundle, converter_add(bundle->converter, record, err), err);
 }
 
 static int bundle_end_input(void *state, struct error *err)
@@ -245,13 +246,13 @@ static int bundle_end_input(void *state, struct error *err)
 	struct bundle *bundle = state;
 
 	bundle->inputs_read++;
-	return check_spool(bundle, perflet_format.end_input(bundle->converter, err), err);
+	return check_spool(bundle, converter_end_input(bundle->converter, err), err);
 }
 
 static int bundle_finish(void *state, struct error *err)
 {
 	struct bundle *bundle = state;
-	int status = check_spool(bundle, perflet_format.finish(bundle->converter, err), err);
+	int status = check_spool(bundle, converter_finish(bundle->converter, err), err);
 
 	if (status == 0 && bundle->inputs_read == bundle->context->input_count)
 		status = write_bundle(bundle, err);

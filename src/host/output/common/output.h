@@ -1,4 +1,7 @@
-/* A way to show or export recordings. Adding one is a file and a line in output_formats.c. */
+/*
+ * A way to show or export recordings. Adding a format to `perflet export` takes a folder that
+ * defines NAME_format, and a line in the table of output/formats.c.
+ */
 #ifndef HOST_OUTPUT_COMMON_OUTPUT_H
 #define HOST_OUTPUT_COMMON_OUTPUT_H
 
@@ -12,17 +15,23 @@ struct output_context {
 	const struct resolver_options *resolver_options;
 	const struct notifier *notifier;
 	const char *title;    /* names the inputs */
-	size_t input_count;   /* of streams that will come */
-	bool unwound;	      /* --unwound */
-	const void *settings; /* the command's own, for an output that only it uses */
+	size_t input_count;   /* how many streams will come */
+	const void *settings; /* the format's own, as its options have filled them */
 };
 
 struct output_format {
 	const char *name;
 	const char *extension; /* or NULL */
-	const char *summary;
-	bool binary;	/* never goes to a terminal */
-	unsigned needs; /* enum needs */
+	const char *summary;   /* for the list of formats in export's help */
+	bool binary;	       /* never goes to a terminal */
+	unsigned needs;	       /* enum needs */
+
+	/*
+	 * Optional: the format's own flags in `perflet export`, with offsets into its settings,
+	 * which start as zeros. Formats that have a flag of the same name declare it alike.
+	 */
+	const struct option_spec *options;
+	size_t settings_size;
 
 	/* Returns the output's state, or NULL. finish() frees it, also when it fails. */
 	void *(*create)(const struct output_context *context, struct error *err);
@@ -31,8 +40,10 @@ struct output_format {
 	int (*add)(void *state, const struct resolved *resolved, struct error *err);
 	int (*add_record)(void *state, const struct perf_event_header *record, struct error *err);
 
-	/* Optional: after the last of each input. */
+	/* Optional: called when an input has ended. */
 	int (*end_input)(void *state, struct error *err);
+
+	/* Called once, after the last input or after a failure. */
 	int (*finish)(void *state, struct error *err);
 };
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "host/output/diff/diff.h"
+#include "host/output/diff/event_matching.h"
 #include "host/output/flame/flame_graph.h"
 
 #define SAME_COLOR 0xe9e6e1
@@ -96,14 +97,14 @@ static void describe_node(const struct flame_graph *graph, uint32_t node, char *
 
 static void find_scales(struct diff_svg *diff)
 {
-	const struct diff_options *options = diff->context->settings;
+	const struct diff_settings *settings = diff->context->settings;
 
 	diff->whole[0] = diff->whole[1] = 1;
 
 	struct sides all = sides_of(diff, diff->profile.top);
 
 	diff->whole[0] = fmax(all.shares[0], 1);
-	diff->whole[1] = options->absolute ? diff->whole[0] : fmax(all.shares[1], 1);
+	diff->whole[1] = settings->absolute ? diff->whole[0] : fmax(all.shares[1], 1);
 	diff->largest_change = NOTABLE_CHANGE;
 	for (uint32_t node = 0; node < diff->profile.nodes.count; node++)
 		diff->largest_change = fmax(diff->largest_change, fabs(change_of(diff, node)));

@@ -4,11 +4,12 @@
 
 #include "base/text.h"
 #include "host/output/diff/diff.h"
+#include "host/output/diff/event_matching.h"
 #include "host/output/table/tally.h"
 
 struct diff_table {
 	const struct output_context *context;
-	const struct diff_options *options;
+	const struct diff_settings *settings;
 	struct event_matching matching;
 	struct sample_tally tally;	   /* of both inputs */
 	VECTOR(struct tally_event) before; /* copies of its events, with their rows alone */
@@ -77,7 +78,7 @@ static void show_event(struct diff_table *diff, struct view *view, size_t index)
 	const struct tally_event *both = diff->tally.events.items[index];
 	struct tally_event before =
 		index < diff->before.count ? diff->before.items[index] : (struct tally_event){ 0 };
-	struct row_change *changes = list_changes(&before, both, diff->options->absolute);
+	struct row_change *changes = list_changes(&before, both, diff->settings->absolute);
 	struct column columns[MAX_COLUMNS + 1];
 	struct table table = { .key = "rows",
 			       .columns = columns,
@@ -94,8 +95,9 @@ static void show_event(struct diff_table *diff, struct view *view, size_t index)
 	}
 	view_heading(view, "%s: %" PRIu64 " samples before, %" PRIu64 " after", both->name,
 		     before.samples, both->samples - before.samples);
-	view_line(view, diff->options->absolute ? "Percentages are of the first recording's total."
-						: "Percentages are of each recording's own total.");
+	view_line(view, diff->settings->absolute
+				? "Percentages are of the first recording's total."
+				: "Percentages are of each recording's own total.");
 	table_show(view, &table);
 	if (view->as_json)
 		json_end_object(&view->json);
@@ -108,8 +110,8 @@ static void *diff_table_create(const struct output_context *context, struct erro
 
 	(void)err;
 	diff->context = context;
-	diff->options = context->settings;
-	diff->tally.keys = diff->options->report.keys;
+	diff->settings = context->settings;
+	diff->tally.keys = diff->settings->keys;
 	return diff;
 }
 
@@ -145,7 +147,7 @@ static int diff_table_finish(void *state, struct error *err)
 	struct view view;
 
 	(void)err;
-	view_start(&view, diff->context->out, &diff->options->report.view);
+	view_start(&view, diff->context->out, &diff->settings->view);
 	if (!diff->tally.events.count)
 		view_line(&view, "Neither recording has samples.");
 	view_begin_list(&view, "events");

@@ -1,5 +1,6 @@
+#include "host/output/diff/event_matching.h"
+
 #include "base/text.h"
-#include "host/output/diff/diff.h"
 
 static size_t count_sampled_events(const struct catalog *catalog)
 {

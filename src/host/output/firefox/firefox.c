@@ -178,7 +178,7 @@ static int firefox_finish(void *state, struct error *err)
 const struct output_format firefox_format = {
 	.name = "firefox",
 	.extension = ".json",
-	.summary = "a profile for the Firefox Profiler",
+	.summary = "for the Firefox Profiler",
 	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES | NEEDS_FIELDS,
 	.create = firefox_create,
 	.add = firefox_add,

@@ -1,10 +1,9 @@
-/* The outputs that are made from a tree of stacks. Their settings are a struct flame_options. */
+/* What a stack is weighed by, and the flag that chooses it. */
 #ifndef HOST_OUTPUT_FLAME_MEASURE_H
 #define HOST_OUTPUT_FLAME_MEASURE_H
 
-#include "host/output/common/output.h"
+#include "base/options.h"
 
-/* What a stack is weighed by. */
 enum measure {
 	MEASURE_DEFAULT, /* the output chooses */
 	MEASURE_SAMPLES,
@@ -14,12 +13,10 @@ enum measure {
 
 option_parser option_measure; /* enum measure */
 
-struct flame_options {
-	enum measure measure;
-	const char *title; /* or NULL */
-};
-
-extern const struct output_format folded_format;
-extern const struct output_format svg_format;
+/* An entry for a format's options. `offset` is that of an enum measure in its settings. */
+#define WEIGHT_OPTION(offset)                                                                      \
+	{                                                                                          \
+		"weight", 0, "MEASURE", option_measure, offset, "samples, period or time"          \
+	}
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/string_pool.h"
 #include "host/output/common/call_tree.h"
+#include "host/output/common/output.h"
 #include "host/output/flame/measure.h"
 
 #define PROFILE_NEEDS (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES)

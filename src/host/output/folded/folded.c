@@ -2,6 +2,15 @@
 #include "host/output/common/safe_text.h"
 #include "host/output/flame/profile.h"
 
+struct folded_settings {
+	enum measure measure;
+};
+
+static const struct option_spec folded_options[] = {
+	WEIGHT_OPTION(offsetof(struct folded_settings, measure)),
+	{ 0 },
+};
+
 struct folded {
 	const struct output_context *context;
 	struct profile profile;
@@ -81,12 +90,12 @@ static int folded_add(void *state, const struct resolved *resolved, struct error
 static int folded_finish(void *state, struct error *err)
 {
 	struct folded *folded = state;
-	const struct flame_options *options = folded->context->settings;
+	const struct folded_settings *settings = folded->context->settings;
 	struct profile *profile = &folded->profile;
 
 	(void)err;
-	profile_complete(profile, options->measure, MEASURE_SAMPLES, folded->context->notifier);
-	if (profile->measure == MEASURE_TIME && !options->measure)
+	profile_complete(profile, settings->measure, MEASURE_SAMPLES, folded->context->notifier);
+	if (profile->measure == MEASURE_TIME && !settings->measure)
 		notify(folded->context->notifier,
 		       "the counts are microseconds, since the recording has waits\n"
 		       "--weight samples counts samples alone");
@@ -103,6 +112,8 @@ const struct output_format folded_format = {
 	.extension = ".folded",
 	.summary = "stacks for flamegraph.pl and speedscope",
 	.needs = PROFILE_NEEDS,
+	.options = folded_options,
+	.settings_size = sizeof(struct folded_settings),
 	.create = folded_create,
 	.add = folded_add,
 	.finish = folded_finish,

@@ -1,6 +1,6 @@
-/* script --dump-aux: a trace's packets, or its bytes where the unit is not known. */
+#include "host/output/packets/packets.h"
+
 #include "base/text.h"
-#include "host/output/common/output.h"
 #include "host/resolve/stages/trace/decoders.h"
 
 #define BYTES_PER_LINE 16
@@ -126,7 +126,6 @@ static int dump_finish(void *state, struct error *err)
 
 const struct output_format aux_dump_format = {
 	.name = "dump-aux",
-	.summary = "the packets of a hardware trace",
 	.create = dump_create,
 	.add_record = dump_add,
 	.finish = dump_finish,

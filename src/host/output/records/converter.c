@@ -1,10 +1,13 @@
-/* The exports that are recordings themselves: records go through a selector and a merger. */
-#include "host/input/perfdata/perf_data.h"
-#include "host/output/common/output.h"
-#include "host/output/perf/data_mappings.h"
+#include "host/output/records/converter.h"
+
 #include "host/output/records/merger.h"
 #include "host/output/records/selector.h"
-#include "read/recording.h"
+
+const struct option_spec converter_options[] = {
+	{ "unwound", 0, NULL, option_flag, offsetof(struct converter_settings, unwound),
+	  "call chains in place of stack dumps" },
+	{ 0 },
+};
 
 struct converter {
 	const struct output_context *context;
@@ -23,7 +26,7 @@ static struct sink *after_selector(const struct converter *converter)
 	return converter->merger ? converter->merger : converter->file;
 }
 
-static int converter_add(void *state, const struct perf_event_header *record, struct error *err)
+int converter_add(void *state, const struct perf_event_header *record, struct error *err)
 {
 	struct converter *converter = state;
 
@@ -36,7 +39,7 @@ static int converter_add(void *state, const struct perf_event_header *record, st
 				   : sink_put(after_selector(converter), record, err);
 }
 
-static int converter_end_input(void *state, struct error *err)
+int converter_end_input(void *state, struct error *err)
 {
 	struct converter *converter = state;
 	struct end_record end = { .reason = "merged" };
@@ -55,7 +58,7 @@ static int converter_end_input(void *state, struct error *err)
 			err);
 }
 
-static int converter_finish(void *state, struct error *err)
+int converter_finish(void *state, struct error *err)
 {
 	struct converter *converter = state;
 
@@ -69,11 +72,11 @@ static int converter_finish(void *state, struct error *err)
 	return status;
 }
 
-static void *converter_create(const struct output_context *context, struct sink *file,
-			      struct error *err)
+void *converter_create(const struct output_context *context, struct sink *file, struct error *err)
 {
 	if (!file)
 		return NULL;
+	const struct converter_settings *settings = context->settings;
 	struct converter *converter = HEAP_NEW(struct converter);
 	struct error ignored;
 
@@ -81,44 +84,12 @@ static void *converter_create(const struct output_context *context, struct sink 
 	converter->file = file;
 	if (context->input_count > 1)
 		converter->merger = merger_create(file, context->notifier);
-	if (!selector_is_needed(context))
+	if (!selector_is_needed(context, settings->unwound))
 		return converter;
-	converter->selector = selector_create(context, after_selector(converter), err);
+	converter->selector =
+		selector_create(context, settings->unwound, after_selector(converter), err);
 	if (converter->selector)
 		return converter;
 	converter_finish(converter, &ignored);
 	return NULL;
 }
-
-static void *perf_create(const struct output_context *context, struct error *err)
-{
-	struct sink *file = perf_data_sink_open(context->out, err);
-
-	return converter_create(context, data_mappings_create(file, context->resolver_options),
-				err);
-}
-
-static void *perflet_create(const struct output_context *context, struct error *err)
-{
-	return converter_create(context, recording_sink_open(context->out, err), err);
-}
-
-const struct output_format perf_format = {
-	.name = "perf",
-	.summary = "perf.data, for perf, hotspot and samply",
-	.binary = true,
-	.create = perf_create,
-	.add_record = converter_add,
-	.end_input = converter_end_input,
-	.finish = converter_finish,
-};
-
-const struct output_format perflet_format = {
-	.name = "perflet",
-	.summary = "a recording, such as a small copy of a perf.data",
-	.binary = true,
-	.create = perflet_create,
-	.add_record = converter_add,
-	.end_input = converter_end_input,
-	.finish = converter_finish,
-};

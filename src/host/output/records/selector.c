@@ -3,6 +3,7 @@
 struct selector {
 	struct consumer consumer;
 	const struct output_context *context;
+	bool unwound; /* stack dumps become call chains */
 	struct resolver_options options;
 	struct resolver *resolver;
 	struct sink *stream; /* the resolver's; NULL between streams */
@@ -18,17 +19,17 @@ struct selector {
 	struct record_buffer buffer;
 };
 
-bool selector_is_needed(const struct output_context *context)
+bool selector_is_needed(const struct output_context *context, bool unwound)
 {
 	const struct filter *filter = &context->resolver_options->filter;
 
-	return context->unwound || filter->pids.count || filter->tids.count ||
-	       filter->comms.count || filter->events.count || filter->time;
+	return unwound || filter->pids.count || filter->tids.count || filter->comms.count ||
+	       filter->events.count || filter->time;
 }
 
 static bool unwinds(const struct selector *selector, uint64_t sample_type)
 {
-	return selector->context->unwound && sample_type & PERF_SAMPLE_STACK_USER;
+	return selector->unwound && sample_type & PERF_SAMPLE_STACK_USER;
 }
 
 /*
@@ -121,19 +122,19 @@ static int take_sample(struct consumer *consumer, const struct resolved *resolve
 	return sink_put(selector->next, sample_build(&layout, &sample, &selector->buffer), err);
 }
 
-struct selector *selector_create(const struct output_context *context, struct sink *next,
-				 struct error *err)
+struct selector *selector_create(const struct output_context *context, bool unwound,
+				 struct sink *next, struct error *err)
 {
 	struct selector *selector = HEAP_NEW(struct selector);
 
 	selector->consumer.take = take_sample;
 	selector->context = context;
+	selector->unwound = unwound;
 	selector->next = next;
 	selector->options = *context->resolver_options;
 	selector->options.no_itrace = true;
-	selector->resolver =
-		resolver_create(&selector->options, context->unwound ? NEEDS_STACKS : 0,
-				&selector->consumer, context->notifier, err);
+	selector->resolver = resolver_create(&selector->options, unwound ? NEEDS_STACKS : 0,
+					     &selector->consumer, context->notifier, err);
 	if (selector->resolver)
 		return selector;
 	free(selector);
@@ -145,7 +146,7 @@ void selector_destroy(struct selector *selector)
 	struct error ignored;
 
 	selector_end_stream(selector, &ignored);
-	if (selector->context->unwound)
+	if (selector->unwound)
 		resolver_report_missing(selector->resolver);
 	resolver_destroy(selector->resolver);
 	free(selector->chain.items);

@@ -11,11 +11,11 @@
 struct selector;
 
 /* Whether the options ask for anything that a selector does. */
-bool selector_is_needed(const struct output_context *context);
+bool selector_is_needed(const struct output_context *context, bool unwound);
 
 /* What is chosen goes to `next`, which stays the caller's. */
-struct selector *selector_create(const struct output_context *context, struct sink *next,
-				 struct error *err);
+struct selector *selector_create(const struct output_context *context, bool unwound,
+				 struct sink *next, struct error *err);
 void selector_destroy(struct selector *selector);
 
 int selector_put(struct selector *selector, const struct perf_event_header *record,

@@ -75,10 +75,10 @@ static void show_summary(const struct timeline *timeline, const struct costs *co
 
 static void show_top(const struct timeline *timeline, struct view *view, const struct table *table)
 {
-	const struct report_options *options = timeline->context->settings;
+	const struct report_settings *settings = timeline->context->settings;
 	size_t limit = view->limit;
 
-	if (!view->as_json && !options->view.limit)
+	if (!view->as_json && !settings->view.limit)
 		view->limit = TEXT_ROWS;
 	table_show(view, table);
 	view->limit = limit;

@@ -10,7 +10,7 @@
 
 struct functions {
 	const struct output_context *context;
-	const struct report_options *options;
+	const struct report_settings *settings;
 	struct sample_tally tally;
 };
 
@@ -96,24 +96,24 @@ static size_t keep_named(struct tally_row *rows, size_t count, const struct text
 static void show_rows(struct functions *functions, struct view *view,
 		      const struct tally_event *event)
 {
-	const struct report_options *options = functions->options;
-	struct tally_row *rows = tally_sorted_rows(event, options->by_total);
+	const struct report_settings *settings = functions->settings;
+	struct tally_row *rows = tally_sorted_rows(event, settings->by_total);
 	struct column columns[MAX_COLUMNS + 1];
 	struct neighbours calls;
 	struct table table = {
 		.key = "rows",
 		.columns = columns,
 		.rows = rows,
-		.count = keep_named(rows, event->rows.count, &options->calls_of),
+		.count = keep_named(rows, event->rows.count, &settings->calls_of),
 		.row_size = sizeof(*rows),
 		.whole = event->weight,
 		.put_details = functions->tally.with_calls ? neighbours_show : NULL,
 		.context = &calls,
 	};
-	size_t with_calls = options->calls_of.count ? SIZE_MAX : HOTTEST_WITH_CALLS;
+	size_t with_calls = settings->calls_of.count ? SIZE_MAX : HOTTEST_WITH_CALLS;
 
-	neighbours_start(&calls, &options->keys, event);
-	sort_keys_columns(&options->keys, figure_columns, FIELD(labels), columns);
+	neighbours_start(&calls, &settings->keys, event);
+	sort_keys_columns(&settings->keys, figure_columns, FIELD(labels), columns);
 	table_show(view, &table);
 	if (view->as_json || !event->calls.count)
 		with_calls = 0;
@@ -167,8 +167,8 @@ static void functions_start(void *state, const struct output_context *context)
 	struct functions *functions = state;
 
 	functions->context = context;
-	functions->options = context->settings;
-	functions->tally.keys = functions->options->keys;
+	functions->settings = context->settings;
+	functions->tally.keys = functions->settings->keys;
 	functions->tally.with_calls = sort_keys_use_frames(&functions->tally.keys);
 }
 

@@ -1,12 +1,35 @@
 #include "host/output/report/report.h"
 
 extern const struct report_section functions_section, syscalls_section, locks_section,
-	off_cpu_section, memory_section, branches_section, losses_section;
-extern const struct report_section boot_section;
+	off_cpu_section, memory_section, branches_section, boot_section, losses_section;
 
 static const struct report_section *const sections[] = {
 	&functions_section, &syscalls_section, &locks_section, &off_cpu_section,
 	&memory_section,    &branches_section, &boot_section,  &losses_section,
+};
+
+#define SETTING(name) offsetof(struct report_settings, name)
+
+const struct option_spec report_options[] = {
+	{ "json", 0, NULL, option_flag, SETTING(view.json), "one JSON object" },
+	{ "sort", 's', "KEYS", option_sort_keys, SETTING(keys),
+	  "a row for each " SORT_KEYS_HELP " (default: module,symbol)" },
+	{ "children", 0, NULL, option_flag, SETTING(by_total),
+	  "rank by total, which counts callees, and not by self" },
+	{ "symbol-filter", 0, "TEXT", option_text_list, SETTING(calls_of),
+	  "only rows that contain TEXT, each with its callers and callees" },
+	{ "limit", 0, "ROWS", option_positive, SETTING(view.limit),
+	  "rows of each table (default: 25 on a terminal, and otherwise all)" },
+	{ "mem", 0, NULL, option_flag, SETTING(memory),
+	  "memory accesses by level, function and address, ranked by latency" },
+	{ "branches", 'b', NULL, option_flag, SETTING(branches),
+	  "branch stacks, with their mispredictions" },
+	{ "boot", 0, NULL, option_flag, SETTING(boot), "where a boot's time went" },
+	/* What perf needs to be told in order to behave like this command. */
+	{ "stdio", 0, NULL, option_flag, SETTING(ignored), NULL },
+	{ "no-children", 0, NULL, option_flag, SETTING(ignored), NULL },
+	{ "show-nr-samples", 'n', NULL, option_flag, SETTING(ignored), NULL },
+	{ 0 },
 };
 
 struct report {
@@ -14,9 +37,9 @@ struct report {
 	void *states[COUNT_OF(sections)]; /* NULL for a section that is not shown */
 };
 
-static bool is_shown(const struct report_section *section, const struct report_options *options)
+static bool is_shown(const struct report_section *section, const struct report_settings *settings)
 {
-	return section->topics & options->topics;
+	return section->topics & settings->topics;
 }
 
 static void *report_create(const struct output_context *context, struct error *err)
@@ -63,12 +86,12 @@ static const char *advice_for_no_data(unsigned topics)
 static int report_finish(void *state, struct error *err)
 {
 	struct report *report = state;
-	const struct report_options *options = report->context->settings;
+	const struct report_settings *settings = report->context->settings;
 	struct view view;
 	bool any = false;
 
 	(void)err;
-	view_start(&view, report->context->out, &options->view);
+	view_start(&view, report->context->out, &settings->view);
 	for (size_t i = 0; i < COUNT_OF(sections); i++) {
 		if (!report->states[i])
 			continue;
@@ -79,26 +102,32 @@ static int report_finish(void *state, struct error *err)
 	view_finish(&view);
 	printer_flush(view.out);
 	if (!any)
-		notify(report->context->notifier, "%s", advice_for_no_data(options->topics));
+		notify(report->context->notifier, "%s", advice_for_no_data(settings->topics));
 	free(report);
 	return 0;
 }
 
-struct output_format report_format_for(struct report_options *options)
+int report_configure(struct report_settings *settings, struct output_format *format,
+		     struct error *err)
 {
-	struct output_format format = {
+	settings->topics = (settings->memory ? TOPIC_MEMORY : 0) |
+			   (settings->branches ? TOPIC_BRANCHES : 0) |
+			   (settings->boot ? TOPIC_BOOT : 0);
+	if (settings->topics && settings->keys.count)
+		return fail_usage(err, "--mem, --branches and --boot have tables of their own\n"
+				       "leave out --sort");
+	if (!settings->topics)
+		settings->topics = TOPIC_USUAL;
+	*format = (struct output_format){
 		.name = "report",
+		.needs = sort_keys_complete(&settings->keys, "module,symbol"),
 		.create = report_create,
 		.add = report_add,
 		.finish = report_finish,
 	};
-
-	if (!options->topics)
-		options->topics = TOPIC_USUAL;
-	format.needs = sort_keys_complete(&options->keys, "module,symbol");
 	for (size_t i = 0; i < COUNT_OF(sections); i++) {
-		if (is_shown(sections[i], options))
-			format.needs |= sections[i]->needs;
+		if (is_shown(sections[i], settings))
+			format->needs |= sections[i]->needs;
 	}
-	return format;
+	return 0;
 }

@@ -1,4 +1,4 @@
-/* The output of `perflet report`, which is made of sections. Its settings are report_options. */
+/* The output of `perflet report`, which is made of sections. Its settings are report_settings. */
 #ifndef HOST_OUTPUT_REPORT_REPORT_H
 #define HOST_OUTPUT_REPORT_REPORT_H
 
@@ -13,13 +13,19 @@ enum report_topic {
 	TOPIC_BOOT = 1 << 3,
 };
 
-struct report_options {
+struct report_settings {
 	struct view_options view;
 	struct sort_keys keys;
 	bool by_total;
 	struct text_list calls_of; /* whose callers and callees to show; else the hottest few */
-	unsigned topics;	   /* enum report_topic */
+	bool memory;
+	bool branches;
+	bool boot;
+	bool ignored;	 /* takes the flags of perf that change nothing here */
+	unsigned topics; /* enum report_topic; set by report_configure() */
 };
+
+extern const struct option_spec report_options[];
 
 /* Adding one is a file and a line in report.c. */
 struct report_section {
@@ -27,7 +33,7 @@ struct report_section {
 	unsigned needs;
 	size_t state_size; /* the state starts as zeros */
 
-	/* Optional. The context's settings are the report_options. */
+	/* Optional. The context's settings are the report_settings. */
 	void (*start)(void *state, const struct output_context *context);
 	void (*add)(void *state, const struct resolved *resolved);
 	/* Prints text, or members of the report's JSON object. Returns whether it had any data. */
@@ -36,7 +42,8 @@ struct report_section {
 	void (*release)(void *state);
 };
 
-/* Completes the options, and gives the format with just the needs that they call for. */
-struct output_format report_format_for(struct report_options *options);
+/* Checks and completes the settings, and gives a format with just the needs that they call for. */
+int report_configure(struct report_settings *settings, struct output_format *format,
+		     struct error *err);
 
 #endif

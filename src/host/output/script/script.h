@@ -1,4 +1,4 @@
-/* The outputs of `perflet script`. Their settings are a struct script_options. */
+/* The outputs of `perflet script`. Their settings are a struct script_settings. */
 #ifndef HOST_OUTPUT_SCRIPT_SCRIPT_H
 #define HOST_OUTPUT_SCRIPT_SCRIPT_H
 
@@ -12,11 +12,17 @@ enum script_field {
 	FIELD_BRANCH_STACK = 1 << 3,
 };
 
-struct script_options {
+struct script_settings {
+	bool json;
 	unsigned fields; /* enum script_field */
 	bool nanoseconds;
 	bool show_lost;
 };
+
+extern const struct option_spec script_options[];
+
+/* One of the two formats below, with the needs that the settings add. */
+struct output_format script_format_for(const struct script_settings *settings);
 
 extern const struct output_format script_text_format;
 extern const struct output_format script_json_format;

@@ -144,11 +144,11 @@ static void put_register_set(struct json *json, const char *key, const struct ca
 
 static void put_registers(struct script_json *script, const struct sample *sample)
 {
-	const struct script_options *options = script->context->settings;
+	const struct script_settings *settings = script->context->settings;
 	const struct catalog *catalog = resolver_catalog(script->context->resolver);
 	uint64_t user = registers_asked_for(catalog, sample);
 
-	if ((options->fields & FIELD_USER_REGISTERS) ||
+	if ((settings->fields & FIELD_USER_REGISTERS) ||
 	    (!user && registers_exceed_unwinding(catalog, sample)))
 		user = sample->user.mask;
 	if (!user && !sample->interrupt.mask)

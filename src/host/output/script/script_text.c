@@ -15,7 +15,7 @@
 struct script_text {
 	struct printer *out;
 	struct resolver *resolver;
-	const struct script_options *options;
+	const struct script_settings *settings;
 	struct frame_cache stack_frames;
 	struct frame_cache places;
 	size_t event_width; /* of the longest name */
@@ -47,7 +47,7 @@ static void print_header(struct script_text *script, const struct resolved *reso
 
 	print_right_aligned(out, thread_label(thread, &buffer), stack ? 0 : COMM_WIDTH);
 	print_char(out, ' ');
-	if (script->options->fields & FIELD_PID)
+	if (script->settings->fields & FIELD_PID)
 		print_format(out, "%5d/%-5d", (int)pid, (int)tid);
 	else
 		print_task_id(out, tid, 5);
@@ -59,7 +59,7 @@ static void print_header(struct script_text *script, const struct resolved *reso
 	print_char(out, ' ');
 	print_decimal(out, resolved->time / SECOND, 5, ' ');
 	print_char(out, '.');
-	if (script->options->nanoseconds)
+	if (script->settings->nanoseconds)
 		print_decimal(out, resolved->time % SECOND, 9, '0');
 	else
 		print_decimal(out, resolved->time % SECOND / MICROSECOND, 6, '0');
@@ -191,7 +191,7 @@ static void print_branch_entry(struct printer *out, const struct perf_branch_ent
 static bool print_registers_and_branches(struct script_text *script, const struct sample *sample)
 {
 	const struct catalog *catalog = resolver_catalog(script->resolver);
-	unsigned fields = script->options->fields;
+	unsigned fields = script->settings->fields;
 	uint64_t user = fields & FIELD_USER_REGISTERS ? sample->user.mask
 						      : registers_asked_for(catalog, sample);
 	bool any = print_register_set(script->out, catalog, &sample->interrupt,
@@ -227,7 +227,7 @@ static void print_sample(struct script_text *script, const struct resolved *reso
 	} else if (place && !tracepoint) {
 		print_char(out, ' ');
 		frame_cache_print(&script->places, out, place);
-		text_print_source(out, script->options->fields & FIELD_SOURCE_LINE
+		text_print_source(out, script->settings->fields & FIELD_SOURCE_LINE
 					       ? resolved->stack.frames[0]
 					       : NULL);
 	}
@@ -350,7 +350,7 @@ static int script_text_add(void *state, const struct resolved *resolved, struct 
 		print_sample(script, resolved);
 	else if (resolved->type == RESOLVED_BRANCH)
 		print_branch(script, resolved);
-	else if (resolved->type != RESOLVED_LOST || script->options->show_lost)
+	else if (resolved->type != RESOLVED_LOST || script->settings->show_lost)
 		print_other(script, resolved);
 	return 0;
 }
@@ -362,9 +362,9 @@ static void *script_text_create(const struct output_context *context, struct err
 	(void)err;
 	script->out = context->out;
 	script->resolver = context->resolver;
-	script->options = context->settings;
+	script->settings = context->settings;
 	script->places.print = text_print_place;
-	script->stack_frames.print = script->options->fields & FIELD_SOURCE_LINE
+	script->stack_frames.print = script->settings->fields & FIELD_SOURCE_LINE
 					     ? text_print_stack_frame_and_source
 					     : text_print_stack_frame;
 	return script;

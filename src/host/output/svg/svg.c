@@ -17,6 +17,17 @@ static const struct {
 	[NODE_WAITING] = { "waiting", 0x8fb4ec, 0xb0dcf4 },
 };
 
+struct svg_settings {
+	enum measure measure;
+	const char *title; /* or NULL */
+};
+
+static const struct option_spec svg_options[] = {
+	WEIGHT_OPTION(offsetof(struct svg_settings, measure)),
+	{ "title", 0, "TEXT", option_text, offsetof(struct svg_settings, title), "its heading" },
+	{ 0 },
+};
+
 struct svg {
 	const struct output_context *context;
 	struct profile profile;
@@ -95,13 +106,13 @@ static int svg_add(void *state, const struct resolved *resolved, struct error *e
 static int svg_finish(void *state, struct error *err)
 {
 	struct svg *svg = state;
-	const struct flame_options *options = svg->context->settings;
+	const struct svg_settings *settings = svg->context->settings;
 	struct profile *profile = &svg->profile;
 	struct legend_entry legend[COUNT_OF(palettes) + 1] = { 0 };
 	char subtitle[256];
 	struct flame_graph graph = {
 		.profile = profile,
-		.title = options->title ? options->title : svg->context->title,
+		.title = settings->title ? settings->title : svg->context->title,
 		.subtitle = subtitle,
 		.legend = legend,
 		.width = node_width,
@@ -110,7 +121,7 @@ static int svg_finish(void *state, struct error *err)
 	};
 
 	(void)err;
-	profile_complete(profile, options->measure, MEASURE_PERIOD, svg->context->notifier);
+	profile_complete(profile, settings->measure, MEASURE_PERIOD, svg->context->notifier);
 	text_format(subtitle, sizeof(subtitle), "%s%s%s",
 		    format_amount(profile, &profile->nodes.items[profile->top].total).text,
 		    profile->top ? " of " : "",
@@ -125,8 +136,10 @@ static int svg_finish(void *state, struct error *err)
 const struct output_format svg_format = {
 	.name = "svg",
 	.extension = ".svg",
-	.summary = "a flame graph",
+	.summary = "a flame graph with zoom and search, for any browser",
 	.needs = PROFILE_NEEDS,
+	.options = svg_options,
+	.settings_size = sizeof(struct svg_settings),
 	.create = svg_create,
 	.add = svg_add,
 	.finish = svg_finish,
