@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "format/jit_line.h"
 #include "host/module/find/places.h"
-#include "host/resolve/tasks/this_machine.h"
+#include "host/resolve/mappings/this_machine.h"
 
 #define RECORD_KSYMBOL 17
 #define KSYMBOL_UNREGISTER 1

@@ -2,9 +2,9 @@
 #ifndef HOST_RESOLVE_NAMING_RUNTIME_NAMES_H
 #define HOST_RESOLVE_NAMING_RUNTIME_NAMES_H
 
+#include "host/resolve/mappings/mappings.h"
 #include "host/resolve/naming/kallsyms.h"
 #include "host/resolve/naming/name_table.h"
-#include "host/resolve/tasks/mappings.h"
 
 struct runtime_name {
 	const char *name;   /* NULL when there is none; lasts as long as the tables */

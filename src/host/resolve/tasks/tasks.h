@@ -4,7 +4,7 @@
 
 #include "base/string_pool.h"
 #include "host/module/address_space.h"
-#include "host/resolve/model/resolved.h"
+#include "host/resolve/naming/frame_store.h"
 
 /* One frame of the thread's last stack, kept so that the next stack need not look it up. */
 struct last_step {

@@ -1,9 +1,9 @@
-#include "host/resolve/tasks/mappings.h"
+#include "host/resolve/mappings/mappings.h"
 
 #include "base/text.h"
 #include "format/fingerprint.h"
 #include "host/module/carried.h"
-#include "host/resolve/tasks/this_machine.h"
+#include "host/resolve/mappings/this_machine.h"
 
 #define VDSO_PATH "[vdso]"
 

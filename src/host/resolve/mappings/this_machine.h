@@ -1,6 +1,6 @@
 /* Whether a stream was recorded here, so that what this machine has now says something about it. */
-#ifndef HOST_RESOLVE_TASKS_THIS_MACHINE_H
-#define HOST_RESOLVE_TASKS_THIS_MACHINE_H
+#ifndef HOST_RESOLVE_MAPPINGS_THIS_MACHINE_H
+#define HOST_RESOLVE_MAPPINGS_THIS_MACHINE_H
 
 #include "read/catalog.h"
 

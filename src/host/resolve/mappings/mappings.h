@@ -1,6 +1,6 @@
 /* Ties one stream's mappings to modules, from whatever the stream says of their files and when. */
-#ifndef HOST_RESOLVE_TASKS_MAPPINGS_H
-#define HOST_RESOLVE_TASKS_MAPPINGS_H
+#ifndef HOST_RESOLVE_MAPPINGS_MAPPINGS_H
+#define HOST_RESOLVE_MAPPINGS_MAPPINGS_H
 
 #include "base/string_pool.h"
 #include "host/module/module_set.h"

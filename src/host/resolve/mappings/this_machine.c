@@ -1,4 +1,4 @@
-#include "host/resolve/tasks/this_machine.h"
+#include "host/resolve/mappings/this_machine.h"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
