@@ -64,8 +64,3 @@ struct module *module_set_get(struct module_set *set, const struct module_identi
 		slot->pointer = create(set, identity);
 	return slot->pointer;
 }
-
-struct module *module_set_at(const struct module_set *set, size_t id)
-{
-	return id < set->modules.count ? set->modules.items[id] : NULL;
-}

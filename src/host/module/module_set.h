@@ -14,9 +14,6 @@ void module_set_destroy(struct module_set *set);
 /* The module with this identity, made if it is new. No file is looked for yet. */
 struct module *module_set_get(struct module_set *set, const struct module_identity *identity);
 
-/* By id; NULL past the last. */
-struct module *module_set_at(const struct module_set *set, size_t id);
-
 /* Whether a file was looked for and nothing was found, not even one with names alone. */
 bool module_is_missing(const struct module *module);
 

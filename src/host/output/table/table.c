@@ -189,7 +189,7 @@ static void put_cell(struct json *json, const struct table *table, const struct 
 	}
 }
 
-void table_put_row(struct view *view, const struct table *table, const void *row)
+static void put_row(struct view *view, const struct table *table, const void *row)
 {
 	for (const struct column *column = table->columns; column->key; column++)
 		put_cell(&view->json, table, column, field_of(column, row));
@@ -206,7 +206,7 @@ void table_show(struct view *view, const struct table *table)
 	json_begin_array(&view->json, table->key);
 	for (size_t i = 0; i < count; i++) {
 		json_begin_object(&view->json, NULL);
-		table_put_row(view, table, row_at(table, i));
+		put_row(view, table, row_at(table, i));
 		if (table->put_details)
 			table->put_details(view, row_at(table, i), table->context);
 		json_end_object(&view->json);

@@ -39,7 +39,4 @@ struct table {
 /* Shows as many rows as the view's limit. Text starts with an empty line. */
 void table_show(struct view *view, const struct table *table);
 
-/* Writes the members of one row's JSON object. */
-void table_put_row(struct view *view, const struct table *table, const void *row);
-
 #endif

@@ -42,7 +42,6 @@ struct unwound_registers {
 struct unwound_stack {
 	const struct unwound_frame *frames; /* innermost first; they last until the next walk */
 	size_t count;
-	size_t unchanged; /* outermost frames that are the same as in this thread's last walk */
 	enum stack_end end;
 	const struct unwound_registers *registers; /* one for each frame with `keep_registers` */
 };

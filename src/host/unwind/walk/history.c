@@ -125,28 +125,17 @@ static void make_room(struct stack_history *history, size_t count)
 					     sizeof(*history->footprints));
 }
 
-static bool same_frame(const struct unwound_frame *a, const struct unwound_frame *b)
-{
-	return a->address == b->address && a->mapping == b->mapping &&
-	       a->after_call == b->after_call && a->guessed == b->guessed;
-}
-
 void history_commit(struct stack_history *history, const struct stack_walk *walk,
 		    const struct trail *trail, size_t reused, struct unwound_stack *stack)
 {
-	bool same = history->process.version == walk->process.version;
 	size_t first;
 
 	stack->count = trail->count + reused;
-	stack->unchanged = reused;
 	make_room(history, stack->count);
 	first = history->capacity - stack->count;
 	for (size_t i = trail->count; i-- > 0;) {
 		struct footprint *footprint = &history->footprints[first + i];
 
-		same = same && first + i >= history->first &&
-		       same_frame(&history->frames[first + i], &trail->frames[i]);
-		stack->unchanged += same;
 		history->frames[first + i] = trail->frames[i];
 		*footprint = trail->footprints[i];
 		if (i + 1 == stack->count)
