@@ -11,7 +11,7 @@
 
 #define CANNOT_WRITE "cannot write '%s'\nchoose another place with -o"
 
-/* A signal handler has to find it. */
+/* This is global so that a signal handler can remove the file. */
 static char temporary_path[PATH_SIZE];
 
 static void remove_temporary(void)

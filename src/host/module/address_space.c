@@ -5,7 +5,7 @@
 #include "base/heap.h"
 #include "base/sort.h"
 
-/* What later mappings have left of one. */
+/* A part of a mapping that later mappings have not replaced. */
 struct extent {
 	uint64_t start;
 	uint64_t end;

@@ -10,7 +10,7 @@ struct module_availability {
 	bool debug; /* a file with DWARF */
 };
 
-/* Looks as the resolver would, so a file with another build id is named in a warning. */
+/* Searches as the resolver would, and so warns of a file that has another build id. */
 struct module_availability module_availability(struct module_set *set,
 					       const struct module_record *record);
 

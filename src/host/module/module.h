@@ -38,8 +38,8 @@ struct mapping {
 	uint64_t end;
 	uint64_t offset; /* in the file */
 	struct module *module;
-	uint64_t
-		bias; /* run-time minus link-time address; read it through mapping_link_address() */
+	/* Run-time minus link-time address. Read it through mapping_link_address(). */
+	uint64_t bias;
 	bool bias_known;
 };
 

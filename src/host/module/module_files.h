@@ -1,4 +1,4 @@
-/* What lies behind a module and a set of them. Only the files of this folder include it. */
+/* The private state of a module and of a set of them. Only the files of this folder include it. */
 #ifndef HOST_MODULE_MODULE_FILES_H
 #define HOST_MODULE_MODULE_FILES_H
 
@@ -29,12 +29,12 @@ struct module_files {
 	bool mini_sought;
 	bool debug_info_sought;
 
-	/* From the recording. They serve where the host's files do not. */
+	/* These come from the recording, and serve where the host's files do not. */
 	struct elf_image *carried;
 	struct elf_image *carried_debug;
 	struct place_table carried_places;
 
-	/* For a bundle. */
+	/* What a bundle will have to carry of this module. */
 	VECTOR(uint64_t) source_addresses; /* that DWARF was asked about */
 	bool code_wanted;
 

@@ -24,7 +24,7 @@ void module_set_destroy(struct module_set *set)
 	free(set);
 }
 
-/* The strongest thing known of the contents. */
+/* A key for the module's contents, from the most reliable identity that is known. */
 static uint64_t contents_key(const struct module_identity *identity)
 {
 	if (identity->build_id.size)

@@ -156,7 +156,7 @@ static void catch_signals(void)
 		sigaction(numbers[i], &action, NULL);
 }
 
-/* It has then said why. */
+/* Whether the recorder ended without writing anything. It has then printed its own error. */
 static bool recorder_gave_up(const struct live_table_job *job)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };

@@ -20,7 +20,7 @@ struct live_table_job {
 	struct live_options *options;
 	struct screen *screen;
 	pid_t recorder; /* it writes the input, and is told to stop when the user quits; or 0 */
-	bool quit;	/* set if the user did */
+	bool quit;	/* set if the user quit */
 };
 
 /* Returns an exit status, or -1. */

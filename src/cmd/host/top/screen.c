@@ -93,7 +93,7 @@ void screen_enter(struct screen *screen, struct printer *out)
 	keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
 	keys.c_cc[VMIN] = 1;
 	keys.c_cc[VTIME] = 0;
-	/* These two would leave the terminal in this state. */
+	/* Suspending or quitting by key would leave the terminal in this mode. */
 	keys.c_cc[VSUSP] = keys.c_cc[VQUIT] = _POSIX_VDISABLE;
 	tcsetattr(screen->keyboard, TCSANOW, &keys);
 }

@@ -8,7 +8,7 @@
 
 struct screen {
 	bool usable;  /* there is a terminal that can be redrawn */
-	bool entered; /* and it is being redrawn */
+	bool entered; /* the terminal is being redrawn now */
 	int keyboard; /* or -1 */
 	struct termios keyboard_before;
 	int messages; /* the real standard error while that is held back, or -1 */

@@ -78,7 +78,10 @@ bool event_name_from_attr(const struct perf_event_attr *attr, char name[EVENT_NA
 		return false;
 
 	bool levels = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
-	/* perf leaves H and G out where they are what it would have chosen itself. */
+	/*
+	 * perf leaves the modifiers H (host) and G (guest) out of a name where they are its
+	 * defaults.
+	 */
 	bool machines = attr->exclude_host || attr->exclude_guest == (levels || attr->precise_ip);
 	char modifiers[16];
 	size_t length = strlen(name);

@@ -32,7 +32,10 @@ static void read_cpu_count(struct perf_data_header *header, struct cursor *in)
 	uint32_t second = cursor_u32(in);
 	char value[16];
 
-	/* Those that are online and those that exist; perf has written them in both orders. */
+	/*
+	 * The larger count is of the CPUs that exist, and the other of those online. perf has
+	 * written them in both orders.
+	 */
 	text_format(value, sizeof(value), "%u", first > second ? first : second);
 	if (!cursor_overran(in))
 		header_put_property(header, PROPERTY_CPUS, value);
@@ -170,7 +173,10 @@ bool header_add_build_ids(struct perf_data_header *header, struct bytes table)
 	return !cursor_overran(&in);
 }
 
-/* The others say how this very file is stored, or are made afresh from the records. */
+/*
+ * Whether a feature is passed on as a blob. Those that are not describe how this file is stored, or
+ * are made afresh from the records.
+ */
 static bool is_kept(uint64_t feature)
 {
 	return feature < PERF_FEATURE_COUNT && feature != FEATURE_EVENT_DESC &&

@@ -176,7 +176,10 @@ static uint32_t roles_of(const struct perf_data_header *header, const struct per
 	return ROLE_SAMPLED | tracking;
 }
 
-/* An unfinished file does not say where it is from, but perf asks for every register there is. */
+/*
+ * An unfinished file does not name its architecture. The mask of registers shows it, since perf
+ * asks for every register there is.
+ */
 static void guess_arch(struct perf_data_header *header, uint64_t registers)
 {
 	const struct arch *guess = arch_native;

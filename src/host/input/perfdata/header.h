@@ -27,7 +27,7 @@ struct header_event {
 
 /* Start with header_init(). */
 struct perf_data_header {
-	struct sink sink; /* adds to the queue */
+	struct sink sink; /* what is put into it joins the queue */
 	VECTOR(uint64_t) queue;
 	size_t queue_next;
 	struct record_buffer buffer;
@@ -36,15 +36,15 @@ struct perf_data_header {
 	size_t id_count;
 	bool events_changed;
 	bool has_arch;
-	struct map names;   /* keyed by an enum name_source and what that says */
-	struct map leaders; /* an event's index to one more than its leader's */
+	struct map names;   /* keyed by an enum name_source and that source's key */
+	struct map leaders; /* by an event's index: its group leader's index plus 1 */
 };
 
 /* Where a name came from, and what it is looked up by. */
 enum name_source {
 	NAME_OF_INDEX,
-	NAME_OF_TRACEPOINT, /* its id */
-	NAME_OF_PMU,	    /* its type */
+	NAME_OF_TRACEPOINT, /* by the tracepoint's id */
+	NAME_OF_PMU,	    /* by the PMU's type */
 	NAME_OF_TYPE,	    /* simpleperf's name for an event of this type */
 };
 
@@ -54,7 +54,7 @@ void header_free(struct perf_data_header *header);
 /* The next queued record, or NULL. It lasts until something is added. */
 const struct perf_event_header *header_next(struct perf_data_header *header);
 
-/* Queues what a builder returned, unless that is NULL. */
+/* Queues a record that a build function returned. It may be NULL, and is then ignored. */
 void header_put(struct perf_data_header *header, const struct perf_event_header *record);
 void header_put_blob(struct perf_data_header *header, uint32_t kind, uint64_t key, const char *name,
 		     struct bytes data);
@@ -72,7 +72,7 @@ void header_rename_event(struct perf_data_header *header, uint64_t id, struct by
 /* Queues the events and ids that are new or have changed. */
 void header_announce(struct perf_data_header *header);
 
-/* In features.c. Each takes what it can from malformed data, and then returns false. */
+/* In features.c. On malformed data, each of these takes what it can and returns false. */
 bool header_add_feature(struct perf_data_header *header, uint64_t feature, struct bytes data);
 bool header_add_build_ids(struct perf_data_header *header, struct bytes table);
 

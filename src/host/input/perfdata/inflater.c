@@ -45,7 +45,7 @@ static void give_up(struct inflater *inflater)
 	inflater->start = inflater->end = 0;
 }
 
-/* Returns whether anything moved. */
+/* Returns whether any input was used or any output made. */
 static bool inflate_more(struct inflater *inflater)
 {
 	size_t kept = inflater->end - inflater->start;

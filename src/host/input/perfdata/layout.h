@@ -70,7 +70,7 @@ enum perf_record_type {
 	PERF_USER_COMPRESSED2 = 83, /* padded to 8 bytes, so it states its data's size */
 	PERF_USER_LIMIT = 128,	    /* leaves room for later versions */
 
-	/* In these, `misc` holds the upper half of the size. */
+	/* In simpleperf's records, `misc` holds the upper half of the size. */
 	SIMPLEPERF_FIRST = 32768,
 	SIMPLEPERF_EVENT_ID = 32774,
 	SIMPLEPERF_LIMIT = 32832,
@@ -79,7 +79,10 @@ enum perf_record_type {
 #define EVENT_UPDATE_NAME 2
 #define TRACING_MAGIC "\027\010Dtracing"
 
-/* An entry of the build id table has 20 bytes, then their count if this `misc` bit is set. */
+/*
+ * An entry of the build id table has room for 20 bytes. If this bit of `misc` is set, the id's
+ * length follows them.
+ */
 #define BUILD_ID_HAS_SIZE (1 << 15)
 #define PERF_BUILD_ID_SIZE 20
 #define PERF_BUILD_ID_FIELD 24

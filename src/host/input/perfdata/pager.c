@@ -26,7 +26,10 @@ struct pager {
 	sem_t moved;
 };
 
-/* A record that is read late brings its pages back, so each release reaches back a long way. */
+/*
+ * A record that is resolved late faults its pages in again, so each release also covers pages that
+ * were released before.
+ */
 static void release_behind(struct pager *pager, size_t position)
 {
 	size_t end = position - min_u64(position, BEHIND);
@@ -90,7 +93,10 @@ void pager_destroy(struct pager *pager)
 	free(pager);
 }
 
-/* Samples with dumps are far apart and mostly of one size, which no processor foresees. */
+/*
+ * Samples with dumps lie too far apart for the processor's own prefetching. Most have one size, so
+ * the place of a later one can be foreseen.
+ */
 static void prefetch_record(const struct pager *pager, size_t start)
 {
 	if (start + KIB > pager->size)

@@ -8,14 +8,17 @@ struct reader {
 	struct source source;
 	struct read_window window;
 	struct perf_data_header header;
-	struct inflater *inflater; /* once a compressed record has come */
+	struct inflater *inflater; /* NULL until a compressed record has come */
 	bool whole;		   /* nothing suggests that the file was cut */
 	bool ended;
-	uint64_t told_lost; /* by PERF_RECORD_LOST, and not yet met again in a total */
+	/* Losses that PERF_RECORD_LOST has told, and that no total has repeated yet. */
+	uint64_t told_lost;
 
-	uint64_t unskipped; /* the bytes that were last given out, still at the window's start */
-	const struct perf_event_header *waiting; /* comes when the header's queue is empty */
-	struct aux_record aux;			 /* the buffer that is being cut into pieces */
+	/* The size of the last record given out, which is still at the window's start. */
+	uint64_t unskipped;
+	/* The record to give out once the header's queue is empty. */
+	const struct perf_event_header *waiting;
+	struct aux_record aux; /* the buffer that is being cut into pieces */
 	struct record_buffer aligned;
 };
 
@@ -36,7 +39,10 @@ static bool is_plausible(const struct perf_event_header *header)
 	       stored_size(header) >= sizeof(*header);
 }
 
-/* The format has no marker to look for, so go by a run of headers that lead to each other. */
+/*
+ * Whether records seem to start here, after damage. The format has no marker to look for, so the
+ * sign is a run of headers that lead to each other.
+ */
 static bool starts_records(struct bytes ahead)
 {
 	struct cursor in = cursor_over(ahead.data, ahead.size);
@@ -173,7 +179,10 @@ static void queue_aux_piece(struct reader *reader)
 	aux->position += aux->data.size;
 }
 
-/* These lean on the window, so they count only where they stand in the file itself. */
+/*
+ * Takes the records that depend on the bytes in the window, such as compressed ones. They count
+ * only in the file itself, never inside compressed data.
+ */
 static bool take_outer(struct reader *reader, struct bytes stored)
 {
 	struct cursor in = cursor_over(stored.data, stored.size);
@@ -219,7 +228,9 @@ static bool take_lost_total(struct reader *reader, struct cursor *in)
 	return true;
 }
 
-/* Leaves the record waiting, unless it belongs to the header or has no place in a stream. */
+/*
+ * Makes the record `reader->waiting`, unless it belongs to the header or has no place in a stream.
+ */
 static int take(struct reader *reader, const struct perf_event_header *record, struct error *err)
 {
 	struct perf_data_header *header = &reader->header;

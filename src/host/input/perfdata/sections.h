@@ -13,7 +13,7 @@ struct listed_module {
 	bool kernel;
 };
 
-/* What the records have told. All zeros is the summary of none. */
+/* What the writer has learned from the records so far. All zeros is an empty summary. */
 struct stream_summary {
 	struct catalog catalog;
 	struct string_pool paths;

@@ -13,7 +13,7 @@ static void put_file(struct builder *out, const struct catalog *catalog, const c
 	builder_put(out, known ? (const void *)blob->data.items : fallback, size);
 }
 
-/* perf refuses empty ones, though only the word size in them matters to it. */
+/* perf refuses an empty header_page or header_event, though it uses only the word size in them. */
 static void put_ring_headers(struct builder *out, const struct catalog *catalog, unsigned word_size)
 {
 	char page[256];
@@ -35,7 +35,10 @@ static bool is_format(const struct stream_blob *blob, bool of_ftrace)
 	       text_equal(blob->name, "ftrace") == of_ftrace;
 }
 
-/* Returns their count. A system may be listed any number of times, so each format gets its own. */
+/*
+ * Returns the number of formats. A system may be listed any number of times, so each format is put
+ * under an entry of its own.
+ */
 static uint32_t put_formats(struct builder *out, const struct catalog *catalog, bool of_ftrace)
 {
 	uint32_t count = 0;

@@ -14,14 +14,14 @@ struct read_window {
 	struct input *input;
 	int fd; /* the input's or a spool's; -1 while reading a pipe */
 	uint64_t position;
-	uint64_t end; /* nothing from here on is shown */
+	uint64_t end; /* the window shows no byte from this offset on */
 	uint64_t file_size;
 	int error_number;
 
 	uint8_t *view;
 	uint64_t view_offset;
 	size_t view_size;
-	struct pager *pager; /* if the view is the whole file */
+	struct pager *pager; /* NULL unless the view is the whole file */
 	bool copying;	     /* the file cannot be mapped, so `view` is on the heap */
 };
 
@@ -29,10 +29,16 @@ struct read_window {
 void window_open(struct read_window *window, struct input *input);
 void window_close(struct read_window *window);
 
-/* Copies all of a pipe that nothing was taken from to a temporary file, and reads that instead. */
+/*
+ * Copies a pipe to a temporary file, and reads that instead. Nothing may have been taken from the
+ * pipe yet.
+ */
 int window_spool(struct read_window *window, struct error *err);
 
-/* Keeps one view for good. Returns the whole file, or nothing if it cannot be mapped at once. */
+/*
+ * Maps the whole file until the window is closed, and returns it. Returns no bytes if it cannot be
+ * mapped at once.
+ */
 struct bytes window_map_whole(struct read_window *window);
 
 /* Shows `size` bytes, and fewer only at the end. They last until the next call on the window. */

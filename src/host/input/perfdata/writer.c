@@ -21,7 +21,7 @@ struct aux_buffer {
 struct perf_data_writer {
 	struct sink sink;
 	struct printer *destination;
-	struct printer *out; /* that, or the spool */
+	struct printer *out; /* `destination`, or the spool if that cannot seek */
 	struct printer spool;
 	struct stream_summary summary;
 	struct map aux_buffers; /* by stream */
@@ -103,7 +103,10 @@ static void put_loss(struct perf_data_writer *writer, const struct loss_record *
 	write_record(writer, record_finish(&out));
 }
 
-/* perf's table has room for one id a path. Mappings that carry their own keep it. */
+/*
+ * perf's table has room for one build id for each path, so the first wins. A mapping record that
+ * carries its own id keeps it.
+ */
 static void list_module(struct stream_summary *summary, const char *path,
 			const struct build_id *build_id, bool kernel)
 {
@@ -154,7 +157,10 @@ static int writer_put(struct sink *sink, const struct perf_event_header *record,
 		put_loss(writer, &loss);
 	else if (record->type == RECORD_AUX_DATA && aux_record_parse(record, &aux) && aux.data.size)
 		put_aux_piece(writer, &aux);
-	/* A kept event repeats it, and perf would start its decoder again. */
+	/*
+	 * A kept event repeats the description of its trace unit, at which perf would start its
+	 * decoder again.
+	 */
 	if (record->type == RECORD_AUXTRACE_INFO && writer->unit_descriptions++)
 		return 0;
 	if (record->type < PERF_USER_LIMIT)

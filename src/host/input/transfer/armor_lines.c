@@ -35,14 +35,15 @@ static bool decode(const uint8_t *digits, uint8_t *line)
 /* The search for the digits of one line. */
 struct joining {
 	struct armor_lines *lines;
-	size_t wanted; /* from the pieces; the tail has the rest */
+	size_t wanted; /* how many digits must come from the pieces; the tail has the rest */
 	uint8_t digits[ARMOR_LINE_DIGITS];
 	uint8_t *line;
 };
 
 /*
- * A kernel message starts anywhere and ends its line, so ours goes on at the start of a later one.
- * This tries the ways to leave `excess` digits off the ends of the pieces from `index` on.
+ * A kernel message starts anywhere and ends the log's line, so an armored line that it splits goes
+ * on at the start of a later one. This tries the ways to leave `excess` digits off the ends of the
+ * pieces from `index` on.
  */
 static bool join(struct joining *joining, size_t index, size_t size, size_t excess)
 {
@@ -68,14 +69,17 @@ static bool join(struct joining *joining, size_t index, size_t size, size_t exce
 	return false;
 }
 
-/* After a failure the pieces stay, since the brace may have been a message's. */
+/*
+ * Handles a closing brace. If no line results, the pieces stay, since the brace may have been part
+ * of a kernel message.
+ */
 static bool close_line(struct armor_lines *lines, uint8_t *line)
 {
 	const struct armor_piece *tail = &lines->tail;
 	struct joining joining = { .lines = lines, .wanted = ARMOR_LINE_DIGITS - tail->size };
 	size_t total = 0;
 
-	/* A piece that still grows is the tail. */
+	/* A last piece that is still growing holds the same digits as the tail. */
 	for (size_t i = 0; i + lines->piece_grows < lines->piece_count; i++)
 		total += lines->pieces[i].size;
 	if (total < joining.wanted)

@@ -6,7 +6,10 @@
 
 #define MOST_PIECES 24
 
-/* The base64 digits that a line of the log starts with. Any number of them may be ours. */
+/*
+ * The base64 digits that a line of the log starts with. Some may belong to the recording, and the
+ * rest to a kernel message.
+ */
 struct armor_piece {
 	size_t size;
 	uint8_t digits[ARMOR_LINE_DIGITS];
@@ -14,7 +17,10 @@ struct armor_piece {
 
 /* Start with zeros. */
 struct armor_lines {
-	/* From the latest opening brace on. Beyond the last, lines count as other people's. */
+	/*
+	 * A piece for each line of the log since the latest opening brace. When the array is full,
+	 * further lines are taken for other programs' output.
+	 */
 	struct armor_piece pieces[MOST_PIECES];
 	size_t piece_count;
 	bool piece_grows;
@@ -22,7 +28,8 @@ struct armor_lines {
 	struct armor_piece tail; /* the digits that came last */
 	uint8_t escape;		 /* how far into a terminal's control sequence the log is */
 	uint64_t characters;
-	uint64_t attempts; /* at mending, which must not take long on any input */
+	/* Counts the tries at joining pieces, to bound the time that any input takes. */
+	uint64_t attempts;
 };
 
 /* Takes the log's next character. Returns true if that completes a line whose checksum holds. */

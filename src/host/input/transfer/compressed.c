@@ -50,7 +50,10 @@ static long read_expanded(struct input *input, void *to, size_t size,
 	struct expansion *state = input->context;
 	ZSTD_outBuffer out = { to, min_u64(size, MIB), 0 };
 
-	/* What the library still holds goes first, since a pipe may have no more for now. */
+	/*
+	 * Output that the decompressor still holds is taken before more is read, since a pipe may
+	 * have no more for now.
+	 */
 	for (size_t wanted = 0; !out.pos && !state->has_failed; wanted = 1) {
 		struct bytes data = input_peek(input->inner, wanted);
 		ZSTD_inBuffer in = { data.data, min_u64(data.size, MIB), 0 };

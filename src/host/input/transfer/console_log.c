@@ -7,15 +7,17 @@ struct console_log {
 	struct armor_lines lines;
 
 	uint8_t group[ARMOR_PARITY + 1][ARMOR_LINE_BYTES]; /* zeros where a line is missing */
-	unsigned present;				   /* a bit for each place */
-	unsigned number;				   /* one more than the group's */
-	bool closed;					   /* any further line of it is an echo */
+	unsigned present; /* a bit for each line of the group that has come */
+	unsigned number;  /* the group's number plus 1 */
+	bool closed;	  /* any further line of this group is an echo */
 
 	uint8_t ready[2 * ARMOR_PARITY * ARMOR_DATA_SIZE];
 	struct cursor unread;
 };
 
-/* Where none is missing this makes an empty line, and where several are, one that fails its chunk.
+/*
+ * Rebuilds a group's first missing line from the others and their parity. If none is missing, that
+ * makes an empty line. If several are, it makes a wrong one, which fails its chunk's checksum.
  */
 static void restore_first_missing(struct console_log *log)
 {

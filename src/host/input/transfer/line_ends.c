@@ -10,7 +10,7 @@ static long read_restored(struct input *input, void *to, size_t size)
 
 	if (data.size == 1 && data.data[0] == '\r')
 		data = input_peek(input->inner, 2);
-	/* What a carriage return is depends on the byte after it. */
+	/* Whether the terminal added a carriage return shows only from the byte after it. */
 	data.size -= data.size > 1 && data.data[data.size - 1] == '\r';
 	for (; used < data.size && count < size; used++) {
 		if (data.data[used] != '\r' || used + 1 == data.size || data.data[used + 1] != '\n')

@@ -27,7 +27,7 @@ static uint64_t lowest_code_address(const struct elf_image *image)
 	return lowest == UINT64_MAX ? 1 : lowest;
 }
 
-/* Some compilers give a unit no ranges of its own, and then its functions have to. */
+/* Some compilers give a unit no ranges of its own. Those of its functions then stand in. */
 static void index_by_functions(struct debug_info *info, Dwarf_Die *unit, uint64_t number)
 {
 	Dwarf_Die child;

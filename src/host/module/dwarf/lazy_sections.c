@@ -65,7 +65,7 @@ static void take_section(struct lazy_sections *lazy, Elf *elf, Elf_Scn *scn, siz
 		return;
 	}
 	end_strings(&section);
-	/* Which of the two libdw reads depends on its version. */
+	/* libdw reads a section's raw data or its translated data, depending on its version. */
 	*raw = *data =
 		(Elf_Data){ section.room.data, ELF_T_BYTE, EV_CURRENT, section.room.size, 0, 1 };
 	*VECTOR_ADD(&lazy->sections) = section;

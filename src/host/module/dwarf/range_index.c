@@ -31,7 +31,10 @@ const struct indexed_range *range_index_find(const struct range_index *index, ui
 		if (address >= items[--at].end)
 			continue;
 
-		/* Each unit with a copy of an inline function claims it. The first one's stayed. */
+		/*
+		 * Every unit that had a copy of an inline function claims its addresses. The linker
+		 * kept the first unit's copy.
+		 */
 		const struct indexed_range *first = &items[at];
 
 		while (at-- && items[at].start == first->start)

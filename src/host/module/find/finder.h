@@ -20,7 +20,10 @@ void finder_destroy(struct finder *finder);
 
 /* Each gives an image for the caller to close, or NULL. A file that does not match is warned of. */
 
-/* With `optional`, the host's own files are not: the recording has what is needed. */
+/*
+ * `optional` says that the recording has what is needed. A wrong file among the host's own is then
+ * not warned of.
+ */
 struct elf_image *finder_find_code(struct finder *finder, const struct module_identity *module,
 				   bool optional);
 

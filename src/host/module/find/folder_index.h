@@ -22,7 +22,10 @@ struct folder_index {
 bool folder_index_add(struct folder_index *index, const char *folder);
 void folder_index_free(struct folder_index *index);
 
-/* These give candidates, which the caller checks. Only files without a build id have the second. */
+/*
+ * These give candidates, which the caller checks. Only files without a build id are indexed by
+ * fingerprint.
+ */
 const struct indexed_file *folder_index_by_build_id(const struct folder_index *index,
 						    const struct build_id *id);
 const struct indexed_file *folder_index_by_fingerprint(const struct folder_index *index,

@@ -7,7 +7,9 @@
 
 /* Each returns false if there is no such place. Whether a file is there is another matter. */
 
-/* In perf's cache, `leaf` is "elf", "debug", "vdso" or "kallsyms". "" is how old versions kept it.
+/*
+ * In perf's cache, `leaf` is "elf", "debug", "vdso" or "kallsyms". An empty `leaf` gives the path
+ * at which old versions of perf kept the file.
  */
 bool perf_cache_path(char out[PATH_SIZE], const struct build_id *id, const char *leaf);
 

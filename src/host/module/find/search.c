@@ -83,7 +83,7 @@ static bool is_of_architecture(const struct module_identity *module, const struc
 	return !module->arch || (arch && (arch == module->arch || arch == module->arch->partner));
 }
 
-/* With only a path to go by, the host's file there must at least be able to be the one. */
+/* Where only a path is known, checks that the host's file at that path could be the module. */
 static bool is_plausible(const struct module_identity *module, const struct elf_image *image,
 			 enum lead lead)
 {

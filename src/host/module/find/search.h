@@ -13,9 +13,9 @@ enum search_goal {
 
 /* How a path came up, which decides whether a wrong file there is worth a warning. */
 enum lead {
-	LEAD_GUESS,  /* never */
-	LEAD_HOST,   /* if the right one is found nowhere */
-	LEAD_CHOSEN, /* always: the user gave the place */
+	LEAD_GUESS,  /* no warning */
+	LEAD_HOST,   /* a warning if the right file is found nowhere */
+	LEAD_CHOSEN, /* always a warning, since the user gave the place */
 };
 
 /* Shared by all searches, so that no file is warned of twice. */
@@ -32,7 +32,8 @@ struct file_search {
 	bool has_checksum;
 	uint32_t checksum; /* from .gnu_debuglink */
 	uint64_t fingerprint;
-	bool has_symbols; /* already, so that a file with no more than those is of no use */
+	/* The module has symbols already, so a file with only those is of no use. */
+	bool has_symbols;
 	bool optional;	  /* finding nothing does no harm */
 	const char *skip; /* the path of the file that it has already, or NULL */
 	struct rejections *rejections;
@@ -40,7 +41,7 @@ struct file_search {
 	struct elf_image *found;
 	bool done; /* nothing better can be found */
 	char *rejected_path;
-	struct error rejection; /* held back, of LEAD_HOST */
+	struct error rejection; /* the warning for a LEAD_HOST file, held until the search ends */
 };
 
 void search_try(struct file_search *search, const char *path, enum lead lead);

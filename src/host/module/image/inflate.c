@@ -13,7 +13,10 @@ enum {
 	COMPRESSED_ZSTD = 2
 };
 
-/* Deflate cannot do better, and real sections come nowhere near it with any method. */
+/*
+ * The highest believable ratio of compression. Deflate cannot exceed it, and real sections come
+ * nowhere near it with any method.
+ */
 #define MAX_RATIO 1100
 
 static uint64_t size_limit(struct bytes input)

@@ -11,7 +11,10 @@ static uint64_t less(uint64_t value, uint64_t part)
 	return value - min_u64(value, part);
 }
 
-/* Its parent may have gone to sleep before there were switches to tell why: then it counts. */
+/*
+ * Whether the parent was waiting for this process to end. A parent that fell asleep before switches
+ * were recorded counts as waiting.
+ */
 static bool was_waited_for(const struct boot_process *process)
 {
 	const struct boot_process *parent = process->parent;
@@ -138,7 +141,7 @@ static uint64_t time_of(const struct timeline *timeline, size_t node)
 	return node < timeline->stack_times.count ? timeline->stack_times.items[node] : 0;
 }
 
-/* Gives the root if there is none. */
+/* Gives the root if the node has no child. */
 static uint32_t heaviest_child(const struct timeline *timeline, uint32_t parent)
 {
 	const struct call_node *nodes = timeline->stacks.nodes.items;
@@ -161,7 +164,7 @@ static uint32_t find_child(const struct call_tree *tree, uint32_t parent, uint32
 	return CALL_TREE_ROOT;
 }
 
-/* The idle sleep of a process that nobody waited for is not what it is blamed for. */
+/* If nobody waited for a process, its idle sleep is not blamed on it. */
 static uint32_t blamed_activity(const struct cost *cost, const struct timeline *timeline)
 {
 	const struct call_tree *tree = &timeline->stacks;

@@ -8,7 +8,9 @@
 
 #include "host/output/boot/timeline.h"
 
-/* The processes of one name that have ancestors of the same names. */
+/*
+ * One entry of the blame: all processes that have the same name, and ancestors of the same names.
+ */
 struct cost {
 	uint64_t time;
 	uint64_t cpu;
@@ -22,8 +24,8 @@ struct cost {
 struct costs {
 	VECTOR(struct cost) items; /* the highest first */
 	struct string_pool paths;
-	uint64_t init_cpu; /* process 1 is there throughout: an item only if it outweighs all others
-			    */
+	/* Process 1 runs throughout, so it is an item only if it outweighs all others. */
+	uint64_t init_cpu;
 	uint64_t recorder_cpu; /* perflet's own, which is in no item */
 };
 

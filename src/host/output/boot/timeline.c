@@ -200,7 +200,10 @@ static void complete_process(struct timeline *timeline, const struct thread *thr
 	process->shown = is_worth_showing(timeline, process);
 }
 
-/* One that /proc showed at the start and whose fork was recorded too is the same process. */
+/*
+ * A process that /proc showed at the start and whose fork was recorded too appears twice. This
+ * hides the first.
+ */
 static void hide_doubles(struct timeline *timeline)
 {
 	struct map forked = { 0 };
@@ -249,7 +252,9 @@ static int compare_steps(const void *a, const void *b)
 	return compare_leading_u64(b, a);
 }
 
-/* With both trace_event= and initcall_debug, an initcall is told twice. The trace times it better.
+/*
+ * With both trace_event= and initcall_debug, an initcall is told twice. The tracepoint times it
+ * better than the log.
  */
 static void rank_steps(struct timeline *timeline)
 {

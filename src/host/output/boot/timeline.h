@@ -15,7 +15,7 @@ enum activity {
 	ACTIVITY_CPU,
 	ACTIVITY_IO,	/* uninterruptible sleep */
 	ACTIVITY_TIMER, /* a sleep of its own choosing */
-	ACTIVITY_CHILD, /* waiting for one to end */
+	ACTIVITY_CHILD, /* waiting for a child to end */
 	ACTIVITY_PIPE,
 	ACTIVITY_EVENT,	  /* any other sleep, such as a daemon's in poll() */
 	ACTIVITY_UNKNOWN, /* a sleep that has no kernel stack to tell by */
@@ -57,7 +57,7 @@ struct kernel_step {
 	uint64_t start;
 	const char *name;
 	bool probe;
-	bool from_tracepoint; /* and not logged */
+	bool from_tracepoint; /* as opposed to the kernel's log */
 };
 
 struct transfer {
@@ -100,7 +100,7 @@ void timeline_add(struct timeline *timeline, const struct resolved *resolved);
 void timeline_complete(struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
 
-/* The process after this one when each is followed by its children, with `depth` kept up. */
+/* The next process in a depth-first walk of the family tree. It keeps `*depth` up to date. */
 struct boot_process *timeline_next(const struct boot_process *process, unsigned *depth);
 
 /* The program that a process was running at this time. */
@@ -109,7 +109,7 @@ const char *boot_process_name_at(const struct boot_process *process, uint64_t ti
 /* Reads a marker's text as the end of a kernel step. False if it is none. */
 bool kernel_step_parse(const char *text, char *name, size_t size, bool *probe);
 
-/* From `from` to `to` in equal parts. */
+/* The load in one of the equal parts into which the time from `from` to `to` is cut. */
 struct load {
 	double cpu;	/* how many CPUs were busy */
 	double io_wait; /* how many threads were in an uninterruptible sleep */
@@ -120,8 +120,10 @@ struct load {
 void timeline_add_load(const struct timeline *timeline, const struct boot_process *process,
 		       struct load *loads, size_t count);
 
-/* The machine's, on the heap, and a zero after it. I/O wait counts only as far as a CPU was idle
- * for it. */
+/*
+ * The whole machine's load in each part, on the heap, with a zeroed part after the last. I/O wait
+ * counts only as far as a CPU was idle for it.
+ */
 struct load *timeline_load(const struct timeline *timeline, size_t count);
 
 #endif

@@ -1,6 +1,7 @@
 /*
- * A recording that needs no other file. It is spooled, resolved once to learn what it takes from
- * this host, and then copied behind those things, so that it can be read from a pipe too.
+ * A bundle is a recording that needs no other file. The input is copied to a temporary file, and
+ * resolved to learn which modules and names it takes from this host. Those are written first and
+ * the records after them, so that a bundle can be read from a pipe too.
  */
 #include <errno.h>
 #include <unistd.h>
@@ -63,7 +64,10 @@ static int see_stack(struct bundle *bundle, const struct stack *stack, const str
 		     struct error *err)
 {
 	for (size_t i = 0; i < stack->count; i++) {
-		/* A guess reads the callee's code, and checks that the caller's has a call. */
+		/*
+		 * To guess a frame, the unwinder reads the callee's code and checks that the
+		 * caller's has a call. So the bundle must carry both.
+		 */
 		if (i && stack->frames[i]->guessed) {
 			want_code(stack->frames[i - 1]);
 			want_code(stack->frames[i]);
@@ -130,7 +134,7 @@ static int put_blob(struct sink *sink, const struct perf_event_header *record, s
 	return sink_put(bundle->file, record, err);
 }
 
-/* What the input carried of a module gives way to what this host has of it. */
+/* Where this host has a module's files, they replace what the input carried of that module. */
 static int copy_record(struct bundle *bundle, const struct perf_event_header *record,
 		       struct error *err)
 {

@@ -19,7 +19,7 @@ uint64_t sample_duration(const struct resolved *resolved)
 		return resolved->period;
 	if (!event || !event->attr.freq || !event->attr.sample_freq)
 		return 0;
-	/* These happen when they happen, whatever rate was asked for. */
+	/* These events come when their cause does, whatever rate was asked for. */
 	if (event->attr.type == PERF_TYPE_SOFTWARE || event->attr.type == PERF_TYPE_TRACEPOINT)
 		return 0;
 	return SECOND / event->attr.sample_freq;

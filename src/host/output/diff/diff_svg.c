@@ -14,8 +14,9 @@
 #define SAME_COLOR 0xe9e6e1
 #define GREW_COLOR 0xf0644e
 #define SHRANK_COLOR 0x5b9be6
-#define WIDTH_UNITS 1e12    /* in the whole of one recording */
-#define NOTABLE_CHANGE 0.05 /* less never gets the full colour, even where it is the largest */
+#define WIDTH_UNITS 1e12 /* the width of one whole recording */
+/* A smaller change never gets the full colour, even if it is the largest. */
+#define NOTABLE_CHANGE 0.05
 
 struct diff_svg {
 	struct flame_graph graph;

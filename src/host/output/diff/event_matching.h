@@ -12,7 +12,7 @@ struct event_matching {
 	unsigned inputs_ended;
 	const struct stream_event *only; /* of the first input */
 	bool several;
-	bool decided; /* whether the second input has several has been looked at */
+	bool decided; /* the second input's events have been counted */
 };
 
 /* Gives `resolved`, with the first input's event in place of its match in the second. */

@@ -72,7 +72,7 @@ static void write_meta(struct json *json, const struct firefox_profile *profile)
 	json_unsigned(json, "startTime", 0);
 	json_unsigned(json, "processType", 0);
 	json_unsigned(json, "stackwalk", 1);
-	/* Or else the viewer would send addresses and build ids to a symbol server. */
+	/* Without this the viewer would send addresses and build ids to a symbol server. */
 	json_bool(json, "symbolicated", true);
 	json_bool(json, "symbolicationNotSupported", true);
 	json_bool(json, "usesOnlyOneStackType", true);

@@ -17,7 +17,7 @@ enum category {
 
 struct firefox_sample {
 	uint64_t time;
-	uint64_t duration; /* on a CPU, or 0; on a track of waits, off it */
+	uint64_t duration; /* the time on a CPU, or 0; on a track of waits, the time off the CPU */
 	uint32_t stack;	   /* a node of the profile's tree */
 };
 
@@ -36,7 +36,9 @@ struct firefox_track {
 	const char *event;	     /* NULL while it has no sample */
 	bool first;
 	bool waits;
-	/* The viewer tells tracks apart by these numbers, so one that is used again gets a suffix.
+	/*
+	 * The viewer tells tracks apart by pid and tid, so an id that is used again gets its count
+	 * of uses as a suffix.
 	 */
 	uint32_t pid_use;
 	uint32_t tid_use;

@@ -20,7 +20,7 @@ enum node_kind {
 	NODE_WAITING, /* any frame of a wait */
 };
 
-/* A wait has only a time. */
+/* What a stack weighs by each measure. A wait adds only to the time. */
 struct weights {
 	uint64_t samples;
 	uint64_t period;
@@ -45,7 +45,7 @@ struct profile_node {
 struct profile {
 	struct call_tree tree; /* keyed by the numbers of `names` */
 	struct string_pool names;
-	VECTOR(struct profile_node) nodes; /* beside the tree's */
+	VECTOR(struct profile_node) nodes; /* indexed like the tree's nodes */
 	VECTOR(uint32_t) function_names;   /* by function id: a name's number plus 1 */
 	bool merge_threads;		   /* leave their names out of the tree */
 	uint64_t waits;

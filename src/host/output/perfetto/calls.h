@@ -7,8 +7,8 @@
 struct open_calls {
 	uint64_t track;
 	uint64_t time; /* of the last branch */
-	VECTOR(uint64_t)
-	sites; /* the address of each call that has not returned, outermost first */
+	/* The address of each call that has not returned, outermost first. */
+	VECTOR(uint64_t) sites;
 };
 
 /* Start with { .tracks = ... }. */

@@ -1,4 +1,4 @@
-/* A Perfetto trace. Packets are written as items come; Perfetto sorts them by time. */
+/* The export to Perfetto. Packets are written as items come; Perfetto sorts them by time. */
 #include "base/text.h"
 #include "host/output/common/by_id.h"
 #include "host/output/common/details.h"
@@ -86,7 +86,7 @@ static void put_switch_fields(struct protobuf *out, const struct values *fields)
 	}
 }
 
-/* Perfetto draws each CPU's schedule from these. */
+/* Perfetto draws each CPU's schedule from these sched_switch events. */
 static void put_switch(struct sequence *sequence, const struct resolved *sample)
 {
 	struct protobuf *out = sequence_begin_packet(sequence, sample->time);
@@ -184,7 +184,10 @@ static int perfetto_add(void *state, const struct resolved *item, struct error *
 	return 0;
 }
 
-/* One that was born while recording is shown even if it has no sample, unless a filter chooses. */
+/*
+ * A process that began during the recording is shown even if it has no sample, unless a filter is
+ * in use.
+ */
 static bool shows_process(struct perfetto *perfetto, const struct thread *process)
 {
 	const struct filter *filter = &perfetto->context->resolver_options->filter;

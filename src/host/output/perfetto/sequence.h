@@ -12,7 +12,8 @@ struct sequence {
 	uint32_t id;
 	struct protobuf packet;
 	size_t packet_start;
-	struct protobuf interned; /* what the packet is the first to use */
+	/* The names and stacks that the open packet is the first to use. */
+	struct protobuf interned;
 
 	struct string_pool names;
 	struct call_tree stacks;

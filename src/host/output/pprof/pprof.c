@@ -13,7 +13,7 @@
 #define NO_COLUMN UINT32_MAX
 #define SAMPLES_COLUMN 0
 
-/* One of a sample's values. Both are numbers of strings. */
+/* One of the values that every sample has. `name` and `unit` are indexes in the string table. */
 struct value_column {
 	uint32_t number; /* in the order of appearance; samples and origins refer to it */
 	const char *text;

@@ -39,7 +39,10 @@ static uint64_t merged_time(struct merger *merger, uint64_t time)
 	if (!time)
 		return 0;
 	if (!merger->has_shift && time <= merger->earlier_end) {
-		/* The margin is for records of other CPUs that are older than this first one. */
+		/*
+		 * The second's margin is for records of other CPUs that are older than this
+		 * stream's first.
+		 */
 		merger->shift = merger->earlier_end + SECOND - time;
 		notify(merger->notifier,
 		       "recording %u does not begin after the one before it; its times were moved "
@@ -251,7 +254,10 @@ static int put_property(struct merger *merger, const struct perf_event_header *r
 	if (!property_record_parse(record, &property) ||
 	    (merger->stream_number && catalog_property(&merger->merged, property.key)))
 		return 0;
-	/* Whether all of them were scrubbed is not known until it is too late to say. */
+	/*
+	 * The merged stream cannot claim to be scrubbed, since that is known of the later inputs
+	 * only after its start is written.
+	 */
 	if (text_equal(property.key, PROPERTY_SCRUBBED))
 		return 0;
 	return emit(merger, record, err);
@@ -299,7 +305,10 @@ static int merger_put(struct sink *sink, const struct perf_event_header *record,
 	return emit(merger, record_finish(&out), err);
 }
 
-/* Samples are read by these blobs, and one file has room for one of each. */
+/*
+ * Samples are decoded by their tracepoint formats and fetch layouts, and a file has room for one of
+ * each for an event. So the inputs must agree on them.
+ */
 static int check_layouts(const struct merger *merger, struct error *err)
 {
 	for (size_t i = 0; i < merger->input.blobs.count; i++) {

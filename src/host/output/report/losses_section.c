@@ -1,4 +1,7 @@
-/* What is missing from everything above it. */
+/*
+ * The report's last section: the records that were lost, and so are missing from the other
+ * sections.
+ */
 #include <inttypes.h>
 
 #include "host/output/report/report.h"

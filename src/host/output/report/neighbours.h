@@ -6,7 +6,7 @@
 
 /* One end of a call, as the row at the other end sees it. */
 struct neighbour {
-	uint64_t row; /* the one that sees it; first, for searching */
+	uint64_t row; /* the row that sees it; the first member, for searching */
 	uint64_t weight;
 	uint64_t samples;
 	uint32_t index; /* of its own row */
@@ -16,7 +16,8 @@ struct neighbour {
 struct neighbours {
 	const struct sort_keys *keys;
 	const struct tally_event *event;
-	struct neighbour *callers; /* each has one for every call, by row and then by weight */
+	/* Both lists have an entry for every call, sorted by row, then by weight. */
+	struct neighbour *callers;
 	struct neighbour *callees;
 };
 

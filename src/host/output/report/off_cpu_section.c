@@ -25,7 +25,9 @@ static bool is_in_c_library(const struct frame *frame)
 	return false;
 }
 
-/* Every sleep ends in the kernel and nearly all pass the C library, so the telling frame is next.
+/*
+ * Every sleep ends in the kernel and nearly all pass through the C library, so the first frame
+ * outside both tells the most.
  */
 static const char *telling_place(const struct stack *stack, struct label_buffer *buffer)
 {

@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "host/output/flame/flame_graph.h"
 
-/* A name always gets the same colour between the two of its kind. */
+/* Each kind of node has a range of colours, in which a name always gets the same one. */
 static const struct {
 	const char *legend;
 	uint32_t from, to;

@@ -13,7 +13,7 @@ struct rank {
 	uint64_t count; /* 0 while it is new, and has no labels yet */
 	uint64_t sum;
 	uint64_t largest;
-	uint64_t marked; /* how many of `count` failed, say */
+	uint64_t marked; /* how many of `count` were special, such as calls that failed */
 	/* Set by ranking_table(). */
 	uint64_t mean;
 	double marked_percent;

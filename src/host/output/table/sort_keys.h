@@ -10,7 +10,7 @@
 
 struct sort_key;
 
-/* It has one of the two functions. They give NULL where there is no value. */
+/* A kind of key has one of the two functions. They give NULL where there is no value. */
 struct sort_key_kind {
 	const char *name;
 	const char *alias; /* perf's spelling, or NULL */
@@ -36,7 +36,7 @@ option_parser option_sort_keys; /* struct sort_keys */
 
 #define SORT_KEYS_HELP "comm, pid, tid, cpu, module, symbol, line or fetch.NAME, with commas"
 
-/* Gives them `usual` if none were asked for, and returns their enum needs. */
+/* Sets the keys to `usual` if none were asked for. Returns the enum needs of the keys. */
 unsigned sort_keys_complete(struct sort_keys *keys, const char *usual);
 
 bool sort_keys_use_frames(const struct sort_keys *keys);

@@ -25,7 +25,7 @@ struct tally_call {
 	uint64_t last_sample;
 };
 
-/* Events of one name are one, also across recordings. */
+/* Events of the same name are counted together, also across recordings. */
 struct tally_event {
 	const char *name;
 	bool counts_time;

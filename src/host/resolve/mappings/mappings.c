@@ -26,7 +26,10 @@ struct file_version {
 	struct file_version *earlier;
 };
 
-/* Real ones are odd. It stands for contents that were overwritten before the recorder saw them. */
+/*
+ * Stands for contents that were overwritten before the recorder saw them. Real fingerprints are
+ * odd, so it matches no file.
+ */
 #define LOST_FINGERPRINT 2
 
 static void free_versions(void *newest)

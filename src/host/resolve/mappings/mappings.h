@@ -1,4 +1,6 @@
-/* Ties one stream's mappings to modules, from whatever the stream says of their files and when. */
+/*
+ * Ties one stream's mappings to modules, by whatever the stream says about their files at any time.
+ */
 #ifndef HOST_RESOLVE_MAPPINGS_MAPPINGS_H
 #define HOST_RESOLVE_MAPPINGS_MAPPINGS_H
 
@@ -25,7 +27,7 @@ struct mappings {
 	struct map by_place;
 	uint32_t serial;
 
-	/* The kernel's own: NULL until its record has come. */
+	/* The mapping of the kernel itself; NULL until its record has come. */
 	struct mapping *kernel;
 	const char *kernel_reference; /* the symbol whose address is that mapping's offset */
 	struct mapping *anywhere_in_kernel;

@@ -4,10 +4,13 @@
 
 #include "read/catalog.h"
 
-/* Since the last boot. */
+/* Whether this machine made the recording since its last boot. */
 bool this_boot_recorded(const struct catalog *catalog);
 
-/* That, or else by the host name. A stream that tells neither is taken to be from here. */
+/*
+ * Whether the boot id or the host name is this machine's. A stream without a host name is taken to
+ * be from here.
+ */
 bool this_machine_recorded(const struct catalog *catalog);
 
 bool this_kernel_has(const struct build_id *id);

@@ -88,17 +88,19 @@ enum resolved_type {
 
 struct resolved {
 	enum resolved_type type;
-	uint64_t time;	   /* the end, where there is a duration */
+	uint64_t time;	   /* for something with a duration, when it ended */
 	uint64_t duration; /* of a system call, a wait or a marker */
 	uint32_t cpu;
 	const struct thread *thread;	  /* NULL only for losses, markers and trace errors */
 	const struct stream_event *event; /* NULL where no event is behind it */
 	const struct arch *arch;	  /* of the process; may be NULL */
 
-	/* A sample's has at least the frame of its address. Others may be empty. */
+	/* A sample's stack has at least the frame of its address. Other stacks may be empty. */
 	struct stack stack;
 
-	/* A call's or lock's name, a sleep's state, a branch's kind, or a reason, cause or marker.
+	/*
+	 * By type: the name of a system call or a lock, the state of a sleep, the kind of a branch,
+	 * the reason of a trace error, the cause of a loss, or a marker's text.
 	 */
 	const char *text;
 
@@ -110,7 +112,9 @@ struct resolved {
 	struct values fetched;
 	const struct values *locals; /* with --locals: one for each frame of the stack */
 
-	/* A call or a wait that its thread or the recording did not outlast. */
+	/*
+	 * Set for a call or a wait that was still going on when its thread or the recording ended.
+	 */
 	bool unfinished;
 
 	/* RESOLVED_SYSCALL */

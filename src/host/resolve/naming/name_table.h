@@ -7,7 +7,7 @@
 struct named_range {
 	uint64_t start;
 	uint64_t end;
-	uint64_t time;	    /* since when; 0 for always */
+	uint64_t time;	    /* since when the name holds; 0 for always */
 	uint64_t reach;	    /* the greatest end up to here, in the sorted part */
 	const char *name;   /* the caller's */
 	const char *module; /* the caller's */
@@ -17,7 +17,7 @@ struct named_range {
 /* All zeros is an empty table. */
 struct name_table {
 	VECTOR(struct named_range) ranges;
-	size_t sorted; /* how many, from the first */
+	size_t sorted; /* how many ranges, from the first, are sorted */
 };
 
 void name_table_add(struct name_table *table, struct named_range range);

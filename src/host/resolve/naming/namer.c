@@ -13,7 +13,7 @@ struct site_request {
 	uint32_t pid;
 };
 
-/* What the module's files say of it. */
+/* What the module's files say about the address of a request. */
 struct findings {
 	uint64_t module_address;
 	const char *symbol;
@@ -28,7 +28,10 @@ void namer_free(struct namer *namer)
 	map_free(&namer->sites);
 }
 
-/* A call may be a function's last instruction, so a return address is named by the one before. */
+/*
+ * A call may be a function's last instruction, so a return address is looked up by the byte before
+ * it.
+ */
 static uint64_t look_up_address(const struct unwound_frame *frame)
 {
 	return frame->address - frame->after_call;

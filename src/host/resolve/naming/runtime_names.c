@@ -11,7 +11,7 @@
 
 #define RECORD_KSYMBOL 17
 #define KSYMBOL_UNREGISTER 1
-#define KALLSYMS_SERIAL (1u << 30) /* above those of the tables */
+#define KALLSYMS_SERIAL (1u << 30) /* above the serials of the name tables */
 
 #define MAX_GENERATIONS 16
 
@@ -140,7 +140,9 @@ struct runtime_name kernel_name_recorded(struct runtime_names *names, uint64_t a
 	return find(&names->kernel, address, 0, time);
 }
 
-/* The same kernel lies elsewhere after another boot, so the reference symbol gives the shift. */
+/*
+ * The same kernel has other addresses after another boot, so the reference symbol gives the shift.
+ */
 static bool load_kallsyms(struct runtime_names *names, const char *path, bool same_boot)
 {
 	const struct mapping *kernel = names->mappings->kernel;

@@ -36,7 +36,10 @@ void runtime_names_free(struct runtime_names *names);
 void runtime_names_see(struct runtime_names *names, const struct perf_event_header *record,
 		       uint64_t time);
 
-/* A process was forked; or it executed a program, and then `parent_pid` is its own. */
+/*
+ * Notes that a process was forked, or that it executed a program. For an exec, `parent_pid` equals
+ * `pid`.
+ */
 void runtime_names_begin_program(struct runtime_names *names, uint32_t pid, uint32_t parent_pid,
 				 uint64_t time);
 
@@ -46,7 +49,10 @@ struct runtime_name kernel_name_recorded(struct runtime_names *names, uint64_t a
 /* From perf's copy of the kernel's symbols, or from the running kernel if it is the same one. */
 struct runtime_name kernel_name_from_host(struct runtime_names *names, uint64_t address);
 
-/* From the stream, or from /tmp/perf-PID.map for a process of which that names nothing. */
+/*
+ * The name comes from the stream, or from /tmp/perf-PID.map if the stream names nothing in that
+ * process.
+ */
 struct runtime_name jit_name(struct runtime_names *names, uint32_t pid, uint64_t address,
 			     uint64_t time);
 

@@ -62,7 +62,7 @@ static void list_module(struct error *message, const struct missing_module *entr
 		error_append(message, " (names only)");
 }
 
-/* For one more module, and the advice after it. */
+/* Whether the message has room for one more module, and for the advice after it. */
 static bool has_room(const struct error *message)
 {
 	return strlen(message->text) + LONGEST_LINE + ADVICE_SIZE < sizeof(message->text);

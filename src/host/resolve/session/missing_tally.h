@@ -13,7 +13,7 @@ struct missing_module {
 
 /* All zeros is an empty one. */
 struct missing_tally {
-	uint64_t samples;		       /* so far, the one at hand included */
+	uint64_t samples; /* how many there were so far, with the current one */
 	VECTOR(struct missing_module) modules; /* by id */
 };
 

@@ -6,7 +6,10 @@
 #define PREFETCHED (2 * KIB)
 #define REVISITED_LIMIT (3 * MIB)
 
-/* A stream without rounds is sorted within a window. With them, only a broken one gets so far. */
+/*
+ * A stream without rounds is sorted within a window of this many bytes. A stream with rounds fills
+ * its window only if it is broken.
+ */
 #define WINDOW_WITHOUT_ROUNDS (32 * MIB)
 #define WINDOW_WITH_ROUNDS GIB
 
@@ -65,7 +68,10 @@ static void push(struct order *order, struct held_record held)
 	for (; at && is_before(&held, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
 		order->heap.items[at] = order->heap.items[(at - 1) / 2];
 	order->heap.items[at] = held;
-	/* A name may be read long before its time: a reader gives supplements first. */
+	/*
+	 * A RECORD_NAME may come long before its time, since a reader gives supplements first. So
+	 * it must not advance the newest time.
+	 */
 	if (held.record->type != RECORD_NAME)
 		order->newest = max_u64(order->newest, held.time);
 }
@@ -170,7 +176,10 @@ static void prefetch(const void *record, size_t stack_room)
 		__builtin_prefetch((const uint8_t *)record + at);
 }
 
-/* A round is as long as perf's rings, and giving it out maps again what its reader had dropped. */
+/*
+ * A round can be as large as perf's rings, and giving its records out faults in pages that the
+ * reader had released. This releases them again now and then.
+ */
 static void count_revisit(struct order *order, size_t size)
 {
 	order->revisited += size;

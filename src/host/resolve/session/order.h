@@ -18,18 +18,19 @@ struct held_record {
 struct order {
 	VECTOR(struct held_record) heap;
 	uint64_t sequence;
-	uint64_t newest;	  /* of the times that count for rounds */
+	uint64_t newest; /* the latest time of a record, as far as rounds take it into account */
 	uint64_t newest_at_round; /* what `newest` was at the last RECORD_ROUND */
 	uint64_t safe;		  /* nothing older than this will come */
 	bool has_rounds;
 	bool ignores_rounds;
 
 	struct bytes lasting; /* samples that lie in here need no copy */
-	size_t revisited;     /* bytes of those given out since the reader last moved on */
+	/* How many bytes of those were given out since their pages were released. */
+	size_t revisited;
 	struct order_block *filling;
 	struct order_block *spare; /* a list */
 	size_t blocks_in_use;
-	struct held_record given; /* the last one out, whose memory is still in use */
+	struct held_record given; /* the last record given out, whose memory is still in use */
 };
 
 /* Each copies the record. Of a sample's dump only the valid part is kept. */

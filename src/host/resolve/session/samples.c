@@ -26,7 +26,10 @@ static bool is_unwanted(struct session *session, const struct resolved *resolved
 	const struct resolver *resolver = session->resolver;
 	uint32_t roles = resolved->event->roles;
 
-	/* An output that shows no fields is a profile, which these would swamp. */
+	/*
+	 * An output that shows no fields is a profile, which the events of a boot's timeline would
+	 * swamp.
+	 */
 	if ((roles & ROLE_TIMELINE) && !(resolver->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)) &&
 	    !resolver->options->filter.events.count)
 		return true;

@@ -1,4 +1,7 @@
-/* What lies behind a resolver. Only this folder and resolver.c include it. */
+/*
+ * The private state of a resolver, and of its session for each stream. Only this folder and
+ * resolver.c include it.
+ */
 #ifndef HOST_RESOLVE_SESSION_SESSION_H
 #define HOST_RESOLVE_SESSION_SESSION_H
 
@@ -39,10 +42,10 @@ struct session {
 	bool finished;
 	bool failed;
 
-	uint64_t start_time; /* of its first record that has one */
+	uint64_t start_time; /* the time of the first record that has one */
 	uint64_t unreadable_samples;
-	struct map
-		counter_values; /* the last that a group's sample showed, by event id and thread */
+	/* The last value that a group's sample showed, by event id and thread. */
+	struct map counter_values;
 
 	struct frame_list stack;	    /* of the sample at hand */
 	struct unwound_stack unwound;	    /* its dump's frames; none if it has no dump */
@@ -93,7 +96,10 @@ int stages_see(struct session *session, const struct perf_event_header *record,
 	       const struct record_origin *origin, struct error *err);
 int stages_finish(struct session *session, struct error *err);
 
-/* Passes it through the stages from the one with this index, then the filters, to the consumer. */
+/*
+ * Passes `resolved` through the stages from index `first` on, then through the filters, to the
+ * consumer.
+ */
 int stages_pass(struct session *session, size_t first, const struct resolved *resolved,
 		struct error *err);
 

@@ -185,7 +185,7 @@ static bool starts_thread(struct stack_job *job, const struct unwound_frame *fra
 	return name && function_completes_chain(name);
 }
 
-/* The kernel does not say why a chain ended, so its last frames have to. */
+/* The kernel does not say why a chain ended, so that is judged from the chain's last frames. */
 static enum stack_end add_chain_frames(struct stack_job *job, bool full)
 {
 	const struct unwound_frame *frames = job->session->chain.items;

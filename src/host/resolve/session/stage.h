@@ -13,7 +13,10 @@
 #include "host/resolve/model/resolved.h"
 #include "host/resolve/model/resolver_options.h"
 
-/* One stage's place in one stream. It lasts from create() to destroy(). */
+/*
+ * What a stage knows of its stream, and its handle for the functions below. It lasts from create()
+ * to destroy().
+ */
 struct stage_host {
 	const struct catalog *catalog; /* has seen every record that has arrived */
 	const struct resolver_options *options;
@@ -72,7 +75,10 @@ int stage_release_before(struct stage_host *host, uint64_t time, struct error *e
 /* Whether the last record has arrived. */
 bool stage_input_ended(struct stage_host *host);
 
-/* Whether the filters would let it through: a way to skip work. It needs no stack. */
+/*
+ * Whether the filters would let `resolved` through, so that a stage can skip work. `resolved` needs
+ * no stack for this.
+ */
 bool stage_wants(struct stage_host *host, const struct resolved *resolved);
 
 /* The thread that has this id now, or had it last. NULL if the stream has not shown one. */

@@ -1,4 +1,7 @@
-/* In a boot capture, a marker for each name of a process: the shortest have no other trace. */
+/*
+ * In a boot capture, emits a marker for each name that a process takes. Nothing else would show the
+ * processes that live too briefly to be sampled.
+ */
 #include "base/text.h"
 #include "host/resolve/session/stage.h"
 

@@ -14,12 +14,13 @@ struct last_step {
 
 struct task {
 	struct thread thread;
-	struct task *process;	     /* the main thread */
-	struct address_space *space; /* a main thread's; others use their process's */
-	const struct arch *arch;     /* a main thread's, once a sample's registers have shown it */
+	struct task *process; /* the main thread */
+	/* Only a main thread has one; the others use their process's. */
+	struct address_space *space;
+	const struct arch *arch; /* set in a main thread, once a sample's registers have shown it */
 
 	VECTOR(struct last_step) last_steps; /* outermost first */
-	uint64_t last_version;		     /* of the address space, when they were named */
+	uint64_t last_version; /* the address space's version when `last_steps` were named */
 };
 
 /* Every thread of every stream. All zeros is an empty one. */

@@ -89,7 +89,10 @@ static bool planted_rule(struct explorer *explorer, const struct module_place *p
 	return true;
 }
 
-/* For code that is written by hand, or that a table covers only because it lies beside it. */
+/*
+ * Gives the rule for hand-written code, and for code that a table entry covers only because it lies
+ * beside a function.
+ */
 static bool special_rule(struct explorer *explorer, const struct module_place *place,
 			 const struct table_entry *entry, struct rule *rule)
 {

@@ -47,7 +47,7 @@ static void *space_for(struct rule_book *book, const struct unwind_target *targe
 	return space;
 }
 
-/* A module's files may turn up late, so it is known by its image. */
+/* Tables are keyed by a module's image, not by the module, since its files may turn up late. */
 static struct module_tables *tables_of(struct rule_book *book, struct module *module,
 				       const struct unwind_target *target)
 {

@@ -25,7 +25,7 @@ struct rule_book {
 	struct explorer *explorer;
 	struct map spaces;  /* target to libunwind's address space */
 	struct map modules; /* image and target to struct module_tables */
-	struct map rules;   /* place to one of `distinct` */
+	struct map rules;   /* place to its rule, which is one of `distinct` */
 	struct map distinct;
 	struct recent_site {
 		uint64_t address;

@@ -70,7 +70,10 @@ static bool has_reloaded_link(const struct machine *machine)
 	       machine->registers[target->link].offset < sp->offset;
 }
 
-/* A way out by an indirect jump that may be a switch is only noted in `tail_call`. */
+/*
+ * Reads a rule from the way to the function's return. An indirect jump may be a tail call or a
+ * switch, so its rule is only noted in `tail_call`.
+ */
 static bool rule_to_return(struct explorer *explorer, const struct module_place *place,
 			   struct rule *rule, struct rule *tail_call)
 {

@@ -4,7 +4,10 @@
 
 #define LONGEST_EPILOGUE 16 /* instructions */
 
-/* Gives the rule for the start of a trace, if a table is right where the trace has got to. */
+/*
+ * Gives the rule for the place where the explorer started, given that the table is right at
+ * `address`, which the explorer has reached.
+ */
 static bool rule_by_table_at(const struct explorer *explorer, const struct module_place *place,
 			     uint64_t address, struct rule *rule)
 {
@@ -48,7 +51,10 @@ static bool rule_by_prologue(struct explorer *explorer, const struct module_plac
 	       rule->kind == RULE_INFERRED;
 }
 
-/* EXIDX holds at calls, so the way to the nearest call or return gives the exact rule. */
+/*
+ * An EXIDX entry is right only at calls, so following the code to the nearest call or return gives
+ * the exact rule.
+ */
 static void correct_exidx(struct explorer *explorer, const struct module_place *place,
 			  struct rule *rule)
 {

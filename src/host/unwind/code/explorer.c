@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 
-#define DEEPEST_LOOK 6 /* calls */
+/* How many calls deep the explorer looks to see whether a function returns. */
+#define DEEPEST_LOOK 6
 
 enum {
 	MAY_RETURN = 1,
@@ -92,7 +93,10 @@ static bool first_visit(struct explorer *explorer, uint64_t address)
 	}
 }
 
-/* For functions in other modules, which only their stubs' names tell of. */
+/*
+ * Whether a function in another module is known never to return. Only the name of its stub can
+ * tell.
+ */
 static bool is_named_final(const struct module_tables *module, uint64_t address)
 {
 	static const char *const names[] = {
@@ -149,7 +153,7 @@ bool explorer_may_return(struct explorer *explorer, const struct module_tables *
 		explorer->inner->depth = explorer->depth + 1;
 		explorer->inner->returns = explorer->returns;
 	}
-	/* For now, so that recursion ends. */
+	/* A provisional answer, so that a recursive function does not recurse here. */
 	map_slot(explorer->returns, function, (uintptr_t)module)->number = MAY_RETURN;
 	if (!is_named_final(module, function) && finds_way_out(explorer->inner, module, function))
 		return true;

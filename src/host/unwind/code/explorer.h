@@ -1,4 +1,7 @@
-/* Follows the paths through a module's code from one address. It does not enter calls. */
+/*
+ * The explorer follows the paths through a module's code from one address, running each instruction
+ * on a symbolic machine. It steps over calls.
+ */
 #ifndef HOST_UNWIND_CODE_EXPLORER_H
 #define HOST_UNWIND_CODE_EXPLORER_H
 
@@ -8,8 +11,8 @@
 
 struct code_path {
 	uint64_t address;
-	unsigned calls;	    /* that it has come past */
-	uint64_t callee;    /* of the last one, or 0 if that was indirect */
+	unsigned calls;	    /* how many calls the path has stepped over */
+	uint64_t callee;    /* the target of the last call, or 0 if that was indirect */
 	bool skipped_stack; /* the last instruction was a conditional change of the stack pointer */
 	struct machine machine;
 };
@@ -18,13 +21,13 @@ struct code_path {
 
 struct explorer {
 	const struct module_tables *module;
-	struct code_path path;	 /* before explorer_execute(), and after it */
-	struct instruction last; /* what that found */
+	struct code_path path;	 /* the current path, which explorer_execute() moves on */
+	struct instruction last; /* the instruction that explorer_execute() last ran */
 	bool gave_up;		 /* there were more instructions than the budget */
 
-	struct explorer *inner; /* looks into the functions that this one comes past */
+	struct explorer *inner; /* explores the called functions, to learn whether they return */
 	unsigned depth;
-	struct map *returns; /* what all have learned of those */
+	struct map *returns; /* whether each called function returns; shared with `inner` */
 
 	unsigned steps;
 	bool path_goes_on;

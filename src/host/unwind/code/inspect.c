@@ -68,7 +68,10 @@ static bool abandons_stack(struct explorer *explorer, const struct module_tables
 	return false;
 }
 
-/* It is a straight run that ends in a jump, a trap, a call after a call, or a function it calls. */
+/*
+ * Entry code is a straight run of instructions. It ends at a jump, a trap, a call that follows a
+ * call, or the start of a function that it calls.
+ */
 static bool is_in_run_from(struct explorer *explorer, const struct module_tables *module,
 			   uint64_t entry, uint64_t address)
 {
@@ -91,7 +94,7 @@ static bool is_in_run_from(struct explorer *explorer, const struct module_tables
 			end = min_u64(end, instruction.target);
 		at += instruction.length;
 	}
-	/* Old linkers give a library the entry of whatever function comes first. */
+	/* Old linkers set a library's entry point to whichever function comes first. */
 	return holds_address && (has_call || abandons_stack(explorer, module, entry));
 }
 
@@ -120,7 +123,10 @@ const struct landmark *landmark_at(const struct module_place *place, unsigned *o
 
 	for (size_t i = 0; i < target->landmark_count; i++) {
 		const struct landmark *landmark = &target->landmarks[i];
-		/* During the system call that ends it, the pc is already past its end. */
+		/*
+		 * A landmark ends with a system call, during which the pc is already past the
+		 * landmark.
+		 */
 		unsigned furthest = place->after_call ? 0 : landmark->size;
 
 		for (*offset = 0; *offset <= furthest; *offset += target->code_alignment) {

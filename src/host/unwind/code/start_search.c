@@ -40,7 +40,10 @@ static bool opens_frame(struct explorer *explorer, const struct module_tables *m
 	return sp->offset < 0;
 }
 
-/* Starts inside a function lead to the place too, but they miss a part of its frame. */
+/*
+ * A false start inside the function also leads to the place, but misses a part of the frame. So the
+ * larger frame wins.
+ */
 static void keep_larger(struct rule *kept, const struct rule *found, unsigned sp)
 {
 	bool is_larger = (kept->cfa.base == sp) == (found->cfa.base == sp)
@@ -73,7 +76,10 @@ bool start_search_rule(struct explorer *explorer, const struct module_place *pla
 			keep_larger(rule, &found, sp);
 			continue;
 		}
-		/* A case of a switch is reached from no start, but is in the nearest function. */
+		/*
+		 * No start leads to a case of a switch, so it is taken to be in the nearest
+		 * function.
+		 */
 		if (!nearest && found.kind == RULE_INFERRED)
 			nearest = back;
 		if (back - nearest <= LONGEST_PROLOGUE)

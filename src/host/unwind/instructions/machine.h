@@ -19,8 +19,8 @@ enum flow {
 	FLOW_INDIRECT_CALL,
 	FLOW_JUMP,
 	FLOW_SWITCH,   /* an indirect jump that stays in the function */
-	FLOW_LEAVE,    /* one that goes to another function, as in a PLT stub */
-	FLOW_INDIRECT, /* one that may do either */
+	FLOW_LEAVE,    /* an indirect jump to another function, as in a PLT stub */
+	FLOW_INDIRECT, /* an indirect jump that may do either */
 	FLOW_RETURN,   /* to the value that is now in the pc register */
 	FLOW_STOP,     /* a trap, or no instruction */
 };

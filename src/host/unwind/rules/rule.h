@@ -1,4 +1,7 @@
-/* A flat recipe for getting from a frame at one address to its caller's. */
+/*
+ * A rule says how to get from a frame at one address to its caller's. It is flat: a list of terms,
+ * one for each register that changes, which needs no table to apply.
+ */
 #ifndef HOST_UNWIND_RULES_RULE_H
 #define HOST_UNWIND_RULES_RULE_H
 
@@ -8,9 +11,9 @@
 enum term_kind {
 	TERM_UNKNOWN,
 	TERM_SUM,	      /* base + offset */
-	TERM_LOAD,	      /* the word there */
+	TERM_LOAD,	      /* the word at the address that the line above gives */
 	TERM_EXPRESSION,      /* the DWARF expression at `offset` */
-	TERM_LOAD_EXPRESSION, /* the word there */
+	TERM_LOAD_EXPRESSION, /* the word at the address that the line above gives */
 };
 
 /* One of the caller's registers, in terms of the callee's. */
@@ -39,8 +42,9 @@ struct rule {
 	struct term return_address;
 	uint8_t kind;
 	bool is_signal_frame;
-	bool not_called;      /* its address was put on the stack by other means than a call */
-	bool follows_no_call; /* so a step that returns here has probably gone wrong */
+	bool not_called; /* this address was put on the stack by other means than a call */
+	/* No call precedes this address, so a step that returns here is probably wrong. */
+	bool follows_no_call;
 	/*
 	 * The CFA is the stack or frame pointer plus an offset, and all else is loaded from offsets
 	 * to the CFA. `frame_pointer_term` counts from 1, and is 0 where that register is kept.

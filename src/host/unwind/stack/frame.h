@@ -17,7 +17,7 @@ struct frame_state {
 	bool after_call; /* false where a sample or a signal interrupted the code */
 	bool thumb;	 /* known only after a call */
 	bool guessed;
-	bool sp_too_low; /* a frame record led here that need not be at the top of its frame */
+	bool sp_too_low; /* the frame pointer led here, and the real stack pointer may be higher */
 	uint64_t known;
 	uint64_t values[UNWIND_REGISTERS + 1];
 };

@@ -16,7 +16,8 @@ struct glue_call {
 	const struct libunwind_request *request;
 	struct elf_span table;
 	unsigned reads_left;
-	bool in_header; /* whose pointer to a personality routine is of no interest */
+	/* libunwind is reading an entry's header, whose personality routine is of no interest. */
+	bool in_header;
 	struct table_row *row;
 	bool found;
 };
@@ -42,7 +43,10 @@ static int read_at_edge(struct glue_call *call, unw_word_t address, unw_word_t *
 			touches_table = true;
 		}
 	}
-	/* It also looks at the code, for a signal's trampoline. Zeros are none. */
+	/*
+	 * libunwind also reads the code, to look for a signal's trampoline. It gets zeros, which
+	 * are none.
+	 */
 	if (touches_table || call->in_header ||
 	    (request->entry->format != TABLE_EXIDX && address - request->address + 8 < 32))
 		return 0;
@@ -150,7 +154,7 @@ static void *open_space(void)
 	};
 	unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
 
-	/* Its cache goes by address, and link-time addresses repeat between modules. */
+	/* libunwind's cache goes by address, and link-time addresses repeat between modules. */
 	if (space)
 		unw_set_caching_policy(space, UNW_CACHE_NONE);
 	return space;
@@ -206,7 +210,10 @@ static bool find_row(void *space, const struct libunwind_request *request, struc
 	return call.found;
 }
 
-/* On aarch64 it clears the return address at a frame pointer of zero, though the table goes on. */
+/*
+ * On aarch64, libunwind clears the return address at a frame pointer of zero, though the table goes
+ * on. This reads the address itself.
+ */
 static uint64_t stored_link(unw_cursor_t *cursor, const struct libunwind_request *request)
 {
 	unw_save_loc_t place;

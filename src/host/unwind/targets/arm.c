@@ -25,7 +25,9 @@ static const struct landmark landmarks[] = {
 
 static const uint8_t context[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, SP, LR, PC };
 
-/* Those of clang and of JITs in ARM code, of gcc in ARM code, and of clang in Thumb code. */
+/*
+ * The frame layouts of clang and JITs in ARM code, of gcc in ARM code, and of clang in Thumb code.
+ */
 static const struct frame_record records[] = {
 	{ .pointer = R11, .previous = 0, .return_address = 1, .end = 2 },
 	{ .pointer = R11, .previous = -1, .return_address = 0, .end = 1 },

@@ -21,7 +21,7 @@ static const uint8_t context[] = {
 	16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
 };
 
-/* That of the ABI, and that of JITs which keep one layout on all architectures. */
+/* The ABI's frame layout, and that of JITs which keep one layout on all architectures. */
 static const struct frame_record records[] = {
 	{ .pointer = S0, .previous = -2, .return_address = -1, .end = 0 },
 	{ .pointer = S0, .previous = 0, .return_address = 1, .end = 2 },

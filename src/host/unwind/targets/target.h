@@ -22,7 +22,10 @@ struct landmark {
 
 #define LANDMARK_CODE(text) .code = text, .size = sizeof(text) - 1
 
-/* A way to chain frames. Offsets are in words from where the frame pointer points. */
+/*
+ * A layout in which frame pointers chain frames. Offsets are in words from where the frame pointer
+ * points.
+ */
 struct frame_record {
 	uint8_t pointer;
 	int8_t previous;
@@ -37,10 +40,12 @@ struct unwind_target {
 	uint8_t pc;
 	uint8_t sp;
 	uint8_t frame_pointer;
-	uint8_t link;		       /* or NO_REGISTER */
-	uint64_t preserved;	       /* across calls */
-	uint64_t unsaved_by_kernel;    /* may read as -1 in a sample that was taken in the kernel */
-	const uint8_t *address_widths; /* where pointers are signed: narrower ones, ended by 0 */
+	uint8_t link;	    /* or NO_REGISTER */
+	uint64_t preserved; /* a bit for each register that a call preserves */
+	/* Registers that may read as -1 in a sample that was taken in the kernel. */
+	uint64_t unsaved_by_kernel;
+	/* Where pointers carry signatures: narrower widths to try, ended by 0. */
+	const uint8_t *address_widths;
 	bool has_thumb;
 	bool has_exidx;
 

@@ -17,7 +17,7 @@ void call_memory_free(struct call_memory *memory);
 enum fit {
 	FIT_NO_CALL,
 	FIT_WRONG_CALL, /* it calls something else */
-	FIT_OWN_STUB,	/* a PLT stub, which leads back into its module only now and then */
+	FIT_OWN_STUB,	/* it calls a PLT stub, which seldom leads back into its own module */
 	FIT_UNCHECKED,	/* its code is not at hand */
 	FIT_POSSIBLE,	/* the call is indirect, or goes on by ways that cannot be followed */
 	FIT_PROVEN,	/* the call leads to where the callee is */

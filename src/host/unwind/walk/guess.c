@@ -110,7 +110,9 @@ static bool by_link(const struct stack_walk *walk, const struct position *from, 
 	if (!frame_knows(&from->frame, target->link) ||
 	    !try_caller(walk, from, from->frame.values[target->link], sp, to))
 		return false;
-	/* After a call of its own, a function finds an address of its own there. */
+	/*
+	 * After making a call itself, a function has one of its own addresses in the link register.
+	 */
 	fit = judge_caller(walk, from, to, &unused);
 	to->frame.sp_too_low = target->records[0].floats;
 	return fit == FIT_PROVEN || (fit >= FIT_OWN_STUB && !in_same_function(walk, from, to));

@@ -1,6 +1,6 @@
 /*
- * A thread's last stack, with all that the steps through its outer part depended on. Where those
- * words of the dump and those registers are the same again, so are the frames.
+ * A thread's last stack, with the words of the dump and the registers that each step depended on.
+ * Where those are the same in a new sample, so are the outer frames, and they need no unwinding.
  */
 #ifndef HOST_UNWIND_WALK_HISTORY_H
 #define HOST_UNWIND_WALK_HISTORY_H
@@ -15,8 +15,8 @@ struct footprint {
 	uint64_t return_word;
 	uint64_t frame_pointer_slot; /* 0 if the step leaves that register alone */
 	uint64_t frame_pointer_word;
-	bool repeatable;	  /* this step and all further out depend on the above alone */
-	bool needs_frame_pointer; /* this one or one further out does */
+	bool repeatable; /* this step and all steps further out depend only on the members above */
+	bool needs_frame_pointer; /* this step or one further out depends on the frame pointer */
 };
 
 /* A stack while it is walked. */
@@ -50,7 +50,7 @@ void history_begin(struct stack_history *history, const struct stack_walk *walk)
 size_t history_match(struct stack_history *history, const struct stack_walk *walk,
 		     const struct position *position);
 
-/* Puts the trail in front of `reused` outer frames, and sets all of `stack` but its end. */
+/* Puts the trail in front of `reused` outer frames, and sets the frames and count of `stack`. */
 void history_commit(struct stack_history *history, const struct stack_walk *walk,
 		    const struct trail *trail, size_t reused, struct unwound_stack *stack);
 

@@ -148,7 +148,7 @@ static bool catches_a_throw(const struct stack_walk *walk, const struct position
 	return !is_return_address(position);
 }
 
-/* After a rule has failed, for the reason `end`. */
+/* Tries the other ways to the caller, after the frame's rule has failed for the reason `end`. */
 static enum stack_end recover(const struct stack_walk *walk, const struct position *from,
 			      struct position *to, enum stack_end end)
 {
@@ -174,7 +174,10 @@ static enum stack_end recover(const struct stack_walk *walk, const struct positi
 static enum stack_end step_without_module(const struct stack_walk *walk,
 					  const struct position *from, struct position *to)
 {
-	/* No option brings a vDSO that the recording lacks, and its functions are shallow. */
+	/*
+	 * The user cannot supply a vDSO that the recording lacks. Its functions are shallow, so
+	 * guessing is worth a try.
+	 */
 	if (from->site.mapping && from->site.mapping->module->kind == MODULE_VDSO &&
 	    guess_caller(walk, from, to) == STEPPED)
 		return STEPPED;

@@ -25,7 +25,10 @@ enum stack_end step_to_caller(const struct stack_walk *walk, const struct positi
 /* Cleans up the return address in `to->frame.pc` and finds its site. False if it is no code. */
 bool step_arrive(const struct stack_walk *walk, bool after_call, struct position *to);
 
-/* Applies a rule and arrives. It checks no more than that the stack and the code are there. */
+/*
+ * Applies a rule, then calls step_arrive(). It checks only that the caller has code and that the
+ * stack pointer has not gone back.
+ */
 enum stack_end step_by_rule(const struct stack_walk *walk, const struct rule *rule,
 			    const struct position *from, struct position *to);
 

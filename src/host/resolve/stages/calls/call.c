@@ -23,7 +23,8 @@ static char *copy_path(const struct system_call *call, const struct open_files *
 static void look_up_descriptor(struct system_call *call, const struct open_files *files)
 {
 	unsigned position = call->kind->facts.descriptor;
-	bool ignored = position == 5 && (argument(call, 4) & MAP_WITHOUT_FILE); /* by mmap() */
+	/* mmap() ignores its descriptor when it maps no file. */
+	bool ignored = position == 5 && (argument(call, 4) & MAP_WITHOUT_FILE);
 
 	if (position && !ignored && !call->path && (int)argument(call, position) >= 0)
 		call->path = copy_path(call, files, argument(call, position));
@@ -47,7 +48,10 @@ static char *absolute_path(const struct system_call *call, const struct open_fil
 	return heap_text(path);
 }
 
-/* Another thread may be given the number again before a close returns. */
+/*
+ * A close takes effect at its entry, since another thread may be given the descriptor's number
+ * before the close returns.
+ */
 void call_enter(struct system_call *call, struct open_files *files)
 {
 	enum call_effect effect = call->kind->facts.effect;
@@ -77,14 +81,20 @@ void call_exit(struct system_call *call, struct open_files *files, int64_t resul
 	const struct call_facts *facts = &call->kind->facts;
 	bool closes_on_exec = argument(call, facts->flags) & O_CLOEXEC;
 
-	/* A name from /proc holds from the descriptor's first use, and comes just after it. */
+	/*
+	 * A path that the recorder read from /proc comes just after the descriptor's first use, so
+	 * the descriptor is looked up again at the exit.
+	 */
 	if (facts->effect != EFFECT_CLOSE)
 		look_up_descriptor(call, files);
 	if (facts->takes_path && call->given_path)
 		call->path = absolute_path(call, files);
 	if (result < 0)
 		return;
-	/* The flags of openat2() lie in memory. A name that is dropped is read again. */
+	/*
+	 * openat2() has its flags in memory, unseen, so close-on-exec is assumed. If that drops a
+	 * path wrongly, the recorder reads it from /proc again.
+	 */
 	if (facts->effect == EFFECT_OPEN)
 		closes_on_exec |= facts->folder && !facts->flags;
 	if (facts->effect == EFFECT_OPEN || facts->effect == EFFECT_DUPLICATE)

@@ -1,4 +1,4 @@
-/* A system call from its entry to its exit, and its dealings with descriptors. */
+/* A system call from its entry to its exit, and what it does to file descriptors. */
 #ifndef HOST_RESOLVE_STAGES_CALLS_CALL_H
 #define HOST_RESOLVE_STAGES_CALLS_CALL_H
 
@@ -6,10 +6,10 @@
 #include "host/resolve/stages/calls/call_facts.h"
 #include "host/resolve/stages/calls/open_files.h"
 
-/* One number's meaning for processes of one word size. */
+/* What one system call number means in processes of one word size. */
 struct call_kind {
 	char name[32];
-	bool hidden; /* it was recorded only for the sake of descriptors */
+	bool hidden; /* not shown: it was recorded only to follow descriptors */
 	struct call_facts facts;
 };
 
@@ -21,7 +21,10 @@ struct system_call {
 	char *path;	  /* what is shown, or NULL */
 };
 
-/* Each notes the call's path, if it can, and what the call does to descriptors. */
+/*
+ * Call these at the entry and at the exit. Each notes the call's path, if it can, and applies the
+ * call's effect to `files`.
+ */
 void call_enter(struct system_call *call, struct open_files *files);
 void call_exit(struct system_call *call, struct open_files *files, int64_t result);
 

@@ -160,7 +160,7 @@ const char *call_late_name(uint64_t number)
 
 const char *call_error_name(int64_t result)
 {
-	/* All five architectures number them alike. */
+	/* All five architectures give errors the same numbers. */
 	static const char *const errors[] = {
 		NAMED(EPERM),
 		NAMED(ENOENT),
@@ -294,7 +294,10 @@ const char *call_error_name(int64_t result)
 		NAMED(ERFKILL),
 		NAMED(EHWPOISON),
 	};
-	/* A tracepoint sees these, where the program sees a restart or EINTR. */
+	/*
+	 * The kernel's internal results. A tracepoint sees them where the program sees a restart or
+	 * EINTR.
+	 */
 	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
 						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
 	uint64_t number = -(uint64_t)result;

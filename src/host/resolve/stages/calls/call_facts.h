@@ -15,7 +15,7 @@ enum call_effect {
 	EFFECT_FORK,
 };
 
-/* Arguments count from 1, and 0 means none. */
+/* The members that name an argument count from 1, and 0 means none. */
 struct call_facts {
 	uint8_t argument_count;
 	uint8_t descriptor;
@@ -28,7 +28,9 @@ struct call_facts {
 /* A call that is not known has six arguments. */
 struct call_facts call_facts_of(const char *name, unsigned word_size);
 
-/* For a number that the recorder had no name for. NULL if it is unknown here too. */
+/*
+ * Names a recent system call that the recorder had no name for. NULL if the host has none either.
+ */
 const char *call_late_name(uint64_t number);
 
 /* Such as "ENOENT" for -2. NULL for a result that is no known error. */

@@ -35,7 +35,7 @@ static struct open_file *make_file(const char *path, bool closes_on_exec)
 	return file;
 }
 
-/* What a new table leaves out of the old one. */
+/* Which descriptors a changed copy of a table drops or marks. */
 struct table_change {
 	bool exec;
 	bool closes;
@@ -75,7 +75,7 @@ const struct open_file *open_files_find(const struct open_files *files, uint32_t
 void open_files_set(struct open_files *files, uint32_t pid, uint32_t fd, const char *path,
 		    bool closes_on_exec)
 {
-	/* First, since the path may be that of the file that it replaces. */
+	/* The new entry is made first, since `path` may belong to the entry that it replaces. */
 	struct open_file *file = path ? make_file(path, closes_on_exec) : NULL;
 	struct descriptor_table *table = table_of(files, pid);
 

@@ -11,12 +11,12 @@ struct open_file {
 	char path[];
 };
 
-/* All zeros knows nothing. */
+/* All zeros is an empty one. */
 struct open_files {
 	struct map processes;
 };
 
-/* NULL if it is unknown. It lasts until that descriptor changes. */
+/* NULL if the descriptor is unknown. The result lasts until that descriptor changes. */
 const struct open_file *open_files_find(const struct open_files *files, uint32_t pid, uint32_t fd);
 
 /* A NULL `path` forgets the descriptor. */

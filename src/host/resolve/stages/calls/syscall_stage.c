@@ -9,8 +9,9 @@
 
 struct calling_thread {
 	const struct thread *thread;
-	bool seen;		 /* any entry or exit of this thread */
-	uint64_t entered;	 /* or, while `call` has no kind, when it last executed a program */
+	bool seen; /* some entry or exit of this thread has come */
+	/* When `call` began; while that has no kind, when the thread last executed a program. */
+	uint64_t entered;
 	struct system_call call; /* its kind is NULL outside a call */
 	uint32_t number;
 	uint32_t cpu;
@@ -167,8 +168,9 @@ static void take_entry(struct syscall_state *state, const struct paired_event *e
 	call_enter(&caller->call, &state->files);
 }
 
-/* A call's own tracepoint may come just before its entry. A probe comes in any call, recorded or
- * not.
+/*
+ * A path from a call's own tracepoint may come just before the call's entry. One from a probe comes
+ * during any call, recorded or not.
  */
 static void take_path(struct syscall_state *state, const struct paired_event *event,
 		      const struct resolved *resolved)
@@ -194,13 +196,16 @@ static int64_t result_of(const struct paired_event *event, const struct resolved
 							: (int64_t)(uint32_t)result;
 }
 
-/* These load other registers, and with them another number. */
+/* These calls load other registers, so their exit shows another call number than their entry. */
 static bool changes_number(const struct call_kind *kind)
 {
 	return text_after(kind->name, "execve") || text_ends_with(kind->name, "sigreturn");
 }
 
-/* The call began before the recording did, unless it is a child's return from a fork. */
+/*
+ * Takes an exit that had no entry. The call began before the recording did, unless this is a
+ * child's return from a fork.
+ */
 static int take_lone_exit(struct syscall_state *state, struct calling_thread *caller,
 			  int64_t result, struct error *err)
 {

@@ -8,8 +8,8 @@
 #include "host/resolve/stages/trace/decoders.h"
 
 #define WINDOW (32 * MIB)
-#define STEP MILLISECOND /* by which time passes while the window is full */
-#define MAX_STREAMS 8192 /* later ones are left out */
+#define STEP MILLISECOND /* how far time advances at once while the window is full */
+#define MAX_STREAMS 8192 /* any further streams are left out */
 
 struct decoding_stage {
 	struct trace trace;
@@ -69,7 +69,10 @@ static void wake_streams(struct decoding_stage *stage)
 		if (stream->waits)
 			stream->not_before = stage->trace.applied;
 		stream->waits = false;
-		/* No later bytes will complete what a CPU has when it has long had no thread. */
+		/*
+		 * A CPU that has long had no thread will send no more bytes to complete its
+		 * backlog.
+		 */
 		stream->backlog.closed |=
 			ended || (stage->arrived - stream->last_arrival > WINDOW &&
 				  occupancy_ends_vacant(&stream->occupancy));
@@ -110,7 +113,7 @@ static int make_room(struct decoding_stage *stage, struct error *err)
 		if (!earliest_stream(stage, times))
 			return 0;
 
-		/* A trace without times could need any record. */
+		/* A trace without timestamps could need any record. */
 		uint64_t limit =
 			times[0] && times[0] < TRACE_NEVER - STEP ? times[0] + STEP : TRACE_NEVER;
 
@@ -151,7 +154,10 @@ static bool is_gap(const struct perf_event_header *record, uint64_t *offset)
 	return record->type == PERF_RECORD_AUX && (cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED);
 }
 
-/* The record does not say which area it speaks of, and may come before the area's first bytes. */
+/*
+ * A PERF_RECORD_AUX does not say which AUX area it is about, and may come before the area's first
+ * bytes.
+ */
 static void note_gap(struct decoding_stage *stage, const struct perf_event_header *record,
 		     uint64_t offset)
 {
@@ -170,7 +176,10 @@ static bool is_switch(const struct perf_event_header *record)
 	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
-/* In a window of a longer recording, only its leaving tells which thread a CPU had at first. */
+/*
+ * In a window cut from a longer recording, the thread that a CPU had at first shows only when it is
+ * switched out.
+ */
 static void note_first_thread(struct decoding_stage *stage, const struct perf_event_header *record)
 {
 	struct stage_host *host = stage->trace.host;
@@ -285,7 +294,10 @@ static int take(void *state, const struct resolved *resolved, struct error *err)
 {
 	struct decoding_stage *stage = state;
 	struct stage_host *host = stage->trace.host;
-	/* In a profile, the samples that carry slices are what the user asked for. */
+	/*
+	 * In a profile the user wants the samples themselves, not the slices of trace that they
+	 * carry.
+	 */
 	bool wanted = host->options->itrace || (host->needs & NEEDS_BRANCHES);
 
 	if (stage->decoder && stage->decoder->run_slice && wanted && resolved->sample &&

@@ -1,11 +1,14 @@
-/* The samples that a recorder takes for --syscalls, --locks and --off-cpu, told apart. */
+/*
+ * What the stages for --syscalls, --locks and --off-cpu share. Each pairs the sample that begins
+ * something with the one that ends it, and this tells the kinds of such samples apart.
+ */
 #ifndef HOST_RESOLVE_STAGES_TRACEPOINTS_PAIRING_H
 #define HOST_RESOLVE_STAGES_TRACEPOINTS_PAIRING_H
 
 #include "host/resolve/session/stage.h"
 #include "host/resolve/stages/tracepoints/tracepoint_format.h"
 
-/* The comments give the fields that paired_number() counts. */
+/* Each comment lists that kind's fields, in the order in which paired_number() counts them. */
 enum paired_kind {
 	PAIRED_NOTHING,
 	PAIRED_CALL_ENTRY,	 /* the number and six arguments */
@@ -33,7 +36,8 @@ struct pairing {
 	struct map events;
 	uint64_t start_time; /* of the recording */
 	uint64_t now;
-	uint64_t last_loss; /* what began before this may have ended unseen */
+	/* The time of the last loss: what began earlier may have ended unseen. */
+	uint64_t last_loss;
 };
 
 void pairing_free(struct pairing *pairing);
@@ -49,14 +53,16 @@ static inline uint64_t paired_number(const struct paired_event *event, size_t fi
 	return tracepoint_number(event->fields[field], resolved->sample->raw);
 }
 
-/* Whether the recorder made the sample, for a thread that it found asleep. The kernel's is better.
+/*
+ * Whether the recorder made the sample up, for a thread that it found asleep. A sample of the same
+ * wait from the kernel is better.
  */
 static inline bool pairing_was_found_asleep(const struct resolved *resolved)
 {
 	return (resolved->sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 }
 
-/* A sample's stack, to last, without the frames of the tracing itself. */
+/* A lasting copy of a sample's stack, without the frames of the tracepoint's own handler. */
 struct stack pairing_keep_stack(struct pairing *pairing, const struct resolved *resolved);
 
 #endif

@@ -14,7 +14,7 @@
 #define PARSE_SECONDS 2
 
 /*
- * The library hands conversions to the host's printf. musl's refuses the kernel's "%Lu", and a
+ * libtraceevent hands conversions to the host's printf. musl's refuses the kernel's "%Lu", and a
  * 32-bit kernel's "%ld" would lose its sign.
  */
 static char *with_host_lengths(const struct stream_blob *blob, int word_size, size_t *size)
@@ -63,7 +63,9 @@ static struct tep_event *parse(const struct stream_blob *blob, int word_size)
 	return event;
 }
 
-/* The library trusts its input, so a child finds out whether it gets through this format. */
+/*
+ * libtraceevent trusts its input, so a child process first tries whether it survives this format.
+ */
 static bool parses_safely(const struct stream_blob *blob, int word_size)
 {
 	int verdict[2];

@@ -64,7 +64,7 @@ void tracepoint_printer_free(struct tracepoint_printer *printer)
 	free(printer);
 }
 
-/* Whether no conversion can be told to pad itself to megabytes. */
+/* Whether every conversion's width is small, so that none can pad its text to megabytes. */
 static bool widths_are_bounded(const char *text)
 {
 	while ((text = strchr(text, '%'))) {
@@ -172,7 +172,9 @@ const char *tracepoint_print(struct tracepoint_printer *printer, struct tracepoi
 		if (tracepoint_value(&format->fields.items[i], raw).type == VALUE_NULL)
 			return NULL;
 	memcpy(record.data, raw.data, raw.size);
-	/* The library finds the format by this field, which merging recordings does not renumber.
+	/*
+	 * libtraceevent finds the format by the common_type field, which keeps its old number when
+	 * recordings are merged.
 	 */
 	memcpy(record.data, &id, sizeof(id));
 	trace_seq_reset(&printer->text);

@@ -1,4 +1,4 @@
-/* A sample as its tracepoint's own `print fmt` words it. */
+/* Prints a sample as its tracepoint's own `print fmt` says. */
 #ifndef HOST_RESOLVE_STAGES_TRACEPOINTS_TRACEPOINT_TEXT_H
 #define HOST_RESOLVE_STAGES_TRACEPOINTS_TRACEPOINT_TEXT_H
 

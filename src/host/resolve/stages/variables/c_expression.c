@@ -32,7 +32,7 @@ static int refuse(const struct c_parser *parser, const char *problem)
 	return fail_with_caret(parser->err, parser->text, parser->next, problem);
 }
 
-/* It may be qualified, as in a::b. */
+/* The name may be qualified, as in a::b. */
 static int take_name(struct c_parser *parser, char *name, size_t size)
 {
 	const char *start = parser->next += strspn(parser->next, " \t");
@@ -135,7 +135,10 @@ static void print_global(const struct c_context *context, uint64_t address, char
 			    address - symbol->address);
 }
 
-/* It has no addend, unless it is just a number. */
+/*
+ * Prints a formula as a fetch's operand. The formula must have no addend, unless it is just a
+ * number.
+ */
 static void print_formula(const struct c_context *context, const struct formula *formula, char *out,
 			  size_t size)
 {
@@ -186,7 +189,7 @@ static bool is_text(const struct type *type)
 	return (type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY) && type_inner(type).is_char;
 }
 
-/* `type` is the user's, or NULL. */
+/* `type` is the one that the user wrote, or NULL. */
 static int print_fetch(struct c_parser *parser, const char *type)
 {
 	struct object *object = &parser->object;

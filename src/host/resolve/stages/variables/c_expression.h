@@ -7,15 +7,18 @@
 struct c_context {
 	struct module *module;		/* it has DWARF */
 	const struct code_place *place; /* or NULL, for globals alone */
-	/* NULL writes a global by its address; else this and its symbol, where that is unique. */
+	/*
+	 * If this is NULL, a global is written as its address. Otherwise it is written as this
+	 * prefix and its symbol, or its address where the symbol is not unique.
+	 */
 	const char *global_prefix;
 };
 
 struct c_fetch {
 	char name[32];	    /* the last member's, or else the variable's */
-	char operand[4400]; /* EXPR */
+	char operand[4400]; /* in the syntax of --fetch */
 	char type[32];
-	bool is_local;	     /* it holds at that place only */
+	bool is_local;	     /* the fetch is valid only at the context's place */
 	bool needs_prologue; /* after a failure: it would work once the prologue has run */
 };
 

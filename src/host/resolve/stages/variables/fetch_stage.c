@@ -64,7 +64,7 @@ static const struct fetch_layout *layout_of(struct fetch_stage_state *state,
 	return *layout;
 }
 
-/* No data where it is out of bounds. */
+/* Gives no data for a range that lies outside `raw`. */
 static struct bytes bytes_at(struct bytes raw, size_t offset, size_t size)
 {
 	struct cursor in = cursor_over(raw.data, raw.size);
@@ -128,7 +128,10 @@ static struct bytes probe_value(const struct fetch_layout *layout, const struct 
 
 	if (!item->witness || probe_string(layout, raw, item->witness).data)
 		return value;
-	/* A witness also fails where no NUL follows the value soon enough. */
+	/*
+	 * The value may be good though its witness failed: a witness, being a string, also fails
+	 * where no NUL follows the value soon enough.
+	 */
 	if (layout->event == FETCH_AT_UPROBE && cannot_be_failed_read(item, value) &&
 	    (!item->pointer_witness || probe_string(layout, raw, item->pointer_witness).data))
 		return value;
@@ -203,7 +206,7 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 			value_of(item, bytes);
 	}
 	decoded.fetched = (struct values){ fetched, fetched_count };
-	/* The fields of a probe, as the kernel has them, are these values and their witnesses. */
+	/* A probe's own tracepoint fields are just these values and their witnesses. */
 	if (layout->event != FETCH_AT_SAMPLE) {
 		decoded.fields = (struct values){ fields, field_count };
 		decoded.fields_text = NULL;

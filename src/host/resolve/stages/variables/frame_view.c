@@ -74,7 +74,7 @@ static bool read_dump(const struct viewpoint *view, unsigned size, struct formul
 	return bytes.size;
 }
 
-/* Either of DWARF 5's attribute and GNU's earlier one. */
+/* Gives DWARF 5's attribute, or else GNU's earlier one. */
 static Dwarf_Attribute *attribute_of(Dwarf_Die *die, unsigned name, unsigned gnu_name,
 				     Dwarf_Attribute *room)
 {
@@ -100,7 +100,10 @@ static bool is_not_call(void *context, Dwarf_Die *die, const char *prefix)
 	       address != search->return_address;
 }
 
-/* A call to another function, which jumped here, had other arguments. */
+/*
+ * Whether the call site calls `function` itself. A call to another function, which then jumped
+ * here, had other arguments.
+ */
 static bool calls(Dwarf_Die *call, Dwarf_Die function)
 {
 	Dwarf_Attribute room;

@@ -11,16 +11,22 @@ struct frame_view {
 	size_t index;
 	struct bytes dump;
 	uint64_t dump_start;
-	uint64_t bias;		/* run-time addresses less those as linked */
-	unsigned callers_asked; /* for the values that this frame's callee was called with */
+	uint64_t bias; /* run-time addresses less those as linked */
+	/* How many callers deep the search for a register's entry value is. */
+	unsigned callers_asked;
 	struct debug_function *function; /* lasts until the next frame_view_open() */
 };
 
-/* Takes `view.arch`, `stack` and the dump from the caller. False where DWARF or registers lack. */
+/*
+ * Opens the frame with this index. The caller has set `view.arch`, `stack` and the dump. Returns
+ * false for a frame that is guessed or has no DWARF.
+ */
 bool frame_view_open(struct frame_view *frame, size_t index);
 
-/* The `size` bytes from `offset` in a variable. `room` may hold them. No data if they are not
- * known. */
+/*
+ * The `size` bytes from `offset` in a variable, or no data if they are not known. The result may
+ * point into `room`.
+ */
 struct bytes frame_view_bytes(const struct frame_view *frame, const struct location *location,
 			      uint64_t offset, uint64_t size, uint64_t *room);
 

@@ -7,7 +7,7 @@
 #include "host/resolve/stages/variables/scopes.h"
 #include "host/resolve/stages/variables/types.h"
 
-/* For one variable. */
+/* These limits are for each variable. */
 #define MAX_PARTS 64
 #define MAX_NESTING 6
 #define MAX_ELEMENTS 16
@@ -190,7 +190,10 @@ static void read_frame(struct locals_state *state, struct frame_view *frame, uin
 	}
 }
 
-/* The named frames end as the unwound ones do, with inlined ones between them. */
+/*
+ * Matches named frames with unwound ones from the outermost inward. Both lists end alike, but the
+ * named one also has the inlined functions.
+ */
 static void read_stack(struct locals_state *state, const struct stack *stack,
 		       struct frame_view *frame)
 {

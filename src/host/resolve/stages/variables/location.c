@@ -280,7 +280,10 @@ static enum location_result locate_constant(Dwarf_Attribute *attribute,
 	return LOCATION_FOUND;
 }
 
-/* One place in the frame for all of the function, as unoptimized code has. */
+/*
+ * Whether the variable has one place in the frame throughout the function, as in unoptimized code.
+ * The prologue has to fill that place first.
+ */
 static bool waits_for_prologue(Dwarf_Attribute *attribute)
 {
 	Dwarf_Op *op;

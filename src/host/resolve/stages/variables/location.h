@@ -13,7 +13,7 @@
 enum piece_kind {
 	PIECE_MISSING,
 	PIECE_MEMORY, /* the formula gives its address */
-	PIECE_VALUE,  /* or its value */
+	PIECE_VALUE,  /* the formula gives its value */
 	PIECE_BYTES,
 };
 
@@ -29,10 +29,13 @@ struct location {
 	struct variable_piece pieces[LOCATION_MAX_PIECES];
 };
 
-/* The piece that has byte `*offset` of the variable, which becomes the offset in that. Or NULL. */
+/*
+ * The piece that holds byte `*offset` of the variable, or NULL. `*offset` becomes the offset within
+ * that piece.
+ */
 const struct variable_piece *location_piece(const struct location *location, uint64_t *offset);
 
-/* One place in the code, and what is known there. The callbacks give false for what is not. */
+/* One place in the code, and what is known there. A callback returns false if it cannot answer. */
 struct viewpoint {
 	const struct arch *arch;
 	Dwarf_Die function; /* not an inlined one; all zeros outside any */

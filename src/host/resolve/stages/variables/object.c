@@ -9,7 +9,7 @@
 
 #define MAX_NESTING 16
 
-/* Nothing is known there, so every answer is a formula. */
+/* The viewpoint of a probe. No register or memory is known yet, so every answer is a formula. */
 struct probe_view {
 	struct viewpoint view;
 	struct module *module;
@@ -231,7 +231,7 @@ int object_element(struct object *object, int64_t index, struct error *err)
 
 	if (element.kind == TYPE_UNKNOWN || (index && !element.size))
 		return fail(err, "it follows a pointer to void, or to a type of unknown size");
-	/* An array of one may be the open end of its struct. */
+	/* An array of one element may be a flexible array at the end of its struct. */
 	if (kind == TYPE_ARRAY && object->type.count > 1 && (uint64_t)index >= object->type.count)
 		return fail(err, "the index is outside the array, which has %llu elements",
 			    (unsigned long long)object->type.count);

@@ -14,19 +14,22 @@ struct object {
 	unsigned width; /* of a bit field, or 0 */
 };
 
-/* These say what is wrong, and leave it to the caller to say where. */
+/* On failure these say what is wrong, and the caller adds where in the expression. */
 int object_of_variable(const struct c_context *context, const char *name, struct object *object,
 		       struct c_fetch *fetch, struct error *err);
 int object_member(const struct c_context *context, struct object *object, const char *name,
 		  struct error *err);
 
-/* Moves on to where a pointer points, and has no type there. */
+/* Replaces a pointer by the memory that it points to, which is left without a type. */
 int object_pointee(struct object *object, struct error *err);
 
-/* Of an array or through a pointer. */
+/* Replaces an array or a pointer by its element with this index. */
 int object_element(struct object *object, int64_t index, struct error *err);
 
-/* Its address, or else its value moved down by `*shift` bits. Gives the kind of piece, or -1. */
+/*
+ * Gives a formula for the object's address, or else for its value, which is to be moved down by
+ * `*shift` bits. Returns the enum piece_kind that says which, or -1.
+ */
 int object_formula(const struct object *object, struct formula *formula, unsigned *shift,
 		   struct error *err);
 

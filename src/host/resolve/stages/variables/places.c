@@ -71,7 +71,7 @@ struct row_reader {
 	Dwarf_Addr address;
 	unsigned line;
 	unsigned column;
-	bool saw_other_rows; /* than statements */
+	bool saw_other_rows; /* rows that are not statements */
 };
 
 static struct row_reader read_rows(struct debug_info *info, const struct code_place *place)

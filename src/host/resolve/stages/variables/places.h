@@ -1,4 +1,7 @@
-/* From a function's name, and a line in it, to addresses in its code. They are DWARF's own. */
+/*
+ * Finds the addresses in the code for a function's name, or for a line in it. The addresses are
+ * DWARF's own.
+ */
 #ifndef HOST_RESOLVE_STAGES_VARIABLES_PLACES_H
 #define HOST_RESOLVE_STAGES_VARIABLES_PLACES_H
 

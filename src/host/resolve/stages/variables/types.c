@@ -187,7 +187,9 @@ int argument_index(const struct arch *arch, Dwarf_Die *function, Dwarf_Die *para
 
 		struct type type = type_of(&die);
 
-		/* Every 64-bit convention here has other registers for these. */
+		/*
+		 * Every 64-bit convention here passes floating-point arguments in other registers.
+		 */
 		if (type.kind == TYPE_REAL && type.size <= 8 && arch->word_size == 8 &&
 		    die.addr != parameter->addr)
 			continue;

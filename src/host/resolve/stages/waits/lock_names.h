@@ -1,10 +1,10 @@
-/* Names for locks, which were made long before anyone waited for them. */
+/* Finds a name for a lock from its address, which is all that a wait tells of it. */
 #ifndef HOST_RESOLVE_STAGES_WAITS_LOCK_NAMES_H
 #define HOST_RESOLVE_STAGES_WAITS_LOCK_NAMES_H
 
 #include "host/resolve/session/stage.h"
 
-/* Start with the host and zeros. A name lasts until the next call. */
+/* Start with the stage's host set, and the rest zero. A name lasts until the next call. */
 struct lock_names {
 	struct stage_host *host;
 	struct map unnamed; /* what kernel locks without a symbol were first called, by address */

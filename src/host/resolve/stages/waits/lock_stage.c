@@ -230,7 +230,7 @@ static int see(void *context, const struct perf_event_header *record,
 	return 0;
 }
 
-/* What is left is what a deadlock looks like. */
+/* Emits the waits that never ended, since that is how a deadlock shows. */
 static int finish(void *context, struct error *err)
 {
 	struct locks *state = context;

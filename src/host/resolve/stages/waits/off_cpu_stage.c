@@ -44,7 +44,7 @@ static struct sleeping_thread *fall_asleep(struct off_cpu *state, uint32_t tid)
 	return slot->pointer;
 }
 
-/* These bits have been the same in every kernel. */
+/* Names a task state. These bits of it have been the same in every kernel. */
 static const char *state_name(uint64_t bits)
 {
 	static const char *const names[] = { "S", "D", "T", "t" };

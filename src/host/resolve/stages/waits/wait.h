@@ -5,7 +5,7 @@
 #include "host/resolve/stages/tracepoints/pairing.h"
 
 struct wait {
-	uint64_t start; /* 0 while there is none */
+	uint64_t start; /* 0 while the thread is not waiting */
 	uint32_t cpu;
 	const struct thread *thread;
 	struct stack stack;
@@ -17,8 +17,9 @@ struct wait {
 void wait_begin(struct wait *wait, struct pairing *pairing, const struct resolved *resolved);
 
 /*
- * Notes a PAIRED_SWITCH, and looks up the thread of a PAIRED_WAKING. Tracepoints have the ids of
- * the kernel's first namespace, and a recording made in a container has others.
+ * Tracepoint fields hold thread ids of the kernel's first pid namespace, and a recording made in a
+ * container has others. wait_note_switch() learns the translation from a PAIRED_SWITCH, and
+ * wait_woken_thread() applies it to the thread of a PAIRED_WAKING.
  */
 void wait_note_switch(struct map *ids, const struct paired_event *event,
 		      const struct resolved *resolved);
@@ -31,7 +32,7 @@ void wait_note_waker(struct wait *wait, struct pairing *pairing, const struct re
 struct resolved wait_resolved(const struct wait *wait, const struct pairing *pairing,
 			      enum resolved_type type, bool unfinished);
 
-/* Whether it is sure to be still going on: its end cannot be among what was lost. */
+/* Whether the wait is sure to be still going on: its end cannot be among what was lost. */
 static inline bool wait_goes_on(const struct wait *wait, const struct pairing *pairing)
 {
 	return wait->start > pairing->last_loss && !wait->thread->end_time;

@@ -19,14 +19,14 @@ struct backlog {
 	VECTOR(uint64_t) gaps; /* offsets at which the unit dropped trace, in order */
 	size_t gaps_passed;
 	size_t size;
-	bool closed; /* nothing will continue the last run */
+	bool closed; /* no more bytes will be added to the last run */
 };
 
-/* The oldest bytes that follow each other. */
+/* The oldest run of bytes that has no break in it. */
 struct backlog_view {
-	struct bytes bytes; /* until the backlog next changes */
-	uint64_t offset;    /* in all that the area was given */
-	uint64_t reference; /* a hardware timestamp from soon after */
+	struct bytes bytes; /* valid until the backlog next changes */
+	uint64_t offset;    /* within all the trace that the AUX area has held */
+	uint64_t reference; /* a hardware timestamp from soon after these bytes */
 	enum trace_break before;
 	bool complete; /* no more will be added to them */
 };

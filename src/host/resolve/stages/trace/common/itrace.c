@@ -47,7 +47,7 @@ static bool take_period(const char **text, struct itrace *itrace)
 	while (!text_after(*text, units[i].suffix))
 		i++;
 	*text += strlen(units[i].suffix);
-	/* As in perf, a period of nothing means every instruction. */
+	/* As in perf, a period of 0 means every instruction. */
 	itrace->unit = itrace->period ? units[i].unit : PERIOD_INSTRUCTIONS;
 	itrace->period = max_u64(itrace->period * units[i].scale, 1);
 	return true;
@@ -122,7 +122,7 @@ int itrace_parse(struct itrace *itrace, const char *letters, unsigned needs, str
 				"(samples), g (stacks), l (last branches), w (ptwrite)",
 				letter);
 	}
-	/* As in perf, c and r narrow b down. */
+	/* As in perf, c (calls) and r (returns) narrow down b (all branches). */
 	if (letters && strpbrk(letters, "cr") && itrace->branches == ~0U)
 		itrace->branches = (strchr(letters, 'c') ? BRANCHES_CALLS : 0) |
 				   (strchr(letters, 'r') ? BRANCHES_RETURNS : 0);

@@ -26,12 +26,12 @@ struct itrace {
 	enum period_unit unit;
 	uint64_t stack_depth;	/* of those samples; 0 for no stacks */
 	uint64_t last_branches; /* in each of them */
-	uint64_t skip;		/* this many branches and samples come to nothing */
+	uint64_t skip;		/* how many branches and samples to leave out at the start */
 	bool ptwrites;
 	bool unsupported; /* asks for power or transaction events */
 };
 
-/* NULL `letters` choose what suits an output with these `needs`. */
+/* If `letters` is NULL, this chooses what suits an output with these `needs`. */
 int itrace_parse(struct itrace *itrace, const char *letters, unsigned needs, struct error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "host/resolve/stages/trace/common/occupancy.h"
 
-/* Changes pile up on a CPU that has no trace. Past this many, the oldest are passed. */
+/* Changes pile up on a CPU that has no trace. Past this many, the oldest are dropped. */
 #define MOST_CHANGES 65536
 
 static void pass_one(struct occupancy *occupancy)

@@ -1,4 +1,6 @@
-/* Which thread ran on one CPU when. A decoder asks for rising times, and what it passes is dropped.
+/*
+ * Which thread ran on one CPU at what time. A decoder asks about rising times, so the changes
+ * before the last time asked about are dropped.
  */
 #ifndef HOST_RESOLVE_STAGES_TRACE_COMMON_OCCUPANCY_H
 #define HOST_RESOLVE_STAGES_TRACE_COMMON_OCCUPANCY_H
@@ -14,7 +16,7 @@ struct occupant {
 struct occupancy {
 	VECTOR(struct occupant) changes;
 	size_t passed;
-	const struct thread *last; /* to have run, as far as has been asked */
+	const struct thread *last; /* the last thread to run, up to the latest time asked about */
 	bool running;		   /* `last` has not left */
 };
 
@@ -24,12 +26,12 @@ void occupancy_add(struct occupancy *occupancy, uint64_t time, const struct thre
 const struct thread *occupancy_at(struct occupancy *occupancy, uint64_t time);
 
 /*
- * The thread that ran at `time`, or else the next after it, or NULL. The kernel starts a unit
- * before it reports the switch, so this is the one for trace that begins.
+ * The thread that ran at `time`, or else the next after it, or NULL. Use this where a trace begins,
+ * since the kernel starts the trace unit before it reports the switch.
  */
 const struct thread *occupancy_from(struct occupancy *occupancy, uint64_t time);
 
-/* Whether the last change that was added left the CPU to nobody known. */
+/* Whether the CPU has no known thread after the last change that was added. */
 bool occupancy_ends_vacant(const struct occupancy *occupancy);
 
 #endif

@@ -1,4 +1,6 @@
-/* The hardware trace of one recording, and what a decoder of a kind of unit provides. */
+/*
+ * The hardware trace of one recording, and the interface of a decoder for one kind of trace unit.
+ */
 #ifndef HOST_RESOLVE_STAGES_TRACE_COMMON_TRACE_H
 #define HOST_RESOLVE_STAGES_TRACE_COMMON_TRACE_H
 
@@ -18,8 +20,9 @@ struct trace {
 	struct itrace itrace;
 	const struct stream_event *event;
 	size_t stream_count;
-	uint64_t applied;  /* the time of the last record that threads and mappings show */
-	uint64_t upcoming; /* that of the next; TRACE_NEVER when waiting for it is no use */
+	uint64_t applied; /* the time of the last record that threads and mappings show */
+	/* The time of the next record; TRACE_NEVER when it is no use to wait for one. */
+	uint64_t upcoming;
 	uint64_t errors;
 };
 
@@ -29,14 +32,14 @@ struct trace_stream {
 	uint32_t tid;
 	struct backlog backlog;
 	struct occupancy occupancy;
-	uint64_t not_before; /* it waited, and others went on, until then */
-	void *reader;	     /* the decoder's */
+	uint64_t not_before; /* other streams went on until this time while this one waited */
+	void *reader;	     /* the decoder's state for this stream */
 
-	/* The stage's. */
+	/* Only aux_stage.c uses the rest. */
 	bool waits;
 	bool has_switched;
-	uint64_t
-		last_arrival; /* how much trace had come, of all streams, when this one last grew */
+	/* How much trace had come, of all streams, when this one last grew. */
+	uint64_t last_arrival;
 };
 
 struct trace_decoder {
@@ -59,12 +62,18 @@ struct trace_decoder {
 	/* Emits some or all of what happened up to `until`. Gives 0, TRACE_WAITS or -1. */
 	int (*run)(void *reader, uint64_t until, struct error *err);
 
-	/* These may be NULL. The first gets each record in time order. */
+	/*
+	 * These may be NULL. see() gets each record in time order, and run_slice() decodes the
+	 * trace that one sample carries.
+	 */
 	void (*see)(void *state, const struct perf_event_header *record);
 	int (*run_slice)(void *state, const struct resolved *sample, struct error *err);
 };
 
-/* The thread behind a stream at `time`: the best guess, where no switch tells. */
+/*
+ * The thread that a stream was tracing at `time`. Where no context switch tells, it is a best
+ * guess.
+ */
 const struct thread *trace_thread(struct trace *trace, struct trace_stream *stream, uint64_t time);
 
 /* Emits a trace_error. `thread` may be NULL. */

@@ -16,7 +16,10 @@ struct trace_unit {
 /* Takes note of the records that describe a unit, and ignores the rest. */
 void trace_unit_see(struct trace_unit *unit, const struct perf_event_header *record);
 
-/* The event that wrote the trace, or NULL. For PT and SPE, whose first word is its type. */
+/*
+ * The event that wrote the trace, or NULL. It works for PT and SPE, whose descriptions start with
+ * their PMU's type.
+ */
 const struct stream_event *trace_unit_event(const struct trace_unit *unit,
 					    const struct catalog *catalog);
 

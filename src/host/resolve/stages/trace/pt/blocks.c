@@ -130,7 +130,10 @@ static void take_apart(struct blocks *blocks, struct code_block *block)
 	while (status >= 0 && block->end <= END_PLAIN && block->count < MAX_BLOCK_INSTRUCTIONS) {
 		struct pt_insn instruction = { 0 };
 
-		/* It fails at a branch that the trace does not tell of, but fills it in first. */
+		/*
+		 * pt_insn_next() fails at a branch that the trace does not tell of, but fills in
+		 * the instruction first.
+		 */
 		status = pt_insn_next(blocks->decoder, &instruction, sizeof(instruction));
 		if (instruction.iclass == ptic_error)
 			break;
@@ -173,7 +176,10 @@ struct code_block *blocks_link(struct blocks *blocks, const struct thread *threa
 	struct code_block *successor =
 		blocks_find(blocks, thread, taken ? block->target : block->next, block->mode);
 
-	/* Another process may have this mapping and not that one. */
+	/*
+	 * Blocks are linked only within one mapping, since another process may share this block's
+	 * mapping and not the successor's.
+	 */
 	if (successor->mapping == block->mapping)
 		block->successors[taken] = successor;
 	return successor;

@@ -8,7 +8,7 @@
 
 /* What a block's last instruction is. */
 enum block_end {
-	END_UNREADABLE, /* it has none: its code is missing, or is no code */
+	END_UNREADABLE, /* there is none: the code is missing, or is no code */
 	END_PLAIN,
 	END_PTWRITE,
 	END_JUMP,

@@ -18,7 +18,7 @@ struct call_stack {
 void call_stack_push(struct call_stack *stack, struct open_call call);
 void call_stack_return(struct call_stack *stack, uint64_t from, uint64_t to);
 
-/* Tracing began again at `to`: the call that left what is traced may have returned. */
+/* Tracing has resumed at `to`, so the call that left the traced code may have returned. */
 void call_stack_resume(struct call_stack *stack, uint64_t to);
 
 /* An indirect jump, which longjmp() and exceptions use to return to an outer function. */

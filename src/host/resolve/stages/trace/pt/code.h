@@ -4,10 +4,10 @@
 
 #include "host/resolve/session/stage.h"
 
-/* All zeros but for `host` is a fresh one. */
+/* Start with `host` set, and the rest zero. */
 struct code_reader {
 	struct stage_host *host;
-	struct map patches; /* one more than the byte that the kernel put at an address */
+	struct map patches; /* by address: the byte that the kernel patched in, plus 1 */
 };
 
 struct code_site {

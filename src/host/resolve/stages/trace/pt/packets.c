@@ -16,14 +16,17 @@ size_t pt_find_psb(struct bytes bytes, size_t start)
 
 	if (!found)
 		return bytes.size;
-	/* The packet before it may end in the same pattern. */
+	/*
+	 * The packet before a PSB may end in the PSB's pattern, which makes the match start too
+	 * early.
+	 */
 	for (int i = 0; i < 4 && end - found >= PSB_SIZE + 2 && !memcmp(found + 2, psb, PSB_SIZE);
 	     i++)
 		found += 2;
 	return (size_t)(found - bytes.data);
 }
 
-/* As Intel's manual has them. */
+/* The names of packets, as in Intel's manual. */
 static const char *const names[] = {
 	[ppt_pad] = "PAD",	   [ppt_psb] = "PSB",	[ppt_psbend] = "PSBEND",
 	[ppt_fup] = "FUP",	   [ppt_tip] = "TIP",	[ppt_tip_pge] = "TIP.PGE",
@@ -133,7 +136,7 @@ struct packet_dump {
 	size_t end; /* no packet that starts from here on is printed yet */
 };
 
-/* Returns where to go on. */
+/* Returns the offset at which to go on. */
 static size_t skip_to_psb(const struct packet_dump *dump, size_t at, const char *why)
 {
 	size_t next = min_u64(pt_find_psb(dump->view->bytes, at), dump->end);

@@ -2,7 +2,7 @@
 
 static const struct {
 	const char *name;
-	enum branch_class class; /* as perf's c and r sort them */
+	enum branch_class class; /* as perf's letters c and r class it */
 } kinds[] = {
 	[BRANCH_CONDITIONAL] = { "conditional", BRANCHES_OTHERS },
 	[BRANCH_JUMP] = { "jump", BRANCHES_OTHERS },
@@ -16,7 +16,10 @@ static const struct {
 	[BRANCH_TRACE_END] = { "trace_end", BRANCHES_CALLS },
 };
 
-/* The events that the samples belong to. They take indexes from the end that streams leave free. */
+/*
+ * The events of the samples that are made from a trace. Their indexes come from the top of the
+ * range, which recordings leave free.
+ */
 static const struct stream_event instructions_event = {
 	.index = MAX_EVENTS - 1,
 	.leader = MAX_EVENTS - 1,
@@ -197,7 +200,10 @@ static int sample_instruction(struct pt_path *path, const struct code_block *blo
 	return emit_sample(path, &place, &what, err);
 }
 
-/* The first instruction of each interval of time stands for those since the last. */
+/*
+ * Samples the first instruction in each interval of time. That sample stands for all instructions
+ * since the last one.
+ */
 static int run_by_time(struct pt_path *path, const struct code_block *block, unsigned count,
 		       struct error *err)
 {

@@ -1,4 +1,7 @@
-/* Makes branches and samples, as --itrace asks, of the path that one stream is found to take. */
+/*
+ * Turns the path of execution that the walker finds in one stream into branches and samples, as
+ * --itrace asks.
+ */
 #ifndef HOST_RESOLVE_STAGES_TRACE_PT_PATH_H
 #define HOST_RESOLVE_STAGES_TRACE_PT_PATH_H
 
@@ -57,7 +60,7 @@ void path_set_thread(struct pt_path *path, const struct thread *thread);
 /* The thread has begun another program. */
 void paths_forget_thread(struct pt_paths *paths, const struct thread *thread);
 
-/* What comes next does not follow from what came before. */
+/* Notes a gap: the next instructions do not follow on from the last ones. */
 void path_break(struct pt_path *path);
 
 /* The first `count` instructions of the block were executed. */

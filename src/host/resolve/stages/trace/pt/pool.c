@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-/* With the lock held. */
+/* The caller holds the pool's lock. */
 static void run_first(struct pool *pool)
 {
 	struct job *job = pool->queue;

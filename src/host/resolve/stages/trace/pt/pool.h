@@ -10,7 +10,7 @@
 
 struct job {
 	struct trace_piece piece;
-	struct job *next_in_stream; /* for the owner */
+	struct job *next_in_stream; /* the job's owner may link its jobs through this */
 	struct job *next_in_queue;
 	enum {
 		JOB_QUEUED,
@@ -30,7 +30,7 @@ struct pool {
 	bool stopping;
 };
 
-/* It works, in the caller's thread, even when no other can be started. */
+/* If no thread can be started, the pool still works, in the caller's thread. */
 void pool_start(struct pool *pool, const struct pt_setup *setup);
 void pool_stop(struct pool *pool);
 

@@ -3,7 +3,7 @@
 #include "host/resolve/stages/trace/pt/pool.h"
 #include "host/resolve/stages/trace/pt/walker.h"
 
-#define PIECE_SIZE (16 * KIB)	/* and on to the next PSB */
+#define PIECE_SIZE (16 * KIB)	/* a piece goes on from there to the next PSB */
 #define LARGEST_PIECE (4 * MIB) /* where PSBs are further apart, the trace between is left out */
 
 struct pt_decoding {
@@ -18,8 +18,8 @@ struct pt_decoding {
 struct pt_reader {
 	struct pt_decoding *decoding;
 	struct walker walker;
-	struct job *current; /* the walker has its signals */
-	struct job *ahead;   /* a list */
+	struct job *current; /* the job whose signals the walker is using */
+	struct job *ahead;   /* a list of the jobs that follow it */
 	size_t ahead_count;
 	uint64_t searched; /* no PSB that would end a piece starts before this offset */
 };
@@ -32,7 +32,10 @@ static void *pt_create(struct trace *trace)
 	return decoding;
 }
 
-/* By the time that trace comes, the stream has told all that decoding it needs. */
+/*
+ * Runs when the first trace bytes come. By then the recording has told all that decoding them
+ * needs.
+ */
 static void prepare(struct pt_decoding *decoding)
 {
 	struct trace *trace = decoding->trace;
@@ -202,7 +205,7 @@ static void pt_see(void *state, const struct perf_event_header *record)
 				    stage_thread(decoding->trace->host, comm.pid, comm.tid));
 }
 
-/* What a slice shows is given the time and the thread of the sample that it leads up to. */
+/* Decodes the slice of trace in a sample. All that it shows gets that sample's time and thread. */
 static int pt_run_slice(void *state, const struct resolved *sample, struct error *err)
 {
 	struct pt_decoding *decoding = state;

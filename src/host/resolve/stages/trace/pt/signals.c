@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "host/resolve/stages/trace/pt/packets.h"
 
-#define TSC_BITS 56 /* that a TSC packet holds */
+#define TSC_BITS 56 /* how much of the counter a TSC packet holds */
 #define MOST_TICKS_AHEAD ((int64_t)1 << 32)
 
 struct signal_reading {
@@ -156,7 +156,10 @@ static void add_outcome(struct signal_reading *reading, bool taken)
 	signal->value |= (uint64_t)taken << signal->count++;
 }
 
-/* Takes whatever comes next: asking for another kind leaves it in place. Returns the status. */
+/*
+ * Takes libipt's next item, of whichever kind: a query for the wrong kind leaves the item in place.
+ * Returns libipt's status.
+ */
 static int read_next(struct signal_reading *reading, int status)
 {
 	struct pt_event event;
@@ -219,7 +222,7 @@ void piece_decode(struct trace_piece *piece, const struct pt_setup *setup)
 	while (reading.decoder && offset < piece->bytes.size)
 		offset = pt_find_psb(piece->bytes, read_from(&reading, offset));
 	pt_qry_free_decoder(reading.decoder);
-	/* What came before the first timestamp belongs just before it. */
+	/* Signals from before the first timestamp are taken to lie just before it. */
 	for (size_t i = min_u64(piece->signals.count, 4); i-- > 1;) {
 		if (!piece->signals.items[i - 1].time)
 			piece->signals.items[i - 1].time = piece->signals.items[i].time;

@@ -1,6 +1,7 @@
 /*
- * The half of decoding that needs no code: libipt turns a piece of trace into the decisions and
- * events that it tells of. Pieces start at a PSB and do not depend on each other.
+ * The half of decoding that needs no code. libipt turns a piece of trace into signals: the branch
+ * decisions and events that the piece tells of. Pieces start at a PSB packet and do not depend on
+ * each other.
  */
 #ifndef HOST_RESOLVE_STAGES_TRACE_PT_SIGNALS_H
 #define HOST_RESOLVE_STAGES_TRACE_PT_SIGNALS_H
@@ -10,7 +11,7 @@
 #include "host/resolve/stages/trace/common/trace.h"
 
 enum signal_kind {
-	SIGNAL_SPENT,	  /* was used out of turn */
+	SIGNAL_SPENT,	  /* the walker has used it ahead of its turn */
 	SIGNAL_OUTCOMES,  /* of `count` conditional branches and returns: `value`, from bit 0 up */
 	SIGNAL_TARGET,	  /* an indirect branch went to `to` */
 	SIGNAL_INTERRUPT, /* before the instruction at `from`, control went to `to` */
@@ -18,7 +19,7 @@ enum signal_kind {
 	SIGNAL_DISABLE,	  /* a branch left what is traced, for `to` if that is known */
 	SIGNAL_PTWRITE,	  /* wrote `value`, at `to` if that is known */
 
-	/* These take effect wherever the path has got to. */
+	/* The following signals take effect at once, wherever the walker is. */
 	SIGNAL_ENABLE,	 /* tracing began at `to` */
 	SIGNAL_POSITION, /* a PSB tells that control is at `to`, or that nothing is traced */
 	SIGNAL_OVERFLOW, /* the processor dropped packets, and went on at `to` if that is known */

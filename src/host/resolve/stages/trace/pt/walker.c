@@ -9,7 +9,7 @@
 
 static const char mismatch[] = "the code does not match the trace";
 
-/* How the blocks whose target only the trace knows are shown. */
+/* The kind of branch that ends a block whose target only the trace knows. */
 static const enum branch_kind indirect_kinds[] = {
 	[END_RETURN] = BRANCH_RETURN,	   [END_INDIRECT_JUMP] = BRANCH_JUMP,
 	[END_INDIRECT_CALL] = BRANCH_CALL, [END_SYSCALL] = BRANCH_SYSCALL,
@@ -22,7 +22,7 @@ static void push_return(struct walker *walker, uint64_t address)
 	walker->return_count += walker->return_count < RETURN_STACK_SIZE;
 }
 
-/* Gives 0 when there is none. */
+/* Gives 0 when the stack of return addresses is empty. */
 static uint64_t pop_return(struct walker *walker)
 {
 	if (!walker->return_count)
@@ -207,7 +207,7 @@ static int branch_indirectly(struct walker *walker, struct error *err)
 {
 	struct signal *target = find_target(walker);
 
-	/* At the end of a trace, what was held back never came. */
+	/* The trace has ended before the target that the processor was holding back. */
 	if (!target && walker->next == walker->end) {
 		lose_track(walker);
 		return 0;
@@ -278,7 +278,7 @@ static int step_unguided(struct walker *walker, enum signal_kind due, struct err
 			 successor(walker, true), err);
 }
 
-/* Executes one block, or as much of it as was. */
+/* Executes one block, or the part of it that ran before an interruption. */
 static int step(struct walker *walker, struct error *err)
 {
 	const struct code_block *block = walker->block;
@@ -346,7 +346,10 @@ static int start_again(struct walker *walker, const struct signal *signal, struc
 	return 0;
 }
 
-/* For a signal that needs no walking to: the path is not known, or the signal is about that. */
+/*
+ * Applies a signal without following any code: the walker does not know where control is, or the
+ * signal itself tells that.
+ */
 static int act(struct walker *walker, struct error *err)
 {
 	struct signal *signal = walker->next;

@@ -1,4 +1,7 @@
-/* The half of decoding that needs the code: follows it from block to block, as signals direct. */
+/*
+ * The half of decoding that needs the code. The walker follows the code from block to block, and
+ * takes each decision from the trace's signals.
+ */
 #ifndef HOST_RESOLVE_STAGES_TRACE_PT_WALKER_H
 #define HOST_RESOLVE_STAGES_TRACE_PT_WALKER_H
 
@@ -18,14 +21,14 @@ struct walker {
 	struct signal *end;
 
 	struct code_block *block; /* where control is, during a run; NULL when that is not known */
-	bool following;		  /* between runs: it is at `address`, in `mode` */
+	bool following;		  /* between runs: control is known to be at `address`, in `mode` */
 	uint64_t address;
 	uint8_t mode;
-	bool complained; /* and has not followed any code since */
+	bool complained; /* it has reported an error, and followed no code since */
 
 	uint64_t outcomes; /* of the next branches, from bit 0 up */
 	unsigned outcome_count;
-	uint64_t trace_time; /* the latest that a signal had */
+	uint64_t trace_time; /* the latest time that a signal had */
 	uint64_t seen_until; /* a snapshot may repeat the trace up to this time */
 
 	/* The calls whose returns the processor may tell of with a single bit. */
@@ -43,7 +46,7 @@ static inline bool walker_needs_signals(const struct walker *walker)
 	return walker->next == walker->end && !walker->outcome_count;
 }
 
-/* For one that does not need signals. */
+/* Only for a walker that has signals or outcomes left. */
 static inline uint64_t walker_next_time(const struct walker *walker)
 {
 	return walker->outcome_count ? walker->trace_time : walker->next->time;

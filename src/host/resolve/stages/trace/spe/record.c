@@ -2,7 +2,7 @@
 
 #include "host/resolve/stages/trace/spe/packets.h"
 
-#define LONGEST_RECORD 2048 /* that the architecture allows */
+#define LONGEST_RECORD 2048 /* the most that the architecture allows */
 
 enum {
 	ADDRESS_INSTRUCTION,

@@ -9,9 +9,9 @@ struct spe_reader {
 
 	bool has_record;
 	struct spe_record record;
-	enum trace_break before; /* it */
-	uint64_t time;		 /* of it */
-	uint64_t latest;	 /* timestamp so far: snapshots overlap */
+	enum trace_break before; /* the break, if any, before `record` */
+	uint64_t time;		 /* of `record` */
+	uint64_t latest;	 /* the latest timestamp so far, since snapshots overlap */
 };
 
 static void *spe_create(struct trace *trace)
@@ -39,7 +39,7 @@ static uint64_t time_of(const struct spe_reader *reader)
 {
 	const struct trace *trace = reader->trace;
 
-	/* Without one, it is safest to decode last, when all code has been mapped. */
+	/* A record without a timestamp is safest decoded last, when all code has been mapped. */
 	if (!reader->record.timestamp || !trace->unit.time.valid)
 		return reader->time ? reader->time : TRACE_NEVER - 1;
 	return min_u64(time_from_counter(&trace->unit.time, reader->record.timestamp),
