@@ -1,17 +1,25 @@
-"""`make fuzz [ARGS="--seconds N TARGET..."]`: runs libFuzzer on each parser.
+"""`make fuzz [ARGS="--seconds N TARGET..."]`: fuzzes each parser, and the recorder.
 
-What it learns stays in build/fuzz/TARGET/corpus, and an input that fails is put beside that.
+What libFuzzer learns stays in build/fuzz/TARGET/corpus, and an input that fails is put beside that.
+The target `recorder` runs random combinations of options, and prints a script for each that fails.
 """
 
 import argparse
+import contextlib
 import os
+import random
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from combination_runs import Outcome, Stage, check_shares, runs_x86_programs
+from combinations import Setting, combination
 from fuzz_seeds import FUZZER, ROOT, TARGETS, make_seeds, prepare_folder
+
+RECORDER = "recorder"
 
 
 def fuzz(target: str, folder: Path, limit: str) -> str:
@@ -30,6 +38,22 @@ def fuzz(target: str, folder: Path, limit: str) -> str:
     return "\n".join([f"failed: see {work}", *lines[-40:]] if status else lines)
 
 
+def fuzz_recorder(seed: int, seconds: float) -> str:
+    """Returns lines that start with "failed" if it found something."""
+    subprocess.run(["make", "-C", ROOT, "SANITIZE=1"], stdout=subprocess.DEVNULL, check=True)
+    binary = ROOT / "build" / "sanitize" / "perflet"
+    setting = Setting(root=os.geteuid() == 0, x86=runs_x86_programs())
+    outcomes: list[Outcome] = []
+    with contextlib.closing(Stage(binary, binary, setting.x86)) as stage:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            outcomes.append(stage.run(combination(seed, len(outcomes), setting)))
+    complaints = [outcome.describe() for outcome in outcomes if outcome.failure]
+    complaints += filter(None, [check_shares(outcomes)])
+    summary = f"{len(outcomes)} combinations with --seed {seed}"
+    return "\n".join([f"failed: {summary}", *complaints]) if complaints else summary
+
+
 def build(folder: Path) -> None:
     subprocess.run(["make", "-C", ROOT, "fuzzer"], stdout=subprocess.DEVNULL, check=True)
     for seeds in folder.glob("*/seeds"):
@@ -39,17 +63,22 @@ def build(folder: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(TARGETS))
+    known = [RECORDER, *TARGETS]
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(known))
+    parser.add_argument("--seed", type=int, default=random.randrange(10**9),
+                        help="for the recorder's combinations (default: a fresh one)")
     parser.add_argument("--seconds", type=int, default=600, help="for each (default: 600)")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    if unknown := set(arguments.targets) - set(TARGETS):
-        parser.error(f"there is no target {min(unknown)}: choose from {', '.join(TARGETS)}")
-    targets, folder = arguments.targets or TARGETS, ROOT / "build" / "fuzz"
-    build(folder)
+    if unknown := set(arguments.targets) - set(known):
+        parser.error(f"there is no target {min(unknown)}: choose from {', '.join(known)}")
+    targets, folder = arguments.targets or known, ROOT / "build" / "fuzz"
+    if set(targets) != {RECORDER}:
+        build(folder)
     failed = False
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        runs = [pool.submit(fuzz, target, folder, f"-max_total_time={arguments.seconds}")
+        runs = [pool.submit(fuzz_recorder, arguments.seed, arguments.seconds) if target == RECORDER
+                else pool.submit(fuzz, target, folder, f"-max_total_time={arguments.seconds}")
                 for target in targets]
         for target, run in zip(targets, runs):
             print(f"{target}: {run.result()}", flush=True)
