@@ -13,9 +13,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import lint
+import skips
+from combination_runs import SANITIZER_OPTIONS
 
 UNIT_TIME_LIMIT = 300  # seconds for one program
-NO_TESTS_CHOSEN = 5  # an exit status of pytest
 
 
 @dataclass
@@ -29,6 +30,12 @@ class Tally:
             self.passed += 1
         else:
             self.failures.append(name)
+
+    def skip(self, name: str, reason: str) -> None:
+        if skips.is_allowed(reason):
+            self.skipped += 1
+        else:
+            self.failures.append(f"{name}: skipped, but scripts/skips.py does not allow '{reason}'")
 
     def summary(self) -> str:
         return f"{self.passed} passed, {len(self.failures)} failed, {self.skipped} skipped"
@@ -47,9 +54,11 @@ def build_everything(tally: Tally) -> None:
     """Tests that run side by side then find each binary up to date."""
     make(tally)
     for settings in sorted(Path("arch").glob("*/arch.mk")):
+        make(tally, f"ARCH={settings.parent.name}", "HOST_MODE=0", "FEATURES=none")
         make(tally, f"ARCH={settings.parent.name}", "HOST_MODE=0")
         make(tally, f"ARCH={settings.parent.name}")
     make(tally, "SANITIZE=1")
+    make(tally, "SANITIZE=thread")
 
 
 def run_linters(tally: Tally) -> None:
@@ -64,7 +73,10 @@ def count_cmocka(tally: Tally, program: str, status: int, output: str) -> None:
     passed = [name for verdict, name in verdicts if verdict == "OK"]
     failed = [name for name in started if name not in passed and name not in skipped]
     tally.passed += len(passed)
-    tally.skipped += len(skipped)
+    for name in sorted(skipped):
+        # cmocka's skip() takes no reason, so a test prints it on the line before.
+        reason = re.search(rf"^([^[\n].*)\n\[ +SKIPPED +\] {name}$", output, re.M)
+        tally.skip(f"{program}: {name}", reason[1] if reason else "")
     tally.failures += [f"{program}: {name}" for name in failed]
     if not failed and (status != 0 or not started):  # a leak, say, is reported at exit
         tally.add(program, False)
@@ -85,10 +97,12 @@ def run_unit_tests(tally: Tally) -> None:
 def count_junit(tally: Tally, report: Path) -> None:
     for case in ElementTree.parse(report).iter("testcase"):
         kinds = {child.tag for child in case}
-        if "skipped" in kinds and not kinds & {"failure", "error"}:
-            tally.skipped += 1
+        name = f"{case.get('classname')}.{case.get('name')}"
+        skipped = case.find("skipped")
+        if skipped is not None and not kinds & {"failure", "error"}:
+            is_xfail = skipped.get("type") == "pytest.xfail"
+            tally.skip(name, "xfail" if is_xfail else skipped.get("message", ""))
         else:
-            name = f"{case.get('classname')}.{case.get('name')}"
             tally.add(name, not kinds & {"failure", "error"})
 
 
@@ -102,26 +116,28 @@ def pytest(tally: Tally, report: Path, *arguments: str, **environment: str) -> N
     known = len(tally.failures)
     if report.exists():
         count_junit(tally, report)
-    if status not in (0, NO_TESTS_CHOSEN) and len(tally.failures) == known:
+    if status != 0 and len(tally.failures) == known:
         tally.add(f"pytest, which ended with status {status}", False)
 
 
 def run_end_to_end_tests(tally: Tally) -> None:
-    pytest(tally, Path("build/pytest.xml"))
+    pytest(tally, Path("build/pytest.xml"), "-m", "not threads")
 
 
 def run_sanitized_tests(tally: Tally) -> None:
-    # The sanitizers' usual exit status, 1, is one that tests expect of perflet.
     pytest(tally, Path("build/pytest-sanitized.xml"), "-m", "sanitize",
-           PERFLET=os.path.abspath("build/sanitize/perflet"), ASAN_OPTIONS="exitcode=99",
-           UBSAN_OPTIONS="exitcode=99:print_stacktrace=1")
+           PERFLET=os.path.abspath("build/sanitize/perflet"), **SANITIZER_OPTIONS)
+
+
+def run_thread_tests(tally: Tally) -> None:
+    pytest(tally, Path("build/pytest-threads.xml"), "-m", "threads", **SANITIZER_OPTIONS)
 
 
 def main() -> int:
     os.chdir(lint.ROOT)
     tally = Tally()
     for stage in (build_everything, run_linters, run_unit_tests, run_end_to_end_tests,
-                  run_sanitized_tests):
+                  run_sanitized_tests, run_thread_tests):
         start = time.monotonic()
         stage(tally)
         name = stage.__name__.replace("_", " ")

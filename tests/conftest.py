@@ -13,3 +13,11 @@ def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PERFLET_RUN_DIR", str(tmp_path / "run"))
     monkeypatch.setenv("PERFLET_CACHE_DIR", str(tmp_path / "cache"))
+
+
+def pytest_collection_modifyitems(items):
+    """`only_with(guest=["arm"])` leaves out the other values of a fixture that tests share."""
+    items[:] = [item for item in items
+                if all(item.callspec.params[name] in values
+                       for mark in item.iter_markers("only_with")
+                       for name, values in mark.kwargs.items())]

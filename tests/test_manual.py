@@ -12,6 +12,7 @@ import pytest
 
 from guests.support import boot, cross_program
 from harness import PERFLET, ROOT, build_program, need_program, perflet, run
+from needs import need_uprobes
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 COMMAND = r"""(?:^ *|\$ |\| |[ .]/|/tmp/)perflet ([a-z]+(?: (?:'[^']*'|"[^"]*"|[^|>&#'"])*)?)"""
@@ -30,8 +31,8 @@ def test_a_pages_commands_run(page, monkeypatch):
     commands = blocks(page, "sh")
     if re.search(r"(?m)^perf ", commands):
         need_program("perf")
-    if "sdt:" in commands and os.geteuid() != 0:
-        pytest.skip("probes need root")
+    if "sdt:" in commands:
+        need_uprobes()
     shutil.copy(build_program("manual_app.c"), "app")
     monkeypatch.setenv("PATH", f"{PERFLET.parent}:{os.environ['PATH']}")
     assert "no samples" not in run("sh", "-exc", commands).stderr
@@ -42,6 +43,7 @@ def test_the_commands_for_root_run_in_a_guest():
     with boot("x86_64") as guest:
         guest.put({"/bin/perflet": PERFLET, "/out/app": app})
         guest.run("./app --serve >/dev/null 2>&1 &")
+        assert pages_with("sh root")
         for page in pages_with("sh root"):
             result = guest.run("set -ex\n" + blocks(page, "sh root"), check=False)
             assert result.status == 0, f"{page}: {result.stderr}"

@@ -10,6 +10,7 @@ import tarfile
 import pytest
 
 from harness import ROOT, build_program, run
+from needs import need_namespaces
 
 MACHINE = os.uname().machine
 DOCUMENTS = ["share/man/man1/perflet.1", "share/bash-completion/completions/perflet",
@@ -79,10 +80,8 @@ def test_release_has_the_licence_of_each_linked_library(unpacked):
 
 
 def test_released_binaries_do_the_main_job_in_an_empty_chroot(unpacked):
-    as_root = [] if os.geteuid() == 0 else ["unshare", "--map-root-user"]
+    as_root = [] if os.geteuid() == 0 else need_namespaces("--map-root-user")
     chroot = [*as_root, shutil.which("chroot", path="/usr/sbin:/usr/bin"), unpacked / "bin"]
-    if run(*chroot, "/perflet", "--version", status=None).returncode != 0 and as_root:
-        pytest.skip("chroot needs root or user namespaces")
     shutil.copy(spinner(), unpacked / "bin/spin")
     assert_does_the_main_job([*chroot, "/perflet-device"], [*chroot, "/perflet"], "/spin")
 
@@ -100,10 +99,11 @@ def test_source_archive_builds_the_same_release_offline(release, tmp_path):
 
 
 def test_build_with_system_libraries_does_the_main_job():
-    for header in ("intel-pt.h", f"libunwind-{MACHINE}.h"):
+    headers = {"libipt-dev": "intel-pt.h", "libunwind-dev": f"libunwind-{MACHINE}.h"}
+    for package, header in headers.items():
         if run("gcc", "-E", "-include", header, "-xc", os.devnull, status=None,
                stdout=subprocess.DEVNULL).returncode != 0:
-            pytest.skip(f"the system has no {header}")
+            pytest.skip(f"{package} is not installed")
     make("SYSTEM_LIBS=1", "CC=gcc", "CFLAGS=-O0 -g0")
     binary = ROOT / "build/system/perflet"
     needed = re.findall(r"NEEDED.*\[(\w+)", run("readelf", "-d", binary).stdout)

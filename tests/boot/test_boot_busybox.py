@@ -109,6 +109,7 @@ def test_the_kernel_s_log_is_on_the_same_timeline(booted):
     items = script(booted.path, kind="marker")
     times = {item["text"]: item["time"] for item in items}
     lines = re.findall(r"^\[.*?\] (.*)$", booted.dmesg.split("the-boot-is-over")[0], re.M)
+    assert len(lines) > 50
     assert {line for line in lines if re.fullmatch(r"[\w :/.,=-]+", line)} <= set(times)
     assert times[f"exec {LONG_NAME[:15]}"] < times["the-boot-is-over"] < times["exec ready"]
 

@@ -39,6 +39,7 @@ def zstd(content):
 ], ids=["gzip", "zstd", "gzip in two", "gzip of a log", "noise", "terminal", "zeros after"])
 def test_recording_reads_as_the_clean_one(change):
     expected = perflet("script", "--json", written(WHOLE)).stdout
+    assert expected.count('"sample"') == 96
     assert perflet("script", "--json", "--strict", written(change(WHOLE))).stdout == expected
     assert info("in.data")["kernel"] == "6.1.0"
     piped = perflet("script", "--json", "--strict", "-", input=change(WHOLE), text=False)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LARGE_RINGS, build_program, need_program, perflet, run, script, symbols
+from harness import LARGE_RINGS, build_program, need_program, perflet, script, symbols
+from needs import need_tracepoints, need_x86_64, need_x86_programs
 from second_reader import build_sample, read, samples_of
 
 SECRET = b"correct-horse-battery-staple-7431"
@@ -16,19 +17,17 @@ SP = {"x86_64": 7, "aarch64": 31, "riscv64": 2}.get(os.uname().machine)
 def program(bits):
     if bits == 64:
         return build_program("scrub_secrets.c", "-fomit-frame-pointer", "-pthread")
-    path = build_program("scrub_secrets.c", "-fomit-frame-pointer", "-pthread", "-static",
+    need_x86_programs()
+    return build_program("scrub_secrets.c", "-fomit-frame-pointer", "-pthread", "-static",
                          compiler=need_program("i686-linux-gnu-gcc"))
-    try:
-        run(path, env={"SECRET": ""})
-    except OSError:
-        pytest.skip("this kernel runs no 32-bit x86 programs")
-    return path
 
 
 def record(name, path, *options):
     perflet("record", "-e", "cpu-clock:u", "-o", name, *LARGE_RINGS, *options, "--", path,
             SECRET.decode(), env={**os.environ, "SECRET": SECRET.decode()})
-    return list(read(Path(name).read_bytes()))
+    items = list(read(Path(name).read_bytes()))
+    assert sum(isinstance(item, dict) for item in items) >= 20
+    return items
 
 
 def holds_secret(items):
@@ -68,8 +67,7 @@ def test_secret_is_gone_and_stacks_are_the_same(bits):
 
 
 def test_data_that_the_kernel_takes_for_a_call_chain_is_gone():
-    if os.uname().machine != "x86_64":
-        pytest.skip("the program misleads the kernel on x86_64 only")
+    need_x86_64()  # only there does the program mislead the kernel
     plain = record("plain.data", program(64), "--call-graph", "fp")
     assert any(SECRET[8:16] in item["callchain"] for item in plain if isinstance(item, dict))
     assert not holds_secret(record("scrubbed.data", program(64), "--call-graph", "fp", "--scrub",
@@ -77,10 +75,10 @@ def test_data_that_the_kernel_takes_for_a_call_chain_is_gone():
 
 
 def test_fields_of_tracepoints_are_left_out():
+    need_tracepoints()
     Path(SECRET.decode()).symlink_to("/bin/true")
     arguments = ["-e", "sched:sched_process_exec", "--", "env", f"./{SECRET.decode()}"]
-    if perflet("record", *arguments, status=None).returncode:
-        pytest.skip("tracepoints are not available")
+    perflet("record", *arguments)
     assert SECRET in samples_of(Path("perflet.data").read_bytes())[-1]["raw"]
     assert "leaves out the fields" in perflet("record", "--scrub", *arguments).stderr
     samples = samples_of(Path("perflet.data").read_bytes())
@@ -89,6 +87,6 @@ def test_fields_of_tracepoints_are_left_out():
 
 
 def test_fetch_is_refused():
-    result = perflet("record", "--scrub", "--fetch", "x=%sp", "--", "true", status=None)
-    assert result.returncode and "--scrub forbids" in result.stderr
+    result = perflet("record", "--scrub", "--fetch", "x=%sp", "--", "true", status=2)
+    assert "--scrub forbids" in result.stderr
     assert not Path("perflet.data").exists()

@@ -42,7 +42,7 @@ def interrupted(seed, gap):
 def test_console_log_reads_as_the_clean_recording(log):
     Path("clean.txt").write_text(TEXT)
     Path("console log.txt").write_bytes(log)
-    assert script("--strict", "console log.txt") == script("clean.txt")
+    assert script("--strict", "console log.txt") == script("clean.txt") != []
 
 
 def test_lines_lost_together_cost_a_segment_and_are_reported():
@@ -66,6 +66,7 @@ def test_recording_survives_a_terminal():
         while data := terminal.read(4096):
             log += data
     Path("log").write_bytes(log)
+    assert recorder.returncode == 0
     samples, _, size = summary(log.decode())
     assert size == 79 * len(re.findall(rb"^\{[A-Za-z0-9+/]{76}\}\r$", log, re.M))
     read = script("--strict", "log")

@@ -99,9 +99,8 @@ def test_kprobes_give_arguments_and_results(guest):
     check_kprobes(guest)
 
 
+@pytest.mark.only_with(guest=["x86_64"])  # the other kernels name no variables
 def test_kernel_global_is_fetched_at_kprobes_and_timer_samples(guest):
-    if guest.machine.arch != "x86_64":
-        pytest.skip("this kernel's symbols leave out its variables")
     samples = record(guest, *fetching("most=@pid_max:s32"), "-e", "kprobe:do_exit,cpu-clock",
                      command="app spin")
     most = int(guest.run("cat /proc/sys/kernel/pid_max").stdout)
@@ -120,18 +119,17 @@ def test_next_run_sweeps_what_a_killed_recorder_left(guest):
     assert left.split() == ["1", "0"]
 
 
+# Without BTF, a program at a tracepoint has no registers.
+@pytest.mark.only_with(guest=["x86_64", "aarch64"])
 def test_fetch_at_a_tracepoint_keeps_its_fields(guest):
-    if word_size(guest) == 4:
-        pytest.skip("without BTF, a program at a tracepoint has no registers")
     samples = record(guest, "-e", "syscalls:sys_enter_write",
                      *fetching("text=+0($arg2):bytes[5]", "size=$arg3:u32"), command="echo hello")
     assert fetched(samples) == [{"text": b"hello".hex(), "size": 6}]
     assert samples[0]["fields"]["count"] == 6
 
 
+@pytest.mark.only_with(guest=["arm"])
 def test_thumb_code_is_refused_before_it_is_harmed(guest):
-    if guest.machine.arch != "arm":
-        pytest.skip("only arm has Thumb code")
     program = program_for("arm", "-static", "-mthumb")
     run(tool("arm", "strip"), "-o", "bare", program)
     for event in ("uprobe:/bin/thumb:handle", "sdt:/bin/bare:shop:sizes"):

@@ -3,18 +3,16 @@
 `python3 -m hardware.stepped OUT REPEATS` writes a long one, for measuring decoders.
 """
 import functools
-import platform
 import re
 import struct
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
 from hardware.made_trace import MadeTrace
 from harness import build_program, run, script
 from interop.perf_tools import perf_reads
+from needs import need_x86_64
 
 (PLAIN, NOT_TAKEN, TAKEN, JUMP, CALL, INDIRECT_JUMP, INDIRECT_CALL, RETURN, SYSCALL,
  PTWRITE) = range(10)
@@ -23,8 +21,7 @@ KINDS = {TAKEN: "conditional", JUMP: "jump", INDIRECT_JUMP: "jump", CALL: "call"
 
 
 def x86_program(source, *flags):
-    if platform.machine() != "x86_64":
-        pytest.skip("x86 programs are stepped on x86_64 only")
+    need_x86_64()
     return build_program(f"hardware/{source}", *flags)
 
 

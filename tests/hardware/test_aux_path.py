@@ -171,5 +171,5 @@ def test_mistakes_get_a_cause_and_a_remedy(guest):
     }
     result = guest.run("".join(f"{RECORD} {options} -- true 2>&1 && exit 1; echo --; "
                                for options in cases))
-    for message, expected in zip(result.stdout.split("--\n"), cases.values()):
+    for message, expected in zip(result.stdout.split("--\n")[:-1], cases.values(), strict=True):
         assert expected in message

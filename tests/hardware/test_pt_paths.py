@@ -109,7 +109,7 @@ def test_trace_of_one_thread_needs_no_times_or_switches(path):
 def test_c_and_r_choose_calls_and_returns(path, timed):
     for letters, kinds in [("c", {"call", "syscall"}), ("r", {"return", "trace_begin"})]:
         assert our_branches(f"--itrace={letters}", timed) == \
-            [branch for branch in path.branches() if branch[0] in kinds]
+            [branch for branch in path.branches() if branch[0] in kinds] != []
 
 
 def test_times_follow_the_cycle_counts(path, timed):

@@ -49,7 +49,7 @@ def test_pt_without_its_binaries_gives_errors_in_time_with_the_samples():
 def test_aux_bytes_survive_conversion(name, unit):
     path = shared_recording(name)
     converted = export("perflet", path)
-    assert buffers(export("perf", converted)) == buffers(path)
+    assert buffers(export("perf", converted)) == buffers(path) != []
     size = sum(len(data) for *_, data in buffers(path))
     aux, = info(converted)["aux"]
     assert (aux["pmu"].replace("-", "_"), aux["bytes"]) == (unit, size)
@@ -108,4 +108,4 @@ def test_machine_without_the_unit_says_so_and_what_to_use():
     environment = {**os.environ, "PERFLET_SYSFS": make_sysfs("sys", {"software": {"type": 1}})}
     message = perflet("record", "-e", "intel_pt//", "true", status=125, env=environment).stderr
     assert "no intel_pt unit" in message and "-e cpu-clock" in message
-    assert "need a hardware trace" in perflet("record", "-S", "--", "true", status=None).stderr
+    assert "need a hardware trace" in perflet("record", "-S", "--", "true", status=2).stderr

@@ -147,10 +147,12 @@ def test_scrambled_file_never_crashes(name):
 
 
 def test_perfs_closing_totals_do_not_count_losses_twice():
-    path = perf_record("--call-graph", "dwarf,8192", "-m", 4, rate=20000)
+    # The command stops perf, so that its ring overflows.
+    command = ["sh", "-c", 'kill -STOP $PPID; "$0" spin=50; kill -CONT $PPID; "$0" spin=100',
+               target()]
+    path = perf_record("--call-graph", "dwarf,8192", "-m", 4, rate=20000, command=command)
     counts = re.findall(r"Total Lost Samples: (\d+)", perf("report", "--stdio", "-i", path).stdout)
-    if counts == ["0"]:
-        pytest.skip("nothing was lost, or this perf writes no totals")
+    assert int(counts[0]) > 0
     assert info(path)["lost_by_cause"].keys() == {"ring_full"}
     assert info(path)["lost"] == pytest.approx(int(counts[0]), rel=0.1)
 

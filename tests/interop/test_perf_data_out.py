@@ -60,7 +60,7 @@ def test_header_survives_the_round_trip(name):
 
     path = shared_recording(name)
     back = round_trip(path)
-    assert header(back) == header(path)
+    assert header(back) == header(path) != []
     assert perf_reads("buildid-list", back) == perf_reads("buildid-list", path) != ""
 
 
@@ -119,6 +119,7 @@ def test_hotspot_reads_our_recording():
     if not parser:
         pytest.skip("hotspot is not installed")
     path = own_recording()
+    assert info(path)["samples"]
     exported = export("perf", path)
     counts = run(parser, "--input", exported, "--print-stats", env=offline()).stdout
     assert f"samples: {info(path)['samples']}\n" in counts
@@ -138,7 +139,7 @@ def test_samply_reads_our_recording():
 def test_unwound_export_has_call_chains_in_place_of_dumps(kind):
     path = perf_record(*DWARF)
     unwound = export(kind, "--unwound", path)
-    assert list(map(symbols, script(unwound))) == list(map(symbols, script(path)))
+    assert list(map(symbols, script(unwound))) == list(map(symbols, script(path))) != []
 
     for_perf = export("perf", unwound, output="again.data")
     assert for_perf.stat().st_size < path.stat().st_size / 20
@@ -168,6 +169,7 @@ def test_recordings_are_merged(kind):
     inputs = [perf_record(*DWARF), own_recording(),
               perf_record("-g", output="faults.data", events="page-faults:u,cpu-clock:u")]
     merged = export(kind, *inputs)
+    assert all(map(script, inputs))
     assert script("--strict", merged) == [item for path in inputs for item in script(path)]
     assert perf_samples(export("perf", merged, output="again.data")) == our_samples(merged)
 
@@ -177,7 +179,7 @@ def test_recordings_that_overlap_in_time_are_put_one_after_the_other():
     result = perflet("export", "--format", "perf", "-o", "twice.data", path, path)
     assert "times were moved" in result.stderr
     fields = "comm,tid,event,ip,sym,dso"
-    assert perf_script("twice.data", "-F", fields) == perf_script(path, "-F", fields) * 2
+    assert perf_script("twice.data", "-F", fields) == perf_script(path, "-F", fields) * 2 != ""
     assert len(perf_reads("evlist", "twice.data").splitlines()) == 1
 
 

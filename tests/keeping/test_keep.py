@@ -14,6 +14,7 @@ from harness import PERFLET, info, perflet, run, script, start_perflet, wait_unt
 from keeping.kept import (SMALL_AND_FAST, counter, folder, keeper, kill_keeper, listed, snapshots,
                           status_number)
 from keeping.kept import no_keeper_outlives_the_test  # noqa: F401
+from needs import need_root
 from recording.targets import (LONG, as_nobody, ended, go, in_chain, in_own_mounts,
                                running_target, target)
 
@@ -90,6 +91,7 @@ def test_killed_keepers_window_is_saved_by_the_next_start():
         perflet("keep", "start", "app", "-p", process.pid, *FAULTS)
         touch(process)
         before = script("keep:app")
+        assert len(before) >= 100
         kill_keeper("app")
         assert listed()["app"]["state"] == "died" and info("keep:app")["ended"] == "cut"
         perflet("keep", "start", "app", "-e", "no-such-event", "-p", process.pid, status=2)
@@ -143,8 +145,7 @@ def test_idle_event_wakes_its_keeper_at_most_once_a_second():
 
 
 def test_file_permissions_decide_who_may_read():
-    if os.geteuid() != 0:
-        pytest.skip("it takes root to be two users")
+    need_root()
     with as_nobody() as (nobody, shared), \
             running_target("touch=100", "say=done", "wait") as process:
         own = {"env": {**os.environ, "PERFLET_RUN_DIR": str(shared)}}

@@ -40,14 +40,18 @@ def test_ring_of_version_1_gives_its_samples():
 
 
 @pytest.mark.sanitize
-def test_damaged_or_cut_ring_invents_no_sample():
-    chance = random.Random(1)
+def test_damaged_or_cut_ring_invents_no_sample_and_keeps_what_is_sound():
+    chance, whole, kept = random.Random(1), lines_of("sample"), []
     for trial in range(30):
         content = image()
         at = chance.randrange(HEADER_SIZE, len(content) - 16)
         content[at:at + 16] = chance.randbytes(16)
         install(content[:at] if trial % 3 == 0 else content)
-        assert set(samples()) <= set(lines_of("sample"))
+        found = samples()
+        assert found == [sample for sample in whole if sample in found]
+        kept.append(len(found))
+    # Much of the ring is outside its window, where damage costs nothing.
+    assert min(kept) < len(whole) and kept.count(len(whole)) >= 10
 
 
 @pytest.mark.parametrize("at, message", [(8, "newer format"), (0, "damaged")])

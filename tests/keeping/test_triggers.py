@@ -8,6 +8,7 @@ import pytest
 from harness import info, perflet, script, symbols, wait_until
 from keeping.kept import counter, folder, keeper, listed, snapshots
 from keeping.kept import no_keeper_outlives_the_test  # noqa: F401
+from needs import need_tracepoints, need_uprobes
 from probes.probing import program
 from recording.targets import go, in_chain, running_target, target
 
@@ -59,8 +60,7 @@ def test_trigger_that_is_also_an_event_is_recorded_once():
 
 
 def test_sdt_probe_is_a_trigger():
-    if os.geteuid() != 0:
-        pytest.skip("it takes root to set a probe")
+    need_uprobes()
     perflet("keep", "start", "app", "--foreground", "--trigger", f"sdt:{program()}:shop:sizes",
             "--", program())
     assert counter("app", "triggers") == 2 and len(snapshots("app")) == 2  # the second is the exit
@@ -69,8 +69,7 @@ def test_sdt_probe_is_a_trigger():
 
 
 def test_crash_and_the_exit_that_follows_share_a_snapshot():
-    if os.geteuid() != 0:
-        pytest.skip("tracepoints need root")
+    need_tracepoints()
     perflet("keep", "start", "app", "--trigger", "crash", "--", "sh", "-c", "kill -SEGV $$")
     wait_until(lambda: not listed()["app"]["running"])
     assert snapshots("app") == ["app.1.data"]

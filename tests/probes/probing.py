@@ -1,11 +1,7 @@
 """tests/programs/probed.c, and the values that its source says it has."""
-import functools
 import json
-import os
 import shutil
 from pathlib import Path
-
-import pytest
 
 from harness import PROGRAMS, build_program, perflet, run, script
 
@@ -27,17 +23,6 @@ def program(*flags, **options):
 def own_copy(*flags, to="app"):
     Path(to).parent.mkdir(parents=True, exist_ok=True)
     return Path(shutil.copy(program(*flags), to)).resolve()
-
-
-@functools.cache
-def lacking(feature):
-    rows = json.loads(perflet("doctor", "--json", status=None).stdout)
-    return not any(row["works"] for row in rows if feature in row["feature"].lower())
-
-
-def need(feature):
-    if os.geteuid() or lacking(feature):
-        pytest.skip(f"{feature} needs root and a kernel that has it")
 
 
 def fetching(*fetches):

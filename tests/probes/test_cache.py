@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import PERFLET, need_program, perflet, run, start_perflet
-from probing import (address_of, check_sdt_arguments, fetched, listed, need, own_copy, program,
+from needs import need_uprobes
+from probing import (address_of, check_sdt_arguments, fetched, listed, own_copy, program,
                      record)
 
 VERSION_1 = (Path(__file__).parent / "cache_version_1.txt").read_text()
@@ -51,7 +52,7 @@ def test_version_1_cache_reads_the_same_for_ever(edit):
 
 
 def test_version_1_entries_still_record():
-    need("uprobe")
+    need_uprobes()
     binary = own_copy()
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", binary).stdout)[1]
     plant(f"perflet probe cache 1\r\n\r\nbinary {binary}\r\n"
@@ -84,8 +85,7 @@ def test_scan_agrees_with_readelf(name):
                 for provider, probe, address, semaphore, arguments in re.findall(
                     r"Provider: (\S+)\s+Name: (\S+)\s+Location: (\w+), Base: \w+, "
                     r"Semaphore: (\w+)\s+Arguments:(.*)", notes)]
-    if not expected:
-        pytest.skip(f"{binary} has no SDT notes here")
+    assert expected
     perflet("probe", "scan", binary)
     rows = [line.split() for line in cache_file().read_text().split("\n") if line[:1] == "%"]
     assert [(row[0][1:].split("=")[0], int(row[1], 16), int(row[2], 16), len(row) - 4)
@@ -152,7 +152,7 @@ def test_remove_takes_out_one_entry():
 
 
 def test_bare_name_is_accepted_only_when_it_is_unique():
-    need("uprobe")
+    need_uprobes()
     first = own_copy()
     perflet("probe", "scan", first)
     assert len(record("-e", "sdt:twice", "-e", "sdt:bank:open", command=[first])) == 3
@@ -167,7 +167,7 @@ def test_bare_name_is_accepted_only_when_it_is_unique():
 
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
 def test_rebuilt_binary_never_gets_a_stale_offset(flags):
-    need("uprobe")
+    need_uprobes()
     binary = own_copy(*flags)
     perflet("probe", "scan", binary)
     add(binary, "app:in=handle")
@@ -199,7 +199,7 @@ def test_failed_write_leaves_the_cache_as_it_was():
 
 
 def test_cache_from_unstripped_binaries_serves_stripped_ones_elsewhere(monkeypatch):
-    need("uprobe")
+    need_uprobes()
     built = own_copy(to="host/app")
     perflet("probe", "scan", built)
     add(built, "app:in=handle request->header->length served again=@served:s32")
@@ -225,7 +225,7 @@ def test_cache_is_under_xdg_cache_home_by_default(monkeypatch, tmp_path):
 
 
 def test_scanned_name_is_probed_in_the_build_that_runs():
-    need("uprobes")
+    need_uprobes()
     perflet("probe", "scan", own_copy(to="scanned/app"))
     assert len(record("-e", "sdt:shop:twice", command=[own_copy(*REBUILT)])) == 2
     assert "no probe was hit" in perflet("record", "-e", "sdt:shop:twice", "--", "true").stderr

@@ -1,15 +1,14 @@
 """--fetch and named registers at timer samples, with and without BPF."""
 import json
-import platform
 
 import pytest
 
 from harness import LARGE_RINGS, PERFLET, build_program, info, perflet, run, script
-from probing import address_of, fetched, fetching, in_function, need, program, record
+from needs import need_bpf, needs_x86_64
+from probing import address_of, fetched, fetching, in_function, program, record
 from recording.targets import share_one_cpu, with_injection
 
 SPIN = "spin"
-x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86_64's registers")
 
 
 def without_bpf(*arguments, **options):
@@ -19,7 +18,7 @@ def without_bpf(*arguments, **options):
 @pytest.mark.sanitize
 @pytest.mark.parametrize("flags", [(), ("-no-pie",)])
 def test_timer_samples_get_chains_and_globals_in_parent_and_child(flags):
-    need("bpf")
+    need_bpf()
     samples = record(*fetching("length=+8(+16($arg1)):u32", "path=+0(+8(@current)):string",
                                "served=@served:s32", "last=@table+12:s32", "tag=@header+15:string",
                                "magic=@header:bytes[3]", "word=@header", "lost=+0(@served):u8"),
@@ -39,7 +38,7 @@ def test_timer_samples_get_chains_and_globals_in_parent_and_child(flags):
 
 @pytest.mark.parametrize("flags", [(), ("-no-pie",)])
 def test_globals_of_the_command_and_its_child_do_not_wait_for_the_recorder(flags):
-    need("bpf")
+    need_bpf()
     with_injection("?poll,ppoll:delay_exit=300ms", "-e", "cpu-clock:u", "--call-graph", "none",
                    *fetching("path=+0(+8(@current)):string"), "--", program(*flags), SPIN)
     samples = script()
@@ -48,7 +47,7 @@ def test_globals_of_the_command_and_its_child_do_not_wait_for_the_recorder(flags
 
 
 def test_global_is_null_in_another_program_that_has_its_address():
-    need("bpf")
+    need_bpf()
     ours, other = program("-no-pie"), program("-no-pie", "-Wl,--build-id=0x0123456789abcdef")
     assert address_of(ours, "served") == address_of(other, "served")
     samples = record("-e", "cpu-clock:u", *fetching(f"served=@{ours}:served:s32"),
@@ -58,14 +57,14 @@ def test_global_is_null_in_another_program_that_has_its_address():
 
 @pytest.mark.parametrize("command, status", [("./missing", 127), ("/dev/null", 126)])
 def test_command_that_cannot_run_ends_a_fetch_of_globals(command, status):
-    need("bpf")
+    need_bpf()
     result = perflet("record", "-e", "cpu-clock:u", *fetching(f"served=@{program()}:served"),
                      "--", command, status=status)
     assert f"cannot run {command}" in result.stderr
 
 
 def test_fetch_applies_to_the_event_before_it():
-    need("bpf")
+    need_bpf()
     perflet("record", "-e", "cpu-clock:u", *fetching(f"served=@{program()}:served:s32"),
             "-e", "task-clock:u", "--", "sh", "-c", f"{program()} spin; true",
             preexec_fn=share_one_cpu)
@@ -74,7 +73,7 @@ def test_fetch_applies_to_the_event_before_it():
     assert seen == {("cpu-clock:u", '{"served": 42}'), ("task-clock:u", "null")}
 
 
-@x86_64_only
+@needs_x86_64
 def test_without_bpf_registers_and_the_stack_still_work():
     result = without_bpf("record", "-e", "cpu-clock:u", "--call-graph", "dwarf", "--user-regs=di",
                          *fetching("request=%di", "id=+0(%di):s32", "port=+26(%rdi):u16",
@@ -86,7 +85,7 @@ def test_without_bpf_registers_and_the_stack_still_work():
                                    "heap": None, "caller": sample["stack"][1]["address"]}
 
 
-@x86_64_only
+@needs_x86_64
 def test_without_bpf_a_stack_fetch_brings_its_own_dump():
     without_bpf("record", "-e", "cpu-clock:u", "--call-graph", "none",
                 *fetching("caller=+0(%sp)"), "--", program(), SPIN)
@@ -125,7 +124,7 @@ def test_malformed_fetch_gets_a_caret_under_the_fault(before, after, problem):
     assert (text, caret) == (f"  {before}{after}", " " * (2 + len(before)) + "^")
 
 
-@x86_64_only
+@needs_x86_64
 @pytest.mark.parametrize("options, expected", [
     (["--user-regs=di,rip"], {"user": {"di", "ip"}}),
     (["--intr-regs=AX,ip"], {"intr": {"ax", "ip"}}),
@@ -138,7 +137,7 @@ def test_registers_are_sampled_by_name(options, expected):
         assert all(names["ip"] == sample["ip"] for names in sample["regs"].values())
 
 
-@x86_64_only
+@needs_x86_64
 @pytest.mark.parametrize("option", ["--user-regs", "--intr-regs"])
 def test_question_mark_lists_registers(option):
     assert {"ax", "ip", "r15"} <= set(perflet("record", f"{option}=?").stdout.split())

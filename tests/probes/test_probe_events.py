@@ -1,19 +1,19 @@
 """uprobe: and sdt: events on a program with known values."""
 import json
-import platform
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import info, need_program, perflet, run, script, start_perflet, symbols
+from needs import need_bpf, need_uprobes, need_x86_programs
 from probing import (REQUESTS, RESULTS, RETURN_FETCHES, check_sdt_arguments, fetched, fetching,
-                     need, own_copy, program, record, request_fetches)
+                     own_copy, program, record, request_fetches)
 
 
 @pytest.fixture(autouse=True)
 def uprobes():
-    need("uprobe")
+    need_uprobes()
 
 
 def definitions_in(binary):
@@ -100,6 +100,7 @@ def test_semaphore_is_raised_in_a_process_that_is_running():
                                  stdout=subprocess.PIPE)
         recorder.stdout.readline()
     recorder.communicate("\n")
+    assert recorder.returncode == 0
     assert [sample["fields"] for sample in script()] == [{"arg1": 77}]
 
 
@@ -131,6 +132,7 @@ def test_definitions_of_a_killed_recorder_are_swept_and_those_of_a_living_one_st
     record("-e", f"uprobe:{program()}:many", command=["true"])
     assert (len(definitions_in(killed)), len(definitions_in(living))) == (0, 1)
     recorders[1].communicate()
+    assert recorders[1].returncode == 0
     assert len(script(f"{living}.data")) == 5
     assert not definitions_in(living)
 
@@ -166,15 +168,15 @@ def test_every_hit_in_a_tight_loop_is_recorded_or_counted():
     samples = record("-e", f"uprobe:{program()}:handle", *fetching("round=$arg2:s32"),
                      command=[program(), "often", "2000"])
     rounds = [sample["fetch"]["round"] for sample in samples]
-    assert rounds == sorted(set(rounds)) and len(rounds) + info("probes.data")["lost"] == 2000
+    assert rounds and rounds == sorted(set(rounds))
+    assert len(rounds) + info("probes.data")["lost"] == 2000
 
 
 def test_32_bit_program_under_a_64_bit_kernel():
-    need("bpf")
+    need_bpf()
+    need_x86_programs()
     headers = "/usr/include/" + run("gcc", "-print-multiarch").stdout.strip()
     binary = program("-static", "-idirafter", headers, compiler=need_program("i686-linux-gnu-gcc"))
-    if platform.machine() != "x86_64" or subprocess.run(["env", binary]).returncode:
-        pytest.skip("this machine cannot run x86 programs")
     samples = record("-e", f"sdt:{binary}:shop:*", "-e", f"uprobe:{binary}:handle",
                      *request_fetches(4), command=[binary])
     check_sdt_arguments(samples[:7])

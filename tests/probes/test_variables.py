@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from harness import build_program, need_program, perflet, run, script
-from probing import fetched, fetching, in_function, line_of, need, own_copy, program, record
+from needs import need_bpf, need_uprobes
+from probing import fetched, fetching, in_function, line_of, own_copy, program, record
 
 BUILDS = [("gcc", "-O2"), ("gcc", "-O0"), ("gcc", "-gdwarf-2"), ("clang", "-O2"), ("clang", "-O0")]
 
@@ -15,7 +16,7 @@ def built(source, compiler, flag):
 
 
 def at_probe(binary, definition):
-    need("uprobe")
+    need_uprobes()
     perflet("probe", "add", binary, f"app:it={definition}")
     return fetched(record("-e", f"probe:{binary}:app:it", command=[binary]))
 
@@ -56,7 +57,7 @@ def test_members_of_classes_references_and_inlined_functions():
 
 @pytest.mark.parametrize("flag", ["-O2", "-O0"])
 def test_resolve_prints_a_fetch_to_paste_at_a_probe(flag):
-    need("uprobe")
+    need_uprobes()
     binary = program(flag)
     fetch = resolve(f"{binary}:handle", "request->header->length")
     samples = record("-e", f"uprobe:{binary}:handle", *fetching(fetch), command=[binary])
@@ -64,7 +65,7 @@ def test_resolve_prints_a_fetch_to_paste_at_a_probe(flag):
 
 
 def test_resolve_prints_a_fetch_to_paste_at_timer_samples():
-    need("bpf")
+    need_bpf()
     fetch = resolve(program(), "current->header->delta")
     assert fetch == "delta=+12(+16(@current)):s16"
     samples = record(*fetching(fetch), command=[program(), "spin"])
@@ -78,7 +79,7 @@ def test_debug_file_is_found_for_a_stripped_binary():
     run("strip", binary)
     assert "no debug information" in perflet("probe", "resolve", binary, "served", status=1).stderr
     perflet("probe", "add", "--debug-dir", "debug", binary, "app:in=handle extra")
-    need("uprobe")
+    need_uprobes()
     assert fetched(record("-e", "probe:app:in", command=[binary]))[0] == {"extra": 1}
 
 
@@ -112,7 +113,7 @@ def test_malformed_definition_gets_a_caret(definition, before, after):
 @pytest.mark.sanitize
 @pytest.mark.parametrize("compiler, flag", BUILDS)
 def test_locals_agree_with_gdb(compiler, flag):
-    need("uprobe")
+    need_uprobes()
     binary = built("variables.c", compiler, flag)
     shown = run(need_program("gdb"), "-nx", "-batch", "-iex", "set debug-file-directory /none",
                 "-ex", "break *bottom", "-ex", "run",
@@ -124,6 +125,7 @@ def test_locals_agree_with_gdb(compiler, flag):
     # Before the prologue of unoptimized code, gdb reads slots that are not yet filled.
     assert found["bottom"]["depth"] == (107 + 7) * 7
     for function in ("folded", "forwards", "middle", "main"):
+        assert found[function] or (compiler, flag) == ("clang", "-O2"), function
         assert found[function].items() <= expected[function].items(), function
         # clang names registers that the call has changed, and gdb believes it.
         assert found[function] == expected[function] or (compiler, flag) == ("clang", "-O2")

@@ -11,6 +11,7 @@ import pytest
 
 from harness import (PERFLET, build_program, need_program, perflet, run, start_perflet, symbols,
                      wait_until)
+from needs import need_namespaces
 
 LONG = "60000"  # milliseconds: until a test ends it
 
@@ -70,7 +71,8 @@ def go(process):
 def attached(process, *options):
     """A recorder whose events are counting: it names its output only then."""
     with ended(start_perflet("record", "-p", process.pid, *options)) as recorder:
-        wait_until(Path("perflet.data").exists)
+        wait_until(lambda: Path("perflet.data").exists() or recorder.poll() is not None)
+        assert Path("perflet.data").exists(), f"{recorder.returncode}: {recorder.stderr.read()}"
         yield recorder
 
 
@@ -78,7 +80,7 @@ def attached(process, *options):
 def as_nobody():
     """Gives the words that run a command without privileges, and a folder with both programs."""
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-        pytest.skip("kernel.perf_event_paranoid lets only root record")
+        pytest.skip("it needs another kernel.perf_event_paranoid")
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         os.chmod(name, 0o777)
         shutil.copy(PERFLET, f"{name}/perflet")
@@ -97,7 +99,5 @@ def with_injection(fault, *arguments, only_on=None, **options):
 
 def in_own_mounts(script, *arguments, **options):
     """Runs a shell script where its mounts are its own."""
-    unshare = ["unshare", "--mount", *([] if os.geteuid() == 0 else ["--map-root-user"])]
-    if run(*unshare, "true", status=None).returncode != 0:
-        pytest.skip("mount namespaces are not allowed")
+    unshare = need_namespaces("--mount", *([] if os.geteuid() == 0 else ["--map-root-user"]))
     return run(*unshare, "sh", "-ec", script, "sh", *arguments, **options)

@@ -11,6 +11,7 @@ from recording.targets import (LONG, as_nobody, attached, ended, go, holds_sampl
                                in_own_mounts, running_target, summary, target, with_injection)
 
 FAULTS = 40000
+ENOUGH_DESCRIPTORS = 32 + 4 * os.cpu_count()
 EVERY_FAULT = ["-e", "page-faults:u", "-c", "1"]
 
 
@@ -45,6 +46,7 @@ def test_stopped_recorder_counts_each_sample_that_it_missed():
             recorder.send_signal(signal.SIGCONT)
             recorder.send_signal(signal.SIGINT)
             stderr = recorder.communicate(timeout=30)[1]
+    assert recorder.returncode == 0
     check_balance("perflet.data", produced, "ring_full")
     assert sum(summary(stderr)[:2]) == produced and "ring_full" in stderr and "-r" in stderr
 
@@ -58,6 +60,7 @@ def test_stalled_output_costs_counted_samples_and_no_metadata():
             recorder.send_signal(signal.SIGINT)
             Path("data").write_bytes(first + recorder.stdout.read())
             stderr = recorder.stderr.read().decode()
+            assert recorder.wait(30) == 0
     facts = info("data")
     assert summary(stderr)[:2] == (facts["samples"], facts["lost"])
     assert facts["lost_by_cause"]["output_slow"] > 0 and "metadata" not in facts["lost_by_cause"]
@@ -136,11 +139,12 @@ def test_closed_pipe_ends_the_recording_and_not_the_command():
     assert info("data")["ended"] == "cut" and in_chain(script("data"))
 
 
-@pytest.mark.parametrize("limit", range(4, 24, 2))
+@pytest.mark.parametrize("limit", [*range(4, 24, 2), ENOUGH_DESCRIPTORS])
 def test_too_few_descriptors_are_named_or_are_enough(limit):
     result = run("prlimit", f"--nofile={limit}", PERFLET, "record", "--", target(), "spin=10",
                  "say=finished", status=None)
-    if result.returncode == 0:
+    if result.returncode == 0 or limit == ENOUGH_DESCRIPTORS:
+        assert result.returncode == 0
         assert result.stdout == "finished\n" and in_chain(script())
     else:
         assert result.returncode == 125 and result.stdout == "" and "ulimit -n" in result.stderr
@@ -176,6 +180,7 @@ def test_recorders_that_start_together_leave_whole_files():
     for recorder in recorders:
         stderr = recorder.communicate(timeout=60)[1]
         assert recorder.returncode == 0 or "another recorder" in stderr
+    assert "perflet.data" in os.listdir()
     for name in os.listdir():
         assert info(name)["ended"] == "clean" and info(name)["damaged_bytes"] == 0
         assert "write_error" not in info(name)["lost_by_cause"]

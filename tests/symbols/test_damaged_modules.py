@@ -53,6 +53,7 @@ def test_other_modules_keep_their_stacks_and_names():
 def test_every_sample_is_still_shown_and_can_be_bundled(flags):
     path = install(shapes(*flags), "libshapes.so")
     addresses = instructions(path)[::9]
+    assert addresses
     sample_addresses(path, addresses)
     for seed in mutants(path):
         assert len(decode(timeout=20)[0]) == len(addresses), seed

@@ -31,11 +31,12 @@ class Split:
 
     def assert_found(self, *options):
         samples, warnings = decode("--no-demangle", *options)
-        assert list(map(places, samples)) == expected_places(self.original, self.addresses)
+        assert list(map(places, samples)) == expected_places(self.original, self.addresses) != []
         assert warnings == ""
 
     def assert_no_lines(self, *options):
         samples, warnings = decode(*options)
+        assert len(samples) == len(self.addresses) > 0
         assert not any("line" in frame for sample in samples for frame in sample["stack"])
         return warnings
 
@@ -106,6 +107,7 @@ def test_dwz_file_is_found(link):
     split.assert_found("--debug-dir=hidden")
     Path("hidden/common").unlink()
     samples, warnings = decode("--debug-dir=hidden")
+    assert len(samples) == len(split.addresses)
     assert "common" in warnings and all(sample["stack"][-1]["symbol"] for sample in samples)
 
 
@@ -121,7 +123,7 @@ def test_split_dwarf_is_read(compiler, version, packer):
         Path("shapes.dwo").unlink()
     addresses = instructions(whole, "_Z")
     samples = script("--no-demangle", sample_addresses("libshapes.so", addresses))
-    assert list(map(places, samples)) == expected_places(whole, addresses)
+    assert list(map(places, samples)) == expected_places(whole, addresses) != []
 
 
 def test_minidebuginfo_names_static_functions():

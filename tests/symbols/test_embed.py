@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LARGE_RINGS, PERFLET, info, need_program, perflet, run, symbols
+from harness import LARGE_RINGS, PERFLET, ROOT, info, perflet, run, symbols
+from needs import need_namespaces
 from perf_tools import perf_record
 from symbol_support import (RECORD, app, assert_known_chain, decode, install, instructions, library,
                             record, sample_addresses, shapes)
@@ -16,11 +17,11 @@ pytestmark = pytest.mark.sanitize
 
 def decode_alone(recording, *options):
     """Decodes where there is no file at all, not even the C library."""
-    wrapper = (need_program("unshare"), "--map-root-user", "--root=alone")
-    install(PERFLET, "alone/perflet")
+    wrapper = (*need_namespaces("--map-root-user"), "--root=alone")
+    # A sanitized build needs its libraries.
+    is_static = "INTERP" not in run("readelf", "-lW", PERFLET).stdout
+    install(PERFLET if is_static else ROOT / "build" / "perflet", "alone/perflet")
     install(recording, "alone/recording")
-    if run(*wrapper, "/perflet", "--version", status=None).returncode:
-        pytest.skip("needs a static build and user namespaces")
     return decode(*options, "/recording", command=(*wrapper, "/perflet"))
 
 
@@ -146,6 +147,7 @@ def test_bundle_gives_the_same_output_without_the_files(recorder):
 def test_bundle_of_a_module_that_has_only_a_path_ignores_the_hosts_file():
     path = install(shapes("-gdwarf-5"), "libshapes.so")
     expected = decode(sample_addresses(path, instructions(path)))
+    assert any("line" in sample["stack"][0] for sample in expected[0])
     perflet("export", "--format=bundle", "-o", "bundle")
     install(library(), path)
     assert decode("bundle") == expected
@@ -154,4 +156,4 @@ def test_bundle_of_a_module_that_has_only_a_path_ignores_the_hosts_file():
 def test_bundle_says_what_it_lacks():
     record_and_remove(options=())
     assert "libwork.so" in perflet("export", "--format=bundle", "-o", "bundle").stderr
-    assert info("bundle")["samples"] == info()["samples"]
+    assert info("bundle")["samples"] == info()["samples"] > 0

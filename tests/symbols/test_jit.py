@@ -1,16 +1,16 @@
 """Names from /tmp/perf-PID.map travel in the recording."""
 import os
-import platform
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import PERFLET, PROGRAMS, ROOT, build_program, need_program, perflet, run, symbols
+from needs import need_namespaces, needs_x86_64
 from recording.targets import share_one_cpu
 from symbol_support import RECORD, decode
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="jit.c writes x86_64 code")
+pytestmark = needs_x86_64  # jit.c writes its code
 
 # A file's time is that of the kernel's last tick.
 TICK = 10**7
@@ -38,6 +38,7 @@ def jit_program():
 
 
 def assert_named_for_their_time(samples, runs):
+    assert runs
     for name, first, last in runs:
         stacks = [symbols(sample) for sample in samples if first < sample["time"] < last - TICK
                   and not sample["stack"][0].get("module", "").endswith(("jit", ".so.6", "[vdso]"))]
@@ -72,9 +73,7 @@ def test_names_come_before_their_samples_in_a_pipe():
 
 
 def test_jit_in_a_container_has_its_own_pid_and_tmp():
-    wrapper = (need_program("unshare"), "--map-root-user", "--mount", "--pid", "--fork")
-    if run(*wrapper, "true", status=None).returncode:
-        pytest.skip("user namespaces are not allowed")
+    wrapper = need_namespaces("--map-root-user", "--mount", "--pid", "--fork")
     script = 'exec 3<"$0" && mount -t tmpfs none /tmp && exec /proc/self/fd/3 "$@"'
     runs = record_jit("a:first", "a:second", wrapper=(*wrapper, "sh", "-c", script))
     assert_named_for_their_time(decode()[0], runs)

@@ -9,7 +9,7 @@ import pytest
 from guests.support import boot, cross_program, glibc_files
 from guest_runner.debian import kernel
 from harness import PERFLET, need_program, perflet, run, symbols
-from probes.probing import need
+from needs import need_bpf
 from symbol_support import decode
 
 # The first reads kallsyms and gets no build ids from its kernel. The second asks through eBPF.
@@ -91,9 +91,8 @@ def make_vmlinux(kernel_run, starts, notes):
         "kernel.s", "-o", "vmlinux")
 
 
+@pytest.mark.only_with(guest=MACHINES[:1])  # the stand-in for vmlinux is made for x86_64
 def test_vmlinux_gives_lines_wherever_the_kernel_was_loaded(guest, kernel_run):
-    if guest.machine.arch != "x86_64":
-        pytest.skip("the stand-in for vmlinux is made for x86_64")
     end = kernel_run.address_of("_etext")
     own = [(frame, start) for frame, start in kernel_run.frames()
            if frame["module"] == "[kernel.kallsyms]" and start < end]
@@ -101,7 +100,7 @@ def test_vmlinux_gives_lines_wherever_the_kernel_was_loaded(guest, kernel_run):
     make_vmlinux(kernel_run, starts, kernel_run.notes)
     lines = [(frame.get("line"), starts.index(start) + 1)
              for frame, start in kernel_run.frames("--vmlinux=vmlinux") if start in starts]
-    assert len(lines) == len(own) and all(ours == known for ours, known in lines)
+    assert len(lines) == len(own) > 0 and all(ours == known for ours, known in lines)
 
     perflet("export", "--format=bundle", "--vmlinux=vmlinux", "-o", "bundle", kernel_run.recording)
     assert decode("bundle")[0] == decode("--vmlinux=vmlinux", kernel_run.recording)[0]
@@ -129,7 +128,7 @@ def test_embedded_recording_of_a_guest_decodes_without_a_sysroot(guest, tmp_path
 
 
 def test_names_are_asked_of_the_kernel_where_ebpf_is_allowed():
-    need("bpf")
+    need_bpf()
     run(need_program("strace"), "-f", "-o", "calls", "-e", "bpf", PERFLET, "record", "-e",
         "cpu-clock", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=2000")
     assert re.search(r"BPF_PROG_TEST_RUN.* = 0", Path("calls").read_text())

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PERFLET, need_program, run, start_perflet, symbols, wait_until
+from harness import PERFLET, run, start_perflet, symbols, wait_until
+from needs import need_namespaces, need_of_kernel
 from symbol_support import (RECORD, app, assert_known_chain, decode, in_module, install, library,
                             record)
 
@@ -39,6 +40,7 @@ def attach_and_finish(process, options=()):
     assert process.stdout.readline() == "ready\n"
     recorder.terminate()
     recorder.communicate()
+    assert recorder.returncode == 0
     process.communicate("\n")
 
 
@@ -106,10 +108,7 @@ def test_paths_with_spaces_and_newlines(attach):
 
 
 def private(*options):
-    command = (need_program("unshare"), "--map-root-user", "--mount", *options)
-    if run(*command, "true", status=None).returncode:
-        pytest.skip("user namespaces are not allowed")
-    return command
+    return need_namespaces("--map-root-user", "--mount", *options)
 
 
 def make_root(folder, flags):
@@ -124,7 +123,7 @@ def make_root(folder, flags):
 def test_process_in_a_chroot(flags, attach):
     """Its /bin/true is not the host's."""
     make_root("jail", flags)
-    command = (*private("--root=jail"), "/bin/true")
+    command = (*private(), "--root=jail", "/bin/true")
     if attach:
         attach_and_finish(start_app(*command, "wait", "/lib/libwork.so", "wait"))
     else:
@@ -141,8 +140,8 @@ def test_process_in_another_mount_namespace(flags, mount):
     install(app(*flags, "-DOUTER=impostor"), "view/app")
     install(library(*flags, work="impostor"), "view/libwork.so")
     os.mkdir("empty")
-    if run(*private(), "sh", "-c", f"mount {mount} view", status=None).returncode:
-        pytest.skip("this file system cannot be mounted")
+    trial = run(*private(), "sh", "-c", f"mount {mount} view", status=None)
+    need_of_kernel("such mounts", trial.returncode == 0)
     script = f"mount {mount} view && exec view/app wait $PWD/view/libwork.so wait"
     attach_and_finish(start_app(*private(), "sh", "-c", script), options=["--embed"])
     samples, warnings = decode()

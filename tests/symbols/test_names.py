@@ -28,7 +28,7 @@ def test_innermost_lines_agree_with_addr2line():
     theirs = run("addr2line", "-e", path, *map(hex, addresses)).stdout.splitlines()
     samples = script("--no-inline", sample_addresses(path, addresses))
     assert [[f"{frame['file']}:{frame['line']}" for frame in sample["stack"]]
-            for sample in samples] == [[line.split(" (")[0]] for line in theirs]
+            for sample in samples] == [[line.split(" (")[0]] for line in theirs] != []
 
 
 def assert_demangles_like_binutils(path, pattern, *flags):
@@ -66,6 +66,7 @@ def test_stripped_library_has_its_exported_names_and_no_wrong_ones():
     listed = [line.split() for line in run("nm", "-DS", "--defined-only", path).stdout.splitlines()]
     exported = [(int(row[0], 16), int(row[1], 16), row[3]) for row in listed if len(row) == 4]
     samples = script("--no-demangle", sample_addresses("stripped.so", addresses))
+    assert any(symbols(sample)[0] for sample in samples)
     for address, sample in zip(addresses, samples, strict=True):
         names = [name for start, size, name in exported if start <= address < start + size]
         assert symbols(sample)[0] in (names or [None])

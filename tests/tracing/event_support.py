@@ -1,13 +1,8 @@
 """What the tests of events, `stat` and tracepoints share."""
 import json
-import os
 from pathlib import Path
 
-import pytest
-
 from harness import build_program, perflet
-
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="tracepoints need root")
 
 
 def known_counts():

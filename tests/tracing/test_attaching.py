@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from harness import info, perflet, script, start_perflet, wait_until
+from needs import needs_root
 from recording.targets import (LONG, as_nobody, ended, go, holds_samples, in_chain, share_one_cpu,
                                target)
-from tracing.event_support import known_counts, needs_root
+from tracing.event_support import known_counts
 from tracing.traced import ready
 
 
@@ -44,7 +45,7 @@ def test_2000_short_processes_have_names_and_mappings_within_4_mib():
         assert recorder.stdout.readline() == "done\n"
         status = Path(f"/proc/{recorder.pid}/status").read_text()
         go(recorder)
-        recorder.wait()
+        assert recorder.wait() == 0
     assert int(re.search(r"VmHWM:\s+(\d+)", status)[1]) <= 4096
     assert "metadata" not in info()["lost_by_cause"]
     samples = script("--no-inline")
@@ -79,7 +80,9 @@ def test_info_shares_samples_out_by_thread_and_module_as_script_does():
     perflet("record", "--", "sh", "-c", f"{target()} spin=200; {target()} spin=100")
     samples = script()
     text = perflet("info").stdout
-    for tid in {sample["tid"] for sample in in_chain(samples)}:
+    tids = {sample["tid"] for sample in in_chain(samples)}
+    assert len(tids) == 2
+    for tid in tids:
         count = sum(sample["tid"] == tid for sample in samples)
         share = float(re.search(rf"([\d.]+)%.* \({tid}/{tid}\)", text)[1])
         assert abs(share - 100 * count / len(samples)) <= 0.1

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from tracing.event_support import make_sysfs, needs_root, with_tracefs
+from tracing.event_support import make_sysfs, with_tracefs
 from harness import PERFLET, need_program, perflet, run
+from needs import needs_root, needs_two_cpus
 
 CORE = {
     "format/event": "config:0-7,32-35", "format/umask": "config:8-15", "format/edge": "config:18",
@@ -102,7 +103,7 @@ def test_numbered_units_open_together_on_their_own_cpus():
     assert (event["type"], event["size"]) == (202, 136) and event["pid"] > 0
 
 
-@pytest.mark.skipif(os.cpu_count() < 2, reason="it needs two CPUs")
+@needs_two_cpus
 def test_generic_events_open_on_each_kind_of_core():
     sysfs = make_sysfs("sys", HYBRID)
     events = ours("{cycles,instructions},r12,cpu_atom/LLC-loads/", sysfs)

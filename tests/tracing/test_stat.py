@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from tracing.event_support import counts, known_counts, make_sysfs, needs_root, stat, with_tracefs
+from tracing.event_support import counts, known_counts, make_sysfs, stat, with_tracefs
 from harness import PERFLET, need_program, perflet, run, start_perflet
+from needs import UNITS, need_of_kernel, need_root, needs_root, needs_two_cpus
 
 GETPPID = "syscalls:sys_enter_getppid"
 
@@ -42,10 +43,9 @@ def test_filter_applies_to_the_event_before_it():
 
 
 def test_breakpoint_counts_each_store():
+    need_of_kernel("hardware breakpoints", (UNITS / "breakpoint").exists())
     address = re.search(r"(\w+) B watched", run("nm", known_counts()).stdout)[1]
     [row] = stat("-e", f"mem:0x{address}/8:w:u", known_counts(), "calls", 123)
-    if row.get("supported") is False:
-        pytest.skip("this machine has no hardware breakpoints")
     assert row["count"] == 123
 
 
@@ -68,7 +68,7 @@ def test_alias_brings_its_scale_and_unit(monkeypatch):
 
 
 @needs_root
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+@needs_two_cpus
 def test_time_off_the_pmu_is_scaled_and_kinds_of_core_add_up(monkeypatch):
     """Software events stand in for two kinds of core, each on one CPU."""
     first, second = sorted(os.sched_getaffinity(0))[:2]
@@ -143,8 +143,9 @@ def test_attaching_counts_every_thread_once(early, late):
 
 @pytest.fixture
 def as_nobody():
-    if os.geteuid() != 0 or Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
-        pytest.skip("it needs root, and kernel.perf_event_paranoid at 2")
+    need_root()
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
+        pytest.skip("it needs another kernel.perf_event_paranoid")
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         copy = shutil.copy(PERFLET, folder)

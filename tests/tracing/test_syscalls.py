@@ -1,6 +1,5 @@
 """--syscalls, against strace."""
 import json
-import platform
 import re
 import subprocess
 from collections import Counter
@@ -11,8 +10,8 @@ import pytest
 
 from guests.support import cross_program
 from harness import need_program, perflet, run, script, symbols
+from needs import need_x86_programs, needs_root
 from recording.targets import as_nobody
-from tracing.event_support import needs_root
 from tracing.traced import attach_and_finish, check_written_paths, known_calls, written_paths
 
 pytestmark = needs_root
@@ -41,6 +40,7 @@ def by_process(calls):
 
 
 def check_against_strace(calls, program):
+    assert calls
     for ours, theirs in zip(by_process(calls), straced(program), strict=True):
         # strace looks into socketcall(), and shows the call that it stands for.
         same = [call["name"] != "socketcall" for call in ours]
@@ -73,10 +73,8 @@ def test_calls_are_those_that_strace_sees_and_descriptors_have_paths(tmp_path):
 
 
 def test_32_bit_process_has_its_own_names():
+    need_x86_programs()
     program = cross_program("x86", "known_calls.c", "-static", libc="glibc")
-    if platform.machine() != "x86_64" or subprocess.run(
-            ["sh", "-c", program], stdin=subprocess.DEVNULL, capture_output=True).returncode:
-        pytest.skip("this machine does not run 32-bit x86 programs")
     check_against_strace(record("--syscalls", program=program), program)
     # 4 is write there, and stat here; 1 is write here.
     listed = record("--syscalls=write", program=program, folder="listed")
@@ -109,7 +107,7 @@ def test_long_path_is_whole_in_a_child_too(tmp_path):
 def test_descriptor_that_exec_closed_is_not_taken_for_its_successor(tmp_path):
     perflet("record", "--syscalls", "--", "/usr/bin/python3", "-Sc",
             "import os; os.open('gone', os.O_CREAT); os.execv('/bin/sh', "
-            "['sh', '-c', 'echo 123456789abcdefg >&3 2>&-; echo 123456 >kept'])", status=None)
+            "['sh', '-c', 'echo 123456789abcdefg >&3 2>&-; echo 123456 >kept'])")
     calls = script(kind="syscall")
     last_exec = max(i for i, call in enumerate(calls) if call["name"] == "execve")
     assert f"{tmp_path}/gone" not in [call.get("path") for call in calls[last_exec:]]

@@ -2,8 +2,9 @@
 import re
 from pathlib import Path
 
-from tracing.event_support import known_counts, needs_root, with_tracefs
+from tracing.event_support import known_counts, with_tracefs
 from harness import info, need_program, perflet, run, script
+from needs import needs_root
 
 pytestmark = needs_root
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import perflet, run, script, symbols, wait_until
+from needs import needs_root
 from recording.targets import as_nobody, attached, go
-from tracing.event_support import needs_root
 from tracing.traced import (LONG_LOCKS, LONG_SLEEPS, attach_and_finish, check_locks, check_sleeps,
                             known_waits, ready)
 
@@ -74,8 +74,9 @@ def test_deadlock_from_before_attaching_shows_both_locks():
         wait_until(lambda: all("futex" in (task / "wchan").read_text() for task in tasks))
         with attached(process, "--locks", "--off-cpu", "--syscalls") as recorder:
             recorder.send_signal(signal.SIGINT)
-            recorder.wait()
+            assert recorder.wait() == 0
     locks = script(kind="lock")
+    assert len(script(kind="off_cpu")) == 2
     assert {lock["comm"]: lock["name"] for lock in locks} == {"known_waits": "queue+0x40",
                                                               "holder": "table_lock"}
     for wait in locks + script(kind="off_cpu"):

@@ -34,7 +34,7 @@ def test_headers_of_real_recordings_are_those_of_perf(name):
         return [re.match(r".*?: .*?: +[0-9a-f]+ ", line)[0] for line in text.splitlines()]
 
     path = need_shared(f"recordings/{name}.data")
-    assert headers(perflet("script", path).stdout) == headers(perf_script("-f", "-i", path))
+    assert headers(perflet("script", path).stdout) == headers(perf_script("-f", "-i", path)) != []
 
 
 def test_inlined_frames_and_lines_are_laid_out_as_by_perf():
