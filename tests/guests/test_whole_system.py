@@ -1,0 +1,72 @@
+"""Recording all of a machine: a small ring that wraps, and the recorder among those it traces."""
+import pytest
+
+from combination_runs import TARGET_FLAGS
+from guests.support import boot, cross_program, shared_guest
+from harness import script
+from recording.varied import jit_names, of_type
+
+guest = shared_guest("x86_64", cpus=2)
+
+READS = 5
+OBEYING = """rm -rf /out/*; mkfifo orders answers
+    target {} obey <orders >answers & exec 3>orders 4<answers; read -r _ <&4
+    order() {{ echo "$@" >&3; read -r _ <&4; }}
+"""
+# On the target's CPU at the lowest priority, it runs little until the target rests.
+SLOW_WRITER = """keeper=$(cat /run/perflet/all/pid); taskset -p 1 $!
+    for thread in $(ls /proc/$keeper/task | grep -vx $keeper); do
+        taskset -p 1 $thread; renice -n 19 -p $thread
+    done"""
+
+
+def programs():
+    return {"/bin/target": cross_program("x86_64", "varied_target.c", *TARGET_FLAGS)}
+
+
+def check_small_ring(guest, tmp_path, hindrance=""):
+    result = guest.run(f"""{OBEYING.format("names=1000 noise=512")}
+        perflet keep start all -a --size 256K -F 249 --memory 16M || exit
+        ({hindrance or ":"}) >/dev/null || exit
+        for read in $(seq {READS}); do
+            order rename jit=150 kernel=100 jit=150; perflet keep read all -o $read
+        done
+        cat /run/perflet/all/counters; perflet keep remove all; exec 3>&-; wait""",
+                       put=programs(), get=[str(read) for read in range(1, READS + 1)])
+    counters = dict(map(str.split, result.stdout.splitlines()))
+    assert int(counters["wraps"]) >= 2
+    newest = 0
+    for read in range(1, READS + 1):
+        (tmp_path / "window").write_bytes(result.files[f"/out/{read}"])
+        samples = script("--strict", tmp_path / "window")
+        frames = [frame for sample in samples for frame in sample["stack"] if frame.get("kernel")]
+        assert len(frames) >= 20
+        assert [frame["address"] for frame in frames if "symbol" not in frame] == []
+        newest += f"hot_{read}" in jit_names(samples)
+    # The reader's own samples can fill a window.
+    assert newest > READS / 2
+
+
+@pytest.mark.parametrize("hindrance", ["", SLOW_WRITER], ids=["plain", "slow writer"])
+def test_small_ring_beside_a_jit_names_every_frame(guest, tmp_path, hindrance):
+    check_small_ring(guest, tmp_path, hindrance)
+
+
+def test_small_ring_names_every_frame_where_the_writer_must_scan_kallsyms(tmp_path):
+    with boot("x86_64", kernel="oldest", cpus=2) as old:
+        check_small_ring(old, tmp_path)
+
+
+@pytest.mark.parametrize("mode", ["record", "keep start all --foreground"])
+@pytest.mark.parametrize("option, kind", [
+    ("--locks", "lock"), ("--off-cpu", "off_cpu"), ("--syscalls", "syscall")])
+def test_recorder_s_own_waits_and_calls_are_left_out(guest, tmp_path, mode, option, kind):
+    result = guest.run(f"""rm -f perflet.data
+        perflet {mode} -a {option} --call-graph fp --memory 16M -- target lockers=2 nap=600 &
+        echo $!; wait $! || exit
+        [ -e perflet.data ] || {{ perflet keep read all -o perflet.data; perflet keep remove all; }}
+        """, put=programs())
+    items = of_type(script("--strict", guest.get("perflet.data", tmp_path / "data"), kind=None),
+                    kind)
+    assert sum(item["comm"] == "locker" for item in items) >= 5
+    assert [item for item in items if item["pid"] == int(result.stdout)][:3] == []
