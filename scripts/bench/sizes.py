@@ -5,7 +5,7 @@ from pathlib import Path
 
 from common import PERFLET, ROOT, Row, need, run
 
-DEVICE_LIMIT = 300_000
+DEVICE_LIMIT = 360_000
 FULL_LIMIT = 2_000_000
 
 

@@ -29,19 +29,28 @@ def tool(arch, name):
     return need_program(f"{setting(arch, 'triple')}-{name}")
 
 
-def make(arch, *arguments):
+def make(arch, *arguments, then=None):
+    """`then` is called before anyone else may build for `arch`."""
     tool(arch, "gcc")
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
     (ROOT / "build").mkdir(exist_ok=True)
     with open(ROOT / "build" / f"{arch}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         run("make", f"ARCH={arch}", *arguments, cwd=ROOT, env=environment, timeout=3600)
+        return then and then()
 
 
 @functools.cache
 def device_build(arch):
     make(arch, "HOST_MODE=0")
     return ROOT / "build" / f"{arch}-device" / "perflet"
+
+
+def minimal_build(arch, features, copy):
+    """Every set of features is linked to one place, so this gives a copy."""
+    binary = ROOT / "build" / f"{arch}-minimal" / "perflet"
+    return make(arch, "HOST_MODE=0", f"FEATURES={features}",
+                then=lambda: Path(shutil.copy(binary, copy)).resolve())
 
 
 @functools.cache
