@@ -2,21 +2,21 @@
 #include "cmd/boot/boot.h"
 #include "cmd/dispatch.h"
 
-extern const struct command record_command;
-extern const struct command stat_command OPTIONAL, list_command OPTIONAL, info_command OPTIONAL,
-	keep_command, boot_command, probe_command, doctor_command OPTIONAL;
+extern const struct command record_command, info_command;
+extern const struct command stat_command OPTIONAL, list_command OPTIONAL, keep_command OPTIONAL,
+	boot_command OPTIONAL, probe_command OPTIONAL, doctor_command OPTIONAL;
 extern const struct command script_command OPTIONAL, report_command OPTIONAL, top_command OPTIONAL,
 	diff_command OPTIONAL, export_command OPTIONAL;
 
-/* A device build links no host command, which leaves only its name here. */
+/* A command that a build does not link leaves only its name here. */
 const struct command_entry command_table[] = {
-	{ "record", &record_command, false }, { "stat", &stat_command, false },
-	{ "list", &list_command, false },     { "info", &info_command, false },
-	{ "keep", &keep_command, false },     { "boot", &boot_command, false },
-	{ "probe", &probe_command, false },   { "doctor", &doctor_command, false },
-	{ "script", &script_command, true },  { "report", &report_command, true },
-	{ "top", &top_command, true },	      { "diff", &diff_command, true },
-	{ "export", &export_command, true },  { 0 },
+	{ "record", &record_command, "record" }, { "stat", &stat_command, "stat" },
+	{ "list", &list_command, "list" },	 { "info", &info_command, "record" },
+	{ "keep", &keep_command, "keep" },	 { "boot", &boot_command, "boot" },
+	{ "probe", &probe_command, "probes" },	 { "doctor", &doctor_command, "doctor" },
+	{ "script", &script_command, NULL },	 { "report", &report_command, NULL },
+	{ "top", &top_command, NULL },		 { "diff", &diff_command, NULL },
+	{ "export", &export_command, NULL },	 { 0 },
 };
 
 int main(int argc, char **argv)

@@ -30,7 +30,7 @@ $(WORK)/toolchain: FORCE
 $(WORK)/flags: FORCE
 	@$(call remember,$(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS))
 
-$(WORK)/link-inputs: FORCE
+$(LINK_INPUTS): FORCE
 	@$(call remember,$(OBJECTS) $(LINK_FLAGS) $(LDFLAGS) $(HOST_LINK) $(LDLIBS))
 
 define VERSION_HEADER
@@ -61,7 +61,7 @@ $(WORK)/%.o: %.c $(WORK)/flags $(WORK)/toolchain $(CORE_READY) | $(GENERATED)
 LINKED := $(BINARY)$(if $(STRIPPED),.debug)
 RELEASE := $(WORK)/release/perflet
 $(RELEASE): private LINK_FLAGS += -s
-$(LINKED) $(RELEASE): $(OBJECTS) $(WORK)/link-inputs $(CORE_READY) $(HOST_READY)
+$(LINKED) $(RELEASE): $(OBJECTS) $(LINK_INPUTS) $(CORE_READY) $(HOST_READY)
 	@mkdir -p $(@D)
 	$(call say,LINK,$@) $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) \
 		$(OBJECTS) $(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new && mv $@.new $@

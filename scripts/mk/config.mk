@@ -6,8 +6,10 @@ include $(ARCHITECTURES:%=arch/%/arch.mk)
 HOST_MODE ?= 1
 SANITIZE ?= 0
 SYSTEM_LIBS ?= 0
-$(foreach switch,HOST_MODE SANITIZE SYSTEM_LIBS,\
+$(if $(filter 0 1 thread,$(SANITIZE)),,$(error SANITIZE must be 0, 1 or thread, not "$(SANITIZE)"))
+$(foreach switch,HOST_MODE SYSTEM_LIBS,\
 	$(if $(filter 0 1,$($(switch))),,$(error $(switch) must be 0 or 1, not "$($(switch))")))
+include scripts/mk/features.mk
 FUZZER := $(filter fuzzer,$(MAKECMDGOALS))
 ifneq ($(filter unit unit-programs fuzzer,$(MAKECMDGOALS)),)
 override SANITIZE := 1
@@ -41,11 +43,15 @@ AR = $(shell $(CC) -print-prog-name=ar)
 endif
 STRIP ?= $(shell $(CC) -print-prog-name=strip)
 
-FLAVOUR := $(if $(filter 1,$(SYSTEM_LIBS)),-system)$(if $(FUZZER),-fuzz,$(if $(filter 1,$(SANITIZE)),-sanitize))
+SANITIZED := $(if $(filter-out 0,$(SANITIZE)),-sanitize)$(if $(filter thread,$(SANITIZE)),-thread)
+FLAVOUR := $(if $(filter 1,$(SYSTEM_LIBS)),-system)$(if $(FUZZER),-fuzz,$(SANITIZED))
 MODE := $(if $(filter 0,$(HOST_MODE)),-device)
 CONFIG := $(ARCH)$(MODE)$(FLAVOUR)
 WORK := build/work/$(CONFIG)
-BINARY := build/$(if $(CHOSEN_ARCH)$(MODE),$(CONFIG)/,$(FLAVOUR:-%=%/))perflet
+# Builds with different features share their objects, and differ in what is linked.
+PRODUCT := $(if $(FEATURES_CHOSEN),$(ARCH)-minimal$(FLAVOUR),$(CONFIG))
+BINARY := build/$(if $(CHOSEN_ARCH)$(MODE),$(PRODUCT)/,$(FLAVOUR:-%=%/))perflet
+LINK_INPUTS := $(WORK)/link-inputs$(if $(FEATURES_CHOSEN),-minimal)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 \
 	-Wundef -Wpointer-arith -Wwrite-strings -Wold-style-definition -Wimplicit-fallthrough
@@ -67,6 +73,8 @@ endif
 
 ifeq ($(SANITIZE),1)
 OPTIMIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+else ifeq ($(SANITIZE),thread)
+OPTIMIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=thread
 else ifeq ($(CONFIG),$(ARCH)-device)
 SMALLEST := $(shell $(CC) -Oz -E -xc /dev/null >/dev/null 2>&1 && echo -Oz || echo -Os)
 OPTIMIZE := $(SMALLEST) -g -flto -flto-partition=one -fmerge-all-constants \

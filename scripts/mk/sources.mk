@@ -6,7 +6,7 @@ below = $(foreach f,$(sort $(wildcard $(1:%=%/*))),$(filter %.c,$f) $(call below
 # NAME.ARCHITECTURE.c and NAME.FAMILY.c are linked only into builds for it.
 OTHER_TAGS := $(filter-out $(ARCH) $($(ARCH).family),\
 	$(foreach a,$(ARCHITECTURES),$a $($a.family)))
-for_this_architecture = $(filter-out $(foreach tag,$(OTHER_TAGS),%.$(tag).c),$1)
+for_this_build = $(filter-out $(foreach tag,$(OTHER_TAGS),%.$(tag).c),$(call with_chosen_features,$1))
 
 RECORDED_ARCHITECTURES := $(ARCH) $($(ARCH).partner)
 DESCRIBED_ARCHITECTURES := $(if $(MODE),$(RECORDED_ARCHITECTURES),$(ARCHITECTURES))
@@ -14,8 +14,8 @@ DESCRIBED_ARCHITECTURES := $(if $(MODE),$(RECORDED_ARCHITECTURES),$(ARCHITECTURE
 CORE_SOURCES := $(sort $(wildcard arch/*.c $(DESCRIBED_ARCHITECTURES:%=arch/%/*.c))) \
 	$(call below,arch/$(ARCH)/native) \
 	$(filter-out $(if $(STRIPPED),,src/base/compact/%) $(if $(MUSL),,src/base/static/%),\
-		$(call for_this_architecture,$(call below,src/base src/format src/elf src/read src/device)))
-COMMAND_SOURCES := tool.c $(call for_this_architecture,\
+		$(call for_this_build,$(call below,src/base src/format src/elf src/read src/device)))
+COMMAND_SOURCES := tool.c $(call for_this_build,\
 	$(filter-out src/cmd/host/%,$(call below,src/cmd)))
 ifeq ($(HOST_MODE),1)
 HOST_SOURCES := $(call below,src/host src/cmd/host)

@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,4 +68,12 @@ int fail_with_caret(struct error *err, const char *text, const char *at, const c
 	for (const char *letter = text; letter < at; letter++)
 		column += (*letter & 0xc0) != 0x80;
 	return fail_usage(err, "%s\n%.*s\n%*s^", problem, 2 * SHOWN_AROUND_CARET, text, column, "");
+}
+
+int fail_left_out(struct error *err, const char *feature)
+{
+	error_set(err, 0, true, "this build has no '%s': use one that has it in its FEATURES",
+		  feature);
+	err->number = ENOSYS;
+	return -1;
 }

@@ -36,6 +36,9 @@ static inline int failed(void)
 /* A usage error: the problem, then `text` with a caret under `at`. Gives -1. */
 int fail_with_caret(struct error *err, const char *text, const char *at, const char *problem);
 
+/* A usage error of one line, with ENOSYS: this build was made without the feature. Gives -1. */
+int fail_left_out(struct error *err, const char *feature);
+
 /* Where work that goes on reports a warning or a step down. */
 struct notifier {
 	void (*say)(const char *message);

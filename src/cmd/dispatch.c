@@ -16,11 +16,15 @@ const struct command *command_find(const char *name, struct error *err)
 		suggestion_offer(&suggestion, entry->name);
 		if (!text_equal(entry->name, name))
 			continue;
-		if (!entry->command)
+		if (!entry->command && entry->feature) {
+			fail_left_out(err, entry->feature);
+			err->usage = false;
+		} else if (!entry->command) {
 			fail(err,
 			     "this is a device build: copy the recording to a host and run "
 			     "'perflet %s' there, with a full build",
 			     name);
+		}
 		return entry->command;
 	}
 	fail_usage(err, "unknown command '%s'", name);
@@ -83,7 +87,7 @@ int dispatch(char **words)
 		status = run(command, words + 1, &err);
 	if (status >= 0)
 		return status;
-	if (err.usage)
+	if (err.usage && err.number != ENOSYS)
 		error_append(&err, "\nsee 'perflet %s%s--help'", command ? command->name : "",
 			     command ? " " : "");
 	command_say(err.text);

@@ -7,7 +7,7 @@
 struct command_entry {
 	const char *name;	       /* NULL ends the table */
 	const struct command *command; /* NULL when this build leaves it out */
-	bool host;
+	const char *feature; /* that brings it into a device build; NULL for a host's command */
 };
 
 extern const struct command_entry command_table[];

@@ -13,10 +13,11 @@
 static void print_commands(struct printer *out, bool host)
 {
 	for (const struct command_entry *entry = command_table; entry->name; entry++) {
-		if (entry->host == host)
+		if (!entry->feature == host)
 			print_format(out, "  %-8s %s\n", entry->name,
 				     entry->command ? entry->command->summary
-						    : "(needs a full build)");
+				     : host	    ? "(needs a full build)"
+						    : "(not in this build)");
 	}
 }
 
@@ -78,6 +79,7 @@ int help_print_command(const struct command *command, struct error *err)
 {
 	struct printer out;
 	const char *lead = "usage:";
+	const char *title = "";
 
 	printer_start(&out, STDOUT_FILENO);
 	for (const char *form = command->usage; form; lead = "") {
@@ -90,11 +92,14 @@ int help_print_command(const struct command *command, struct error *err)
 		     text_ends_with(command->description, "\n") ? "" : "\n");
 	for (const struct option_group *group = command->options; group && group->options;
 	     group++) {
-		if (group->title)
-			print_format(&out, "\n%s:\n", group->title);
 		for (const struct option_spec *spec = group->options; spec->name; spec++) {
-			if (spec->help)
-				print_option(&out, spec);
+			if (!spec->help)
+				continue;
+			/* Neighbouring groups may share a title, and one with nothing to show has
+			 * none. */
+			if (group->title && !text_equal(group->title, title))
+				print_format(&out, "\n%s:\n", title = group->title);
+			print_option(&out, spec);
 		}
 	}
 	return printer_finish(&out, err);

@@ -3,11 +3,10 @@
 #define CMD_RECORD_H
 
 #include "cmd/command.h"
-#include "cmd/record_options.h"
-#include "device/recorder/recorder.h"
+#include "device/modes/record/settings.h"
 
 struct record_settings {
-	struct record_options options;
+	struct recording_settings recording;
 	const char *output; /* NULL for the default; "-" for standard output */
 	bool armor;
 	bool quiet; /* no closing line */
@@ -17,6 +16,7 @@ struct record_settings {
 int record_run(struct record_settings *settings, char *const *command, struct error *err);
 
 /* Says what was recorded and lost, and what to type next unless `path` is NULL. */
-void record_say_summary(const struct recorder *recorder, const char *path);
+void record_say_summary(const struct event_plan *plan, const struct record_outcome *outcome,
+			const char *path);
 
 #endif

@@ -19,49 +19,48 @@ static const char *const remedies[LOSS_CAUSE_COUNT] = {
 			     "raise --memory, lower -F, or give --max-rate",
 };
 
-static uint64_t explain_losses(const struct recorder *recorder)
+static void explain_losses(const struct record_outcome *outcome)
 {
-	uint64_t total = 0;
 
 	for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
-		uint64_t count = recorder->writer.totals.lost[cause];
+		uint64_t count = outcome->totals.lost[cause];
 
-		total += count;
 		if (count)
-			notify(recorder->notifier, "%" PRIu64 " lost (%s)%s%s", count,
+			notify(&command_notifier, "%" PRIu64 " lost (%s)%s%s", count,
 			       loss_cause_name(cause), remedies[cause] ? ": " : "",
 			       remedies[cause] ? remedies[cause] : "");
 	}
-	if (recorder->throttles)
-		notify(recorder->notifier,
+	if (outcome->throttles)
+		notify(&command_notifier,
 		       "the kernel paused sampling %" PRIu64
 		       " times, as it took too much CPU time\n"
 		       "lower -F, or raise kernel.perf_event_max_sample_rate",
-		       recorder->throttles);
-	return total;
+		       outcome->throttles);
 }
 
-void record_say_summary(const struct recorder *recorder, const char *path)
+void record_say_summary(const struct event_plan *plan, const struct record_outcome *outcome,
+			const char *path)
 {
-	const struct writer_totals *totals = &recorder->writer.totals;
-	const char *reason = recorder->end_reason;
-	uint64_t lost = explain_losses(recorder);
+	const struct writer_totals *totals = &outcome->totals;
+	const char *reason = outcome->end_reason;
+	uint64_t lost = writer_totals_lost(totals);
 	struct error ignored;
 	char next[MESSAGE_SIZE] = "";
 
+	explain_losses(outcome);
 	if (text_equal(reason, END_OUTPUT_FULL))
-		notify(recorder->notifier,
+		notify(&command_notifier,
 		       "stopped early: %s\nfree some space, or choose another "
 		       "place with -o",
 		       reason);
 	else if (text_equal(reason, END_READER_LEFT))
-		notify(recorder->notifier, "stopped early: %s", reason);
+		notify(&command_notifier, "stopped early: %s", reason);
 	else if (text_equal(reason, END_SIZE_LIMIT))
-		notify(recorder->notifier, "stopped at the size limit of %s",
-		       format_size(recorder->writer.size_limit).text);
-	if (recorder->events.has_probes && !totals->samples && !lost)
-		notify(recorder->notifier, "no probe was hit\nif its code ran, it may be in "
-					   "another copy or build of the file");
+		notify(&command_notifier, "stopped at the size limit of %s",
+		       format_size(outcome->size_limit).text);
+	if (plan->events.has_probes && !totals->samples && !lost)
+		notify(&command_notifier, "no probe was hit\nif its code ran, it may be in "
+					  "another copy or build of the file");
 	if (path && !path_is_standard_output(path)) {
 		const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
 
@@ -69,6 +68,6 @@ void record_say_summary(const struct recorder *recorder, const char *path)
 			    command_find("report", &ignored) ? "" : ", on a host", quote, path,
 			    quote);
 	}
-	notify(recorder->notifier, "%" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64 " bytes%s",
+	notify(&command_notifier, "%" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64 " bytes%s",
 	       totals->samples, lost, totals->bytes, next);
 }

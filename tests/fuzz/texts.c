@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cmd/dispatch.h"
-#include "device/features/aux/address_filter.h"
+#include "device/features/hardware_trace/address_filter.h"
 #include "device/features/kernel_symbols/kallsyms_scan.h"
 #include "device/features/probes/cache_file.h"
 #include "device/features/probes/sdt_operand.h"
@@ -15,6 +15,7 @@
 #include "device/kernel/fetch/expression.h"
 #include "device/kernel/procfs.h"
 #include "device/modes/boot/command_line.h"
+#include "device/modes/events.h"
 #include "format/jit_line.h"
 #include "fuzz.h"
 
@@ -45,6 +46,7 @@ void fuzz_event_syntax(struct bytes input)
 	char *text = text_of(input);
 	struct error err;
 
+	list->catalog = &linked_events;
 	event_list_parse(list, text, NULL, &err);
 	event_list_release(list);
 	free(list);
@@ -65,14 +67,14 @@ void fuzz_fetch_syntax(struct bytes input)
 
 void fuzz_address_filter(struct bytes input)
 {
-	static struct recorder recorder;
+	static char filter[PATH_SIZE];
 	char *text = text_of(input);
 	struct event_spec spec = { .pmu = "unit", .filter = text };
 	int proc = open("proc", O_PATH | O_CLOEXEC);
 	struct error err;
 
 	procfs_use(proc);
-	address_filter_translate(&recorder, &spec, &err);
+	address_filter_translate(&spec, filter, &err);
 	close(proc);
 	free(text);
 }

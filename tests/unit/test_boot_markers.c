@@ -25,15 +25,19 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 	return 0;
 }
 
-static int see_marker(struct sink *sink, const struct perf_event_header *record, struct error *err)
+/* These two stand in for the writer thread's. */
+void turn_put_name(struct writer_turn *turn, const struct name_record *name)
 {
-	struct name_record marker;
+	(void)turn;
+	marked = name->time;
+}
 
-	(void)sink;
-	(void)err;
-	assert_true(name_record_parse(record, &marker));
-	marked = marker.time;
-	return 0;
+struct turn_facts turn_facts(const struct writer_turn *turn)
+{
+	static const struct writer_totals nothing_written;
+
+	(void)turn;
+	return (struct turn_facts){ .totals = &nothing_written };
 }
 
 static void make_file(int folder, const char *path, const char *text)
@@ -47,10 +51,7 @@ static void make_file(int folder, const char *path, const char *text)
 static void test_one_late_reading_of_the_clock_moves_no_initcall(void **state)
 {
 	static struct markers markers = { .log = -1 };
-	static struct record_buffer buffer;
-	static const struct writer writer;
-	struct sink sink = { .put = see_marker };
-	const struct writer_turn turn = { .sink = &sink, .buffer = &buffer };
+
 	char path[] = "/tmp/perflet-tracefs-XXXXXX";
 	int tracefs = open(mkdtemp(path), O_DIRECTORY);
 
@@ -65,7 +66,7 @@ static void test_one_late_reading_of_the_clock_moves_no_initcall(void **state)
 		readings_before_the_late_one = late;
 		marked = 0;
 		markers.trace = tracefs;
-		markers_import(&markers, &writer, &turn);
+		markers_import(&markers, NULL);
 		assert_int_equal(marked, 7 * SECOND);
 	}
 	unlinkat(tracefs, "trace", 0);

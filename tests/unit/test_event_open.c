@@ -13,6 +13,7 @@
 
 #include "base/text.h"
 #include "device/kernel/events/event_steps.h"
+#include "device/modes/events.h"
 
 #define LINUX(major, minor) ((major)*100 + (minor))
 #define assert_contains(text, part) assert_non_null(strstr(text, part))
@@ -32,7 +33,7 @@ static struct kernel {
 	unsigned calls;
 } kernel;
 
-static struct event_list events;
+static struct event_list events = { .catalog = &linked_events };
 static struct event_opener opener;
 static struct error err;
 static char notices[4096];

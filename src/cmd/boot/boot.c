@@ -3,13 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/heap.h"
 #include "base/text.h"
 #include "cmd/dispatch.h"
-#include "cmd/record_options.h"
+#include "device/kernel/namespaces.h"
 #include "device/kernel/private_mount.h"
 #include "device/kernel/procfs.h"
 #include "device/modes/boot/capture.h"
@@ -17,7 +16,6 @@
 #include "device/modes/boot/real_init.h"
 
 #define PREFIX "perflet."
-#define FIRST_PID_NAMESPACE 0xeffffffc /* its inode, by the kernel's ABI */
 
 struct boot_settings {
 	struct capture_options capture;
@@ -109,20 +107,11 @@ static bool asks_for_command(const char *word)
 /* Returns whether it was mounted. */
 static bool reach_procfs(void)
 {
-	if (faccessat(procfs(), "self", F_OK, 0) == 0)
+	if (procfs() == PROCFS_FOREIGN || faccessat(procfs(), "self", F_OK, 0) == 0)
 		return true;
 	close(procfs());
 	procfs_use(private_mount("proc"));
 	return false;
-}
-
-/* In a container perflet may be process 1 too, and is an ordinary program. */
-static bool is_in_container(void)
-{
-	struct stat status;
-
-	return fstatat(procfs(), "self/ns/pid", &status, 0) == 0 &&
-	       status.st_ino != FIRST_PID_NAMESPACE;
 }
 
 /* What follows "--". Parsing moves the words, and may fail before it has got that far. */
@@ -192,7 +181,8 @@ void boot_take_over(char **argv)
 	if (!is_init && !names_init)
 		return;
 	hold_standard_descriptors();
-	if (!reach_procfs() || names_init || !is_in_container())
+	/* In a container perflet may be process 1 too, and is an ordinary program. */
+	if (!reach_procfs() || names_init || !namespace_has_own_pids(NULL))
 		become_init(argv, words);
 }
 

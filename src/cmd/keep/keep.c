@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cmd/record_options.h"
 #include "device/kernel/names.h"
 #include "device/kernel/signals.h"
 #include "device/modes/keep/control.h"
@@ -129,7 +128,7 @@ static int parse_trigger(void *field, const char *text, struct error *err)
 
 	if (record_option_event(field, text, err) < 0)
 		return -1;
-	arguments->items[arguments->count - 1].trigger = TRIGGER_ONLY;
+	arguments->items[arguments->count - 1].use = USE_WATCHED;
 	return 0;
 }
 
@@ -151,7 +150,7 @@ static const struct option_spec start_options[] = {
 	{ "kernel", 0, NULL, option_flag, AT(kernel), "keep tracepoints with no process" },
 	{ "machine-checks", 0, NULL, option_flag, AT(machine_checks),
 	  "keep mce:mce_record and the ras: events" },
-	{ "trigger", 0, "EVENT", parse_trigger, AT(record.events),
+	{ "trigger", 0, "EVENT", parse_trigger, AT(record.options.events),
 	  "save a snapshot at this event, or at 'oom' or 'crash'" },
 	{ "snapshots", 0, "N", parse_snapshots, AT(keep.snapshots),
 	  "save the first N (default: 8)" },

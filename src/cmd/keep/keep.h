@@ -4,13 +4,14 @@
 
 #include "cmd/command.h"
 #include "device/modes/keep/keeper.h"
+#include "device/modes/record/settings.h"
 
 struct keep_settings {
 	struct keep_options keep;
 	bool foreground;
 	bool kernel;
 	bool machine_checks;
-	struct record_options record;
+	struct recording_settings record;
 
 	bool json;
 	bool follow;

@@ -11,6 +11,7 @@
 #include "device/kernel/signals.h"
 #include "device/kernel/tracefs.h"
 #include "device/modes/keep/in_kernel.h"
+#include "device/modes/keep/triggers.h"
 
 #define MOST_INHERITED_DESCRIPTORS 1024
 
@@ -76,18 +77,23 @@ static void release_caller(const struct caller *caller)
 }
 
 /* Returns the recorder's status. The workload's is still to be waited for. */
-static int keep(struct keeper *keeper, struct record_options *options, struct workload *workload,
-		const struct caller *caller, int *signal_fd, struct error *err)
+static int keep(struct keeper *keeper, struct recording_settings *settings,
+		struct workload *workload, const struct caller *caller, int *signal_fd,
+		struct error *err)
 {
-	struct recorder *recorder = recorder_open(options, workload, &command_notifier, err);
+	const struct feature_use own = keeper_feature_use(keeper);
+	struct recorder *recorder =
+		recording_open(settings, &own, 1, workload, &command_notifier, err);
+	struct record_outcome outcome;
 	int status = -1;
 
-	if (recorder && keeper_start(keeper, err) == 0) {
-		*signal_fd = recorder->signal_fd;
+	if (recorder && keeper_start(keeper, recorder, workload, err) == 0) {
+		*signal_fd = recorder_signal_fd(recorder);
 		release_caller(caller);
 		recorder_run(recorder);
-		status = keeper_finish(keeper, err);
-		record_say_summary(recorder, NULL);
+		status = recorder_finish(recorder, &outcome, err);
+		keeper_conclude(keeper, &outcome);
+		record_say_summary(recorder_plan(recorder), &outcome, NULL);
 	}
 	recorder_close(recorder);
 	return status;
@@ -112,31 +118,33 @@ static int add_machine_checks(struct event_arguments *events, struct error *err)
 			 "build it with CONFIG_X86_MCE or CONFIG_RAS");
 }
 
-static bool has_target(const struct record_options *options)
+static bool has_target(const struct recording_settings *settings)
 {
-	const struct target_options *target = &options->target;
+	const struct target_options *target = &settings->options.target;
 
 	return target->pids.count || target->tids.count || target->cpus || target->cgroup ||
-	       options->comm;
+	       settings->comm.name;
 }
 
 static bool needs_keeper(const struct keep_settings *settings)
 {
-	const struct record_options *options = &settings->record;
+	const struct record_options *options = &settings->record.options;
 
 	for (size_t i = 0; i < options->events.count; i++) {
-		if (options->events.items[i].trigger || options->events.items[i].fetches[0])
+		if (options->events.items[i].use != USE_SAMPLED ||
+		    options->events.items[i].fetches[0])
 			return true;
 	}
-	return has_target(options) || settings->foreground || options->duration ||
-	       options->period || options->call_graph.kind > CALL_GRAPH_NONE || options->syscalls ||
-	       options->locks || options->off_cpu || !options->events.count;
+	return has_target(&settings->record) || settings->foreground || options->duration ||
+	       options->period || options->call_graph.kind > CALL_GRAPH_NONE ||
+	       settings->record.syscalls.patterns || settings->record.waits.locks ||
+	       settings->record.waits.off_cpu || !options->events.count;
 }
 
 int keep_start(struct keep_settings *settings, const char *name, char *const *command,
 	       struct error *err)
 {
-	struct record_options *options = &settings->record;
+	struct record_options *options = &settings->record.options;
 	struct caller caller = { -1, -1 };
 	struct workload workload = { 0 };
 	struct keeper keeper;
@@ -150,7 +158,7 @@ int keep_start(struct keep_settings *settings, const char *name, char *const *co
 	if (settings->kernel && (command || needs_keeper(settings)))
 		return fail_usage(err, "--kernel takes -e TRACEPOINTS, --filter and --size\n"
 				       "leave it out for a target, stacks or triggers");
-	if (!command && !has_target(options))
+	if (!command && !has_target(&settings->record))
 		options->target.all_cpus = true;
 	if (!settings->foreground && !settings->kernel) {
 		status = go_to_background(&caller, err);
@@ -160,13 +168,14 @@ int keep_start(struct keep_settings *settings, const char *name, char *const *co
 	status = command ? workload_prepare(&workload, command, false, err) : 0;
 	dup2(caller.messages, STDERR_FILENO);
 	close(caller.messages);
-	keeper_prepare(&keeper, &settings->keep, options);
+	keeper_prepare(&keeper, &settings->keep);
+	triggers_prepare(&options->events);
 	if (status == 0)
 		status = keeper_open(&keeper, name, &command_notifier, err);
 	if (status == 0)
-		status = settings->kernel
-				 ? in_kernel_start(&keeper, &options->events, err)
-				 : keep(&keeper, options, &workload, &caller, &signal_fd, err);
+		status = settings->kernel ? in_kernel_start(&keeper, &options->events, err)
+					  : keep(&keeper, &settings->record, &workload, &caller,
+						 &signal_fd, err);
 	keeper_close(&keeper);
 	workload_cancel(&workload);
 	if (status < 0)

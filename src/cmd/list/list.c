@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "cmd/command.h"
 #include "device/kernel/events/event_open.h"
-#include "device/kernel/events/event_provider.h"
 #include "device/kernel/names.h"
+#include "device/modes/events.h"
 
 #define MAX_LISTED 65536
 
@@ -120,6 +120,7 @@ static int list_run(void *context, const struct operands *operands, struct error
 
 	listing->visitor = (struct event_visitor){ add_event, &listing->events, &command_notifier };
 	listing->patterns = operands->words;
+	listing->events.catalog = &linked_events;
 	event_providers_list(&listing->visitor);
 	event_list_release(&listing->events);
 	qsort(listing->items, listing->count, sizeof(listing->items[0]), compare_events);

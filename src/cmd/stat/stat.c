@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cmd/command.h"
 #include "device/kernel/signals.h"
+#include "device/modes/events.h"
 #include "device/modes/stat/table.h"
 
 #define DEFAULT_EVENTS                                                                             \
@@ -34,7 +35,7 @@ struct stat_run {
 	int signal_fd;
 	struct target target;
 	struct printer out;
-	struct counters counters;
+	struct stat_counters counters;
 	struct event_list events;
 };
 
@@ -85,7 +86,7 @@ static int choose_events(struct stat_run *run, struct error *err)
 static int prepare(struct stat_run *run, char *const *command, struct error *err)
 {
 	const struct stat_settings *settings = run->settings;
-	struct counters *counters = &run->counters;
+	struct stat_counters *counters = &run->counters;
 
 	if (target_resolve(&run->target, &settings->target, err))
 		return -1;
@@ -97,6 +98,7 @@ static int prepare(struct stat_run *run, char *const *command, struct error *err
 	if (run->target.kind == TARGET_COMMAND)
 		run->target.ids[run->target.id_count++] = run->workload.pid;
 	run->events.command = run->target.kind == TARGET_COMMAND ? run->workload.name : NULL;
+	run->events.catalog = &linked_events;
 	run->events.pid = run->target.ids[0];
 	if ((run->signal_fd = signals_catch(err)) < 0 || choose_events(run, err))
 		return -1;

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "elf/elf_file.h"
 
+#define SYMBOL_SIZE 1024 /* room for the name of a symbol */
+
 struct binary {
 	struct elf_file elf;
 	struct elf_file

@@ -3,7 +3,6 @@
 
 #include "base/cursor.h"
 #include "device/kernel/binary.h"
-#include "device/kernel/fetch/expression.h"
 
 /* Goes through the defined symbols of every table of a binary, then those of its debug file. */
 struct walk {

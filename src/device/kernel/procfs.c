@@ -1,19 +1,49 @@
 #include "device/kernel/procfs.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/text.h"
+#include "device/kernel/private_mount.h"
 
 /* Like the current folder, which /proc this is belongs to the process. */
-static int proc_fd = -1;
+static atomic_int proc_fd = -1;
+
+/* A process has one id in each PID namespace from that of this /proc down to its own. */
+static bool shows_our_ids(int proc)
+{
+	struct line_reader status;
+	const char *line;
+
+	if (!line_reader_open(&status, proc, "self/status"))
+		return errno != ENOENT;
+	while ((line = line_reader_next(&status)) && !text_after(line, "NSpid:"))
+		continue;
+	line_reader_close(&status);
+	return !line || strchr(line, '\t') == strrchr(line, '\t');
+}
+
+/* In the /proc of another PID namespace, our ids would be those of strangers. */
+static int open_proc(void)
+{
+	int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (proc < 0 || faccessat(proc, "version", F_OK, 0) < 0 || shows_our_ids(proc))
+		return proc;
+	close(proc);
+	proc = private_mount("proc");
+	return proc < 0 ? PROCFS_FOREIGN : proc;
+}
 
 int procfs(void)
 {
-	if (proc_fd < 0)
-		proc_fd = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (proc_fd == -1)
+		proc_fd = open_proc();
 	return proc_fd;
 }
 

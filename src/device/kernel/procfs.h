@@ -7,9 +7,13 @@
 
 #define COMM_SIZE 64 /* kernel threads' names may be longer than TASK_COMM_LEN */
 
+#define PROCFS_FOREIGN (-2)
+
 /*
- * A descriptor of /proc, for openat(), which lasts as long as the process; -1 if there is none.
- * It stays usable when /proc is unmounted or the root changes.
+ * A descriptor of a /proc that shows this process's PID namespace, for openat(). It lasts as long
+ * as the process, also when /proc is unmounted or the root changes. If /proc is that of another
+ * namespace, it is a private mount, or PROCFS_FOREIGN without the right to mount. -1 if there is
+ * no /proc.
  */
 int procfs(void);
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -12,13 +13,18 @@
 #define FROM_TERMINAL 0x80
 
 /* A pipe, since a small kernel may have no signalfd(). */
-static volatile sig_atomic_t signal_pipe = -1;
-
-static volatile sig_atomic_t fatal_from; /* in seconds of the clock, or 0 */
+static atomic_int signal_pipe = -1;
+static atomic_bool stop_came;
+static atomic_int fatal_from; /* in seconds of the clock, or 0 */
 
 void signals_end_waiting(int patience)
 {
-	fatal_from = patience < 0 ? 0 : (sig_atomic_t)(clock_now() / SECOND) + patience;
+	fatal_from = patience < 0 ? 0 : (int)(clock_now() / SECOND) + patience;
+}
+
+bool signals_stop_came(void)
+{
+	return stop_came;
 }
 
 static void note_signal(int number, siginfo_t *info, void *context)
@@ -26,10 +32,12 @@ static void note_signal(int number, siginfo_t *info, void *context)
 	int saved = errno;
 	bool typed = number == SIGINT && info->si_code == SI_KERNEL;
 	uint8_t byte = (uint8_t)(number | (typed ? FROM_TERMINAL : 0));
+	bool stops = number != SIGCHLD && number != SIGUSR2;
 
 	(void)context;
-	if (fatal_from && number != SIGCHLD && number != SIGUSR2 &&
-	    clock_now() / SECOND >= (uint64_t)fatal_from) {
+	if (stops)
+		stop_came = true;
+	if (stops && fatal_from && clock_now() / SECOND >= (uint64_t)fatal_from) {
 		static const char message[] = "perflet: gave up waiting for the output's reader\n";
 
 		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);

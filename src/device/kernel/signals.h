@@ -19,6 +19,9 @@ int signals_catch(struct error *err);
 /* After `patience` seconds a stop signal ends the process at once; never, if that is negative. */
 void signals_end_waiting(int patience);
 
+/* Whether a stop signal has ever come. Any thread may ask, and nothing is used up. */
+bool signals_stop_came(void);
+
 /* Returns the requests since the last call, and passes stop signals on to the workload, if any. */
 unsigned signals_take(int fd, const struct workload *workload);
 

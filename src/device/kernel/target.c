@@ -196,18 +196,3 @@ bool target_is_alive(const struct target *target)
 	}
 	return target->kind == TARGET_SYSTEM;
 }
-
-static int count_thread(void *context, int tid)
-{
-	(void)tid;
-	++*(size_t *)context;
-	return 0;
-}
-
-size_t target_count_threads(const struct target *target)
-{
-	size_t count = 0;
-
-	target_each_thread(target, count_thread, &count);
-	return count;
-}

@@ -51,7 +51,6 @@ bool target_add_descendants(struct target *target);
  */
 int target_each_thread(const struct target *target, int (*visit)(void *context, int tid),
 		       void *context);
-size_t target_count_threads(const struct target *target);
 
 /* False once every process or thread that was named has exited. */
 bool target_is_alive(const struct target *target);

@@ -4,9 +4,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
-#include "device/kernel/events/pmu.h"
 #include "device/kernel/private_mount.h"
+#include "device/kernel/sysfs.h"
+#include "format/own_records.h"
+
+#define TRACEFS_PATH_SIZE 256
 
 static int open_root(int directory, const char *path)
 {
@@ -60,7 +64,45 @@ int tracefs_open(struct error *err)
 			  "mounted on /sys/kernel/tracing");
 }
 
-/* Its files do not tell their sizes, so they are read twice. */
+/* A line is "field:TYPE NAME;  offset:N;  size:N;  signed:N;". */
+struct tracefs_field tracefs_find_field(int tracefs, const char *path, const char *declarator)
+{
+	struct tracefs_field field = { 0 };
+	struct line_reader lines;
+
+	if (!line_reader_open(&lines, tracefs, path))
+		return field;
+	for (const char *line; !field.size && (line = line_reader_next(&lines));) {
+		if ((line = strstr(line, declarator)))
+			field = (struct tracefs_field){
+				(uint32_t)text_number_after(line, "offset:"),
+				(uint32_t)text_number_after(line, "size:")
+			};
+	}
+	line_reader_close(&lines);
+	return field;
+}
+
+struct tracefs_field tracefs_event_field(int tracefs, const char *tracepoint,
+					 const char *declarator)
+{
+	char path[TRACEFS_PATH_SIZE];
+
+	text_format(path, sizeof(path), "events/%s/format", tracepoint);
+	return tracefs_find_field(tracefs, path, declarator);
+}
+
+uint64_t tracefs_field_read(struct tracefs_field field, unsigned index, struct bytes raw)
+{
+	size_t offset = field.offset + (size_t)index * field.size;
+	uint64_t value = 0;
+
+	if (field.size && field.size <= sizeof(value) && offset + field.size <= raw.size)
+		memcpy(&value, raw.data + offset, field.size);
+	return value;
+}
+
+/* Files in tracefs do not tell their sizes, so they are read twice. */
 static int put_file(const struct tracefs_writer *writer, const char *path, struct blob_record blob,
 		    bool *points_to_text, struct error *err)
 {
@@ -99,8 +141,8 @@ static int put_header(const struct tracefs_writer *writer, const char *path, str
 int tracefs_put_format(struct tracefs_writer *writer, const char *tracepoint, uint64_t id,
 		       struct error *err)
 {
-	char path[EVENT_NAME_SIZE];
-	char system[EVENT_NAME_SIZE];
+	char path[TRACEFS_PATH_SIZE];
+	char system[TRACEFS_PATH_SIZE];
 	struct blob_record blob = { .kind = BLOB_TRACE_FORMAT, .key = id, .name = system };
 	bool points_to_text = false;
 

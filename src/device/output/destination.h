@@ -4,7 +4,7 @@
 
 #include "format/packer.h"
 
-/* The writer thread makes the calls, unless one says otherwise. All but `chunks` may be NULL. */
+/* The writer thread makes the calls. All but `chunks` may be NULL. */
 struct destination {
 	/*
 	 * A failed write ends the recording, and its errno says how: ENOSPC, EDQUOT, EFBIG and
@@ -21,13 +21,15 @@ struct destination {
 	 */
 	int (*idle)(struct destination *destination, struct error *err);
 
-	/* Set by the recorder for its last, small chunk, which may use what was held in reserve. */
-	bool ending;
-
+	/* These do not change once the writer runs, so either thread may read them. */
 	uint64_t size_limit; /* or 0 */
+	uint64_t deadline;   /* the end of --duration on CLOCK_MONOTONIC, or 0 */
 	bool armored;	     /* it takes text: each write is whole lines, and not a whole chunk */
-	bool withheld;	     /* chunks only wait in memory, so names that come sooner help nobody */
 	bool live;	     /* someone reads as it is written, and cannot look ahead for names */
+
+	/* These are the writer thread's. */
+	bool ending;   /* the last, small chunk comes, and may use the room that was held back */
+	bool withheld; /* chunks only wait in memory, so names that come sooner help nobody */
 };
 
 #endif

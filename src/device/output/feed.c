@@ -1,8 +1,13 @@
 #include "device/output/feed.h"
 
-#include "base/clock.h"
+#define MESSAGE_COST (FEED_MESSAGE_LIMIT + 16) /* in the queue, at most */
+#define MOST_UNANNOUNCED (8 * KIB)
 
-#define WAIT_FOR_ROOM (2 * MILLISECOND)
+static void wake_writer(struct feed *feed)
+{
+	feed->unannounced = 0;
+	writer_wake(feed->writer);
+}
 
 static bool seal(struct feed *feed)
 {
@@ -11,25 +16,22 @@ static bool seal(struct feed *feed)
 	if (!size)
 		return true;
 
-	void *room = staging_reserve(&feed->writer->staging, size, feed->checkpoint);
+	void *room = staging_reserve(feed->queue, size, STAGED_BATCH);
 
 	if (!room)
 		return false;
 	encoder_seal(feed->encoder, room);
-	staging_commit(&feed->writer->staging);
-	writer_wake(feed->writer);
-	feed->checkpoint = false;
-	feed->sealed_bytes += size;
+	feed->sealed += size;
+	staging_commit(feed->queue);
+	wake_writer(feed);
 	return true;
 }
 
 /* A batch that takes a sample must be sure of its place, or it would block metadata. */
 static bool admits_samples(const struct feed *feed)
 {
-	const struct staging *staging = &feed->writer->staging;
-
-	return staging_used(staging) < feed->sample_share &&
-	       staging_has_room(staging, encoder_batch_limit(feed->encoder));
+	return staging_used(feed->queue) < feed->sample_share &&
+	       staging_has_room(feed->queue, ENCODER_MAX_BATCH);
 }
 
 bool feed_put_record(struct feed *feed, const struct perf_event_header *record)
@@ -72,15 +74,24 @@ void feed_count_loss(struct feed *feed, enum loss_cause cause, uint64_t count)
 /* A batch that passes the limit is lost whole, so each takes at most half of what may be left. */
 static bool nears_size_limit(const struct feed *feed)
 {
-	const struct writer *writer = feed->writer;
+	return 2 * encoder_batch_size(feed->encoder) + feed_queued(feed) >=
+	       writer_gauges(feed->writer)->room;
+}
 
-	return 2 * encoder_batch_size(feed->encoder) + staging_used(&writer->staging) >=
-	       writer->room;
+/* The kernel's samples fit, but a feature may have made this one, or added to it. */
+static void shorten_dump(const struct sample_layout *layout, struct sample *sample)
+{
+	uint64_t size = sample_size(layout, sample);
+	uint64_t excess = align_up(size - min_u64(size, RECORD_MAX_SIZE), 8);
+
+	sample->stack_room -= min_u64(excess, sample->stack_room);
+	sample->stack.size = min_u64(sample->stack.size, sample->stack_room);
 }
 
 void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
-		     const struct sample *sample)
+		     struct sample *sample)
 {
+	shorten_dump(layout, sample);
 	feed->puts++;
 	while (admits_samples(feed)) {
 		if (feed->has_losses)
@@ -108,39 +119,45 @@ bool feed_flush(struct feed *feed)
 	return seal(feed) && !feed->has_losses;
 }
 
-void feed_flush_waiting(struct feed *feed)
+/* An entry other than a batch leaves room for the open batch, however large that gets. */
+static bool queue_note(struct feed *feed, uint32_t kind, const void *data, size_t size)
 {
-	while (!feed_flush(feed))
-		clock_sleep(WAIT_FOR_ROOM);
+	if (!staging_has_room(feed->queue, ENCODER_MAX_BATCH + MESSAGE_COST))
+		return false;
+	memcpy(staging_reserve(feed->queue, size, kind), data, size);
+	staging_commit(feed->queue);
+	return true;
+}
+
+bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t size)
+{
+	bool queued = queue_note(feed, STAGED_MESSAGE + (uint32_t)addressee, message, size);
+
+	feed->unannounced += size;
+	if (!queued || feed->unannounced > MOST_UNANNOUNCED)
+		wake_writer(feed);
+	return queued;
 }
 
 bool feed_start_segment(struct feed *feed, bool checkpoint)
 {
-	if (!admits_samples(feed) || !feed_flush(feed))
+	if (!admits_samples(feed) || !feed_flush(feed) ||
+	    (checkpoint && !queue_note(feed, STAGED_CHECKPOINT, "", 0)))
 		return false;
 	encoder_start_segment(feed->encoder);
-	feed->checkpoint |= checkpoint;
 	return true;
 }
 
-static int put_waiting(struct sink *sink, const struct perf_event_header *record, struct error *err)
+void feed_start(struct feed *feed, struct encoder *encoder, struct writer *writer, bool live)
 {
-	(void)err;
-	while (!feed_put_record(CONTAINER_OF(sink, struct feed, sink), record))
-		clock_sleep(WAIT_FOR_ROOM);
-	return 0;
-}
-
-void feed_start(struct feed *feed, struct encoder *encoder, struct writer *writer)
-{
-	size_t size = writer->staging.size;
+	struct staging *queue = writer_queue(writer);
 
 	*feed = (struct feed){
 		.encoder = encoder,
 		.writer = writer,
-		/* Storage stalls and catches up. A slow reader stays slow, and wants recent
-		   samples. */
-		.sample_share = writer->destination->live ? size / 4 * 3 : size,
-		.sink.put = put_waiting,
+		.queue = queue,
+		/* Storage stalls and catches up. A slow reader stays slow, and wants fresh samples.
+		 */
+		.sample_share = live ? queue->size / 4 * 3 : queue->size,
 	};
 }

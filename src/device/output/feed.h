@@ -1,6 +1,7 @@
 /*
- * The drain thread's end of the output: codes records and queues them for the writer. When the
- * writer falls behind, samples are dropped and counted first, and the room left is metadata's.
+ * The drain thread's end of the output: codes records into batches and queues them for the writer.
+ * Nothing here waits. When the writer falls behind, samples are dropped and counted first, and the
+ * room that is left is for metadata, which is refused and never dropped.
  */
 #ifndef DEVICE_OUTPUT_FEED_H
 #define DEVICE_OUTPUT_FEED_H
@@ -8,40 +9,55 @@
 #include "device/output/writer.h"
 #include "format/encoder.h"
 
+#define FEED_MESSAGE_LIMIT 64 /* bytes */
+
 struct feed {
 	struct encoder *encoder;
 	struct writer *writer;
-	size_t sample_share; /* of the staging queue */
+	struct staging *queue;
+	size_t sample_share; /* of the queue */
 
-	/* For synthesized metadata, which cannot stay in a ring: it waits until there is room. */
-	struct sink sink;
-
-	uint64_t time;			 /* of the newest record, for losses */
+	uint64_t time;			 /* of the newest record; the owner keeps it, for losses */
 	uint64_t lost[LOSS_CAUSE_COUNT]; /* not yet in the stream */
 	uint64_t loss_count;		 /* from the start */
-	bool has_losses;
-	bool checkpoint; /* the open batch is one */
-	uint64_t puts;	 /* counts records, to tell whether anything is happening */
-	uint64_t sealed_bytes;
+	bool has_losses;		 /* some are not yet in the stream */
+	uint64_t puts;			 /* counts records, to tell whether anything is happening */
+	size_t sealed;			 /* bytes of all batches so far; it may wrap */
+	size_t unannounced;		 /* bytes of messages since the writer was last woken */
 };
 
-void feed_start(struct feed *feed, struct encoder *encoder, struct writer *writer);
+/* `live` is the destination's. */
+void feed_start(struct feed *feed, struct encoder *encoder, struct writer *writer, bool live);
 
+/*
+ * Adds the sample, or counts it as lost. Where it is too large for a record, its stack dump is
+ * shortened, as the kernel does it.
+ */
 void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
-		     const struct sample *sample);
+		     struct sample *sample);
 
-/* Returns false, and counts nothing, when there is no room for it now. */
+/* Returns false, and counts nothing, when there is no room for the record now. */
 bool feed_put_record(struct feed *feed, const struct perf_event_header *record);
 
 void feed_count_loss(struct feed *feed, enum loss_cause cause, uint64_t count);
 
-/* Hands the open batch to the writer. Returns false when there is no room for it now. */
+/*
+ * Queues a message, which the writer gets before the open batch and after all that was flushed. It
+ * does not wake the writer. Returns false when there is no room now.
+ */
+bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t size);
+
+/* Hands the open batch, and the losses so far, to the writer. False when there is no room now. */
 bool feed_flush(struct feed *feed);
 
-/* Flushes, losses included, however long that takes. */
-void feed_flush_waiting(struct feed *feed);
-
-/* Flushes and starts a segment, unless there is no room now. */
+/* Flushes and starts a segment, and with it a checkpoint if asked. False if there is no room now.
+ */
 bool feed_start_segment(struct feed *feed, bool checkpoint);
+
+/* The bytes of the batches that wait for the writer, or that it is writing. */
+static inline size_t feed_queued(const struct feed *feed)
+{
+	return feed->sealed - writer_gauges(feed->writer)->taken;
+}
 
 #endif

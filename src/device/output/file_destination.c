@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -14,8 +16,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
+#include "device/kernel/signals.h"
 
 #define SYNC_PERIOD SECOND
+
+/* How long a reader may take nothing once the recording is to end. A piece needs 4.3 s at 9600
+ * baud. */
+#define READER_PATIENCE_MS 5000
+#define READER_POLL_MS 250
 /* What is left to the device: 2% of its file system within these bounds, and this much RAM. */
 #define LEAST_SPARE_SPACE (32 * KIB)
 #define MOST_SPARE_SPACE (16 * MIB)
@@ -61,6 +69,39 @@ static int commit_if_asked(struct file_destination *file, struct error *err)
 	return atomic_exchange(&file->commit_asked, false) ? file_destination_commit(file, err) : 0;
 }
 
+static bool is_time_to_end(const struct destination *destination)
+{
+	return signals_stop_came() ||
+	       (destination->deadline && clock_now() >= destination->deadline);
+}
+
+/*
+ * A reader may stall for as long as it likes, until a signal or --duration ends the recording. A
+ * piece of PIPE_BUF never blocks after poll() has found room.
+ */
+static int write_to_reader(struct file_destination *file, struct bytes chunk, struct error *err)
+{
+	while (chunk.size && file->stalled_ms < READER_PATIENCE_MS) {
+		size_t size = min_u64(chunk.size, PIPE_BUF);
+
+		if (poll(&(struct pollfd){ .fd = file->fd, .events = POLLOUT }, 1,
+			 READER_POLL_MS) == 0) {
+			file->stalled_ms += is_time_to_end(&file->destination) ? READER_POLL_MS : 0;
+			continue;
+		}
+		if (!file_write_all(file->fd, chunk.data, size))
+			return fail_to_write(file, errno, err);
+		file->stalled_ms = 0;
+		chunk = (struct bytes){ chunk.data + size, chunk.size - size };
+	}
+	if (!chunk.size)
+		return 0;
+	return fail(err,
+		    "gave up waiting for the output's reader, which took nothing for %d s\n"
+		    "the recording is cut there; start the reader sooner, or record to a file",
+		    READER_PATIENCE_MS / 1000);
+}
+
 static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error *err)
 {
 	struct file_destination *file =
@@ -68,6 +109,8 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 
 	if (commit_if_asked(file, err) < 0)
 		return -1;
+	if (file->destination.live)
+		return write_to_reader(file, chunk, err);
 	if (file->regular && !file->destination.ending &&
 	    !leaves_enough_space(file->fd, chunk.size))
 		return fail_to_write(file, ENOSPC, err);

@@ -19,6 +19,8 @@ struct file_destination {
 	bool ever_synced;
 	uint64_t size;
 	uint64_t synced_at;
+	unsigned stalled_ms; /* for which a reader has taken nothing, though the recording is to end
+			      */
 	char provisional_path[PATH_SIZE];
 };
 

@@ -3,7 +3,7 @@
 /* Entries never wrap, and the head never catches up with the tail. */
 struct entry_header {
 	uint32_t size; /* or WRAPPED: the next entry is at the start */
-	uint32_t checkpoint;
+	uint32_t kind;
 };
 
 #define WRAPPED UINT32_MAX
@@ -45,14 +45,14 @@ bool staging_has_room(const struct staging *staging, size_t size)
 	return find_room(staging, size) != NO_ROOM;
 }
 
-void *staging_reserve(struct staging *staging, size_t size, bool checkpoint)
+void *staging_reserve(struct staging *staging, size_t size, uint32_t kind)
 {
 	size_t offset = find_room(staging, size);
 
 	if (offset == NO_ROOM)
 		return NULL;
 	header_at(staging, staging->head)->size = WRAPPED;
-	*header_at(staging, offset) = (struct entry_header){ (uint32_t)size, checkpoint };
+	*header_at(staging, offset) = (struct entry_header){ (uint32_t)size, kind };
 	staging->reserved_at = offset;
 	return header_at(staging, offset) + 1;
 }
@@ -72,8 +72,7 @@ bool staging_front(struct staging *staging, struct staged *entry)
 
 	const struct entry_header *header = header_at(staging, staging->tail);
 
-	*entry =
-		(struct staged){ { (const void *)(header + 1), header->size }, header->checkpoint };
+	*entry = (struct staged){ header->kind, { (const void *)(header + 1), header->size } };
 	return true;
 }
 

@@ -1,4 +1,7 @@
-/* The queue of sealed batches from the drain thread to the writer thread. It takes no lock. */
+/*
+ * The queue from the drain thread, its only producer, to the writer thread, its only consumer.
+ * Entries arrive in the order that they were committed. It takes no lock.
+ */
 #ifndef DEVICE_OUTPUT_STAGING_H
 #define DEVICE_OUTPUT_STAGING_H
 
@@ -6,6 +9,7 @@
 
 #include "base/common.h"
 
+/* Set `memory`, aligned to 8, and `size`. The rest starts as zeros. */
 struct staging {
 	uint8_t *memory;
 	size_t size;	    /* a multiple of 8 */
@@ -14,20 +18,29 @@ struct staging {
 	size_t reserved_at; /* the producer's */
 };
 
+enum staged_kind {
+	STAGED_BATCH,	   /* records, as the encoder sealed them */
+	STAGED_CHECKPOINT, /* empty: what follows must not depend on what came before */
+	STAGED_MESSAGE,	   /* and up: a message for addressee number `kind - STAGED_MESSAGE` */
+};
+
 struct staged {
-	struct bytes batch;
-	bool checkpoint;
+	uint32_t kind;
+	struct bytes data; /* aligned to 8 */
 };
 
 /* The bytes in use. */
 size_t staging_used(const struct staging *staging);
 
-/* The producer's side. staging_reserve() gives NULL when there is no room. */
+/*
+ * The producer's side. staging_reserve() gives room for an entry of `size` bytes, or NULL. The
+ * consumer sees the entry after staging_commit().
+ */
 bool staging_has_room(const struct staging *staging, size_t size);
-void *staging_reserve(struct staging *staging, size_t size, bool checkpoint);
+void *staging_reserve(struct staging *staging, size_t size, uint32_t kind);
 void staging_commit(struct staging *staging);
 
-/* The consumer's side. An entry stays until staging_pop(). */
+/* The consumer's side. The oldest entry stays, unchanged, until staging_pop(). */
 bool staging_front(struct staging *staging, struct staged *entry);
 void staging_pop(struct staging *staging);
 

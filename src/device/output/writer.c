@@ -1,22 +1,59 @@
 #include "device/output/writer.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/auxv.h>
 
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "format/container/armor.h"
 #include "format/encoder.h"
 
 #define STACK_SIZE (96 * KIB)
 #define SUPPLEMENTS_SIZE (BLOB_PIECE_SIZE + 8 * KIB)
 #define ENDING_RESERVE 640 /* under a size limit, for the last chunk */
+/* Wherever its head is, an empty queue of this size has room for a batch and a message. */
+#define LEAST_QUEUE (2 * ENCODER_MAX_BATCH + KIB)
 
-size_t writer_memory(size_t batch_limit)
+struct writer_turn {
+	struct bytes batch;
+	bool last;
+	bool hurried;
+	struct sink sink;
+	struct builder supplements; /* records that wait to be written as one chunk */
+	struct record_buffer *buffer;
+};
+
+struct writer {
+	struct writer_setup setup;
+	struct staging queue;
+	struct writer_gauges gauges;
+	sem_t wake;
+	atomic_bool finishing;
+	atomic_bool stopped;
+	struct error failure; /* set before `stopped`, and never changed */
+
+	/* The drain thread's. */
+	void *stack;
+	pthread_t thread;
+	bool running;
+
+	/* The writer thread's, until it has been joined. */
+	struct writer_turn turn;
+	struct writer_totals totals;
+	uint64_t unreported[LOSS_CAUSE_COUNT]; /* losses that no written record tells of */
+	uint64_t supplement_bytes;	       /* since the last checkpoint */
+	struct packer *packer;
+	struct chunk_sink counted;
+	struct armor armor;
+};
+
+static struct writer *writer_of(const struct writer_turn *turn)
 {
-	return packer_memory(batch_limit) + STACK_SIZE + SUPPLEMENTS_SIZE +
-	       sizeof(struct record_buffer);
+	return CONTAINER_OF(turn, struct writer, turn);
 }
 
 static void stop(struct writer *writer, const struct error *why)
@@ -29,87 +66,153 @@ static void stop(struct writer *writer, const struct error *why)
 
 static void publish_room(struct writer *writer)
 {
-	uint64_t used = writer->totals.bytes + ENDING_RESERVE;
+	uint64_t limit = writer->setup.size_limit;
+	uint64_t used = min_u64(writer->totals.bytes + ENDING_RESERVE, limit);
 
-	writer->room =
-		writer->size_limit
-			? min_u64(writer->size_limit - min_u64(used, writer->size_limit), SIZE_MAX)
-			: SIZE_MAX;
+	writer->gauges.room = limit ? min_u64(limit - used, SIZE_MAX) : SIZE_MAX;
 }
 
 static int write_counted(struct chunk_sink *sink, struct bytes chunk, struct error *err)
 {
 	struct writer *writer = CONTAINER_OF(sink, struct writer, counted);
-	struct destination *destination = writer->destination;
+	struct destination *destination = writer->setup.destination;
 	size_t size = destination->armored ? armor_size(chunk.size) : chunk.size;
 
-	if (size > writer->room && !destination->ending)
+	if (size > writer->gauges.room && !destination->ending)
 		return fail_errno(err, EFBIG, "the recording has reached its size limit");
 	if (destination->armored ? armor_write(&writer->armor, chunk, &destination->chunks, err) < 0
 				 : destination->chunks.write(&destination->chunks, chunk, err) < 0)
 		return -1;
 	writer->totals.bytes += size;
-	writer->sent += size;
+	writer->gauges.written += size;
 	publish_room(writer);
 	return 0;
 }
 
-static void flush_supplements(struct writer *writer)
+static void write_waiting_records(struct writer *writer, enum packed_records kind)
 {
-	struct bytes records = { writer->supplements.data, writer->supplements.size };
+	struct builder *waiting = &writer->turn.supplements;
 	struct error err;
 
-	/* After a limit was hit, the names for what was written may still fit. */
-	if (records.size && !writer_failed(writer) &&
-	    packer_write_records(writer->packer, PACKED_SUPPLEMENT, records, &writer->counted,
+	if (packer_write_records(writer->packer, kind,
+				 (struct bytes){ waiting->data, waiting->size }, &writer->counted,
 				 &err) < 0)
 		stop(writer, &err);
-	writer->supplements.size = 0;
+}
+
+static uint64_t supplement_room(const struct writer *writer)
+{
+	uint64_t limit = writer->setup.supplement_limit;
+
+	return limit ? limit - min_u64(writer->supplement_bytes, limit) : UINT64_MAX;
+}
+
+/* After a size limit was hit, the names for what was written may still fit. */
+static void flush_supplements(struct writer *writer)
+{
+	uint64_t before = writer->totals.bytes;
+
+	if (!writer->turn.supplements.size)
+		return;
+	if (!supplement_room(writer))
+		writer->gauges.left_out = true;
+	else if (!writer_failed(writer))
+		write_waiting_records(writer, PACKED_SUPPLEMENT);
+	writer->turn.supplements.size = 0;
+	writer->supplement_bytes += writer->totals.bytes - before;
+	writer->gauges.supplements += writer->totals.bytes - before;
 }
 
 static int put_supplement(struct sink *sink, const struct perf_event_header *record,
 			  struct error *err)
 {
-	struct writer *writer = CONTAINER_OF(sink, struct writer, supplement_sink);
+	struct writer_turn *turn = CONTAINER_OF(sink, struct writer_turn, sink);
 
-	if (record->size > writer->supplements.capacity)
+	if (record->size > turn->supplements.capacity)
 		return fail(err, "a supplement record is too large");
-	if (record->size > writer->supplements.capacity - writer->supplements.size)
-		flush_supplements(writer);
-	builder_put(&writer->supplements, record, record->size);
+	if (record->size > turn->supplements.capacity - turn->supplements.size)
+		flush_supplements(writer_of(turn));
+	builder_put(&turn->supplements, record, record->size);
 	return 0;
 }
 
-bool writer_create(struct writer *writer, struct arena *arena, size_t batch_limit)
+struct turn_facts turn_facts(const struct writer_turn *turn)
 {
-	uint64_t id = clock_read(CLOCK_REALTIME);
-	const void *random = (const void *)getauxval(AT_RANDOM);
+	const struct writer *writer = writer_of(turn);
 
-	/* Unlike getrandom(), this is there early in a boot. Its bytes also guard the stack. */
-	if (random)
-		id ^= hash_bytes(random, 16);
-	writer->stack = arena_take(arena, STACK_SIZE);
-	writer->packer = packer_create(arena, batch_limit, id);
-	writer->buffer = arena_take(arena, sizeof(*writer->buffer));
-	writer->supplements = builder_over(arena_take(arena, SUPPLEMENTS_SIZE), SUPPLEMENTS_SIZE);
-	writer->staging.size = (arena->size - arena->used) & ~(size_t)63;
-	writer->staging.memory = arena_take(arena, writer->staging.size);
-	writer->counted.write = write_counted;
-	writer->supplement_sink.put = put_supplement;
-	return writer->stack && writer->packer && writer->buffer && writer->supplements.data &&
-	       writer->staging.size >= 2 * batch_limit + 64;
+	return (struct turn_facts){
+		.batch = turn->batch,
+		.last = turn->last,
+		.hurried = turn->hurried,
+		.live = writer->setup.destination->live,
+		.withheld = writer->setup.destination->withheld,
+		.size_room = writer->gauges.room,
+		.room = min_u64(writer->gauges.room, supplement_room(writer)),
+		.totals = &writer->totals,
+	};
 }
 
-static void take_turn(struct writer *writer, const struct staged *entry, bool last, bool hurried)
+const struct perf_event_header *turn_next_metadata(const struct writer_turn *turn, size_t *position)
 {
-	const struct writer_turn turn = { entry->batch, entry->checkpoint,	  last,
-					  hurried,	&writer->supplement_sink, writer->buffer };
+	return turn->batch.size ? batch_next_metadata(turn->batch, position) : NULL;
+}
 
-	if (entry->checkpoint && writer->destination->checkpoint)
-		writer->destination->checkpoint(writer->destination);
-	writer->has_work = false;
-	writer->supplement(writer->context, &turn);
+struct record_buffer *turn_buffer(struct writer_turn *turn)
+{
+	return turn->buffer;
+}
+
+struct sink *turn_sink(struct writer_turn *turn)
+{
+	return &turn->sink;
+}
+
+void turn_put(struct writer_turn *turn, const struct perf_event_header *record)
+{
+	struct error ignored;
+
+	sink_put(&turn->sink, record, &ignored);
+}
+
+void turn_put_name(struct writer_turn *turn, const struct name_record *name)
+{
+	turn_put(turn, name_record_build(turn->buffer, name));
+}
+
+void turn_call_again(struct writer_turn *turn)
+{
+	writer_of(turn)->gauges.has_work = true;
+}
+
+void turn_hurry(struct writer_turn *turn)
+{
+	turn->hurried = true;
+}
+
+static void take_turn(struct writer *writer, struct bytes batch)
+{
+	writer->turn.batch = batch;
+	writer->gauges.has_work = false;
+	writer->setup.supplement(writer->setup.context, &writer->turn);
+	writer->turn.batch = (struct bytes){ 0 };
 	flush_supplements(writer);
+}
+
+static void take_idle_turn(struct writer *writer)
+{
+	struct destination *destination = writer->setup.destination;
+	struct error err;
+
+	take_turn(writer, (struct bytes){ 0 });
+	writer->turn.hurried = false;
+
+	int status =
+		!writer->turn.last && destination->idle ? destination->idle(destination, &err) : 0;
+
+	if (status < 0)
+		stop(writer, &err);
+	if (status > 0)
+		turn_call_again(&writer->turn);
 }
 
 static void count_batch(struct writer *writer, struct bytes batch, bool metadata_written)
@@ -133,66 +236,126 @@ static void count_batch(struct writer *writer, struct bytes batch, bool metadata
 					   : LOSS_OUTPUT_FULL] += batch_sample_count(batch);
 }
 
-static void write_batch(struct writer *writer, const struct staged *entry)
+static void write_batch(struct writer *writer, struct bytes batch)
 {
 	struct error err;
 
-	take_turn(writer, entry, false, false);
+	take_turn(writer, batch);
 
 	uint64_t before = writer->totals.bytes;
 
-	/* A trace can come faster than it compresses. A link is slower still, but a file is not. */
-	packer_hurry(writer->packer,
-		     !writer->destination->live &&
-			     staging_used(&writer->staging) > writer->staging.size / 4);
+	/* A hardware trace can come faster than it compresses. Only a link is slower still. */
+	packer_hurry(writer->packer, !writer->setup.destination->live &&
+					     staging_used(&writer->queue) > writer->queue.size / 4);
 	if (!writer->stopped &&
-	    packer_write_batch(writer->packer, entry->batch, &writer->counted, &err) < 0)
+	    packer_write_batch(writer->packer, batch, &writer->counted, &err) < 0)
 		stop(writer, &err);
-	/* The metadata's chunk goes first. */
-	count_batch(writer, entry->batch, writer->totals.bytes > before);
+	/* The chunk of metadata goes first, so it is written if anything is. */
+	count_batch(writer, batch, writer->totals.bytes > before);
+}
+
+static void begin_checkpoint(struct writer *writer)
+{
+	struct destination *destination = writer->setup.destination;
+
+	writer->setup.forget(writer->setup.context, &writer->turn);
+	flush_supplements(writer);
+	writer->supplement_bytes = 0;
+	if (destination->checkpoint)
+		destination->checkpoint(destination);
+}
+
+static void empty_queue(struct writer *writer)
+{
+	for (struct staged entry; staging_front(&writer->queue, &entry);) {
+		if (entry.kind == STAGED_BATCH)
+			write_batch(writer, entry.data);
+		else if (entry.kind == STAGED_CHECKPOINT)
+			begin_checkpoint(writer);
+		else
+			writer->setup.receive(writer->setup.context, &writer->turn,
+					      entry.kind - STAGED_MESSAGE, entry.data.data);
+		staging_pop(&writer->queue);
+		if (entry.kind == STAGED_BATCH)
+			writer->gauges.taken += entry.data.size;
+		if (writer->turn.hurried)
+			take_idle_turn(writer);
+	}
 }
 
 static void *run(void *context)
 {
 	struct writer *writer = context;
-	struct destination *destination = writer->destination;
-	struct staged entry;
 	struct error err;
 
 	if (packer_begin(writer->packer, &writer->counted, &err) < 0)
 		stop(writer, &err);
-	for (bool last = false; !last;) {
+	while (!writer->turn.last) {
 		sem_wait(&writer->wake);
-		last = writer->finishing;
 
-		bool hurried = atomic_exchange(&writer->hurry, false);
+		/* Read first: nothing is queued once it is set. */
+		bool finishing = writer->finishing;
 
-		while (staging_front(&writer->staging, &entry)) {
-			write_batch(writer, &entry);
-			staging_pop(&writer->staging);
-		}
-		take_turn(writer, &(struct staged){ 0 }, last, hurried);
-
-		int status = !last && destination->idle ? destination->idle(destination, &err) : 0;
-
-		if (status < 0)
-			stop(writer, &err);
-		if (status > 0)
-			writer->has_work = true;
+		empty_queue(writer);
+		writer->turn.last = finishing;
+		take_idle_turn(writer);
 	}
 	return NULL;
 }
 
-int writer_start(struct writer *writer, int priority, struct error *err)
+size_t writer_least_memory(void)
+{
+	return arena_cost(sizeof(struct writer)) + packer_memory(ENCODER_MAX_BATCH) + STACK_SIZE +
+	       SUPPLEMENTS_SIZE + sizeof(struct record_buffer) + LEAST_QUEUE;
+}
+
+struct writer *writer_create(struct arena *arena)
+{
+	uint64_t id = clock_read(CLOCK_REALTIME);
+	const void *random = (const void *)getauxval(AT_RANDOM);
+
+	if (arena->size - arena->used < writer_least_memory())
+		return NULL;
+	/* Unlike getrandom(), this is there early in a boot. Its bytes also guard the stack. */
+	if (random)
+		id ^= hash_bytes(random, 16);
+
+	struct writer *writer = arena_take(arena, sizeof(*writer));
+
+	writer->stack = arena_take(arena, STACK_SIZE);
+	writer->packer = packer_create(arena, ENCODER_MAX_BATCH, id);
+	writer->turn.buffer = arena_take(arena, sizeof(struct record_buffer));
+	writer->turn.supplements =
+		builder_over(arena_take(arena, SUPPLEMENTS_SIZE), SUPPLEMENTS_SIZE);
+	writer->turn.sink.put = put_supplement;
+	writer->queue.size = (arena->size - arena->used) & ~(size_t)63;
+	writer->queue.memory = arena_take(arena, writer->queue.size);
+	writer->counted.write = write_counted;
+	return writer;
+}
+
+struct staging *writer_queue(struct writer *writer)
+{
+	return &writer->queue;
+}
+
+const struct writer_gauges *writer_gauges(const struct writer *writer)
+{
+	return &writer->gauges;
+}
+
+int writer_start(struct writer *writer, const struct writer_setup *setup, struct error *err)
 {
 	pthread_attr_t attributes;
 	sigset_t all;
 	sigset_t before;
 
+	writer->setup = *setup;
 	publish_room(writer);
 	sem_init(&writer->wake, 0, 0);
 	pthread_attr_init(&attributes);
-#ifndef __SANITIZE_ADDRESS__ /* whose frames and thread data need far more */
+	/* The sanitizers' frames and thread data need a far larger stack. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 	pthread_attr_setstack(&attributes, writer->stack, STACK_SIZE);
 #endif
 	sigfillset(&all);
@@ -204,9 +367,9 @@ int writer_start(struct writer *writer, int priority, struct error *err)
 	if (number)
 		return fail_errno(err, number, "cannot start a thread\nraise the limit: ulimit -u");
 	writer->running = true;
-	if (priority > 0)
+	if (setup->priority > 0)
 		pthread_setschedparam(writer->thread, SCHED_FIFO,
-				      &(struct sched_param){ .sched_priority = priority });
+				      &(struct sched_param){ .sched_priority = setup->priority });
 	return 0;
 }
 
@@ -217,7 +380,7 @@ void writer_wake(struct writer *writer)
 
 static void write_ending(struct writer *writer, struct end_record end)
 {
-	struct error err;
+	struct writer_turn *turn = &writer->turn;
 
 	for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
 		const struct loss_record loss = { end.time, writer->unreported[cause], cause,
@@ -225,29 +388,25 @@ static void write_ending(struct writer *writer, struct end_record end)
 
 		writer->totals.lost[cause] += loss.count;
 		if (loss.count)
-			put_supplement(&writer->supplement_sink,
-				       loss_record_build(writer->buffer, &loss), &err);
+			turn_put(turn, loss_record_build(turn->buffer, &loss));
 	}
 	if (writer->stopped)
 		end.reason = writer_stop_reason(writer);
-	put_supplement(&writer->supplement_sink, end_record_build(writer->buffer, &end), &err);
-	writer->destination->ending = true;
-	if (packer_write_records(
-		    writer->packer, PACKED_IN_ORDER,
-		    (struct bytes){ writer->supplements.data, writer->supplements.size },
-		    &writer->counted, &err) < 0)
-		stop(writer, &err);
+	turn_put(turn, end_record_build(turn->buffer, &end));
+	writer->setup.destination->ending = true;
+	write_waiting_records(writer, PACKED_IN_ORDER);
 }
 
-void writer_finish(struct writer *writer, const struct end_record *end)
+const struct writer_totals *writer_finish(struct writer *writer, const struct end_record *end)
 {
-	if (!writer->running)
-		return;
-	writer->finishing = true;
-	writer_wake(writer);
-	pthread_join(writer->thread, NULL);
-	writer->running = false;
-	write_ending(writer, *end);
+	if (writer->running) {
+		writer->finishing = true;
+		writer_wake(writer);
+		pthread_join(writer->thread, NULL);
+		writer->running = false;
+		write_ending(writer, *end);
+	}
+	return &writer->totals;
 }
 
 const char *writer_stop_reason(const struct writer *writer)
@@ -265,6 +424,11 @@ const char *writer_stop_reason(const struct writer *writer)
 	default:
 		return END_WRITE_ERROR;
 	}
+}
+
+const struct error *writer_error(const struct writer *writer)
+{
+	return writer->stopped ? &writer->failure : NULL;
 }
 
 bool writer_failed(const struct writer *writer)

@@ -1,15 +1,18 @@
-#include "device/recorder/configure.h"
+/* From the options to the attributes of every event. */
 
 #include <strings.h>
 #include <time.h>
 
 #include "base/text.h"
+#include "device/kernel/namespaces.h"
+#include "device/recorder/private.h"
 
 /* An event that is sampled at every hit can come a thousand times as often as a timer. */
 #define EVERY_HIT_DUMP_SIZE 8192
 
-int configure_register_mask(const struct arch *arch, const char *names, uint64_t *mask,
-			    struct error *err)
+/* Turns names with commas into perf's mask. "" stands for every register. */
+static int configure_register_mask(const struct arch *arch, const char *names, uint64_t *mask,
+				   struct error *err)
 {
 	*mask = names && !*names ? arch->all_registers : 0;
 	while (names && *names) {
@@ -33,49 +36,49 @@ int configure_register_mask(const struct arch *arch, const char *names, uint64_t
 	return 0;
 }
 
-static int parse_argument(struct recorder *recorder, struct event_argument *argument,
+static int parse_argument(struct event_plan *plan, struct event_argument *argument,
 			  struct error *err)
 {
-	struct event_list *list = &recorder->events;
+	struct event_list *list = &plan->events;
 	size_t fetch_count = 0;
 
 	argument->first_event = list->count;
 	while (argument->fetches[fetch_count])
 		fetch_count++;
 	if (argument->text ? event_list_parse_with_fetches(list, argument->text, argument->fetches,
-							   fetch_count, recorder->notifier, err) < 0
-			   : event_list_add_default(list, &recorder->opener, err) < 0)
+							   fetch_count, plan->notifier, err) < 0
+			   : event_list_add_default(list, &plan->opener, err) < 0)
 		return -1;
 	if (argument->text)
-		event_list_fall_back(list, &recorder->opener);
+		event_list_fall_back(list, &plan->opener);
 	argument->event_count = list->count - argument->first_event;
 	for (size_t i = argument->first_event; argument->filter && i < list->count; i++)
 		list->events[i].filter = argument->filter;
 	return 0;
 }
 
-static int parse_arguments(struct recorder *recorder, struct error *err)
+static int parse_arguments(struct event_plan *plan, struct event_arguments *arguments,
+			   struct error *err)
 {
-	const struct record_options *options = recorder->options;
-	struct event_arguments *arguments = &recorder->options->events;
-	bool traces = options->syscalls || options->locks || options->off_cpu;
-	size_t triggers = 0;
+	const struct record_options *options = plan->options;
+	bool wants_default = arguments->count < MAX_EVENT_ARGUMENTS &&
+			     (!plan->needs_no_samples || options->frequency || options->period ||
+			      arguments->shared.fetches[0]);
 
 	for (size_t i = 0; i < arguments->count; i++)
-		triggers += arguments->items[i].trigger == TRIGGER_ONLY;
-	/* Waits alone are what these ask for, unless an option speaks of samples. */
-	if (arguments->count == triggers && triggers < MAX_EVENT_ARGUMENTS &&
-	    (!traces || options->frequency || options->period || arguments->shared.fetches[0]))
+		wants_default &= arguments->items[i].use == USE_WATCHED;
+	if (wants_default)
 		arguments->items[arguments->count++] = arguments->shared;
 	for (size_t i = 0; i < arguments->count; i++) {
-		if (parse_argument(recorder, &arguments->items[i], err) < 0)
+		if (parse_argument(plan, &arguments->items[i], err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static void set_rate(const struct record_options *options, struct event_spec *spec)
+static void set_rate(const struct event_plan *plan, struct event_spec *spec)
 {
+	const struct record_options *options = plan->options;
 	struct perf_event_attr *attr = &spec->attr;
 	bool asked_for = spec->roles & ROLE_SAMPLED;
 
@@ -87,10 +90,9 @@ static void set_rate(const struct record_options *options, struct event_spec *sp
 			attr->sample_period = 1;
 		} else {
 			attr->freq = 1;
-			attr->sample_freq = options->frequency ? options->frequency
-					    : options->default_frequency
-						    ? options->default_frequency
-						    : DEFAULT_FREQUENCY;
+			attr->sample_freq = options->frequency	      ? options->frequency
+					    : plan->default_frequency ? plan->default_frequency
+								      : DEFAULT_FREQUENCY;
 		}
 	}
 	/* With this bit, the kernel samples a software event at every hit whatever its period. */
@@ -116,16 +118,16 @@ static void choose_call_graph(const struct call_graph_option *option, struct eve
 		spec->dump_size = spec->every_hit ? EVERY_HIT_DUMP_SIZE : DEFAULT_DUMP_SIZE;
 }
 
-static void set_call_graph(const struct recorder *recorder, struct event_spec *spec)
+static void set_call_graph(const struct event_plan *plan, struct event_spec *spec)
 {
 	struct perf_event_attr *attr = &spec->attr;
 
-	choose_call_graph(&recorder->options->call_graph, spec);
+	choose_call_graph(&plan->options->call_graph, spec);
 	if (spec->call_graph != CALL_GRAPH_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (spec->call_graph == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user |= recorder->arch->unwind_registers;
+		attr->sample_regs_user |= plan->arch->unwind_registers;
 		attr->sample_stack_user =
 			(uint32_t)min_u64(align_up(spec->dump_size, 8), MAX_DUMP_SIZE);
 		attr->exclude_callchain_user = 1;
@@ -139,9 +141,9 @@ static void set_call_graph(const struct recorder *recorder, struct event_spec *s
 }
 
 /* Only a precise sample has a data address or a latency. The kernel lets any timer claim to be. */
-static void set_precision(const struct recorder *recorder, struct event_spec *spec)
+static void set_precision(const struct event_plan *plan, struct event_spec *spec)
 {
-	const struct record_options *options = recorder->options;
+	const struct record_options *options = plan->options;
 	struct perf_event_attr *attr = &spec->attr;
 
 	if (attr->type == PERF_TYPE_HARDWARE && !options->events.items[0].text &&
@@ -150,18 +152,18 @@ static void set_precision(const struct recorder *recorder, struct event_spec *sp
 		spec->settings |= SET_MOST_PRECISE;
 	}
 	if (attr->type == PERF_TYPE_SOFTWARE && attr->precise_ip) {
-		notify(recorder->notifier, "%s: this PMU gives precise level %u, not %u",
-		       spec->name, 0U, (unsigned)attr->precise_ip);
+		notify(plan->notifier, "%s: this PMU gives precise level %u, not %u", spec->name,
+		       0U, (unsigned)attr->precise_ip);
 		attr->precise_ip = 0;
 	}
 }
 
-static void set_extras(const struct recorder *recorder, uint64_t interrupt_registers,
-		       struct perf_event_attr *attr)
+static void set_extras(const struct event_plan *plan, uint64_t user_registers,
+		       uint64_t interrupt_registers, struct perf_event_attr *attr)
 {
-	const struct record_options *options = recorder->options;
+	const struct record_options *options = plan->options;
 
-	attr->sample_regs_user |= recorder->named_user_registers;
+	attr->sample_regs_user |= user_registers;
 	attr->sample_regs_intr |= interrupt_registers;
 	attr->sample_type |=
 		(attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0) |
@@ -187,10 +189,11 @@ static void set_group_read(const struct event_list *list, uint32_t index, struct
 	}
 }
 
-static void set_basics(const struct recorder *recorder, uint32_t index, struct event_spec *spec)
+static void set_basics(const struct event_plan *plan, uint32_t index, struct event_spec *spec)
 {
 	struct perf_event_attr *attr = &spec->attr;
-	enum target_kind kind = spec->uncore ? TARGET_SYSTEM : recorder->target.kind;
+	enum target_kind kind =
+		spec->uncore || spec->everywhere ? TARGET_SYSTEM : plan->target.kind;
 
 	attr->sample_type |= RING_SAMPLE_TYPE;
 	if (attr->type == PERF_TYPE_BREAKPOINT)
@@ -201,18 +204,18 @@ static void set_basics(const struct recorder *recorder, uint32_t index, struct e
 	attr->enable_on_exec = attr->disabled && kind == TARGET_COMMAND;
 	attr->inherit = kind != TARGET_SYSTEM && !(spec->settings & SET_NO_INHERIT) &&
 			(kind != TARGET_THREADS || (spec->roles & ROLE_TRACKING));
-	attr->use_clockid = recorder->clock != KERNEL_CLOCK;
-	attr->clockid = attr->use_clockid ? recorder->clock : 0;
+	attr->use_clockid = plan->clock.id != KERNEL_CLOCK;
+	attr->clockid = attr->use_clockid ? plan->clock.id : 0;
 }
 
-static int add_tracking(struct recorder *recorder, struct error *err)
+static int add_tracking(struct event_plan *plan, struct error *err)
 {
 	struct event_spec *spec =
-		event_list_add(&recorder->events, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, err);
+		event_list_add(&plan->events, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, err);
 
 	if (!spec)
 		return -1;
-	recorder->tracking = spec->index;
+	plan->tracking = spec->index;
 	text_copy(spec->name, sizeof(spec->name), "dummy:u");
 	spec->roles = ROLE_TRACKING;
 	spec->settings = SET_PRIVILEGE;
@@ -223,29 +226,28 @@ static int add_tracking(struct recorder *recorder, struct error *err)
 	return 0;
 }
 
-static int apply_options(struct recorder *recorder, struct error *err)
+static int apply_options(struct event_plan *plan, uint64_t *user_registers, struct error *err)
 {
-	const struct record_options *options = recorder->options;
+	const struct record_options *options = plan->options;
 	uint64_t interrupt_registers;
 
 	if (options->frequency && options->period)
 		return fail_usage(err,
 				  "-F and -c exclude each other\ngive a frequency or a period");
-	if (configure_register_mask(recorder->arch, options->user_registers,
-				    &recorder->named_user_registers, err) < 0 ||
-	    configure_register_mask(recorder->arch, options->interrupt_registers,
-				    &interrupt_registers, err) < 0)
+	if (configure_register_mask(plan->arch, options->user_registers, user_registers, err) < 0 ||
+	    configure_register_mask(plan->arch, options->interrupt_registers, &interrupt_registers,
+				    err) < 0)
 		return -1;
-	for (uint32_t i = 0; i < recorder->events.count; i++) {
-		struct event_spec *spec = &recorder->events.events[i];
+	for (uint32_t i = 0; i < plan->events.count; i++) {
+		struct event_spec *spec = &plan->events.events[i];
 
-		set_basics(recorder, i, spec);
-		set_rate(options, spec);
-		set_call_graph(recorder, spec);
-		set_precision(recorder, spec);
+		set_basics(plan, i, spec);
+		set_rate(plan, spec);
+		set_call_graph(plan, spec);
+		set_precision(plan, spec);
 		if (spec->roles & ROLE_SAMPLED)
-			set_extras(recorder, interrupt_registers, &spec->attr);
-		set_group_read(&recorder->events, i, spec);
+			set_extras(plan, *user_registers, interrupt_registers, &spec->attr);
+		set_group_read(&plan->events, i, spec);
 		if ((spec->attr.sample_type & PERF_SAMPLE_READ) &&
 		    i - spec->leader >= MAX_GROUP_READ)
 			return fail_usage(err, "a group with :S has more than %d events\nsplit it",
@@ -254,7 +256,7 @@ static int apply_options(struct recorder *recorder, struct error *err)
 	return 0;
 }
 
-static int choose_clock(struct recorder *recorder, struct error *err)
+static int choose_clock(struct event_plan *plan, struct error *err)
 {
 	static const struct {
 		char name[14];
@@ -275,13 +277,16 @@ static int choose_clock(struct recorder *recorder, struct error *err)
 		{ "tai", CLOCK_TAI },
 		{ "perf", KERNEL_CLOCK },
 	};
-	const char *name = recorder->options->clock ? recorder->options->clock : clocks[0].name;
+	const char *name = plan->options->clock ? plan->options->clock : clocks[0].name;
 
 	name += strncasecmp(name, "CLOCK_", 6) ? 0 : 6;
 	for (size_t i = 0; i < COUNT_OF(clocks); i++) {
-		recorder->clock = clocks[i].clock;
-		if (strcasecmp(name, clocks[i].name) == 0)
-			return 0;
+		if (strcasecmp(name, clocks[i].name) != 0)
+			continue;
+		plan->clock.id = clocks[i].clock;
+		if (plan->clock.id != KERNEL_CLOCK)
+			plan->clock.offset = -namespace_clock_shift(plan->clock.id);
+		return 0;
 	}
 	return fail_usage(err,
 			  "-k: unknown clock '%s'\n"
@@ -291,8 +296,9 @@ static int choose_clock(struct recorder *recorder, struct error *err)
 
 /*
  * A thread that is made while the kernel enables an inherited event can get it disabled, and pass
- * it on so. Such events are therefore enabled from the first, and with them the fetched values.
- * A hardware trace cannot wait for its ring, which it needs to map its area.
+ * it on so. Such events therefore run from the first, and are held back only by having no ring.
+ * The event of fetched values starts with them. A hardware trace cannot wait for its ring, which it
+ * needs to map its area.
  */
 static void hold_back_events(struct event_list *list)
 {
@@ -307,22 +313,38 @@ static void hold_back_events(struct event_list *list)
 	}
 }
 
-int configure_events(struct recorder *recorder, struct error *err)
+static void choose_features(struct active_features *features, const struct recorder_setup *setup,
+			    const struct event_plan *plan)
 {
-	if (choose_clock(recorder, err) < 0 || parse_arguments(recorder, err) < 0)
+	for (enum feature_stage stage = STAGE_SELECT; stage <= STAGE_STORE; stage++) {
+		for (const struct feature_use *use = setup->features;
+		     use < setup->features + setup->feature_count; use++) {
+			if (use->feature->stage == stage &&
+			    (!use->feature->wanted || use->feature->wanted(use->settings, plan)))
+				features->items[features->count++] = *use;
+		}
+	}
+}
+
+int configure_events(struct drain *drain, const struct recorder_setup *setup, struct error *err)
+{
+	struct event_plan *plan = drain->plan;
+
+	if (choose_clock(plan, err) < 0 || parse_arguments(plan, &setup->options->events, err) < 0)
 		return -1;
-	features_choose(recorder);
-	FOR_EACH_FEATURE(active, recorder, add_events) {
-		if (active->feature->add_events(recorder, err) < 0)
+	choose_features(&drain->features, setup, plan);
+	FOR_EACH_FEATURE(use, &drain->features, add_events) {
+		if (use->feature->add_events(use->settings, plan, err) < 0)
 			return -1;
 	}
-	if (add_tracking(recorder, err) < 0 || apply_options(recorder, err) < 0)
+	if (add_tracking(plan, err) < 0 ||
+	    apply_options(plan, &drain->named_user_registers, err) < 0)
 		return -1;
-	FOR_EACH_FEATURE(active, recorder, adjust_events) {
-		if (active->feature->adjust_events(recorder, err) < 0)
+	FOR_EACH_FEATURE(use, &drain->features, adjust_events) {
+		if (use->feature->adjust_events(use->settings, plan, err) < 0)
 			return -1;
 	}
-	if (target_is_attached(&recorder->target))
-		hold_back_events(&recorder->events);
+	if (target_is_attached(&plan->target))
+		hold_back_events(&plan->events);
 	return 0;
 }

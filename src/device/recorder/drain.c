@@ -1,181 +1,241 @@
-#include "device/recorder/drain.h"
+/* The way of records and samples from the sampler, through the features, to the feed. */
+#include "device/recorder/private.h"
 
-#define TRAILER_ID_FROM_END 8
+/* Events that trace what a thread does. The recorder's own doings would be traced without end. */
+#define TRACING_ROLES (ROLE_SYSCALLS | ROLE_LOCKS | ROLE_OFF_CPU)
 
-/* Gives a group's values the ids that the stream uses. `copy` has 4 * MAX_GROUP_READ words. */
-static void rename_read_ids(const struct recorder *recorder, uint64_t format, struct sample *sample,
-			    uint64_t *copy)
+const struct event_plan *drain_plan(const struct drain *drain)
 {
-	size_t stride = format & PERF_FORMAT_LOST ? 3 : 2;
-	size_t words = sample->read.size / sizeof(*copy);
-
-	memcpy(copy, sample->read.data, sample->read.size);
-	sample->read.data = (const uint8_t *)copy;
-	for (size_t at = format & PERF_FORMAT_GROUP ? 2 : 1; at < words; at += stride) {
-		const struct counter *counter = counters_find(&recorder->counters, copy[at]);
-
-		copy[at] = counter ? stream_id_of(counter->event) : 0;
-	}
+	return drain->plan;
 }
 
-void drain_offer_sample(struct recorder *recorder, uint32_t event, struct sample *sample)
+struct perf_sampler *drain_perf_sampler(const struct drain *drain)
 {
+	return drain->sampler;
+}
+
+uint64_t drain_now(const struct drain *drain)
+{
+	return event_clock_now(&drain->plan->clock, drain->feed.time);
+}
+
+uint64_t drain_newest_time(const struct drain *drain)
+{
+	return drain->feed.time;
+}
+
+struct record_buffer *drain_buffer(const struct drain *drain)
+{
+	return drain->buffer;
+}
+
+bool drain_record_origin(const struct drain *drain, const struct perf_event_header *record,
+			 struct record_origin *origin)
+{
+	return record_origin_parse(&drain->layouts[drain->plan->tracking], record, origin);
+}
+
+bool drain_show_record(struct drain *drain, const struct perf_event_header *record)
+{
+	if (record->type >= RECORD_FIRST_SYNTHETIC)
+		return true;
+	FOR_EACH_FEATURE(use, &drain->features, see_record) {
+		if (!use->feature->see_record(use->state, drain, record) && !drain->outsider)
+			return false;
+	}
+	return true;
+}
+
+void drain_put_waiting(struct drain *drain, const struct perf_event_header *record)
+{
+	/* A recording that ended before its first sample has no use for more descriptions. */
+	while (!feed_put_record(&drain->feed, record) &&
+	       (drain->sampled || drain->phase != PHASE_ENDED))
+		drain_pause(drain);
+}
+
+bool drain_put(struct drain *drain, const struct perf_event_header *record)
+{
+	if (!record || !drain_show_record(drain, record))
+		return false;
+	drain_put_waiting(drain, record);
+	return true;
+}
+
+static int put_from_sink(struct sink *sink, const struct perf_event_header *record,
+			 struct error *err)
+{
+	(void)err;
+	drain_put(CONTAINER_OF(sink, struct drain, sink), record);
+	return 0;
+}
+
+struct sink *drain_sink(struct drain *drain)
+{
+	return &drain->sink;
+}
+
+bool drain_try_put(struct drain *drain, const struct perf_event_header *record)
+{
+	return feed_queued(&drain->feed) <= drain->feed.sample_share / 2 &&
+	       feed_put_record(&drain->feed, record);
+}
+
+/*
+ * Whether a sample or a record that was taken in this process is no part of the recording. All
+ * tasks outside a PID namespace have the id 0 in it, so their mappings could not be told apart.
+ */
+static bool is_unwanted(const struct drain *drain, const struct event_spec *spec, uint32_t pid)
+{
+	if (pid == drain->own_pid)
+		return spec->roles & TRACING_ROLES;
+	return !pid && drain->has_own_pids;
+}
+
+void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *sample)
+{
+	const struct event_spec *spec = &drain->plan->events.events[event];
+	bool was_busy = drain->busy;
+	bool kept = spec->tells_of_other || !is_unwanted(drain, spec, sample->pid);
+
 	sample->identifier = stream_id_of(event);
-	FOR_EACH_FEATURE(active, recorder, see_sample) {
-		if (!active->feature->see_sample(recorder, active->state, event, sample))
-			return;
-	}
-	feed_put_sample(&recorder->feed, event, &recorder->layouts[event], sample);
+	drain->busy = true;
+	FOR_EACH_FEATURE(use, &drain->features, see_sample)
+		kept = kept && use->feature->see_sample(use->state, drain, event, sample);
+	drain->busy = was_busy;
+	if (kept)
+		feed_put_sample(&drain->feed, event, &drain->layouts[event], sample);
 }
 
-static void take_sample(struct recorder *recorder, const struct perf_event_header *record)
+static void take_sample(struct sampler_client *client, uint32_t event, struct sample *sample)
 {
-	struct cursor in = record_body(record);
-	const struct counter *counter = counters_find(&recorder->counters, cursor_u64(&in));
-	uint64_t values[4 * MAX_GROUP_READ];
-	struct sample sample;
-
-	if (!counter || !sample_parse(&recorder->layouts[counter->event], record, &sample) ||
-	    sample.read.size > sizeof(values)) {
-		feed_count_loss(&recorder->feed, LOSS_MALFORMED, 1);
-		return;
-	}
-	if (!recorder->events.events[counter->event].tells_of_other &&
-	    counters_is_duplicate(&recorder->counters, counter, sample.tid, sample.time))
-		return;
-
-	uint32_t event = counter->event;
-
-	if (sample.read.size)
-		rename_read_ids(recorder, recorder->layouts[event].read_format, &sample, values);
-	drain_offer_sample(recorder, event, &sample);
+	drain_offer_sample(CONTAINER_OF(client, struct drain, client), event, sample);
 }
 
-static void take_loss(struct recorder *recorder, const struct ring *ring,
-		      const struct loss_record *loss)
+static bool take_record(struct sampler_client *client, const struct perf_event_header *record)
 {
-	enum loss_cause cause = loss->cause;
-
-	if (cause == LOSS_RING_FULL)
-		recorder->kernel_lost[ring->metadata] += loss->count;
-	if (cause == LOSS_RING_FULL && ring->metadata) {
-		cause = LOSS_METADATA;
-		recorder->tasks_stale = true;
-	}
-	feed_count_loss(&recorder->feed, cause, loss->count);
-}
-
-/* Returns false to leave the record in its ring. */
-static bool take_other(struct recorder *recorder, const struct perf_event_header *record)
-{
-	struct record_buffer *copy = recorder->scratch;
+	struct drain *drain = CONTAINER_OF(client, struct drain, client);
+	bool is_metadata = record_is_metadata(record->type);
 	struct record_origin origin;
 
-	if (!record_origin_parse(&recorder->layouts[recorder->tracking], record, &origin))
+	drain->throttles += record->type == PERF_RECORD_THROTTLE;
+	drain_record_origin(drain, record, &origin);
+	/* A process may be forked, or named, by one outside. Its record starts with its own id. */
+	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+		memcpy(&origin.pid, record + 1, sizeof(origin.pid));
+	if (((is_metadata || record->type == PERF_RECORD_SWITCH_CPU_WIDE) &&
+	     is_unwanted(drain, &drain->plan->events.events[origin.id - 1], origin.pid)) ||
+	    !drain_show_record(drain, record) || feed_put_record(&drain->feed, record))
 		return true;
-
-	const struct counter *counter = counters_find(&recorder->counters, origin.id);
-
-	/* What has no counter comes from a ring's own event. */
-	if (!counter ||
-	    counters_is_duplicate(&recorder->counters, counter, origin.tid, origin.time))
-		return true;
-
-	uint64_t id = stream_id_of(counter->event);
-
-	memmove(copy->bytes, record, record->size);
-	memcpy(copy->bytes + copy->header.size - TRAILER_ID_FROM_END, &id, sizeof(id));
-	recorder->throttles += copy->header.type == PERF_RECORD_THROTTLE;
-	if (!features_see_record(recorder, &copy->header) ||
-	    feed_put_record(&recorder->feed, &copy->header))
-		return true;
-	if (record_is_metadata(copy->header.type))
-		return false;
-	feed_count_loss(&recorder->feed, LOSS_OUTPUT_SLOW, 1);
-	return true;
+	if (!is_metadata)
+		feed_count_loss(&drain->feed, LOSS_OUTPUT_SLOW, 1);
+	return !is_metadata;
 }
 
-static bool take_record(struct recorder *recorder, const struct ring *ring)
+void drain_count_loss(struct drain *drain, enum loss_cause cause, uint64_t count)
 {
-	const struct perf_event_header *record = ring_peek(ring, recorder->scratch);
-	struct loss_record loss;
-
-	recorder->feed.time = max_u64(recorder->feed.time, ring->time);
-	if (record->type == PERF_RECORD_SAMPLE)
-		take_sample(recorder, record);
-	else if (loss_record_parse(record, &loss))
-		take_loss(recorder, ring, &loss);
-	else
-		return take_other(recorder, record);
-	return true;
+	feed_count_loss(&drain->feed, cause, count);
 }
 
-static struct ring *oldest_ring(const struct recorder *recorder)
+static void take_loss(struct sampler_client *client, enum loss_cause cause, uint64_t count)
 {
-	struct ring *oldest = NULL;
+	struct drain *drain = CONTAINER_OF(client, struct drain, client);
 
-	for (size_t i = 0; i < recorder_ring_count(recorder); i++) {
-		struct ring *ring = &recorder->rings[i];
-
-		if (!ring_is_empty(ring) && (!oldest || ring->time < oldest->time))
-			oldest = ring;
-	}
-	return oldest;
+	drain->tasks_stale |= cause == LOSS_METADATA;
+	drain_count_loss(drain, cause, count);
 }
 
-/* Returns false if a record had to stay. */
-static bool drain_once(struct recorder *recorder)
+void drain_connect(struct drain *drain)
 {
-	bool emptied = true;
+	drain->client =
+		(struct sampler_client){ take_sample, take_record, take_loss, &drain->feed.time };
+	drain->sink.put = put_from_sink;
+}
 
-	/* Sample rings come first, so any mapping that their samples need is seen too. */
-	for (size_t i = 0; i < recorder_ring_count(recorder); i++)
-		ring_refresh(&recorder->rings[i]);
-	for (struct ring *ring; (ring = oldest_ring(recorder));) {
-		if (take_record(recorder, ring)) {
-			ring_advance(ring);
-		} else {
-			ring->head = ring->tail;
-			emptied = false;
-		}
-	}
+/* Without /proc, a time namespace shows only in times that cannot be. */
+static void check_clock(struct drain *drain)
+{
+	uint64_t time = drain->feed.time;
+
+	if (time + SECOND < drain->start_time || time > drain_now(drain) + SECOND)
+		notify(drain->plan->notifier,
+		       "the kernel's clock is not the recorder's, so durations will be wrong\n"
+		       "in a time namespace, mount /proc");
+	drain->start_time = 0;
+}
+
+bool drain_empty_rings(struct drain *drain)
+{
+	drain->busy = true;
+
+	bool emptied = perf_sampler_drain(drain->sampler);
+
+	drain->busy = false;
+	if (drain->start_time && drain->feed.time)
+		check_clock(drain);
 	return emptied;
 }
 
-void drain_rings(struct recorder *recorder)
+void drain_take_records(struct drain *drain)
 {
-	drain_once(recorder);
+	if (!drain->busy)
+		drain_empty_rings(drain);
 }
 
-void drain_ring(struct recorder *recorder, struct ring *ring)
+void drain_name_kernel_address(struct drain *drain, uint64_t address)
 {
-	for (ring_refresh(ring); !ring_is_empty(ring) && take_record(recorder, ring);)
-		ring_advance(ring);
+	FOR_EACH_FEATURE(use, &drain->features, see_kernel_address)
+		use->feature->see_kernel_address(use->state, drain, address);
 }
 
-static void drain_waiting(struct recorder *recorder)
+void drain_snapshot(struct drain *drain)
 {
-	while (!drain_once(recorder))
-		feed_flush_waiting(&recorder->feed);
+	FOR_EACH_FEATURE(use, &drain->features, begin_snapshot)
+		use->feature->begin_snapshot(use->state, drain);
 }
 
-/* The kernel reports a loss before the next record that fits, and at the end there is none. */
-void drain_to_the_end(struct recorder *recorder)
+bool drain_snapshot_is_pending(const struct drain *drain)
 {
-	drain_waiting(recorder);
-	for (int metadata = 0; metadata <= 1; metadata++) {
-		uint64_t told = recorder->kernel_lost[metadata];
-		uint64_t lost;
-
-		if (counters_read_lost(recorder, metadata, &lost)) {
-			feed_count_loss(&recorder->feed, metadata ? LOSS_METADATA : LOSS_RING_FULL,
-					lost - min_u64(told, lost));
-			continue;
-		}
-		for (size_t i = 0; i < recorder_ring_count(recorder); i++) {
-			if (recorder->rings[i].was_full && recorder->rings[i].metadata == metadata)
-				ring_provoke(&recorder->rings[i]);
-		}
-		drain_waiting(recorder);
+	FOR_EACH_FEATURE(use, &drain->features, snapshot_is_pending) {
+		if (use->feature->snapshot_is_pending(use->state))
+			return true;
 	}
+	return false;
+}
+
+bool drain_post(struct drain *drain, const struct feature *feature, const void *message,
+		size_t size)
+{
+	size_t addressee = 0;
+
+	while (drain->features.items[addressee].feature != feature)
+		addressee++;
+	return feed_post(&drain->feed, addressee, message, size);
+}
+
+void drain_wake_writer(struct drain *drain)
+{
+	writer_wake(drain->writer);
+}
+
+bool drain_flush(struct drain *drain)
+{
+	return feed_flush(&drain->feed);
+}
+
+struct output_progress drain_progress(const struct drain *drain)
+{
+	const struct writer_gauges *gauges = writer_gauges(drain->writer);
+	const struct feed *feed = &drain->feed;
+	struct output_progress progress = { .open = encoder_batch_size(feed->encoder),
+					    .puts = feed->puts,
+					    .losses = feed->loss_count,
+					    .untold_losses = feed->has_losses,
+					    .armored = drain->destination->armored };
+
+	/* In this order, a batch that is being written is counted twice rather than not at all. */
+	progress.queued = feed_queued(feed);
+	progress.supplements = gauges->supplements;
+	progress.written = gauges->written;
+	return progress;
 }

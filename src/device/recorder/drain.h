@@ -1,19 +1,149 @@
-/* Moves records from the kernel's rings to the feed, merged by time. */
+/*
+ * What a feature may do on the drain thread. Only hooks that run there get a `struct drain`.
+ *
+ * The rings fill while a hook runs, so none of these waits for storage, except where it says that
+ * it waits for room in the writer's queue. Such a wait obeys signals and --duration.
+ */
 #ifndef DEVICE_RECORDER_DRAIN_H
 #define DEVICE_RECORDER_DRAIN_H
 
-#include "device/recorder/recorder.h"
+#include "device/recorder/event_plan.h"
+#include "device/samplers/perf/perf_sampler.h"
 
-/* Takes what the rings hold now. Metadata that the feed has no room for stays in its ring. */
-void drain_rings(struct recorder *recorder);
+struct drain;
+struct feature;
 
-/* The same for one ring that a feature has of its own. */
-void drain_ring(struct recorder *recorder, struct ring *ring);
+const struct event_plan *drain_plan(const struct drain *drain);
 
-/* After the events are disabled: takes everything, and the losses that no record has told. */
-void drain_to_the_end(struct recorder *recorder);
+/* For a feature that works on the perf events themselves. */
+struct perf_sampler *drain_perf_sampler(const struct drain *drain);
 
-/* Passes a sample through the features and into the stream, as one from a ring is. */
-void drain_offer_sample(struct recorder *recorder, uint32_t event, struct sample *sample);
+/* Both are on the events' clock: now, as nearly as that is known, and the newest record's time. */
+uint64_t drain_now(const struct drain *drain);
+uint64_t drain_newest_time(const struct drain *drain);
+
+/* Records. */
+
+/* Room to build one in. Any call that takes a `struct drain` to change may overwrite it. */
+struct record_buffer *drain_buffer(const struct drain *drain);
+
+/* Whose a record of the kernel's is, and when it was. False if it is malformed. */
+bool drain_record_origin(const struct drain *drain, const struct perf_event_header *record,
+			 struct record_origin *origin);
+
+/* Builds a mapping's record, as if the tracking event had made it at `time`. */
+const struct perf_event_header *
+drain_build_mapping(const struct drain *drain, const struct mmap_record *mapping, uint64_t time);
+
+/*
+ * Puts a record, and waits for room if it must. The features see those of the kernel's kinds first,
+ * and may cancel them: it then returns false, as it does for NULL.
+ */
+bool drain_put(struct drain *drain, const struct perf_event_header *record);
+void drain_put_property(struct drain *drain, const char *key, const char *value);
+
+/* Takes records as drain_put() does, and never fails. */
+struct sink *drain_sink(struct drain *drain);
+
+/* For data that can wait where it is: puts it only while the queue is less than half full. */
+bool drain_try_put(struct drain *drain, const struct perf_event_header *record);
+
+/*
+ * Passes a sample through the features and into the stream, as one from a sampler is. A dump that
+ * makes it too large is shortened. If it cannot be stored, it is counted as lost.
+ */
+void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *sample);
+
+void drain_count_loss(struct drain *drain, enum loss_cause cause, uint64_t count);
+
+/* Has the name of a kernel address, such as a lock's, carried in the recording. */
+void drain_name_kernel_address(struct drain *drain, uint64_t address);
+
+/* Takes what the rings hold now, unless it is called for a record that is being taken. */
+void drain_take_records(struct drain *drain);
+
+/* Tasks, from /proc. */
+
+/* As drain_put(), for a part of a process's description. False once no more parts are wanted. */
+bool drain_put_description(struct drain *drain, const struct perf_event_header *record);
+
+/* The threads and executable mappings of every process that is being recorded, or of one. */
+void drain_describe_tasks(struct drain *drain);
+void drain_describe_process(struct drain *drain, int pid);
+
+/* The same for a process that is not being recorded: no feature can cancel its records. */
+void drain_describe_outsider(struct drain *drain, int pid);
+
+/* Single parts, dated `time`. The mappings are read through the thread `tid`. */
+void drain_describe_thread(struct drain *drain, int pid, int tid, uint64_t time);
+bool drain_describe_mappings(struct drain *drain, int pid, int tid, uint64_t time);
+
+/*
+ * For a target with `expected_threads`: opens the events on one more process and its descendants,
+ * and describes them. With `alone`, the events of all earlier ones are closed first.
+ */
+void drain_attach_process(struct drain *drain, int pid, bool alone);
+
+/* The writer thread. */
+
+/*
+ * Sends up to FEED_MESSAGE_LIMIT bytes to the feature's receive(). They arrive in order with
+ * checkpoints, and before any batch that holds a record put after this call. Returns false when
+ * there is no room now. The writer looks at its queue at the next tick, or once it is woken.
+ */
+bool drain_post(struct drain *drain, const struct feature *feature, const void *message,
+		size_t size);
+void drain_wake_writer(struct drain *drain);
+
+/* Where the recording's bytes are. Counts from the start may wrap. */
+struct output_progress {
+	size_t open;	    /* in the batch that is being filled */
+	size_t queued;	    /* in batches that the writer has not finished */
+	size_t written;	    /* from the start, as the destination took them */
+	size_t supplements; /* the part of `written` that supplements took */
+	uint64_t puts;	    /* records and samples from the start */
+	uint64_t losses;    /* from the start */
+	bool untold_losses; /* some of those are not in the stream yet */
+	bool armored;	    /* the destination takes text, which is larger */
+};
+
+struct output_progress drain_progress(const struct drain *drain);
+
+/* Hands the open batch to the writer. Returns false when there is no room for it now. */
+bool drain_flush(struct drain *drain);
+
+/* Flushes, and waits until the writer has written all, or for `longest` nanoseconds. */
+void drain_wait_for_writer(struct drain *drain, uint64_t longest);
+
+/* Waits a moment for the writer to make room. */
+void drain_pause(struct drain *drain);
+
+/* Requests to the loop. Times are those of clock_now(), and 0 means after this pass. */
+
+void drain_flush_by(struct drain *drain, uint64_t time);
+void drain_wake_by(struct drain *drain, uint64_t time);
+
+/* Makes input on `fd` wake the drain thread. Call it from start(). */
+void drain_watch(struct drain *drain, int fd);
+
+/*
+ * While this is set, readers are not told that a round is over. They then hold the samples back, so
+ * a record that is put later can still be dated before them.
+ */
+void drain_hold_rounds(struct drain *drain, bool held);
+
+/*
+ * Starts a checkpoint, and describes all but the tasks again. A new segment starts after this pass,
+ * so describe the tasks at once. Returns false when there is no room now.
+ */
+bool drain_checkpoint(struct drain *drain);
+
+/* Tells every feature to save what it holds of this moment, as SIGUSR2 does. */
+void drain_snapshot(struct drain *drain);
+bool drain_snapshot_is_pending(const struct drain *drain);
+
+/* Ends the recording. `reason` is one of the END_ texts. The events are disabled at once. */
+void drain_stop(struct drain *drain, const char *reason);
+bool drain_has_stopped(const struct drain *drain);
 
 #endif

@@ -1,93 +1,141 @@
 /*
- * A part of the recorder that can be left out: a file and a line in features.c. Any hook may be
- * NULL. After `start` no hook may allocate or map memory.
+ * A part of the recorder that the core does not know. Any hook may be NULL.
+ *
+ * A hook's arguments say when it runs and what it may touch:
+ *
+ *   struct event_plan   before recording, on the main thread. It may use the heap.
+ *   struct drain        on the drain thread, with `state`. It must not wait for storage.
+ *   struct writer_turn  on the writer thread, with `writer_state`. It may wait, and read files.
+ *
+ * The two states are apart. What the writer thread must know, the drain thread sends it with
+ * drain_post(). After start(), no hook may allocate or map memory.
  */
 #ifndef DEVICE_RECORDER_FEATURE_H
 #define DEVICE_RECORDER_FEATURE_H
 
-#include "device/output/writer.h"
+#include "base/options.h"
+#include "device/output/writer_turn.h"
+#include "device/recorder/drain.h"
 
-struct counter;
-struct recorder;
+/* A feature as one recording uses it. */
+struct feature_use {
+	const struct feature *feature;
+	void *settings; /* what its options were parsed into; it may keep its plans there too */
+	/* From the arena, as zeros. NULL until the memory has been taken. */
+	void *state;
+	void *writer_state;
+};
+
+struct feature_memory {
+	size_t state;
+	size_t writer_state;
+};
+
+/* Records pass through the features stage by stage, and within one in the order they were given. */
+enum feature_stage {
+	STAGE_SELECT, /* chooses and completes samples */
+	STAGE_STORE,  /* works on those that were chosen */
+};
+
+/* What becomes of a record that describes a task from /proc. */
+enum description_verdict {
+	DESCRIPTION_KEEP,
+	DESCRIPTION_LEAVE_OUT,
+	DESCRIPTION_ENOUGH, /* leave it out, and read no more of this kind for the process */
+};
 
 struct feature {
+	enum feature_stage stage;
+
+	/* Planning, in this order. */
+
+	/* Before the events are parsed. Every feature gets this call, wanted or not. */
+	int (*prepare)(void *settings, struct event_plan *plan, struct error *err);
+
 	/* Asked once the -e arguments are parsed. NULL means always. */
-	bool (*wanted)(const struct recorder *recorder);
+	bool (*wanted)(const void *settings, const struct event_plan *plan);
 
-	/* Adds or changes events, before and after the options are applied to them. */
-	int (*add_events)(struct recorder *recorder, struct error *err);
-	int (*adjust_events)(struct recorder *recorder, struct error *err);
+	/* Add or change events, before and after the options are applied to them. */
+	int (*add_events)(void *settings, struct event_plan *plan, struct error *err);
+	int (*adjust_events)(void *settings, struct event_plan *plan, struct error *err);
 
-	/* Its state comes from the arena as zeros: this much, and more if it has state_extra(). */
-	size_t state_size;
-	size_t (*state_extra)(const struct recorder *recorder);
+	/* The sizes of the states are `memory`, plus what more_memory() gives. */
+	struct feature_memory memory;
+	struct feature_memory (*more_memory)(const void *settings, const struct event_plan *plan);
 
-	/* A descriptor of an event has been opened. This may also come before start(). */
-	int (*attach)(struct recorder *recorder, void *state, const struct counter *counter,
+	/* An event has been opened for a thread or a CPU. This comes before start(), and after. */
+	int (*attach)(const struct event_plan *plan, const struct counter *counter,
 		      struct error *err);
 
-	/* The events are open, and give no records yet. */
-	int (*start)(struct recorder *recorder, void *state, struct error *err);
+	/* The events are open, and give no records yet. The writer thread does not exist yet. */
+	int (*start)(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		     struct error *err);
 
-	/* The rest run on the drain thread, which must not wait, except for supplement(). */
+	/* On the drain thread. */
 
-	/* Puts into recorder->feed.sink what a reader must know: at the start and at checkpoints.
-	 */
-	void (*describe)(struct recorder *recorder, void *state);
+	/* Puts what a reader must know: at the start, and again after each checkpoint. */
+	void (*describe)(void *state, struct drain *drain);
 
 	/* A process was found running, and its threads and mappings have been put. */
-	void (*describe_process)(struct recorder *recorder, void *state, int pid);
+	void (*describe_process)(void *state, struct drain *drain, int pid);
 
-	/* Each of the kernel's other records, synthesized ones too. False drops it. */
-	bool (*see_record)(struct recorder *recorder, void *state,
+	/* Decides on a record of drain_put_description(), once all features have seen it. */
+	enum description_verdict (*ration)(void *state, const struct perf_event_header *record);
+
+	/* The target has been described, and all events have been enabled. */
+	void (*begin)(void *state, struct drain *drain);
+
+	/* Each of the kernel's other records, also those made from /proc. False drops it. */
+	bool (*see_record)(void *state, struct drain *drain,
 			   const struct perf_event_header *record);
 
 	/* May point the sample at other memory, but not write to the ring. False drops it. */
-	bool (*see_sample)(struct recorder *recorder, void *state, uint32_t event,
-			   struct sample *sample);
+	bool (*see_sample)(void *state, struct drain *drain, uint32_t event, struct sample *sample);
 
-	/* After each pass over the rings. `requests` is a set of enum signal_request. */
-	void (*after_drain)(struct recorder *recorder, void *state, uint64_t now,
-			    unsigned requests);
+	/* See drain_name_kernel_address(). */
+	void (*see_kernel_address)(void *state, struct drain *drain, uint64_t address);
 
-	/* The events are disabled and the rings are empty, but the feed still takes records. */
-	void (*stop)(struct recorder *recorder, void *state);
+	/* See drain_snapshot(). A snapshot is pending until all of it is in the stream. */
+	void (*begin_snapshot)(void *state, struct drain *drain);
+	bool (*snapshot_is_pending)(const void *state);
 
-	/* On the writer thread, where reading files is fine: before each batch, and at each tick.
-	 */
-	void (*supplement)(struct recorder *recorder, void *state, const struct writer_turn *turn);
+	/* After each pass over the rings. `now` is clock_now(). */
+	void (*after_drain)(void *state, struct drain *drain, uint64_t now);
 
-	/* Once, whatever went wrong before. `state` is NULL if the arena was never mapped. */
-	void (*release)(struct recorder *recorder, void *state);
+	/* The events are disabled and the rings are empty, but records can still be put. */
+	void (*stop)(void *state, struct drain *drain);
+
+	/* On the writer thread. */
+
+	/* A message from drain_post(). */
+	void (*receive)(void *writer_state, struct writer_turn *turn, const void *message);
+
+	/* A checkpoint comes, in its place among the messages: earlier supplements may get lost. */
+	void (*forget)(void *writer_state, struct writer_turn *turn);
+
+	/* Before each batch, and whenever the queue has been emptied. */
+	void (*supplement)(void *writer_state, struct writer_turn *turn);
+
+	/* Once, whatever went wrong before, when the writer thread and the events are gone. */
+	void (*release)(const struct feature_use *use, const struct event_plan *plan);
 };
 
-#define MAX_FEATURES 24
+/*
+ * A build without a feature links the left_out.c of its folder instead. That has this one line,
+ * with a LEFT_OUT_OPTION for each flag, so that the flags get an answer.
+ */
+#define FEATURE_LEFT_OUT(name, ...)                                                                \
+	static int refuse(void *field, const char *text, struct error *err)                        \
+	{                                                                                          \
+		(void)field, (void)text;                                                           \
+		return fail_left_out(err, #name);                                                  \
+	}                                                                                          \
+	const struct feature name##_feature = { 0 };                                               \
+	const struct option_spec name##_options[] = { __VA_ARGS__, { 0 } }
 
-struct active_feature {
-	const struct feature *feature;
-	void *state;
-};
-
-struct features {
-	struct active_feature items[MAX_FEATURES];
-	size_t count;
-};
-
-/* Fills recorder->features with those that are wanted. */
-void features_choose(struct recorder *recorder);
-
-size_t feature_memory(const struct recorder *recorder, const struct feature *feature);
-
-/* NULL when the feature is not in use. */
-void *feature_state(const struct recorder *recorder, const struct feature *feature);
-
-/* Runs the statement that follows with `active` at each feature that has this hook. */
-#define FOR_EACH_FEATURE(active, recorder, hook)                                                   \
-	for (const struct active_feature *active = (recorder)->features.items;                     \
-	     (active) < (recorder)->features.items + (recorder)->features.count; (active)++)       \
-		if ((active)->feature->hook)
-
-/* Shows the record to the features. Returns false if one of them drops it. */
-bool features_see_record(struct recorder *recorder, const struct perf_event_header *record);
+#define LEFT_OUT_OPTION(flag, letter)                                                              \
+	{                                                                                          \
+		flag, letter, "[]", refuse, 0, NULL                                                \
+	}
 
 #endif

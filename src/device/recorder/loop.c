@@ -1,168 +1,243 @@
-/* The drain thread's loop: when to wake, flush, start a segment and stop. */
-#include "base/clock.h"
+/* The drain thread's time: when it wakes, flushes, starts a segment, waits and stops. */
 #include "device/kernel/signals.h"
-#include "device/recorder/drain.h"
-#include "device/recorder/recorder.h"
-#include "device/recorder/synthesis.h"
+#include "device/recorder/private.h"
 
 /* A record waits in a ring for at most a tick, and then in the batch: under a second together. */
 #define DEFAULT_TICK (250 * MILLISECOND)
 #define FLUSH_DELAY (500 * MILLISECOND)
 #define LIVE_FLUSH_DELAY (150 * MILLISECOND)
 #define ROUND_PERIOD (20 * MILLISECOND)
-#define SEGMENT_PERIOD (4 * SECOND)
-#define SLOW_LINK (16 * KIB) /* a second */
-#define NEVER UINT64_MAX
+#define DEFAULT_SEGMENT_PERIOD (4 * SECOND)
+#define PAUSE_MS 1
 
-static bool is_live(const struct recorder *recorder)
+/* After the end, a stop signal that comes this many seconds later kills without waiting. */
+#define SIGNAL_PATIENCE 2
+
+/* Describing the tasks again after a loss takes at most one part in this many of the time. */
+#define REDESCRIBE_SHARE 10
+
+void drain_flush_by(struct drain *drain, uint64_t time)
 {
-	return recorder->writer.destination->live;
+	drain->schedule.flush = min_u64(drain->schedule.flush, time);
 }
 
-/* On a slow link, the framing of many small chunks would leave no room for samples. */
-static uint64_t flush_delay(const struct recorder *recorder)
+void drain_wake_by(struct drain *drain, uint64_t time)
 {
-	uint64_t rate = recorder->options->max_rate;
-
-	return is_live(recorder) && (!rate || rate > SLOW_LINK) ? LIVE_FLUSH_DELAY : FLUSH_DELAY;
+	drain->schedule.tick = min_u64(drain->schedule.tick, time);
 }
 
-static uint64_t tick_period(const struct recorder *recorder)
+void drain_watch(struct drain *drain, int fd)
 {
-	return recorder->options->tick ? recorder->options->tick : DEFAULT_TICK;
+	if (drain->descriptor_count < drain->descriptor_capacity)
+		drain->descriptors[drain->descriptor_count++] =
+			(struct pollfd){ .fd = fd, .events = POLLIN };
 }
 
-/* Returns the signals that came. */
-static unsigned wait_for_work(struct recorder *recorder, uint64_t now)
+void drain_hold_rounds(struct drain *drain, bool held)
 {
-	const struct schedule *schedule = &recorder->schedule;
+	drain->schedule.rounds_held = held;
+}
+
+/* The events stop here and now, even if this thread is in the middle of waiting for the writer. */
+void drain_stop(struct drain *drain, const char *reason)
+{
+	if (drain->phase == PHASE_ENDED)
+		return;
+	perf_sampler_disable(drain->sampler);
+	drain->phase = PHASE_ENDED;
+	drain->end_reason = reason;
+	drain->end_time = drain_now(drain);
+	if (drain->destination->live)
+		signals_end_waiting(SIGNAL_PATIENCE);
+}
+
+bool drain_has_stopped(const struct drain *drain)
+{
+	return drain->phase == PHASE_ENDED;
+}
+
+/*
+ * Every wait of the drain thread is this one, for the first `count` descriptors. So whatever it
+ * waits for, a signal reaches the workload, and a signal or --duration ends the recording.
+ */
+static void wait_for(struct drain *drain, size_t count, int milliseconds)
+{
+	struct drain_schedule *schedule = &drain->schedule;
+
+	if (poll(drain->descriptors, count, milliseconds) && drain->descriptors[0].revents)
+		schedule->requests |= signals_take(drain->descriptors[0].fd, drain->workload);
+	if (schedule->requests & SIGNAL_STOP)
+		drain_stop(drain, END_SIGNAL);
+	if (schedule->end && clock_now() >= schedule->end)
+		drain_stop(drain, END_DURATION);
+}
+
+void drain_pause(struct drain *drain)
+{
+	feed_flush(&drain->feed);
+	wait_for(drain, 1, PAUSE_MS);
+}
+
+void drain_wait_for_writer(struct drain *drain, uint64_t longest)
+{
+	uint64_t began = clock_now();
+
+	while ((!feed_flush(&drain->feed) || feed_queued(&drain->feed)) &&
+	       clock_now() - began < longest)
+		drain_pause(drain);
+}
+
+static void wait_for_work(struct drain *drain, uint64_t now)
+{
+	const struct drain_schedule *schedule = &drain->schedule;
 	uint64_t until = min_u64(schedule->end, min_u64(schedule->tick, schedule->flush));
-	unsigned requests = 0;
 
-	if (schedule->rounds_owed && is_live(recorder))
+	if (schedule->rounds_owed && drain->destination->live)
 		until = min_u64(until, schedule->round);
-	poll(recorder->descriptors, recorder->descriptor_count,
-	     until > now ? (int)((until - now + MILLISECOND - 1) / MILLISECOND) : 0);
-	for (size_t i = recorder_ring_count(recorder); i < recorder->descriptor_count; i++) {
-		if (recorder->descriptors[i].fd == recorder->signal_fd &&
-		    recorder->descriptors[i].revents)
-			requests = signals_take(recorder->signal_fd, recorder->workload);
-	}
-	return requests;
+	if (schedule->requests)
+		until = now;
+	wait_for(drain, drain->descriptor_count,
+		 until > now ? (int)((until - now + MILLISECOND - 1) / MILLISECOND) : 0);
 }
 
 /* A reader releases a record once two rounds have followed it. */
-static void end_round(struct recorder *recorder, uint64_t now)
+static void end_round(struct drain *drain, uint64_t now)
 {
 	static const struct perf_event_header round = { RECORD_ROUND, 0, sizeof(round) };
-	struct schedule *schedule = &recorder->schedule;
-	struct feed *feed = &recorder->feed;
+	struct drain_schedule *schedule = &drain->schedule;
+	struct feed *feed = &drain->feed;
 	bool active = feed->puts != schedule->puts || feed->has_losses;
 
 	if (feed->puts != schedule->puts)
 		schedule->rounds_owed = 2;
 	if (schedule->rounds_owed && now >= schedule->round) {
 		schedule->round = now + ROUND_PERIOD;
-		if (feed_put_record(feed, &round)) {
+		if (!schedule->rounds_held && feed_put_record(feed, &round)) {
 			schedule->rounds_owed--;
 			active = true;
 		}
 	}
 	schedule->puts = feed->puts;
+	/* On a slow link, the framing of many small chunks would leave no room for samples. */
 	if (active && schedule->flush == NEVER)
-		schedule->flush = now + flush_delay(recorder);
+		schedule->flush = now + (drain->destination->live && !drain->plan->slow_link
+						 ? LIVE_FLUSH_DELAY
+						 : FLUSH_DELAY);
 }
 
-static void flush_when_due(struct recorder *recorder, uint64_t now)
+static uint64_t segment_period(const struct drain *drain)
 {
-	struct schedule *schedule = &recorder->schedule;
+	return drain->plan->segment_period ? drain->plan->segment_period : DEFAULT_SEGMENT_PERIOD;
+}
+
+static void flush_when_due(struct drain *drain, uint64_t now)
+{
+	struct drain_schedule *schedule = &drain->schedule;
 
 	if (now < schedule->flush)
 		return;
-	schedule->flush = feed_flush(&recorder->feed) ? NEVER : now + ROUND_PERIOD;
-	if (now >= schedule->segment && feed_start_segment(&recorder->feed, false)) {
-		schedule->segment = now + SEGMENT_PERIOD;
-		synthesize_essentials(recorder, false);
-		schedule->puts = recorder->feed.puts;
+	schedule->flush = feed_flush(&drain->feed) ? NEVER : now + ROUND_PERIOD;
+	if (now < schedule->segment)
+		return;
+	if (!feed_start_segment(&drain->feed, false)) {
+		schedule->flush = now + ROUND_PERIOD;
+		return;
 	}
+	schedule->segment = now + segment_period(drain);
+	describe_essentials(drain, false);
+	schedule->puts = drain->feed.puts;
+}
+
+bool drain_checkpoint(struct drain *drain)
+{
+	if (!feed_start_segment(&drain->feed, true))
+		return false;
+	describe_recording(drain);
+	drain->schedule.segment = drain->schedule.flush = 0;
+	return true;
 }
 
 /* Near the limit, small batches tell how much room is really left, so that none is dropped. */
-static void watch_size_limit(struct recorder *recorder)
+static void watch_size_limit(struct drain *drain)
 {
-	const struct writer *writer = &recorder->writer;
-	uint64_t slack = min_u64(writer->size_limit / 8, 16 * KIB);
-	size_t waiting = staging_used(&writer->staging);
-	size_t room = writer->room;
+	size_t queued = feed_queued(&drain->feed);
+	size_t room = writer_gauges(drain->writer)->room;
 
-	if (room <= slack)
-		recorder->end_reason = END_SIZE_LIMIT;
-	else if (!waiting && encoder_batch_size(recorder->encoder) >= room / 2)
-		feed_flush(&recorder->feed);
+	if (room <= min_u64(drain->size_limit / 8, 16 * KIB))
+		drain_stop(drain, END_SIZE_LIMIT);
+	else if (!queued && encoder_batch_size(drain->feed.encoder) >= room / 2)
+		feed_flush(&drain->feed);
 }
 
-/* Tasks may have changed on a CPU between its return and now. */
-static void follow_cpus(struct recorder *recorder)
+static void redescribe_stale_tasks(struct drain *drain, uint64_t now)
 {
-	if (!counters_follow_cpus(recorder))
+	if (!drain->tasks_stale || feed_queued(&drain->feed) || now < drain->schedule.redescribe)
 		return;
-	synthesize_tasks(recorder);
-	counters_enable(recorder, false);
+	drain->tasks_stale = false;
+	drain_describe_tasks(drain);
+	drain->schedule.redescribe = now + (clock_now() - now) * REDESCRIBE_SHARE;
 }
 
-static void tick(struct recorder *recorder, uint64_t now)
+static uint64_t tick_period(const struct drain *drain)
 {
-	recorder->schedule.tick = now + tick_period(recorder);
-	if (recorder->target.kind == TARGET_SYSTEM)
-		follow_cpus(recorder);
-	else if (recorder->target.kind != TARGET_COMMAND && !target_is_alive(&recorder->target))
-		recorder->end_reason = END_TARGET_EXITED;
-	if (recorder->tasks_stale && !staging_used(&recorder->writer.staging)) {
-		recorder->tasks_stale = false;
-		synthesize_tasks(recorder);
+	return drain->plan->tick ? drain->plan->tick : DEFAULT_TICK;
+}
+
+static void tick(struct drain *drain, uint64_t now)
+{
+	const struct target *target = &drain->plan->target;
+
+	drain->schedule.tick = now + tick_period(drain);
+	/* Tasks may have changed on a CPU between its return and now. */
+	if (target->kind == TARGET_SYSTEM && perf_sampler_follow_cpus(drain->sampler)) {
+		drain_describe_tasks(drain);
+		if (drain->phase != PHASE_ENDED)
+			perf_sampler_enable(drain->sampler, false);
 	}
-	if (recorder->writer.has_work)
-		writer_wake(&recorder->writer);
+	if (target_is_attached(target) && !target_is_alive(target))
+		drain_stop(drain, END_TARGET_EXITED);
+	redescribe_stale_tasks(drain, now);
+	if (writer_gauges(drain->writer)->has_work || staging_used(drain->feed.queue))
+		writer_wake(drain->writer);
 }
 
-static void check_for_end(struct recorder *recorder, uint64_t now, unsigned requests)
+static void act_on_signals(struct drain *drain)
 {
-	if (recorder->writer.size_limit)
-		watch_size_limit(recorder);
-	if (recorder->writer.stopped)
-		recorder->end_reason = writer_stop_reason(&recorder->writer);
-	if (now >= recorder->schedule.end)
-		recorder->end_reason = END_DURATION;
-	if ((requests & SIGNAL_CHILD) && recorder->workload->pid &&
-	    workload_wait(recorder->workload, false))
-		recorder->end_reason = END_TARGET_EXITED;
-	if (requests & SIGNAL_STOP)
-		recorder->end_reason = END_SIGNAL;
+	unsigned requests = drain->schedule.requests;
+
+	drain->schedule.requests = 0;
+	if ((requests & SIGNAL_CHILD) && drain->workload->pid &&
+	    workload_wait(drain->workload, false))
+		drain_stop(drain, END_TARGET_EXITED);
+	if (requests & SIGNAL_SNAPSHOT)
+		drain_snapshot(drain);
 }
 
-void recorder_run(struct recorder *recorder)
+void loop_run(struct drain *drain)
 {
-	uint64_t duration = recorder->options->duration;
+	struct drain_schedule *schedule = &drain->schedule;
+	uint64_t duration = drain->plan->options->duration;
 	uint64_t now = clock_now();
 
-	recorder->schedule = (struct schedule){
-		.end = duration && duration < NEVER - now ? now + duration : NEVER,
-		.tick = now + tick_period(recorder),
-		.flush = now + LIVE_FLUSH_DELAY,
-		.segment = now + SEGMENT_PERIOD,
-		.puts = recorder->feed.puts,
-	};
-	while (!recorder->end_reason) {
-		unsigned requests = wait_for_work(recorder, now);
-
-		drain_rings(recorder);
+	schedule->end = duration ? now + min_u64(duration, NEVER - now) : NEVER;
+	schedule->tick = now + tick_period(drain);
+	schedule->flush = now + LIVE_FLUSH_DELAY;
+	schedule->segment = now + segment_period(drain);
+	schedule->puts = drain->feed.puts;
+	while (drain->phase != PHASE_ENDED) {
+		wait_for_work(drain, now);
+		drain_take_records(drain);
 		now = clock_now();
-		if (now >= recorder->schedule.tick)
-			tick(recorder, now);
-		check_for_end(recorder, now, requests);
-		FOR_EACH_FEATURE(active, recorder, after_drain)
-			active->feature->after_drain(recorder, active->state, now, requests);
-		end_round(recorder, now);
-		flush_when_due(recorder, now);
+		if (now >= schedule->tick && drain->phase != PHASE_ENDED)
+			tick(drain, now);
+		if (writer_stop_reason(drain->writer))
+			drain_stop(drain, writer_stop_reason(drain->writer));
+		act_on_signals(drain);
+		if (drain->size_limit)
+			watch_size_limit(drain);
+		FOR_EACH_FEATURE(use, &drain->features, after_drain)
+			use->feature->after_drain(use->state, drain, now);
+		end_round(drain, now);
+		flush_when_due(drain, now);
 	}
 }

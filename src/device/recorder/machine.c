@@ -1,11 +1,14 @@
+#include "device/recorder/machine.h"
+
 #include <inttypes.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "device/kernel/namespaces.h"
 #include "device/kernel/procfs.h"
-#include "device/recorder/synthesis.h"
+#include "device/recorder/private.h"
 #include "generated/version.h"
 
 #define MOST_REPEATED_EVENTS 32
@@ -19,13 +22,12 @@ static void put_property(struct sink *sink, struct record_buffer *buffer, const 
 		 &ignored);
 }
 
-void synthesize_property(struct recorder *recorder, const char *key, const char *value)
+void drain_put_property(struct drain *drain, const char *key, const char *value)
 {
-	put_property(&recorder->feed.sink, recorder->buffer, key, value);
+	put_property(&drain->sink, drain->buffer, key, value);
 }
 
-void synthesize_event(struct sink *sink, struct record_buffer *buffer,
-		      const struct event_spec *spec)
+void describe_event(struct sink *sink, struct record_buffer *buffer, const struct event_spec *spec)
 {
 	size_t size = spec->attr.size ? spec->attr.size : sizeof(spec->attr);
 	uint64_t id = stream_id_of(spec->index);
@@ -45,38 +47,34 @@ void synthesize_event(struct sink *sink, struct record_buffer *buffer,
 }
 
 /* A 32-bit build does not know the 64-bit kernel that it may run under, but a host does. */
-static const char *kernel_arch_name(const struct recorder *recorder, const struct utsname *system)
+static const char *kernel_arch_name(const struct drain *drain, const struct utsname *system)
 {
-	return arch_by_name(system->machine) ? recorder->arch->name : system->machine;
+	return arch_by_name(system->machine) ? drain->plan->arch->name : system->machine;
 }
 
-void synthesize_essentials(struct recorder *recorder, bool all)
+void describe_essentials(struct drain *drain, bool all)
 {
-	struct clock_record clock = { .monotonic = clock_now(),
+	struct clock_record clock = { .monotonic = namespace_kernel_now(),
 				      .realtime = clock_read(CLOCK_REALTIME) };
 	struct utsname system = { 0 };
 
 	uname(&system);
-	synthesize_property(recorder, PROPERTY_ARCH, kernel_arch_name(recorder, &system));
-	if (all || recorder->events.count <= MOST_REPEATED_EVENTS) {
-		for (uint32_t i = 0; i < recorder->events.count; i++)
-			synthesize_event(&recorder->feed.sink, recorder->buffer,
-					 &recorder->events.events[i]);
+	drain_put_property(drain, PROPERTY_ARCH, kernel_arch_name(drain, &system));
+	if (all || drain->plan->events.count <= MOST_REPEATED_EVENTS) {
+		for (uint32_t i = 0; i < drain->plan->events.count; i++)
+			describe_event(&drain->sink, drain->buffer, &drain->plan->events.events[i]);
 	}
-	clock.time = recorder->clock == KERNEL_CLOCK && !recorder->clock_offset
-			     ? 0
-			     : recorder_time(recorder);
-	recorder_put(recorder, clock_record_build(recorder->buffer, &clock));
+	clock.time = event_clock_now(&drain->plan->clock, 0);
+	drain_put(drain, clock_record_build(drain->buffer, &clock));
 }
 
-/* The arguments of the profiled command may hold secrets, so --scrub leaves the line out. */
-static void put_command_line(struct recorder *recorder)
+/* The arguments of the profiled command may hold secrets, so a scrubbed one has no line. */
+static void put_command_line(struct drain *drain)
 {
 	char line[1024] = { 0 };
 	size_t end = sizeof(line) - 1;
 
-	if (recorder->options->scrub ||
-	    !file_read_text(procfs(), "self/cmdline", line, sizeof(line)))
+	if (drain->plan->scrubbed || !file_read_text(procfs(), "self/cmdline", line, sizeof(line)))
 		return;
 	while (end && !line[end])
 		end--;
@@ -84,10 +82,10 @@ static void put_command_line(struct recorder *recorder)
 		if (!line[i])
 			line[i] = ' ';
 	}
-	synthesize_property(recorder, PROPERTY_COMMAND, line);
+	drain_put_property(drain, PROPERTY_COMMAND, line);
 }
 
-void synthesize_system(struct sink *sink, struct record_buffer *buffer)
+void describe_system(struct sink *sink, struct record_buffer *buffer)
 {
 	struct utsname system = { 0 };
 	struct cpu_set present;
@@ -106,18 +104,17 @@ void synthesize_system(struct sink *sink, struct record_buffer *buffer)
 		put_property(sink, buffer, PROPERTY_BOOT_ID, text);
 }
 
-void synthesize_machine(struct recorder *recorder)
+void describe_recording(struct drain *drain)
 {
-	struct error err;
 	char text[64];
 
-	synthesize_system(&recorder->feed.sink, recorder->buffer);
-	if (recorder->named_user_registers) {
-		text_format(text, sizeof(text), "0x%" PRIx64, recorder->named_user_registers);
-		synthesize_property(recorder, PROPERTY_USER_REGISTERS, text);
+	describe_essentials(drain, true);
+	describe_system(&drain->sink, drain->buffer);
+	if (drain->named_user_registers) {
+		text_format(text, sizeof(text), "0x%" PRIx64, drain->named_user_registers);
+		drain_put_property(drain, PROPERTY_USER_REGISTERS, text);
 	}
-	put_command_line(recorder);
-	if (event_list_describe(&recorder->events, &recorder->feed.sink, recorder->buffer, &err) <
-	    0)
-		notify(recorder->notifier, "%s", err.text);
+	put_command_line(drain);
+	FOR_EACH_FEATURE(use, &drain->features, describe)
+		use->feature->describe(use->state, drain);
 }

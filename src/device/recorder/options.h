@@ -1,4 +1,4 @@
-/* What to record. All zeros gives the defaults. */
+/* What to record, as far as the core is concerned. All zeros gives the defaults. */
 #ifndef DEVICE_RECORDER_OPTIONS_H
 #define DEVICE_RECORDER_OPTIONS_H
 
@@ -11,16 +11,20 @@
 #define MAX_EVENT_ARGUMENTS 64
 #define MAX_FETCHES 16
 
+/* An event that is watched is one whose hits the command acts on. */
+enum argument_use {
+	USE_SAMPLED,
+	USE_WATCHED, /* it does not take the place of the default event */
+	USE_BOTH,
+};
+
 /* One -e, with the options that came after it. */
 struct event_argument {
 	const char *text; /* NULL for the default event */
 	const char *filter;
-	enum {
-		NO_TRIGGER,
-		TRIGGER_ONLY,
-		TRIGGER_TOO
-	} trigger;			      /* by --trigger, and by -e too */
-	const char *fetches[MAX_FETCHES + 1]; /* its own and the shared ones, ended by NULL */
+	enum argument_use use;
+	const char *fetches[MAX_FETCHES + 1]; /* values to read at its samples, ended by NULL */
+
 	/* Set by the recorder: the entries of the event list that it became. */
 	size_t first_event;
 	size_t event_count;
@@ -29,7 +33,7 @@ struct event_argument {
 struct event_arguments {
 	struct event_argument items[MAX_EVENT_ARGUMENTS];
 	size_t count;
-	struct event_argument shared; /* holds the fetches that came before any -e */
+	struct event_argument shared; /* what came before any -e; each item starts as a copy */
 };
 
 struct call_graph_option {
@@ -44,7 +48,6 @@ struct ring_sizes {
 
 struct record_options {
 	struct target_options target;
-	const char *comm;
 
 	struct event_arguments events;
 	uint64_t frequency;
@@ -56,30 +59,21 @@ struct record_options {
 	bool branches;
 	bool data_addresses;
 	bool weights;
-	const char *syscalls; /* names with commas; "" for all; NULL for none */
-	bool locks;
-	bool off_cpu;
-
-	const char *snapshot;	/* -S: a size, or "" */
-	const char *aux_sample; /* a size, or "" */
-	bool kcore;
-	bool per_thread;
 
 	uint64_t duration;
 	uint64_t max_size;
-	uint64_t max_rate; /* bytes a second */
 	uint64_t memory;
 	struct ring_sizes rings;
 	uint64_t realtime_priority;
-	bool scrub;
-	bool embed;
-
-	/* Not from the command line: for a command that has its own use for the recorder. */
-	uint64_t default_frequency;
-	uint64_t tick; /* the longest sleep when nothing happens */
-	const struct feature *owner_feature;
-	void *owner;
-	struct keeper *keeper; /* of a kept event */
 };
+
+/* The flags that fill a struct record_options. Its target has target_option_specs. */
+extern const struct option_spec record_event_options[];
+extern const struct option_spec record_limit_options[];
+
+option_parser record_option_event; /* struct event_arguments: as -e */
+
+/* Prints the registers if an option asked for their list with '?', and says whether it did. */
+bool record_options_list_registers(const struct record_options *options);
 
 #endif

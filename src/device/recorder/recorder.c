@@ -1,273 +1,379 @@
-#include "device/recorder/recorder.h"
-
+/* A recorder's life: planning, starting and ending. */
 #include <errno.h>
 #include <signal.h>
+#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/heap.h"
 #include "base/units.h"
-#include "device/features/comm/comm.h"
-#include "device/features/probes/definition.h"
-#include "device/features/sleepers/sleepers.h"
+#include "device/kernel/namespaces.h"
 #include "device/kernel/priority.h"
+#include "device/kernel/procfs.h"
 #include "device/kernel/signals.h"
-#include "device/recorder/configure.h"
-#include "device/recorder/drain.h"
-#include "device/recorder/synthesis.h"
+#include "device/recorder/private.h"
 
-static int choose_target(struct recorder *recorder, struct error *err)
+#define MAX_WATCHED_DESCRIPTORS 4 /* by features */
+
+struct recorder {
+	struct drain drain;
+	struct arena arena;
+	struct encoder *encoder;
+	int signal_fd;
+	struct event_plan plan; /* last, since most of it is never touched */
+};
+
+static int choose_target(struct event_plan *plan, const struct recorder_setup *setup,
+			 struct error *err)
 {
-	const struct record_options *options = recorder->options;
-	struct target *target = &recorder->target;
+	struct target *target = &plan->target;
 
-	if (target_resolve(target, &options->target, err) < 0)
+	if (target_resolve(target, &plan->options->target, err) < 0)
 		return -1;
-	if (target->kind == TARGET_COMMAND && options->comm)
-		comm_choose_target(recorder);
-	if (target->kind == TARGET_COMMAND && !recorder->workload->pid)
+	for (const struct feature_use *use = setup->features;
+	     use < setup->features + setup->feature_count; use++) {
+		if (use->feature->prepare && use->feature->prepare(use->settings, plan, err) < 0)
+			return -1;
+	}
+	if (target->kind == TARGET_COMMAND && !plan->workload->pid)
 		return fail_usage(err,
 				  "nothing to record\n"
 				  "give a command after --, a process with -p PID, or -a for all");
 	if (target->kind == TARGET_COMMAND)
-		target_add_id(target, recorder->workload->pid);
+		target_add_id(target, plan->workload->pid);
 	if (!target_add_descendants(target))
-		notify(recorder->notifier,
+		notify(plan->notifier,
 		       "only %d of the target's running children are followed\nuse -a or -G for "
 		       "all",
 		       MAX_TARGETS);
-	recorder->events.command = target->kind == TARGET_COMMAND || !target->id_count
-					   ? recorder->workload->name
-					   : NULL;
-	recorder->events.pid = target->ids[0];
-	recorder->cpu_count = cpu_set_count(&target->cpus);
-	recorder->tracked_cpu_count = cpu_set_count(&target->present_cpus);
+	plan->events.command =
+		target->kind == TARGET_COMMAND || !target->id_count ? plan->workload->name : NULL;
+	plan->events.pid = target->ids[0];
 	return 0;
 }
 
-static size_t descriptor_capacity(const struct recorder *recorder)
+static int see_counter(struct sampler_client *client, const struct counter *counter,
+		       struct error *err)
 {
-	return recorder_ring_count(recorder) + 1 + MAX_WATCHED_DESCRIPTORS;
-}
+	const struct drain *drain = CONTAINER_OF(client, struct drain, client);
 
-static int take_tables(struct recorder *recorder, struct error *err)
-{
-	size_t rings = recorder_ring_count(recorder) * sizeof(*recorder->rings);
-	size_t descriptors = descriptor_capacity(recorder) * sizeof(*recorder->descriptors);
-	size_t layouts = recorder->events.count * sizeof(*recorder->layouts);
-	size_t total = arena_cost(rings) + arena_cost(descriptors) + arena_cost(layouts) +
-		       2 * sizeof(struct record_buffer) + counters_plan(recorder);
-	struct features *features = &recorder->features;
-	struct arena *arena = &recorder->arena;
-
-	for (size_t i = 0; i < features->count; i++)
-		total += arena_cost(feature_memory(recorder, features->items[i].feature));
-	if (plan_memory(recorder, total, err) < 0 ||
-	    arena_map(arena, recorder->plan.arena, err) < 0)
-		return -1;
-	recorder->rings = arena_take(arena, rings);
-	recorder->descriptors = arena_take(arena, descriptors);
-	recorder->layouts = arena_take(arena, layouts);
-	recorder->scratch = arena_take(arena, sizeof(struct record_buffer));
-	recorder->buffer = arena_take(arena, sizeof(struct record_buffer));
-	counters_create(recorder, arena);
-	for (size_t i = 0; i < features->count; i++)
-		features->items[i].state =
-			arena_take(arena, feature_memory(recorder, features->items[i].feature));
-	return 0;
-}
-
-static void close_rings(struct recorder *recorder)
-{
-	for (size_t i = 0; recorder->rings && i < recorder_ring_count(recorder); i++)
-		ring_close(&recorder->rings[i]);
-}
-
-static uint64_t watermark(const struct recorder *recorder, uint64_t size, bool metadata)
-{
-	if (metadata)
-		return recorder->prompt_metadata ? 1 : size / 4;
-	return size / (recorder->events.has_probes ? 8 : 4);
-}
-
-/* A CPU that is offline gets its rings too, for when it comes. */
-static int map_rings(struct recorder *recorder, struct error *err)
-{
-	struct ring *ring = recorder->rings;
-
-	for (int pass = 0; pass < 3; pass++) {
-		bool metadata = pass > 0;
-		uint64_t size =
-			metadata ? recorder->plan.metadata_ring : recorder->plan.sample_ring;
-
-		for (uint16_t cpu = 0; cpu < MAX_CPUS; cpu++) {
-			if (!cpu_set_has(&recorder->target.present_cpus, cpu) ||
-			    cpu_set_has(&recorder->target.cpus, cpu) != (pass < 2))
-				continue;
-			*ring = (struct ring){ .size = size, .cpu = cpu, .metadata = metadata };
-			if (ring_open(ring++, &recorder->opener, recorder->clock,
-				      watermark(recorder, size, metadata), err) < 0)
-				return -1;
-		}
-	}
-	return 0;
-}
-
-static int open_rings(struct recorder *recorder, struct error *err)
-{
-	uint64_t planned = recorder->plan.sample_ring;
-
-	while (map_rings(recorder, err) < 0) {
-		close_rings(recorder);
-		if ((err->number != EPERM && err->number != ENOMEM) ||
-		    !plan_shrink_rings(&recorder->plan))
+	FOR_EACH_FEATURE(use, &drain->features, attach) {
+		if (use->feature->attach(drain->plan, counter, err) < 0)
 			return -1;
 	}
-	if (recorder->plan.sample_ring < planned)
-		notify(recorder->notifier,
-		       "too little memory may be locked: each CPU's ring is %s, not %s\n"
-		       "raise kernel.perf_event_mlock_kb or ulimit -l if samples are lost",
-		       format_size(recorder->plan.sample_ring).text, format_size(planned).text);
-	for (size_t i = 0; i < recorder_ring_count(recorder); i++)
-		recorder_watch(recorder, recorder->rings[i].fd);
 	return 0;
 }
 
-static int create_output(struct recorder *recorder, struct error *err)
+static struct feature_memory memory_of(const struct feature_use *use, const struct event_plan *plan)
+{
+	struct feature_memory memory = { 0 };
+
+	if (use->feature->more_memory)
+		memory = use->feature->more_memory(use->settings, plan);
+	memory.state += use->feature->memory.state;
+	memory.writer_state += use->feature->memory.writer_state;
+	return memory;
+}
+
+static int take_tables(struct recorder *recorder, struct memory_plan *memory, struct error *err)
+{
+	struct drain *drain = &recorder->drain;
+	struct event_plan *plan = &recorder->plan;
+	struct arena *arena = &recorder->arena;
+	struct perf_setup perf = { .target = &plan->target,
+				   .events = &plan->events,
+				   .opener = &plan->opener,
+				   .client = &drain->client,
+				   .see_counter = see_counter };
+	struct feature_memory sizes[MAX_FEATURES];
+
+	drain->descriptor_capacity =
+		1 + 2 * cpu_set_count(&plan->target.present_cpus) + MAX_WATCHED_DESCRIPTORS;
+
+	size_t descriptors = drain->descriptor_capacity * sizeof(*drain->descriptors);
+	size_t layouts = plan->events.count * sizeof(*drain->layouts);
+	size_t total = arena_cost(descriptors) + arena_cost(layouts) + sizeof(*drain->buffer) +
+		       perf_sampler_memory(&perf);
+
+	for (size_t i = 0; i < drain->features.count; i++) {
+		sizes[i] = memory_of(&drain->features.items[i], plan);
+		total += arena_cost(sizes[i].state) + arena_cost(sizes[i].writer_state);
+	}
+	if (memory_plan_make(memory, plan, total, err) < 0 ||
+	    arena_map(arena, memory->arena, err) < 0)
+		return -1;
+	drain->descriptors = arena_take(arena, descriptors);
+	perf.layouts = drain->layouts = arena_take(arena, layouts);
+	drain->buffer = arena_take(arena, sizeof(*drain->buffer));
+	drain->sampler = perf_sampler_create(&perf, arena);
+	for (size_t i = 0; i < drain->features.count; i++) {
+		drain->features.items[i].state = arena_take(arena, sizes[i].state);
+		drain->features.items[i].writer_state = arena_take(arena, sizes[i].writer_state);
+	}
+	drain_watch(drain, recorder->signal_fd);
+	return 0;
+}
+
+static int map_rings(struct drain *drain, struct memory_plan *memory, struct error *err)
+{
+	const struct event_plan *plan = drain->plan;
+	uint64_t planned = memory->sample_ring;
+	size_t count;
+
+	while (perf_sampler_map_rings(
+		       drain->sampler,
+		       &(struct perf_ring_plan){ memory->sample_ring, memory->metadata_ring,
+						 plan->clock.id, plan->prompt_metadata },
+		       err) < 0) {
+		if ((err->number != EPERM && err->number != ENOMEM) ||
+		    !memory_plan_shrink_rings(memory))
+			return -1;
+	}
+	if (memory->sample_ring < planned)
+		notify(plan->notifier,
+		       "too little memory may be locked: each CPU's ring is %s, not %s\n"
+		       "raise kernel.perf_event_mlock_kb or ulimit -l if samples are lost",
+		       format_size(memory->sample_ring).text, format_size(planned).text);
+	for (const struct ring *ring = perf_sampler_rings(drain->sampler, &count); count--; ring++)
+		drain_watch(drain, ring->fd);
+	return 0;
+}
+
+static int create_output(struct recorder *recorder, const struct memory_plan *memory,
+			 struct error *err)
 {
 	const struct encoder_plan plan = {
-		.memory = recorder->plan.encoder,
-		.dump_size = plan_fit_dumps(recorder),
-		.arch = recorder->arch,
+		.memory = memory->encoder,
+		.dump_size = memory_plan_fit_dumps(memory, &recorder->plan),
+		.arch = recorder->plan.arch,
 	};
 
 	recorder->encoder = encoder_create(&recorder->arena, &plan);
-	if (!recorder->encoder || !writer_create(&recorder->writer, &recorder->arena,
-						 encoder_batch_limit(recorder->encoder)))
+	if (!recorder->encoder || !(recorder->drain.writer = writer_create(&recorder->arena)))
 		return fail_usage(err, "the memory plan does not fit\nraise --memory");
 	arena_touch(&recorder->arena);
 	return 0;
 }
 
-static int open_all(struct recorder *recorder, struct error *err)
+static int open_all(struct recorder *recorder, const struct recorder_setup *setup,
+		    struct error *err)
 {
-	definitions_sweep_if_mounted();
+	struct drain *drain = &recorder->drain;
+	struct event_plan *plan = &recorder->plan;
+	struct memory_plan memory;
+
 	recorder->signal_fd = signals_catch(err);
-	if (recorder->signal_fd < 0 || choose_target(recorder, err) < 0 ||
-	    configure_events(recorder, err) < 0 || take_tables(recorder, err) < 0 ||
-	    open_rings(recorder, err) < 0 || create_output(recorder, err) < 0 ||
-	    counters_open_all(recorder, err) < 0)
+	if (recorder->signal_fd < 0 || choose_target(plan, setup, err) < 0 ||
+	    configure_events(drain, setup, err) < 0 || take_tables(recorder, &memory, err) < 0 ||
+	    map_rings(drain, &memory, err) < 0 || create_output(recorder, &memory, err) < 0 ||
+	    perf_sampler_attach(drain->sampler, err) < 0)
 		return -1;
-	recorder_watch(recorder, recorder->signal_fd);
-	for (size_t i = 0; i < recorder->events.count; i++)
-		recorder->layouts[i] = sample_layout_of(&recorder->events.events[i].attr);
-	FOR_EACH_FEATURE(active, recorder, start) {
-		if (active->feature->start(recorder, active->state, err) < 0)
+	/* Opening may have stepped an event down, so only now are the layouts known. */
+	for (size_t i = 0; i < plan->events.count; i++)
+		drain->layouts[i] = sample_layout_of(&plan->events.events[i].attr);
+	FOR_EACH_FEATURE(use, &drain->features, start) {
+		if (use->feature->start(use, plan, drain, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-struct recorder *recorder_open(struct record_options *options, struct workload *workload,
-			       const struct notifier *notifier, struct error *err)
+struct recorder *recorder_open(const struct recorder_setup *setup, struct error *err)
 {
 	struct recorder *recorder = HEAP_NEW(struct recorder);
+	struct event_plan *plan = &recorder->plan;
 
-	recorder->options = options;
-	recorder->workload = workload;
-	recorder->notifier = recorder->opener.notifier = notifier;
-	recorder->arch = arch_of_kernel();
-	if (open_all(recorder, err) == 0)
+	plan->options = setup->options;
+	plan->notifier = plan->opener.notifier = setup->notifier;
+	plan->workload = recorder->drain.workload = setup->workload;
+	plan->arch = arch_of_kernel();
+	plan->sample_ring = setup->options->rings.data;
+	plan->events.catalog = setup->catalog;
+	recorder->drain.plan = plan;
+	drain_connect(&recorder->drain);
+	if (open_all(recorder, setup, err) == 0)
 		return recorder;
 	recorder_close(recorder);
 	return NULL;
 }
 
-static void supplement(void *context, const struct writer_turn *turn)
+const struct event_plan *recorder_plan(const struct recorder *recorder)
 {
-	struct recorder *recorder = context;
-
-	FOR_EACH_FEATURE(active, recorder, supplement)
-		active->feature->supplement(recorder, active->state, turn);
+	return &recorder->plan;
 }
 
-static void describe(struct recorder *recorder)
+int recorder_signal_fd(const struct recorder *recorder)
 {
-	synthesize_essentials(recorder, true);
-	synthesize_machine(recorder);
-	FOR_EACH_FEATURE(active, recorder, describe)
-		active->feature->describe(recorder, active->state);
+	return recorder->signal_fd;
+}
+
+/* These three are all of the core that runs on the writer thread. `context` is the features. */
+
+static void receive(const void *context, struct writer_turn *turn, size_t addressee,
+		    const void *message)
+{
+	const struct feature_use *use =
+		&((const struct active_features *)context)->items[addressee];
+
+	use->feature->receive(use->writer_state, turn, message);
+}
+
+static void forget(const void *context, struct writer_turn *turn)
+{
+	FOR_EACH_FEATURE(use, (const struct active_features *)context, forget)
+		use->feature->forget(use->writer_state, turn);
+}
+
+static void supplement(const void *context, struct writer_turn *turn)
+{
+	FOR_EACH_FEATURE(use, (const struct active_features *)context, supplement)
+		use->feature->supplement(use->writer_state, turn);
+}
+
+static int start_output(struct recorder *recorder, struct destination *destination,
+			struct error *err)
+{
+	const struct record_options *options = recorder->plan.options;
+	struct drain *drain = &recorder->drain;
+	uint64_t now = clock_now();
+
+	drain->destination = destination;
+	drain->size_limit = destination->size_limit;
+	if (options->max_size && (!drain->size_limit || options->max_size < drain->size_limit))
+		drain->size_limit = options->max_size;
+	if (options->duration)
+		destination->deadline = now + min_u64(options->duration, NEVER - now);
+	feed_start(&drain->feed, recorder->encoder, drain->writer, destination->live);
+	return writer_start(
+		drain->writer,
+		&(struct writer_setup){ .destination = destination,
+					.size_limit = drain->size_limit,
+					.supplement_limit = recorder->plan.supplement_limit,
+					.priority = (int)options->realtime_priority - 1,
+					.context = &drain->features,
+					.receive = receive,
+					.forget = forget,
+					.supplement = supplement },
+		err);
+}
+
+/* Says what the namespaces around the recorder keep it from seeing. */
+static void explain_view(struct drain *drain)
+{
+	const struct event_plan *plan = drain->plan;
+
+	drain->own_pid = (uint32_t)getpid();
+	drain->has_own_pids = namespace_has_own_pids(NULL);
+	if (procfs() == PROCFS_FOREIGN)
+		notify(plan->notifier, "/proc is that of another PID namespace: running processes, "
+				       "JIT code and the "
+				       "kernel get no names\nmount -t proc proc /proc");
+	else if (procfs() < 0 && plan->target.kind != TARGET_COMMAND)
+		notify(plan->notifier, "/proc is not mounted: processes that are running already "
+				       "get no names or stacks\nmount -t proc proc /proc");
+	if (drain->has_own_pids && plan->target.kind == TARGET_SYSTEM)
+		notify(plan->notifier, "only the processes of this PID namespace are recorded\n"
+				       "run perflet outside it for the whole system");
 }
 
 int recorder_start(struct recorder *recorder, struct destination *destination, struct error *err)
 {
-	const struct record_options *options = recorder->options;
-	struct writer *writer = &recorder->writer;
-	int priority = (int)options->realtime_priority;
+	struct drain *drain = &recorder->drain;
+	const struct event_plan *plan = &recorder->plan;
 
-	writer->destination = destination;
-	writer->supplement = supplement;
-	writer->context = recorder;
-	writer->size_limit = destination->size_limit;
-	if (options->max_size && (!writer->size_limit || options->max_size < writer->size_limit))
-		writer->size_limit = options->max_size;
-	feed_start(&recorder->feed, recorder->encoder, writer);
-	if (writer_start(writer, priority - 1, err) < 0 || priority_raise(priority, err) < 0)
+	if (start_output(recorder, destination, err) < 0 ||
+	    priority_raise((int)plan->options->realtime_priority, err) < 0)
 		return -1;
 	/* A probe in a loop fills a ring in less time than the fair scheduler takes to switch. */
-	if (recorder->events.has_probes || recorder->prompt_metadata)
+	if (plan->events.has_probes || plan->prompt_metadata)
 		priority_try_realtime();
 	priority_volunteer_for_oom_killer();
-	/* A change to a task that is being read from /proc is then not missed. */
-	counters_enable(recorder, true);
-	feed_start_segment(&recorder->feed, true);
-	describe(recorder);
-	synthesize_tasks(recorder);
-	counters_enable(recorder, false);
-	sleepers_describe(recorder);
+	explain_view(drain);
+	drain->start_time = event_clock_now(&plan->clock, 0);
+	/* Tracking comes first, so that no change to a task that is being read from /proc is
+	 * missed. */
+	perf_sampler_enable(drain->sampler, true);
+	feed_start_segment(&drain->feed, true);
+	describe_recording(drain);
+	if (plan->target.kind != TARGET_COMMAND) /* whose exec tells all */
+		drain_describe_tasks(drain);
+	if (drain->phase == PHASE_ENDED)
+		return 0;
+	perf_sampler_enable(drain->sampler, false);
+	drain->phase = PHASE_SAMPLING;
+	drain->sampled = true;
+	FOR_EACH_FEATURE(use, &drain->features, begin)
+		use->feature->begin(use->state, drain);
 	return 0;
+}
+
+int recorder_wait_for_writer(struct recorder *recorder, struct error *err)
+{
+	drain_wait_for_writer(&recorder->drain, NEVER);
+
+	const struct error *failure = writer_error(recorder->drain.writer);
+
+	if (failure)
+		*err = *failure;
+	return failure ? -1 : 0;
 }
 
 int recorder_start_workload(struct recorder *recorder, struct error *err)
 {
-	struct workload *workload = recorder->workload;
+	struct workload *workload = recorder->drain.workload;
 
 	if (!workload->held)
 		return 0;
-	if (!recorder->prompt_metadata)
+	if (!recorder->plan.prompt_metadata)
 		return workload_start(workload, err);
 	/* However late this thread wakes, features see the program's mappings before it runs. */
 	workload_stop_at_exec(workload);
 	if (workload_start(workload, err) < 0)
 		return -1;
-	drain_rings(recorder);
+	drain_take_records(&recorder->drain);
 	workload_signal(workload, SIGCONT);
 	return 0;
 }
 
-bool recorder_checkpoint(struct recorder *recorder)
+void recorder_run(struct recorder *recorder)
 {
-	if (!feed_start_segment(&recorder->feed, true))
-		return false;
-	describe(recorder);
-	return true;
+	/* The mode may have left a request for its destination's idle(). */
+	writer_wake(recorder->drain.writer);
+	loop_run(&recorder->drain);
 }
 
-int recorder_finish(struct recorder *recorder, struct error *err)
+static void take_last_records(struct drain *drain)
 {
-	counters_disable(recorder);
+	for (int pass = 0; pass < 2; pass++) {
+		while (!drain_empty_rings(drain))
+			drain_pause(drain);
+		if (pass == 0)
+			perf_sampler_find_last_losses(drain->sampler);
+	}
+}
 
-	const struct end_record end = { recorder_time(recorder), recorder->end_reason };
+int recorder_finish(struct recorder *recorder, struct record_outcome *outcome, struct error *err)
+{
+	struct drain *drain = &recorder->drain;
 
-	drain_to_the_end(recorder);
-	FOR_EACH_FEATURE(active, recorder, stop)
-		active->feature->stop(recorder, active->state);
-	feed_flush_waiting(&recorder->feed);
-	writer_finish(&recorder->writer, &end);
-	if (recorder->writer.stopped)
-		recorder->end_reason = writer_stop_reason(&recorder->writer);
-	if (!writer_failed(&recorder->writer))
+	drain_stop(drain, "it could not start"); /* if it has not ended otherwise */
+	take_last_records(drain);
+	FOR_EACH_FEATURE(use, &drain->features, stop)
+		use->feature->stop(use->state, drain);
+	while (!feed_flush(&drain->feed))
+		drain_pause(drain);
+	outcome->totals = *writer_finish(
+		drain->writer, &(struct end_record){ max_u64(drain->end_time, drain->feed.time),
+						     drain->end_reason });
+	signals_end_waiting(-1);
+	if (writer_gauges(drain->writer)->left_out)
+		notify(drain->plan->notifier, "the ring had no room for some of the names that its "
+					      "samples need\nraise --size");
+	outcome->stop = writer_error(drain->writer);
+	outcome->end_reason = outcome->stop ? writer_stop_reason(drain->writer) : drain->end_reason;
+	outcome->throttles = drain->throttles;
+	outcome->size_limit = drain->size_limit;
+	if (!writer_failed(drain->writer))
 		return 0;
-	*err = recorder->writer.failure;
+	*err = *outcome->stop;
 	return -1;
 }
 
@@ -275,36 +381,19 @@ void recorder_close(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
-	writer_finish(&recorder->writer, &(struct end_record){ .reason = "it could not start" });
-	counters_release(recorder);
-	FOR_EACH_FEATURE(active, recorder, release)
-		active->feature->release(recorder, active->state);
-	close_rings(recorder);
-	event_list_release(&recorder->events);
+
+	struct drain *drain = &recorder->drain;
+
+	if (drain->writer)
+		writer_finish(drain->writer,
+			      &(struct end_record){ .reason = "it could not start" });
+	if (drain->sampler)
+		perf_sampler_detach(drain->sampler);
+	FOR_EACH_FEATURE(use, &drain->features, release)
+		use->feature->release(use, &recorder->plan);
+	if (drain->sampler)
+		perf_sampler_close(drain->sampler);
+	event_list_release(&recorder->plan.events);
 	arena_unmap(&recorder->arena);
 	free(recorder);
-}
-
-void recorder_watch(struct recorder *recorder, int fd)
-{
-	if (recorder->descriptor_count < descriptor_capacity(recorder))
-		recorder->descriptors[recorder->descriptor_count++] =
-			(struct pollfd){ .fd = fd, .events = POLLIN };
-}
-
-uint64_t recorder_time(const struct recorder *recorder)
-{
-	if (recorder->clock != KERNEL_CLOCK)
-		return clock_read(recorder->clock);
-	return recorder->clock_offset ? clock_read(CLOCK_MONOTONIC_RAW) + recorder->clock_offset
-				      : recorder->feed.time;
-}
-
-void recorder_put(struct recorder *recorder, const struct perf_event_header *record)
-{
-	struct error ignored;
-
-	if (record &&
-	    (record->type >= RECORD_FIRST_SYNTHETIC || features_see_record(recorder, record)))
-		sink_put(&recorder->feed.sink, record, &ignored);
 }

@@ -121,10 +121,7 @@ int kept_ring_append(struct kept_ring *ring, struct bytes chunk, struct error *e
 
 	if (!chunk_parse_header(chunk.data, &entry.chunk))
 		return 0;
-	/* A burst of names must not push out the only window, whose samples they are for. */
-	if (entry.chunk.kind == CHUNK_SUPPLEMENT && !(entry.flags & KEPT_CHECKPOINT) &&
-	    ring->head - ring->checkpoint + chunk.size > ring->capacity / 2)
-		return 0;
+
 	if (sizeof(header) + chunk.size > ring->capacity)
 		return fail(err, "the ring is too small for these events\nraise --size");
 	if (entry.chunk.kind == CHUNK_SAMPLES) {

@@ -57,10 +57,7 @@ int kept_ring_create(struct kept_ring *ring, int fd, uint64_t id, uint64_t size,
 /* Checks the file's header. */
 int kept_ring_open(struct kept_ring *ring, int fd, struct error *err);
 
-/*
- * Takes one write of a packer. The first, with the recording's magic, is dropped, and so is a
- * supplement that would end more than half the ring after the newest checkpoint.
- */
+/* Takes one write of a packer. The first, with the recording's magic, is dropped. */
 int kept_ring_append(struct kept_ring *ring, struct bytes chunk, struct error *err);
 
 /* Goes through the whole file to find its head. The newest entry may be unfinished. */

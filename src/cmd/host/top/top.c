@@ -33,24 +33,25 @@ static const struct option_spec top_options[] = {
 };
 
 /* With a FILE, the options that would choose what to record choose what to show. */
-static void turn_into_filter(struct record_options *options, struct filter *filter)
+static void turn_into_filter(struct recording_settings *recording, struct filter *filter)
 {
+	struct record_options *options = &recording->options;
 	struct event_arguments *events = &options->events;
 
 	filter->pids = options->target.pids;
 	filter->tids = options->target.tids;
-	if (options->comm)
-		filter->comms = (struct text_list){ { options->comm }, 1 };
+	if (recording->comm.name)
+		filter->comms = (struct text_list){ { recording->comm.name }, 1 };
 	for (size_t i = 0; i < events->count && i < TEXT_LIST_SIZE; i++) {
 		filter->events.items[filter->events.count++] = events->items[i].text;
 		events->items[i].text = NULL;
 	}
 	options->target.pids = options->target.tids = (struct text_list){ 0 };
-	options->comm = NULL;
+	recording->comm.name = NULL;
 	events->count = 0;
 }
 
-static bool has_record_options(const struct record_options *options)
+static bool has_record_options(const struct recording_settings *options)
 {
 	const uint8_t *bytes = (const uint8_t *)options;
 
@@ -59,15 +60,15 @@ static bool has_record_options(const struct record_options *options)
 
 static _Noreturn void be_recorder(struct record_settings *record, char *const *command, int output)
 {
-	struct target_options *target = &record->options.target;
+	struct target_options *target = &record->recording.options.target;
 	struct error err;
 
 	dup2(output, STDOUT_FILENO);
 	close(output);
 	record->output = "-";
 	record->quiet = true;
-	target->all_cpus |=
-		!command && !target->pids.count && !target->tids.count && !record->options.comm;
+	target->all_cpus |= !command && !target->pids.count && !target->tids.count &&
+			    !record->recording.comm.name;
 
 	int status = record_run(record, command, &err);
 
@@ -128,9 +129,9 @@ static int top_run(void *memory, const struct operands *operands, struct error *
 		operands->command ? (size_t)(operands->command - operands->words) : operands->count;
 
 	if (files || inputs->count)
-		turn_into_filter(&settings->record.options, &settings->host.resolver.filter);
+		turn_into_filter(&settings->record.recording, &settings->host.resolver.filter);
 
-	bool records = operands->command || has_record_options(&settings->record.options);
+	bool records = operands->command || has_record_options(&settings->record.recording);
 	struct screen screen;
 	struct live_table_job job = { .host = &settings->host,
 				      .input = files ? operands->words[0] : inputs->items[0],
@@ -140,7 +141,7 @@ static int top_run(void *memory, const struct operands *operands, struct error *
 	if (files + inputs->count + records > 1)
 		return fail_usage(err, "top shows one FILE, or records by itself\n"
 				       "put -- before a command: perflet top -- make");
-	if (record_options_list_registers(&settings->record.options))
+	if (record_options_list_registers(&settings->record.recording.options))
 		return STATUS_DONE;
 	if (!job.input && !records && access(DEFAULT_RECORDING, F_OK) == 0) {
 		command_say("showing " DEFAULT_RECORDING "; -a watches the whole system");
@@ -169,7 +170,7 @@ const struct command top_command = {
 		"  ssh board perflet record -a -o - | perflet top -\n",
 	.options = (const struct option_group[]){ { "Output", top_options, 0 },
 						  { "Input", host_input_options, 0 },
-						  RECORD_OPTION_GROUPS(FIELD(record.options)),
+						  RECORD_OPTION_GROUPS(FIELD(record.recording)),
 						  { "Names and stacks", host_symbol_options, 0 },
 						  { 0 } },
 	.settings_size = sizeof(struct top_settings),

@@ -6,15 +6,14 @@
 
 #include "base/text.h"
 #include "device/kernel/procfs.h"
-#include "device/recorder/synthesis.h"
 
 #define KERNEL_COMM_LENGTH 15
 #define MOST_FOLLOWED 1024
 #define MOST_SEARCHED_THREADS 256
 #define SEARCH_PERIOD (200 * MILLISECOND)
 
-struct comm {
-	uint32_t outsider; /* while it is being described */
+struct followed_programs {
+	const char *name;
 	bool greeted;
 	bool was_full;
 	uint64_t next_search;
@@ -23,34 +22,52 @@ struct comm {
 	uint32_t pids[MOST_FOLLOWED]; /* when it is full, one that has exited makes room */
 };
 
-extern const struct feature comm_feature;
-
-static bool wanted(const struct recorder *recorder)
+static bool wanted(const void *settings, const struct event_plan *plan)
 {
-	return recorder->options->comm;
+	(void)plan;
+	return ((const struct comm_settings *)settings)->name;
 }
 
-void comm_choose_target(struct recorder *recorder)
+/*
+ * Without another target it watches the whole system, where that is allowed. Elsewhere the recorder
+ * itself stands in as the target, which never ends, and programs are attached to as they are found.
+ */
+static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	struct target *target = &recorder->target;
+	struct target *target = &plan->target;
 
+	(void)err;
+	plan->chooses_processes |= wanted(settings, plan);
+	if (!wanted(settings, plan) || target->kind != TARGET_COMMAND)
+		return 0;
 	target->kind = TARGET_SYSTEM;
-	if (!geteuid() || event_setting(&recorder->opener, "paranoid") <= 0)
-		return;
+	if (!geteuid() || event_setting(&plan->opener, "paranoid") <= 0)
+		return 0;
 	target->kind = TARGET_PROCESSES;
 	target->ids[0] = getpid();
 	target->id_count = target->named_count = 1;
 	target->expected_threads = MOST_SEARCHED_THREADS;
-	notify(recorder->notifier, "a program is found only a moment after it starts\n"
-				   "run as root to record it from its first instruction");
+	notify(plan->notifier, "a program is found only a moment after it starts\n"
+			       "run as root to record it from its first instruction");
+	return 0;
 }
 
-static bool has_name(const struct recorder *recorder, const char *name)
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
 {
-	return !strncmp(name, text_base_name(recorder->options->comm), KERNEL_COMM_LENGTH);
+	struct followed_programs *comm = use->state;
+
+	(void)plan, (void)drain, (void)err;
+	comm->name = ((const struct comm_settings *)use->settings)->name;
+	return 0;
 }
 
-static uint32_t *find(struct comm *comm, uint32_t pid)
+static bool has_name(const struct followed_programs *comm, const char *name)
+{
+	return !strncmp(name, text_base_name(comm->name), KERNEL_COMM_LENGTH);
+}
+
+static uint32_t *find(struct followed_programs *comm, uint32_t pid)
 {
 	for (size_t i = comm->count; i-- > 0;) {
 		if (comm->pids[i] == pid)
@@ -59,30 +76,7 @@ static uint32_t *find(struct comm *comm, uint32_t pid)
 	return NULL;
 }
 
-static bool passes(struct comm *comm, uint32_t pid)
-{
-	return (pid && pid == comm->outsider) || find(comm, pid);
-}
-
-bool comm_follows(const struct recorder *recorder, uint32_t pid)
-{
-	struct comm *comm = feature_state(recorder, &comm_feature);
-
-	return !comm || passes(comm, pid);
-}
-
-void comm_describe_outsider(struct recorder *recorder, int pid)
-{
-	struct comm *comm = feature_state(recorder, &comm_feature);
-
-	if (comm)
-		comm->outsider = (uint32_t)pid;
-	synthesize_process(recorder, pid);
-	if (comm)
-		comm->outsider = 0;
-}
-
-static bool follow(struct recorder *recorder, struct comm *comm, uint32_t pid)
+static bool follow(struct drain *drain, struct followed_programs *comm, uint32_t pid)
 {
 	if (comm->count < MOST_FOLLOWED) {
 		comm->pids[comm->count++] = pid;
@@ -97,83 +91,70 @@ static bool follow(struct recorder *recorder, struct comm *comm, uint32_t pid)
 		}
 	}
 	if (!comm->was_full)
-		notify(recorder->notifier, "--comm follows %d processes at most\nuse -a or -G",
-		       MOST_FOLLOWED);
+		notify(drain_plan(drain)->notifier,
+		       "--comm follows %d processes at most\nuse -a or -G", MOST_FOLLOWED);
 	comm->was_full = true;
 	return false;
 }
 
 /* A new process is followed if its parent is, whoever had its id before. */
-static void see_fork(struct recorder *recorder, struct comm *comm, const struct task_record *task)
+static void see_fork(struct drain *drain, struct followed_programs *comm,
+		     const struct task_record *task)
 {
 	uint32_t *known = find(comm, task->pid);
 	bool inherits = find(comm, task->parent_pid);
 
 	if (inherits && !known)
-		follow(recorder, comm, task->pid);
+		follow(drain, comm, task->pid);
 	if (!inherits && known && !task->existing)
 		*known = comm->pids[--comm->count];
 }
 
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
-	struct comm *comm = state;
+	struct followed_programs *comm = state;
 	struct record_origin origin = { 0 };
 	struct task_record task;
 	struct comm_record name;
 
 	if (record->type == PERF_RECORD_FORK && task_record_parse(record, &task)) {
-		see_fork(recorder, comm, &task);
-		return passes(comm, task.pid);
+		see_fork(drain, comm, &task);
+		return find(comm, task.pid);
 	}
 	if (record->type == PERF_RECORD_COMM && comm_record_parse(record, &name) &&
-	    name.pid == name.tid && !find(comm, name.pid) && has_name(recorder, name.name) &&
-	    follow(recorder, comm, name.pid) && !name.exec && record != &recorder->buffer->header) {
-		/* It has renamed itself, and its past was dropped. */
-		synthesize_process(recorder, (int)name.pid);
+	    name.pid == name.tid && !find(comm, name.pid) && has_name(comm, name.name) &&
+	    follow(drain, comm, name.pid) && !name.exec && record != &drain_buffer(drain)->header) {
+		/* The kernel tells that it has renamed itself, and its past was dropped. */
+		drain_describe_process(drain, (int)name.pid);
 	}
 	if (record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_EXIT ||
 	    record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
 		memcpy(&origin.pid, record + 1, sizeof(origin.pid));
 	else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-		record_origin_parse(&recorder->layouts[recorder->tracking], record, &origin);
+		drain_record_origin(drain, record, &origin);
 	else
 		return true;
-	return origin.pid == KERNEL_PID || passes(comm, origin.pid);
+	return origin.pid == KERNEL_PID || find(comm, origin.pid);
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
-	return find(state, sample->pid) || recorder->events.events[event].tells_of_other;
+	return find(state, sample->pid) || drain_plan(drain)->events.events[event].tells_of_other;
 }
 
-static void attach(struct recorder *recorder, struct comm *comm, int pid)
+static void attach(struct drain *drain, struct followed_programs *comm, int pid)
 {
-	struct target *target = &recorder->target;
 	bool others_live = false;
-	struct error err;
 
 	for (size_t i = 0; i < comm->count; i++)
 		others_live |= kill((int)comm->pids[i], 0) == 0;
-	if (!others_live) {
-		counters_release(recorder);
-		recorder->counters.thread_count = comm->count = 0;
-	}
-	follow(recorder, comm, (uint32_t)pid);
-	target->ids[0] = pid;
-	if (counters_open_all(recorder, &err) < 0)
-		notify(recorder->notifier, "%s", err.text);
-	counters_enable(recorder, true);
-	for (size_t i = 0; i < target->id_count; i++)
-		synthesize_process(recorder, target->ids[i]);
-	counters_enable(recorder, false);
-	target->ids[0] = getpid();
-	target->id_count = 1;
+	if (!others_live)
+		comm->count = 0;
+	follow(drain, comm, (uint32_t)pid);
+	drain_attach_process(drain, pid, !others_live);
 }
 
-static void search(struct recorder *recorder, struct comm *comm)
+static void search(struct drain *drain, struct followed_programs *comm)
 {
 	struct folder_reader processes;
 	struct proc_task task;
@@ -182,30 +163,36 @@ static void search(struct recorder *recorder, struct comm *comm)
 		return;
 	for (int pid; (pid = proc_next_id(&processes));) {
 		if (!find(comm, (uint32_t)pid) && proc_task_read(pid, &task) && task.state != 'Z' &&
-		    has_name(recorder, task.comm) && kill(pid, 0) == 0)
-			attach(recorder, comm, pid);
+		    has_name(comm, task.comm) && kill(pid, 0) == 0)
+			attach(drain, comm, pid);
 	}
 	folder_reader_close(&processes);
 }
 
-static void after_drain(struct recorder *recorder, void *state, uint64_t now, unsigned requests)
+static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
-	struct comm *comm = state;
+	struct followed_programs *comm = state;
 
-	(void)requests;
-	if (recorder->target.expected_threads && now >= comm->next_search) {
+	if (drain_plan(drain)->target.expected_threads && now >= comm->next_search) {
 		comm->next_search = now + SEARCH_PERIOD;
-		search(recorder, comm);
+		search(drain, comm);
 	}
 	if (!comm->greeted && !comm->count)
-		notify(recorder->notifier, "waiting for a program named %s",
-		       recorder->options->comm);
+		notify(drain_plan(drain)->notifier, "waiting for a program named %s", comm->name);
 	comm->greeted = true;
 }
 
+const struct option_spec comm_options[] = {
+	{ "comm", 0, "NAME", option_text, offsetof(struct comm_settings, name),
+	  "wait for programs of this name, and follow them across restarts" },
+	{ 0 },
+};
+
 const struct feature comm_feature = {
+	.prepare = prepare,
 	.wanted = wanted,
-	.state_size = sizeof(struct comm),
+	.memory.state = sizeof(struct followed_programs),
+	.start = start,
 	.see_record = see_record,
 	.see_sample = see_sample,
 	.after_drain = after_drain,

@@ -28,10 +28,15 @@ static void remove_ranges(struct unsampled *table, size_t from, size_t to)
 	table->count -= to - from;
 }
 
+static bool is_sampled(const struct unsampled *table, const struct unsampled_range *range)
+{
+	return table->sampled[range->slot / 64] & bit(range->slot % 64);
+}
+
 static void mark(struct unsampled *table, const struct unsampled_range *range)
 {
-	if (!table->sampled[range->slot])
-		table->sampled[range->slot] = table->changed = true;
+	if (!is_sampled(table, range) && table->touched(table->context, range->slot))
+		table->sampled[range->slot / 64] |= bit(range->slot % 64);
 }
 
 /* An exit may be that of the main thread alone, so its ranges stay while there is room. */
@@ -40,7 +45,7 @@ static void drop_stale(struct unsampled *table)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < table->count; i++) {
-		if (!table->ranges[i].exited && !table->sampled[table->ranges[i].slot])
+		if (!table->ranges[i].exited && !is_sampled(table, &table->ranges[i]))
 			table->ranges[kept++] = table->ranges[i];
 	}
 	table->count = kept;
@@ -48,15 +53,14 @@ static void drop_stale(struct unsampled *table)
 
 static void add(struct unsampled *table, struct unsampled_range range)
 {
-	if (table->sampled[range.slot])
+	if (is_sampled(table, &range))
 		return;
 	if (table->count == UNSAMPLED_RANGES)
 		drop_stale(table);
 
 	size_t at = first_from(table, range.first);
 
-	/* Of two that overlap, the search would find only one. Files that share a range are rare.
-	 */
+	/* Of two ranges that overlap, the search finds only one, so the other's file counts now. */
 	for (size_t i = at - (at > 0); i < table->count; i++) {
 		const struct unsampled_range *old = &table->ranges[i];
 
@@ -104,7 +108,7 @@ static void see_task(struct unsampled *table, uint32_t type, const struct task_r
 	}
 }
 
-static uint16_t slot_of(const struct mmap_record *mapping)
+uint16_t unsampled_slot_of(const struct mmap_record *mapping)
 {
 	return mapped_file_hash(mapping) % SAMPLED_SLOTS;
 }
@@ -119,7 +123,7 @@ void unsampled_see_record(struct unsampled *table, const struct perf_event_heade
 		add(table,
 		    (struct unsampled_range){ .first = key_of(mapping.pid, mapping.start),
 					      .pages = (uint32_t)(mapping.size >> PAGE_SHIFT),
-					      .slot = slot_of(&mapping) });
+					      .slot = unsampled_slot_of(&mapping) });
 	else if ((record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) &&
 		 task_record_parse(record, &task) && task.pid == task.tid && !task.existing)
 		see_task(table, record->type, &task);
@@ -127,51 +131,37 @@ void unsampled_see_record(struct unsampled *table, const struct perf_event_heade
 		forget_process(table, comm.pid);
 }
 
+/* The ranges of one sample's process. */
 struct process_ranges {
+	struct address_visitor visitor;
+	struct unsampled *table;
 	const struct unsampled_range *items;
 	size_t count;
 	uint32_t pid;
 };
 
-static void see_words(struct unsampled *table, const struct process_ranges *process,
-		      const void *words, size_t count, size_t word_size)
+static void see_address(struct address_visitor *visitor, uint64_t address)
 {
-	for (const uint8_t *at = words; count--; at += word_size) {
-		uint32_t halves[2] = { 0 };
+	const struct process_ranges *process =
+		CONTAINER_OF(visitor, struct process_ranges, visitor);
+	uint64_t key = key_of(process->pid, address);
+	size_t below = count_up_to(process->items, process->count, sizeof(*process->items), key);
 
-		memcpy(&halves[0], at, sizeof(*halves));
-		if (word_size == 8)
-			memcpy(&halves[1], at + sizeof(*halves), sizeof(*halves));
-
-		uint64_t key = key_of(process->pid, (uint64_t)halves[1] << 32 | halves[0]);
-		size_t below =
-			count_up_to(process->items, process->count, sizeof(*process->items), key);
-
-		if (below &&
-		    key - process->items[below - 1].first < process->items[below - 1].pages &&
-		    !(halves[1] >> 24))
-			mark(table, &process->items[below - 1]);
-	}
+	if (below && key - process->items[below - 1].first < process->items[below - 1].pages)
+		mark(process->table, &process->items[below - 1]);
 }
 
-void unsampled_see_sample(struct unsampled *table, const struct sample *sample)
+void unsampled_see_sample(struct unsampled *table, const struct sample *sample,
+			  const struct arch *arch)
 {
 	size_t first = first_from(table, key_of(sample->pid, 0));
 	size_t end = first_after(table, sample->pid);
-	const struct process_ranges process = { table->ranges + first, end - first, sample->pid };
-	size_t word_size = sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+	struct process_ranges process = { { see_address, bit(PAGE_SHIFT), USER_ADDRESS_END },
+					  table,
+					  table->ranges + first,
+					  end - first,
+					  sample->pid };
 
-	if (first >= end)
-		return;
-	see_words(table, &process, &sample->ip, 1, 8);
-	see_words(table, &process, sample->callchain, sample->callchain_count, 8);
-	see_words(table, &process, sample->branches,
-		  sample->branch_count * sizeof(*sample->branches) / 8, 8);
-	see_words(table, &process, sample->user.values, count_bits(sample->user.mask), 8);
-	see_words(table, &process, sample->stack.data, sample->stack.size / word_size, word_size);
-}
-
-bool unsampled_was_touched(const struct unsampled *table, const struct mmap_record *mapping)
-{
-	return table->sampled[slot_of(mapping)];
+	if (first < end)
+		sample_visit_addresses(sample, arch, &process.visitor);
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "device/kernel/events/event_provider.h"
+#include "device/features/events/events.h"
 
 /* Gives HW_BREAKPOINT_ bits, or 0 for letters that make no sense. */
 static uint32_t parse_access(const char *letters)

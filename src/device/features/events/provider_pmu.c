@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "device/kernel/events/event_provider.h"
+#include "device/features/events/events.h"
 #include "device/kernel/events/pmu.h"
 #include "device/kernel/events/provider_generic.h"
 #include "device/kernel/names.h"
@@ -184,7 +184,8 @@ static int add_event(const struct event_request *request, const char *pmu, bool 
 	spec->sibling = sibling;
 	spec->every_hit = spec->attr.type == PERF_TYPE_TRACEPOINT;
 	pmu_place(pmu, spec);
-	aux_default_config(spec);
+	if (request->list->catalog->set_pmu_defaults(spec, err) < 0)
+		return -1;
 	if (by_alias && apply_alias(spec, request->name, request->terms, err) < 0)
 		return -1;
 	return request->terms && apply_terms(spec, request->terms, err) ? -1 : 1;

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "device/kernel/events/event_provider.h"
+#include "device/features/events/events.h"
 #include "device/kernel/events/provider_generic.h"
 #include "device/kernel/names.h"
 

@@ -1,4 +1,6 @@
 /* Appends to each sample the values that a program read for it, or that the sample itself holds. */
+#include "device/features/fetch/fetch.h"
+
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -9,7 +11,7 @@
 #define MOST_RAW_DATA 8192 /* PERF_MAX_TRACE_SIZE */
 
 /* A program's value, waiting for its sample. */
-struct slot {
+struct held_value {
 	uint32_t tid;
 	bool filled;
 	struct fetched_value value;
@@ -18,41 +20,60 @@ struct slot {
 struct fetch_state {
 	const struct fetch_setup *setup; /* or NULL */
 	uint8_t raw[MOST_RAW_DATA + FETCH_MAX_ITEMS * (2 + FETCH_MAX_SIZE) + 16];
-	struct slot slots[]; /* slot_count for each CPU */
+	struct held_value slots[]; /* slot_count for each CPU */
 };
 
-static bool wanted(const struct recorder *recorder)
+static bool wanted(const void *settings, const struct event_plan *plan)
 {
-	const struct event_arguments *arguments = &recorder->options->events;
+	const struct event_arguments *arguments = settings;
 	bool any = false;
 
 	for (size_t i = 0; i < arguments->count; i++)
 		any |= arguments->items[i].fetches[0] != NULL;
-	for (size_t i = 0; i < recorder->events.count; i++)
-		any |= recorder->events.events[i].fetches != NULL;
+	for (size_t i = 0; i < plan->events.count; i++)
+		any |= plan->events.events[i].fetches != NULL;
 	return any;
 }
 
-static size_t state_extra(const struct recorder *recorder)
+static const struct fetch_setup *setup_of(const struct event_plan *plan)
 {
-	const struct event_spec *output = fetch_output_event(recorder);
-	const struct fetch_setup *setup = output ? output->provider_data : NULL;
+	const struct event_spec *output = fetch_output_event(plan);
 
-	return setup ? cpu_set_end(&recorder->target.cpus) * setup->slot_count * sizeof(struct slot)
-		     : 0;
+	return output ? output->provider_data : NULL;
 }
 
-static int attach(struct recorder *recorder, void *context, const struct counter *counter,
-		  struct error *err)
+static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
-	const struct event_spec *spec = &recorder->events.events[counter->event];
-	struct fetch_state *state = context;
+	const struct fetch_setup *setup = setup_of(plan);
+	size_t slots = setup ? cpu_set_end(&plan->target.cpus) * setup->slot_count : 0;
+
+	(void)settings;
+	return (struct feature_memory){ .state = slots * sizeof(struct held_value) };
+}
+
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	(void)drain, (void)err;
+	((struct fetch_state *)use->state)->setup = setup_of(plan);
+	return 0;
+}
+
+static void describe(void *state, struct drain *drain)
+{
+	(void)state;
+	fetch_plans_describe(&drain_plan(drain)->events, false, drain_sink(drain),
+			     drain_buffer(drain));
+}
+
+static int attach(const struct event_plan *plan, const struct counter *counter, struct error *err)
+{
+	const struct event_spec *spec = &plan->events.events[counter->event];
 	uint32_t cpu = counter->cpu;
 	bool attached = true;
 
 	if (spec->roles == ROLE_FETCH) {
-		state->setup = spec->provider_data;
-		attached = bpf_element(BPF_MAP_UPDATE_ELEM, state->setup->maps.outputs, &cpu,
+		attached = bpf_element(BPF_MAP_UPDATE_ELEM, setup_of(plan)->maps.outputs, &cpu,
 				       &counter->fd);
 	} else if (spec->fetches && spec->fetches->program) {
 		/* A tracepoint's program belongs to all its events, and is taken only once. */
@@ -62,18 +83,18 @@ static int attach(struct recorder *recorder, void *context, const struct counter
 	return attached ? 0 : fail_errno(err, errno, "cannot attach BPF to %s", spec->name);
 }
 
-static bool see_record(struct recorder *recorder, void *context,
-		       const struct perf_event_header *record)
+static bool see_record(void *context, struct drain *drain, const struct perf_event_header *record)
 {
 	const struct fetch_state *state = context;
 
-	(void)recorder;
+	(void)drain;
 	if (state->setup)
 		origins_see(state->setup, record);
 	return true;
 }
 
-static struct slot *slot_at(struct fetch_state *state, const struct sample *sample, size_t index)
+static struct held_value *slot_at(struct fetch_state *state, const struct sample *sample,
+				  size_t index)
 {
 	return &state->slots[sample->cpu * state->setup->slot_count + index];
 }
@@ -81,7 +102,7 @@ static struct slot *slot_at(struct fetch_state *state, const struct sample *samp
 static void hold_value(struct fetch_state *state, const struct sample *sample)
 {
 	struct cursor in = cursor_over(sample->raw.data, sample->raw.size);
-	struct slot *slot = slot_at(state, sample, cursor_u32(&in));
+	struct held_value *slot = slot_at(state, sample, cursor_u32(&in));
 
 	slot->tid = sample->tid;
 	slot->filled = true;
@@ -93,7 +114,7 @@ static void hold_value(struct fetch_state *state, const struct sample *sample)
 static struct bytes held_value(struct fetch_state *state, const struct fetch *fetch,
 			       const struct sample *sample, size_t index)
 {
-	struct slot *slot = slot_at(state, sample, index);
+	struct held_value *slot = slot_at(state, sample, index);
 	bool good = slot->filled && slot->tid == sample->tid && slot->value.status >= 0 &&
 		    (fetch->root != ROOT_GLOBAL ||
 		     origins_confirm(state->setup, &fetch->file, sample->pid, slot->value.origin));
@@ -173,10 +194,9 @@ static void append_values(struct fetch_state *state, const struct fetch_plan *pl
 	sample->raw = (struct bytes){ out.data, out.size };
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
-	const struct event_spec *spec = &recorder->events.events[event];
+	const struct event_spec *spec = &drain_plan(drain)->events.events[event];
 
 	if (spec->roles == ROLE_FETCH)
 		hold_value(state, sample);
@@ -185,11 +205,11 @@ static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
 	return spec->roles != ROLE_FETCH;
 }
 
-static void release(struct recorder *recorder, void *state)
+static void release(const struct feature_use *use, const struct event_plan *plan)
 {
-	(void)state;
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		const struct event_spec *spec = &recorder->events.events[i];
+	(void)use;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct event_spec *spec = &plan->events.events[i];
 
 		if (spec->roles == ROLE_FETCH)
 			fetch_setup_free(spec->provider_data);
@@ -198,13 +218,36 @@ static void release(struct recorder *recorder, void *state)
 	}
 }
 
+static int parse_fetch(void *field, const char *text, struct error *err)
+{
+	struct event_arguments *arguments = field;
+	struct event_argument *argument =
+		arguments->count ? &arguments->items[arguments->count - 1] : &arguments->shared;
+
+	for (size_t i = 0; i < MAX_FETCHES; i++) {
+		if (!argument->fetches[i]) {
+			argument->fetches[i] = text;
+			return 0;
+		}
+	}
+	return fail_usage(err, "more than %d for one event\nfetch fewer values", MAX_FETCHES);
+}
+
+const struct option_spec fetch_options[] = {
+	{ "fetch", 0, "NAME=EXPR[:TYPE]", parse_fetch, 0,
+	  "read a value at each sample of the -e before it, or of all if it comes first" },
+	{ 0 },
+};
+
 const struct feature fetch_feature = {
 	.wanted = wanted,
 	.add_events = fetch_add_events,
 	.adjust_events = fetch_adjust_events,
-	.state_size = sizeof(struct fetch_state),
-	.state_extra = state_extra,
+	.memory.state = sizeof(struct fetch_state),
+	.more_memory = more_memory,
 	.attach = attach,
+	.start = start,
+	.describe = describe,
 	.see_record = see_record,
 	.see_sample = see_sample,
 	.release = release,

@@ -12,18 +12,18 @@
 #define LEAST_DUMP_SIZE 8192
 #define MOST_DUMP_SIZE (48 * 1024) /* which leaves room in a record for the values */
 
-static int plan_event(struct recorder *recorder, struct event_spec *spec, const char *const *texts,
-		      struct error *err)
+static int plan_event(struct event_plan *recording, struct event_spec *spec,
+		      const char *const *texts, struct error *err)
 {
-	const struct event_list *list = &recorder->events;
+	const struct event_list *list = &recording->events;
 	struct binary program;
 	bool known = binary_open_program(&program, list->command, list->pid);
 	bool in_kernel = spec->attr.exclude_user;
 	int result = 0;
 
 	spec->fetches = fetch_plan_create(
-		known && !in_kernel && program.arch == recorder->arch->partner ? program.arch
-									       : recorder->arch,
+		known && !in_kernel && program.arch == recording->arch->partner ? program.arch
+										: recording->arch,
 		AT_SAMPLE, in_kernel);
 	for (; *texts && !result; texts++)
 		result =
@@ -34,18 +34,22 @@ static int plan_event(struct recorder *recorder, struct event_spec *spec, const 
 }
 
 /* Probes come with their plans. */
-static int plan_events(struct recorder *recorder, struct error *err)
+static int plan_events(struct event_plan *recording, const struct event_arguments *arguments,
+		       struct error *err)
 {
-	const struct event_arguments *arguments = &recorder->options->events;
 
 	for (const struct event_argument *argument = arguments->items;
 	     argument < arguments->items + arguments->count; argument++) {
-		struct event_spec *first = &recorder->events.events[argument->first_event];
+		struct event_spec *first = &recording->events.events[argument->first_event];
+
+		if (argument->fetches[0] && recording->scrubbed)
+			return fail_usage(
+				err, "--fetch records data, which --scrub forbids\nleave one out");
 
 		for (struct event_spec *spec = first; spec < first + argument->event_count;
 		     spec++) {
 			if (argument->fetches[0] && !spec->fetches &&
-			    plan_event(recorder, spec, argument->fetches, err))
+			    plan_event(recording, spec, argument->fetches, err))
 				return -1;
 		}
 	}
@@ -65,7 +69,7 @@ static int note_file(struct fetch_setup *setup, const struct fetch_file *file, s
 	return 0;
 }
 
-static bool create_maps(struct fetch_setup *setup, const struct recorder *recorder)
+static bool create_maps(struct fetch_setup *setup, const struct event_plan *recording)
 {
 	/* Before Linux 5.11, maps and programs count as locked memory. */
 	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
@@ -73,8 +77,9 @@ static bool create_maps(struct fetch_setup *setup, const struct recorder *record
 
 	setrlimit(RLIMIT_MEMLOCK, &unlimited);
 	if (maps->outputs < 0)
-		maps->outputs = bpf_create_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(uint32_t),
-					       sizeof(int), cpu_set_end(&recorder->target.cpus), 0);
+		maps->outputs =
+			bpf_create_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(uint32_t), sizeof(int),
+				       cpu_set_end(&recording->target.cpus), 0);
 	if (maps->origins < 0 && setup->file_count)
 		maps->origins = bpf_create_map(BPF_MAP_TYPE_LRU_HASH, sizeof(struct origin_key),
 					       sizeof(uint64_t), MAX_ORIGINS, 0);
@@ -82,19 +87,19 @@ static bool create_maps(struct fetch_setup *setup, const struct recorder *record
 }
 
 /* Any other register may point anywhere, so there the user has to ask for the dump. */
-static bool may_be_in_dump(const struct recorder *recorder, const struct fetch_plan *plan,
+static bool may_be_in_dump(const struct event_plan *recording, const struct fetch_plan *plan,
 			   const struct fetch *fetch)
 {
 	if (fetch->root != ROOT_REGISTER || fetch->in_kernel)
 		return false;
-	return recorder->options->call_graph.kind == CALL_GRAPH_DWARF ||
+	return recording->options->call_graph.kind == CALL_GRAPH_DWARF ||
 	       (fetch->base->perf == plan->arch->sp
 			? fetch->offsets[0] >= 0
 			: fetch->base->perf == plan->arch->frame_pointer);
 }
 
-static int do_without_program(struct recorder *recorder, const struct event_spec *spec, int reason,
-			      struct error *err)
+static int do_without_program(struct event_plan *recording, const struct event_spec *spec,
+			      int reason, struct error *err)
 {
 	struct fetch_plan *plan = spec->fetches;
 
@@ -104,14 +109,14 @@ static int do_without_program(struct recorder *recorder, const struct event_spec
 		/* The program would only have told whether the probe's own read failed. */
 		if (fetch->item.offset)
 			fetch->item.source = SOURCE_PROBE;
-		else if (!fetch->item.is_field && !may_be_in_dump(recorder, plan, fetch))
+		else if (!fetch->item.is_field && !may_be_in_dump(recording, plan, fetch))
 			return fail_errno(
 				err, reason,
 				"%s at %s is outside the stack dump, and BPF is not available\n"
 				"run as root on Linux 4.11, or at a tracepoint 5.15 with BTF;\n"
 				"if it follows a pointer into the stack, add --call-graph dwarf",
 				fetch->item.name, spec->name);
-		notify(recorder->notifier, "BPF is not available: %s\n%s is %s", strerror(reason),
+		notify(recording->notifier, "BPF is not available: %s\n%s is %s", strerror(reason),
 		       fetch->item.name,
 		       fetch->item.offset ? "0 or stale, not null, where it cannot be read"
 					  : "null where it lies outside the stack dump");
@@ -119,7 +124,7 @@ static int do_without_program(struct recorder *recorder, const struct event_spec
 	return 0;
 }
 
-static int load_program(struct recorder *recorder, struct fetch_setup *setup,
+static int load_program(struct event_plan *recording, struct fetch_setup *setup,
 			const struct event_spec *spec, struct error *err)
 {
 	struct fetch_plan *plan = spec->fetches;
@@ -136,11 +141,11 @@ static int load_program(struct recorder *recorder, struct fetch_setup *setup,
 		return 0;
 	plan->first_slot = setup->slot_count;
 	/* At a tracepoint or a kprobe, it runs for whoever passes. */
-	plan->targets_only = recorder->target.kind != TARGET_SYSTEM &&
+	plan->targets_only = recording->target.kind != TARGET_SYSTEM &&
 			     (plan->place == AT_SAMPLE ? spec->attr.type != PERF_TYPE_TRACEPOINT
 						       : !plan->in_kernel);
-	if (!create_maps(setup, recorder) || !program_load(spec, recorder->arch, &setup->maps))
-		return do_without_program(recorder, spec, errno, err);
+	if (!create_maps(setup, recording) || !program_load(spec, recording->arch, &setup->maps))
+		return do_without_program(recording, spec, errno, err);
 	setup->slot_count += count;
 	return 0;
 }
@@ -154,17 +159,17 @@ void fetch_setup_free(struct fetch_setup *setup)
 	free(setup);
 }
 
-int fetch_add_events(struct recorder *recorder, struct error *err)
+int fetch_add_events(void *settings, struct event_plan *recording, struct error *err)
 {
-	struct event_list *list = &recorder->events;
+	struct event_list *list = &recording->events;
 	struct fetch_setup *setup = HEAP_NEW(struct fetch_setup);
 	struct event_spec *output = NULL;
-	int result = plan_events(recorder, err);
+	int result = plan_events(recording, settings, err);
 
 	setup->maps = (struct program_maps){ -1, -1 };
 	for (size_t i = 0; i < list->count && !result; i++) {
 		if (list->events[i].fetches)
-			result = load_program(recorder, setup, &list->events[i], err);
+			result = load_program(recording, setup, &list->events[i], err);
 	}
 	if (!result && setup->slot_count) {
 		output = event_list_add(list, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT, err);
@@ -179,7 +184,7 @@ int fetch_add_events(struct recorder *recorder, struct error *err)
 	output->everywhere = true; /* a program cannot send to an inherited event */
 	output->provider_data = setup;
 	output->attr.sample_type = PERF_SAMPLE_RAW;
-	recorder->prompt_metadata |= setup->file_count > 0;
+	recording->prompt_metadata |= setup->file_count > 0;
 	return 0;
 }
 
@@ -209,27 +214,27 @@ static void ask_for_fields(const struct arch *kernel, struct event_spec *spec,
 			     (attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0);
 }
 
-int fetch_adjust_events(struct recorder *recorder, struct error *err)
+int fetch_adjust_events(void *settings, struct event_plan *recording, struct error *err)
 {
-	(void)err;
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		struct event_spec *spec = &recorder->events.events[i];
+	(void)settings, (void)err;
+	for (size_t i = 0; i < recording->events.count; i++) {
+		struct event_spec *spec = &recording->events.events[i];
 
 		if (spec->roles == ROLE_FETCH)
-			spec->attr.inherit = spec->attr.disabled = spec->attr.enable_on_exec = 0;
+			spec->attr.disabled = 0;
 		for (size_t j = 0; spec->fetches && j < spec->fetches->count; j++) {
 			if (spec->fetches->items[j].item.source == SOURCE_APPENDED)
-				ask_for_fields(recorder->arch, spec, &spec->fetches->items[j]);
+				ask_for_fields(recording->arch, spec, &spec->fetches->items[j]);
 		}
 	}
 	return 0;
 }
 
-struct event_spec *fetch_output_event(const struct recorder *recorder)
+struct event_spec *fetch_output_event(const struct event_plan *recording)
 {
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		if (recorder->events.events[i].roles == ROLE_FETCH)
-			return (struct event_spec *)&recorder->events.events[i];
+	for (size_t i = 0; i < recording->events.count; i++) {
+		if (recording->events.events[i].roles == ROLE_FETCH)
+			return (struct event_spec *)&recording->events.events[i];
 	}
 	return NULL;
 }

@@ -3,7 +3,7 @@
 #define DEVICE_FEATURES_FETCH_SETUP_H
 
 #include "device/features/fetch/program.h"
-#include "device/recorder/recorder.h"
+#include "device/recorder/event_plan.h"
 
 #define MAX_GLOBAL_FILES 16
 
@@ -15,11 +15,12 @@ struct fetch_setup {
 	struct fetch_file files[MAX_GLOBAL_FILES]; /* those whose globals a program reads */
 };
 
-int fetch_add_events(struct recorder *recorder, struct error *err);
-int fetch_adjust_events(struct recorder *recorder, struct error *err);
+/* The hooks of these names. */
+int fetch_add_events(void *settings, struct event_plan *recording, struct error *err);
+int fetch_adjust_events(void *settings, struct event_plan *recording, struct error *err);
 
 /* The event with the setup, or NULL when there is no program. */
-struct event_spec *fetch_output_event(const struct recorder *recorder);
+struct event_spec *fetch_output_event(const struct event_plan *recording);
 void fetch_setup_free(struct fetch_setup *setup);
 
 #endif

@@ -1,70 +1,157 @@
-/*
- * Carries the names of JIT code. The drain thread notes processes that map code from no file, and
- * the writer thread follows the map of each that has samples.
+/* The drain thread's part: it notes processes that map code from no file, and tells the follower.
  */
+#include "device/features/jit/jit.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
 #include "base/text.h"
-#include "device/features/jit/perf_map.h"
-#include "device/recorder/recorder.h"
-
-#define MAX_PROCESSES 128
+#include "device/features/jit/follower.h"
+#include "device/kernel/sample_addresses.h"
 
 /* Lines have no times, so this is how closely code that replaces other code is dated. */
 #define LOOK_PERIOD (10 * MILLISECOND)
 
-struct jit_process {
-	atomic_uint pid; /* the drain thread sets it last; the writer frees the slot with 0 */
-	uint64_t since;
-	atomic_bool sampled;
-	atomic_bool exited; /* its main thread has */
-	atomic_bool has_file;
+#define MAX_AREAS 4
+#define SENT_COUNT 2048
+#define WHOLE_SHARE 8 /* of the room for supplements, what names that no sample needs may take */
 
-	/* The writer thread's. */
-	bool opened;
-	struct perf_map map;
+struct jit_area {
+	uint64_t start;
+	uint64_t end; /* 0 in one that is not used */
+};
+
+/* Each step after the first is taken once the follower has been told of it. */
+enum jit_step {
+	STEP_NOTED,
+	STEP_FOLLOWED,
+	STEP_SAMPLED,
+};
+
+struct jit_process {
+	uint32_t pid; /* 0 in a free slot */
+	uint8_t parent;
+	uint8_t step;
+	bool exited; /* its main thread has */
+	bool gone;   /* all its threads have, before the last pass over the rings */
+	uint64_t since;
+	struct jit_area areas[MAX_AREAS]; /* its JIT code is in these; near ones are joined */
 };
 
 struct jit {
-	struct jit_process processes[MAX_PROCESSES];
-	atomic_uint used; /* the slots from here on were never taken */
-	atomic_bool incomplete;
-	_Alignas(8) _Atomic uint64_t drained; /* on the clock of the samples */
+	struct jit_follower *follower; /* only its atomic members are this thread's to use */
+	bool sends_addresses;
 	bool look_wanted;
 	uint64_t next_look;
+	size_t used; /* the slots from here on were never taken */
+	struct jit_process processes[MAX_JIT_PROCESSES];
+	size_t sent_count;
+	uint64_t sent[]; /* SENT_COUNT slots and addresses since the last reset; a collision evicts
+			  */
 };
+
+static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
+{
+	(void)settings;
+	if (!plan->supplement_limit)
+		return (struct feature_memory){ 0 };
+	return (struct feature_memory){ SENT_COUNT * sizeof(uint64_t),
+					sizeof(struct needed_names) };
+}
+
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	struct jit_follower *follower = use->writer_state;
+	struct jit *jit = use->state;
+
+	(void)drain, (void)err;
+	jit->follower = follower;
+	jit->sends_addresses = plan->supplement_limit;
+	follower->clock = &plan->clock;
+	follower->whole_limit = plan->supplement_limit / WHOLE_SHARE;
+	follower->needed = plan->supplement_limit ? (void *)(follower + 1) : NULL;
+	return 0;
+}
 
 static struct jit_process *find(struct jit *jit, uint32_t pid)
 {
-	for (size_t i = 0, used = jit->used; i < used; i++) {
+	for (size_t i = 0; i < jit->used; i++) {
 		if (jit->processes[i].pid == pid)
 			return &jit->processes[i];
 	}
 	return NULL;
 }
 
-static void follow(struct recorder *recorder, struct jit *jit, uint32_t pid)
+static bool tell(struct jit *jit, struct drain *drain, const struct jit_process *process,
+		 struct jit_message message)
+{
+	message.slot = (uint8_t)(process - jit->processes);
+	message.parent = process->parent;
+	message.pid = process->pid;
+	return drain_post(drain, &jit_feature, &message, sizeof(message));
+}
+
+/* A step for which the queue has no room is taken at the next sample. */
+static void advance(struct jit *jit, struct drain *drain, struct jit_process *process,
+		    enum jit_step goal)
+{
+	while (process->step < goal &&
+	       tell(jit, drain, process,
+		    (struct jit_message){ .kind = process->step ? JIT_SAMPLED : JIT_FOLLOW,
+					  .time = process->since })) {
+		process->step++;
+		drain_wake_writer(drain);
+	}
+}
+
+/* `parent` may be NULL. Returns NULL when the table is full. */
+static struct jit_process *follow(struct jit *jit, struct drain *drain, uint32_t pid,
+				  const struct jit_process *parent)
 {
 	struct jit_process *process = find(jit, pid);
 
 	if (process) {
-		process->exited = false;
-		return;
+		process->exited = process->gone = false;
+		return process;
 	}
 	process = find(jit, 0);
-	if (!process && jit->used == MAX_PROCESSES) {
-		jit->incomplete = true;
-		return;
+	if (!process && jit->used == MAX_JIT_PROCESSES) {
+		jit->follower->incomplete = true;
+		return NULL;
 	}
 	if (!process)
 		process = &jit->processes[jit->used++];
-	process->since = recorder->feed.time;
-	process->sampled = process->exited = process->has_file = false;
-	process->pid = pid;
-	writer_wake(&recorder->writer);
+	*process = (struct jit_process){
+		.pid = pid,
+		.parent = parent ? (uint8_t)(parent - jit->processes) : MAX_JIT_PROCESSES,
+		.since = drain_newest_time(drain),
+	};
+	if (parent)
+		memcpy(process->areas, parent->areas, sizeof(process->areas));
+	advance(jit, drain, process, STEP_FOLLOWED);
+	return process;
+}
+
+/* A mapping joins an area that it touches, or else takes a free one, or else joins the nearest. */
+static void add_area(struct jit_process *process, uint64_t start, uint64_t end)
+{
+	struct jit_area *chosen = NULL;
+	uint64_t least = UINT64_MAX;
+
+	for (struct jit_area *area = process->areas; area < process->areas + MAX_AREAS; area++) {
+		uint64_t low = min_u64(area->end, end), high = max_u64(area->start, start);
+		uint64_t gap = area->end ? high - min_u64(low, high) : 1;
+
+		if (gap < least) {
+			least = gap;
+			chosen = area;
+		}
+	}
+	if (chosen)
+		*chosen = (struct jit_area){ chosen->end ? min_u64(chosen->start, start) : start,
+					     max_u64(chosen->end, end) };
 }
 
 /* The kernel's own pages, such as [vdso], hold no JIT's code, but the heap and [anon:NAME] may. */
@@ -78,8 +165,7 @@ static bool may_hold_jit_code(const struct mmap_record *mapping)
 		text_ends_with(path, " (deleted)"));
 }
 
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
 	struct jit *jit = state;
 	struct jit_process *process;
@@ -87,98 +173,154 @@ static bool see_record(struct recorder *recorder, void *state,
 	struct task_record task;
 
 	if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mapping) &&
-	    may_hold_jit_code(&mapping))
-		follow(recorder, jit, mapping.pid);
+	    may_hold_jit_code(&mapping) && (process = follow(jit, drain, mapping.pid, NULL)))
+		add_area(process, mapping.start, mapping.start + mapping.size);
 	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
 	    !task_record_parse(record, &task) || task.pid != task.tid || task.existing)
 		return true;
-	if (record->type == PERF_RECORD_FORK && find(jit, task.parent_pid)) {
-		follow(recorder, jit, task.pid);
+	if (record->type == PERF_RECORD_FORK && task.parent_pid &&
+	    (process = find(jit, task.parent_pid))) {
+		follow(jit, drain, task.pid, process);
 	} else if (record->type == PERF_RECORD_EXIT && (process = find(jit, task.pid))) {
 		process->exited = true;
-		writer_wake(&recorder->writer);
+		drain_wake_writer(drain);
 	}
 	return true;
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static void forget_sent(void *state, struct drain *drain)
+{
+	struct jit *jit = state;
+
+	(void)drain;
+	if (jit->sends_addresses)
+		memset(jit->sent, 0, SENT_COUNT * sizeof(*jit->sent));
+	jit->sent_count = 0;
+}
+
+struct sampled_process {
+	struct address_visitor visitor;
+	struct jit *jit;
+	struct drain *drain;
+	const struct jit_process *process;
+	uint64_t time;
+};
+
+static void send_address(struct address_visitor *visitor, uint64_t address)
+{
+	const struct sampled_process *sampled =
+		CONTAINER_OF(visitor, struct sampled_process, visitor);
+	const struct jit_process *process = sampled->process;
+	struct jit *jit = sampled->jit;
+	uint64_t key = address ^ (uint64_t)process->pid << 40;
+	uint64_t *sent = &jit->sent[hash_u64(key) % SENT_COUNT];
+	bool inside = false;
+
+	for (size_t i = 0; i < MAX_AREAS; i++)
+		inside |= address >= process->areas[i].start && address < process->areas[i].end;
+	if (!inside || *sent == key)
+		return;
+	if (jit->sent_count == JIT_ADDRESSES_PER_RESET) {
+		if (!tell(jit, sampled->drain, process, (struct jit_message){ .kind = JIT_RESET }))
+			return;
+		forget_sent(jit, sampled->drain);
+	}
+	if (!tell(jit, sampled->drain, process,
+		  (struct jit_message){
+			  .kind = JIT_ADDRESS, .time = sampled->time, .address = address }))
+		return;
+	*sent = key;
+	jit->sent_count++;
+}
+
+/* A reader names a return address by the byte before it, which may be in the function before. */
+static void see_address(struct address_visitor *visitor, uint64_t address)
+{
+	send_address(visitor, address - 1);
+}
+
+static void send_addresses(struct jit *jit, struct drain *drain, const struct jit_process *process,
+			   const struct sample *sample)
+{
+	const struct arch *arch = drain_plan(drain)->arch;
+	struct sampled_process sampled = {
+		{ see_address, UINT64_MAX, 0 }, jit, drain, process, sample->time
+	};
+	uint64_t pc = sample->ip;
+
+	for (const struct jit_area *area = process->areas;
+	     area < process->areas + MAX_AREAS && area->end; area++) {
+		sampled.visitor.lowest = min_u64(sampled.visitor.lowest, area->start);
+		sampled.visitor.end =
+			min_u64(max_u64(sampled.visitor.end, area->end + 1), USER_ADDRESS_END);
+	}
+	/* The innermost frame is named by its own address. */
+	sample_register(&sample->user, arch->pc, &pc);
+	for (size_t i = 1; i < sample->callchain_count; i++) {
+		if (sample->callchain[i - 1] == (uint64_t)PERF_CONTEXT_USER)
+			pc = sample->callchain[i];
+	}
+	send_address(&sampled.visitor, pc % USER_ADDRESS_END);
+	sample_visit_addresses(sample, arch, &sampled.visitor);
+}
+
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
 	struct jit *jit = state;
 	struct jit_process *process = sample->pid ? find(jit, sample->pid) : NULL;
 
-	(void)recorder;
 	(void)event;
-	if (process) {
-		jit->look_wanted |= !process->sampled || process->has_file;
-		process->sampled = true;
-	}
+	if (!process)
+		return true;
+	advance(jit, drain, process, STEP_SAMPLED);
+	jit->look_wanted |= jit->follower->has_file[process - jit->processes];
+	if (jit->sends_addresses && process->step == STEP_SAMPLED)
+		send_addresses(jit, drain, process, sample);
 	return true;
 }
 
-static void after_drain(struct recorder *recorder, void *state, uint64_t now, unsigned requests)
+static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
 	struct jit *jit = state;
 
-	(void)requests;
-	jit->drained = recorder->feed.time;
+	jit->follower->drained = drain_newest_time(drain);
+	for (struct jit_process *process = jit->processes; process < jit->processes + jit->used;
+	     process++) {
+		if (!process->pid || !process->exited)
+			continue;
+		if (!process->gone)
+			process->gone = kill((int)process->pid, 0) < 0 && errno == ESRCH;
+		else if (tell(jit, drain, process, (struct jit_message){ .kind = JIT_GONE }))
+			process->pid = 0;
+	}
 	if (jit->look_wanted && now >= jit->next_look) {
 		jit->look_wanted = false;
 		jit->next_look = now + LOOK_PERIOD;
-		writer_wake(&recorder->writer);
+		drain_wake_writer(drain);
 	}
 }
 
-static void supplement(struct recorder *recorder, void *state, const struct writer_turn *turn)
+static void release(const struct feature_use *use, const struct event_plan *plan)
 {
-	struct jit *jit = state;
+	const struct jit_follower *follower = use->writer_state;
 
-	for (struct jit_process *process = jit->processes; process < jit->processes + jit->used;
-	     process++) {
-		int pid = (int)process->pid;
-
-		if (!pid)
-			continue;
-
-		const struct perf_map_look look = {
-			.turn = turn,
-			.now = recorder->clock == KERNEL_CLOCK ? jit->drained
-							       : clock_read(recorder->clock),
-			.room = recorder->writer.room,
-			.last = turn->last ||
-				(process->exited && kill(pid, 0) < 0 && errno == ESRCH),
-		};
-
-		if (!process->opened)
-			perf_map_open(&process->map, pid, process->since);
-		process->opened = !look.last;
-		if (turn->checkpoint)
-			perf_map_rewind(&process->map);
-		if (process->sampled && !perf_map_read(&process->map, &look))
-			jit->incomplete = true;
-		process->has_file = process->map.fd >= 0;
-		if (look.last) {
-			perf_map_close(&process->map);
-			process->pid = 0;
-		}
-	}
-}
-
-static void release(struct recorder *recorder, void *state)
-{
-	const struct jit *jit = state;
-
-	if (jit && jit->incomplete)
-		notify(recorder->notifier,
+	if (follower && follower->incomplete)
+		notify(plan->notifier,
 		       "some JIT names are left out: too many processes, or no room\n"
 		       "copy /tmp/perf-*.map to SYSROOT/tmp on the host");
 }
 
 const struct feature jit_feature = {
-	.state_size = sizeof(struct jit),
+	.stage = STAGE_STORE,
+	.memory = { sizeof(struct jit), sizeof(struct jit_follower) },
+	.more_memory = more_memory,
+	.start = start,
+	.describe = forget_sent,
 	.see_record = see_record,
 	.see_sample = see_sample,
 	.after_drain = after_drain,
-	.supplement = supplement,
+	.receive = jit_follower_receive,
+	.forget = jit_follower_forget,
+	.supplement = jit_follower_supplement,
 	.release = release,
 };

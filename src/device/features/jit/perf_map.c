@@ -43,7 +43,7 @@ static void open_file(struct perf_map *map)
 	    (map->owner < 0 || !status.st_uid || status.st_uid == (uid_t)map->owner ||
 	     status.st_uid == (uid_t)proc_status_number(map->pid, "Uid:")))
 		map->fd = openat(map->folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	perf_map_rewind(map);
+	map->offset = map->size = 0;
 }
 
 static uint64_t hash_tail(const struct perf_map *map)
@@ -56,79 +56,80 @@ static uint64_t hash_tail(const struct perf_map *map)
 		       : 0;
 }
 
-static void put_lines(struct perf_map *map, const struct perf_map_look *look, uint64_t time)
+bool perf_map_look(struct perf_map *map, uint64_t now, bool is_final, struct map_span *unread)
+{
+	uint64_t earliest = map->looked;
+	struct stat status;
+
+	map->looked = now;
+	if (map->fd < 0)
+		open_file(map);
+	if (map->fd < 0 || fstat(map->fd, &status) < 0)
+		return false;
+
+	uint64_t modified = clock_of(status.st_mtim);
+	uint64_t age = clock_read(CLOCK_REALTIME) - modified;
+
+	if (modified == map->modified && (uint64_t)status.st_size == map->size && !is_final)
+		return false;
+	if (map->offset && hash_tail(map) != map->tail_hash)
+		map->offset = 0;
+	map->modified = modified;
+	map->size = (uint64_t)status.st_size;
+	/* The file knows better than its reader when it was last written to. */
+	*unread = (struct map_span){ map->fd, map->offset, map->size,
+				     max_u64(now - min_u64(age, now), earliest), is_final };
+	return map->offset < map->size;
+}
+
+void perf_map_mark_read(struct perf_map *map, uint64_t offset)
+{
+	map->offset = offset;
+	map->tail_hash = hash_tail(map);
+}
+
+bool perf_map_is_replaced(const struct perf_map *map)
+{
+	struct stat status;
+
+	return map->fd >= 0 && fstat(map->fd, &status) == 0 && !status.st_nlink;
+}
+
+void perf_map_drop_file(struct perf_map *map)
+{
+	close(map->fd);
+	map->fd = -1;
+	map->offset = 0;
+}
+
+uint64_t map_span_visit(const struct map_span *span, map_line_visitor *visit, void *context)
 {
 	char text[LONGEST_LINE + 1];
-	struct error ignored;
+	uint64_t offset = span->from;
 
-	while (map->offset < map->size) {
-		ssize_t size = file_read_at(
-			map->fd, text, min_u64(LONGEST_LINE, map->size - map->offset), map->offset);
+	while (offset < span->to) {
+		ssize_t size = file_read_at(span->fd, text,
+					    min_u64(LONGEST_LINE, span->to - offset), offset);
 
 		if (size <= 0)
-			return;
+			break;
 
 		char *line = text, *newline = memrchr(text, '\n', (size_t)size);
 		char *end = newline ? newline + 1 : text + size;
 
-		if (!newline && size < LONGEST_LINE && !look->last)
-			return;
-		map->offset += (size_t)(end - text);
+		if (!newline && size < LONGEST_LINE && !span->is_final)
+			break;
 		for (*end = '\0'; line < end; line = newline + 1) {
+			struct name_record name = { .time = span->time };
+			uint64_t place = offset + (size_t)(line - text);
+
 			*(newline = strchrnul(line, '\n')) = '\0';
-
-			struct name_record name = { .time = time, .pid = (uint32_t)map->pid };
-
-			if (jit_line_parse(line, &name))
-				sink_put(look->turn->sink,
-					 name_record_build(look->turn->buffer, &name), &ignored);
+			if (jit_line_parse(line, &name) && !visit(context, &name, place))
+				return place;
 		}
+		offset += (size_t)(end - text);
 	}
-}
-
-/* Returns false if there is no room for what is new. */
-static bool read_changes(struct perf_map *map, const struct perf_map_look *look,
-			 const struct stat *status)
-{
-	uint64_t modified = clock_of(status->st_mtim);
-	uint64_t age = clock_read(CLOCK_REALTIME) - modified;
-
-	if (modified == map->modified && (uint64_t)status->st_size == map->size && !look->last)
-		return true;
-	if (map->offset && hash_tail(map) != map->tail_hash)
-		perf_map_rewind(map);
-	map->modified = modified;
-	map->size = (uint64_t)status->st_size;
-
-	/* Names shrink to well under half, and the samples must have room too. */
-	bool fits = map->size - map->offset < look->room;
-
-	/* The file knows better than its reader when it was last written to. */
-	if (fits)
-		put_lines(map, look, max_u64(look->now - min_u64(age, look->now), map->looked));
-	map->tail_hash = hash_tail(map);
-	return fits;
-}
-
-bool perf_map_read(struct perf_map *map, const struct perf_map_look *look)
-{
-	struct stat status;
-	bool fits = true;
-
-	/* The second pass is for a file that has taken the place of the first. */
-	for (int pass = 0; pass < 2; pass++) {
-		if (map->fd < 0)
-			open_file(map);
-		if (map->fd < 0 || fstat(map->fd, &status) < 0)
-			break;
-		fits &= read_changes(map, look, &status);
-		if (status.st_nlink)
-			break;
-		close(map->fd);
-		map->fd = -1;
-	}
-	map->looked = look->now;
-	return fits;
+	return offset;
 }
 
 void perf_map_close(struct perf_map *map)

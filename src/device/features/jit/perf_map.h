@@ -2,7 +2,7 @@
 #ifndef DEVICE_FEATURES_JIT_PERF_MAP_H
 #define DEVICE_FEATURES_JIT_PERF_MAP_H
 
-#include "device/output/writer.h"
+#include "format/own_records.h"
 
 struct perf_map {
 	int pid;
@@ -14,28 +14,40 @@ struct perf_map {
 	uint64_t tail_hash; /* of the bytes before that, to tell appending from writing afresh */
 	uint64_t size;
 	uint64_t modified;
-	uint64_t looked; /* on the clock of the samples: no unread line is older */
+	uint64_t looked; /* on the events' clock: no unread line is older */
 };
 
-struct perf_map_look {
-	const struct writer_turn *turn;
-	uint64_t now; /* on the clock of the samples */
-	size_t room;  /* in the recording */
-	bool last;    /* a line that is not finished will never be */
+/* Lines of a map that count as written at one time. */
+struct map_span {
+	int fd;
+	uint64_t from;
+	uint64_t to;
+	uint64_t time; /* on the events' clock */
+	bool is_final; /* a line that is not finished will never be */
 };
 
 /* Finds the process's folder while it lives. The file may come later. */
 void perf_map_open(struct perf_map *map, int pid, uint64_t since);
-
-/* Puts a name for each line that is new. Returns false if there is no room for them. */
-bool perf_map_read(struct perf_map *map, const struct perf_map_look *look);
-
-/* The next read starts from the first line. */
-static inline void perf_map_rewind(struct perf_map *map)
-{
-	map->offset = map->size = 0;
-}
-
 void perf_map_close(struct perf_map *map);
+
+/*
+ * Looks for lines that were not read, at the time `now`. If there are any, read them and then call
+ * perf_map_mark_read(). Lines of a file that has been written afresh start from 0 again.
+ */
+bool perf_map_look(struct perf_map *map, uint64_t now, bool is_final, struct map_span *unread);
+void perf_map_mark_read(struct perf_map *map, uint64_t offset);
+
+/* Whether the file has been deleted, or another has taken its name. */
+bool perf_map_is_replaced(const struct perf_map *map);
+
+/* Makes the next look open the file by its name again. */
+void perf_map_drop_file(struct perf_map *map);
+
+/*
+ * Calls `visit` for each line that names code, with its place in the file, until that gives false.
+ * The name has the span's time and no pid. Returns where the last whole line ends.
+ */
+typedef bool map_line_visitor(void *context, struct name_record *name, uint64_t offset);
+uint64_t map_span_visit(const struct map_span *span, map_line_visitor *visit, void *context);
 
 #endif

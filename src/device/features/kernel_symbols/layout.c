@@ -1,3 +1,5 @@
+#include "device/features/kernel_symbols/layout.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -5,13 +7,12 @@
 
 #include "base/text.h"
 #include "device/kernel/procfs.h"
-#include "device/recorder/synthesis.h"
 #include "elf/elf_file.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define FIRST_SYMBOLS 4096 /* the text's start is among them, after the per-CPU variables */
 
-static void put_build_id(struct recorder *recorder, const char *name, const char *notes_path)
+static void put_build_id(struct drain *drain, const char *name, const char *notes_path)
 {
 	struct module_record module = { .kernel = true, .path = name };
 	uint8_t notes[1024];
@@ -25,13 +26,13 @@ static void put_build_id(struct recorder *recorder, const char *name, const char
 	close(fd);
 	if (size > 0 &&
 	    elf_notes_build_id((struct bytes){ notes, (size_t)size }, 4, &module.build_id))
-		recorder_put(recorder, module_record_build(recorder->buffer, &module));
+		drain_put(drain, module_record_build(drain_buffer(drain), &module));
 }
 
-static void put_mapping(struct recorder *recorder, const char *name, uint64_t start, uint64_t size,
+static void put_mapping(struct drain *drain, const char *name, uint64_t start, uint64_t size,
 			uint64_t offset)
 {
-	const struct record_origin origin = { .id = stream_id_of(recorder->tracking) };
+
 	const struct mmap_record mapping = { .pid = KERNEL_PID,
 					     .start = start,
 					     .size = size,
@@ -40,8 +41,7 @@ static void put_mapping(struct recorder *recorder, const char *name, uint64_t st
 					     .kernel = true,
 					     .path = name };
 
-	recorder_put(recorder, mmap_record_build(recorder->buffer, &mapping,
-						 &recorder->layouts[recorder->tracking], &origin));
+	drain_put(drain, drain_build_mapping(drain, &mapping, 0));
 }
 
 /* Finds _text, or else _stext, which kernels without CONFIG_KALLSYMS_ALL have alone. */
@@ -73,7 +73,7 @@ static uint64_t find_text(const char **symbol)
  * Goes through /proc/modules, whose lines are "NAME SIZE USERS DEPENDENTS STATE ADDRESS", and with
  * `put` records each. Returns where the first one above `text` starts.
  */
-static uint64_t each_module(struct recorder *recorder, uint64_t text, bool put)
+static uint64_t each_module(struct drain *drain, uint64_t text, bool put)
 {
 	struct line_reader reader;
 	uint64_t end = UINT64_MAX;
@@ -96,24 +96,24 @@ static uint64_t each_module(struct recorder *recorder, uint64_t text, bool put)
 			continue;
 		text_format(name, sizeof(name), "[%s]", line);
 		text_format(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", line);
-		put_build_id(recorder, name, path);
-		put_mapping(recorder, name, start, strtoull(fields + 1, NULL, 10), 0);
+		put_build_id(drain, name, path);
+		put_mapping(drain, name, start, strtoull(fields + 1, NULL, 10), 0);
 	}
 	line_reader_close(&reader);
 	return end;
 }
 
-bool synthesize_kernel(struct recorder *recorder)
+bool kernel_layout_describe(struct drain *drain)
 {
 	const char *symbol = NULL;
 	uint64_t text = find_text(&symbol);
 
 	if (!text)
 		return false;
-	put_build_id(recorder, KERNEL_NAME, "/sys/kernel/notes");
+	put_build_id(drain, KERNEL_NAME, "/sys/kernel/notes");
 	/* Finding _etext would take a read of most of kallsyms: the kernel reaches to its modules.
 	 */
-	put_mapping(recorder, symbol, text, each_module(recorder, text, false) - text, text);
-	each_module(recorder, text, true);
+	put_mapping(drain, symbol, text, each_module(drain, text, false) - text, text);
+	each_module(drain, text, true);
 	return true;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "device/kernel/bpf/bpf.h"
+#include "device/kernel/bpf/assembler.h"
 #include "format/task_records.h"
 
 #define FORMAT "%pS"
@@ -25,28 +25,26 @@ static bool copy_value(int command, int map, const void *value)
 
 static int load_program(int format, int answer, int32_t answer_size)
 {
-	const struct bpf_insn code[] = {
-		/* The address goes from the first argument to the stack. */
-		{ BPF_LDX | BPF_MEM | BPF_DW, 1, 1, 0, 0 },
-		{ BPF_STX | BPF_MEM | BPF_DW, 10, 1, -8, 0 },
-		/* bpf_snprintf(answer, answer_size, format, &address, 8) */
-		{ BPF_LD | BPF_IMM | BPF_DW, 1, BPF_PSEUDO_MAP_VALUE, 0, answer },
-		{ 0 },
-		{ BPF_ALU64 | BPF_MOV, 2, 0, 0, answer_size },
-		{ BPF_LD | BPF_IMM | BPF_DW, 3, BPF_PSEUDO_MAP_VALUE, 0, format },
-		{ 0 },
-		{ BPF_ALU64 | BPF_MOV | BPF_X, 4, 10, 0, 0 },
-		{ BPF_ALU64 | BPF_ADD, 4, 0, 0, -8 }, /* the verifier refuses a subtraction */
-		{ BPF_ALU64 | BPF_MOV, 5, 0, 0, 8 },
-		{ BPF_JMP | BPF_CALL, 0, 0, 0, HELPER_SNPRINTF },
-		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
-	};
+	struct bpf_insn code[16];
+	struct assembler as = ASSEMBLER_OVER(code);
 	union bpf_attr attr;
+
+	/* The address goes from the first argument to the stack. */
+	asm_load(&as, 1, 1, 0, 8);
+	asm_store(&as, ASM_FRAME, -8, 1, 8);
+	/* bpf_snprintf(answer, answer_size, format, &address, 8) */
+	asm_set_wide(&as, 1, BPF_PSEUDO_MAP_VALUE, (uint32_t)answer);
+	asm_compute(&as, BPF_MOV, 2, answer_size);
+	asm_set_wide(&as, 3, BPF_PSEUDO_MAP_VALUE, (uint32_t)format);
+	asm_set_sum(&as, 4, ASM_FRAME, -8);
+	asm_compute(&as, BPF_MOV, 5, 8);
+	asm_call(&as, HELPER_SNPRINTF);
+	asm_leave_with(&as, 0);
 
 	bpf_cleared(&attr)->map_fd = (uint32_t)format;
 	if (!copy_value(BPF_MAP_UPDATE_ELEM, format, FORMAT) || bpf_call(BPF_MAP_FREEZE, &attr) < 0)
 		return -1;
-	return bpf_load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, code, COUNT_OF(code));
+	return asm_load_program(&as, BPF_PROG_TYPE_RAW_TRACEPOINT);
 }
 
 bool symbol_lookup_open(struct symbol_lookup *lookup)

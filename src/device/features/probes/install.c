@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "device/features/probes/arguments.h"
 #include "device/features/probes/definition.h"
+#include "device/kernel/tracefs.h"
 
 /* docs/probes.md has the measurements behind it. */
 #define PROBE_DUMP_SIZE 16384
@@ -39,23 +40,10 @@ static bool add_site(struct installation *job, const struct definition *definiti
 /* The arguments follow the probe's address. A real-time kernel has a longer header before that. */
 static unsigned arguments_start(int tracefs, const struct definition *definition)
 {
-	struct line_reader format;
-	char path[EVENT_NAME_SIZE];
-	unsigned start = 0;
+	/* The address is __probe_ip, or at a return __probe_ret_ip. */
+	struct tracefs_field address = tracefs_event_field(tracefs, definition->name, "_ip;");
 
-	text_format(path, sizeof(path), "events/%s/format", definition->name);
-	if (!line_reader_open(&format, tracefs, path))
-		return 0;
-	for (const char *line; (line = line_reader_next(&format));) {
-		const char *offset = strstr(line, "offset:");
-		const char *size = strstr(line, "size:");
-
-		if (strstr(line, " __probe_") && offset && size)
-			start = (unsigned)(strtoul(offset + strlen("offset:"), NULL, 10) +
-					   strtoul(size + strlen("size:"), NULL, 10));
-	}
-	line_reader_close(&format);
-	return start;
+	return address.offset + address.size;
 }
 
 static bool joins_last_event(struct installation *job)

@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "device/features/probes/cache_lookup.h"
 #include "device/features/probes/install.h"
+#include "device/features/probes/probes.h"
 #include "device/kernel/names.h"
 
-static const char *const prefixes[] = { "sdt:", "probe:", "uprobe:", "kprobe:", NULL };
+static const char *const prefixes[] = { PROBE_PREFIXES, NULL };
 
 /* Its texts are pieces of one copy of the event. */
 struct probe_text {

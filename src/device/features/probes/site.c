@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "device/kernel/fetch/expression.h"
 
 static char *copy_of(const char *text)
 {

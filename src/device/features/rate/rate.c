@@ -1,16 +1,14 @@
-/*
- * --max-rate: keeps an even share of the samples, and adds the periods of the others to the next
- * one kept. The kernel's own period will not do: a change misses the threads that inherited it.
- */
+#include "device/features/rate/rate.h"
+
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "device/recorder/recorder.h"
 
 #define WHOLE 65536 /* the share that keeps every sample */
 #define STEP (50 * MILLISECOND)
 #define USUAL_COST 256 /* bytes a sample, until more is known */
 #define MOST_RATE GIB
+#define SLOW_LINK (16 * KIB) /* a second */
 
 /* One event on one CPU. */
 struct thinning {
@@ -20,12 +18,13 @@ struct thinning {
 };
 
 struct rate {
-	uint32_t share;
+	uint64_t limit;
+	uint32_t share;	  /* of the samples that are kept, out of WHOLE */
 	uint32_t offered; /* samples in this step */
 	uint32_t cost;	  /* of 16 recent samples, in bytes */
 	uint64_t demand;  /* samples a second, of late */
 	uint64_t step_time;
-	size_t allowed; /* bytes so far; it may wrap, as writer.sent does */
+	size_t allowed; /* bytes so far; it may wrap, as the count of written bytes does */
 	uint64_t kept;
 	uint64_t seen;
 	uint64_t carried; /* samples whose periods are in those that were kept */
@@ -37,9 +36,10 @@ struct rate {
 	struct thinning thinnings[];
 };
 
-static bool wanted(const struct recorder *recorder)
+static bool wanted(const void *settings, const struct event_plan *plan)
 {
-	return recorder->options->max_rate;
+	(void)plan;
+	return ((const struct rate_settings *)settings)->limit;
 }
 
 /* Asked for periods, the kernel samples these at every hit, whatever -c says. */
@@ -50,11 +50,12 @@ static bool can_have_periods(const struct perf_event_attr *attr)
 		       : attr->type != PERF_TYPE_TRACEPOINT && attr->type != PERF_TYPE_BREAKPOINT;
 }
 
-static int adjust_events(struct recorder *recorder, struct error *err)
+static int adjust_events(void *settings, struct event_plan *plan, struct error *err)
 {
 	(void)err;
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		struct event_spec *spec = &recorder->events.events[i];
+	plan->slow_link = ((const struct rate_settings *)settings)->limit <= SLOW_LINK;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		struct event_spec *spec = &plan->events.events[i];
 
 		if (spec->roles == ROLE_SAMPLED && can_have_periods(&spec->attr))
 			spec->attr.sample_type |= PERF_SAMPLE_PERIOD;
@@ -62,48 +63,52 @@ static int adjust_events(struct recorder *recorder, struct error *err)
 	return 0;
 }
 
-static size_t state_extra(const struct recorder *recorder)
+static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
-	return recorder->events.count * cpu_set_end(&recorder->target.cpus) *
-	       sizeof(struct thinning);
+	(void)settings;
+	return (struct feature_memory){ .state = plan->events.count *
+						 cpu_set_end(&plan->target.cpus) *
+						 sizeof(struct thinning) };
 }
 
-static int start(struct recorder *recorder, void *state, struct error *err)
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
 {
-	struct rate *rate = state;
+	struct rate *rate = use->state;
 
-	(void)err;
+	(void)plan, (void)drain, (void)err;
+	rate->limit = ((const struct rate_settings *)use->settings)->limit;
 	rate->cost = 16 * USUAL_COST;
-	rate->share = (uint32_t)min_u64(recorder->options->max_rate / 16, WHOLE);
+	rate->share = (uint32_t)min_u64(rate->limit / 16, WHOLE);
 	rate->step_time = clock_now();
 	return 0;
 }
 
-static size_t on_the_link(const struct recorder *recorder, size_t size)
+static size_t on_the_link(const struct output_progress *progress, size_t size)
 {
-	return recorder->writer.destination->armored ? size + size * 5 / 8 : size;
+	return progress->armored ? size + size * 5 / 8 : size;
 }
 
-static void learn_cost(const struct recorder *recorder, struct rate *rate)
+static void learn_cost(const struct output_progress *progress, struct rate *rate)
 {
-	size_t size = encoder_batch_size(recorder->encoder);
-
-	if (rate->puts == recorder->feed.puts && size >= rate->batch_size)
-		rate->cost += (uint32_t)(size - rate->batch_size) - rate->cost / 16;
+	if (rate->puts == progress->puts && progress->open >= rate->batch_size)
+		rate->cost += (uint32_t)(progress->open - rate->batch_size) - rate->cost / 16;
 	rate->puts = 0;
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
 	struct rate *rate = state;
-	struct thinning *thinning = &rate->thinnings[sample->cpu * recorder->events.count + event];
+	const struct event_list *events = &drain_plan(drain)->events;
+	const struct output_progress progress = drain_progress(drain);
 
-	learn_cost(recorder, rate);
+	learn_cost(&progress, rate);
 	/* A system call or a wait is made of several samples, which are no use apart. */
-	if (recorder->events.events[event].roles != ROLE_SAMPLED ||
-	    !(sample->type & PERF_SAMPLE_PERIOD))
+	if (events->events[event].roles != ROLE_SAMPLED || !(sample->type & PERF_SAMPLE_PERIOD))
 		return true;
+
+	struct thinning *thinning = &rate->thinnings[sample->cpu * events->count + event];
+
 	rate->offered++;
 	rate->seen++;
 	thinning->period += sample->period;
@@ -116,32 +121,31 @@ static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
 	rate->carried += thinning->count;
 	thinning->period = thinning->count = 0;
 	rate->kept++;
-	rate->batch_size = encoder_batch_size(recorder->encoder);
-	rate->puts = recorder->feed.puts + 1;
+	rate->batch_size = progress.open;
+	rate->puts = progress.puts + 1;
 	return true;
 }
 
 /* Bytes beyond the limit, such as the first mappings, are saved up for within about a second. */
-static size_t next_budget(const struct recorder *recorder, struct rate *rate, uint64_t milliseconds)
+static size_t next_budget(const struct output_progress *progress, struct rate *rate,
+			  uint64_t milliseconds)
 {
-	const struct writer *writer = &recorder->writer;
-	size_t limit = min_u64(recorder->options->max_rate, MOST_RATE) / 16 * 15;
-	size_t made =
-		writer->sent + on_the_link(recorder, staging_used(&writer->staging) +
-							     encoder_batch_size(recorder->encoder));
+
+	size_t limit = min_u64(rate->limit, MOST_RATE) / 16 * 15;
+	size_t made = progress->written + on_the_link(progress, progress->queued + progress->open);
 
 	rate->allowed += limit * milliseconds / 1000;
-	if ((ssize_t)(rate->allowed - made) > 0)
+	if ((ptrdiff_t)(rate->allowed - made) > 0)
 		rate->allowed = made;
 	return limit - min_u64(made - rate->allowed, limit - limit / 8);
 }
 
-static void after_drain(struct recorder *recorder, void *state, uint64_t now, unsigned requests)
+static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
 	struct rate *rate = state;
+	const struct output_progress progress = drain_progress(drain);
 
-	(void)requests;
-	learn_cost(recorder, rate);
+	learn_cost(&progress, rate);
 	if (now - rate->step_time < STEP)
 		return;
 
@@ -151,33 +155,40 @@ static void after_drain(struct recorder *recorder, void *state, uint64_t now, un
 	/* It rises at once and falls slowly, so that a burst finds the share still low. */
 	rate->demand = max_u64(demand, (rate->demand * 7 + demand) / 8);
 
-	uint64_t needed = rate->demand * on_the_link(recorder, rate->cost) / 16;
-	uint64_t budget = next_budget(recorder, rate, milliseconds);
+	uint64_t needed = rate->demand * on_the_link(&progress, rate->cost) / 16;
+	uint64_t budget = next_budget(&progress, rate, milliseconds);
 
 	rate->share = (uint32_t)min_u64(budget * WHOLE / (needed + 1) + 1, WHOLE);
 	rate->offered = 0;
 	rate->step_time = now;
 }
 
-static void stop(struct recorder *recorder, void *state)
+static void stop(void *state, struct drain *drain)
 {
 	const struct rate *rate = state;
 
 	if (rate->kept < rate->seen)
-		notify(recorder->notifier,
+		notify(drain_plan(drain)->notifier,
 		       "--max-rate kept %" PRIu64 " of %" PRIu64
 		       " samples, with the periods of all but the last %" PRIu64,
 		       rate->kept, rate->seen, rate->seen - rate->carried);
-	if (rate->allowed + recorder->options->max_rate < recorder->writer.sent)
-		notify(recorder->notifier,
+	if (rate->allowed + rate->limit < drain_progress(drain).written)
+		notify(drain_plan(drain)->notifier,
 		       "names, mappings and traces alone took more than --max-rate");
 }
 
+const struct option_spec rate_options[] = {
+	{ "max-rate", 0, "BYTES", option_size, offsetof(struct rate_settings, limit),
+	  "sample less often to write at most this much a second" },
+	{ 0 },
+};
+
 const struct feature rate_feature = {
+	.stage = STAGE_STORE,
 	.wanted = wanted,
 	.adjust_events = adjust_events,
-	.state_size = sizeof(struct rate),
-	.state_extra = state_extra,
+	.memory.state = sizeof(struct rate),
+	.more_memory = more_memory,
 	.start = start,
 	.see_sample = see_sample,
 	.after_drain = after_drain,

@@ -1,7 +1,6 @@
-/* --scrub: of a program's memory and registers, only what points into code or the stack is kept. */
+#include "device/features/scrub/scrub.h"
+
 #include "device/features/scrub/code_map.h"
-#include "device/recorder/recorder.h"
-#include "device/recorder/synthesis.h"
 
 /* How far above its pointer a stack may reach. In 32 bits, other data falls into a range sooner. */
 #define STACK_REACH_64 (8 * MIB)
@@ -21,23 +20,26 @@ struct sieve {
 	uint64_t reach;
 };
 
-static bool wanted(const struct recorder *recorder)
+static bool wanted(const void *settings, const struct event_plan *plan)
 {
-	return recorder->options->scrub;
+	(void)plan;
+	return ((const struct scrub_settings *)settings)->asked;
 }
 
-static int adjust_events(struct recorder *recorder, struct error *err)
+static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	const struct event_arguments *arguments = &recorder->options->events;
+	(void)err;
+	plan->scrubbed |= wanted(settings, plan);
+	return 0;
+}
+
+static int adjust_events(void *settings, struct event_plan *plan, struct error *err)
+{
 	bool had_fields = false;
 
-	for (size_t i = 0; i < arguments->count; i++) {
-		if (arguments->items[i].fetches[0])
-			return fail_usage(
-				err, "--fetch records data, which --scrub forbids\nleave one out");
-	}
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		struct event_spec *spec = &recorder->events.events[i];
+	(void)settings, (void)err;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		struct event_spec *spec = &plan->events.events[i];
 
 		if (spec->roles != ROLE_SAMPLED)
 			continue;
@@ -45,45 +47,48 @@ static int adjust_events(struct recorder *recorder, struct error *err)
 		spec->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
 	}
 	if (had_fields)
-		notify(recorder->notifier,
-		       "--scrub leaves out the fields of tracepoints and probes");
-	if (recorder->options->syscalls)
-		notify(recorder->notifier, "--scrub keeps the arguments and paths of system calls");
+		notify(plan->notifier, "--scrub leaves out the fields of tracepoints and probes");
+
 	return 0;
 }
 
-static size_t table_size(const struct recorder *recorder)
+static size_t table_size(const struct event_plan *plan)
 {
-	if (recorder->options->memory)
-		return recorder->options->memory / 16;
-	return recorder->target.kind == TARGET_SYSTEM ? 256 * KIB : 96 * KIB;
+	if (plan->options->memory)
+		return plan->options->memory / 16;
+	return plan->target.kind == TARGET_SYSTEM ? 256 * KIB : 96 * KIB;
 }
 
-static int start(struct recorder *recorder, void *state, struct error *err)
+static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
-	struct scrub *scrub = state;
+	(void)settings;
+	return (struct feature_memory){ .state = table_size(plan) };
+}
 
-	(void)err;
-	code_map_start(&scrub->code, scrub->tables, table_size(recorder));
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	struct scrub *scrub = use->state;
+
+	(void)drain, (void)err;
+	code_map_start(&scrub->code, scrub->tables, table_size(plan));
 	return 0;
 }
 
-static void describe(struct recorder *recorder, void *state)
+static void describe(void *state, struct drain *drain)
 {
 	(void)state;
-	synthesize_property(recorder, PROPERTY_SCRUBBED, "yes");
+	drain_put_property(drain, PROPERTY_SCRUBBED, "yes");
 }
 
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
-	(void)recorder;
+	(void)drain;
 	code_map_see(&((struct scrub *)state)->code, record);
 	return true;
 }
 
-/* A return address loses its signature, whose bits could be anything in a word that only looks so.
- */
+/* A return address is kept without its signature: if the word only looks like one, that is data. */
 static inline uint64_t sift(const struct sieve *sieve, uint64_t word)
 {
 	if (code_map_has(sieve->code, sieve->space, word & sieve->code_mask))
@@ -122,30 +127,37 @@ static void sift_stack(const struct sieve *sieve, size_t width, struct bytes *st
 		       struct builder *room)
 {
 	const struct sieve local = *sieve;
-	uint8_t *to = memset(builder_reserve(room, stack->size), 0, stack->size);
-	const struct bytes from = *stack;
+	/* What the room does not hold, a record would not either. */
+	const struct bytes from = { stack->data,
+				    min_u64(stack->size, room->capacity - room->size) };
+	uint8_t *to = memset(builder_reserve(room, from.size), 0, from.size);
 
 	for (size_t at = -(size_t)sieve->sp & (width - 1); at + width <= from.size; at += width) {
-		/* A record goes on after its dump, so eight bytes can be read and written anywhere.
-		 */
-		uint64_t word;
+		uint64_t word = 0;
 
-		__builtin_memcpy(&word, from.data + at, sizeof(word));
-		word = sift(&local, width == sizeof(word) ? word : (uint32_t)word);
-		__builtin_memcpy(to + at, &word, sizeof(word));
+		/* Copies of a constant size become plain loads and stores. */
+		if (width == 8)
+			__builtin_memcpy(&word, from.data + at, 8);
+		else
+			__builtin_memcpy(&word, from.data + at, 4);
+		word = sift(&local, word);
+		if (width == 8)
+			__builtin_memcpy(to + at, &word, 8);
+		else
+			__builtin_memcpy(to + at, &word, 4);
 	}
-	stack->data = to;
+	*stack = (struct bytes){ to, from.size };
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
 	const struct code_map *code = &((struct scrub *)state)->code;
-	const struct arch *arch = recorder->arch;
+	const struct arch *arch = drain_plan(drain)->arch;
 	bool narrow = sample->user.abi == PERF_SAMPLE_REGS_ABI_32;
 	struct sieve sieve = { .code = code, .space = code_map_space(code, sample->pid) };
-	/* The parts come from one record, so they fit in a record's room. */
-	struct builder room = builder_over(recorder->buffer->bytes, sizeof(*recorder->buffer));
+	/* This feature comes last, so nothing else uses the buffer until the sample is stored. */
+	struct builder room =
+		builder_over(drain_buffer(drain)->bytes, sizeof(*drain_buffer(drain)));
 
 	(void)event;
 	if (sample_register(&sample->user, arch->sp, &sieve.sp))
@@ -158,19 +170,27 @@ static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
 	return true;
 }
 
-static void stop(struct recorder *recorder, void *state)
+static void stop(void *state, struct drain *drain)
 {
 	if (((struct scrub *)state)->code.overflowed)
-		notify(recorder->notifier,
+		notify(drain_plan(drain)->notifier,
 		       "--scrub had no room for some mappings, so stacks through "
 		       "them are cut\nraise --memory");
 }
 
+const struct option_spec scrub_options[] = {
+	{ "scrub", 0, NULL, option_flag, offsetof(struct scrub_settings, asked),
+	  "keep only the stack words and registers that point into code or the stack" },
+	{ 0 },
+};
+
 const struct feature scrub_feature = {
+	.stage = STAGE_STORE,
+	.prepare = prepare,
 	.wanted = wanted,
 	.adjust_events = adjust_events,
-	.state_size = sizeof(struct scrub),
-	.state_extra = table_size,
+	.memory.state = sizeof(struct scrub),
+	.more_memory = more_memory,
 	.start = start,
 	.describe = describe,
 	.see_record = see_record,

@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "device/kernel/procfs.h"
 #include "device/kernel/tracepoints/traced.h"
-#include "device/recorder/drain.h"
 
 #define RAW_SIZE 300
+#define LONGEST_WAIT (10 * MILLISECOND)
 
 struct sleeper {
 	uint64_t time;
@@ -20,6 +20,11 @@ struct sleeper {
 	uint64_t sp;
 	uint64_t pc;
 	uint64_t state; /* as sched_switch gives it */
+};
+
+struct sleeper_search {
+	struct drain *drain;
+	uint8_t *dump; /* the feature's state: room for the largest that an event has */
 };
 
 /* /proc has the call, the stack pointer and the program counter, and no other register. */
@@ -41,21 +46,22 @@ static bool read_sleeper(struct sleeper *sleeper)
 	return sleeper->pc;
 }
 
-static struct bytes read_stack(struct recorder *recorder, const struct sleeper *sleeper,
-			       size_t size)
+static struct bytes read_stack(const struct sleeper *sleeper, uint8_t *room, size_t size)
 {
 	int fd = openat(procfs(), proc_path((int)sleeper->tid, "mem").text, O_RDONLY | O_CLOEXEC);
-	ssize_t count = pread(fd, recorder->scratch->bytes, size, (off_t)sleeper->sp);
+	ssize_t count = pread(fd, room, size, (off_t)sleeper->sp);
 
 	close(fd);
-	return (struct bytes){ recorder->scratch->bytes, count > 0 ? (size_t)count : 0 };
+	return (struct bytes){ room, count > 0 ? (size_t)count : 0 };
 }
 
-static void put_sample(struct recorder *recorder, const struct event_spec *spec,
+static void put_sample(const struct sleeper_search *search, const struct event_spec *spec,
 		       const struct sleeper *sleeper, bool call)
 {
-	const struct arch *arch = recorder->arch;
-	struct raw_field field = raw_field_find(recorder, spec, call ? " id;" : " prev_state;");
+	const struct event_plan *plan = drain_plan(search->drain);
+	const struct arch *arch = plan->arch;
+	struct tracefs_field field =
+		traced_field(&plan->events, spec, call ? " id;" : " prev_state;");
 	uint64_t mask = spec->attr.sample_regs_user;
 	uint64_t registers[ARCH_MAX_REGISTERS] = { 0 };
 	uint32_t raw[RAW_SIZE / sizeof(uint32_t) + 16] = { (uint32_t)spec->attr.config,
@@ -73,46 +79,83 @@ static void put_sample(struct recorder *recorder, const struct event_spec *spec,
 						   : PERF_SAMPLE_REGS_ABI_32,
 			  mask, registers },
 		.stack_room = spec->attr.sample_stack_user,
-		.stack = read_stack(recorder, sleeper, spec->attr.sample_stack_user),
+		.stack = read_stack(sleeper, search->dump, spec->attr.sample_stack_user),
 	};
 
-	for (size_t i = 0; field.size <= 8 && i < (call ? COUNT_OF(sleeper->call) : 1); i++)
+	for (size_t i = 0;
+	     field.size <= 8 && field.offset < RAW_SIZE && i < (call ? COUNT_OF(sleeper->call) : 1);
+	     i++)
 		memcpy((uint8_t *)raw + field.offset + i * field.size,
 		       call ? &sleeper->call[i] : &sleeper->state, field.size);
 	registers[count_bits(mask & (bit(arch->sp) - 1))] = sleeper->sp;
 	registers[count_bits(mask & (bit(arch->pc) - 1))] = sleeper->pc;
 	/* Thousands of these come faster than the writer starts. */
-	for (int i = 0; i < 10 && staging_used(&recorder->writer.staging); i++)
-		clock_sleep(MILLISECOND);
-	drain_offer_sample(recorder, spec->index, &sample);
+	if (drain_progress(search->drain).queued)
+		drain_wait_for_writer(search->drain, LONGEST_WAIT);
+	drain_offer_sample(search->drain, spec->index, &sample);
+}
+
+static bool is_of_calls(const struct event_spec *spec)
+{
+	return text_equal(spec->name, "raw_syscalls:sys_enter");
+}
+
+static bool tells_of_sleeps(const struct event_spec *spec)
+{
+	return !(spec->roles & ROLE_SAMPLED) &&
+	       (is_of_calls(spec) || text_equal(spec->name, "sched:sched_switch"));
 }
 
 static int describe_thread(void *context, int tid)
 {
-	struct recorder *recorder = context;
-	struct sleeper sleeper = { .time = recorder_time(recorder),
+	const struct sleeper_search *search = context;
+	struct drain *drain = search->drain;
+	const struct event_list *events = &drain_plan(drain)->events;
+	struct sleeper sleeper = { .time = drain_now(drain),
 				   .pid = (uint32_t)proc_status_number(tid, "Tgid:"),
 				   .tid = (uint32_t)tid };
 
 	if (!read_sleeper(&sleeper))
 		return 0;
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		const struct event_spec *spec = &recorder->events.events[i];
-		bool call = text_equal(spec->name, "raw_syscalls:sys_enter");
-
-		if (!(spec->roles & ROLE_SAMPLED) &&
-		    (call || text_equal(spec->name, "sched:sched_switch")))
-			put_sample(recorder, spec, &sleeper, call);
+	for (const struct event_spec *spec = events->events; spec < events->events + events->count;
+	     spec++) {
+		if (tells_of_sleeps(spec))
+			put_sample(search, spec, &sleeper, is_of_calls(spec));
 	}
-	drain_rings(recorder);
-	return 0;
+	drain_take_records(drain);
+	return drain_has_stopped(drain) ? -1 : 0;
 }
 
-void sleepers_describe(struct recorder *recorder)
+/* The events are enabled by now, so no sleep can end unseen. */
+static void begin(void *state, struct drain *drain)
 {
-	const struct record_options *options = recorder->options;
-
-	if ((options->syscalls || options->locks || options->off_cpu) &&
-	    (options->target.pids.count || options->target.tids.count))
-		target_each_thread(&recorder->target, describe_thread, recorder);
+	target_each_thread(&drain_plan(drain)->target, describe_thread,
+			   &(struct sleeper_search){ drain, state });
 }
+
+static bool wanted(const void *settings, const struct event_plan *plan)
+{
+	(void)settings;
+	return plan->needs_no_samples &&
+	       (plan->options->target.pids.count || plan->options->target.tids.count);
+}
+
+static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
+{
+	struct feature_memory memory = { 0 };
+
+	(void)settings;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct event_spec *spec = &plan->events.events[i];
+
+		if (tells_of_sleeps(spec))
+			memory.state = max_u64(memory.state, spec->attr.sample_stack_user);
+	}
+	return memory;
+}
+
+const struct feature sleepers_feature = {
+	.wanted = wanted,
+	.more_memory = more_memory,
+	.begin = begin,
+};

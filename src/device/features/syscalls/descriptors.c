@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "device/kernel/procfs.h"
-#include "device/recorder/drain.h"
 
 #define MOST_DESCRIBED 1024 /* of one process; the others are named when they are used */
 #define HIGHEST_DESCRIPTOR (1 << 20)
@@ -33,27 +32,29 @@ static bool read_name(struct name_record *name, char *text)
 	return length > 0;
 }
 
-static void describe(struct recorder *recorder, int pid, int fd)
+/* Returns false once no more of them are wanted. */
+static bool describe(struct drain *drain, int pid, int fd)
 {
-	struct name_record name = { .time = recorder_time(recorder),
+	struct name_record name = { .time = drain_now(drain),
 				    .pid = (uint32_t)pid,
 				    .key = (uint32_t)fd };
 	char text[PATH_SIZE];
 
-	if (read_name(&name, text))
-		recorder_put(recorder, name_record_build(recorder->buffer, &name));
+	return !read_name(&name, text) ||
+	       drain_put_description(drain, name_record_build(drain_buffer(drain), &name));
 }
 
-void descriptors_describe(struct recorder *recorder, int pid)
+void descriptors_describe(struct drain *drain, int pid)
 {
 	struct folder_reader reader;
 	const char *entry;
 
 	if (!folder_reader_open(&reader, procfs(), proc_path(pid, "fd").text))
 		return;
-	describe(recorder, pid, AT_FDCWD);
-	for (int i = 0; i < MOST_DESCRIBED && (entry = folder_reader_next(&reader)); i++)
-		describe(recorder, pid, (int)strtoul(entry, NULL, 10));
+	bool more = describe(drain, pid, AT_FDCWD);
+
+	for (int i = 0; more && i < MOST_DESCRIBED && (entry = folder_reader_next(&reader)); i++)
+		more = describe(drain, pid, (int)strtoul(entry, NULL, 10));
 	folder_reader_close(&reader);
 }
 
@@ -102,7 +103,7 @@ void descriptors_close_all(struct descriptors *descriptors, uint32_t pid)
 	cancel(descriptors, pid, 32);
 }
 
-void descriptors_answer(struct descriptors *descriptors, struct recorder *recorder)
+void descriptors_answer(struct descriptors *descriptors, struct drain *drain)
 {
 	char text[PATH_SIZE];
 
@@ -113,13 +114,13 @@ void descriptors_answer(struct descriptors *descriptors, struct recorder *record
 					    .key = (uint32_t)ask.key };
 
 		descriptors->asking = ask.key;
-		if (recorder->feed.has_losses || !read_name(&name, text)) {
+		if (drain_progress(drain).untold_losses || !read_name(&name, text)) {
 			*slot_of(descriptors, ask.key) = 0;
 			continue;
 		}
 		/* A close that came before the reading is in a ring by now. */
-		drain_rings(recorder);
+		drain_take_records(drain);
 		if (descriptors->asking)
-			recorder_put(recorder, name_record_build(recorder->buffer, &name));
+			drain_put(drain, name_record_build(drain_buffer(drain), &name));
 	}
 }

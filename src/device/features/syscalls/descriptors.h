@@ -5,7 +5,7 @@
 #ifndef DEVICE_FEATURES_SYSCALLS_DESCRIPTORS_H
 #define DEVICE_FEATURES_SYSCALLS_DESCRIPTORS_H
 
-#include "device/recorder/recorder.h"
+#include "device/recorder/drain.h"
 
 #define KNOWN_DESCRIPTORS 1024
 #define MOST_ASKED_DESCRIPTORS 64
@@ -23,7 +23,8 @@ struct descriptors {
 	uint64_t known[KNOWN_DESCRIPTORS];		    /* a collision evicts */
 };
 
-void descriptors_describe(struct recorder *recorder, int pid);
+/* Names what a process has open now, as a part of its description. */
+void descriptors_describe(struct drain *drain, int pid);
 
 /* `number` may be no descriptor at all. */
 void descriptors_use(struct descriptors *descriptors, const struct sample *sample, uint64_t number);
@@ -31,6 +32,6 @@ void descriptors_close(struct descriptors *descriptors, uint32_t pid, uint32_t f
 void descriptors_close_all(struct descriptors *descriptors, uint32_t pid);
 
 /* Names what was used since the last call. It drains the rings. */
-void descriptors_answer(struct descriptors *descriptors, struct recorder *recorder);
+void descriptors_answer(struct descriptors *descriptors, struct drain *drain);
 
 #endif

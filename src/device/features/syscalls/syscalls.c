@@ -1,4 +1,5 @@
-/* --syscalls: entries and exits, the names of their numbers, and what tells descriptors' paths. */
+#include "device/features/syscalls/syscalls.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -29,23 +30,33 @@ enum effect {
 #define LISTED 8
 #define NAMED 16 /* in the stream */
 
-/* Each of these costs a descriptor for every thread and CPU, so attaching takes the second kind
- * only when they are named. */
+/*
+ * Calls with a path, in two groups. Each costs a descriptor for every thread and CPU, so a running
+ * target gets those of the second group only when they are named.
+ */
 #define PATH_CALLS                                                                                 \
 	"openat|open|openat2|creat|chdir execve|stat|lstat|newfstatat|statx|access|faccessat|"     \
 	"faccessat2|readlink|readlinkat|unlink|unlinkat|mkdir|mkdirat"
 
-struct syscalls {
-	uint64_t losses; /* the feed's count when last seen */
-	uint32_t own_pid;
+struct traced_calls {
+	struct call_choice choice;
+	uint64_t losses; /* the count when last seen */
 	struct descriptors descriptors;
-	struct calls calls;
+	struct chosen_calls calls;
 	struct long_paths paths;
 };
 
-static bool wanted(const struct recorder *recorder)
+static bool wanted(const void *settings, const struct event_plan *plan)
 {
-	return recorder->options->syscalls;
+	(void)plan;
+	return ((const struct syscalls_settings *)settings)->patterns;
+}
+
+static int prepare(void *settings, struct event_plan *plan, struct error *err)
+{
+	(void)err;
+	plan->needs_no_samples |= wanted(settings, plan);
+	return 0;
 }
 
 static bool next_pattern(const char **list, char pattern[static 32])
@@ -59,15 +70,19 @@ static bool next_pattern(const char **list, char pattern[static 32])
 	return length;
 }
 
-static unsigned choose(const struct recorder *recorder, const char *name)
+static unsigned choose(const char *list, const char *name)
 {
-	const char *list = recorder->options->syscalls;
 	bool listed = !*list;
 	char pattern[32];
 
 	while (!listed && next_pattern(&list, pattern))
 		listed = name_matches(pattern, name);
 	return (unsigned)(names_find(DESCRIPTOR_CALLS, name) + 1) | (listed ? LISTED : 0);
+}
+
+static struct call_choice choice_of(const struct syscalls_settings *settings)
+{
+	return (struct call_choice){ ROLE_SYSCALLS, choose, settings->patterns };
 }
 
 static int check_pattern(const struct arch *arch, const char *pattern, struct error *err)
@@ -88,95 +103,107 @@ static int check_pattern(const struct arch *arch, const char *pattern, struct er
 }
 
 /* Newer kernels put a call's strings into its own tracepoint. */
-static bool add_path_tracepoints(struct recorder *recorder)
+static bool add_path_tracepoints(struct event_plan *plan, const char *patterns)
 {
-	bool attaches = recorder->target.id_count && recorder->target.kind != TARGET_COMMAND &&
-			!*recorder->options->syscalls;
+	bool attaches = target_is_attached(&plan->target) && !*patterns;
 	struct error ignored;
 	bool works = false;
 	char name[64];
 
 	for (struct name_reader call = { .next = PATH_CALLS }; names_next(&call);) {
-		if (call.entry && (attaches || !choose(recorder, call.spelling)))
+		if (call.entry && (attaches || !choose(patterns, call.spelling)))
 			continue;
 		text_format(name, sizeof(name), "syscalls:sys_enter_%s", call.spelling);
 
 		const struct event_spec *spec =
-			traced_add(recorder, name, NULL, ROLE_SYSCALLS, &ignored);
+			traced_add(&plan->events, name, NULL, ROLE_SYSCALLS, &ignored);
 
-		works = works || (spec && raw_field_find(recorder, spec, "_val;").size);
+		works = works || (spec && traced_field(&plan->events, spec, "_val;").size);
 		if (!works) {
-			recorder->events.count -= spec != NULL;
+			plan->events.count -= spec != NULL;
 			break;
 		}
 	}
 	if (works)
-		long_paths_add_events(recorder);
+		long_paths_add_events(plan);
 	return works;
 }
 
 /* Both return a structure that starts with the path. One may have the other inlined. */
-static bool add_path_probes(struct recorder *recorder)
+static bool add_path_probes(struct event_plan *plan)
 {
 	static const char fetch[] = "path=+0(+0($retval)):string";
 	struct error ignored;
 
-	traced_add(recorder, "kprobe:getname_flags%return", fetch, ROLE_SYSCALLS, &ignored);
-	return traced_add(recorder, "kprobe:getname%return", fetch, ROLE_SYSCALLS, &ignored);
+	traced_add(&plan->events, "kprobe:getname_flags%return", fetch, ROLE_SYSCALLS, &ignored);
+	return traced_add(&plan->events, "kprobe:getname%return", fetch, ROLE_SYSCALLS, &ignored);
 }
 
-static int add_events(struct recorder *recorder, struct error *err)
+static int add_events(void *settings, struct event_plan *plan, struct error *err)
 {
-	struct record_options *options = recorder->options;
+	const struct call_choice choice = choice_of(settings);
 	char pattern[32];
 
-	for (const char *list = options->syscalls; next_pattern(&list, pattern);) {
-		if (check_pattern(recorder->arch, pattern, err) < 0)
+	for (const char *list = choice.patterns; next_pattern(&list, pattern);) {
+		if (check_pattern(plan->arch, pattern, err) < 0)
 			return -1;
 	}
-	if (calls_add_events(recorder, ROLE_SYSCALLS, choose, !*options->syscalls, err) < 0)
+	if (calls_add_events(&plan->events, plan->arch, &choice, err) < 0)
 		return -1;
-	recorder->events.events[recorder->events.count - 2].call_graph = options->call_graph.kind;
-	if (!options->tick)
-		options->tick = TICK;
-	if (!add_path_tracepoints(recorder) && !add_path_probes(recorder))
-		notify(recorder->notifier, "files that are open only briefly get no path\n"
-					   "the kernel needs CONFIG_KPROBE_EVENTS");
+	/* Entries get stacks if an option asks for them. */
+	plan->events.events[plan->events.count - 2].call_graph = plan->options->call_graph.kind;
+	if (!plan->tick)
+		plan->tick = TICK;
+	if (!add_path_tracepoints(plan, choice.patterns) && !add_path_probes(plan))
+		notify(plan->notifier, "files that are open only briefly get no path\n"
+				       "the kernel needs CONFIG_KPROBE_EVENTS");
+	if (plan->scrubbed)
+		notify(plan->notifier, "--scrub keeps the arguments and paths of system calls");
 	return 0;
 }
 
-static void describe(struct recorder *recorder, void *state)
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
 {
-	struct syscalls *syscalls = state;
+	struct traced_calls *syscalls = use->state;
 
-	syscalls->own_pid = (uint32_t)getpid();
-	calls_start(&syscalls->calls, recorder, ROLE_SYSCALLS, choose);
-	if (!syscalls->paths.output)
-		long_paths_start(&syscalls->paths, recorder, syscalls->calls.entry->index + 2);
-	memset(&syscalls->descriptors, 0, sizeof(syscalls->descriptors));
-	if (recorder->workload->held)
-		descriptors_describe(recorder, recorder->workload->pid);
+	(void)err;
+	syscalls->choice = choice_of(use->settings);
+	calls_start(&syscalls->calls, &plan->events, plan->arch, &syscalls->choice);
+	long_paths_start(&syscalls->paths, drain, syscalls->calls.entry->index + 2);
+	return 0;
 }
 
-static void describe_process(struct recorder *recorder, void *state, int pid)
+/* Numbers and descriptors are named again at their next use. */
+static void describe(void *state, struct drain *drain)
+{
+	const struct event_plan *plan = drain_plan(drain);
+	struct traced_calls *syscalls = state;
+
+	calls_start(&syscalls->calls, &plan->events, plan->arch, &syscalls->choice);
+	memset(&syscalls->descriptors, 0, sizeof(syscalls->descriptors));
+	if (plan->workload->held)
+		descriptors_describe(drain, plan->workload->pid);
+}
+
+static void describe_process(void *state, struct drain *drain, int pid)
 {
 	(void)state;
-	descriptors_describe(recorder, pid);
+	descriptors_describe(drain, pid);
 }
 
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
-	struct syscalls *syscalls = state;
+	struct traced_calls *syscalls = state;
 	struct comm_record comm;
 
-	(void)recorder;
+	(void)drain;
 	if (record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm) && comm.exec)
 		descriptors_close_all(&syscalls->descriptors, comm.pid);
 	return true;
 }
 
-static void put_name(struct recorder *recorder, const struct call *call)
+static void put_name(struct drain *drain, const struct call_sample *call)
 {
 	const struct name_record name = {
 		.kind = NAME_SYSCALL,
@@ -188,10 +215,10 @@ static void put_name(struct recorder *recorder, const struct call *call)
 
 	*call->flags |= NAMED;
 	if (name.text)
-		recorder_put(recorder, name_record_build(recorder->buffer, &name));
+		drain_put(drain, name_record_build(drain_buffer(drain), &name));
 }
 
-static void follow_descriptors(struct descriptors *descriptors, const struct call *call,
+static void follow_descriptors(struct descriptors *descriptors, const struct call_sample *call,
 			       const struct sample *sample)
 {
 	unsigned effect = *call->flags & EFFECT_MASK;
@@ -211,50 +238,57 @@ static void follow_descriptors(struct descriptors *descriptors, const struct cal
 	}
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
-	struct syscalls *syscalls = state;
-	struct call call;
+	struct traced_calls *syscalls = state;
+	struct call_sample call;
 
-	/* Its own calls would make more of them. */
-	if (sample->pid == syscalls->own_pid)
-		return recorder->events.events[event].roles != ROLE_SYSCALLS;
-	if (!calls_read(&syscalls->calls, recorder, event, sample, &call))
+	if (!calls_read(&syscalls->calls, event, sample, &call))
 		return long_paths_see(&syscalls->paths, event, sample);
 	if (!*call.flags)
-		return !*recorder->options->syscalls || call.number == UINT32_MAX;
+		return !*syscalls->choice.patterns || call.number == UINT32_MAX;
 	if (!(*call.flags & NAMED))
-		put_name(recorder, &call);
+		put_name(drain, &call);
+
+	uint64_t losses = drain_progress(drain).losses;
+
 	/* A close may be among what was lost, so a reader forgets every name, and so does this. */
-	if (syscalls->losses != recorder->feed.loss_count)
+	if (syscalls->losses != losses)
 		memset(&syscalls->descriptors, 0, sizeof(syscalls->descriptors));
-	syscalls->losses = recorder->feed.loss_count;
+	syscalls->losses = losses;
 	follow_descriptors(&syscalls->descriptors, &call, sample);
 	return true;
 }
 
-static void stop(struct recorder *recorder, void *state)
+static void stop(void *state, struct drain *drain)
 {
-	descriptors_answer(&((struct syscalls *)state)->descriptors, recorder);
+	descriptors_answer(&((struct traced_calls *)state)->descriptors, drain);
 }
 
-static void after_drain(struct recorder *recorder, void *state, uint64_t now, unsigned requests)
+static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
-	(void)now, (void)requests;
-	stop(recorder, state);
+	(void)now;
+	stop(state, drain);
 }
 
-static void release(struct recorder *recorder, void *state)
+static void release(const struct feature_use *use, const struct event_plan *plan)
 {
-	(void)state;
-	calls_release(recorder, ROLE_SYSCALLS);
+	(void)use;
+	calls_release(&plan->events, ROLE_SYSCALLS);
 }
+
+const struct option_spec syscalls_options[] = {
+	{ "syscalls", 0, "[=LIST]", option_text, offsetof(struct syscalls_settings, patterns),
+	  "trace system calls" },
+	{ 0 },
+};
 
 const struct feature syscalls_feature = {
+	.prepare = prepare,
 	.wanted = wanted,
 	.add_events = add_events,
-	.state_size = sizeof(struct syscalls),
+	.memory.state = sizeof(struct traced_calls),
+	.start = start,
 	.describe = describe,
 	.describe_process = describe_process,
 	.see_record = see_record,

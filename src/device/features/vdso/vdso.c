@@ -1,21 +1,31 @@
-/* Stores the vDSO, which no host has as a file: our own, and that of the other word size. */
+#include "device/features/vdso/vdso.h"
+
 #include <elf.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "device/kernel/procfs.h"
-#include "device/recorder/recorder.h"
 #include "elf/elf_file.h"
 
 #define VDSO_NAME "[vdso]"
 #define MOST_VDSO_SIZE (256 * KIB)
 #define PIECE_SIZE 8192
 
-struct vdso {
-	atomic_bool has_other;
+/* The writer thread's. The drain thread's state is a pointer to it, for reading. */
+struct vdso_store {
+	atomic_bool has_other; /* the image of the other word size has been stored */
 };
+
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	(void)plan, (void)drain, (void)err;
+	*(const struct vdso_store **)use->state = use->writer_state;
+	return 0;
+}
 
 /* An image ends with its section headers. */
 static size_t image_size(struct bytes start, unsigned *word_size)
@@ -31,7 +41,7 @@ static size_t image_size(struct bytes start, unsigned *word_size)
 		       MOST_VDSO_SIZE);
 }
 
-static void describe(struct recorder *recorder, void *state)
+static void describe(void *state, struct drain *drain)
 {
 	struct bytes image = { (const uint8_t *)getauxval(AT_SYSINFO_EHDR), sizeof(Elf64_Ehdr) };
 	unsigned word_size = 0;
@@ -39,16 +49,15 @@ static void describe(struct recorder *recorder, void *state)
 
 	(void)state;
 	if (image.data && (image.size = image_size(image, &word_size)))
-		sink_put_blob(&recorder->feed.sink, recorder->buffer, BLOB_VDSO, word_size,
+		sink_put_blob(drain_sink(drain), drain_buffer(drain), BLOB_VDSO, word_size,
 			      VDSO_NAME, image, &ignored);
 }
 
-static bool copy_from_process(int memory, uint64_t start, const struct writer_turn *turn)
+static bool copy_from_process(int memory, uint64_t start, struct writer_turn *turn)
 {
 	uint8_t piece[PIECE_SIZE];
 	struct blob_record blob = { .kind = BLOB_VDSO, .name = VDSO_NAME };
 	unsigned word_size = 0;
-	struct error ignored;
 
 	blob.data = (struct bytes){ piece, sizeof(Elf64_Ehdr) };
 	if (file_read_at(memory, piece, blob.data.size, start) <= 0)
@@ -61,7 +70,7 @@ static bool copy_from_process(int memory, uint64_t start, const struct writer_tu
 		if (file_read_at(memory, piece, blob.data.size, start + blob.offset) !=
 		    (ssize_t)blob.data.size)
 			return false;
-		sink_put(turn->sink, blob_record_build(turn->buffer, &blob), &ignored);
+		turn_put(turn, blob_record_build(turn_buffer(turn), &blob));
 	}
 	return blob.offset != 0;
 }
@@ -72,17 +81,19 @@ static bool is_other_vdso(const struct mmap_record *mapping)
 	       text_equal(mapping->path, VDSO_NAME);
 }
 
-static void supplement(struct recorder *recorder, void *state, const struct writer_turn *turn)
+static void forget(void *state, struct writer_turn *turn)
 {
-	struct vdso *vdso = state;
+	(void)turn;
+	((struct vdso_store *)state)->has_other = false;
+}
+
+static void supplement(void *state, struct writer_turn *turn)
+{
+	struct vdso_store *vdso = state;
 	const struct perf_event_header *record;
 	struct mmap_record mapping;
 
-	(void)recorder;
-	if (turn->checkpoint)
-		vdso->has_other = false;
-	for (size_t at = 0; !vdso->has_other && turn->batch.size &&
-			    (record = batch_next_metadata(turn->batch, &at));) {
+	for (size_t at = 0; !vdso->has_other && (record = turn_next_metadata(turn, &at));) {
 		if (record->type != PERF_RECORD_MMAP2 || !mmap_record_parse(record, &mapping) ||
 		    !is_other_vdso(&mapping))
 			continue;
@@ -98,21 +109,23 @@ static void supplement(struct recorder *recorder, void *state, const struct writ
 }
 
 /* The process must still be there when the writer looks. */
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
-	struct vdso *vdso = state;
+	const struct vdso_store *vdso = *(const struct vdso_store **)state;
 	struct mmap_record mapping;
 
 	if (!vdso->has_other && record->type == PERF_RECORD_MMAP2 &&
 	    mmap_record_parse(record, &mapping) && is_other_vdso(&mapping))
-		recorder->schedule.flush = 0;
+		drain_flush_by(drain, 0);
 	return true;
 }
 
 const struct feature vdso_feature = {
-	.state_size = sizeof(struct vdso),
+	.stage = STAGE_STORE,
+	.memory = { sizeof(struct vdso_store *), sizeof(struct vdso_store) },
+	.start = start,
 	.describe = describe,
 	.see_record = see_record,
+	.forget = forget,
 	.supplement = supplement,
 };

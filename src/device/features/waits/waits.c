@@ -1,14 +1,9 @@
-/*
- * --locks and --off-cpu. Stacks are taken where a thread goes to sleep and where another wakes it,
- * so a futex call that neither sleeps nor wakes anyone costs no dump.
- */
+#include "device/features/waits/waits.h"
+
 #include <linux/futex.h>
 
-#include "device/features/comm/comm.h"
-#include "device/features/kernel_symbols/kernel_symbols.h"
 #include "device/kernel/names.h"
 #include "device/kernel/tracepoints/calls.h"
-#include "device/recorder/synthesis.h"
 
 #define THREAD_SLOTS 16384
 #define PROCESS_SLOTS 1024
@@ -33,53 +28,69 @@ enum wait_event {
 #define WAIT_EVENTS                                                                                \
 	"sched:sched_switch sched:sched_waking lock:contention_begin lock:contention_end"
 
-struct waits {
-	struct raw_field woken;
-	struct raw_field lock;
+struct traced_waits {
+	bool off_cpu;
+	struct tracefs_field woken;
+	struct tracefs_field lock;
 	uint8_t kinds[MAX_EVENTS]; /* enum wait_event, plus one */
-	struct calls futexes;
-	uint32_t described[PROCESS_SLOTS]; /* a collision evicts */
+	struct chosen_calls futexes;
+	uint32_t described[PROCESS_SLOTS]; /* processes that the stream knows; a collision evicts */
 	uint8_t threads[THREAD_SLOTS];	   /* by the id's low bits; a collision may cost a stack */
 };
 
-static bool wanted(const struct recorder *recorder)
+static bool wanted(const void *settings, const struct event_plan *plan)
 {
-	return recorder->options->locks || recorder->options->off_cpu;
+	const struct waits_settings *asked = settings;
+
+	(void)plan;
+	return asked->locks || asked->off_cpu;
 }
 
-static unsigned is_futex(const struct recorder *recorder, const char *name)
+static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)recorder;
-	return names_find("futex futex_time64", name) >= 0;
+	(void)err;
+	plan->needs_no_samples |= wanted(settings, plan);
+	return 0;
 }
 
-/* The software event has stacks wherever the kernel may be sampled, and the records need no right.
+static unsigned is_listed(const char *names, const char *name)
+{
+	return names_find(names, name) >= 0;
+}
+
+static const struct call_choice futex_calls = { ROLE_LOCKS, is_listed, "futex futex_time64" };
+
+/*
+ * For a user who may not have tracepoints. Anyone may have the records of switches, and the
+ * software event gives stacks wherever the kernel may be sampled.
  */
-static int add_bare_switches(struct recorder *recorder, struct error *err)
+static int add_bare_switches(struct event_plan *plan, struct error *err)
 {
-	struct event_spec *spec = traced_add(recorder, "context-switches", NULL, ROLE_OFF_CPU, err);
+	struct event_spec *spec =
+		traced_add(&plan->events, "context-switches", NULL, ROLE_OFF_CPU, err);
 
 	if (!spec)
 		return -1;
 	spec->call_graph = CALL_GRAPH_DWARF;
 	spec->every_hit = true;
 	spec->attr.context_switch = 1;
-	notify(recorder->notifier,
+	notify(plan->notifier,
 	       "no scheduler tracepoints: sleeps get no state or waker, and stacks only if the "
 	       "kernel can be sampled\nrun as root");
 	return 0;
 }
 
-static int add_events(struct recorder *recorder, struct error *err)
+static int add_events(void *settings, struct event_plan *plan, struct error *err)
 {
 	static const char *const filters[CONTENTION_END + 1] = {
 		[SWITCH] = "prev_state&15", /* asleep or stopped: not preempted, idle or dead */
 		[WAKING] = "!(common_flags&24)", /* an interrupt is not the doing of whom it hits */
 	};
-	bool locks = recorder->options->locks;
-	uint32_t roles = (locks ? ROLE_LOCKS : 0) | (recorder->options->off_cpu ? ROLE_OFF_CPU : 0);
+	const struct waits_settings *asked = settings;
+	bool locks = asked->locks;
+	uint32_t roles = (locks ? ROLE_LOCKS : 0) | (asked->off_cpu ? ROLE_OFF_CPU : 0);
 
-	if (locks && calls_add_events(recorder, ROLE_LOCKS, is_futex, false, err) < 0)
+	if (locks && calls_add_events(&plan->events, plan->arch, &futex_calls, err) < 0)
 		return -1;
 	for (struct name_reader event = { .next = WAIT_EVENTS }; names_next(&event);) {
 		bool of_locks = event.entry >= CONTENTION_BEGIN;
@@ -87,15 +98,15 @@ static int add_events(struct recorder *recorder, struct error *err)
 		if (of_locks && !locks)
 			break;
 
-		struct event_spec *spec = traced_add(recorder, event.spelling, NULL,
+		struct event_spec *spec = traced_add(&plan->events, event.spelling, NULL,
 						     of_locks ? ROLE_LOCKS : roles, err);
 
 		if (!spec && of_locks) {
-			notify(recorder->notifier, "futexes only: kernel locks need Linux 5.19");
+			notify(plan->notifier, "futexes only: kernel locks need Linux 5.19");
 			break;
 		}
 		if (!spec)
-			return locks ? -1 : add_bare_switches(recorder, err);
+			return locks ? -1 : add_bare_switches(plan, err);
 		spec->filter = filters[event.entry];
 		spec->tells_of_other = event.entry == WAKING;
 		spec->call_graph =
@@ -105,48 +116,59 @@ static int add_events(struct recorder *recorder, struct error *err)
 	return 0;
 }
 
-static void describe(struct recorder *recorder, void *state)
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
 {
-	struct waits *waits = state;
+	struct traced_waits *waits = use->state;
 
-	memset(waits->described, 0, sizeof(waits->described));
-	calls_start(&waits->futexes, recorder, ROLE_LOCKS, is_futex);
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		const struct event_spec *spec = &recorder->events.events[i];
+	(void)drain, (void)err;
+	waits->off_cpu = ((const struct waits_settings *)use->settings)->off_cpu;
+	calls_start(&waits->futexes, &plan->events, plan->arch, &futex_calls);
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct event_spec *spec = &plan->events.events[i];
 		int kind = spec->roles & ROLE_SAMPLED ? -1 : names_find(WAIT_EVENTS, spec->name);
 
 		waits->kinds[i] = (uint8_t)(kind + 1);
 		if (kind == WAKING)
-			waits->woken = raw_field_find(recorder, spec, " pid;");
+			waits->woken = traced_field(&plan->events, spec, " pid;");
 		if (kind == CONTENTION_BEGIN)
-			waits->lock = raw_field_find(recorder, spec, " lock_addr;");
+			waits->lock = traced_field(&plan->events, spec, " lock_addr;");
 	}
+	return 0;
 }
 
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static void describe(void *state, struct drain *drain)
 {
-	struct waits *waits = state;
+	struct traced_waits *waits = state;
+
+	(void)drain;
+	memset(waits->described, 0, sizeof(waits->described));
+}
+
+static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
+{
+	struct traced_waits *waits = state;
 	struct cursor in = record_body(record);
 	uint32_t pid = cursor_u32(&in);
 
-	(void)recorder;
+	(void)drain;
 	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
 		waits->described[pid % PROCESS_SLOTS] = pid;
 	return true;
 }
 
 /* A waker need not be among the processes that are recorded. */
-static void describe_waker(struct recorder *recorder, struct waits *waits, uint32_t pid)
+static void describe_waker(struct drain *drain, struct traced_waits *waits, uint32_t pid)
 {
+	const struct event_plan *plan = drain_plan(drain);
 	uint32_t *slot = &waits->described[pid % PROCESS_SLOTS];
 
-	if (*slot != pid && (recorder->target.kind != TARGET_SYSTEM || recorder->options->comm))
-		comm_describe_outsider(recorder, (int)pid);
+	if (*slot != pid && (plan->target.kind != TARGET_SYSTEM || plan->chooses_processes))
+		drain_describe_outsider(drain, (int)pid);
 	*slot = pid;
 }
 
-static bool see_futex(uint8_t *thread, const struct call *call)
+static bool see_futex(uint8_t *thread, const struct call_sample *call)
 {
 	unsigned operation = (uint32_t)call->words[1] & (uint32_t)FUTEX_CMD_MASK & 31;
 	bool waits = *call->flags && !call->exit && (WAITING_OPERATIONS >> operation & 1);
@@ -155,24 +177,24 @@ static bool see_futex(uint8_t *thread, const struct call *call)
 	return waits || (*call->flags && call->exit);
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
-	struct waits *waits = state;
+	struct traced_waits *waits = state;
 	int kind = waits->kinds[event] - 1;
-	struct call call;
+	struct call_sample call;
 
-	/* A tracepoint's ids are those of the first namespace, and a sample's may not be. */
-	struct raw_field id = kind == WAKING ? waits->woken : (struct raw_field){ 4, 4 };
-	uint8_t *thread = &waits->threads[raw_field_read(id, 0, sample) % THREAD_SLOTS];
+	/* The thread is read from a field, common_pid unless it is a waking: a sample's own id may
+	 * be a PID namespace's, and fields have the machine's. */
+	struct tracefs_field id = kind == WAKING ? waits->woken : (struct tracefs_field){ 4, 4 };
+	uint8_t *thread = &waits->threads[tracefs_field_read(id, 0, sample->raw) % THREAD_SLOTS];
 
-	if (calls_read(&waits->futexes, recorder, event, sample, &call))
+	if (calls_read(&waits->futexes, event, sample, &call))
 		return see_futex(thread, &call);
 	if (kind == CONTENTION_BEGIN) {
 		*thread |= CONTENDED;
-		kernel_symbols_want(recorder, raw_field_read(waits->lock, 0, sample));
+		drain_name_kernel_address(drain, tracefs_field_read(waits->lock, 0, sample->raw));
 	} else if (kind == SWITCH) {
-		bool matters = (*thread & ~ASLEEP) || recorder->options->off_cpu;
+		bool matters = (*thread & ~ASLEEP) || waits->off_cpu;
 
 		*thread = matters ? (*thread & IN_FUTEX) | ASLEEP : 0;
 		return matters;
@@ -180,21 +202,31 @@ static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
 		if (!(*thread & ASLEEP) && *thread != IN_FUTEX)
 			return false;
 		*thread &= ~ASLEEP;
-		describe_waker(recorder, waits, sample->pid);
+		describe_waker(drain, waits, sample->pid);
 	}
 	return true;
 }
 
-static void release(struct recorder *recorder, void *state)
+static void release(const struct feature_use *use, const struct event_plan *plan)
 {
-	(void)state;
-	calls_release(recorder, ROLE_LOCKS);
+	(void)use;
+	calls_release(&plan->events, ROLE_LOCKS);
 }
 
+const struct option_spec waits_options[] = {
+	{ "locks", 0, NULL, option_flag, offsetof(struct waits_settings, locks),
+	  "trace waits for kernel locks and futexes" },
+	{ "off-cpu", 0, NULL, option_flag, offsetof(struct waits_settings, off_cpu),
+	  "trace where threads sleep" },
+	{ 0 },
+};
+
 const struct feature waits_feature = {
+	.prepare = prepare,
 	.wanted = wanted,
 	.add_events = add_events,
-	.state_size = sizeof(struct waits),
+	.memory.state = sizeof(struct traced_waits),
+	.start = start,
 	.describe = describe,
 	.see_record = see_record,
 	.see_sample = see_sample,

@@ -4,8 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "device/kernel/kernel_version.h"
-
 int bpf_call(int command, union bpf_attr *attr)
 {
 	return (int)syscall(SYS_bpf, command, attr, sizeof(*attr));
@@ -37,16 +35,4 @@ bool bpf_element(int command, int map, const void *key, const void *value)
 	attr.key = (uintptr_t)key;
 	attr.value = (uintptr_t)value;
 	return bpf_call(command, &attr) == 0;
-}
-
-int bpf_load_program(uint32_t type, const struct bpf_insn *code, size_t count)
-{
-	union bpf_attr attr;
-
-	bpf_cleared(&attr)->prog_type = type;
-	attr.insn_cnt = (uint32_t)count;
-	attr.insns = (uintptr_t)code;
-	attr.kern_version = kernel_version(); /* probes' programs need it before Linux 5.0 */
-	attr.license = (uintptr_t) "Dual MIT/GPL";
-	return bpf_call(BPF_PROG_LOAD, &attr);
 }

@@ -17,6 +17,4 @@ int bpf_create_map(uint32_t type, uint32_t key_size, uint32_t value_size, uint32
 /* Looks up, updates or deletes an element. `value` is NULL for the last. */
 bool bpf_element(int command, int map, const void *key, const void *value);
 
-int bpf_load_program(uint32_t type, const struct bpf_insn *code, size_t count);
-
 #endif

@@ -173,7 +173,9 @@ static void keep_steps(const struct attempt *attempt)
 	tell_steps(attempt, &after.attr);
 	if (after.attr.exclude_kernel && !spec->attr.exclude_kernel)
 		event_name_add_modifiers(spec, "u");
-	memcpy(spec->attr_words, after.words, sizeof(spec->attr_words));
+	/* Opening an event once more changes nothing, and other threads may be reading it. */
+	if (memcmp(spec->attr_words, after.words, sizeof(spec->attr_words)) != 0)
+		memcpy(spec->attr_words, after.words, sizeof(spec->attr_words));
 }
 
 static int open_alone(struct attempt *attempt)

@@ -15,12 +15,13 @@ struct parser {
 	const char *next;
 };
 
-static const struct event_provider *provider_by_prefix(const char *text)
+static const struct event_provider *provider_by_prefix(const struct event_catalog *catalog,
+						       const char *text)
 {
-	for (size_t i = 0; i < EVENT_PROVIDER_COUNT; i++) {
-		const struct event_provider *provider = event_providers[i];
+	for (size_t i = 0; catalog->providers[i]; i++) {
+		const struct event_provider *provider = catalog->providers[i];
 
-		for (size_t j = 0; provider && provider->prefixes && provider->prefixes[j]; j++)
+		for (size_t j = 0; provider->prefixes && provider->prefixes[j]; j++)
 			if (text_after(text, provider->prefixes[j]))
 				return provider;
 	}
@@ -63,10 +64,10 @@ static int ask_providers(const struct event_request *request, const struct event
 	struct event_list *list = request->list;
 	size_t first = list->count;
 
-	for (size_t i = 0; i < EVENT_PROVIDER_COUNT; i++) {
-		const struct event_provider *provider = event_providers[i];
+	for (size_t i = 0; list->catalog->providers[i]; i++) {
+		const struct event_provider *provider = list->catalog->providers[i];
 
-		if (!provider || (only ? provider != only : provider->prefixes != NULL))
+		if (only ? provider != only : provider->prefixes != NULL)
 			continue;
 
 		int result = provider->parse(request, err);
@@ -99,7 +100,8 @@ static int finish_event(struct event_spec *spec, const struct event_request *req
 static int parse_event(struct parser *parser, struct error *err)
 {
 	const char *start = parser->next + strspn(parser->next, " \t");
-	const struct event_provider *only = provider_by_prefix(start);
+	const struct event_provider *only =
+		provider_by_prefix(parser->request.list->catalog, start);
 	struct event_shape shape = measure_event(start, !only);
 	struct event_request request = parser->request;
 	struct event_terms terms;

@@ -1,4 +1,4 @@
-/* A kind of event. Adding one is a file with its provider, and a line in event_providers[]. */
+/* A kind of event. Adding one is a file with its provider, and a line in modes/events.c. */
 #ifndef DEVICE_KERNEL_EVENTS_EVENT_PROVIDER_H
 #define DEVICE_KERNEL_EVENTS_EVENT_PROVIDER_H
 
@@ -43,16 +43,16 @@ struct event_provider {
 	void (*release)(struct event_list *list, struct event_spec *spec);
 };
 
-extern const struct event_provider generic_provider, breakpoint_provider, pmu_provider,
-	tracepoint_provider;
+/* The kinds of event that a build has. */
+struct event_catalog {
+	const struct event_provider *const *providers; /* asked in this order; NULL ends them */
 
-/* For sdt:, uprobe:, kprobe: and probe:. */
-extern const struct event_provider probe_provider;
+	/* Gives an event of a named PMU its defaults, before the event's own terms apply. */
+	int (*set_pmu_defaults)(struct event_spec *spec, struct error *err);
+};
 
-#define EVENT_PROVIDER_COUNT 5
-
-/* In the order in which they are asked. An entry is NULL if this build lacks it. */
-extern const struct event_provider *const event_providers[EVENT_PROVIDER_COUNT];
+/* Hardware, cache and software events, and raw codes. */
+extern const struct event_provider generic_provider;
 
 void event_providers_list(struct event_visitor *visitor);
 
@@ -67,8 +67,5 @@ int event_fail_modifiers(const char *text, struct error *err);
 
 /* Adds letters to the modifiers in an event's name. */
 void event_name_add_modifiers(struct event_spec *spec, const char *letters);
-
-/* Gives a trace unit its defaults, before the event's own terms apply. */
-void aux_default_config(struct event_spec *spec);
 
 #endif

@@ -6,13 +6,8 @@
 
 #include "base/text.h"
 #include "device/kernel/events/event_provider.h"
-#include "device/kernel/fetch/plan.h"
-#include "device/kernel/tracefs.h"
 
-const struct event_provider *const event_providers[EVENT_PROVIDER_COUNT] = {
-	&probe_provider, &generic_provider,    &breakpoint_provider,
-	&pmu_provider,	 &tracepoint_provider,
-};
+#include "device/kernel/tracefs.h"
 
 struct event_spec *event_list_add(struct event_list *list, uint32_t type, uint64_t config,
 				  struct error *err)
@@ -43,8 +38,8 @@ int event_list_tracefs(struct event_list *list, struct error *err)
 	return list->tracefs;
 }
 
-int event_list_describe(const struct event_list *list, struct sink *sink,
-			struct record_buffer *buffer, struct error *err)
+int event_list_put_formats(const struct event_list *list, struct sink *sink,
+			   struct record_buffer *buffer, struct error *err)
 {
 	struct tracefs_writer formats = { list->tracefs, sink, buffer, false, false };
 
@@ -53,8 +48,6 @@ int event_list_describe(const struct event_list *list, struct sink *sink,
 
 		if (spec->tracepoint[0] &&
 		    tracefs_put_format(&formats, spec->tracepoint, spec->attr.config, err))
-			return -1;
-		if (spec->fetches && fetch_plan_describe(spec, sink, buffer, err))
 			return -1;
 	}
 	return 0;
@@ -78,9 +71,11 @@ void event_list_release(struct event_list *list)
 
 void event_providers_list(struct event_visitor *visitor)
 {
-	for (size_t i = 0; i < EVENT_PROVIDER_COUNT; i++)
-		if (event_providers[i] && event_providers[i]->list)
-			event_providers[i]->list(visitor);
+	for (const struct event_provider *const *provider = visitor->list->catalog->providers;
+	     *provider; provider++) {
+		if ((*provider)->list)
+			(*provider)->list(visitor);
+	}
 }
 
 struct name_search {

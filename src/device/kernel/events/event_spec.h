@@ -60,8 +60,9 @@ struct event_spec {
 	struct fetch_plan *fetches; /* on the heap, or NULL */
 };
 
-/* Large, but an entry takes no RAM until it is used. Start from zeros. */
+/* Large, but an entry takes no RAM until it is used. Start from zeros and a catalog. */
 struct event_list {
+	const struct event_catalog *catalog; /* what the names in -e mean in this build */
 	size_t count;
 	/* The target's program, where probes and globals are looked for: a command, or else a pid.
 	 */
@@ -89,9 +90,15 @@ struct event_spec *event_list_add(struct event_list *list, uint32_t type, uint64
 /* The root of tracefs, open until event_list_release(); or -1. */
 int event_list_tracefs(struct event_list *list, struct error *err);
 
-/* Puts the records that a reader needs for these events' data, such as tracepoint formats. */
-int event_list_describe(const struct event_list *list, struct sink *sink,
-			struct record_buffer *buffer, struct error *err);
+/* Puts the formats of the events that are tracepoints, which a reader needs for their data. */
+int event_list_put_formats(const struct event_list *list, struct sink *sink,
+			   struct record_buffer *buffer, struct error *err);
+
+/* In a stream, an event's only id is one more than its index in the list. */
+static inline uint64_t stream_id_of(uint32_t event)
+{
+	return (uint64_t)event + 1;
+}
 
 /* Undoes what parsing set up in the kernel, such as probes. Call it after closing the events. */
 void event_list_release(struct event_list *list);

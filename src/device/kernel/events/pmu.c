@@ -5,13 +5,6 @@
 
 #include "base/text.h"
 
-const char *sysfs_root(void)
-{
-	const char *root = getenv("PERFLET_SYSFS");
-
-	return root && *root ? root : "/sys";
-}
-
 static const char *pmu_path(char *path, const char *pmu, const char *folder, const char *name)
 {
 	text_format(path, PATH_SIZE, "%s/bus/event_source/devices/%s/%s/%s", sysfs_root(), pmu,

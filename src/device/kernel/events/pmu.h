@@ -1,11 +1,10 @@
-/* The performance units that sysfs describes. PERFLET_SYSFS names another root than /sys. */
+/* The performance units that sysfs describes.  */
 #ifndef DEVICE_KERNEL_EVENTS_PMU_H
 #define DEVICE_KERNEL_EVENTS_PMU_H
 
 #include "base/file.h"
 #include "device/kernel/events/event_terms.h"
-
-const char *sysfs_root(void);
+#include "device/kernel/sysfs.h"
 
 /* Lists the PMUs. False without sysfs. */
 bool pmu_reader_open(struct folder_reader *reader);

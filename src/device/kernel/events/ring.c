@@ -35,7 +35,10 @@ int ring_open(struct ring *ring, struct event_opener *opener, clockid_t clock, u
 	const struct event_place place = { .cpu = ring->cpu, .group_fd = -1 };
 
 	ring->fd = event_open(opener, &owner, &place, err);
-	return ring->fd < 0 ? -1 : ring_map(ring, err);
+	if (ring->fd < 0 || ring_map(ring, err) < 0)
+		return -1;
+	ring_touch(ring->data, ring->size);
+	return 0;
 }
 
 int ring_map(struct ring *ring, struct error *err)
@@ -54,10 +57,24 @@ int ring_map(struct ring *ring, struct error *err)
 	}
 	ring->control = memory;
 	ring->data = (const uint8_t *)memory + page;
-	/* Older kernels map a ring's pages only when they are first read. */
-	for (size_t offset = 0; offset < ring->size; offset += page)
-		(void)*(const volatile uint8_t *)(ring->data + offset);
 	return 0;
+}
+
+void *ring_map_aux(const struct ring *ring, int fd, size_t size, bool overwrites)
+{
+	ring->control->aux_offset = (size_t)getpagesize() + ring->size;
+	ring->control->aux_size = size;
+
+	void *memory = mmap(NULL, size, PROT_READ | (overwrites ? 0 : PROT_WRITE), MAP_SHARED, fd,
+			    (off_t)ring->control->aux_offset);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+void ring_touch(const uint8_t *data, size_t size)
+{
+	for (size_t offset = 0; offset < size; offset += (size_t)getpagesize())
+		(void)*(const volatile uint8_t *)(data + offset);
 }
 
 void ring_close(struct ring *ring)
@@ -124,6 +141,15 @@ void ring_advance(struct ring *ring)
 	read_time(ring);
 }
 
+const struct perf_event_header *ring_record_with_id(const struct perf_event_header *record,
+						    uint64_t id, struct record_buffer *buffer)
+{
+	memmove(buffer->bytes, record, record->size);
+	memcpy(buffer->bytes + buffer->header.size - sizeof(id), &id, sizeof(id));
+	return &buffer->header;
+}
+
+/* A thread's rename is a record, on the CPU that the thread runs on. */
 void ring_provoke(const struct ring *ring)
 {
 	cpu_set_t allowed;

@@ -1,18 +1,14 @@
-/* A kernel ring buffer, read in place. */
+/* A kernel ring buffer, read in place. Whoever needs one of perf's buffers maps it here. */
 #ifndef DEVICE_KERNEL_EVENTS_RING_H
 #define DEVICE_KERNEL_EVENTS_RING_H
 
-#include <time.h>
-
+#include "device/kernel/event_clock.h"
 #include "device/kernel/events/event_open.h"
 
 /* What every record in a ring starts or ends with, so that all can be timed and told apart. */
 #define RING_SAMPLE_TYPE                                                                           \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |            \
 	 PERF_SAMPLE_CPU)
-
-/* In place of a clock's id: the kernel's own clock for perf events, which no program can read. */
-#define KERNEL_CLOCK (-1)
 
 struct ring {
 	struct perf_event_mmap_page *control; /* NULL while it is closed */
@@ -23,20 +19,30 @@ struct ring {
 	uint64_t time; /* of the record at the tail */
 	int fd;	       /* polls readable past the watermark */
 	uint16_t cpu;
-	bool metadata;
+	bool metadata; /* it is for task and mapping records, and not for samples */
 	bool was_full; /* or nearly: the kernel may hold a loss that it has had no room to report */
 };
 
 /*
  * Maps a ring that belongs to a silent event on the calling thread, for other events to be
- * redirected to. Unlike theirs, its descriptor does not hang up when a target exits.
+ * redirected to. Unlike theirs, its descriptor does not hang up when a target exits. Set `size`
+ * and `cpu` first.
  */
 int ring_open(struct ring *ring, struct event_opener *opener, clockid_t clock, uint64_t watermark,
 	      struct error *err);
 
-/* Maps the ring of the event in ring->fd, which it closes if that fails. */
+/* Maps ring->size bytes for the event in ring->fd, which it closes if that fails. */
 int ring_map(struct ring *ring, struct error *err);
 void ring_close(struct ring *ring);
+
+/*
+ * Maps the AUX area that follows a ring, for the trace unit's event `fd`. An area that the reader
+ * cannot write to is one that the unit overwrites. Returns NULL with errno set; munmap() frees it.
+ */
+void *ring_map_aux(const struct ring *ring, int fd, size_t size, bool overwrites);
+
+/* Older kernels map a buffer's pages only when they are first read. This reads each. */
+void ring_touch(const uint8_t *data, size_t size);
 
 /* Looks for new records. */
 void ring_refresh(struct ring *ring);
@@ -52,7 +58,14 @@ const struct perf_event_header *ring_peek(const struct ring *ring, struct record
 /* Gives the record at the tail back to the kernel. */
 void ring_advance(struct ring *ring);
 
-/* Makes the kernel write a record, which it precedes with any loss that it has not reported. */
+/* Copies a record other than a sample to `buffer`, with `id` as its event's. It may be there. */
+const struct perf_event_header *ring_record_with_id(const struct perf_event_header *record,
+						    uint64_t id, struct record_buffer *buffer);
+
+/*
+ * Makes the kernel write a record into a ring from ring_open(). The kernel precedes it with any
+ * loss that it has not reported.
+ */
 void ring_provoke(const struct ring *ring);
 
 #endif

@@ -8,12 +8,12 @@
 #include "arch/arch.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "device/kernel/binary.h"
 #include "format/fetch_layout.h"
 #include "format/task_records.h"
 
 #define FETCH_MAX_DEPTH 8
 #define FETCH_MAX_SIZE 256 /* of bytes[N], and of a string anywhere but at a probe */
-#define SYMBOL_SIZE 1024
 
 enum fetch_root {
 	ROOT_UNKNOWN,

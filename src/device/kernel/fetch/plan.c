@@ -194,11 +194,16 @@ struct bytes fetch_plan_layout(const struct fetch_plan *plan, uint8_t *room)
 	return (struct bytes){ room, out.size };
 }
 
-int fetch_plan_describe(const struct event_spec *spec, struct sink *sink,
-			struct record_buffer *buffer, struct error *err)
+void fetch_plans_describe(const struct event_list *list, bool of_probes, struct sink *sink,
+			  struct record_buffer *buffer)
 {
 	uint8_t room[FETCH_LAYOUT_MAX_SIZE];
+	struct error ignored;
 
-	return sink_put_blob(sink, buffer, BLOB_FETCH_LAYOUT, spec->index, "",
-			     fetch_plan_layout(spec->fetches, room), err);
+	for (const struct event_spec *spec = list->events; spec < list->events + list->count;
+	     spec++) {
+		if (spec->fetches && (spec->fetches->place != AT_SAMPLE) == of_probes)
+			sink_put_blob(sink, buffer, BLOB_FETCH_LAYOUT, spec->index, "",
+				      fetch_plan_layout(spec->fetches, room), &ignored);
+	}
 }

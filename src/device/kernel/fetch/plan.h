@@ -34,9 +34,9 @@ struct fetch_plan *fetch_plan_create(const struct arch *arch, enum fetch_place p
 int fetch_plan_add(struct fetch_plan **plan, const char *text, bool is_field,
 		   const struct binary *binary, struct error *err);
 
-/* Puts the BLOB_FETCH_LAYOUT of an event that has a plan. */
-int fetch_plan_describe(const struct event_spec *spec, struct sink *sink,
-			struct record_buffer *buffer, struct error *err);
+/* Puts the BLOB_FETCH_LAYOUT of each event that has a plan: those of probes, or the others. */
+void fetch_plans_describe(const struct event_list *list, bool of_probes, struct sink *sink,
+			  struct record_buffer *buffer);
 
 /* `room` has FETCH_LAYOUT_MAX_SIZE bytes. */
 struct bytes fetch_plan_layout(const struct fetch_plan *plan, uint8_t *room);

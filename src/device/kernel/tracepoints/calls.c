@@ -7,24 +7,25 @@
 #define FILTER_SIZE 4096 /* the kernel's limit */
 #define ENTRY "raw_syscalls:sys_enter"
 
-static void fill_flags(struct calls *calls, const struct recorder *recorder, call_chooser *choose)
+static void fill_flags(struct chosen_calls *calls, const struct arch *arch,
+		       const struct call_choice *choice)
 {
-	const struct arch *arch = recorder->arch;
+	calls->arch = arch;
 
 	for (size_t i = 0; arch; i++, arch = arch->partner) {
 		for (struct arch_syscall call = { 0 }; arch_next_syscall(arch, &call);)
 			calls->flags[i][min_u64(call.number, CALL_NUMBERS)] =
-				(uint8_t)choose(recorder, call.name);
+				(uint8_t)choice->choose(choice->patterns, call.name);
 	}
 }
 
-/* A filter cannot tell whose number it sees, so it passes too much. NULL if it is too long. */
-static char *make_filter(const struct recorder *recorder, call_chooser *choose)
+/* A filter cannot tell 32-bit from 64-bit calls, so it passes both. NULL if it is too long. */
+static char *make_filter(const struct arch *arch, const struct call_choice *choice)
 {
 	char filter[FILTER_SIZE] = "id<0"; /* sigreturn forgets its number */
-	struct calls calls = { 0 };
+	struct chosen_calls calls = { 0 };
 
-	fill_flags(&calls, recorder, choose);
+	fill_flags(&calls, arch, choice);
 	for (unsigned number = 0; number < CALL_NUMBERS; number++) {
 		size_t used = strlen(filter);
 
@@ -35,30 +36,30 @@ static char *make_filter(const struct recorder *recorder, call_chooser *choose)
 	return heap_text(filter);
 }
 
-int calls_add_events(struct recorder *recorder, uint32_t role, call_chooser *choose, bool all,
-		     struct error *err)
+int calls_add_events(struct event_list *list, const struct arch *arch,
+		     const struct call_choice *choice, struct error *err)
 {
 	for (int exit = 0; exit <= 1; exit++) {
-		struct event_spec *spec = traced_add(
-			recorder, exit ? "raw_syscalls:sys_exit" : ENTRY, NULL, role, err);
+		struct event_spec *spec = traced_add(list, exit ? "raw_syscalls:sys_exit" : ENTRY,
+						     NULL, choice->role, err);
 
 		if (!spec && err->usage)
 			return fail(err, "system calls cannot be traced\n"
 					 "the kernel needs CONFIG_FTRACE_SYSCALLS");
 		if (!spec)
 			return -1;
-		spec->filter = all ? NULL : make_filter(recorder, choose);
+		spec->filter = *choice->patterns ? make_filter(arch, choice) : NULL;
 		/* Any register brings the process's word size with it. */
 		spec->attr.sample_type |= PERF_SAMPLE_REGS_USER;
-		spec->attr.sample_regs_user = bit(recorder->arch->pc);
+		spec->attr.sample_regs_user = bit(arch->pc);
 	}
 	return 0;
 }
 
-static const struct event_spec *find_entry(const struct recorder *recorder, uint32_t role)
+static const struct event_spec *find_entry(const struct event_list *list, uint32_t role)
 {
-	for (size_t i = 0; i < recorder->events.count; i++) {
-		const struct event_spec *spec = &recorder->events.events[i];
+	for (size_t i = 0; i < list->count; i++) {
+		const struct event_spec *spec = &list->events[i];
 
 		if (spec->roles == role && text_after(spec->name, ENTRY))
 			return spec;
@@ -66,38 +67,38 @@ static const struct event_spec *find_entry(const struct recorder *recorder, uint
 	return NULL;
 }
 
-void calls_start(struct calls *calls, const struct recorder *recorder, uint32_t role,
-		 call_chooser *choose)
+void calls_start(struct chosen_calls *calls, const struct event_list *list, const struct arch *arch,
+		 const struct call_choice *choice)
 {
-	calls->entry = find_entry(recorder, role);
+	calls->entry = find_entry(list, choice->role);
 	if (calls->entry)
-		calls->id = raw_field_find(recorder, calls->entry, " id;");
-	fill_flags(calls, recorder, choose);
+		calls->id = traced_field(list, calls->entry, " id;");
+	fill_flags(calls, arch, choice);
 }
 
-void calls_release(struct recorder *recorder, uint32_t role)
+void calls_release(const struct event_list *list, uint32_t role)
 {
-	const struct event_spec *entry = find_entry(recorder, role);
+	const struct event_spec *entry = find_entry(list, role);
 
 	for (size_t i = 0; entry && i < 2; i++)
 		free((char *)entry[i].filter);
 }
 
-bool calls_read(struct calls *calls, const struct recorder *recorder, uint32_t event,
-		const struct sample *sample, struct call *call)
+bool calls_read(struct chosen_calls *calls, uint32_t event, const struct sample *sample,
+		struct call_sample *call)
 {
 	if (!calls->entry || event - calls->entry->index > 1)
 		return false;
-	call->arch = arch_for_abi(recorder->arch, sample->user.abi);
-	call->number = (uint32_t)raw_field_read(calls->id, 0, sample);
+	call->arch = arch_for_abi(calls->arch, sample->user.abi);
+	call->number = (uint32_t)tracefs_field_read(calls->id, 0, sample->raw);
 	call->exit = event != calls->entry->index;
 
 	/* A 32-bit build under a 64-bit kernel does not know the numbers of 64-bit processes. */
 	bool foreign = sample->user.abi == PERF_SAMPLE_REGS_ABI_64 && call->arch->word_size == 4;
 
-	call->flags = &calls->flags[call->arch != recorder->arch]
+	call->flags = &calls->flags[call->arch != calls->arch]
 				   [foreign ? CALL_NUMBERS : min_u64(call->number, CALL_NUMBERS)];
 	for (unsigned i = 0; i < COUNT_OF(call->words); i++)
-		call->words[i] = raw_field_read(calls->id, i + 1, sample);
+		call->words[i] = tracefs_field_read(calls->id, i + 1, sample->raw);
 	return true;
 }

@@ -2,38 +2,50 @@
 #ifndef DEVICE_KERNEL_TRACEPOINTS_CALLS_H
 #define DEVICE_KERNEL_TRACEPOINTS_CALLS_H
 
+#include "arch/arch.h"
 #include "device/kernel/tracepoints/traced.h"
 
 #define CALL_NUMBERS 512
 
-/* Gives flags of the caller's own, or 0 for a call that it has no use for. */
-typedef unsigned call_chooser(const struct recorder *recorder, const char *name);
+/* Which calls a feature wants. */
+struct call_choice {
+	uint32_t role; /* of the two events; it tells them from those of another feature */
+	/* Gives flags of the feature's own, or 0 for a call that it has no use for. */
+	unsigned (*choose)(const char *patterns, const char *name);
+	const char *patterns; /* "" makes the kernel pass every call */
+};
 
-/* Adds the two events, as the last of the list. The kernel passes every call if `all` is set. */
-int calls_add_events(struct recorder *recorder, uint32_t role, call_chooser *choose, bool all,
-		     struct error *err);
+/* Adds the events of entries and of exits, as the last two of the list. */
+int calls_add_events(struct event_list *list, const struct arch *arch,
+		     const struct call_choice *choice, struct error *err);
 
-struct calls {
-	const struct event_spec *entry; /* the exit's is the next in the list */
-	struct raw_field id;
+/* What reading the samples of those events takes. */
+struct chosen_calls {
+	const struct arch *arch;
+	const struct event_spec *entry; /* or NULL; the exit's is the next in the list */
+	struct tracefs_field id;
 	/* By whether the process is the partner's, and number. The last is for all higher ones. */
 	uint8_t flags[2][CALL_NUMBERS + 1];
 };
 
-void calls_start(struct calls *calls, const struct recorder *recorder, uint32_t role,
-		 call_chooser *choose);
-void calls_release(struct recorder *recorder, uint32_t role);
+/* Calling it again sets the flags back to what choose() gives. */
+void calls_start(struct chosen_calls *calls, const struct event_list *list, const struct arch *arch,
+		 const struct call_choice *choice);
 
-struct call {
-	const struct arch *arch;
+/* Frees what calls_add_events() took. */
+void calls_release(const struct event_list *list, uint32_t role);
+
+/* One sample of an entry or an exit. */
+struct call_sample {
+	const struct arch *arch; /* of the process */
 	uint32_t number;
 	bool exit;
-	uint8_t *flags;
-	uint64_t words[2]; /* its first arguments, or its result */
+	uint8_t *flags;	   /* of this number; the feature may add to them */
+	uint64_t words[2]; /* the call's first arguments, or its result */
 };
 
 /* False for a sample of another event. */
-bool calls_read(struct calls *calls, const struct recorder *recorder, uint32_t event,
-		const struct sample *sample, struct call *call);
+bool calls_read(struct chosen_calls *calls, uint32_t event, const struct sample *sample,
+		struct call_sample *call);
 
 #endif

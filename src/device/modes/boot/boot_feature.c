@@ -3,38 +3,52 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "device/modes/boot/markers.h"
 #include "device/modes/boot/seclusion.h"
 #include "device/modes/boot/watchdog.h"
-#include "device/recorder/synthesis.h"
 
+#define BOOT_FREQUENCY 199
 #define DEFAULT_HELD (2 * MIB)
 #define RECORDER_NEEDS (2 * MIB)
 #define KERNEL_COMM_LENGTH 15
 
-static struct boot *boot_of(const struct recorder *recorder)
+struct boot_state {
+	struct boot *boot;
+	uint32_t own_pid;
+	uint64_t next_promise;
+	uint64_t handed_over; /* task records from before this time came from boot->early */
+};
+
+struct boot_writer_state {
+	const struct late_output *output;
+	struct markers markers;
+	uint64_t held[]; /* holds the recording until its output is there */
+};
+
+static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	return recorder->options->owner;
+	(void)settings, (void)err;
+	plan->default_frequency = BOOT_FREQUENCY;
+	return 0;
 }
 
-/* A kernel that lacks one of them still gives the rest. */
-static int add_events(struct recorder *recorder, struct error *err)
+/* A kernel that lacks one of these events still gives the rest. */
+static int add_events(void *settings, struct event_plan *plan, struct error *err)
 {
 	static const char *const names[] = { "sched:sched_switch/call-graph=dwarf,stack-size=2048/",
 					     "sched:sched_process_exec", "block:block_rq_issue",
 					     "block:block_rq_complete" };
-	struct event_list *list = &recorder->events;
+	struct event_list *list = &plan->events;
 	size_t first = list->count;
-	struct boot *boot = boot_of(recorder);
+	struct boot *boot = settings;
 
-	if (recorder->clock != CLOCK_MONOTONIC)
+	if (plan->clock.id != CLOCK_MONOTONIC)
 		return fail_usage(err, "a boot is timed by the monotonic clock\nleave out -k");
-	boot->pid = (uint32_t)getpid();
-	boot->default_events = !recorder->options->events.items[0].text;
+	boot->default_events = !plan->options->events.items[0].text;
 	for (size_t i = 0; boot->default_events && i < COUNT_OF(names); i++) {
-		if (event_list_parse(list, names[i], recorder->notifier, err) < 0)
-			notify(recorder->notifier, "%s", err->text);
+		if (event_list_parse(list, names[i], plan->notifier, err) < 0)
+			notify(plan->notifier, "%s", err->text);
 	}
 	for (struct event_spec *spec = list->events + first; spec < list->events + list->count;
 	     spec++) {
@@ -44,101 +58,109 @@ static int add_events(struct recorder *recorder, struct error *err)
 	return 0;
 }
 
-/* The state is the memory that holds the recording. */
-static size_t state_extra(const struct recorder *recorder)
+static size_t held_size(const struct event_plan *plan)
 {
-	uint64_t memory = recorder->options->memory;
+	uint64_t memory = plan->options->memory;
 
 	if (!memory)
 		return DEFAULT_HELD;
 	return max_u64((memory - min_u64(memory, RECORDER_NEEDS)) / 2, LATE_OUTPUT_LEAST_MEMORY);
 }
 
-static int start(struct recorder *recorder, void *state, struct error *err)
+static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
-	struct boot *boot = boot_of(recorder);
+	(void)settings;
+	return (struct feature_memory){ .writer_state = held_size(plan) };
+}
 
-	(void)err;
-	late_output_start(&boot->output, state, state_extra(recorder));
-	markers_open(&boot->markers, recorder, boot->has_trace);
-	boot->markers.trace_limit = state_extra(recorder) / 4;
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	struct boot_writer_state *writer_state = use->writer_state;
+	struct boot_state *state = use->state;
+	struct boot *boot = use->settings;
+
+	(void)drain, (void)err;
+	state->boot = boot;
+	state->own_pid = (uint32_t)getpid();
+	writer_state->output = &boot->output;
+	late_output_start(&boot->output, writer_state->held, held_size(plan));
+	markers_open(&writer_state->markers, plan, boot->has_trace);
+	writer_state->markers.trace_limit = held_size(plan) / 4;
 	return 0;
 }
 
-static void describe(struct recorder *recorder, void *state)
+static void describe(void *context, struct drain *drain)
 {
-	struct boot *boot = boot_of(recorder);
-	uint64_t now = clock_now();
+	struct boot_state *state = context;
+	uint64_t now = drain_now(drain);
 	char text[24];
 
-	(void)state;
-	text_format(text, sizeof(text), "%" PRIu64, boot->began);
-	synthesize_property(recorder, PROPERTY_BOOT, text);
-	if (boot->handed_over)
+	text_format(text, sizeof(text), "%" PRIu64, state->boot->began);
+	drain_put_property(drain, PROPERTY_BOOT, text);
+	if (state->handed_over)
 		return;
-	early_tasks_hand_over(&boot->early, recorder, now);
-	boot->handed_over = now;
+	early_tasks_hand_over(&state->boot->early, drain, now);
+	state->handed_over = now;
 }
 
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static bool see_record(void *context, struct drain *drain, const struct perf_event_header *record)
 {
-	struct boot *boot = boot_of(recorder);
+	const struct boot_state *state = context;
+	const char *until = state->boot->until;
 	struct record_origin origin = { 0 };
 	struct comm_record comm;
 
-	(void)state;
-	record_origin_parse(&recorder->layouts[recorder->tracking], record, &origin);
+	drain_record_origin(drain, record, &origin);
 	/* A rename counts too: that is all that some of busybox's commands do. */
-	if (boot->until && record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm) &&
-	    origin.time && strncmp(comm.name, boot->until, KERNEL_COMM_LENGTH) == 0)
-		recorder->end_reason = END_PROGRAM_STARTED;
-	return !origin.time || origin.time >= boot->handed_over;
+	if (until && record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm) &&
+	    origin.time && strncmp(comm.name, until, KERNEL_COMM_LENGTH) == 0)
+		drain_stop(drain, END_PROGRAM_STARTED);
+	return !origin.time || origin.time >= state->handed_over;
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *context, struct drain *drain, uint32_t event, struct sample *sample)
 {
-	const struct boot *boot = boot_of(recorder);
+	const struct boot_state *state = context;
 
-	(void)state;
 	/* The switches tell how long an idle CPU or the recorder ran, and nobody asks where. */
-	if (boot->default_events && (!sample->pid || sample->pid == boot->pid)) {
-		if (event < recorder->options->events.items[0].event_count)
+	if (state->boot->default_events && (!sample->pid || sample->pid == state->own_pid)) {
+		if (event < drain_plan(drain)->options->events.items[0].event_count)
 			return false;
 		sample->callchain_count = sample->stack.size = 0;
 	}
-	if (!boot->output.crowded)
+	if (!state->boot->output.crowded)
 		return true;
-	feed_count_loss(&recorder->feed, LOSS_MEMORY_FULL, 1);
+	drain_count_loss(drain, LOSS_MEMORY_FULL, 1);
 	return false;
 }
 
-static void after_drain(struct recorder *recorder, void *state, uint64_t now, unsigned requests)
+static void after_drain(void *context, struct drain *drain, uint64_t now)
 {
-	struct boot *boot = boot_of(recorder);
+	struct boot_state *state = context;
 
-	(void)state, (void)requests;
-	if (now < boot->next_promise)
+	(void)drain;
+	if (now < state->next_promise)
 		return;
-	boot->next_promise = now + WATCHDOG_RECORDING * SECOND / 8;
-	watchdog_promise(boot->watchdog, WATCHDOG_RECORDING);
+	state->next_promise = now + WATCHDOG_RECORDING * SECOND / 8;
+	watchdog_promise(state->boot->watchdog, WATCHDOG_RECORDING);
 }
 
-static void supplement(struct recorder *recorder, void *state, const struct writer_turn *turn)
+static void supplement(void *context, struct writer_turn *turn)
 {
-	struct boot *boot = boot_of(recorder);
+	struct boot_writer_state *state = context;
 
-	(void)state;
-	if (!boot->output.crowded)
-		markers_import(&boot->markers, &recorder->writer, turn);
-	if (turn->last)
-		markers_import_file(&boot->markers, SECLUSION_NOTICES, turn);
+	if (!state->output->crowded)
+		markers_import(&state->markers, turn);
+	if (turn_facts(turn).last)
+		markers_import_file(&state->markers, SECLUSION_NOTICES, turn);
 }
 
 const struct feature boot_feature = {
+	.prepare = prepare,
 	.add_events = add_events,
-	.state_extra = state_extra,
+	.memory = { sizeof(struct boot_state), sizeof(struct boot_writer_state) },
+	.more_memory = more_memory,
 	.start = start,
 	.describe = describe,
 	.see_record = see_record,

@@ -4,22 +4,22 @@
 
 #include "device/modes/boot/early_tasks.h"
 #include "device/modes/boot/late_output.h"
-#include "device/modes/boot/markers.h"
 
-/* The `owner` in the recorder's options. */
+/* The feature's settings. */
 struct boot {
+	/* These do not change while the recorder runs. */
 	uint64_t began; /* when the kernel handed over */
 	const char *until;
 	bool has_trace;
 	bool default_events;
-	uint32_t pid;
 	int watchdog;
-	uint64_t next_promise;
-	uint64_t handed_over; /* task records from before this time came from `early` */
-	struct markers markers;
+
+	struct early_tasks early; /* the drain thread's */
+
+	/* The writer thread's while it runs. The drain thread reads only output.crowded. */
 	struct keeper keeper;
 	struct late_output output;
-	struct early_tasks early;
+
 	_Alignas(8)
 		uint8_t spare[SNAPSHOT_BUFFER_SIZE]; /* touched only to save an earlier keep:boot */
 };

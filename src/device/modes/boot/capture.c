@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -19,7 +20,6 @@
 
 #define DEFAULT_DURATION (30 * SECOND)
 #define LONGEST_UNTIL (300 * SECOND)
-#define BOOT_FREQUENCY 199
 #define FALLBACK_NAME "boot"
 
 /* How long init waits: for tracking to begin, and for sampling, as a part of the time so far. */
@@ -43,24 +43,24 @@ static void tell(int fd, enum progress progress)
 	(void)!write(fd, &(uint8_t){ progress }, 1);
 }
 
-/* Returns whether it got there in the end. */
-static bool linger(struct boot *boot, struct recorder *recorder)
+/* Waits for the output of a finished capture. Returns whether the capture got there in the end. */
+static bool linger(struct boot *boot, const struct recorder *recorder,
+		   const struct record_outcome *outcome)
 {
+	int signal_fd = recorder_signal_fd(recorder);
 	struct late_output *output = &boot->output;
 	struct keeper *fallback = &boot->keeper;
 	uint64_t began = clock_now();
 	bool kept = false, said = false;
 
 	if (!output->keeper) {
-		keeper_prepare(fallback,
-			       &(struct keep_options){ .size = 2 * recorder->writer.totals.bytes +
-							       KEPT_RING_LEAST_SIZE },
-			       recorder->options);
-		fallback->recorder = recorder;
+		keeper_prepare(fallback, &(struct keep_options){ .size = 2 * outcome->totals.bytes +
+									 KEPT_RING_LEAST_SIZE });
+		fallback->events = &recorder_plan(recorder)->events;
 		fallback->snapshots.buffer = boot->spare;
 	}
 	for (bool last = false; !last; said = true) {
-		if (!output->keeper && late_output_keep(output, fallback, FALLBACK_NAME)) {
+		if (!output->keeper && late_output_keep(output, fallback, FALLBACK_NAME, outcome)) {
 			said &= kept;
 			kept = true;
 		}
@@ -69,9 +69,8 @@ static bool linger(struct boot *boot, struct recorder *recorder)
 				   kept ? "the capture is keep:" FALLBACK_NAME
 					: "the capture stays in memory for ten minutes");
 		watchdog_promise(boot->watchdog, WATCHDOG_WRITING);
-		poll(&(struct pollfd){ .fd = recorder->signal_fd, .events = POLLIN }, 1,
-		     LINGER_STEP_MS);
-		last = (signals_take(recorder->signal_fd, NULL) & SIGNAL_STOP) ||
+		poll(&(struct pollfd){ .fd = signal_fd, .events = POLLIN }, 1, LINGER_STEP_MS);
+		last = (signals_take(signal_fd, NULL) & SIGNAL_STOP) ||
 		       clock_now() - began > (kept ? LINGER_KEPT : LINGER_UNKEPT);
 		if ((last || clock_now() >= output->next_look) &&
 		    late_output_place(output, last ? URGENCY_LAST : URGENCY_SOON)) {
@@ -85,41 +84,39 @@ static bool linger(struct boot *boot, struct recorder *recorder)
 
 static int finish(struct boot *boot, struct recorder *recorder, struct error *err)
 {
-	const struct writer_totals *totals = &recorder->writer.totals;
+	struct record_outcome outcome;
 	struct late_output *output = &boot->output;
-	uint64_t lost = 0;
 
 	output->watchdog = boot->watchdog;
 	watchdog_promise(boot->watchdog, WATCHDOG_WRITING);
 
-	int status = recorder_finish(recorder, err);
+	int status = recorder_finish(recorder, &outcome, err);
 
-	if (!late_output_place(output, URGENCY_SOON) && !linger(boot, recorder))
+	if (!late_output_place(output, URGENCY_SOON) && !linger(boot, recorder, &outcome))
 		return 0;
 	if (output->keeper)
-		keeper_conclude(output->keeper, recorder->end_reason);
+		keeper_conclude(output->keeper, &outcome);
 	if (status < 0 || late_output_close(output, err) < 0)
 		return -1;
-	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-		lost += totals->lost[cause];
-	kernel_log(recorder->writer.stopped ? KERNEL_LOG_ERROR : KERNEL_LOG_NOTICE,
+
+	kernel_log(outcome.stop ? KERNEL_LOG_ERROR : KERNEL_LOG_NOTICE,
 		   "saved %s%s: %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64
 		   " bytes; ended by: %s",
-		   output->keeper ? "keep:" : "", output->path, totals->samples, lost,
-		   totals->bytes, recorder->end_reason);
+		   output->keeper ? "keep:" : "", output->path, outcome.totals.samples,
+		   writer_totals_lost(&outcome.totals), outcome.totals.bytes, outcome.end_reason);
 	return 0;
 }
 
 static void complete_options(struct boot *boot, struct capture_options *options)
 {
-	struct record_options *record = &options->record;
+	struct record_options *record = &options->record.options;
 	struct late_output *output = &boot->output;
 
 	output->makes_folder = !options->output;
 	output->armored = options->armor;
 	output->path = options->output ? options->output : DEFAULT_BOOT_OUTPUT;
 	if (options->keep) {
-		keeper_prepare(&boot->keeper, &(struct keep_options){ 0 }, record);
+		keeper_prepare(&boot->keeper, &(struct keep_options){ 0 });
 		output->keeper = &boot->keeper;
 		output->path = options->keep;
 		output->place.eager = true;
@@ -128,9 +125,6 @@ static void complete_options(struct boot *boot, struct capture_options *options)
 	}
 	boot->until = options->until ? text_base_name(options->until) : NULL;
 	record->target.all_cpus = true;
-	record->default_frequency = BOOT_FREQUENCY;
-	record->owner_feature = &boot_feature;
-	record->owner = boot;
 }
 
 /* systemd spares a process whose name starts so when it leaves the initrd. */
@@ -143,11 +137,14 @@ static void take_name(void)
 static int record(struct boot *boot, struct capture_options *options,
 		  const struct notifier *notifier, int parent, struct error *err)
 {
+	const struct feature_use own[] = { { .feature = &boot_feature, .settings = boot },
+					   keeper_feature_use(&boot->keeper) };
 	struct workload none = { 0 };
 
 	complete_options(boot, options);
 
-	struct recorder *recorder = recorder_open(&options->record, &none, notifier, err);
+	struct recorder *recorder =
+		recording_open(&options->record, own, options->keep ? 2 : 1, &none, notifier, err);
 
 	if (!recorder || recorder_start(recorder, &boot->output.destination, err) < 0)
 		return -1;

@@ -4,12 +4,13 @@
 
 #include "device/modes/boot/command_line.h"
 #include "device/modes/keep/keeper.h"
+#include "device/modes/record/settings.h"
 
 #define DEFAULT_BOOT_OUTPUT "/var/log/perflet-boot.data"
 
 /* All zeros gives the defaults. */
 struct capture_options {
-	struct record_options record;
+	struct recording_settings record;
 	const char *output;
 	bool armor;
 	const char *keep;  /* the name of a kept event, in place of `output` */

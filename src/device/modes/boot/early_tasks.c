@@ -1,7 +1,6 @@
 #include "device/modes/boot/early_tasks.h"
 
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,46 +22,39 @@ void early_tasks_open(struct early_tasks *early)
 					.task = 1,
 					.use_clockid = 1,
 					.clockid = CLOCK_MONOTONIC };
-	size_t page = (size_t)getpagesize();
+	struct error ignored;
 	cpu_set_t cpus = { 0 };
 
 	sched_getaffinity(0, sizeof(cpus), &cpus);
 	for (unsigned cpu = 0; cpu < MAX_EARLY_CPUS; cpu++) {
+		struct ring *ring = &early->rings[early->count];
+
 		if (!CPU_ISSET(cpu, &cpus))
 			continue;
-
-		int fd =
+		ring->size = RING_SIZE;
+		ring->fd =
 			(int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-		uint8_t *memory =
-			mmap(NULL, page + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-		if (memory != MAP_FAILED)
-			early->rings[early->count++] = (struct ring){ .control = (void *)memory,
-								      .data = memory + page,
-								      .size = RING_SIZE,
-								      .fd = -1 };
-		close(fd); /* the mapping keeps the event */
+		if (ring_map(ring, &ignored) < 0)
+			continue;
+		close(ring->fd); /* the mapping keeps the event */
+		ring->fd = -1;
+		early->count++;
 	}
 }
 
-void early_tasks_hand_over(struct early_tasks *early, struct recorder *recorder, uint64_t time)
+void early_tasks_hand_over(struct early_tasks *early, struct drain *drain, uint64_t time)
 {
-	struct record_buffer *copy = recorder->buffer;
-	uint64_t id = stream_id_of(recorder->tracking);
+	struct record_buffer *copy = drain_buffer(drain);
+	uint64_t id = stream_id_of(drain_plan(drain)->tracking);
 
 	while (early->count) {
 		struct ring *ring = &early->rings[--early->count];
 
 		ring_refresh(ring);
 		/* A ring that nobody has read has had no room to say how many. */
-		feed_count_loss(&recorder->feed, LOSS_METADATA, ring->head > NEARLY_FULL);
-		for (; !ring_is_empty(ring) && ring->time < time; ring_advance(ring)) {
-			const struct perf_event_header *record = ring_peek(ring, copy);
-
-			memmove(copy->bytes, record, record->size);
-			memcpy(copy->bytes + record->size - sizeof(id), &id, sizeof(id));
-			recorder_put(recorder, &copy->header);
-		}
+		drain_count_loss(drain, LOSS_METADATA, ring->head > NEARLY_FULL);
+		for (; !ring_is_empty(ring) && ring->time < time; ring_advance(ring))
+			drain_put(drain, ring_record_with_id(ring_peek(ring, copy), id, copy));
 		ring_close(ring);
 	}
 }

@@ -5,7 +5,7 @@
 #ifndef DEVICE_MODES_BOOT_EARLY_TASKS_H
 #define DEVICE_MODES_BOOT_EARLY_TASKS_H
 
-#include "device/recorder/recorder.h"
+#include "device/recorder/drain.h"
 
 #define MAX_EARLY_CPUS 256 /* what later ones run is found in /proc, if it lasts */
 
@@ -18,6 +18,6 @@ struct early_tasks {
 void early_tasks_open(struct early_tasks *early);
 
 /* Puts what happened before `time` as records of the tracking event, and closes the rings. */
-void early_tasks_hand_over(struct early_tasks *early, struct recorder *recorder, uint64_t time);
+void early_tasks_hand_over(struct early_tasks *early, struct drain *drain, uint64_t time);
 
 #endif

@@ -167,7 +167,7 @@ static int place_in_ring(struct late_output *output, struct keeper *keeper, cons
 		copy_ring(output, &earlier.ring, ring);
 	} else if (status == 0) {
 		ring->next_flags = KEPT_CHECKPOINT | KEPT_OPENS;
-		ring->next_samples = (uint32_t)keeper->recorder->writer.totals.samples;
+		ring->next_samples = (uint32_t)keeper->samples;
 		status = replay(output, &keeper->destination, err);
 	}
 	if (status < 0) {
@@ -205,9 +205,12 @@ bool late_output_place(struct late_output *output, enum urgency urgency)
 	return true;
 }
 
-bool late_output_keep(struct late_output *output, struct keeper *keeper, const char *name)
+bool late_output_keep(struct late_output *output, struct keeper *keeper, const char *name,
+		      const struct record_outcome *outcome)
 {
 	struct error why = output->why;
+
+	keeper->samples = outcome->totals.samples;
 
 	seclusion_visit_system();
 
@@ -216,7 +219,7 @@ bool late_output_keep(struct late_output *output, struct keeper *keeper, const c
 	seclusion_come_back();
 	output->why = why;
 	if (status == 0 && keeper->kept.lock >= 0) {
-		keeper_conclude(keeper, keeper->recorder->end_reason);
+		keeper_conclude(keeper, outcome);
 		close(keeper->kept.lock);
 		keeper->kept.lock = -1;
 	}

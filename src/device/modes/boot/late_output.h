@@ -10,6 +10,7 @@
 #include "device/modes/boot/place.h"
 #include "device/modes/keep/keeper.h"
 #include "device/output/file_destination.h"
+#include "format/container/armor.h"
 
 /* The least memory to give it: any chunk fits, and so do the machine's first records. */
 #define LATE_OUTPUT_LEAST_MEMORY (256 * KIB)
@@ -22,7 +23,8 @@ struct late_output {
 	struct keeper *keeper; /* or NULL */
 	bool makes_folder;
 	bool armored;
-	atomic_int watchdog; /* once it is above 0, each write is a promise */
+	atomic_int
+		watchdog; /* above 0: the watchdog's descriptor, which is told before each write */
 	struct place place;
 
 	atomic_bool crowded; /* the memory that is left is for metadata alone */
@@ -41,7 +43,8 @@ void late_output_start(struct late_output *output, void *memory, size_t size);
 bool late_output_place(struct late_output *output, enum urgency urgency);
 
 /* Makes a finished recording a stopped kept event as well. True if it is one, or was already. */
-bool late_output_keep(struct late_output *output, struct keeper *keeper, const char *name);
+bool late_output_keep(struct late_output *output, struct keeper *keeper, const char *name,
+		      const struct record_outcome *outcome);
 void late_output_unkeep(struct keeper *keeper);
 
 /* Syncs a file that is in place. */

@@ -2,21 +2,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "device/kernel/events/ring.h"
 #include "device/modes/boot/kernel_log.h"
 
 /* No program can read the log's clock, but the record of a rename shows it. */
-static int64_t measure_clock_offset(struct recorder *recorder)
+static int64_t measure_clock_offset(struct event_plan *plan)
 {
-	struct ring ring = { .size = (uint64_t)getpagesize(), .cpu = recorder->rings[0].cpu };
+	struct ring ring = { .size = (uint64_t)getpagesize(), .cpu = (uint16_t)sched_getcpu() };
 	int64_t offset = INT64_MAX;
 	struct error ignored;
 
-	if (ring_open(&ring, &recorder->opener, KERNEL_CLOCK, 0, &ignored) < 0)
+	if (ring_open(&ring, &plan->opener, KERNEL_CLOCK, 0, &ignored) < 0)
 		return 0;
 	/* The reading comes after the record, so the least difference is the truest. */
 	for (int i = 0; i < 3; i++) {
@@ -33,23 +35,22 @@ static int64_t measure_clock_offset(struct recorder *recorder)
 	return offset == INT64_MAX ? 0 : offset;
 }
 
-void markers_open(struct markers *markers, struct recorder *recorder, bool with_trace)
+void markers_open(struct markers *markers, struct event_plan *plan, bool with_trace)
 {
 	struct error ignored;
 
 	markers->log = kernel_log_open(O_RDONLY | O_NONBLOCK);
-	markers->trace = with_trace ? event_list_tracefs(&recorder->events, &ignored) : -1;
-	markers->log_offset = measure_clock_offset(recorder);
+	markers->trace = with_trace ? event_list_tracefs(&plan->events, &ignored) : -1;
+	markers->log_offset = measure_clock_offset(plan);
 }
 
-static void put(const struct writer_turn *turn, uint64_t time, uint64_t duration, const char *text)
+static void put(struct writer_turn *turn, uint64_t time, uint64_t duration, const char *text)
 {
 	const struct name_record marker = {
 		.time = time, .kind = NAME_MARKER, .size = duration, .text = text
 	};
-	struct error ignored;
 
-	sink_put(turn->sink, name_record_build(turn->buffer, &marker), &ignored);
+	turn_put_name(turn, &marker);
 }
 
 /* The kernel logs before it keeps time. Those lines get the earliest time that there is. */
@@ -61,8 +62,7 @@ static uint64_t convert(uint64_t microseconds, int64_t offset)
 }
 
 /* A record is "LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT", and then lines of properties. */
-static void put_log_record(const struct markers *markers, char *record,
-			   const struct writer_turn *turn)
+static void put_log_record(const struct markers *markers, char *record, struct writer_turn *turn)
 {
 	char *text = strsep(&record, "\n");
 	char *fields = strsep(&text, ";");
@@ -79,7 +79,7 @@ static void put_log_record(const struct markers *markers, char *record,
 	    after ? strtoull(after + strlen(" after "), NULL, 10) * MICROSECOND : 0, text);
 }
 
-static void import_log(struct markers *markers, const struct writer_turn *turn)
+static void import_log(struct markers *markers, struct writer_turn *turn)
 {
 	char *record = markers->reader.buffer;
 	ssize_t size;
@@ -143,8 +143,7 @@ static const char *parse_trace_line(const char *line, uint64_t *microseconds)
 }
 
 /* Unlike the raw pages, the text leaves the buffer to its owner, and names freed init code. */
-static void import_trace(struct markers *markers, const struct writer *writer,
-			 const struct writer_turn *turn)
+static void import_trace(struct markers *markers, struct writer_turn *turn)
 {
 	int64_t offset = trace_offset(markers);
 	uint64_t now = clock_now(), started = 0, stamp = 0;
@@ -165,7 +164,7 @@ static void import_trace(struct markers *markers, const struct writer *writer,
 			started = stamp;
 		if (text_after(event, "initcall_finish:"))
 			put(turn, time, started ? (stamp - started) * MICROSECOND : 0, event);
-		else if (writer->totals.bytes < markers->trace_limit ||
+		else if (turn_facts(turn).totals->bytes < markers->trace_limit ||
 			 text_after(event, "initcall"))
 			put(turn, time, 0, event);
 		else
@@ -178,16 +177,15 @@ static void import_trace(struct markers *markers, const struct writer *writer,
 		put(turn, now, 0, notice);
 }
 
-void markers_import(struct markers *markers, const struct writer *writer,
-		    const struct writer_turn *turn)
+void markers_import(struct markers *markers, struct writer_turn *turn)
 {
 	import_log(markers, turn);
 	if (markers->trace >= 0)
-		import_trace(markers, writer, turn);
+		import_trace(markers, turn);
 	markers->trace = -1;
 }
 
-void markers_import_file(struct markers *markers, const char *path, const struct writer_turn *turn)
+void markers_import_file(struct markers *markers, const char *path, struct writer_turn *turn)
 {
 	if (!line_reader_open(&markers->reader, AT_FDCWD, path))
 		return;

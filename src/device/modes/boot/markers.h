@@ -3,7 +3,8 @@
 #define DEVICE_MODES_BOOT_MARKERS_H
 
 #include "base/file.h"
-#include "device/recorder/recorder.h"
+#include "device/output/writer_turn.h"
+#include "device/recorder/event_plan.h"
 
 struct markers {
 	int log;	      /* /dev/kmsg */
@@ -14,13 +15,12 @@ struct markers {
 };
 
 /* Maps memory, so it belongs in a feature's start(). */
-void markers_open(struct markers *markers, struct recorder *recorder, bool with_trace);
+void markers_open(struct markers *markers, struct event_plan *plan, bool with_trace);
 
 /* On the writer thread: puts what is new. */
-void markers_import(struct markers *markers, const struct writer *writer,
-		    const struct writer_turn *turn);
+void markers_import(struct markers *markers, struct writer_turn *turn);
 
 /* Puts the lines of a file, at the present time. */
-void markers_import_file(struct markers *markers, const char *path, const struct writer_turn *turn);
+void markers_import_file(struct markers *markers, const char *path, struct writer_turn *turn);
 
 #endif

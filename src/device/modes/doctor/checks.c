@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "device/kernel/events/event_steps.h"
 #include "device/modes/doctor/trials.h"
+#include "device/modes/events.h"
 
 struct check {
 	const char *feature;
@@ -112,6 +113,7 @@ int checks_run(check_reporter *report, void *context, struct error *err)
 	if (arena_map(&arena, arena_cost(sizeof(*trial.events)), err))
 		return -1;
 	trial.events = arena_take(&arena, sizeof(*trial.events));
+	trial.events->catalog = &linked_events;
 	for (size_t i = 0; i < COUNT_OF(checks); i++)
 		report(context, checks[i].feature,
 		       run_check(&trial, &checks[i]) ? failure.text : NULL);

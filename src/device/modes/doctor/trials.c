@@ -4,15 +4,15 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "device/kernel/bpf/bpf.h"
+#include "device/kernel/bpf/assembler.h"
 #include "device/kernel/events/pmu.h"
+#include "device/kernel/events/ring.h"
 #include "device/kernel/names.h"
 #include "device/kernel/procfs.h"
 #include "device/kernel/target.h"
@@ -45,29 +45,28 @@ int trial_open(struct trial *trial)
 }
 
 /* The event asks for no other records, so the first is a sample. */
-static bool ring_has_sample(const volatile struct perf_event_mmap_page *control)
+static bool ring_has_sample(struct ring *ring)
 {
-	const uint8_t *data = (const uint8_t *)control + getpagesize();
-	const struct perf_event_header *record = (const void *)data;
+	const struct perf_event_header *first = (const void *)ring->data;
 
-	return control->data_head && record->type == PERF_RECORD_SAMPLE;
+	ring_refresh(ring);
+	return !ring_is_empty(ring) && first->type == PERF_RECORD_SAMPLE;
 }
 
 /* Maps a ring and, with `wait`, keeps busy in both modes until a sample is in it. */
 static int use_ring(struct trial *trial, size_t size, bool wait)
 {
-	int fd = open_on_self(trial);
+	struct ring ring = { .size = size, .fd = open_on_self(trial) };
+	int result = 0;
 
-	if (fd < 0)
+	if (ring.fd < 0)
 		return -1;
-	size += (size_t)getpagesize();
+	if (ring_map(&ring, trial->err) < 0)
+		return fail_errno(trial->err, trial->err->number, "cannot map a ring");
 
-	void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	int result = ring == MAP_FAILED ? fail_errno(trial->err, errno, "cannot map a ring") : 0;
 	uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + SAMPLING_TIME;
 
-	close(fd);
-	while (!result && wait && !ring_has_sample(ring)) {
+	while (!result && wait && !ring_has_sample(&ring)) {
 		for (volatile unsigned spin = 0; spin < 200; spin++)
 			;
 		getppid();
@@ -75,8 +74,7 @@ static int use_ring(struct trial *trial, size_t size, bool wait)
 			result =
 				fail(trial->err, "%s opens but gives no sample", trial->spec->name);
 	}
-	if (ring != MAP_FAILED)
-		munmap(ring, size);
+	ring_close(&ring);
 	return result;
 }
 
@@ -192,10 +190,12 @@ int trial_uprobe(struct trial *trial)
 
 int trial_bpf(struct trial *trial)
 {
-	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						       { .code = BPF_JMP | BPF_EXIT } };
-	int program =
-		bpf_load_program(BPF_PROG_TYPE_PERF_EVENT, return_zero, COUNT_OF(return_zero));
+	struct bpf_insn code[2];
+	struct assembler as = ASSEMBLER_OVER(code);
+
+	asm_leave_with(&as, 0);
+
+	int program = asm_load_program(&as, BPF_PROG_TYPE_PERF_EVENT);
 
 	if (program < 0)
 		return fail_errno(trial->err, errno, "cannot load a program");

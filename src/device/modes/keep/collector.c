@@ -7,9 +7,13 @@
 #include "base/clock.h"
 #include "base/heap.h"
 #include "base/text.h"
+#include "device/kernel/namespaces.h"
 #include "device/kernel/procfs.h"
+#include "device/modes/events.h"
 #include "device/modes/keep/trace_buffer.h"
-#include "device/recorder/synthesis.h"
+#include "device/recorder/machine.h"
+#include "format/encoder.h"
+#include "format/packer.h"
 
 #define NAMED_COUNT 256
 
@@ -73,7 +77,7 @@ static int put_from_sink(struct sink *sink, const struct perf_event_header *reco
 static void checkpoint(struct collector *collector)
 {
 	struct record_buffer *buffer = &collector->buffer;
-	uint64_t now = clock_now();
+	uint64_t now = namespace_kernel_now();
 	struct utsname system = { 0 };
 	struct error ignored;
 
@@ -84,10 +88,10 @@ static void checkpoint(struct collector *collector)
 	uname(&system);
 	put(collector, property_record_build(
 			       buffer, &(struct property_record){ PROPERTY_ARCH, system.machine }));
-	synthesize_system(&collector->sink, buffer);
+	describe_system(&collector->sink, buffer);
 	for (size_t i = 0; i < collector->events.count; i++)
-		synthesize_event(&collector->sink, buffer, &collector->events.events[i]);
-	event_list_describe(&collector->events, &collector->sink, buffer, &ignored);
+		describe_event(&collector->sink, buffer, &collector->events.events[i]);
+	event_list_put_formats(&collector->events, &collector->sink, buffer, &ignored);
 	put(collector, clock_record_build(buffer, &(struct clock_record){
 							  now, now, clock_read(CLOCK_REALTIME) }));
 	write_batch(collector);
@@ -108,14 +112,16 @@ static void name_thread(struct collector *collector, struct sample *sample)
 	text_format(key, sizeof(key), "\n%u ", sample->tid);
 
 	const char *saved = strstr(collector->saved_names, key);
-	int pid = proc_status_number((int)sample->tid, "Tgid:");
+	/* The buffer's ids are the machine's, which in a PID namespace would be strangers'. */
+	bool in_proc = !namespace_has_own_pids(NULL);
+	int pid = in_proc ? proc_status_number((int)sample->tid, "Tgid:") : -1;
 
 	if (pid > 0)
 		sample->pid = (uint32_t)pid;
 	*named = (struct named_thread){ sample->tid, sample->pid };
 	if (saved)
 		text_copy(task.comm, sizeof(task.comm), saved + strlen(key));
-	else if (!proc_task_read((int)sample->tid, &task))
+	else if (!in_proc || !proc_task_read((int)sample->tid, &task))
 		return;
 	task.comm[strcspn(task.comm, "\n")] = '\0';
 
@@ -152,6 +158,7 @@ static void read_events(struct collector *collector)
 	struct line_reader lines;
 	struct error ignored;
 
+	collector->events.catalog = &linked_events;
 	if (!line_reader_open(&lines, collector->kept->folder, "attr"))
 		return;
 	for (char *line; (line = line_reader_next(&lines));)
@@ -233,7 +240,7 @@ int collector_run(struct kept *kept, int instance, enum collection collection, s
 		return -1;
 
 	struct collector *collector = arena_take(&arena, sizeof(*collector));
-	struct trace_buffer *buffer = trace_buffer_open(instance, clock_now());
+	struct trace_buffer *buffer = trace_buffer_open(instance, namespace_kernel_now());
 	struct trace_entry entry = { 0 };
 	bool any = trace_buffer_next(buffer, &entry);
 
@@ -248,9 +255,9 @@ int collector_run(struct kept *kept, int instance, enum collection collection, s
 	}
 	if (collection == COLLECT_LAST) {
 		kept->ring.next_flags = KEPT_LAST;
-		put(collector,
-		    end_record_build(&collector->buffer,
-				     &(struct end_record){ clock_now(), "it was stopped" }));
+		put(collector, end_record_build(&collector->buffer,
+						&(struct end_record){ namespace_kernel_now(),
+								      "it was stopped" }));
 		write_batch(collector);
 	}
 

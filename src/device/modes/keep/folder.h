@@ -61,8 +61,9 @@ void kept_put_counters(const struct kept *kept, const struct kept_counters *coun
 
 struct kept_holder {
 	bool exists;
-	int pid;	     /* 0 if it is in another namespace */
-	uint64_t written_to; /* on CLOCK_MONOTONIC: all that happened before is in the ring */
+	int pid; /* 0 if it is in another namespace */
+	uint64_t
+		written_to; /* by namespace_kernel_now(): all that happened before is in the ring */
 };
 
 /* The process that has the lock now, as the kernel tells: never a stale one. */

@@ -9,8 +9,9 @@
 #include "base/file.h"
 #include "base/heap.h"
 #include "base/text.h"
-#include "device/kernel/events/event_provider.h"
+#include "device/features/events/events.h"
 #include "device/kernel/tracefs.h"
+#include "device/modes/events.h"
 
 static int parse_events(struct event_list *events, const struct event_arguments *arguments,
 			const struct notifier *notifier, struct error *err)
@@ -107,6 +108,7 @@ int in_kernel_start(struct keeper *keeper, const struct event_arguments *argumen
 	struct event_list *events = HEAP_NEW(struct event_list);
 	int status = -1;
 
+	events->catalog = &linked_events;
 	keeper->snapshots.buffer = heap_zeroed(1, SNAPSHOT_BUFFER_SIZE);
 	if (parse_events(events, arguments, keeper->snapshots.notifier, err) == 0 &&
 	    snapshots_rescue(&keeper->snapshots, &keeper->kept, err) == 0 &&

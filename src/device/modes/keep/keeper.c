@@ -6,15 +6,11 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "device/modes/keep/triggers.h"
 
 #define DEFAULT_SIZE (4 * MIB)
 #define DEFAULT_SYNC (5 * SECOND)
-#define KEPT_FREQUENCY 99
-#define IDLE_TICK (1100 * MILLISECOND)
 
 /* The ring must hold one checkpoint while the next is written, and some samples between them. */
 #define CHECKPOINTS_THAT_FIT 3
@@ -34,8 +30,8 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 
 	int status = kept_ring_append(ring, chunk, err);
 
-	keeper->written = (size_t)ring->head;
-	keeper->unsynced = true;
+	keeper->gauges.written = (size_t)ring->head;
+	keeper->gauges.unsynced = true;
 	return status;
 }
 
@@ -46,9 +42,7 @@ static void begin_checkpoint(struct destination *destination)
 
 static void put_counters(struct keeper *keeper)
 {
-	keeper->counters.lost = 0;
-	for (size_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-		keeper->counters.lost += keeper->recorder->writer.totals.lost[cause];
+
 	keeper->counted_head = keeper->kept.ring.head;
 	kept_put_counters(&keeper->kept, &keeper->counters);
 }
@@ -67,23 +61,58 @@ static int idle(struct destination *destination, struct error *err)
 
 	if (keeper->counted_head != keeper->kept.ring.head)
 		put_counters(keeper);
-	if (keeper->serving) {
-		kept_publish(&keeper->kept, keeper->asked_at);
-		if (keeper->asked_snapshots)
-			take_snapshots(keeper, keeper->asked_snapshots);
-		keeper->serving = false;
-		keeper->asked = false;
+	if (keeper->request.asked_at) {
+		kept_publish(&keeper->kept, keeper->request.asked_at);
+		if (keeper->request.snapshots)
+			take_snapshots(keeper, keeper->request.snapshots);
+		keeper->request.asked_at = keeper->request.snapshots = 0;
+		keeper->gauges.answering = false;
 	}
-	if (!keeper->wants_sync)
+	if (!keeper->request.sync)
 		return 0;
-	keeper->wants_sync = false;
-	keeper->unsynced = false;
+	keeper->request.sync = false;
+	keeper->gauges.unsynced = false;
 	return fdatasync(keeper->kept.ring.fd) < 0 ? fail_errno(err, errno, "cannot sync the ring")
 						   : 0;
 }
 
-void keeper_prepare(struct keeper *keeper, const struct keep_options *options,
-		    struct record_options *record)
+void keeper_receive(void *state, struct writer_turn *turn, const void *message)
+{
+	struct keeper *keeper = ((struct keeper_writer_state *)state)->keeper;
+	const struct keeper_request *request = message;
+
+	keeper->request.sync |= request->sync;
+	if (!request->asked_at)
+		return;
+	keeper->request.asked_at = request->asked_at;
+	keeper->request.snapshots = request->snapshots;
+	turn_hurry(turn);
+}
+
+void keeper_forget(void *state, struct writer_turn *turn)
+{
+	(void)turn;
+	((struct keeper_writer_state *)state)->keeper->describing = true;
+}
+
+/* The samples in a checkpoint's own segment may be older than the description of their tasks. */
+void keeper_supplement(void *state, struct writer_turn *turn)
+{
+	struct keeper *keeper = ((struct keeper_writer_state *)state)->keeper;
+	const struct turn_facts facts = turn_facts(turn);
+	struct kept_ring *ring = &keeper->kept.ring;
+
+	keeper->counters.lost = writer_totals_lost(facts.totals);
+	keeper->samples = facts.totals->samples;
+	if (!facts.batch.size)
+		return;
+	ring->next_samples = batch_sample_count(facts.batch);
+	if (batch_starts_segment(facts.batch) && !keeper->describing)
+		ring->next_flags |= KEPT_OPENS;
+	keeper->describing = false;
+}
+
+void keeper_prepare(struct keeper *keeper, const struct keep_options *options)
 {
 	*keeper = (struct keeper){
 		.destination = { .chunks.write = write_chunk,
@@ -98,10 +127,6 @@ void keeper_prepare(struct keeper *keeper, const struct keep_options *options,
 		keeper->options.size = DEFAULT_SIZE;
 	if (!options->sync)
 		keeper->options.sync = DEFAULT_SYNC;
-	record->keeper = keeper;
-	record->default_frequency = KEPT_FREQUENCY;
-	record->tick = IDLE_TICK;
-	triggers_prepare(&record->events);
 }
 
 int keeper_open(struct keeper *keeper, const char *name, const struct notifier *notifier,
@@ -120,43 +145,37 @@ int keeper_attach(struct keeper *keeper, struct error *err)
 	char path[PATH_SIZE];
 
 	if (snapshots_rescue(&keeper->snapshots, kept, err) < 0 ||
-	    kept_create(kept, &keeper->recorder->events, keeper->options.size, err) < 0)
+	    kept_create(kept, keeper->events, keeper->options.size, err) < 0)
 		return -1;
 	kept_put(kept, "pid", "%d\n", getpid());
 	text_format(path, sizeof(path), "%s/%s/ring", kept_root(), kept->name);
-	keeper->watched = inotify_add_watch(keeper->openings, path, IN_OPEN) >= 0;
-	keeper->attached = true;
+	keeper->gauges.watched = inotify_add_watch(keeper->openings, path, IN_OPEN) >= 0;
+	keeper->gauges.attached = true;
 	return 0;
 }
 
-static int start_recording(struct keeper *keeper, struct error *err)
+static int start_recording(struct keeper *keeper, struct recorder *recorder, struct error *err)
 {
-	struct recorder *recorder = keeper->recorder;
-
-	if (recorder_start(recorder, &keeper->destination, err) < 0)
+	if (recorder_start(recorder, &keeper->destination, err) < 0 ||
+	    recorder_wait_for_writer(recorder, err) < 0)
 		return -1;
-	feed_flush_waiting(&recorder->feed);
-	while (staging_used(&recorder->writer.staging))
-		clock_sleep(MILLISECOND);
-	if (recorder->writer.stopped) {
-		*err = recorder->writer.failure;
-		return -1;
-	}
-	keeper->epoch = keeper->written;
 
-	uint64_t least = CHECKPOINTS_THAT_FIT * (uint64_t)keeper->epoch + KEPT_RING_HEADER_SIZE;
+	uint64_t least =
+		CHECKPOINTS_THAT_FIT * (uint64_t)keeper->gauges.written + KEPT_RING_HEADER_SIZE;
 
 	if (least > keeper->options.size)
-		return fail_usage(err,
-				  "--size is too small for the names and mappings of these tasks\n"
-				  "give at least %" PRIu64 "K",
-				  align_up(least, 16 * KIB) / KIB);
+		return fail_usage(
+			err,
+			"--size is too small for the descriptions of these events and tasks\n"
+			"give at least %" PRIu64 "K",
+			align_up(least, 16 * KIB) / KIB);
 	return recorder_start_workload(recorder, err);
 }
 
-int keeper_start(struct keeper *keeper, struct error *err)
+int keeper_start(struct keeper *keeper, struct recorder *recorder, struct workload *workload,
+		 struct error *err)
 {
-	struct workload *workload = keeper->recorder->workload;
+	struct record_outcome outcome;
 	bool restarts = faccessat(keeper->kept.folder, "ring", F_OK, 0) == 0;
 	char path[PATH_SIZE];
 	struct error ignored;
@@ -167,31 +186,26 @@ int keeper_start(struct keeper *keeper, struct error *err)
 		return -1;
 	if (keeper_attach(keeper, err) < 0)
 		return -1;
-	if (start_recording(keeper, err) == 0)
+	if (start_recording(keeper, recorder, err) == 0)
 		return 0;
-	writer_finish(&keeper->recorder->writer, &(struct end_record){ .reason = "" });
+	recorder_finish(recorder, &outcome, &ignored);
 	if (restarts)
-		keeper_conclude(keeper, "it could not start");
+		keeper_conclude(keeper, &outcome);
 	else
 		kept_delete(&keeper->kept, false, &ignored);
 	return -1;
 }
 
-void keeper_conclude(struct keeper *keeper, const char *reason)
+void keeper_conclude(struct keeper *keeper, const struct record_outcome *outcome)
 {
+	const char *reason = outcome->end_reason;
+
+	keeper->counters.lost = writer_totals_lost(&outcome->totals);
 	kept_put(&keeper->kept, "pid", "%s", "");
 	fdatasync(keeper->kept.ring.fd);
-	take_snapshots(keeper, keeper->fired + (keeper->asked ? keeper->asked_snapshots : 0) +
+	take_snapshots(keeper, keeper->last_triggers +
 				       (text_equal(reason, END_TARGET_EXITED) && !keeper->crashed));
 	kept_put(&keeper->kept, "state", "stopped: %s\n", reason);
-}
-
-int keeper_finish(struct keeper *keeper, struct error *err)
-{
-	int status = recorder_finish(keeper->recorder, err);
-
-	keeper_conclude(keeper, keeper->recorder->end_reason);
-	return status;
 }
 
 void keeper_close(struct keeper *keeper)

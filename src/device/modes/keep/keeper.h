@@ -1,8 +1,8 @@
 /*
  * Makes a recorder a kept event. The calls interleave with the recorder's:
  *
- *	keeper_prepare(), keeper_open(), recorder_open(), keeper_start(), recorder_run(),
- *	keeper_finish(), and whatever happened keeper_close() and recorder_close().
+ *	keeper_prepare(), keeper_open(), recording_open() with keeper_feature_use(), keeper_start(),
+ *	recorder_run(), recorder_finish(), keeper_conclude(), and whatever happened keeper_close().
  *
  * Where the folder comes late, as in a boot, the recorder is started on a destination that holds
  * chunks back. Its writer thread then calls keeper_open() and keeper_attach(), and passes those
@@ -10,6 +10,8 @@
  */
 #ifndef DEVICE_MODES_KEEP_KEEPER_H
 #define DEVICE_MODES_KEEP_KEEPER_H
+
+#include <stdatomic.h>
 
 #include "device/modes/keep/snapshot.h"
 #include "device/recorder/recorder.h"
@@ -21,45 +23,54 @@ struct keep_options {
 	struct snapshot_options snapshots;
 };
 
+/* What the writer thread tells the drain thread. */
+struct keeper_gauges {
+	atomic_bool attached;  /* there is a ring */
+	atomic_bool watched;   /* inotify tells when a reader opens it */
+	atomic_bool unsynced;  /* it has been written to since the last sync */
+	atomic_bool answering; /* set by the drain thread with a request, until that is served */
+	atomic_size_t written; /* the ring's head, in as many bits as are atomic */
+};
+
+/* The drain thread's message to the writer thread. */
+struct keeper_request {
+	uint64_t asked_at; /* all that happened before this is in the queue; 0 if no reader waits */
+	unsigned snapshots; /* to take then */
+	bool sync;
+};
+
 struct keeper {
-	struct destination destination;
+	/* These do not change while the recorder runs. */
 	struct keep_options options;
+	const struct event_list *events;
+	int openings; /* inotify, which tells that a reader has come; or -1 */
+
+	struct keeper_gauges gauges;
+
+	/* The writer thread's while it runs. */
+	struct destination destination;
 	struct kept kept;
 	struct snapshots snapshots;
-	struct recorder *recorder;
-	uint32_t pid;
-	int openings; /* inotify, which tells that a reader has come; or -1 */
-	bool watched; /* it works */
 	bool claimed;
-	atomic_bool attached;
-
-	/* The drain thread's. */
-	size_t epoch; /* how far the ring was filled when the last checkpoint was complete */
-	uint64_t next_segment;
-	uint64_t next_sync;
-	unsigned fired; /* triggers that the writer has not been told of */
-	bool crashed;	/* the target's exit has had its snapshot */
-	bool wants_flush;
-
-	/* A request to the writer, whose it is while `asked` is set. */
-	atomic_bool asked;
-	uint64_t asked_at;
-	unsigned asked_snapshots;
-
-	/* The writer thread's. */
-	atomic_size_t written; /* the ring's head, in as many bits as are atomic */
-	bool serving;
-	atomic_bool unsynced;
-	atomic_bool wants_sync; /* the drain thread, which wakes anyway, keeps the time */
-	uint64_t counted_head;	/* the ring's, when the counters were last written */
+	bool describing;	       /* no batch has followed the last checkpoint yet */
+	struct keeper_request request; /* what is still to be done */
+	uint64_t counted_head;	       /* the ring's, when the counters were last written */
+	uint64_t samples;	       /* that the recorder has written, here or before the ring */
 	struct kept_counters counters;
+
+	/* Left by the drain thread when it stops. */
+	unsigned last_triggers; /* that have had no snapshot */
+	bool crashed;		/* the target's exit has had its snapshot */
 };
 
 extern const struct feature keeper_feature;
 
-/* Makes `record` the options of a kept event. */
-void keeper_prepare(struct keeper *keeper, const struct keep_options *options,
-		    struct record_options *record);
+static inline struct feature_use keeper_feature_use(struct keeper *keeper)
+{
+	return (struct feature_use){ .feature = &keeper_feature, .settings = keeper };
+}
+
+void keeper_prepare(struct keeper *keeper, const struct keep_options *options);
 
 /* Claims the name. */
 int keeper_open(struct keeper *keeper, const char *name, const struct notifier *notifier,
@@ -69,14 +80,22 @@ int keeper_open(struct keeper *keeper, const char *name, const struct notifier *
 int keeper_attach(struct keeper *keeper, struct error *err);
 
 /* Attaches, and starts the recorder and its workload. The event is live afterwards. */
-int keeper_start(struct keeper *keeper, struct error *err);
+int keeper_start(struct keeper *keeper, struct recorder *recorder, struct workload *workload,
+		 struct error *err);
 
-/* In place of recorder_finish(). */
-int keeper_finish(struct keeper *keeper, struct error *err);
-
-/* Its second half, for an owner that has finished the recorder itself. */
-void keeper_conclude(struct keeper *keeper, const char *reason);
+/* After recorder_finish(): takes the last snapshots, and marks the event as stopped. */
+void keeper_conclude(struct keeper *keeper, const struct record_outcome *outcome);
 
 void keeper_close(struct keeper *keeper);
+
+/* The feature's hooks on the writer thread. Their state is this. */
+struct keeper_writer_state {
+	struct keeper *keeper;
+	_Alignas(8) uint8_t snapshot_buffer[SNAPSHOT_BUFFER_SIZE];
+};
+
+void keeper_receive(void *state, struct writer_turn *turn, const void *message);
+void keeper_forget(void *state, struct writer_turn *turn);
+void keeper_supplement(void *state, struct writer_turn *turn);
 
 #endif

@@ -1,175 +1,258 @@
-/* A keeper's part in recording: checkpoints, triggers, and catching up for a reader. */
+/* A keeper's work on the drain thread: checkpoints, triggers, and catching up for a reader. */
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "device/features/aux/aux.h"
-#include "device/kernel/signals.h"
+#include "device/kernel/namespaces.h"
 #include "device/modes/keep/keeper.h"
 #include "device/modes/keep/offspring.h"
+#include "device/modes/keep/ration.h"
 #include "device/modes/keep/triggers.h"
-#include "device/recorder/drain.h"
-#include "device/recorder/synthesis.h"
+
+#define KEPT_FREQUENCY 99
+#define IDLE_TICK (1100 * MILLISECOND)
+#define RETRY_DELAY (10 * MILLISECOND)
 
 /* Longer than a file's, since there are a tenth of the samples for the codec to learn from. */
 #define SEGMENT_PERIOD (30 * SECOND)
-#define RETRY_DELAY (10 * MILLISECOND)
+
+/*
+ * What is written again after each checkpoint, as parts of the ring: supplements as they are
+ * written, and descriptions of tasks before they are compressed, which they are to a quarter or
+ * less.
+ */
+#define SUPPLEMENT_SHARE 3
+#define TASK_SHARE 4
+#define LEAST_COMPRESSION 4
 
 struct keeper_state {
-	_Alignas(8) uint8_t snapshot_buffer[SNAPSHOT_BUFFER_SIZE];
+	struct keeper *keeper; /* its options, its gauges, and what stop() leaves */
+	uint32_t own_pid;
+	uint64_t clock_shift; /* of this time namespace: a reader may be in another */
+
+	/* At the last checkpoint, once it was described. */
+	size_t epoch_filled;
+	size_t epoch_supplements;
+
+	uint64_t next_sync;
+	uint64_t asked_at;
+	unsigned fired; /* triggers that the writer has not been told of */
+	bool crashed;
+	bool reader_waits;
 	struct offspring offspring;
+	struct ration ration;
 };
 
-static bool wanted(const struct recorder *recorder)
+static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	return recorder->options->keeper;
-}
-
-static int start(struct recorder *recorder, void *state, struct error *err)
-{
-	struct keeper *keeper = recorder->options->keeper;
+	const struct keeper *keeper = settings;
 
 	(void)err;
-	keeper->recorder = recorder;
-	keeper->pid = (uint32_t)getpid();
-	keeper->next_segment = clock_now() + SEGMENT_PERIOD;
-	keeper->snapshots.buffer = ((struct keeper_state *)state)->snapshot_buffer;
-	keeper->openings = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	recorder_watch(recorder, keeper->openings);
+	if (!plan->default_frequency)
+		plan->default_frequency = KEPT_FREQUENCY;
+	plan->tick = IDLE_TICK;
+	plan->segment_period = SEGMENT_PERIOD;
+	plan->supplement_limit = keeper->options.size / SUPPLEMENT_SHARE;
 	return 0;
 }
 
-static bool see_record(struct recorder *recorder, void *state,
-		       const struct perf_event_header *record)
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
 {
-	if (recorder->target.kind != TARGET_SYSTEM)
-		offspring_see(&((struct keeper_state *)state)->offspring, record);
+	struct keeper_writer_state *writer_state = use->writer_state;
+	struct keeper_state *state = use->state;
+	struct keeper *keeper = use->settings;
+
+	(void)err;
+	state->keeper = writer_state->keeper = keeper;
+	state->own_pid = (uint32_t)getpid();
+	state->clock_shift = (uint64_t)namespace_clock_shift(CLOCK_MONOTONIC);
+	state->ration.budget = keeper->options.size / TASK_SHARE;
+	keeper->events = &plan->events;
+	keeper->snapshots.buffer = writer_state->snapshot_buffer;
+	keeper->openings = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	drain_watch(drain, keeper->openings);
+	return 0;
+}
+
+static void describe(void *context, struct drain *drain)
+{
+	(void)drain;
+	ration_begin(&((struct keeper_state *)context)->ration);
+}
+
+static enum description_verdict ration(void *context, const struct perf_event_header *record)
+{
+	return ration_decide(&((struct keeper_state *)context)->ration, record);
+}
+
+/* All but the supplements. What is on its way to the ring counts as if it were not compressed. */
+static size_t filled(const struct keeper_state *state, const struct output_progress *progress)
+{
+	return progress->open + progress->queued + state->keeper->gauges.written -
+	       progress->supplements;
+}
+
+static void begin_epoch(void *context, struct drain *drain)
+{
+	const struct output_progress progress = drain_progress(drain);
+	struct keeper_state *state = context;
+
+	state->epoch_filled = filled(state, &progress);
+	state->epoch_supplements = progress.supplements;
+}
+
+static bool see_record(void *context, struct drain *drain, const struct perf_event_header *record)
+{
+	struct keeper_state *state = context;
+
+	if (drain_plan(drain)->target.kind != TARGET_SYSTEM)
+		offspring_see(&state->offspring, record);
+	ration_see_record(&state->ration, drain, record);
 	return true;
 }
 
-static size_t lap_part(const struct keeper *keeper)
+static size_t lap_part(const struct keeper_state *state)
 {
-	return (size_t)keeper->kept.ring.capacity / KEPT_CHECKPOINTS_PER_LAP;
+	return (size_t)(state->keeper->options.size - KEPT_RING_HEADER_SIZE) /
+	       KEPT_CHECKPOINTS_PER_LAP;
 }
 
-static bool see_sample(struct recorder *recorder, void *state, uint32_t event,
-		       struct sample *sample)
+static bool see_sample(void *context, struct drain *drain, uint32_t event, struct sample *sample)
 {
-	struct keeper *keeper = recorder->options->keeper;
+	const struct event_plan *plan = drain_plan(drain);
+	struct keeper_state *state = context;
 
-	(void)state;
 	/* Our own stacks hold buffers of text. They would bring on a checkpoint, and so more. */
-	if (sample->pid == keeper->pid)
+	if (sample->pid == state->own_pid)
 		sample->stack.size = 0;
-	if (triggers_include(recorder, event)) {
-		keeper->fired++;
-		keeper->crashed |= triggers_is_crash(recorder, event) &&
-				   target_has_id(&recorder->target, (int)sample->pid);
-		aux_request_snapshot(recorder);
+	if (triggers_include(plan, event)) {
+		state->crashed |= triggers_is_crash(plan, event) &&
+				  target_has_id(&plan->target, (int)sample->pid);
+		drain_snapshot(drain);
 	}
-	if (keeper->attached && encoder_batch_size(recorder->encoder) > lap_part(keeper))
-		feed_flush(&recorder->feed);
+	ration_see_sample(&state->ration, drain, sample);
+	if (state->keeper->gauges.attached && drain_progress(drain).open > lap_part(state))
+		drain_flush(drain);
 	return true;
 }
 
-/* What is still on its way to the ring counts as if it would not be compressed. */
-static size_t filled(const struct keeper *keeper)
+static void begin_snapshot(void *context, struct drain *drain)
 {
-	const struct recorder *recorder = keeper->recorder;
-	size_t waiting = staging_used(&recorder->writer.staging);
-
-	return waiting + keeper->written + encoder_batch_size(recorder->encoder);
+	(void)drain;
+	((struct keeper_state *)context)->fired++;
 }
 
-static void checkpoint_when_due(struct keeper *keeper, struct offspring *offspring, uint64_t now)
+/*
+ * Only new data brings on a checkpoint, and never what was repeated for the last one. That takes an
+ * eighth of the ring, or twice what was repeated, as long as the two leave half the ring to a
+ * window.
+ */
+static bool checkpoint_is_due(struct keeper_state *state, const struct drain *drain)
 {
-	struct recorder *recorder = keeper->recorder;
-	ptrdiff_t grown = (ptrdiff_t)(filled(keeper) - keeper->epoch);
+	const struct output_progress progress = drain_progress(drain);
+	ptrdiff_t grown = (ptrdiff_t)(filled(state, &progress) - state->epoch_filled);
+	size_t repeated =
+		progress.supplements - state->epoch_supplements +
+		(state->ration.spent_whole + state->ration.spent_needed) / LEAST_COMPRESSION;
+	size_t half = lap_part(state) * KEPT_CHECKPOINTS_PER_LAP / 2;
 
+	/* The description has been compressed meanwhile. */
 	if (grown < 0)
-		keeper->epoch += (size_t)grown;
-	if (grown >= (ptrdiff_t)lap_part(keeper) && recorder_checkpoint(recorder)) {
-		offspring_describe(offspring, recorder);
-		/* A task that exited before /proc was read has its last samples in this segment. */
-		drain_rings(recorder);
-		keeper->epoch = filled(keeper);
-		keeper->next_segment = 0;
-	}
-	if (now >= keeper->next_segment && encoder_batch_size(recorder->encoder) &&
-	    feed_start_segment(&recorder->feed, false)) {
-		keeper->next_segment = now + SEGMENT_PERIOD;
-		synthesize_essentials(recorder, false);
-	}
-	recorder->schedule.segment = UINT64_MAX;
+		state->epoch_filled += (size_t)grown;
+	return grown >= (ptrdiff_t)max_u64(lap_part(state),
+					   min_u64(2 * repeated, half - min_u64(repeated, half)));
 }
 
-/* Returns false when the writer cannot be asked now. */
-static bool ask_writer(struct keeper *keeper)
+static void make_checkpoint(struct keeper_state *state, struct drain *drain)
 {
-	struct recorder *recorder = keeper->recorder;
+	if (!drain_checkpoint(drain))
+		return;
+	state->ration.all_seen = true;
+	offspring_describe(&state->offspring, drain);
+	state->ration.all_seen = false;
+	/* A task that exited before /proc was read has its last samples in this segment. */
+	drain_take_records(drain);
+	begin_epoch(state, drain);
+}
 
-	if (keeper->asked || aux_snapshot_is_pending(recorder))
+/* Has the writer bring the ring up to date, and take the snapshots. False if it cannot now. */
+static bool ask_writer(struct keeper_state *state, struct drain *drain)
+{
+	struct keeper_gauges *gauges = &state->keeper->gauges;
+
+	if (gauges->answering || drain_snapshot_is_pending(drain))
 		return false;
-	keeper->asked_at = clock_now();
-	drain_rings(recorder);
-	if (!feed_flush(&recorder->feed))
+	state->asked_at = clock_now();
+	drain_take_records(drain);
+	ration_answer(&state->ration, drain, true);
+
+	const struct keeper_request request = { .asked_at = state->asked_at - state->clock_shift,
+						.snapshots = state->fired };
+
+	gauges->answering = true;
+	if (!drain_flush(drain) || !drain_post(drain, &keeper_feature, &request, sizeof(request))) {
+		gauges->answering = false;
 		return false;
-	keeper->asked_snapshots = keeper->fired;
-	keeper->fired = 0;
-	keeper->asked = true;
-	recorder->writer.hurry = true;
-	writer_wake(&recorder->writer);
+	}
+	state->fired = 0;
+	drain_wake_writer(drain);
 	return true;
 }
 
-static void after_drain(struct recorder *recorder, void *state, uint64_t now, unsigned requests)
+static void after_drain(void *context, struct drain *drain, uint64_t now)
 {
-	struct keeper *keeper = recorder->options->keeper;
+	static const struct keeper_request sync = { .sync = true };
+	struct keeper_state *state = context;
+	const struct keeper *keeper = state->keeper;
 	char openings[256];
 
-	keeper->fired += (requests & SIGNAL_SNAPSHOT) != 0;
-	if (!keeper->attached)
+	ration_answer(&state->ration, drain, false);
+	if (!keeper->gauges.attached)
 		return;
-	checkpoint_when_due(keeper, &((struct keeper_state *)state)->offspring, now);
-	if (keeper->unsynced && now >= keeper->next_sync) {
-		keeper->next_sync = now + keeper->options.sync;
-		keeper->wants_sync = true;
-		writer_wake(&recorder->writer);
+	if (checkpoint_is_due(state, drain))
+		make_checkpoint(state, drain);
+	/* This thread keeps the time for syncing, since it wakes anyway. */
+	if (keeper->gauges.unsynced && now >= state->next_sync &&
+	    drain_post(drain, &keeper_feature, &sync, sizeof(sync))) {
+		state->next_sync = now + keeper->options.sync;
+		drain_wake_writer(drain);
 	}
 	/* Without inotify a reader may have come at any time, and waits for the next tick. */
-	if (keeper->watched ? read(keeper->openings, openings, sizeof(openings)) > 0
-			    : now - keeper->asked_at >= recorder->options->tick)
-		keeper->wants_flush = true;
-	if (!keeper->wants_flush && !keeper->fired)
+	if (keeper->gauges.watched ? read(keeper->openings, openings, sizeof(openings)) > 0
+				   : now - state->asked_at >= IDLE_TICK)
+		state->reader_waits = true;
+	if (!state->reader_waits && !state->fired)
 		return;
-	keeper->wants_flush = !ask_writer(keeper);
-	if (keeper->wants_flush)
-		recorder->schedule.tick = now + RETRY_DELAY;
+	state->reader_waits = !ask_writer(state, drain);
+	if (state->reader_waits)
+		drain_wake_by(drain, now + RETRY_DELAY);
 }
 
-/* The samples in a checkpoint's own segment may be older than the description of their tasks. */
-static void supplement(struct recorder *recorder, void *state, const struct writer_turn *turn)
+static void stop(void *context, struct drain *drain)
 {
-	struct keeper *keeper = recorder->options->keeper;
-	struct kept_ring *ring = &keeper->kept.ring;
+	struct keeper_state *state = context;
 
-	(void)state;
-	keeper->serving |= turn->hurried;
-	if (!turn->batch.size)
-		return;
-	ring->next_samples = batch_sample_count(turn->batch);
-	if (batch_starts_segment(turn->batch) && !turn->checkpoint)
-		ring->next_flags |= KEPT_OPENS;
+	ration_answer(&state->ration, drain, true);
+	state->keeper->last_triggers = state->fired;
+	state->keeper->crashed = state->crashed;
 }
 
 const struct feature keeper_feature = {
-	.wanted = wanted,
+	.stage = STAGE_STORE,
+	.prepare = prepare,
 	.add_events = triggers_add_events,
 	.adjust_events = triggers_adjust_events,
-	.state_size = sizeof(struct keeper_state),
+	.memory = { sizeof(struct keeper_state), sizeof(struct keeper_writer_state) },
 	.start = start,
+	.describe = describe,
+	.ration = ration,
+	.begin = begin_epoch,
 	.see_record = see_record,
 	.see_sample = see_sample,
+	.begin_snapshot = begin_snapshot,
 	.after_drain = after_drain,
-	.supplement = supplement,
+	.stop = stop,
+	.receive = keeper_receive,
+	.forget = keeper_forget,
+	.supplement = keeper_supplement,
 };

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "device/kernel/procfs.h"
-#include "device/recorder/drain.h"
-#include "device/recorder/synthesis.h"
 
 /* A command has no FORK record, but its exec has a COMM. Both start with the process id. */
 void offspring_see(struct offspring *offspring, const struct perf_event_header *record)
@@ -25,9 +23,9 @@ void offspring_see(struct offspring *offspring, const struct perf_event_header *
 		offspring->overflowed = true;
 }
 
-void offspring_describe(struct offspring *offspring, struct recorder *recorder)
+void offspring_describe(struct offspring *offspring, struct drain *drain)
 {
-	bool search = offspring->overflowed || recorder->target.kind == TARGET_SYSTEM;
+	bool search = offspring->overflowed || drain_plan(drain)->target.kind == TARGET_SYSTEM;
 	size_t living = 0;
 
 	offspring->overflowed = false;
@@ -37,10 +35,10 @@ void offspring_describe(struct offspring *offspring, struct recorder *recorder)
 		if (faccessat(procfs(), proc_path(pid, "").text, F_OK, 0) < 0)
 			continue;
 		offspring->pids[living++] = (uint32_t)pid;
-		synthesize_process(recorder, pid);
-		drain_rings(recorder);
+		drain_describe_process(drain, pid);
+		drain_take_records(drain);
 	}
 	offspring->count = living;
 	if (search)
-		synthesize_tasks(recorder);
+		drain_describe_tasks(drain);
 }

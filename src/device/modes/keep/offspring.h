@@ -5,7 +5,7 @@
 #ifndef DEVICE_MODES_KEEP_OFFSPRING_H
 #define DEVICE_MODES_KEEP_OFFSPRING_H
 
-#include "device/recorder/recorder.h"
+#include "device/recorder/drain.h"
 
 #define MAX_OFFSPRING 2048 /* between two checkpoints; past it, /proc is searched too */
 
@@ -18,6 +18,6 @@ struct offspring {
 void offspring_see(struct offspring *offspring, const struct perf_event_header *record);
 
 /* Puts the threads and mappings of all that is being recorded, draining the rings meanwhile. */
-void offspring_describe(struct offspring *offspring, struct recorder *recorder);
+void offspring_describe(struct offspring *offspring, struct drain *drain);
 
 #endif

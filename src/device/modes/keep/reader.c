@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
+#include "device/kernel/namespaces.h"
 #include "device/kernel/signals.h"
 #include "device/modes/keep/in_kernel.h"
 #include "format/kept/window.h"
@@ -37,7 +38,7 @@ static bool wait_for_keeper(const struct kept *kept, uint64_t called)
 {
 	for (struct kept_holder holder;
 	     (holder = kept_holder(kept)).exists && holder.written_to < called;) {
-		if (clock_now() - called > KEEPER_PATIENCE)
+		if (namespace_kernel_now() - called > KEEPER_PATIENCE)
 			return false;
 		clock_sleep(2 * MILLISECOND);
 	}
@@ -79,7 +80,7 @@ int kept_read(struct kept *kept, struct chunk_sink *out, int signal_fd,
 {
 	char instance[KEPT_INSTANCE_SIZE];
 	bool in_kernel = kept_in_kernel(kept, instance);
-	uint64_t called = clock_now();
+	uint64_t called = namespace_kernel_now();
 
 	if (kept_open_ring(kept, O_RDONLY, err) < 0)
 		return -1;

@@ -7,6 +7,7 @@
 #include "base/heap.h"
 #include "base/text.h"
 #include "device/kernel/cpu_set.h"
+#include "device/kernel/tracefs.h"
 #include "format/kept/trace_page.h"
 
 #define MOST_PAGE_SIZE MIB
@@ -45,23 +46,18 @@ static void open_cpu(struct trace_buffer *buffer, int instance, unsigned cpu)
 struct trace_buffer *trace_buffer_open(int instance, uint64_t until)
 {
 	struct cpu_set present;
-	char text[512] = "";
 
 	cpu_set_present(&present);
-	file_read_text(instance, "events/header_page", text, sizeof(text));
 
 	unsigned count = cpu_set_end(&present);
 	struct trace_buffer *buffer =
 		heap_zeroed(1, sizeof(*buffer) + count * sizeof(*buffer->cpus));
-	const char *field = strstr(text, " data;");
+	struct tracefs_field data = tracefs_find_field(instance, "events/header_page", " data;");
 
-	if (!field)
-		field = "";
 	buffer->until = until;
 	buffer->cpu_count = count;
-	buffer->data_offset = text_number_after(field, "offset:");
-	buffer->page_size =
-		min_u64(buffer->data_offset + text_number_after(field, "size:"), MOST_PAGE_SIZE);
+	buffer->data_offset = data.offset;
+	buffer->page_size = min_u64((uint64_t)data.offset + data.size, MOST_PAGE_SIZE);
 	for (unsigned cpu = 0; cpu < count; cpu++)
 		open_cpu(buffer, instance, cpu);
 	return buffer;

@@ -20,8 +20,9 @@ static bool join_to_event(struct event_arguments *arguments, const struct event_
 	for (size_t i = 0; i < arguments->count && !trigger->filter; i++) {
 		struct event_argument *event = &arguments->items[i];
 
-		if (!event->trigger && !event->filter && text_equal(event->text, trigger->text)) {
-			event->trigger = TRIGGER_TOO;
+		if (event->use == USE_SAMPLED && !event->filter &&
+		    text_equal(event->text, trigger->text)) {
+			event->use = USE_BOTH;
 			return true;
 		}
 	}
@@ -33,7 +34,7 @@ void triggers_prepare(struct event_arguments *arguments)
 	for (size_t i = arguments->count; i--;) {
 		struct event_argument *argument = &arguments->items[i];
 
-		if (argument->trigger != TRIGGER_ONLY)
+		if (argument->use != USE_WATCHED)
 			continue;
 		spell_out(argument);
 		if (join_to_event(arguments, argument))
@@ -42,20 +43,20 @@ void triggers_prepare(struct event_arguments *arguments)
 	}
 }
 
-bool triggers_include(const struct recorder *recorder, uint32_t event)
+bool triggers_include(const struct event_plan *plan, uint32_t event)
 {
-	const struct event_arguments *arguments = &recorder->options->events;
+	const struct event_arguments *arguments = &plan->options->events;
 
 	for (size_t i = 0; i < arguments->count; i++) {
 		if (event - arguments->items[i].first_event < arguments->items[i].event_count)
-			return arguments->items[i].trigger;
+			return arguments->items[i].use != USE_SAMPLED;
 	}
 	return false;
 }
 
-bool triggers_is_crash(const struct recorder *recorder, uint32_t event)
+bool triggers_is_crash(const struct event_plan *plan, uint32_t event)
 {
-	const char *filter = recorder->events.events[event].filter;
+	const char *filter = plan->events.events[event].filter;
 
 	return filter && text_equal(filter, CRASH_FILTER);
 }
@@ -67,13 +68,13 @@ static bool is_of_the_machine(const struct event_spec *spec)
 	       text_after(spec->name, "ras:");
 }
 
-int triggers_add_events(struct recorder *recorder, struct error *err)
+int triggers_add_events(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)err;
-	for (uint32_t i = 0; i < recorder->events.count; i++) {
-		struct event_spec *spec = &recorder->events.events[i];
+	(void)settings, (void)err;
+	for (uint32_t i = 0; i < plan->events.count; i++) {
+		struct event_spec *spec = &plan->events.events[i];
 
-		if (!triggers_include(recorder, i))
+		if (!triggers_include(plan, i))
 			continue;
 		if (!(spec->settings & SET_PERIOD))
 			spec->attr.sample_period = 1;
@@ -86,14 +87,12 @@ int triggers_add_events(struct recorder *recorder, struct error *err)
 	return 0;
 }
 
-int triggers_adjust_events(struct recorder *recorder, struct error *err)
+int triggers_adjust_events(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)err;
-	for (uint32_t i = 0; i < recorder->events.count; i++) {
-		struct event_spec *spec = &recorder->events.events[i];
+	(void)settings, (void)err;
+	for (uint32_t i = 0; i < plan->events.count; i++) {
+		struct event_spec *spec = &plan->events.events[i];
 
-		if (spec->everywhere)
-			spec->attr.inherit = spec->attr.enable_on_exec = 0;
 		/* The machine may not last until the next tick. */
 		if (is_of_the_machine(spec))
 			spec->attr.wakeup_events = 1;

@@ -3,12 +3,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-static bool counts_threads_by_cpu(const struct counters *counters, const struct event_spec *spec)
+static bool counts_threads_by_cpu(const struct stat_counters *counters,
+				  const struct event_spec *spec)
 {
 	return counters->chosen_cpus || spec->has_cpus;
 }
 
-static bool belongs(const struct counters *counters, const struct event_spec *spec, int tid,
+static bool belongs(const struct stat_counters *counters, const struct event_spec *spec, int tid,
 		    int cpu)
 {
 	if ((tid == -1) != (spec->uncore || counters->target->kind == TARGET_SYSTEM))
@@ -20,7 +21,8 @@ static bool belongs(const struct counters *counters, const struct event_spec *sp
 }
 
 /* Gives 0 for a failure that leaves the other counters worth having. */
-static int note_failure(struct counters *counters, struct tally *tally, int cpu, struct error *err)
+static int note_failure(struct stat_counters *counters, struct tally *tally, int cpu,
+			struct error *err)
 {
 	if (err->number == ESRCH || (err->number == ENODEV && cpu != -1))
 		return 0;
@@ -33,7 +35,7 @@ static int note_failure(struct counters *counters, struct tally *tally, int cpu,
 	return 0;
 }
 
-static int open_counter(struct counters *counters, struct event_spec *spec, size_t row,
+static int open_counter(struct stat_counters *counters, struct event_spec *spec, size_t row,
 			struct event_place place, struct error *err)
 {
 	bool on_thread = place.pid != -1;
@@ -55,7 +57,8 @@ static int open_counter(struct counters *counters, struct event_spec *spec, size
 
 	if (fd >= 0)
 		counters->items[counters->count++] =
-			(struct counter){ fd, (uint16_t)row, true, !on_thread || place.cpu == -1 };
+			(struct stat_counter){ fd, (uint16_t)row, true,
+					       !on_thread || place.cpu == -1 };
 	return fd;
 }
 
@@ -64,7 +67,7 @@ static int open_counter(struct counters *counters, struct event_spec *spec, size
  * all of it. So an event that follows it everywhere gives that time instead. With -C there is
  * none, since time on other CPUs is not time that multiplexing took.
  */
-static int open_timer(struct counters *counters, const struct event_spec *spec, int tid,
+static int open_timer(struct stat_counters *counters, const struct event_spec *spec, int tid,
 		      struct error *err)
 {
 	struct event_spec timer = { .attr = { .type = PERF_TYPE_SOFTWARE,
@@ -82,7 +85,7 @@ static int open_timer(struct counters *counters, const struct event_spec *spec, 
 	return 0;
 }
 
-static int open_place(struct counters *counters, int tid, int cpu, struct error *err)
+static int open_place(struct stat_counters *counters, int tid, int cpu, struct error *err)
 {
 	int group_fds[MAX_EVENTS]; /* by leader: the first member that opened */
 	size_t row = 0;
@@ -107,7 +110,7 @@ static int open_place(struct counters *counters, int tid, int cpu, struct error 
 	return 0;
 }
 
-int counters_open_thread(struct counters *counters, int tid, struct error *err)
+int counters_open_thread(struct stat_counters *counters, int tid, struct error *err)
 {
 	const struct cpu_set *cpus = &counters->target->cpus;
 
@@ -121,11 +124,11 @@ int counters_open_thread(struct counters *counters, int tid, struct error *err)
 	return 0;
 }
 
-int counters_open(struct counters *counters, struct error *err)
+int counters_open(struct stat_counters *counters, struct error *err)
 {
 	const struct target *target = counters->target;
 
-	if (arena_map(&counters->arena, MAX_COUNTERS * sizeof(struct counter), err))
+	if (arena_map(&counters->arena, MAX_COUNTERS * sizeof(struct stat_counter), err))
 		return -1;
 	counters->items = arena_take(&counters->arena, counters->arena.size);
 	if (target->kind == TARGET_PROCESSES && counters_attach(counters, err))
@@ -136,13 +139,13 @@ int counters_open(struct counters *counters, struct error *err)
 	return counters_open_thread(counters, -1, err);
 }
 
-void counters_close_from(struct counters *counters, size_t count)
+void counters_close_from(struct stat_counters *counters, size_t count)
 {
 	while (counters->count > count)
 		close(counters->items[--counters->count].fd);
 }
 
-void counters_close(struct counters *counters)
+void counters_close(struct stat_counters *counters)
 {
 	counters_close_from(counters, 0);
 	if (counters->items)
@@ -158,12 +161,12 @@ static uint64_t advance(uint64_t *total, uint64_t now)
 	return change;
 }
 
-void counters_read(struct counters *counters)
+void counters_read(struct stat_counters *counters)
 {
 	for (size_t i = 0; i < counters->events->count; i++)
 		counters->tallies[i].change = (struct reading){ 0 };
 	for (size_t i = 0; i < counters->count; i++) {
-		const struct counter *counter = &counters->items[i];
+		const struct stat_counter *counter = &counters->items[i];
 		struct reading *sum = &counters->tallies[counter->tally].change;
 		struct reading now;
 

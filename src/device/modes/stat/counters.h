@@ -23,7 +23,7 @@ struct tally {
 	struct reading change; /* between the last two */
 };
 
-struct counter {
+struct stat_counter {
 	int fd;
 	uint16_t tally;
 	bool gives_count; /* and its running time */
@@ -31,34 +31,34 @@ struct counter {
 };
 
 /* The caller sets the first six members and leaves the others zero. */
-struct counters {
+struct stat_counters {
 	struct event_list *events;
-	const struct target *target;
+	struct target *target;
 	struct event_opener opener;
 	bool inherit;
 	bool chosen_cpus; /* -C was given */
 	bool quiet;	  /* about events that this machine lacks */
 
 	struct arena arena;
-	struct counter *items;
+	struct stat_counter *items;
 	size_t count;
 	struct tally tallies[MAX_EVENTS]; /* by event; a sibling's is unused */
 };
 
 /* Opens them on the whole target. A command's start with its exec, all others at once. */
-int counters_open(struct counters *counters, struct error *err);
+int counters_open(struct stat_counters *counters, struct error *err);
 
 /* Opens them on one thread, or on the chosen CPUs for -1. A thread that has gone is no error. */
-int counters_open_thread(struct counters *counters, int tid, struct error *err);
+int counters_open_thread(struct stat_counters *counters, int tid, struct error *err);
 
 /* Opens them on every thread of running processes, which may be creating more. */
-int counters_attach(struct counters *counters, struct error *err);
+int counters_attach(struct stat_counters *counters, struct error *err);
 
 /* Closes all but the first `count`. */
-void counters_close_from(struct counters *counters, size_t count);
-void counters_close(struct counters *counters);
+void counters_close_from(struct stat_counters *counters, size_t count);
+void counters_close(struct stat_counters *counters);
 
-void counters_read(struct counters *counters);
+void counters_read(struct stat_counters *counters);
 
 /* The count that the event would have reached without multiplexing. */
 uint64_t reading_scaled(const struct reading *reading);

@@ -14,7 +14,7 @@ static bool is_clock(const struct event_spec *spec)
 }
 
 /* The count of a hardware event that watches the same modes as `like`, or 0. */
-static uint64_t hardware_count(const struct counters *counters, const struct event_spec *like,
+static uint64_t hardware_count(const struct stat_counters *counters, const struct event_spec *like,
 			       uint32_t config)
 {
 	for (size_t i = 0; i < counters->events->count; i++) {
@@ -28,7 +28,7 @@ static uint64_t hardware_count(const struct counters *counters, const struct eve
 	return 0;
 }
 
-static void print_ratio(struct printer *out, const struct counters *counters,
+static void print_ratio(struct printer *out, const struct stat_counters *counters,
 			const struct event_spec *spec, double count, uint64_t duration)
 {
 	const struct reading *reading = &counters->tallies[spec->index].change;
@@ -56,7 +56,7 @@ static void print_ratio(struct printer *out, const struct counters *counters,
 		print_format(out, " # %12.2f %s", count * factor / (double)base, label);
 }
 
-static void print_row(struct printer *out, const struct counters *counters,
+static void print_row(struct printer *out, const struct stat_counters *counters,
 		      const struct event_spec *spec, uint64_t duration)
 {
 	const struct tally *tally = &counters->tallies[spec->index];
@@ -118,7 +118,7 @@ void count_table_begin(struct count_table *table)
 		json_begin_array(&table->json, NULL);
 }
 
-void count_table_add(struct count_table *table, const struct counters *counters, uint64_t time,
+void count_table_add(struct count_table *table, const struct stat_counters *counters, uint64_t time,
 		     uint64_t duration)
 {
 	for (size_t i = 0; i < counters->events->count; i++) {

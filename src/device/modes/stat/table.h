@@ -15,7 +15,7 @@ struct count_table {
 void count_table_begin(struct count_table *table);
 
 /* Prints what changed in the `duration` that ended at `time`, which counts from the start. */
-void count_table_add(struct count_table *table, const struct counters *counters, uint64_t time,
+void count_table_add(struct count_table *table, const struct stat_counters *counters, uint64_t time,
 		     uint64_t duration);
 
 void count_table_end(struct count_table *table, uint64_t elapsed);

@@ -1,136 +1,95 @@
-#include "device/samplers/perf/counters.h"
-
+/* Opens, enables and closes the events, on every thread and CPU. */
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/sort.h"
-#include "device/recorder/recorder.h"
+#include "device/samplers/perf/private.h"
 
 #define ATTACH_PASSES 8
-#define SPARE_THREADS 48
-#define SAMPLER_COUNT 2048
 
-/* Which counter samples a thread for one event and CPU. A collision evicts. */
-struct sampler {
-	uint32_t tid;
-	uint16_t event;
-	uint16_t cpu;
-	uint32_t id;
-	uint32_t seen; /* roughly in seconds */
-};
-
-/* With -t, another thread of the process may map the code that this one runs. */
-static struct target tracked_target(const struct recorder *recorder)
+/* `slot` counts the tracked CPUs. */
+static const struct ring *ring_of(const struct perf_sampler *sampler, size_t slot, bool metadata)
 {
-	struct target target = recorder->target;
-
-	if (target.kind == TARGET_THREADS)
-		target.kind = TARGET_PROCESSES;
-	return target;
+	return &sampler->rings[slot + (metadata ? sampler->cpu_count : 0)];
 }
 
-size_t counters_plan(struct recorder *recorder)
+bool perf_sampler_adopt(struct perf_sampler *sampler, struct counter counter)
 {
-	struct counters *counters = &recorder->counters;
-	const struct target target = tracked_target(recorder);
-	bool running = target_is_attached(&recorder->target);
-	size_t threads = target.expected_threads + target_count_threads(&target);
-
-	counters->thread_capacity = running ? 2 * threads + SPARE_THREADS : 1;
-	counters->capacity =
-		counters->thread_capacity * recorder->events.count * recorder->tracked_cpu_count;
-	return arena_cost(counters->capacity * sizeof(*counters->items)) +
-	       arena_cost(counters->thread_capacity * sizeof(*counters->threads)) +
-	       arena_cost(recorder->tracked_cpu_count * sizeof(*counters->cpu_times)) +
-	       arena_cost(running ? SAMPLER_COUNT * sizeof(*counters->samplers) : 0);
+	errno = ENOSPC;
+	if (sampler->counter_count == sampler->counter_capacity ||
+	    ioctl(counter.fd, (int)PERF_EVENT_IOC_ID, &counter.id) < 0)
+		return false;
+	sampler->counters[sampler->counter_count++] = counter;
+	return true;
 }
 
-void counters_create(struct recorder *recorder, struct arena *arena)
+const struct counter *perf_sampler_counters(const struct perf_sampler *sampler, size_t *count)
 {
-	struct counters *counters = &recorder->counters;
-
-	counters->items = arena_take(arena, counters->capacity * sizeof(*counters->items));
-	counters->threads =
-		arena_take(arena, counters->thread_capacity * sizeof(*counters->threads));
-	counters->cpu_times =
-		arena_take(arena, recorder->tracked_cpu_count * sizeof(*counters->cpu_times));
-	counters->samplers_per_cpu = SAMPLER_COUNT / cpu_set_end(&recorder->target.present_cpus);
-	if (target_is_attached(&recorder->target))
-		counters->samplers = arena_take(arena, SAMPLER_COUNT * sizeof(*counters->samplers));
+	*count = sampler->counter_count;
+	return sampler->counters;
 }
 
-static int open_counter(struct recorder *recorder, uint32_t event, struct event_place place,
-			const struct ring *ring, struct error *err)
+/* Returns its descriptor, or -1. */
+static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
+			struct event_place place, const struct ring *ring, struct error *err)
 {
-	struct counters *counters = &recorder->counters;
-	struct counter counter = { .event = (uint16_t)event, .cpu = ring->cpu };
+	const struct perf_setup *setup = &sampler->setup;
+	struct counter counter = { .event = (uint16_t)spec->index, .cpu = ring->cpu };
 
 	/* Tracking stays system-wide, since a process may be moved into the cgroup at any time. */
-	if (recorder->target.cgroup_fd >= 0 && event != recorder->tracking &&
-	    !recorder->events.events[event].uncore) {
-		place.pid = recorder->target.cgroup_fd;
+	if (spec->uncore || spec->everywhere) {
+		place.pid = -1;
+	} else if (setup->target->cgroup_fd >= 0 && spec->index != sampler->tracking) {
+		place.pid = setup->target->cgroup_fd;
 		place.cgroup = true;
 	}
-	if (recorder->events.events[event].everywhere) {
-		place.pid = -1;
-		place.cgroup = false;
-	}
-	counter.fd = event_open(&recorder->opener, &recorder->events.events[event], &place, err);
+	counter.fd = event_open(setup->opener, spec, &place, err);
 	if (counter.fd < 0)
 		return -1;
-	if ((!recorder->events.events[event].held_back &&
-	     ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0) ||
-	    ioctl(counter.fd, (int)PERF_EVENT_IOC_ID, &counter.id) < 0) {
+	if ((!spec->held_back && ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0) ||
+	    !perf_sampler_adopt(sampler, counter)) {
 		/* A thread that exits takes its event along. */
 		fail_errno(err, errno == ENODEV ? ESRCH : errno, "cannot connect %s to its ring",
-			   recorder->events.events[event].name);
+			   spec->name);
 		close(counter.fd);
 		return -1;
 	}
-	counters->items[counters->count++] = counter;
-	FOR_EACH_FEATURE(active, recorder, attach) {
-		if (active->feature->attach(recorder, active->state, &counter, err) < 0)
-			return -1;
-	}
-	return counter.fd;
+	return setup->see_counter(setup->client, &counter, err) < 0 ? -1 : counter.fd;
 }
 
-static bool is_open(const struct counters *counters, uint32_t event, unsigned cpu)
+static bool is_open(const struct perf_sampler *sampler, uint32_t event, unsigned cpu)
 {
-	for (size_t i = 0; i < counters->count; i++) {
-		if (counters->items[i].event == event && counters->items[i].cpu == cpu)
+	for (size_t i = 0; i < sampler->counter_count; i++) {
+		if (sampler->counters[i].event == event && sampler->counters[i].cpu == cpu)
 			return true;
 	}
 	return false;
 }
 
 /* Opens the events, or only the tracking one, for one thread on the `slot`th CPU. */
-static int open_on_cpu(struct recorder *recorder, int tid, size_t slot, bool only_tracking,
+static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool only_tracking,
 		       struct error *err)
 {
 	int leader_fd = -1;
 
-	for (uint32_t event = only_tracking || slot >= recorder->cpu_count ? recorder->tracking : 0;
-	     event < recorder->events.count; event++) {
-		const struct event_spec *spec = &recorder->events.events[event];
-		const struct ring *ring =
-			recorder_ring(recorder, slot, event == recorder->tracking);
+	for (uint32_t event = only_tracking || slot >= sampler->cpu_count ? sampler->tracking : 0;
+	     event <= sampler->tracking; event++) {
+		struct event_spec *spec = &sampler->setup.events->events[event];
+		const struct ring *ring = ring_of(sampler, slot, event == sampler->tracking);
 		bool leads = spec->leader == event;
 
 		if (leads)
 			leader_fd = -1;
 		if ((spec->has_cpus && !cpu_set_has(&spec->cpus, ring->cpu)) ||
-		    (!leads && leader_fd < 0) ||
-		    (spec->everywhere && recorder->counters.thread_count > 1))
+		    (!leads && leader_fd < 0))
 			continue;
-		if (spec->uncore && tid != -1 && is_open(&recorder->counters, event, ring->cpu))
+		/* An event that belongs to no thread is opened with the first that comes here. */
+		if ((spec->uncore || spec->everywhere) && is_open(sampler, event, ring->cpu))
 			continue;
 
-		const struct event_place place = { spec->uncore ? -1 : tid, ring->cpu, leader_fd,
-						   false };
-		int fd = open_counter(recorder, event, place, ring, err);
+		int fd = open_counter(sampler, spec,
+				      (struct event_place){ tid, ring->cpu, leader_fd, false },
+				      ring, err);
 
 		if (fd < 0)
 			return -1;
@@ -140,133 +99,87 @@ static int open_on_cpu(struct recorder *recorder, int tid, size_t slot, bool onl
 	return 0;
 }
 
-struct attachment {
-	struct recorder *recorder;
-	size_t added;
-	bool full;
-	struct error *err;
-};
-
-static bool remember_thread(struct attachment *attachment, int tid)
+/* A thread that has inherited its events gets them twice. The second samples are dropped later. */
+enum attach_result counters_open_on_thread(struct attacher *attacher, int tid, unsigned pass,
+					   struct error *err)
 {
-	struct counters *counters = &attachment->recorder->counters;
-	uint64_t *threads = counters->threads;
-	size_t at = count_up_to(threads, counters->thread_count, sizeof(*threads), (uint32_t)tid);
+	struct perf_sampler *sampler = CONTAINER_OF(attacher, struct perf_sampler, attacher);
+	const struct target *target = sampler->setup.target;
+	bool only_tracking = target->kind == TARGET_THREADS && !target_has_id(target, tid);
 
-	if (at && threads[at - 1] == (uint32_t)tid)
-		return false;
-	attachment->full = counters->thread_count == counters->thread_capacity;
-	if (attachment->full)
-		return false;
-	memmove(threads + at + 1, threads + at, (counters->thread_count++ - at) * sizeof(*threads));
-	threads[at] = (uint32_t)tid;
-	return true;
-}
-
-static int attach_thread(void *context, int tid)
-{
-	struct attachment *attachment = context;
-	struct recorder *recorder = attachment->recorder;
-	bool only_tracking =
-		recorder->target.kind == TARGET_THREADS && !target_has_id(&recorder->target, tid);
-
-	if (!remember_thread(attachment, tid))
-		return 0;
-	for (size_t slot = 0; slot < recorder->tracked_cpu_count; slot++) {
-		if (open_on_cpu(recorder, tid, slot, only_tracking, attachment->err) == 0)
+	(void)pass;
+	for (size_t slot = 0; slot < sampler->tracked_cpu_count; slot++) {
+		if (open_on_cpu(sampler, tid, slot, only_tracking, err) == 0)
 			continue;
-		if (attachment->err->number == ESRCH) {
-			/* It has gone, but may have left a thread that the next pass finds. */
-			attachment->added++;
-			return 0;
-		}
-		if (attachment->err->number != ENODEV)
-			return -1;
+		if (err->number == ESRCH)
+			break;
+		if (err->number != ENODEV)
+			return ATTACH_FAILED;
 	}
-	attachment->added++;
-	return 0;
+	return ATTACH_DONE;
 }
 
-/*
- * A thread that is attached passes its events on to the threads it makes, and one that is not yet
- * does not. So the list is read again, and whatever is new is attached, though it may be twice.
- */
-int counters_open_all(struct recorder *recorder, struct error *err)
+int perf_sampler_attach(struct perf_sampler *sampler, struct error *err)
 {
-	struct attachment attachment = { .recorder = recorder, .err = err };
+	struct target *target = sampler->setup.target;
+	int unsettled = attach_threads(&sampler->attacher, target, ATTACH_PASSES, err);
 
-	for (int pass = 0; pass < ATTACH_PASSES && !attachment.full; pass++) {
-		const struct target target = tracked_target(recorder);
-
-		attachment.added = 0;
-		if (target_each_thread(&target, attach_thread, &attachment) < 0)
-			return -1;
-		if (attachment.full && pass < 2)
-			notify(recorder->notifier,
-			       "the target made threads faster than they could be attached\n"
-			       "a few may have no samples; -a misses none");
-		if (!attachment.added || !target_is_attached(&recorder->target))
-			break;
-		recorder->counters.may_overlap = recorder->counters.thread_count > 1;
-		clock_sleep(MILLISECOND); /* for a clone() that is under way */
-		target_add_descendants(&recorder->target);
-	}
-	if (recorder->counters.count)
+	if (unsettled < 0)
+		return -1;
+	/* After two whole passes, nearly every new thread has inherited its events. */
+	if (unsettled == 1 || unsettled == 2)
+		notify(sampler->setup.opener->notifier,
+		       "the target made threads faster than they could be attached\n"
+		       "a few may have no samples; -a misses none");
+	sampler->may_overlap = sampler->attacher.count > 1;
+	if (sampler->counter_count)
 		return 0;
-	if (recorder->target.kind == TARGET_SYSTEM)
+	if (target->kind == TARGET_SYSTEM)
 		return fail(err, "the chosen CPUs are offline\nchoose others with -C");
 	return fail(err,
 		    "the target has exited\nstart it under perflet: perflet record -- COMMAND");
 }
 
-static void let_through(const struct recorder *recorder, const struct counter *counter)
+/* An event that was held back has been running all along, with no ring to write to. */
+static void let_through(const struct perf_sampler *sampler, const struct counter *counter)
 {
-	const struct event_spec *spec = &recorder->events.events[counter->event];
-	const struct ring *ring = recorder->rings;
+	const struct event_spec *spec = event_of(sampler, counter);
+	const struct ring *ring = sampler->rings;
 
-	while (ring->cpu != counter->cpu ||
-	       ring->metadata != (counter->event == recorder->tracking))
+	while (ring->cpu != counter->cpu || ring->metadata != (counter->event == sampler->tracking))
 		ring++;
 	if (spec->attr.sample_type & PERF_SAMPLE_READ)
 		ioctl(counter->fd, PERF_EVENT_IOC_RESET, 0);
 	if (ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 && errno != ENODEV)
-		notify(recorder->notifier, "cannot connect %s to its ring", spec->name);
+		notify(sampler->setup.opener->notifier, "cannot connect %s to its ring",
+		       spec->name);
 }
 
-void counters_enable(struct recorder *recorder, bool tracking)
+void perf_sampler_enable(struct perf_sampler *sampler, bool tracking)
 {
-	struct counters *counters = &recorder->counters;
+	for (size_t *next = &sampler->enabled[tracking]; *next < sampler->counter_count; ++*next) {
+		const struct counter *counter = &sampler->counters[*next];
+		const struct event_spec *spec = event_of(sampler, counter);
 
-	for (size_t *next = &counters->enabled[tracking]; *next < counters->count; ++*next) {
-		const struct counter *counter = &counters->items[*next];
-		const struct event_spec *spec = &recorder->events.events[counter->event];
-
-		if ((counter->event == recorder->tracking || spec->roles == ROLE_FETCH) != tracking)
+		if ((counter->event == sampler->tracking || spec->roles == ROLE_FETCH) != tracking)
 			continue;
 		if (spec->held_back)
-			let_through(recorder, counter);
+			let_through(sampler, counter);
 		else if (spec->attr.disabled && !spec->attr.enable_on_exec)
 			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 	}
 }
 
-void counters_disable(struct recorder *recorder)
+void perf_sampler_disable(struct perf_sampler *sampler)
 {
-	for (size_t i = 0; i < recorder->counters.count; i++)
-		ioctl(recorder->counters.items[i].fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
-void counters_release(struct recorder *recorder)
-{
-	while (recorder->counters.count)
-		close(recorder->counters.items[--recorder->counters.count].fd);
-	recorder->counters.enabled[false] = recorder->counters.enabled[true] = 0;
+	for (size_t i = 0; i < sampler->counter_count; i++)
+		ioctl(sampler->counters[i].fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 /* Gives 0 for a counter that cannot tell. */
-static uint64_t read_lost(const struct recorder *recorder, const struct counter *counter)
+static uint64_t read_lost(const struct perf_sampler *sampler, const struct counter *counter)
 {
-	const struct event_spec *spec = &recorder->events.events[counter->event];
+	const struct event_spec *spec = event_of(sampler, counter);
 	uint64_t values[4 * MAX_GROUP_READ];
 	ssize_t size = spec->attr.read_format & PERF_FORMAT_LOST
 			       ? read(counter->fd, values, sizeof(values))
@@ -274,113 +187,87 @@ static uint64_t read_lost(const struct recorder *recorder, const struct counter 
 
 	if (size < 2 * (ssize_t)sizeof(*values))
 		return 0;
-	/* A group gives its size, then the value, id and losses of each member, the leader first.
-	 */
+	/* A group gives its size, then each member's value, id and losses, the leader first. */
 	if (spec->attr.read_format & PERF_FORMAT_GROUP)
 		return spec->leader == counter->event ? values[3] : 0;
 	return values[(size_t)size / sizeof(*values) - 1];
 }
 
-bool counters_read_lost(const struct recorder *recorder, bool metadata, uint64_t *lost)
+bool counters_read_lost(const struct perf_sampler *sampler, bool metadata, uint64_t *lost)
 {
-	*lost = recorder->counters.closed_lost[metadata];
-	for (size_t i = 0; i < recorder->counters.count; i++) {
-		const struct counter *counter = &recorder->counters.items[i];
+	*lost = sampler->closed_lost[metadata];
+	for (size_t i = 0; i < sampler->counter_count; i++) {
+		const struct counter *counter = &sampler->counters[i];
 
-		if ((counter->event == recorder->tracking) == metadata)
-			*lost += read_lost(recorder, counter);
+		if ((counter->event == sampler->tracking) == metadata)
+			*lost += read_lost(sampler, counter);
 	}
-	return recorder->events.events[recorder->tracking].attr.read_format & PERF_FORMAT_LOST;
+	return sampler->setup.events->events[sampler->tracking].attr.read_format & PERF_FORMAT_LOST;
+}
+
+/* Closes the counters of one CPU, or of all for -1. */
+static void close_on_cpu(struct perf_sampler *sampler, int cpu)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < sampler->counter_count; i++) {
+		const struct counter counter = sampler->counters[i];
+
+		if (cpu >= 0 && counter.cpu != cpu) {
+			sampler->counters[kept++] = counter;
+			continue;
+		}
+		sampler->closed_lost[counter.event == sampler->tracking] +=
+			read_lost(sampler, &counter);
+		close(counter.fd);
+	}
+	sampler->counter_count = kept;
+	sampler->enabled[false] = sampler->enabled[true] = 0; /* enabling twice does no harm */
+}
+
+void perf_sampler_detach(struct perf_sampler *sampler)
+{
+	close_on_cpu(sampler, -1);
+	sampler->attacher.count = 0;
 }
 
 /* The tracking event's clock stops for good when its CPU goes offline. */
-static bool cpu_is_followed(struct recorder *recorder, size_t slot)
+static bool cpu_is_followed(struct perf_sampler *sampler, size_t slot, unsigned cpu)
 {
-	struct counters *counters = &recorder->counters;
-	unsigned cpu = recorder_ring(recorder, slot, true)->cpu;
-
-	for (size_t i = 0; i < counters->count; i++) {
+	for (size_t i = 0; i < sampler->counter_count; i++) {
+		const struct counter *counter = &sampler->counters[i];
 		uint64_t values[3] = { 0 }; /* the count, the time enabled, the losses */
-		uint64_t before = counters->cpu_times[slot];
+		uint64_t before = sampler->cpu_times[slot];
 
-		if (counters->items[i].cpu != cpu || counters->items[i].event != recorder->tracking)
+		if (counter->cpu != cpu || counter->event != sampler->tracking)
 			continue;
-		if (read(counters->items[i].fd, values, sizeof(values)) > 0)
-			counters->cpu_times[slot] = values[1];
-		return counters->cpu_times[slot] != before;
+		if (read(counter->fd, values, sizeof(values)) > 0)
+			sampler->cpu_times[slot] = values[1];
+		return sampler->cpu_times[slot] != before;
 	}
 	return false;
 }
 
-static void close_on_cpu(struct recorder *recorder, unsigned cpu)
-{
-	struct counters *counters = &recorder->counters;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < counters->count; i++) {
-		const struct counter counter = counters->items[i];
-
-		if (counter.cpu != cpu) {
-			counters->items[kept++] = counter;
-			continue;
-		}
-		counters->closed_lost[counter.event == recorder->tracking] +=
-			read_lost(recorder, &counter);
-		close(counter.fd);
-	}
-	counters->count = kept;
-	counters->enabled[false] = counters->enabled[true] = 0; /* enabling twice does no harm */
-}
-
-bool counters_follow_cpus(struct recorder *recorder)
+bool perf_sampler_follow_cpus(struct perf_sampler *sampler)
 {
 	bool any = false;
 
-	for (size_t slot = 0; slot < recorder->tracked_cpu_count; slot++) {
-		unsigned cpu = recorder_ring(recorder, slot, true)->cpu;
+	for (size_t slot = 0; slot < sampler->tracked_cpu_count; slot++) {
+		uint16_t cpu = ring_of(sampler, slot, true)->cpu;
 		struct cpu_set online;
 		struct error ignored;
 
-		if (cpu_is_followed(recorder, slot))
+		if (cpu_is_followed(sampler, slot, cpu))
 			continue;
-		close_on_cpu(recorder, cpu);
-		recorder->counters.cpu_times[slot] = 0;
+		close_on_cpu(sampler, cpu);
+		sampler->cpu_times[slot] = 0;
 		/* While a CPU starts, the kernel accepts events for it and never runs them. */
 		cpu_set_online(&online);
-		if (!cpu_set_has(&online, cpu))
+		if (!cpu_set_has(&online, cpu) ||
+		    open_on_cpu(sampler, -1, slot, false, &ignored) < 0)
 			continue;
-		if (open_on_cpu(recorder, -1, slot, false, &ignored) < 0)
-			continue;
-		counters_enable(recorder, true);
+		perf_sampler_enable(sampler, true);
 		any = true;
 	}
 	return any;
-}
-
-const struct counter *counters_find(const struct counters *counters, uint64_t id)
-{
-	size_t at = count_up_to(counters->items, counters->count, sizeof(*counters->items), id);
-
-	return at && counters->items[at - 1].id == id ? &counters->items[at - 1] : NULL;
-}
-
-bool counters_is_duplicate(struct counters *counters, const struct counter *counter, uint32_t tid,
-			   uint64_t time)
-{
-	if (!counters->may_overlap)
-		return false;
-
-	/* Each CPU has its own slots, so none is evicted between the two samples of one hit. */
-	size_t hash = (size_t)hash_u64((uint64_t)tid << 32 | counter->event);
-	size_t share = counters->samplers_per_cpu;
-	struct sampler *sampler = &counters->samplers[counter->cpu * share + hash % share];
-	uint32_t now = (uint32_t)(time >> 30);
-
-	/* After a silence, the id may be another thread's. */
-	if (sampler->tid != tid || sampler->event != counter->event ||
-	    sampler->cpu != counter->cpu || sampler->id == (uint32_t)counter->id ||
-	    (int32_t)(now - sampler->seen) > 1)
-		*sampler = (struct sampler){ tid, counter->event, counter->cpu,
-					     (uint32_t)counter->id, now };
-	return sampler->id != (uint32_t)counter->id;
 }

@@ -1,0 +1,240 @@
+#include "device/features/jit/follower.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Time between searches of the maps, as a multiple of what one takes. */
+#define SEARCH_PAUSE 50
+
+static uint64_t now_of(const struct jit_follower *follower)
+{
+	return event_clock_now(follower->clock, follower->drained);
+}
+
+static struct name_search search_of(const struct jit_follower *follower, unsigned slot,
+				    struct writer_turn *turn)
+{
+	return (struct name_search){ slot, (uint32_t)follower->maps[slot].map.pid, turn };
+}
+
+static bool put_line(void *context, struct name_record *name, uint64_t offset)
+{
+	const struct name_search *search = context;
+
+	(void)offset;
+	name->pid = search->pid;
+	turn_put_name(search->turn, name);
+	return true;
+}
+
+/* Returns where the lines that it has read end. */
+static uint64_t read_new_lines(struct jit_follower *follower, struct name_search search,
+			       const struct map_span *span)
+{
+	/* Names shrink to well under half, which leaves room for the samples. */
+	bool fits = span->to - span->from < turn_facts(search.turn).room;
+
+	if (!follower->needed) {
+		if (fits)
+			return map_span_visit(span, put_line, &search);
+		follower->incomplete = true;
+		return span->from;
+	}
+
+	/* A map that is written at the exit names samples that the table has long forgotten. */
+	bool whole = fits && (span->is_final || follower->whole_bytes + (span->to - span->from) <=
+							follower->whole_limit);
+
+	if (whole)
+		follower->whole_bytes += span->to - span->from;
+	if (!span->from && follower->maps[search.slot].newest.to)
+		needed_names_settle(follower->needed, search.slot); /* the old lines are gone */
+	return needed_names_read(follower->needed, &search, span,
+				 whole ? SPAN_NEW_WHOLE : SPAN_NEW);
+}
+
+/* Names the addresses that no new line has covered. */
+static void search_old_lines(struct jit_follower *follower, unsigned slot, struct writer_turn *turn)
+{
+	const struct followed_map *followed = &follower->maps[slot];
+	const struct name_search search = search_of(follower, slot, turn);
+	const struct map_span all = { .fd = followed->map.fd, .to = followed->map.offset };
+
+	if (!follower->needed || !needed_names_are_pending(follower->needed, slot))
+		return;
+	needed_names_read(follower->needed, &search, &all, SPAN_OLD);
+	if (followed->inherited.fd >= 0 && needed_names_are_pending(follower->needed, slot))
+		needed_names_read(follower->needed, &search, &followed->inherited, SPAN_INHERITED);
+	needed_names_settle(follower->needed, slot);
+}
+
+static void look(struct jit_follower *follower, unsigned slot, bool is_final,
+		 struct writer_turn *turn)
+{
+	struct followed_map *followed = &follower->maps[slot];
+	const struct name_search search = search_of(follower, slot, turn);
+	struct map_span unread;
+
+	if (!followed->sampled)
+		return;
+	if (followed->missed)
+		needed_names_read(follower->needed, &search, &followed->newest, SPAN_MISSED);
+	followed->missed = false;
+
+	uint64_t earliest = followed->map.looked;
+
+	/* The second pass is for a file that has taken the place of the first. */
+	for (int pass = 0; pass < 2; pass++) {
+		followed->map.looked = earliest;
+		if (perf_map_look(&followed->map, now_of(follower), is_final, &unread)) {
+			unread.to = read_new_lines(follower, search, &unread);
+			perf_map_mark_read(&followed->map, unread.to);
+			followed->newest = unread;
+		}
+		if (!perf_map_is_replaced(&followed->map))
+			break;
+		search_old_lines(follower, slot, turn);
+		perf_map_drop_file(&followed->map);
+		followed->newest = (struct map_span){ 0 };
+	}
+	follower->has_file[slot] = followed->map.fd >= 0;
+}
+
+static void let_go(struct jit_follower *follower, unsigned slot, struct writer_turn *turn)
+{
+	struct followed_map *followed = &follower->maps[slot];
+
+	if (!followed->map.pid)
+		return;
+	look(follower, slot, true, turn);
+	search_old_lines(follower, slot, turn);
+	if (follower->needed)
+		needed_names_drop(follower->needed, (int)slot);
+	perf_map_close(&followed->map);
+	if (followed->inherited.fd >= 0)
+		close(followed->inherited.fd);
+	followed->map.pid = 0;
+	follower->has_file[slot] = false;
+}
+
+/*
+ * A child runs its parent's code. A reader looks that up among the parent's names, but where only
+ * needed names are put, those lack what the parent does not run itself.
+ */
+static struct map_span inherit(const struct jit_follower *follower,
+			       const struct followed_map *parent, uint64_t time)
+{
+	struct perf_map map = parent->map;
+	struct map_span span = parent->inherited;
+	struct map_span unread;
+
+	/* This look is at a copy, so the parent's own next look finds the same lines. */
+	perf_map_look(&map, now_of(follower), true, &unread);
+	if (map.fd >= 0)
+		span = (struct map_span){ .fd = map.fd, .to = map.size };
+	if (span.fd >= 0 && (map.fd < 0 || map.fd == parent->map.fd))
+		span.fd = fcntl(span.fd, F_DUPFD_CLOEXEC, 0);
+	span.time = time;
+	return span;
+}
+
+static void follow(struct jit_follower *follower, const struct jit_message *message)
+{
+	struct followed_map *followed = &follower->maps[message->slot];
+
+	*followed = (struct followed_map){ .inherited.fd = -1 };
+	perf_map_open(&followed->map, (int)message->pid, message->time);
+	if (follower->needed && message->parent < MAX_JIT_PROCESSES &&
+	    follower->maps[message->parent].map.pid)
+		followed->inherited =
+			inherit(follower, &follower->maps[message->parent], message->time);
+}
+
+static void need_address(struct jit_follower *follower, const struct jit_message *message)
+{
+	struct followed_map *followed = &follower->maps[message->slot];
+	bool missed = message->time < followed->newest.time;
+
+	followed->missed |= missed;
+	needed_names_add(follower->needed, message->slot, message->address, message->time,
+			 missed ? followed->newest.from : followed->map.offset);
+}
+
+static void look_at_all(struct jit_follower *follower, bool searches, struct writer_turn *turn)
+{
+	uint64_t spent = 0;
+
+	for (unsigned slot = 0; slot < MAX_JIT_PROCESSES; slot++) {
+		if (!follower->maps[slot].map.pid)
+			continue;
+		look(follower, slot, false, turn);
+		if (!follower->needed || !needed_names_are_pending(follower->needed, slot))
+			continue;
+		if (!searches) {
+			turn_call_again(turn);
+			continue;
+		}
+
+		uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+		search_old_lines(follower, slot, turn);
+		spent += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+	}
+	if (spent)
+		follower->next_search = clock_now() + spent * SEARCH_PAUSE;
+}
+
+/* Addresses that are pending stay, if that leaves room for all that may come until the next reset.
+ */
+static void reset(struct jit_follower *follower, struct writer_turn *turn)
+{
+	for (int pass = 0; pass < 2; pass++) {
+		look_at_all(follower, pass > 0, turn);
+		needed_names_drop(follower->needed, -1);
+		if (follower->needed->count <= NEEDED_NAMES - JIT_ADDRESSES_PER_RESET)
+			break;
+	}
+}
+
+void jit_follower_receive(void *state, struct writer_turn *turn, const void *message)
+{
+	const struct jit_message *news = message;
+	struct jit_follower *follower = state;
+
+	switch (news->kind) {
+	case JIT_FOLLOW:
+		follow(follower, news);
+		break;
+	case JIT_SAMPLED:
+		follower->maps[news->slot].sampled = true;
+		break;
+	case JIT_ADDRESS:
+		need_address(follower, news);
+		break;
+	case JIT_GONE:
+		let_go(follower, news->slot, turn);
+		break;
+	case JIT_RESET:
+		reset(follower, turn);
+		break;
+	}
+}
+
+void jit_follower_forget(void *state, struct writer_turn *turn)
+{
+	struct jit_follower *follower = state;
+
+	if (follower->needed)
+		reset(follower, turn);
+	follower->whole_bytes = 0;
+}
+
+void jit_follower_supplement(void *state, struct writer_turn *turn)
+{
+	const struct turn_facts facts = turn_facts(turn);
+	struct jit_follower *follower = state;
+
+	for (unsigned slot = 0; facts.last && slot < MAX_JIT_PROCESSES; slot++)
+		let_go(follower, slot, turn);
+	look_at_all(follower, facts.hurried || clock_now() >= follower->next_search, turn);
+}

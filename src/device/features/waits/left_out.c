@@ -1,0 +1,4 @@
+/* Stands in for this folder in a build without it. */
+#include "device/features/waits/waits.h"
+
+FEATURE_LEFT_OUT(waits, LEFT_OUT_OPTION("locks", 0), LEFT_OUT_OPTION("off-cpu", 0));

@@ -1,0 +1,48 @@
+/*
+ * What a recording is to consist of. The core and the features fill it in together, on the main
+ * thread, before any memory is planned. While recording, the drain thread may read it.
+ */
+#ifndef DEVICE_RECORDER_EVENT_PLAN_H
+#define DEVICE_RECORDER_EVENT_PLAN_H
+
+#include "arch/arch.h"
+#include "device/kernel/event_clock.h"
+#include "device/kernel/events/event_open.h"
+#include "device/kernel/workload.h"
+#include "device/recorder/options.h"
+
+struct event_plan {
+	/* Given. */
+	const struct record_options *options;
+	const struct notifier *notifier;
+	const struct workload *workload; /* one with no pid when there is no COMMAND */
+	const struct arch *arch;	 /* the kernel's, where this build knows it */
+
+	/* A feature may change these in prepare(). */
+	struct target target;
+	uint64_t default_frequency; /* or 0 */
+	bool needs_no_samples;	    /* the default event is added only if an option is about it */
+	bool chooses_processes;	    /* of the target, only some processes are recorded */
+	bool scrubbed;		    /* the recording may hold no data of the program */
+	bool slow_link;		    /* few and large chunks matter more than fresh ones */
+
+	/*
+	 * Not 0 where the destination forgets what is old, so that there are checkpoints: the most
+	 * bytes of supplements between two of them. A feature then puts only what samples need.
+	 */
+	uint64_t supplement_limit;
+
+	/* A feature may change these until adjust_events() has returned. */
+	struct event_clock clock; /* its offset, also in start() */
+	uint64_t tick;		  /* the longest sleep when nothing happens, or 0 */
+	uint64_t segment_period;  /* or 0 */
+	uint64_t sample_ring;	  /* bytes for each CPU, or 0 to leave that to the budget */
+	uint64_t other_rings;	  /* bytes that features map for themselves */
+	bool prompt_metadata;	  /* each task or mapping record wakes the drain thread */
+
+	struct event_opener opener;
+	uint32_t tracking;	  /* the event that carries metadata, added after add_events() */
+	struct event_list events; /* last, since most of it is never touched */
+};
+
+#endif

@@ -1,0 +1,25 @@
+/* How the recorder divides its memory. docs/architecture.md has the plan at the defaults. */
+#ifndef DEVICE_RECORDER_MEMORY_PLAN_H
+#define DEVICE_RECORDER_MEMORY_PLAN_H
+
+#include "device/recorder/event_plan.h"
+
+struct memory_plan {
+	uint64_t budget;	/* all of it: the program, the rings and the arena */
+	uint64_t sample_ring;	/* for each CPU */
+	uint64_t metadata_ring; /* for each CPU */
+	size_t arena;
+	size_t encoder;
+};
+
+/* `tables` is what the arena holds besides the encoder, the writer and the writer's queue. */
+int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, size_t tables,
+		     struct error *err);
+
+/* Halves a ring after the kernel refused to lock them. Returns false when they cannot shrink. */
+bool memory_plan_shrink_rings(struct memory_plan *memory);
+
+/* Shrinks the events' stack dumps until a ring holds eight samples. Returns the largest. */
+size_t memory_plan_fit_dumps(const struct memory_plan *memory, struct event_plan *plan);
+
+#endif

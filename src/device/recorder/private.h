@@ -1,0 +1,114 @@
+/* The core's state, for the files of this folder alone. All of it is the drain thread's. */
+#ifndef DEVICE_RECORDER_PRIVATE_H
+#define DEVICE_RECORDER_PRIVATE_H
+
+#include <poll.h>
+
+#include "device/output/feed.h"
+#include "device/recorder/memory_plan.h"
+#include "device/recorder/recorder.h"
+
+#define NEVER UINT64_MAX
+
+/* The features that this recording uses. It does not change, so the writer thread reads it too. */
+struct active_features {
+	struct feature_use items[MAX_FEATURES];
+	size_t count;
+};
+
+/* Runs the statement that follows with `use` at each feature that has this hook. */
+#define FOR_EACH_FEATURE(use, features, hook)                                                      \
+	for (const struct feature_use *use = (features)->items;                                    \
+	     (use) < (features)->items + (features)->count; (use)++)                               \
+		if ((use)->feature->hook)
+
+/* When the drain thread next has something to do, on CLOCK_MONOTONIC. */
+struct drain_schedule {
+	uint64_t end; /* or NEVER */
+	uint64_t tick;
+	uint64_t flush; /* NEVER while there is nothing to write */
+	uint64_t round;
+	uint64_t segment;
+	uint64_t redescribe; /* the earliest, should the tasks be stale */
+	uint64_t puts;	     /* the feed's count when last seen */
+	unsigned rounds_owed;
+	bool rounds_held;
+	unsigned requests; /* signals that came and have not been acted on */
+};
+
+enum drain_phase {
+	PHASE_DESCRIBING, /* what was there before; only the tracking event runs */
+	PHASE_SAMPLING,
+	PHASE_ENDED, /* the events are disabled */
+};
+
+struct drain {
+	struct event_plan *plan;
+	struct workload *workload;
+	struct active_features features;
+	struct sample_layout *layouts; /* by event */
+	uint64_t named_user_registers;
+
+	struct perf_sampler *sampler;
+	struct sampler_client client;
+	struct feed feed;
+	struct writer *writer;
+	const struct destination *destination;
+	uint64_t size_limit; /* or 0 */
+	struct record_buffer *buffer;
+	struct sink sink;
+
+	struct pollfd *descriptors; /* the signals' is the first */
+	size_t descriptor_count;
+	size_t descriptor_capacity;
+
+	struct drain_schedule schedule;
+	enum drain_phase phase;
+	const char *end_reason; /* set once the phase is PHASE_ENDED */
+	uint64_t end_time;	/* on the events' clock */
+	uint64_t start_time;	/* likewise; 0 once a record's time has been checked against it */
+	uint64_t throttles;
+	uint32_t own_pid;
+	bool has_own_pids; /* see namespace_has_own_pids() */
+	bool busy;	   /* a record or a sample is passing through the features */
+	bool outsider;	   /* a process that is not recorded is being described */
+	bool sampled;	   /* the events have been enabled, if only for a moment */
+	bool tasks_stale;  /* their records were lost: read /proc again */
+};
+
+/* configure.c */
+
+/* Parses the events, chooses the features that are wanted, and adds the tracking event last. */
+int configure_events(struct drain *drain, const struct recorder_setup *setup, struct error *err);
+
+/* drain.c */
+
+/* Sets up the sampler's client and the sink. */
+void drain_connect(struct drain *drain);
+
+/* Shows a record to the features. Returns false if one of them cancels it. */
+bool drain_show_record(struct drain *drain, const struct perf_event_header *record);
+
+/* Puts a record that the features have seen, and waits for room if it must. */
+void drain_put_waiting(struct drain *drain, const struct perf_event_header *record);
+
+/* Takes what the rings hold. Returns false if a record had to stay there. */
+bool drain_empty_rings(struct drain *drain);
+
+/* loop.c */
+
+/* Starts the clock of --duration and the other schedules, and runs until the phase is ended. */
+void loop_run(struct drain *drain);
+
+/* machine.c */
+
+/*
+ * What no sample can be read without: the architecture and the events, and a clock reading. Each
+ * segment repeats it, but for a long list of events unless `all` is set.
+ */
+void describe_essentials(struct drain *drain, bool all);
+
+/* That, the machine, the run, and what the features describe. */
+void describe_recording(struct drain *drain);
+
+#endif
