@@ -3,6 +3,7 @@
 The rules, which docs/contributing.md explains:
 - The layers, and the folders of src/device, include only those below them.
 - A feature includes no other feature.
+- A private.h is included only from its own folder.
 - No folders with one parent include each other in a circle. A folder stands for everything below
   it, and the files directly in the parent count as one more folder.
 
@@ -51,8 +52,12 @@ def source_files() -> list[str]:
 
 
 def folders_of(path: str) -> Folders:
-    """The folders around a file, starting with its layer; none if it is in no layer."""
-    folders = ("cmd",) if path == "tool.c" else tuple(path.removeprefix("src/").split("/")[:-1])
+    """The folders around a file, starting with its layer; none if it is in no layer.
+
+    tool.c joins the commands, so it counts as a folder of its own beside theirs.
+    """
+    folders = ("cmd", "main") if path == "tool.c" \
+        else tuple(path.removeprefix("src/").split("/")[:-1])
     return folders if folders and folders[0] in LAYER_DEPTHS else ()
 
 
@@ -86,6 +91,8 @@ def objection(include: Include) -> str | None:
         return "write includes from the top of src/"
     if not include.target:
         return None
+    if Path(include.name).name == "private.h" and include.source != include.target:
+        return "that state is private to its folder"
     parent, source, target = parting(include)
     if not parent and LAYER_DEPTHS[target] <= LAYER_DEPTHS[source]:
         return f"{source} must not include {target}"

@@ -15,7 +15,7 @@
 
 #define SPACES " \t\r\n"
 
-struct source {
+struct probed_source {
 	const struct binary *binary;
 	struct search_paths paths;
 	struct module_set *modules;
@@ -25,7 +25,7 @@ struct source {
 	bool exact; /* an offset was given, so the place must not move */
 };
 
-static int source_open(struct source *source, const struct binary *binary,
+static int source_open(struct probed_source *source, const struct binary *binary,
 		       const struct text_list *debug_folders, struct error *err)
 {
 	const struct module_identity identity = { .kind = MODULE_FILE,
@@ -33,7 +33,7 @@ static int source_open(struct source *source, const struct binary *binary,
 						  .build_id = binary->build_id,
 						  .arch = binary->arch };
 
-	*source = (struct source){ .binary = binary, .paths.debug_folders = debug_folders };
+	*source = (struct probed_source){ .binary = binary, .paths.debug_folders = debug_folders };
 	source->modules = module_set_create(&source->paths, &command_notifier);
 	source->context.module = module_set_get(source->modules, &identity);
 	if (module_debug_info(source->context.module))
@@ -42,19 +42,19 @@ static int source_open(struct source *source, const struct binary *binary,
 		    binary->path);
 }
 
-static void source_close(struct source *source)
+static void source_close(struct probed_source *source)
 {
 	free(source->places.places.items);
 	module_set_destroy(source->modules);
 }
 
-static uint64_t linked_address(const struct source *source, const struct code_place *place)
+static uint64_t linked_address(const struct probed_source *source, const struct code_place *place)
 {
 	return place->address - debug_info_shift(module_debug_info(source->context.module));
 }
 
 /* `text` is FUNCTION[+OFFSET|:LINE][%return]. */
-static int find_places(struct source *source, const char *text, struct error *err)
+static int find_places(struct probed_source *source, const char *text, struct error *err)
 {
 	struct debug_info *info = module_debug_info(source->context.module);
 	char name[SYMBOL_SIZE];
@@ -101,7 +101,7 @@ static int find_places(struct source *source, const char *text, struct error *er
 }
 
 /* [NAME=]C-EXPRESSION[:TYPE]. After a failure, `fetch` has what is known of the name. */
-static int translate(struct source *source, struct code_place *place, const char *word,
+static int translate(struct probed_source *source, struct code_place *place, const char *word,
 		     struct c_fetch *fetch, struct error *err)
 {
 	size_t name = identifier_length(word);
@@ -121,7 +121,7 @@ static int translate(struct source *source, struct code_place *place, const char
 }
 
 /* Unoptimized code has its variables in the frame, which its entry has yet to make. */
-static void pass_prologue_if_needed(struct source *source, struct code_place *place,
+static void pass_prologue_if_needed(struct probed_source *source, struct code_place *place,
 				    char *const *words)
 {
 	struct c_fetch fetch = { 0 };
@@ -156,8 +156,9 @@ static void choose_name(struct values_job *job, size_t index, const char *wanted
 	}
 }
 
-static int translate_value(struct source *source, struct code_place *place, struct values_job *job,
-			   size_t index, char *out, size_t size, struct error *err)
+static int translate_value(struct probed_source *source, struct code_place *place,
+			   struct values_job *job, size_t index, char *out, size_t size,
+			   struct error *err)
 {
 	const char *word = job->words[index];
 	struct c_fetch fetch;
@@ -200,8 +201,8 @@ static void name_missing_values(const struct values_job *job, struct probe_site 
 	site->fetches = heap_text(text);
 }
 
-static int add_sites(struct source *source, const struct user_entry *entry, struct site_list *sites,
-		     struct error *err)
+static int add_sites(struct probed_source *source, const struct user_entry *entry,
+		     struct site_list *sites, struct error *err)
 {
 	struct values_job job = { 0 };
 	char *rest = entry->values;
@@ -236,7 +237,7 @@ int probe_sites_from_source(const struct binary *binary, const struct user_entry
 			    struct error *err)
 {
 	const struct probe_site model = { .name = entry->name, .fetches = entry->values };
-	struct source source;
+	struct probed_source source;
 	struct error other;
 
 	if (!entry->needs_source &&
@@ -254,7 +255,7 @@ int probe_sites_from_source(const struct binary *binary, const struct user_entry
 	return failure ? -1 : 0;
 }
 
-static void say_where_it_holds(const struct source *source, const struct code_place *place)
+static void say_where_it_holds(const struct probed_source *source, const struct code_place *place)
 {
 	struct site_list sites = { 0 };
 
@@ -268,7 +269,7 @@ static void say_where_it_holds(const struct source *source, const struct code_pl
 	site_list_free(&sites);
 }
 
-static int print_fetches(struct source *source, char *const *expressions, struct error *err)
+static int print_fetches(struct probed_source *source, char *const *expressions, struct error *err)
 {
 	struct code_place *place = source->places.places.items;
 	struct printer out;
@@ -320,7 +321,7 @@ int probe_resolve(char *target, char *const *expressions, const struct text_list
 {
 	char *colon = strchr(text_base_name(target), ':');
 	char prefix[PATH_SIZE + 1];
-	struct source source;
+	struct probed_source source;
 	struct binary binary;
 
 	if (colon)

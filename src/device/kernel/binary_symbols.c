@@ -5,7 +5,7 @@
 #include "device/kernel/binary.h"
 
 /* Goes through the defined symbols of every table of a binary, then those of its debug file. */
-struct walk {
+struct symbol_walk {
 	const struct binary *binary;
 	const struct elf_file *file;
 	unsigned next_section;
@@ -17,7 +17,7 @@ struct walk {
 	uint8_t buffer[128 * 48]; /* whole entries of either size */
 };
 
-static bool next_table(struct walk *walk)
+static bool next_table(struct symbol_walk *walk)
 {
 	for (;;) {
 		if (!elf_file_section(walk->file, walk->next_section++, &walk->table)) {
@@ -32,7 +32,7 @@ static bool next_table(struct walk *walk)
 	}
 }
 
-static bool next_piece(struct walk *walk)
+static bool next_piece(struct symbol_walk *walk)
 {
 	for (;;) {
 		size_t size = min_u64(walk->table.size, sizeof(walk->buffer));
@@ -48,7 +48,7 @@ static bool next_piece(struct walk *walk)
 	}
 }
 
-static bool next_symbol(struct walk *walk, bool functions)
+static bool next_symbol(struct symbol_walk *walk, bool functions)
 {
 	while (walk->piece.left || next_piece(walk)) {
 		struct binary_symbol *symbol = &walk->symbol;
@@ -75,7 +75,7 @@ static bool next_symbol(struct walk *walk, bool functions)
 }
 
 /* Leaves out the version that some names have after an '@'. */
-static void read_name(const struct walk *walk, char *name, size_t size)
+static void read_name(const struct symbol_walk *walk, char *name, size_t size)
 {
 	ssize_t length =
 		file_read_at(walk->file->fd, name, size - 1, walk->names.offset + walk->name);
@@ -87,7 +87,7 @@ static void read_name(const struct walk *walk, char *name, size_t size)
 size_t binary_find_symbols(const struct binary *binary, const char *name, bool functions,
 			   struct binary_symbol *found, size_t most)
 {
-	struct walk walk = { .binary = binary, .file = &binary->elf };
+	struct symbol_walk walk = { .binary = binary, .file = &binary->elf };
 	char other[SYMBOL_SIZE];
 	size_t count = 0;
 
@@ -106,7 +106,7 @@ size_t binary_find_symbols(const struct binary *binary, const char *name, bool f
 bool binary_function_at(const struct binary *binary, uint64_t address, struct binary_symbol *found,
 			char *name, size_t size)
 {
-	struct walk walk = { .binary = binary, .file = &binary->elf };
+	struct symbol_walk walk = { .binary = binary, .file = &binary->elf };
 	uint64_t thumb_bit = ~binary->arch->code_address_mask & 1;
 
 	while (next_symbol(&walk, true)) {

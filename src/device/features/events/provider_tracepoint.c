@@ -7,17 +7,17 @@
 #include "device/kernel/events/provider_generic.h"
 #include "device/kernel/names.h"
 
-struct walk {
+struct tracepoint_walk {
 	int tracefs;
 	const char *systems;
 	const char *names;
 	/* A result below 0 ends the walk. */
-	int (*found)(struct walk *walk, const char *system, const char *name);
+	int (*found)(struct tracepoint_walk *walk, const char *system, const char *name);
 	void *context;
 	struct error *err;
 };
 
-static int walk_system(struct walk *walk, const char *system)
+static int walk_system(struct tracepoint_walk *walk, const char *system)
 {
 	struct folder_reader reader;
 	char path[EVENT_NAME_SIZE];
@@ -35,7 +35,7 @@ static int walk_system(struct walk *walk, const char *system)
 	return result;
 }
 
-static int walk_systems(struct walk *walk)
+static int walk_systems(struct tracepoint_walk *walk)
 {
 	struct folder_reader reader;
 	int result = 0;
@@ -52,7 +52,7 @@ static int walk_systems(struct walk *walk)
 	return result;
 }
 
-static int add_tracepoint(struct walk *walk, const char *system, const char *name)
+static int add_tracepoint(struct tracepoint_walk *walk, const char *system, const char *name)
 {
 	char path[EVENT_NAME_SIZE];
 
@@ -90,7 +90,7 @@ static int tracepoint_parse(const struct event_request *request, struct error *e
 
 	text_copy(text, sizeof(text), request->name);
 
-	struct walk walk = { .found = add_tracepoint, .context = list, .err = err };
+	struct tracepoint_walk walk = { .found = add_tracepoint, .context = list, .err = err };
 
 	walk.systems = strsep(&rest, ":");
 	walk.names = strsep(&rest, ":");
@@ -106,7 +106,7 @@ static int tracepoint_parse(const struct event_request *request, struct error *e
 	return walk_systems(&walk) < 0 ? -1 : list->count > first;
 }
 
-static int visit_tracepoint(struct walk *walk, const char *system, const char *name)
+static int visit_tracepoint(struct tracepoint_walk *walk, const char *system, const char *name)
 {
 	struct event_visitor *visitor = walk->context;
 	char text[EVENT_NAME_SIZE];
@@ -119,7 +119,7 @@ static int visit_tracepoint(struct walk *walk, const char *system, const char *n
 static void tracepoint_list(struct event_visitor *visitor)
 {
 	struct error err;
-	struct walk walk = {
+	struct tracepoint_walk walk = {
 		event_list_tracefs(visitor->list, &err), "*", "*", visit_tracepoint, visitor, &err
 	};
 

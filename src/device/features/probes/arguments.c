@@ -7,15 +7,15 @@
 #define LONGEST_ARRAY 64    /* MAX_ARRAY_LEN */
 #define STRING_FIELD_SIZE 4
 
-struct writer {
+struct arguments_writer {
 	struct probe_arguments *arguments;
 	const struct fetch_plan *plan;
 	unsigned offset;
 };
 
 /* The first `depth` reads of a fetch, the last of them `further` on. */
-static void print_operand(const struct writer *writer, const struct fetch *fetch, unsigned depth,
-			  unsigned further, char *out)
+static void print_operand(const struct arguments_writer *writer, const struct fetch *fetch,
+			  unsigned depth, unsigned further, char *out)
 {
 	const struct arch *arch = writer->plan->arch;
 	long long offset = depth ? (long long)fetch->offsets[depth - 1] + further : 0;
@@ -38,8 +38,9 @@ static void print_operand(const struct writer *writer, const struct fetch *fetch
 }
 
 /* `name` may be NULL. Returns the argument's offset. */
-static uint16_t add_argument(struct writer *writer, const char *name, const struct fetch *fetch,
-			     unsigned depth, unsigned further, const char *type, unsigned size)
+static uint16_t add_argument(struct arguments_writer *writer, const char *name,
+			     const struct fetch *fetch, unsigned depth, unsigned further,
+			     const char *type, unsigned size)
 {
 	struct probe_arguments *arguments = writer->arguments;
 	char operand[SYMBOL_SIZE / 4], spare[16];
@@ -54,7 +55,7 @@ static uint16_t add_argument(struct writer *writer, const char *name, const stru
 	return (uint16_t)(writer->offset - size);
 }
 
-static enum fetch_source source_of(const struct writer *writer, const struct fetch *fetch)
+static enum fetch_source source_of(const struct arguments_writer *writer, const struct fetch *fetch)
 {
 	const struct fetch_plan *plan = writer->plan;
 	char operand[SYMBOL_SIZE / 4];
@@ -83,7 +84,7 @@ static const char *kernel_name(const struct fetch_plan *plan, const struct fetch
 	return fetch->item.name;
 }
 
-static void add_value(struct writer *writer, struct fetch *fetch)
+static void add_value(struct arguments_writer *writer, struct fetch *fetch)
 {
 	struct fetch_item *item = &fetch->item;
 	const char *name = kernel_name(writer->plan, fetch);
@@ -107,7 +108,7 @@ static void add_value(struct writer *writer, struct fetch *fetch)
 }
 
 /* The last byte of a number or a pointer is mostly 0, which makes its witness an empty string. */
-static void add_witnesses(struct writer *writer, struct fetch *fetch)
+static void add_witnesses(struct arguments_writer *writer, struct fetch *fetch)
 {
 	struct fetch_item *item = &fetch->item;
 
@@ -133,7 +134,7 @@ static void add_witnesses(struct writer *writer, struct fetch *fetch)
 void probe_arguments_write(struct probe_arguments *arguments, struct fetch_plan *plan,
 			   unsigned start)
 {
-	struct writer writer = { arguments, plan, start };
+	struct arguments_writer writer = { arguments, plan, start };
 	struct fetch *end = plan->items + plan->count;
 
 	arguments->length = 0;

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "device/kernel/events/event_provider.h"
 
-struct parser {
+struct event_parser {
 	struct event_request request;
 	const char *next;
 };
@@ -97,7 +97,7 @@ static int finish_event(struct event_spec *spec, const struct event_request *req
 	return *modifiers ? event_apply_modifiers(spec, modifiers, err) : 0;
 }
 
-static int parse_event(struct parser *parser, struct error *err)
+static int parse_event(struct event_parser *parser, struct error *err)
 {
 	const char *start = parser->next + strspn(parser->next, " \t");
 	const struct event_provider *only =
@@ -170,7 +170,7 @@ static void choose_leaders(const struct event_request *request, size_t first)
 	}
 }
 
-static int parse_group(struct parser *parser, struct error *err)
+static int parse_group(struct event_parser *parser, struct error *err)
 {
 	struct event_list *list = parser->request.list;
 	size_t first = list->count;
@@ -202,7 +202,7 @@ int event_list_parse_with_fetches(struct event_list *list, const char *text,
 				  const char *const *fetches, size_t fetch_count,
 				  const struct notifier *notifier, struct error *err)
 {
-	struct parser parser = { { list, NULL, NULL, fetches, fetch_count, notifier }, text };
+	struct event_parser parser = { { list, NULL, NULL, fetches, fetch_count, notifier }, text };
 
 	for (;; parser.next++) {
 		const char *brace = parser.next + strcspn(parser.next, "{,:/");

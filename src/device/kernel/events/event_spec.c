@@ -78,7 +78,7 @@ void event_providers_list(struct event_visitor *visitor)
 	}
 }
 
-struct name_search {
+struct suggestion_search {
 	struct event_visitor visitor;
 	struct suggestion suggestion;
 };
@@ -86,7 +86,7 @@ struct name_search {
 /* A name also counts without its system or PMU: "sched_switch" suggests "sched:sched_switch". */
 static void offer_name(struct event_visitor *visitor, const char *name, const char *kind)
 {
-	struct suggestion *suggestion = &((struct name_search *)visitor)->suggestion;
+	struct suggestion *suggestion = &((struct suggestion_search *)visitor)->suggestion;
 	const char *separator = strpbrk(name, ":/");
 	unsigned before = suggestion->best[0] ? suggestion->distance : UINT32_MAX;
 	char part[EVENT_NAME_SIZE];
@@ -105,7 +105,7 @@ static void offer_name(struct event_visitor *visitor, const char *name, const ch
 int event_fail_unknown(struct event_list *events, void (*list)(struct event_visitor *visitor),
 		       const char *what, const char *typed, struct error *err)
 {
-	struct name_search search = { { offer_name, events, NULL }, { .typed = typed } };
+	struct suggestion_search search = { { offer_name, events, NULL }, { .typed = typed } };
 
 	list(&search.visitor);
 	error_set(err, 0, true, "unknown %s '%s'\n", what, typed);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* After a problem it reads on from an empty text, so that the caller checks once. */
-struct parser {
+struct fetch_parser {
 	const char *next;
 	const struct arch *arch;
 	struct fetch *fetch;
@@ -15,7 +15,7 @@ struct parser {
 	const char *fault;
 };
 
-static void refuse(struct parser *parser, const char *at, const char *problem)
+static void refuse(struct fetch_parser *parser, const char *at, const char *problem)
 {
 	if (!parser->problem) {
 		parser->problem = problem;
@@ -24,7 +24,7 @@ static void refuse(struct parser *parser, const char *at, const char *problem)
 	parser->next = "";
 }
 
-static bool take(struct parser *parser, const char *word)
+static bool take(struct fetch_parser *parser, const char *word)
 {
 	const char *rest = text_after(parser->next, word);
 
@@ -33,13 +33,13 @@ static bool take(struct parser *parser, const char *word)
 	return rest;
 }
 
-static void expect(struct parser *parser, const char *word, const char *problem)
+static void expect(struct fetch_parser *parser, const char *word, const char *problem)
 {
 	if (!take(parser, word))
 		refuse(parser, parser->next, problem);
 }
 
-static uint64_t take_number(struct parser *parser, uint64_t least, uint64_t most)
+static uint64_t take_number(struct fetch_parser *parser, uint64_t least, uint64_t most)
 {
 	const char *start = parser->next;
 	char *end;
@@ -56,12 +56,12 @@ static uint64_t take_number(struct parser *parser, uint64_t least, uint64_t most
 	return parser->problem ? least : number;
 }
 
-static bool has_offset(const struct parser *parser)
+static bool has_offset(const struct fetch_parser *parser)
 {
 	return (*parser->next == '+' && parser->next[1] != '%') || *parser->next == '-';
 }
 
-static int32_t take_offset(struct parser *parser)
+static int32_t take_offset(struct fetch_parser *parser)
 {
 	bool negative = *parser->next++ == '-';
 	int32_t size = (int32_t)take_number(parser, 0, INT32_MAX / 2);
@@ -69,7 +69,7 @@ static int32_t take_offset(struct parser *parser)
 	return negative ? -size : size;
 }
 
-static struct arch_register_part take_register(struct parser *parser)
+static struct arch_register_part take_register(struct fetch_parser *parser)
 {
 	struct arch_register_part part = { 0 };
 	size_t length = identifier_length(parser->next);
@@ -86,7 +86,7 @@ static struct arch_register_part take_register(struct parser *parser)
 	return part;
 }
 
-static void take_global(struct parser *parser, struct fetch_global *global)
+static void take_global(struct fetch_parser *parser, struct fetch_global *global)
 {
 	const char *slash = strrchr(parser->next, '/');
 	const char *colon = slash ? strchr(slash, ':') : NULL;
@@ -110,7 +110,7 @@ static void take_global(struct parser *parser, struct fetch_global *global)
 }
 
 /* Returns the part of a register that it names, if it does. */
-static struct arch_register_part take_root(struct parser *parser, struct fetch_global *global)
+static struct arch_register_part take_root(struct fetch_parser *parser, struct fetch_global *global)
 {
 	struct fetch *fetch = parser->fetch;
 	struct arch_register_part part = { .size = parser->arch->word_size };
@@ -141,7 +141,7 @@ static struct arch_register_part take_root(struct parser *parser, struct fetch_g
 	return part;
 }
 
-static void take_bits(struct parser *parser, const char *type)
+static void take_bits(struct fetch_parser *parser, const char *type)
 {
 	uint64_t bits = take_number(parser, 0, UINT64_MAX);
 
@@ -151,7 +151,7 @@ static void take_bits(struct parser *parser, const char *type)
 }
 
 /* As the kernel's bWIDTH@SHIFT/BITS; with an s before it, it is signed. */
-static void take_bit_field(struct parser *parser, const char *type)
+static void take_bit_field(struct fetch_parser *parser, const char *type)
 {
 	struct fetch_item *item = &parser->fetch->item;
 
@@ -164,7 +164,7 @@ static void take_bit_field(struct parser *parser, const char *type)
 		refuse(parser, type, "this number is out of range");
 }
 
-static void take_type(struct parser *parser)
+static void take_type(struct fetch_parser *parser)
 {
 	static const char letters[] = "xus"; /* by enum fetch_kind */
 	struct fetch_item *item = &parser->fetch->item;
@@ -191,7 +191,7 @@ static void take_type(struct parser *parser)
 		refuse(parser, type, "this type needs memory: write +0(EXPR)");
 }
 
-static void take_expression(struct parser *parser, struct fetch_global *global)
+static void take_expression(struct fetch_parser *parser, struct fetch_global *global)
 {
 	struct fetch *fetch = parser->fetch;
 	int32_t offsets[FETCH_MAX_DEPTH];
@@ -223,7 +223,9 @@ static void take_expression(struct parser *parser, struct fetch_global *global)
 int fetch_parse(const char *text, const struct arch *arch, struct fetch *fetch,
 		struct fetch_global *global, struct error *err)
 {
-	struct parser parser = { .next = text + strspn(text, " \t"), .arch = arch, .fetch = fetch };
+	struct fetch_parser parser = { .next = text + strspn(text, " \t"),
+				       .arch = arch,
+				       .fetch = fetch };
 	size_t length = identifier_length(parser.next);
 
 	*fetch = (struct fetch){ 0 };
