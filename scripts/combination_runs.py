@@ -30,6 +30,7 @@ TIME_LIMIT = 120  # seconds for a run that takes about one
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 REFUSALS = (1, 2, 125)
 LATE_REFUSAL = "the ring is too small"  # only samples can show that
+NO_WINDOW = "holds no whole window"
 TRACING = {"--syscalls", "--locks", "--off-cpu"}
 CLOSING_LINE = re.compile(r"^perflet: (\d+) samples, (\d+) lost, (\d+) bytes", re.M)
 REPORT = re.compile(r"^.*(Sanitizer|runtime error).*$", re.M)
@@ -50,6 +51,10 @@ READERS = {
 
 class Mismatch(Exception):
     pass
+
+
+class NoWindow(Exception):
+    """A ring that is small for its events, as its reader has said."""
 
 
 @dataclass(frozen=True)
@@ -157,6 +162,8 @@ class Judge:
         result = subprocess.run(
             [self.reader, *arguments], cwd=self.folder, capture_output=True, timeout=TIME_LIMIT,
             env=SANITIZER_OPTIONS | os.environ | {"PERFLET_RUN_DIR": str(self.folder / "run")})
+        if NO_WINDOW.encode() in result.stderr and self.counters("run/k/counters")["wraps"]:
+            raise NoWindow
         expect(result.returncode == 0, f"`{' '.join(arguments)}` ended with {result.returncode}: "
                + result.stderr.decode(errors="replace")[:3000])
         return [json.loads(line) for line in result.stdout.splitlines()]
@@ -202,17 +209,19 @@ class Judge:
     def check_keep(self, said: Sequence[int]) -> int:
         counters = self.counters("run/k/counters")
         stated = [counters["samples"], counters["lost"]]
+        if "--kernel" not in self.made.options:
+            # The ring's bytes include a header for each entry.
+            expect(stated == list(said[:2]) and said[2] <= counters["bytes"],
+                   f"it said {list(said)} for samples, lost and bytes, and counted {counters}")
         window = self.read_back("keep:k")
         found = [window["samples"], window["lost"]]
-        if "--kernel" not in self.made.options:
-            expect(stated == list(said[:2]), f"it said {list(said)}, and counted {counters}")
         expect(found[0] <= stated[0] if counters["wraps"] else found == stated,
                f"it counted {counters}, and the window has {found} samples and lost")
         snapshots = [*self.folder.glob("run/k/k.*.data"), *self.folder.glob("snapshots/*")]
         expect(len(snapshots) == counters["snapshots"], f"{counters}, and there are {snapshots}")
         for path in sorted(snapshots)[:2]:
             expect(self.read_back(str(path))["samples"] <= stated[0], f"{path} has too many")
-        if "read" in self.made.reads:
+        if "read" in self.made.reads and NO_WINDOW not in self.text("reader"):
             expect(self.read_back("during")["samples"] <= stated[0], "a read has too many samples")
         if "follow" in self.made.reads:
             followed = self.read_back("followed")
@@ -243,6 +252,8 @@ class Judge:
     def outcome(self) -> Outcome:
         try:
             return self.check()
+        except NoWindow:
+            return Outcome(self.made)
         except (Mismatch, subprocess.TimeoutExpired) as mismatch:
             return Outcome(self.made, failure=f"{mismatch}\n{self.text('follower')}".strip())
 
