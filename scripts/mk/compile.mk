@@ -13,8 +13,8 @@ HOT_SOURCES := $(patsubst %,src/format/codec/%.c,range_coder shadow values words
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
-	$(if $(filter src/host/% src/cmd/host/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
-	$(if $(filter src/base/compact/% src/base/static/%,$1),-fno-builtin -fno-lto) \
+	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
+	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto) \
 	$(if $(filter $(HOT_SOURCES),$1),$(if $(STRIPPED),$(COMPACT_SPEED)))
 
 # $(call remember,TEXT) is a recipe that rewrites its target only when the text is new.
@@ -50,7 +50,7 @@ $(SYSCALL_TABLES): $(WORK)/generated/syscalls_%.h: scripts/mk/syscalls.sh $(WORK
 	$(call say,GEN,$@) $< $(CC) $(if $(filter $*,$(ARCH)),$(TARGET_FLAGS),$(call as_partner,$*)) >$@ \
 		$(if $(filter-out $(ARCH),$*),|| $(NO_PARTNER_HEADERS))
 
-$(call objects_of,$(HOST_SOURCES)): $(HOST_READY)
+$(call objects_of,$(HOST_SOURCES) $(filter src/base/static/%,$(SOURCES))): $(HOST_READY)
 $(WORK)/%.o: %.c $(WORK)/flags $(WORK)/toolchain $(CORE_READY) | $(GENERATED)
 	@mkdir -p $(@D)
 	$(call say,CC,$<) $(COMPILER) $(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \

@@ -68,6 +68,7 @@ endif
 
 ifeq ($(FLAVOUR),)
 MUSL := 1
+FAST_HEAP := $(if $(MODE),,1)
 TARGET_FLAGS += -fno-pie -fno-stack-protector
 endif
 

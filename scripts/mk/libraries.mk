@@ -10,8 +10,10 @@ LIBC := $(if $(MUSL),musl)
 CORE_LIBRARIES := $(LIBC)
 ifeq ($(HOST_MODE),1)
 UNWINDERS := $(foreach a,$(ARCHITECTURES),libunwind.$($a.libunwind))
-HOST_LIBRARIES := elfutils zlib zstd libdeflate liblzma $(UNWINDERS) libiberty libtraceevent libipt
-HOST_LINK := $(HOST_LIBRARIES:%=$(VENDOR)/%/lib/*.a)
+HOST_LIBRARIES := elfutils zlib zstd libdeflate liblzma $(UNWINDERS) libiberty libtraceevent libipt \
+	$(if $(FAST_HEAP),mimalloc)
+HOST_LINK := $(HOST_LIBRARIES:%=$(VENDOR)/%/lib/*.a) \
+	$(if $(FAST_HEAP),$(addprefix -Xlinker --wrap=,malloc calloc realloc free))
 endif
 
 COMPILER := $(if $(MUSL),$(VENDOR)/musl/bin/musl-gcc,$(CC))

@@ -13,7 +13,7 @@ DESCRIBED_ARCHITECTURES := $(if $(MODE),$(RECORDED_ARCHITECTURES),$(ARCHITECTURE
 
 CORE_SOURCES := $(sort $(wildcard arch/*.c $(DESCRIBED_ARCHITECTURES:%=arch/%/*.c))) \
 	$(call below,arch/$(ARCH)/native) \
-	$(filter-out $(if $(STRIPPED),,src/base/compact/%) $(if $(MUSL),,src/base/static/%),\
+	$(filter-out $(if $(STRIPPED),,src/base/compact/%) $(if $(FAST_HEAP),,src/base/static/%),\
 		$(call for_this_build,$(call below,src/base src/format src/elf src/read src/device)))
 COMMAND_SOURCES := tool.c $(call for_this_build,\
 	$(filter-out src/cmd/host/%,$(call below,src/cmd)))

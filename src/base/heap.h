@@ -14,7 +14,10 @@ __attribute__((returns_nonnull)) void *heap_resize(void *memory, size_t count, s
 __attribute__((returns_nonnull)) void *heap_copy(const void *data, size_t size);
 __attribute__((returns_nonnull)) char *heap_text(const char *text);
 
-/* From now on the heap grows by huge pages. Only static builds have this function. */
+/*
+ * Makes the calling thread's allocations faster from now on, for some megabytes more of memory.
+ * Only full static builds have this function; see static/fast_heap.c.
+ */
 OPTIONAL void heap_prefer_speed(void);
 
 #define HEAP_NEW(type) ((type *)heap_zeroed(1, sizeof(type)))

@@ -1,4 +1,4 @@
-/* The small stand-ins of static builds, against the C library that this test is linked with. */
+/* The small stand-ins of device builds, against the C library that this test is linked with. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -9,10 +9,6 @@
 #include <cmocka.h>
 
 int compact_vsnprintf(char *text, size_t size, const char *format, va_list arguments);
-void *compact_malloc(size_t size);
-void *compact_calloc(size_t count, size_t size);
-void *compact_realloc(void *memory, size_t size);
-void compact_free(void *memory);
 void compact_qsort(void *items, size_t count, size_t size, int (*)(const void *, const void *));
 void *compact_memmem(const void *text, size_t size, const void *part, size_t part_size);
 char *compact_strstr(const char *text, const char *part);
@@ -20,17 +16,12 @@ char *compact_strstr(const char *text, const char *part);
 #undef vsnprintf
 #undef strstr
 #define vsnprintf compact_vsnprintf
-#define malloc compact_malloc
-#define calloc compact_calloc
-#define realloc compact_realloc
-#define free compact_free
 #define qsort compact_qsort
 #define memmem compact_memmem
 #define strstr compact_strstr
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "base/compact/format.c"
 #include "base/compact/search.c"
-#include "base/static/malloc.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 #undef vsnprintf
 #undef qsort
@@ -111,45 +102,12 @@ static void test_searches_as_the_library_does(void **state)
 	}
 }
 
-static void test_blocks_are_aligned_cleared_and_apart(void **state)
-{
-	struct {
-		uint8_t *data;
-		size_t size;
-	} blocks[64] = { 0 };
-	uint64_t random = 3;
-
-	(void)state;
-	for (size_t step = 0; step < 5000; step++) {
-		uint8_t index = (uint8_t)(step * 37 % COUNT_OF(blocks));
-		size_t size = next_random(&random) % (step % 7 ? 300 : step % 77 ? 70000 : 700000);
-		uint8_t *data = blocks[index].data;
-		size_t kept = step % 3 ? min_u64(size, blocks[index].size) : 0;
-
-		if (step == 2500)
-			heap_prefer_speed();
-		if (step % 3) {
-			data = compact_realloc(data, size);
-		} else {
-			compact_free(data);
-			data = compact_calloc(size, 1);
-		}
-		assert_int_equal((uintptr_t)data % 16, 0);
-		for (size_t i = 0; i < (step % 3 ? kept : size); i++)
-			assert_int_equal(data[i], step % 3 ? index : 0);
-		blocks[index].data = memset(data, index, size);
-		blocks[index].size = size;
-	}
-	assert_null(compact_calloc(SIZE_MAX / 2, 4));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_formats_as_the_library_does),
 		cmocka_unit_test(test_sorts_as_the_library_does),
 		cmocka_unit_test(test_searches_as_the_library_does),
-		cmocka_unit_test(test_blocks_are_aligned_cleared_and_apart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
