@@ -59,8 +59,9 @@ static bool leaves_enough_space(int fd, size_t size)
 static int fail_to_write(const struct file_destination *file, int number, struct error *err)
 {
 	return fail_errno(err, number, "cannot write %s\n%s", file->path,
-			  number == ENOSPC ? "free some space, or choose another place with -o"
-					   : "choose another place with -o");
+			  number == ENOSPC   ? "free some space, or choose another place with -o"
+			  : number == EMFILE ? "raise the limit: ulimit -n"
+					     : "choose another place with -o");
 }
 
 /* It is tried once: a recording that ended for want of its name must not replace another. */

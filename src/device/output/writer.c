@@ -79,7 +79,8 @@ static int write_counted(struct chunk_sink *sink, struct bytes chunk, struct err
 	size_t size = destination->armored ? armor_size(chunk.size) : chunk.size;
 
 	if (size > writer->gauges.room && !destination->ending)
-		return fail_errno(err, EFBIG, "the recording has reached its size limit");
+		return fail_errno(err, EFBIG,
+				  "the recording has reached its size limit\nraise --max-size");
 	if (destination->armored ? armor_write(&writer->armor, chunk, &destination->chunks, err) < 0
 				 : destination->chunks.write(&destination->chunks, chunk, err) < 0)
 		return -1;

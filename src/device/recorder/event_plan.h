@@ -37,8 +37,10 @@ struct event_plan {
 	uint64_t tick;		  /* the longest sleep when nothing happens, or 0 */
 	uint64_t segment_period;  /* or 0 */
 	uint64_t sample_ring;	  /* bytes for each CPU, or 0 to leave that to the budget */
-	uint64_t other_rings;	  /* bytes that features map for themselves */
-	bool prompt_metadata;	  /* each task or mapping record wakes the drain thread */
+	uint64_t longest_pass; /* the most bytes that a ring gathers before it wakes the thread, or
+				  0 */
+	uint64_t other_rings;  /* bytes that features map for themselves */
+	bool prompt_metadata;  /* each task or mapping record wakes the drain thread */
 
 	struct event_opener opener;
 	uint32_t tracking;	  /* the event that carries metadata, added after add_events() */

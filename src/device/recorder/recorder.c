@@ -118,11 +118,12 @@ static int map_rings(struct drain *drain, struct memory_plan *memory, struct err
 	uint64_t planned = memory->sample_ring;
 	size_t count;
 
-	while (perf_sampler_map_rings(
-		       drain->sampler,
-		       &(struct perf_ring_plan){ memory->sample_ring, memory->metadata_ring,
-						 plan->clock.id, plan->prompt_metadata },
-		       err) < 0) {
+	while (perf_sampler_map_rings(drain->sampler,
+				      &(struct perf_ring_plan){ memory->sample_ring,
+								memory->metadata_ring,
+								plan->longest_pass, plan->clock.id,
+								plan->prompt_metadata },
+				      err) < 0) {
 		if ((err->number != EPERM && err->number != ENOMEM) ||
 		    !memory_plan_shrink_rings(memory))
 			return -1;

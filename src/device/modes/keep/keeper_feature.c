@@ -51,6 +51,8 @@ static int prepare(void *settings, struct event_plan *plan, struct error *err)
 		plan->default_frequency = KEPT_FREQUENCY;
 	plan->tick = IDLE_TICK;
 	plan->segment_period = SEGMENT_PERIOD;
+	/* Checkpoints come between passes, so one pass must not fill much of the kept ring. */
+	plan->longest_pass = keeper->options.size / 4;
 	plan->supplement_limit = keeper->options.size / SUPPLEMENT_SHARE;
 	return 0;
 }

@@ -46,6 +46,13 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 	counter.fd = event_open(setup->opener, spec, &place, err);
 	if (counter.fd < 0)
 		return -1;
+	if (sampler->rings_have_clock && !spec->attr.use_clockid) {
+		close(counter.fd);
+		return fail_usage(err,
+				  "the kernel cannot time %s by that clock\nleave out -k, or "
+				  "choose monotonic_raw",
+				  spec->name);
+	}
 	if ((!spec->held_back && ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0) ||
 	    !perf_sampler_adopt(sampler, counter)) {
 		/* A thread that exits takes its event along. */

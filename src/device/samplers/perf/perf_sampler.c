@@ -1,4 +1,5 @@
 /* The sampler's memory and its rings. */
+#include "device/kernel/events/event_steps.h"
 #include "device/samplers/perf/private.h"
 
 #define SPARE_THREADS 48
@@ -73,9 +74,12 @@ static void close_rings(struct perf_sampler *sampler)
 static uint64_t watermark(const struct perf_sampler *sampler, const struct perf_ring_plan *plan,
 			  bool metadata)
 {
-	if (metadata)
-		return plan->prompt_metadata ? 1 : plan->metadata_size / 4;
-	return plan->sample_size / (sampler->setup.events->has_probes ? 8 : 4);
+	uint64_t usual = metadata ? plan->metadata_size / 4
+				  : plan->sample_size / (sampler->setup.events->has_probes ? 8 : 4);
+
+	if (metadata && plan->prompt_metadata)
+		return 1;
+	return plan->highest_watermark ? min_u64(usual, plan->highest_watermark) : usual;
 }
 
 /* A CPU that is offline gets its rings too, for when it comes. */
@@ -104,6 +108,12 @@ int perf_sampler_map_rings(struct perf_sampler *sampler, const struct perf_ring_
 			}
 		}
 	}
+
+	struct event_opener *opener = sampler->setup.opener;
+
+	sampler->rings_have_clock =
+		plan->clock != KERNEL_CLOCK && !(opener->missing & 1U << STEP_CLOCK);
+	opener->said |= 1U << STEP_CLOCK; /* from now on, doing without the clock is an error */
 	return 0;
 }
 

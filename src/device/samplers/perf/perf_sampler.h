@@ -40,6 +40,7 @@ struct perf_setup {
 struct perf_ring_plan {
 	uint64_t sample_size;
 	uint64_t metadata_size;
+	uint64_t highest_watermark; /* or 0 */
 	clockid_t clock;
 	bool prompt_metadata; /* each task or mapping record wakes the reader */
 };

@@ -24,7 +24,8 @@ struct perf_sampler {
 	/* The same CPUs, then those that -C leaves out, where a task may still exec or map. */
 	size_t tracked_cpu_count;
 	struct ring *rings;
-	uint64_t *cpu_times; /* system-wide: how long each CPU's tracking event had run */
+	bool rings_have_clock; /* they time their records by a chosen clock, so all events must */
+	uint64_t *cpu_times;   /* system-wide: how long each CPU's tracking event had run */
 
 	struct attacher attacher;
 	struct counter *counters; /* by id, which is the order of opening */
