@@ -13,8 +13,8 @@ def rows() -> Iterator[Row]:
     need("perf")
     if platform.machine() != "x86_64":
         raise Skip("the trace is made by stepping an x86 program")
-    run("env", f"PYTHONPATH={ROOT}/tests", TEST_PYTHON, "-m", "hardware.stepped", "made.data",
-        REPEATS)
+    run("env", f"PYTHONPATH={ROOT}/tests:{ROOT}/scripts", TEST_PYTHON, "-m", "hardware.stepped",
+        "made.data", REPEATS)
     run(PERFLET, "export", "--format", "perf", "-o", "perf.data", "made.data")
     commands = [[program, "script", "--itrace=b", "-i", "perf.data"]
                 for program in (PERFLET, "perf")]

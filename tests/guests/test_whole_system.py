@@ -41,7 +41,9 @@ def check_small_ring(guest, tmp_path, hindrance=""):
         samples = script("--strict", tmp_path / "window")
         frames = [frame for sample in samples for frame in sample["stack"] if frame.get("kernel")]
         assert len(frames) >= 20
-        assert [frame["address"] for frame in frames if "symbol" not in frame] == []
+        unnamed = [number for number, sample in enumerate(samples) if any(
+            frame.get("kernel") and "symbol" not in frame for frame in sample["stack"])]
+        assert not unnamed, f"read {read}, of {len(samples)} samples: {unnamed}"
         newest += f"hot_{read}" in jit_names(samples)
     # The reader's own samples can fill a window.
     assert newest > READS / 2

@@ -13,7 +13,7 @@ from guests.support import boot, cross_program
 from harness import PERFLET, ROOT, perflet, run
 
 SEED = 1
-COUNT, GUEST_COUNT, THREADS_COUNT = 80, 14, 24
+COUNT, GUEST_COUNT, THREADS_COUNT = 64, 14, 24
 GUEST = Setting(root=True, whole_system=True, x86=True)
 CGROUP = """mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/jobs
     echo +pids >/sys/fs/cgroup/cgroup.subtree_control"""

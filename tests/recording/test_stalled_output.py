@@ -14,8 +14,6 @@ from harness import start_perflet, wait_until
 from recording.targets import LONG, ended
 from recording.varied import varied, varied_program
 
-pytestmark = pytest.mark.sanitize
-
 PATIENCE = 20  # seconds, for what takes a few
 OPTIONS = ["-e", "cpu-clock:u", "--memory", "3M"]
 MANY_MAPPINGS = "mappings=40000"  # more than the queue and the pipe hold
@@ -108,6 +106,7 @@ def test_it_ends_while_the_first_mappings_wait(pipe, output, ending, command):
         target.do("spin=1")
 
 
+@pytest.mark.sanitize
 @pytest.mark.parametrize("output, ending", [("-", "SIGHUP"), ("pipe", "duration")])
 def test_it_ends_in_mid_run(pipe, output, ending):
     with varied("noise=1024") as target:
@@ -118,6 +117,7 @@ def test_it_ends_in_mid_run(pipe, output, ending):
         assert target.process.poll() is None
 
 
+@pytest.mark.sanitize
 def test_signal_in_mid_run_ends_the_command_too(pipe):
     with recording("-", "SIGTERM", varied_program(), "noise=1024", f"spin={LONG}") as recorder:
         pipe.take(30_000, recorder)
