@@ -26,14 +26,16 @@ LIBRARY_VERSIONS = $(shell awk 'index(" $(LIBRARY_NAMES) ", " " $$1 " ") \
 	{ printf "%s%s %s", comma, $$1, $$2; comma = ", " }' vendor/lock)
 
 needs = $(filter-out $1,$(LIBC)) $(if $(filter elfutils,$1),zlib zstd)
-VENDOR_FLAGS = $(if $(filter musl,$1),,-O2 -g1 -fasynchronous-unwind-tables)
+# musl's own choice is -O2, even when it is configured for size.
+VENDOR_FLAGS = $(if $(filter musl,$1),$(if $(STRIPPED),$(SMALLEST) $($(ARCH).flags_device)),\
+	-O2 -g1 -fasynchronous-unwind-tables)
 
 # NAME.checked records when the cache was last asked, NAME.key when its answer last changed.
 define library_rules
 $(VENDOR)/$1.checked: vendor/lock vendor/recipe-tools.sh vendor/recipes/$(basename $1).sh \
-		$(WORK)/toolchain $(patsubst %,$(VENDOR)/%.key,$(call needs,$1)) \
+		scripts/mk/libraries.mk $(WORK)/toolchain $(patsubst %,$(VENDOR)/%.key,$(call needs,$1)) \
 		$(if $(and $(wildcard $(VENDOR)/$1/lib),$(wildcard $(VENDOR)/$1.key)),,FORCE)
-	@CC='$(CC) $(TARGET_FLAGS)' AR='$$(AR)' CFLAGS='$(call VENDOR_FLAGS,$1)' \
+	@CC='$(CC) $(TARGET_FLAGS)' AR='$$(AR)' CFLAGS='$(strip $(call VENDOR_FLAGS,$1))' \
 		vendor/build.sh $(VENDOR) $1 $(call needs,$1)
 	@touch $$@
 $(VENDOR)/$1.key: $(VENDOR)/$1.checked ; @:

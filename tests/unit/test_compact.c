@@ -1,4 +1,5 @@
 /* The small stand-ins of device builds, against the C library that this test is linked with. */
+#include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -12,6 +13,10 @@ int compact_vsnprintf(char *text, size_t size, const char *format, va_list argum
 void compact_qsort(void *items, size_t count, size_t size, int (*)(const void *, const void *));
 void *compact_memmem(const void *text, size_t size, const void *part, size_t part_size);
 char *compact_strstr(const char *text, const char *part);
+unsigned long long compact_strtoull(const char *text, char **end, int base);
+long long compact_strtoll(const char *text, char **end, int base);
+unsigned long compact_strtoul(const char *text, char **end, int base);
+long compact_strtol(const char *text, char **end, int base);
 
 #undef vsnprintf
 #undef strstr
@@ -19,13 +24,22 @@ char *compact_strstr(const char *text, const char *part);
 #define qsort compact_qsort
 #define memmem compact_memmem
 #define strstr compact_strstr
+#define strtoull compact_strtoull
+#define strtoll compact_strtoll
+#define strtoul compact_strtoul
+#define strtol compact_strtol
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "base/compact/format.c"
+#include "base/compact/numbers.c"
 #include "base/compact/search.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 #undef vsnprintf
 #undef qsort
 #undef strstr
+#undef strtoull
+#undef strtoll
+#undef strtoul
+#undef strtol
 
 static uint64_t next_random(uint64_t *state)
 {
@@ -102,12 +116,64 @@ static void test_searches_as_the_library_does(void **state)
 	}
 }
 
+#define CHECK_SCAN(function, text, base)                                                           \
+	do {                                                                                       \
+		char *expected_end, *end;                                                          \
+		errno = 0;                                                                         \
+		uint64_t expected = (uint64_t)function(text, &expected_end, base);                 \
+		bool out_of_range = errno == ERANGE;                                               \
+		errno = 0;                                                                         \
+		assert_int_equal(compact_##function(text, &end, base), expected);                  \
+		assert_int_equal(errno == ERANGE, out_of_range);                                   \
+		assert_ptr_equal(end, expected_end);                                               \
+	} while (0)
+
+static void test_reads_numbers_as_the_library_does(void **state)
+{
+	static const char *const starts[] = { "", " \t\n", "-", "+", " -", "- ", "+-" };
+	static const char *const bodies[] = {
+		"",
+		"0",
+		"0x",
+		"0xg",
+		"0X1fG",
+		"0778",
+		"19a",
+		"zZ{",
+		"1@",
+		"1`",
+		"1\xe9",
+		"9223372036854775807",
+		"9223372036854775808",
+		"9223372036854775809",
+		"18446744073709551615",
+		"18446744073709551616",
+		"0x10000000000000000 1",
+		"000000000000000000000000000001",
+	};
+	static const int bases[] = { 0, 2, 8, 10, 16, 36 };
+	char text[64];
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(starts) * COUNT_OF(bodies); i++) {
+		snprintf(text, sizeof(text), "%s%s", starts[i % COUNT_OF(starts)],
+			 bodies[i / COUNT_OF(starts)]);
+		for (size_t j = 0; j < COUNT_OF(bases); j++) {
+			CHECK_SCAN(strtoull, text, bases[j]);
+			CHECK_SCAN(strtoll, text, bases[j]);
+			CHECK_SCAN(strtoul, text, bases[j]);
+			CHECK_SCAN(strtol, text, bases[j]);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_formats_as_the_library_does),
 		cmocka_unit_test(test_sorts_as_the_library_does),
 		cmocka_unit_test(test_searches_as_the_library_does),
+		cmocka_unit_test(test_reads_numbers_as_the_library_does),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
