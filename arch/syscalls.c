@@ -1,6 +1,6 @@
 #include "arch/syscalls.h"
 
-#include "base/text.h"
+#include <string.h>
 
 static const struct syscall_table *table_of(const struct arch *arch)
 {
@@ -29,13 +29,4 @@ const char *arch_syscall_name(const struct arch *arch, uint64_t number)
 			return call.name;
 	}
 	return NULL;
-}
-
-int arch_syscall_number(const struct arch *arch, const char *name)
-{
-	for (struct arch_syscall call = { 0 }; arch_next_syscall(arch, &call);) {
-		if (text_equal(call.name, name))
-			return (int)call.number;
-	}
-	return -1;
 }

@@ -31,6 +31,5 @@ struct arch_syscall {
 bool arch_next_syscall(const struct arch *arch, struct arch_syscall *call);
 
 const char *arch_syscall_name(const struct arch *arch, uint64_t number); /* or NULL */
-int arch_syscall_number(const struct arch *arch, const char *name);	 /* or -1 */
 
 #endif

@@ -5,27 +5,32 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cmd/command.h"
+#include "cmd/host_readers.h"
 #include "device/modes/keep/reader.h"
-#include "read/opening.h"
 #include "read/recording.h"
-
-extern const struct source_kind perf_data_source_kind OPTIONAL;
 
 #define HEAD_SIZE 16
 
-static struct source *open_input(struct input *input, struct error *err)
+static struct source *open_on_host(struct input *file, struct error *err)
+{
+	struct input *input = host_readers.decompress(file);
+
+	if (host_readers.perf_data->recognizes(input_peek(input, HEAD_SIZE)))
+		return host_readers.perf_data->open(input, &command_notifier, err);
+	return recording_source_open(input, &host_readers.filters, &command_notifier, err);
+}
+
+static struct source *open_on_device(struct input *input, struct error *err)
 {
 	struct bytes head = input_peek(input, HEAD_SIZE);
 
-	if (&perf_data_source_kind && perf_data_source_kind.recognizes(head))
-		return perf_data_source_kind.open(input, &command_notifier, err);
 	if (head.size >= 8 && memcmp(head.data, "PERFILE2", 8) == 0) {
 		fail(err, "%s is a perf.data file, and this is a device build\nread it on a host",
 		     input->name);
 		input_close(input);
 		return NULL;
 	}
-	return recording_source_kind.open(input, &command_notifier, err);
+	return recording_source_open(input, NULL, &command_notifier, err);
 }
 
 struct source *open_source(const char *name, struct error *err)
@@ -42,9 +47,9 @@ struct source *open_source(const char *name, struct error *err)
 
 	struct input *input = input_open(name, err);
 
-	if (input && compressed_open)
-		input = compressed_open(input);
-	return input ? open_input(input, err) : NULL;
+	if (!input)
+		return NULL;
+	return &host_readers ? open_on_host(input, err) : open_on_device(input, err);
 }
 
 bool source_check_whole(const struct source *source, const char *name, bool ended)

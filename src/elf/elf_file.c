@@ -176,7 +176,7 @@ bool elf_file_build_id(const struct elf_file *file, struct build_id *id)
 	       read_build_id(file, section.offset, section.size, section.alignment, id);
 }
 
-/* Of a large segment it takes evenly spread pieces, to spare a device's storage. */
+/* Reads only evenly spread pieces of a large segment, since a device's storage is slow. */
 static uint64_t hash_segment(const struct elf_file *file, const struct elf_segment *segment)
 {
 	uint8_t piece[FINGERPRINT_PIECE_SIZE];

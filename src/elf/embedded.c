@@ -6,16 +6,22 @@
 
 #define PIECE_SIZE 8192
 
-/* Code is kept, section by section, where it is little or where the unwinder has to read it. */
+/*
+ * The largest section of code that an image keeps. Small ones cost little. The larger limit is for
+ * musl and static programs, whose code the unwinder may have to read.
+ */
 #define LITTLE_CODE (64 * KIB)
 #define C_LIBRARY_CODE (2 * MIB)
 #define MOST_CODE_PER_TABLE_BYTE 64
 
-/* They name the stubs outside .plt, but most of a large table is for data. */
+/*
+ * The largest table of relocations that an image keeps, besides those for .plt. Relocations name
+ * the call stubs outside .plt, but most of a large table is for data.
+ */
 #define FEW_RELOCATIONS (64 * KIB)
 
 struct section_name {
-	char text[16]; /* its start */
+	char text[16]; /* the start of a section's name */
 };
 
 static bool read_section(const struct elf_file *file, unsigned index, struct elf_section *section,
@@ -37,7 +43,11 @@ static bool is_frame_table(const char *name)
 	return text_after(name, ".eh_frame") || text_ends_with(name, "debug_frame");
 }
 
-/* EXIDX says nothing of prologues, and musl, which has no symbol versions, often has no tables. */
+/*
+ * Returns the size of the largest section of code to keep. The unwinder reads code where tables are
+ * lacking, so all is kept if the tables are few for the code, and on arm, whose EXIDX tables say
+ * nothing of prologues. A file without symbol versions may be musl, which often has no tables.
+ */
 static uint64_t choose_code_limit(const struct elf_file *file)
 {
 	uint64_t code = 0, tables = 0, limit = C_LIBRARY_CODE;
@@ -79,7 +89,7 @@ static bool is_kept(const struct embedding *embedding, const struct elf_section 
 	}
 }
 
-/* Gives a section that is left out a size of 0. */
+/* Reads a section's header, with a size of 0 if the image leaves the section out. */
 static bool read_kept(const struct embedding *embedding, unsigned index,
 		      struct elf_section *section)
 {
@@ -132,14 +142,15 @@ bool embedding_plan(struct embedding *embedding)
 	return true;
 }
 
-/* What a copy gets in place of one field of the file's. */
+/* A new value for one field of an ELF header: its offset in the header, and its size. */
 struct patch {
 	uint8_t at;
 	uint8_t size;
 	uint64_t value;
 };
 
-/* `patches` is NULL, or two for a copy of one header. */
+/* Appends a part of the file to the blob. `patches` is NULL, or two where the part is one header.
+ */
 static int put_copy(struct embedding *embedding, uint64_t offset, uint64_t size,
 		    const struct patch *patches, struct error *err)
 {
@@ -149,7 +160,7 @@ static int put_copy(struct embedding *embedding, uint64_t offset, uint64_t size,
 	for (uint64_t done = 0; done < size; done += blob.data.size) {
 		blob.data = (struct bytes){ piece, min_u64(size - done, sizeof(piece)) };
 		blob.offset = embedding->blob.offset + done;
-		/* The blob then stays incomplete, and readers ignore it. */
+		/* After a failed read the blob stays incomplete, and readers ignore it. */
 		if (!elf_file_read(embedding->file, offset + done, piece, blob.data.size))
 			break;
 		for (size_t i = 0; patches && i < 2; i++)

@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "format/sample.h"
 
-/* encoder_batch_limit() is never more. */
+/* No batch is larger. */
 #define ENCODER_MAX_BATCH 73728
 
 struct encoder_plan {
@@ -58,9 +58,6 @@ enum encoder_result encoder_put_record(struct encoder *encoder,
 
 /* The size that the open batch would have if it were sealed now; 0 when it is empty. */
 size_t encoder_batch_size(const struct encoder *encoder);
-
-/* No batch is larger. */
-size_t encoder_batch_limit(const struct encoder *encoder);
 
 /* Copies the batch to `out`, which has encoder_batch_size() bytes aligned to 8, and opens another.
  */

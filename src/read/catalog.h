@@ -34,7 +34,8 @@ struct stream_blob {
 	char *name;
 	bool complete;
 	VECTOR(uint8_t) data; /* with a NUL after the last byte */
-	size_t earlier;	      /* one more than the index of a blob with this kind and key, or 0 */
+	size_t earlier; /* one more than the index of the last blob before with this kind and key,
+			   or 0 */
 };
 
 /* All zeros is an empty catalog. Events and blobs stay where they are until catalog_free(). */
@@ -44,7 +45,7 @@ struct catalog {
 	VECTOR(struct stream_property) properties;
 	VECTOR(struct stream_blob *) blobs;
 	const struct stream_event
-		*first; /* the lowest index; it says where records keep their id */
+		*first; /* the event with the lowest index, whose layout locates a record's id */
 	struct map events_by_id;
 	struct map blobs_by_key;
 };
@@ -68,7 +69,7 @@ const struct stream_event *catalog_parse_sample(const struct catalog *catalog,
 						const struct perf_event_header *record,
 						struct sample *sample);
 
-/* Who and when, for a record of any kind. What it does not tell is zero. */
+/* The thread, time and CPU of a record of any kind. Those that it does not hold are zero. */
 struct record_origin catalog_origin(const struct catalog *catalog,
 				    const struct perf_event_header *record);
 

@@ -112,12 +112,12 @@ void input_close(struct input *input)
 	free(input);
 }
 
-/* Makes room for `size` bytes from the start. */
+/* Makes room in the buffer for `size` bytes, counting those that are already held. */
 static void make_room(struct input *input, size_t size)
 {
 	if (size <= input->capacity - input->start)
 		return;
-	/* An address keeps its file offset's alignment, so that records can be read in place. */
+	/* Each byte's address stays aligned as its position is, so records are read in place. */
 	size_t start = input->position % 8;
 	size_t held = input->end - input->start;
 
@@ -157,12 +157,21 @@ struct bytes input_peek(struct input *input, size_t size)
 	return (struct bytes){ input->buffer + input->start, input->end - input->start };
 }
 
+static void seek(struct input *input, uint64_t position)
+{
+	input->position = position;
+	input->start = input->end = position % 8;
+	input->sought = true;
+	if (position > INT64_MAX || lseek(input->fd, (off_t)position, SEEK_SET) < 0)
+		lseek(input->fd, 0, SEEK_END);
+}
+
 bool input_skip(struct input *input, uint64_t size)
 {
 	if (input->seekable && size > input->end - input->start) {
 		uint64_t left = input->size - min_u64(input->position, input->size);
 
-		input_seek(input, input->position + min_u64(size, left));
+		seek(input, input->position + min_u64(size, left));
 		return size <= left;
 	}
 	while (size) {
@@ -177,15 +186,6 @@ bool input_skip(struct input *input, uint64_t size)
 	return true;
 }
 
-void input_seek(struct input *input, uint64_t position)
-{
-	input->position = position;
-	input->start = input->end = position % 8;
-	input->sought = true;
-	if (position > INT64_MAX || lseek(input->fd, (off_t)position, SEEK_SET) < 0)
-		lseek(input->fd, 0, SEEK_END);
-}
-
 bool input_can_rewind(const struct input *input)
 {
 	return input->inner ? input_can_rewind(input->inner) : input->seekable;
@@ -194,7 +194,7 @@ bool input_can_rewind(const struct input *input)
 void input_rewind(struct input *input)
 {
 	if (!input->inner) {
-		input_seek(input, 0);
+		seek(input, 0);
 		return;
 	}
 	if (input->release)

@@ -5,13 +5,13 @@
 #include "format/stream.h"
 
 struct input {
-	/* Gives at least one byte, 0 at the end, or -1 with errno. A filter replaces both. */
+	/* Returns the number of bytes read: at least one, 0 at the end, or -1 with errno. */
 	long (*read)(struct input *input, void *out, size_t size);
-	void (*release)(struct input *input);
-	void *context; /* a filter's own */
+	void (*release)(struct input *input); /* frees what `read` holds; may be NULL */
+	void *context;			      /* for `read` and `release` */
 	size_t context_size;
-	struct input *inner; /* what a filter reads */
-	uint64_t inner_start;
+	struct input *inner;  /* what a filter reads */
+	uint64_t inner_start; /* the position in `inner` at which the filter began */
 
 	char *name; /* for messages */
 	int fd;
@@ -19,13 +19,13 @@ struct input {
 	uint64_t size;	      /* when seekable */
 	uint64_t position;    /* of the next byte that input_peek() shows */
 	int error_number;     /* of a failed read, which also ends the input */
-	struct source *owner; /* whose before_wait is called, once a source has set this */
+	struct source *owner; /* if set, its before_wait() is called before a read blocks */
 
 	uint8_t *buffer;
 	size_t capacity;
-	size_t start;
+	size_t start; /* the buffer holds unread bytes from here to `end` */
 	size_t end;
-	bool sought;
+	bool sought; /* nothing was read since the last seek */
 };
 
 /* "-" is standard input. */
@@ -46,16 +46,13 @@ void input_close(struct input *input);
 
 /*
  * Shows the next `size` bytes or more, and fewer only at the end. It waits for no more than
- * `size`. The bytes last until the next input_peek() or input_seek(), and their address is
+ * `size`. The bytes last until the next call on this input, and their address is
  * aligned to 8 where their position is.
  */
 struct bytes input_peek(struct input *input, size_t size);
 
 /* Passes over bytes, whether or not they were shown. Returns false if the input ended first. */
 bool input_skip(struct input *input, uint64_t size);
-
-/* Only for a seekable input. */
-void input_seek(struct input *input, uint64_t position);
 
 /* A seekable input can start again, and so can a filter over one. */
 bool input_can_rewind(const struct input *input);

@@ -3,16 +3,17 @@
 #include "format/container/armor.h"
 #include "format/container/chunk.h"
 
-/* Enough for a chunk's header, and for a line of armor also where each letter has two bytes. */
+/* Enough for a chunk's header, and for a line of armor even in a log with two bytes a letter. */
 #define LOOK_AHEAD (2 * (ARMOR_LINE_DIGITS + 2))
 
+/* What can mark the start of a recording. */
 enum start {
 	START_NONE,
 	START_PREAMBLE,
-	START_CHUNK,
-	START_ARMOR,
-	START_RETURNS_ADDED,
-	START_MANGLED,
+	START_CHUNK,	     /* the preamble is damaged or missing */
+	START_ARMOR,	     /* a line of a console log */
+	START_RETURNS_ADDED, /* a preamble with CR put before each LF */
+	START_MANGLED,	     /* a preamble after any other text-mode conversion */
 };
 
 static bool starts_with(struct bytes data, const char *text)
@@ -37,7 +38,7 @@ const char *opening_packer(struct bytes head)
 	return NULL;
 }
 
-/* 0 unless `data` starts with a whole preamble, of any version. */
+/* The format version of the preamble that `data` starts with, or 0 if there is no whole one. */
 static unsigned version_at(struct bytes data)
 {
 	struct cursor in = cursor_over(data.data, data.size);
@@ -51,7 +52,9 @@ static unsigned version_at(struct bytes data)
 		       : 0;
 }
 
-/* A conversion changes both line ends of the magic, or moves the first chunk. Damage does neither.
+/*
+ * Tells a text-mode conversion from damage: a conversion changes both line ends in the magic, or
+ * moves the first chunk by adding or dropping bytes.
  */
 static bool is_mangled(struct bytes data)
 {
@@ -63,7 +66,7 @@ static bool is_mangled(struct bytes data)
 		memcmp(data.data + rest, CHUNK_SYNC, CHUNK_SYNC_SIZE) != 0);
 }
 
-static enum start start_at(struct bytes data)
+static enum start start_at(struct bytes data, const struct opening_filters *filters)
 {
 	struct chunk chunk;
 
@@ -71,7 +74,7 @@ static enum start start_at(struct bytes data)
 		return START_PREAMBLE;
 	if (data.size >= CHUNK_HEADER_SIZE && chunk_parse_header(data.data, &chunk))
 		return START_CHUNK;
-	if (console_log_starts && console_log_starts(data))
+	if (filters && filters->console_log_starts(data))
 		return START_ARMOR;
 	if (starts_with(data, "\x89PFL\r\r\n\x1a\r\n"))
 		return START_RETURNS_ADDED;
@@ -84,10 +87,10 @@ static bool may_start_with(char byte)
 	       byte == ARMOR_OPEN;
 }
 
-static enum start skip_noise(struct input *input)
+static enum start skip_noise(struct input *input, const struct opening_filters *filters)
 {
 	while (input->position < NOISE_LIMIT) {
-		/* A recording that has only just begun has no more than this. */
+		/* A live recorder may have written only the preamble: do not wait for more. */
 		struct bytes data = input_peek(input, RECORDING_PREAMBLE_SIZE);
 
 		if (!version_at(data))
@@ -95,8 +98,8 @@ static enum start skip_noise(struct input *input)
 		if (!data.size)
 			break;
 
-		enum start start =
-			start_at((struct bytes){ data.data, min_u64(data.size, LOOK_AHEAD) });
+		enum start start = start_at(
+			(struct bytes){ data.data, min_u64(data.size, LOOK_AHEAD) }, filters);
 		size_t skipped = 1;
 
 		if (start)
@@ -124,7 +127,8 @@ static int check_head(struct input *input, struct error *err)
 	return 0;
 }
 
-static int enter(struct input *input, enum start start, uint64_t *damaged_bytes, struct error *err)
+static int enter(struct input *input, enum start start, bool reads_logs, uint64_t *damaged_bytes,
+		 struct error *err)
 {
 	unsigned version = version_at(input_peek(input, RECORDING_PREAMBLE_SIZE));
 
@@ -145,31 +149,32 @@ static int enter(struct input *input, enum start start, uint64_t *damaged_bytes,
 			    "copy it again as binary, or record with --armor",
 			    input->name);
 	return fail(err, "%s is not a recording\n%smake one with 'perflet record'", input->name,
-		    console_log_open ? "" : "read a console log on a host, or ");
+		    reads_logs ? "" : "read a console log on a host, or ");
 }
 
-struct input *opening_find(struct input *input, uint64_t *damaged_bytes,
-			   const struct notifier *notifier, struct error *err)
+struct input *opening_find(struct input *input, const struct opening_filters *filters,
+			   uint64_t *damaged_bytes, const struct notifier *notifier,
+			   struct error *err)
 {
 	if (check_head(input, err) == 0) {
-		enum start start = skip_noise(input);
+		enum start start = skip_noise(input, filters);
 
 		if (start == START_ARMOR) {
-			/* Lines before this one may be too broken to notice, and still be mended.
-			 */
+			/* Earlier lines of armor may be too damaged to be noticed here, and yet be
+			 * mended. */
 			if (input_can_rewind(input))
 				input_rewind(input);
-			input = console_log_open(input);
-			start = skip_noise(input);
-		} else if (start == START_RETURNS_ADDED && line_ends_open) {
+			input = filters->console_log_open(input);
+			start = skip_noise(input, filters);
+		} else if (start == START_RETURNS_ADDED && filters) {
 			notify(notifier,
 			       "%s went through a terminal or a text-mode transfer; "
 			       "its line ends are put back",
 			       input->name);
-			input = line_ends_open(input);
-			start = skip_noise(input);
+			input = filters->line_ends_open(input);
+			start = skip_noise(input, filters);
 		}
-		if (enter(input, start, damaged_bytes, err) == 0)
+		if (enter(input, start, filters != NULL, damaged_bytes, err) == 0)
 			return input;
 	}
 	input_close(input);

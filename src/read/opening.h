@@ -7,21 +7,23 @@
 /* No more than this may come before a recording. */
 #define NOISE_LIMIT (16 * MIB)
 
+/* The caller's means to read a recording that came as text. Each _open takes its input over. */
+struct opening_filters {
+	bool (*console_log_starts)(struct bytes text); /* whether a line of armor starts here */
+	struct input *(*console_log_open)(struct input *text); /* gives what the armor holds */
+	struct input *(*line_ends_open)(struct input *input);  /* turns each CR LF back into LF */
+};
+
 /*
  * Returns an input that stands at the first chunk: `input` itself, or a filter over it. Takes
- * `input` over, also when it fails. Adds any damage to the preamble to `*damaged_bytes`.
+ * `input` over, also when it fails. Adds any damage to the preamble to `*damaged_bytes`. With NULL
+ * for `filters`, it fails on a recording that came as text.
  */
-struct input *opening_find(struct input *input, uint64_t *damaged_bytes,
-			   const struct notifier *notifier, struct error *err);
+struct input *opening_find(struct input *input, const struct opening_filters *filters,
+			   uint64_t *damaged_bytes, const struct notifier *notifier,
+			   struct error *err);
 
 /* The program that made a file which starts so, such as "gzip"; or NULL. */
 const char *opening_packer(struct bytes head);
-
-/* Filters that undo what happened on the way. A device build has none; see src/host/input/transfer.
- */
-OPTIONAL struct input *compressed_open(struct input *input); /* gives `input` if it is not */
-OPTIONAL struct input *line_ends_open(struct input *input);
-OPTIONAL struct input *console_log_open(struct input *text);
-OPTIONAL bool console_log_starts(struct bytes text);
 
 #endif

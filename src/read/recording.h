@@ -4,13 +4,14 @@
 
 #include "base/printer.h"
 #include "format/container/chunk.h"
-#include "read/input.h"
+#include "read/opening.h"
 
 /*
- * Reads a recording, also one that is cut, damaged, compressed or inside a console log. Since the
- * start may be noise, it recognizes any input and is to be tried last.
+ * Reads a recording, also one that is cut or damaged, or that follows noise. With `filters`, which
+ * may be NULL, it can be inside a console log. Takes `input` over, also when it fails.
  */
-extern const struct source_kind recording_source_kind;
+struct source *recording_source_open(struct input *input, const struct opening_filters *filters,
+				     const struct notifier *notifier, struct error *err);
 
 /* Writes any stream of records as a recording. */
 struct sink *recording_sink_open(struct printer *out, struct error *err);

@@ -46,7 +46,7 @@ static int write_batch(struct recording_sink *writer, struct error *err)
 	return packer_write_batch(writer->packer, batch, &writer->chunks, err);
 }
 
-/* A sample that no event explains is kept as it is, like any other record. */
+/* A sample of no known event is not coded, but stored as it is like any other record. */
 static enum encoder_result encode(struct recording_sink *writer,
 				  const struct perf_event_header *record)
 {
@@ -97,7 +97,7 @@ static uint64_t random_id(void)
 	const void *random = (const void *)(uintptr_t)getauxval(AT_RANDOM);
 	uint64_t id = 0;
 
-	/* The C library takes the first half for its stack protector. */
+	/* The C library uses the first 8 of these 16 bytes for its stack protector. */
 	if (random)
 		memcpy(&id, (const uint8_t *)random + sizeof(id), sizeof(id));
 	return hash_u64(id ^ clock_read(CLOCK_REALTIME));

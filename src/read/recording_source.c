@@ -3,6 +3,10 @@
 #include "read/recording.h"
 #include "read/scanner.h"
 
+/*
+ * An input that can be rewound is read twice: first for its supplements, since they name things in
+ * samples that come before them, and then for everything else.
+ */
 enum pass {
 	PASS_SUPPLEMENTS,
 	PASS_MAIN,
@@ -34,7 +38,10 @@ static void start_pass(struct recording_source *reader, enum pass pass)
 	};
 }
 
-/* The first pass misses what is written after it, and what follows a chunk that lost bytes. */
+/*
+ * Whether the first pass gave this chunk. That pass misses the supplements that are
+ * appended later, and those that it skips along with a chunk that has lost bytes.
+ */
 static bool was_given(struct recording_source *reader, const struct chunk *chunk)
 {
 	for (; reader->given_passed < reader->given.count; reader->given_passed++) {
@@ -104,13 +111,13 @@ static void recording_close(struct source *source)
 	free(reader);
 }
 
-static struct source *recording_open(struct input *input, const struct notifier *notifier,
-				     struct error *err)
+struct source *recording_source_open(struct input *input, const struct opening_filters *filters,
+				     const struct notifier *notifier, struct error *err)
 {
 	struct recording_source *reader;
 	uint64_t damage = 0;
 
-	input = opening_find(input, &damage, notifier, err);
+	input = opening_find(input, filters, &damage, notifier, err);
 	if (!input)
 		return NULL;
 	reader = HEAP_NEW(struct recording_source);
@@ -128,14 +135,3 @@ static struct source *recording_open(struct input *input, const struct notifier 
 	start_pass(reader, input_can_rewind(input) ? PASS_SUPPLEMENTS : PASS_MAIN);
 	return &reader->source;
 }
-
-static bool recognizes_anything(struct bytes head)
-{
-	(void)head;
-	return true;
-}
-
-const struct source_kind recording_source_kind = {
-	.recognizes = recognizes_anything,
-	.open = recording_open,
-};

@@ -6,7 +6,7 @@
 struct gap {
 	uint64_t size;
 	uint64_t size_to_last_nonzero;
-	bool unfinished; /* it starts with a chunk that the input ends within */
+	bool unfinished; /* the gap starts with a chunk that the end of the input cuts */
 };
 
 static bool read_header(struct bytes head, struct chunk *chunk, bool *mended)
@@ -89,7 +89,7 @@ static enum finding look_here(struct scanner *scanner, struct chunk *chunk, stru
 		return FOUND_NOTHING;
 	if (scanner->identified && chunk->recording_id != scanner->recording_id)
 		return FOUND_ANOTHER;
-	/* A link that repeats itself must not repeat samples. */
+	/* An old sequence number: a serial line or a copy has repeated this chunk. */
 	if (scanner->identified && (int32_t)(chunk->sequence - scanner->next_sequence) < 0)
 		return FOUND_NOTHING;
 	scanner->recording_id = chunk->recording_id;
@@ -110,7 +110,7 @@ static void accept_chunk(struct scanner *scanner, const struct chunk *chunk, con
 {
 	uint32_t missing = scanner->identified ? chunk->sequence - scanner->next_sequence : 0;
 
-	/* Chunks that left no trace were at least this large. */
+	/* Chunks that are missing without a gap count with the least size of a chunk. */
 	scanner->damaged_bytes += gap->size ? gap->size : (uint64_t)missing * CHUNK_OVERHEAD;
 	scanner->identified = true;
 	scanner->next_sequence = chunk->sequence + 1;
@@ -150,7 +150,7 @@ bool scanner_next(struct scanner *scanner, struct chunk *chunk)
 			widen_gap(scanner->input, &gap);
 			break;
 		case FOUND_ANOTHER:
-			/* The gap is what is left of a chunk that this recording overwrote. */
+			/* Any gap is the rest of an older chunk, partly overwritten: no damage. */
 			scanner->met_another = true;
 			return false;
 		case FOUND_END:

@@ -10,22 +10,22 @@
 struct scanner {
 	struct input *input;
 	uint8_t only_kind; /* if set, other chunks are passed over by their headers */
-	bool complete;	   /* set by the user: the recording has ended, so search no further */
+	bool complete;	   /* the caller has seen the end record, so no gap is searched */
 	bool met_another;  /* it stopped at a chunk of another recording */
 	uint64_t damaged_bytes;
 
-	bool identified; /* by the first chunk */
+	bool identified; /* a chunk was found, which set the next two members */
 	uint64_t recording_id;
 	uint32_t next_sequence;
 	size_t shown;	 /* the size of the last chunk, which is still in the input's buffer */
-	uint64_t wasted; /* bytes that were checked in vain */
-	VECTOR(uint8_t) mended;
+	uint64_t wasted; /* bytes of chunks whose payload failed its checksum or was cut */
+	VECTOR(uint8_t) mended; /* a copy of the last chunk that needed repair */
 };
 
 /* Gives a checked chunk that lasts until the next call, or false at the end. */
 bool scanner_next(struct scanner *scanner, struct chunk *chunk);
 
-/* The input stays open. */
+/* Frees what the scanner holds. Its input stays open. */
 void scanner_free(struct scanner *scanner);
 
 #endif

@@ -174,8 +174,7 @@ static void test_system_calls_have_the_c_librarys_numbers(void **state)
 
 	(void)state;
 	assert_string_equal(arch_syscall_name(arch_native, SYS_openat), "openat");
-	assert_int_equal(arch_syscall_number(arch_native, "perf_event_open"), SYS_perf_event_open);
-	assert_int_equal(arch_syscall_number(arch_native, "opena"), -1);
+	assert_string_equal(arch_syscall_name(arch_native, SYS_perf_event_open), "perf_event_open");
 	assert_null(arch_syscall_name(arch_native, bit(32) + SYS_openat));
 	for (; arch_next_syscall(arch_native, &call); previous = call.number)
 		assert_true(call.number > previous && *call.name);

@@ -262,7 +262,7 @@ int file_destination_open(struct file_destination *file, int directory, const ch
 	file->regular = S_ISREG(status.st_mode);
 	file->size = file->regular ? (uint64_t)status.st_size : 0;
 	file->destination.live = !file->regular && !S_ISBLK(status.st_mode);
-	if (file->regular && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+	if (file->regular && prlimit(0, RLIMIT_FSIZE, NULL, &limit) == 0 &&
 	    limit.rlim_cur != RLIM_INFINITY)
 		file->destination.size_limit = max_u64(limit.rlim_cur, 1);
 	return 0;

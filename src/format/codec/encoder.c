@@ -247,12 +247,6 @@ size_t encoder_batch_size(const struct encoder *encoder)
 			8);
 }
 
-size_t encoder_batch_limit(const struct encoder *encoder)
-{
-	(void)encoder;
-	return ENCODER_MAX_BATCH;
-}
-
 /* Sorts the stacked records into their two parts, filling each from its end. */
 static void unstack_records(const struct encoder *encoder, uint8_t *out)
 {

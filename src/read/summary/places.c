@@ -14,7 +14,7 @@ struct place_range {
 	struct place_module *module;
 };
 
-/* A later range hides an earlier one. */
+/* The executable mappings of one process. Where two overlap, the later one holds. */
 struct space {
 	VECTOR(struct place_range) ranges;
 };
@@ -148,7 +148,10 @@ void places_see_sample(struct places *places, const struct sample *sample)
 	}
 }
 
-/* Moves the samples of a module to the one that has its path and build id, if that is another. */
+/*
+ * A module is first known by its inode, and its build id may come later. This moves its samples to
+ * the module with that path and build id, and returns whether that is another one.
+ */
 static bool merge_module(struct places *places, struct place_module *module)
 {
 	struct module_record *identity = &module->identity;

@@ -8,7 +8,7 @@
 struct place_module {
 	struct module_record identity;
 	uint64_t samples;
-	bool mapped;
+	bool mapped; /* false while only a module record has named it */
 };
 
 struct place_thread {
@@ -31,7 +31,7 @@ struct places {
 void places_see(struct places *places, const struct perf_event_header *record);
 void places_see_sample(struct places *places, const struct sample *sample);
 
-/* Joins what is one module, and sorts both lists by samples. Show it nothing after this. */
+/* Merges entries for the same module, and sorts both lists by samples. No record may follow. */
 void places_finish(struct places *places);
 void places_free(struct places *places);
 

@@ -11,7 +11,7 @@ static void see_time(struct summary *summary, uint64_t time)
 	summary->last_time = max_u64(summary->last_time, time);
 }
 
-/* What only traces calls or waits has no other samples to show. */
+/* Samples of events that trace calls or waits count only in a recording that has no others. */
 static bool is_counted(const struct catalog *catalog, const struct stream_event *event)
 {
 	return (event->roles & ROLE_SAMPLED) || !(catalog->first->roles & ROLE_SAMPLED);

@@ -34,8 +34,7 @@ struct made_stream *made_create(uint64_t seed, size_t memory, size_t dump_size)
 	made->encoder = encoder_create(&made->arena, &plan);
 	assert_non_null(made->encoder);
 	assert_true(made->arena.used <= memory);
-	made->packer =
-		packer_create(&made->arena, encoder_batch_limit(made->encoder), made_random(made));
+	made->packer = packer_create(&made->arena, ENCODER_MAX_BATCH, made_random(made));
 	assert_non_null(made->packer);
 	return made;
 }
@@ -118,7 +117,7 @@ void made_seal(struct made_stream *made)
 	struct error err;
 	void *batch;
 
-	assert_true(size <= encoder_batch_limit(made->encoder));
+	assert_true(size <= ENCODER_MAX_BATCH);
 	if (!size)
 		return;
 	batch = heap_zeroed(size, 1);
@@ -228,8 +227,8 @@ struct read_back made_read(const struct made_stream *made, struct bytes file, si
 {
 	struct pipe pipe = { cursor_over(file.data, file.size), piece };
 	struct read_back result = { 0 };
-	struct source *source = recording_source_kind.open(
-		input_create("pipe", read_pipe, NULL, &pipe), NULL, &result.error);
+	struct source *source = recording_source_open(input_create("pipe", read_pipe, NULL, &pipe),
+						      NULL, NULL, &result.error);
 	const struct perf_event_header *record;
 	size_t next = 0;
 	int status;

@@ -75,7 +75,7 @@ static bool create_maps(struct fetch_setup *setup, const struct event_plan *reco
 	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
 	struct program_maps *maps = &setup->maps;
 
-	setrlimit(RLIMIT_MEMLOCK, &unlimited);
+	prlimit(0, RLIMIT_MEMLOCK, &unlimited, NULL);
 	if (maps->outputs < 0)
 		maps->outputs =
 			bpf_create_map(BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(uint32_t), sizeof(int),

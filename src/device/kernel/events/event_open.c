@@ -47,12 +47,13 @@ static bool raise_descriptor_limit(void)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit))
+	if (prlimit(0, RLIMIT_NOFILE, NULL, &limit))
 		return false;
 	if (limit.rlim_cur == limit.rlim_max)
 		limit.rlim_max *= 2;
 	limit.rlim_cur = limit.rlim_max;
-	return !setrlimit(RLIMIT_NOFILE, &limit);
+	/* musl's setrlimit() brings a kilobyte for kernels without prlimit(). */
+	return !prlimit(0, RLIMIT_NOFILE, &limit, NULL);
 }
 
 static int try_steps(const struct attempt *attempt, uint32_t steps)

@@ -157,7 +157,7 @@ struct source *keep_source_open(const char *name, const struct notifier *notifie
 
 	kept_close(&kept);
 	if (read)
-		return recording_source_kind.open(input, notifier, err);
+		return recording_source_open(input, NULL, notifier, err);
 	input_close(input);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "base/heap.h"
+#include "host/input/transfer/transfer.h"
 #include "read/opening.h"
 
 #define GZIP_FRAMING 16

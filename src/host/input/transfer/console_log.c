@@ -1,7 +1,7 @@
 /* Gives the bytes of an armored recording that is somewhere in a console log. */
 #include "base/heap.h"
 #include "host/input/transfer/armor_lines.h"
-#include "read/opening.h"
+#include "host/input/transfer/transfer.h"
 
 struct console_log {
 	struct armor_lines lines;

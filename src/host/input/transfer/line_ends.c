@@ -1,5 +1,5 @@
 /* Undoes what a terminal does to binary data: a carriage return before every line feed. */
-#include "read/opening.h"
+#include "host/input/transfer/transfer.h"
 
 static long read_restored(struct input *input, void *to, size_t size)
 {

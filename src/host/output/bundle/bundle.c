@@ -163,8 +163,9 @@ static int replay(struct bundle *bundle,
 	if (lseek(bundle->spool.fd, 0, SEEK_SET) < 0)
 		return spool_fail(err, errno);
 
-	struct source *source = recording_source_kind.open(
-		input_create("a temporary file", read_spool, NULL, &bundle->spool), NULL, err);
+	struct source *source = recording_source_open(
+		input_create("a temporary file", read_spool, NULL, &bundle->spool), NULL, NULL,
+		err);
 
 	if (!source)
 		return -1;

@@ -1,0 +1,17 @@
+/* What a full build can read besides a plain recording. */
+#ifndef CMD_HOST_READERS_H
+#define CMD_HOST_READERS_H
+
+#include "read/opening.h"
+
+struct host_readers {
+	/* Takes `input` over, and returns it or a filter that decompresses it. */
+	struct input *(*decompress)(struct input *input);
+	const struct source_kind *perf_data;
+	struct opening_filters filters;
+};
+
+/* Device builds lack it. */
+extern const struct host_readers host_readers OPTIONAL;
+
+#endif
