@@ -54,6 +54,13 @@ def test_circle_is_found(includes, circle):
     assert headlines(*includes) == [circle]
 
 
+def test_private_header_is_for_its_folder_alone():
+    assert headlines("device/recorder/loop.c > device/recorder/private.h",
+                     "device/features/a/a.c > device/recorder/private.h") == [
+        "src/device/features/a/a.c:1: includes device/recorder/private.h: "
+        "that state is private to its folder"]
+
+
 def test_include_from_beside_the_file_counts():
     write("src/host/a/x.h", "")
     assert headlines("host/x.c > a/x.h", "host/a/x.c > host/y.h") == [
