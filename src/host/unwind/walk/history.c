@@ -50,7 +50,7 @@ void trail_add(struct trail *trail, const struct stack_walk *walk, const struct 
 
 static bool dump_holds(const struct dump *dump, uint64_t address, uint64_t expected)
 {
-	uint64_t word;
+	uint64_t word = 0;
 
 	return dump_read(dump, address, &word) && word == expected;
 }
