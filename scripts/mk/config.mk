@@ -80,7 +80,8 @@ else ifeq ($(CONFIG),$(ARCH)-device)
 SMALLEST := $(shell $(CC) -Oz -E -xc /dev/null >/dev/null 2>&1 && echo -Oz || echo -Os)
 OPTIMIZE := $(SMALLEST) -g -flto -flto-partition=one -fmerge-all-constants \
 	-fno-asynchronous-unwind-tables -fno-unwind-tables $($(ARCH).flags_device)
-LINK_FLAGS += -Wl,-z,norelro -Wl,-z,noseparate-code
+# With its usual common-page-size, the linker pads the file with up to a page before the data.
+LINK_FLAGS += -Wl,-z,norelro -Wl,-z,noseparate-code -Wl,-z,common-page-size=16
 STRIPPED := 1
 else
 OPTIMIZE := -O2 -g -fasynchronous-unwind-tables
