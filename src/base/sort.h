@@ -32,4 +32,7 @@ static inline size_t count_up_to(const void *items, size_t count, size_t item_si
 	return low;
 }
 
+/* Puts `item` at index `at` of an array of `count` items, which has room for one more. */
+void array_insert(void *items, size_t count, size_t size, size_t at, const void *item);
+
 #endif

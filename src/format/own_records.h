@@ -120,10 +120,11 @@ enum name_kind {
 	NAME_JIT_SYMBOL = 2,	/* pid; key: address; size; time: when it was first seen */
 	/* key: number; size: its processes' word size; pid: 1 if it was not asked for */
 	NAME_SYSCALL = 3,
-	/* pid; key: descriptor or AT_FDCWD, as 32 bits; time: since when; size: 1 if exec closes it
-	 */
+	/* pid; key: descriptor or AT_FDCWD, in 32 bits; time: since; size: 1 if exec closes it */
 	NAME_DESCRIPTOR = 4,
 	NAME_MARKER = 5, /* time; size: duration; text: a line of the kernel's log, say */
+	/* pid; time: from which JIT names may be missing; key: 1 if all older ones end there */
+	NAME_JIT_GAP = 6,
 };
 
 /* As a kernel symbol's size: its end is not known. Of two such, the nearer holds an address. */

@@ -47,7 +47,8 @@ def test_stacks_are_right_frame_for_frame(guests, kernel, variant, tmp_path):
 
 def test_kernel_threads_have_no_user_frames(guests, tmp_path):
     guest = guests("x86_64")
-    guest.run("perflet record -a -- sleep 0.1")
+    # At the default rate, a cold emulator spends all its time on recording and is never idle.
+    guest.run("perflet record -a -F 99 -- sleep 1")
     samples = script(guest.get("perflet.data", tmp_path / "perflet.data"))
     idle = [sample for sample in samples if sample["pid"] == 0]
     assert idle

@@ -178,6 +178,13 @@ def test_recorder_in_a_user_namespace_gives_true_names(way):
     Run(way, around=need_namespaces("--map-root-user")).check()
 
 
+def test_empty_folder_in_place_of_proc_is_said():
+    with varied() as target:
+        result = run(*need_namespaces("--mount"), "sh", "-c", 'mount -t tmpfs none /proc; exec "$@"',
+                     "sh", PERFLET, "record", "-p", target.pid, "--duration", "0.1", status=None)
+    assert "/proc" in result.stderr and "mount" in result.stderr
+
+
 def test_tracing_in_a_user_namespace_is_refused_with_a_remedy():
     result = run(*need_namespaces("--map-root-user"), PERFLET, "record", "--locks", "--", "true",
                  status=125)

@@ -128,6 +128,13 @@ static void test_only_names_that_samples_need_are_put_and_each_once(void **state
 	assert_true(put[0].line == 77 && put[0].time == 20 && put[0].start == BASE + 16 * 77 &&
 		    put[0].end == BASE + 16 * 78);
 	assert_true(put[1].line == 4999 && put[1].time == 40);
+	for (size_t forgotten = 0; forgotten < 2; forgotten++) {
+		needed_names_drop(table, -1);
+		needed_names_add(table, 0, BASE + 16 * 77 + 3, 60, all.to);
+		needed_names_read(table, &search, &all, SPAN_OLD);
+		assert_int_equal(put_count, 2 + forgotten);
+		needed_names_forget_put(table);
+	}
 	close(all.fd);
 	free(table);
 }

@@ -123,9 +123,11 @@ static void test_supplements_have_their_limit_afresh_after_each_checkpoint(void 
 			put_batch(rig);
 		}
 	}
-	/* Each name is a chunk of over 900 bytes, and the one that passes the limit is the last. */
-	assert_int_equal(finish_and_compare(rig).names, 3 * 5);
-	assert_true(writer_gauges(rig->writer)->left_out);
+	assert_int_equal(finish_and_compare(rig).names, 3 * 20);
+	/* Each name is a chunk of 900 to 1,100 bytes: five use up the room, and two or three more
+	 * overdraw it. */
+	assert_int_equal(rig->names_with_room, 3 * 5);
+	assert_in_range(rig->names_overdrawn, 3 * 12, 3 * 13);
 	rig_free(rig);
 }
 

@@ -22,19 +22,19 @@ struct caller {
 };
 
 /* A pipe or a terminal would keep the caller's own caller waiting. A file was meant as a log. */
-static void let_go_of(int fd)
+static void let_go_of(int fd, int replacement)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+	if (replacement < 0)
+		replacement = open("/dev/null", O_RDWR);
+	if (replacement < 0)
+		replacement = open("/", O_PATH);
+	if (replacement == fd) /* which was closed */
 		return;
-
-	int null = open("/dev/null", O_RDWR);
-
-	if (null < 0)
-		null = open("/", O_PATH);
-	dup2(null, fd);
-	close(null);
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		dup2(replacement, fd);
+	close(replacement);
 }
 
 /* Returns in the new process with `caller` set, and in the old one with its exit status. */
@@ -62,15 +62,15 @@ static int go_to_background(struct caller *caller, struct error *err)
 	}
 	*caller = (struct caller){ ends[1], fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0) };
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		let_go_of(fd);
+		let_go_of(fd, -1);
 	return STATUS_DONE;
 }
 
-static void release_caller(const struct caller *caller)
+static void release_caller(const struct caller *caller, const struct kept *kept)
 {
 	if (caller->ready < 0)
 		return;
-	let_go_of(STDERR_FILENO);
+	let_go_of(STDERR_FILENO, kept_open_messages(kept));
 	(void)!chdir("/");
 	(void)!write(caller->ready, "", 1);
 	close(caller->ready);
@@ -89,7 +89,7 @@ static int keep(struct keeper *keeper, struct recording_settings *settings,
 
 	if (recorder && keeper_start(keeper, recorder, workload, err) == 0) {
 		*signal_fd = recorder_signal_fd(recorder);
-		release_caller(caller);
+		release_caller(caller, &keeper->kept);
 		recorder_run(recorder);
 		status = recorder_finish(recorder, &outcome, err);
 		keeper_conclude(keeper, &outcome);

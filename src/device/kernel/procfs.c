@@ -33,9 +33,15 @@ static int open_proc(void)
 {
 	int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if (proc < 0 || faccessat(proc, "version", F_OK, 0) < 0 || shows_our_ids(proc))
+	if (proc < 0 || shows_our_ids(proc))
 		return proc;
+
+	bool is_mounted =
+		faccessat(proc, "1", F_OK, 0) == 0 || faccessat(proc, "version", F_OK, 0) == 0;
+
 	close(proc);
+	if (!is_mounted)
+		return -1;
 	proc = private_mount("proc");
 	return proc < 0 ? PROCFS_FOREIGN : proc;
 }

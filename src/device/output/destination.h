@@ -23,9 +23,12 @@ struct destination {
 
 	/* These do not change once the writer runs, so either thread may read them. */
 	uint64_t size_limit; /* or 0 */
-	uint64_t deadline;   /* the end of --duration on CLOCK_MONOTONIC, or 0 */
-	bool armored;	     /* it takes text: each write is whole lines, and not a whole chunk */
-	bool live;	     /* someone reads as it is written, and cannot look ahead for names */
+
+	bool armored; /* it takes text: each write is whole lines, and not a whole chunk */
+	bool live;    /* someone reads as it is written, and cannot look ahead for names */
+
+	/* The end of --duration on CLOCK_MONOTONIC, or 0. The drain thread sets it. */
+	_Alignas(8) _Atomic uint64_t deadline;
 
 	/* These are the writer thread's. */
 	bool ending;   /* the last, small chunk comes, and may use the room that was held back */

@@ -27,11 +27,19 @@ static bool seal(struct feed *feed)
 	return true;
 }
 
-/* A batch that takes a sample must be sure of its place, or it would block metadata. */
+/* Whether a message fits, and after it the open batch, however large that gets. */
+static bool has_spare_room(const struct feed *feed)
+{
+	return staging_has_room(feed->queue, ENCODER_MAX_BATCH + MESSAGE_COST);
+}
+
+/*
+ * A batch that takes a sample must be sure of its place, or it would block metadata. And a sample
+ * must not get in when a message about it was refused: it would lack a name.
+ */
 static bool admits_samples(const struct feed *feed)
 {
-	return staging_used(feed->queue) < feed->sample_share &&
-	       staging_has_room(feed->queue, ENCODER_MAX_BATCH);
+	return staging_used(feed->queue) < feed->sample_share && has_spare_room(feed);
 }
 
 bool feed_put_record(struct feed *feed, const struct perf_event_header *record)
@@ -119,10 +127,9 @@ bool feed_flush(struct feed *feed)
 	return seal(feed) && !feed->has_losses;
 }
 
-/* An entry other than a batch leaves room for the open batch, however large that gets. */
 static bool queue_note(struct feed *feed, uint32_t kind, const void *data, size_t size)
 {
-	if (!staging_has_room(feed->queue, ENCODER_MAX_BATCH + MESSAGE_COST))
+	if (!has_spare_room(feed))
 		return false;
 	memcpy(staging_reserve(feed->queue, size, kind), data, size);
 	staging_commit(feed->queue);
@@ -144,6 +151,7 @@ bool feed_start_segment(struct feed *feed, bool checkpoint)
 	if (!admits_samples(feed) || !feed_flush(feed) ||
 	    (checkpoint && !queue_note(feed, STAGED_CHECKPOINT, "", 0)))
 		return false;
+	feed->checkpoints += checkpoint;
 	encoder_start_segment(feed->encoder);
 	return true;
 }

@@ -23,6 +23,7 @@ struct feed {
 	bool has_losses;		 /* some are not yet in the stream */
 	uint64_t puts;			 /* counts records, to tell whether anything is happening */
 	size_t sealed;			 /* bytes of all batches so far; it may wrap */
+	size_t checkpoints;		 /* that were queued */
 	size_t unannounced;		 /* bytes of messages since the writer was last woken */
 };
 

@@ -72,8 +72,9 @@ static int commit_if_asked(struct file_destination *file, struct error *err)
 
 static bool is_time_to_end(const struct destination *destination)
 {
-	return signals_stop_came() ||
-	       (destination->deadline && clock_now() >= destination->deadline);
+	uint64_t deadline = destination->deadline;
+
+	return signals_stop_came() || (deadline && clock_now() >= deadline);
 }
 
 /*

@@ -45,7 +45,7 @@ struct writer {
 	struct writer_turn turn;
 	struct writer_totals totals;
 	uint64_t unreported[LOSS_CAUSE_COUNT]; /* losses that no written record tells of */
-	uint64_t supplement_bytes;	       /* since the last checkpoint */
+
 	struct packer *packer;
 	struct chunk_sink counted;
 	struct armor armor;
@@ -101,13 +101,6 @@ static void write_waiting_records(struct writer *writer, enum packed_records kin
 		stop(writer, &err);
 }
 
-static uint64_t supplement_room(const struct writer *writer)
-{
-	uint64_t limit = writer->setup.supplement_limit;
-
-	return limit ? limit - min_u64(writer->supplement_bytes, limit) : UINT64_MAX;
-}
-
 /* After a size limit was hit, the names for what was written may still fit. */
 static void flush_supplements(struct writer *writer)
 {
@@ -115,12 +108,10 @@ static void flush_supplements(struct writer *writer)
 
 	if (!writer->turn.supplements.size)
 		return;
-	if (!supplement_room(writer))
-		writer->gauges.left_out = true;
-	else if (!writer_failed(writer))
+	if (!writer_failed(writer))
 		write_waiting_records(writer, PACKED_SUPPLEMENT);
 	writer->turn.supplements.size = 0;
-	writer->supplement_bytes += writer->totals.bytes - before;
+	writer->gauges.recent_supplements += writer->totals.bytes - before;
 	writer->gauges.supplements += writer->totals.bytes - before;
 }
 
@@ -140,6 +131,7 @@ static int put_supplement(struct sink *sink, const struct perf_event_header *rec
 struct turn_facts turn_facts(const struct writer_turn *turn)
 {
 	const struct writer *writer = writer_of(turn);
+	uint64_t limit = writer->setup.supplement_limit, used = writer->gauges.recent_supplements;
 
 	return (struct turn_facts){
 		.batch = turn->batch,
@@ -148,7 +140,9 @@ struct turn_facts turn_facts(const struct writer_turn *turn)
 		.live = writer->setup.destination->live,
 		.withheld = writer->setup.destination->withheld,
 		.size_room = writer->gauges.room,
-		.room = min_u64(writer->gauges.room, supplement_room(writer)),
+		.room = min_u64(writer->gauges.room,
+				limit ? limit - min_u64(used, limit) : UINT64_MAX),
+		.overdrawn = limit && used > limit + limit / 2,
 		.totals = &writer->totals,
 	};
 }
@@ -261,7 +255,8 @@ static void begin_checkpoint(struct writer *writer)
 
 	writer->setup.forget(writer->setup.context, &writer->turn);
 	flush_supplements(writer);
-	writer->supplement_bytes = 0;
+	writer->gauges.recent_supplements = 0;
+	writer->gauges.checkpoints++;
 	if (destination->checkpoint)
 		destination->checkpoint(destination);
 }
@@ -294,7 +289,7 @@ static void *run(void *context)
 	while (!writer->turn.last) {
 		sem_wait(&writer->wake);
 
-		/* Read first: nothing is queued once it is set. */
+		/* Nothing is queued once this is set, so the queue is emptied after it is read. */
 		bool finishing = writer->finishing;
 
 		empty_queue(writer);

@@ -14,7 +14,7 @@ struct writer;
 struct writer_setup {
 	struct destination *destination;
 	uint64_t size_limit;	   /* or 0 */
-	uint64_t supplement_limit; /* the most bytes of them between two checkpoints, or 0 */
+	uint64_t supplement_limit; /* see struct event_plan */
 	int priority;		   /* above 0, it makes the thread real-time */
 
 	/* The writer thread calls these. */
@@ -28,12 +28,13 @@ struct writer_setup {
 
 /* What the writer thread tells while it runs. The counts may wrap. */
 struct writer_gauges {
-	atomic_size_t written;	   /* bytes that the destination has taken */
-	atomic_size_t supplements; /* the part of those that supplements took */
-	atomic_size_t taken;	   /* bytes of batches that have left the queue */
-	atomic_size_t room;	   /* bytes left under the size limit, at most SIZE_MAX */
-	atomic_bool has_work;	   /* it wants to be woken at the next tick */
-	atomic_bool left_out;	   /* supplements went past their limit, and were dropped */
+	atomic_size_t written;		  /* bytes that the destination has taken */
+	atomic_size_t supplements;	  /* the part of those that supplements took */
+	atomic_size_t recent_supplements; /* the part of those since the last checkpoint */
+	atomic_size_t checkpoints;	  /* that it has passed */
+	atomic_size_t taken;		  /* bytes of batches that have left the queue */
+	atomic_size_t room;		  /* bytes left under the size limit, at most SIZE_MAX */
+	atomic_bool has_work;		  /* it wants to be woken at the next tick */
 };
 
 /* What writer_create() takes from the arena, with the smallest queue. */

@@ -33,7 +33,8 @@ struct turn_facts {
 	bool live;	    /* see struct destination */
 	bool withheld;
 	size_t size_room; /* bytes left under the size limit */
-	size_t room;	  /* those of them that supplements may take before the next checkpoint */
+	size_t room;	  /* those of them that are left to supplements until the next checkpoint */
+	bool overdrawn;	  /* they have taken half as much again: put not even what samples need */
 	const struct writer_totals *totals; /* of what has been written */
 };
 

@@ -1,7 +1,10 @@
 /* The way of records and samples from the sampler, through the features, to the feed. */
 #include "device/recorder/private.h"
 
-/* Events that trace what a thread does. The recorder's own doings would be traced without end. */
+/*
+ * Events whose samples of the recorder itself are left out. Writing one such sample makes a system
+ * call or a wait, which would give the next.
+ */
 #define TRACING_ROLES (ROLE_SYSCALLS | ROLE_LOCKS | ROLE_OFF_CPU)
 
 const struct event_plan *drain_plan(const struct drain *drain)
@@ -237,5 +240,7 @@ struct output_progress drain_progress(const struct drain *drain)
 	progress.queued = feed_queued(feed);
 	progress.supplements = gauges->supplements;
 	progress.written = gauges->written;
+	if (gauges->checkpoints == feed->checkpoints)
+		progress.recent_supplements = gauges->recent_supplements;
 	return progress;
 }

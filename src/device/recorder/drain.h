@@ -74,9 +74,16 @@ void drain_describe_process(struct drain *drain, int pid);
 /* The same for a process that is not being recorded: no feature can cancel its records. */
 void drain_describe_outsider(struct drain *drain, int pid);
 
-/* Single parts, dated `time`. The mappings are read through the thread `tid`. */
+/* One thread, dated `time`. */
 void drain_describe_thread(struct drain *drain, int pid, int tid, uint64_t time);
-bool drain_describe_mappings(struct drain *drain, int pid, int tid, uint64_t time);
+
+/*
+ * Calls `visit` for each executable mapping of a process, until that gives false. They are read
+ * through the thread `tid`: false if that shows none.
+ */
+typedef bool mapping_visitor(void *context, struct drain *drain, const struct mmap_record *mapping);
+bool drain_visit_mappings(struct drain *drain, int pid, int tid, mapping_visitor *visit,
+			  void *context);
 
 /*
  * For a target with `expected_threads`: opens the events on one more process and its descendants,
@@ -97,14 +104,15 @@ void drain_wake_writer(struct drain *drain);
 
 /* Where the recording's bytes are. Counts from the start may wrap. */
 struct output_progress {
-	size_t open;	    /* in the batch that is being filled */
-	size_t queued;	    /* in batches that the writer has not finished */
-	size_t written;	    /* from the start, as the destination took them */
-	size_t supplements; /* the part of `written` that supplements took */
-	uint64_t puts;	    /* records and samples from the start */
-	uint64_t losses;    /* from the start */
-	bool untold_losses; /* some of those are not in the stream yet */
-	bool armored;	    /* the destination takes text, which is larger */
+	size_t open;		   /* in the batch that is being filled */
+	size_t queued;		   /* in batches that the writer has not finished */
+	size_t written;		   /* from the start, as the destination took them */
+	size_t supplements;	   /* the part of `written` that supplements took */
+	size_t recent_supplements; /* the part of those since the last checkpoint */
+	uint64_t puts;		   /* records and samples from the start */
+	uint64_t losses;	   /* from the start */
+	bool untold_losses;	   /* some of those are not in the stream yet */
+	bool armored;		   /* the destination takes text, which is larger */
 };
 
 struct output_progress drain_progress(const struct drain *drain);
@@ -121,7 +129,7 @@ void drain_pause(struct drain *drain);
 /* Requests to the loop. Times are those of clock_now(), and 0 means after this pass. */
 
 void drain_flush_by(struct drain *drain, uint64_t time);
-void drain_wake_by(struct drain *drain, uint64_t time);
+void drain_wake_by(struct drain *drain, uint64_t time); /* it lasts until the next pass */
 
 /* Makes input on `fd` wake the drain thread. Call it from start(). */
 void drain_watch(struct drain *drain, int fd);

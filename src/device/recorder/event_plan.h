@@ -27,8 +27,8 @@ struct event_plan {
 	bool slow_link;		    /* few and large chunks matter more than fresh ones */
 
 	/*
-	 * Not 0 where the destination forgets what is old, so that there are checkpoints: the most
-	 * bytes of supplements between two of them. A feature then puts only what samples need.
+	 * Not 0 where the destination forgets what is old, so that there are checkpoints: the bytes
+	 * of supplements between two of them. Names that samples need may go a little past it.
 	 */
 	uint64_t supplement_limit;
 

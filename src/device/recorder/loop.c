@@ -23,7 +23,7 @@ void drain_flush_by(struct drain *drain, uint64_t time)
 
 void drain_wake_by(struct drain *drain, uint64_t time)
 {
-	drain->schedule.tick = min_u64(drain->schedule.tick, time);
+	drain->schedule.wake = min_u64(drain->schedule.wake, time);
 }
 
 void drain_watch(struct drain *drain, int fd)
@@ -68,7 +68,7 @@ static void wait_for(struct drain *drain, size_t count, int milliseconds)
 		schedule->requests |= signals_take(drain->descriptors[0].fd, drain->workload);
 	if (schedule->requests & SIGNAL_STOP)
 		drain_stop(drain, END_SIGNAL);
-	if (schedule->end && clock_now() >= schedule->end)
+	if (clock_now() >= schedule->end)
 		drain_stop(drain, END_DURATION);
 }
 
@@ -92,6 +92,7 @@ static void wait_for_work(struct drain *drain, uint64_t now)
 	const struct drain_schedule *schedule = &drain->schedule;
 	uint64_t until = min_u64(schedule->end, min_u64(schedule->tick, schedule->flush));
 
+	until = min_u64(until, schedule->wake);
 	if (schedule->rounds_owed && drain->destination->live)
 		until = min_u64(until, schedule->round);
 	if (schedule->requests)
@@ -213,19 +214,28 @@ static void act_on_signals(struct drain *drain)
 		drain_snapshot(drain);
 }
 
+void loop_end_after(struct drain *drain, uint64_t duration)
+{
+	uint64_t now = clock_now();
+
+	drain->destination->deadline = drain->schedule.end = now + min_u64(duration, NEVER - now);
+}
+
 void loop_run(struct drain *drain)
 {
 	struct drain_schedule *schedule = &drain->schedule;
 	uint64_t duration = drain->plan->options->duration;
 	uint64_t now = clock_now();
 
-	schedule->end = duration ? now + min_u64(duration, NEVER - now) : NEVER;
+	if (duration && drain->phase != PHASE_ENDED)
+		loop_end_after(drain, duration);
 	schedule->tick = now + tick_period(drain);
 	schedule->flush = now + LIVE_FLUSH_DELAY;
 	schedule->segment = now + segment_period(drain);
 	schedule->puts = drain->feed.puts;
 	while (drain->phase != PHASE_ENDED) {
 		wait_for_work(drain, now);
+		schedule->wake = NEVER;
 		drain_take_records(drain);
 		now = clock_now();
 		if (now >= schedule->tick && drain->phase != PHASE_ENDED)

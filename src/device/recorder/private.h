@@ -24,8 +24,9 @@ struct active_features {
 
 /* When the drain thread next has something to do, on CLOCK_MONOTONIC. */
 struct drain_schedule {
-	uint64_t end; /* or NEVER */
+	uint64_t end; /* of --duration, or NEVER */
 	uint64_t tick;
+	uint64_t wake;	/* what a feature asked for in the last pass, or NEVER */
 	uint64_t flush; /* NEVER while there is nothing to write */
 	uint64_t round;
 	uint64_t segment;
@@ -53,7 +54,7 @@ struct drain {
 	struct sampler_client client;
 	struct feed feed;
 	struct writer *writer;
-	const struct destination *destination;
+	struct destination *destination;
 	uint64_t size_limit; /* or 0 */
 	struct record_buffer *buffer;
 	struct sink sink;
@@ -96,6 +97,9 @@ void drain_put_waiting(struct drain *drain, const struct perf_event_header *reco
 bool drain_empty_rings(struct drain *drain);
 
 /* loop.c */
+
+/* Makes the recording end after this long from now. */
+void loop_end_after(struct drain *drain, uint64_t duration);
 
 /* Starts the clock of --duration and the other schedules, and runs until the phase is ended. */
 void loop_run(struct drain *drain);

@@ -189,6 +189,7 @@ struct recorder *recorder_open(const struct recorder_setup *setup, struct error 
 	plan->sample_ring = setup->options->rings.data;
 	plan->events.catalog = setup->catalog;
 	recorder->drain.plan = plan;
+	recorder->drain.schedule.end = NEVER;
 	drain_connect(&recorder->drain);
 	if (open_all(recorder, setup, err) == 0)
 		return recorder;
@@ -234,14 +235,15 @@ static int start_output(struct recorder *recorder, struct destination *destinati
 {
 	const struct record_options *options = recorder->plan.options;
 	struct drain *drain = &recorder->drain;
-	uint64_t now = clock_now();
 
 	drain->destination = destination;
 	drain->size_limit = destination->size_limit;
 	if (options->max_size && (!drain->size_limit || options->max_size < drain->size_limit))
 		drain->size_limit = options->max_size;
-	if (options->duration)
-		destination->deadline = now + min_u64(options->duration, NEVER - now);
+	/* A reader may hold up the description for ever. The clock starts again with the samples.
+	 */
+	if (options->duration && destination->live)
+		loop_end_after(drain, max_u64(options->duration, SECOND));
 	feed_start(&drain->feed, recorder->encoder, drain->writer, destination->live);
 	return writer_start(
 		drain->writer,
@@ -296,8 +298,11 @@ int recorder_start(struct recorder *recorder, struct destination *destination, s
 	describe_recording(drain);
 	if (plan->target.kind != TARGET_COMMAND) /* whose exec tells all */
 		drain_describe_tasks(drain);
-	if (drain->phase == PHASE_ENDED)
+	if (drain->phase == PHASE_ENDED) {
+		notify(plan->notifier,
+		       "sampling never began: the output was too slow for the mappings");
 		return 0;
+	}
 	perf_sampler_enable(drain->sampler, false);
 	drain->phase = PHASE_SAMPLING;
 	drain->sampled = true;
@@ -365,9 +370,7 @@ int recorder_finish(struct recorder *recorder, struct record_outcome *outcome, s
 		drain->writer, &(struct end_record){ max_u64(drain->end_time, drain->feed.time),
 						     drain->end_reason });
 	signals_end_waiting(-1);
-	if (writer_gauges(drain->writer)->left_out)
-		notify(drain->plan->notifier, "the ring had no room for some of the names that its "
-					      "samples need\nraise --size");
+
 	outcome->stop = writer_error(drain->writer);
 	outcome->end_reason = outcome->stop ? writer_stop_reason(drain->writer) : drain->end_reason;
 	outcome->throttles = drain->throttles;

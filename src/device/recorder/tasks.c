@@ -75,7 +75,8 @@ void drain_describe_thread(struct drain *drain, int pid, int tid, uint64_t time)
 		put_thread(drain, pid, tid, &task, time);
 }
 
-bool drain_describe_mappings(struct drain *drain, int pid, int tid, uint64_t time)
+bool drain_visit_mappings(struct drain *drain, int pid, int tid, mapping_visitor *visit,
+			  void *context)
 {
 	struct line_reader reader;
 	size_t lines = 0;
@@ -88,17 +89,21 @@ bool drain_describe_mappings(struct drain *drain, int pid, int tid, uint64_t tim
 		if (++lines % LINES_BETWEEN_DRAINS == 0)
 			drain_take_records(drain);
 		if (proc_maps_parse(line, &mapping) && (mapping.protection & PROT_EXEC) &&
-		    !drain_put_description(drain, drain_build_mapping(drain, &mapping, time)))
+		    !visit(context, drain, &mapping))
 			break;
 	}
 	line_reader_close(&reader);
 	return lines;
 }
 
+static bool put_mapping(void *time, struct drain *drain, const struct mmap_record *mapping)
+{
+	return drain_put_description(drain, drain_build_mapping(drain, mapping, *(uint64_t *)time));
+}
+
 void drain_describe_process(struct drain *drain, int pid)
 {
-	/* At the start there is no time, so that these records hold from before the first sample.
-	 */
+	/* At the start they have no time, so that they hold from before the first sample. */
 	uint64_t time = drain->sampled ? drain->feed.time : 0;
 	enum put_result result = PUT_SEEN;
 	struct folder_reader threads;
@@ -117,7 +122,7 @@ void drain_describe_process(struct drain *drain, int pid)
 			living = tid;
 	}
 	folder_reader_close(&threads);
-	if (!living || !followed || !drain_describe_mappings(drain, pid, living, time))
+	if (!living || !followed || !drain_visit_mappings(drain, pid, living, put_mapping, &time))
 		return;
 	FOR_EACH_FEATURE(use, &drain->features, describe_process)
 		use->feature->describe_process(use->state, drain, pid);

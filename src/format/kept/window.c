@@ -144,7 +144,9 @@ int window_copy(struct kept_window *window, struct error *err)
 		    put_chunk(window, entry.chunk, err) < 0)
 			return -1;
 	}
-	return copy_until(window, window->end, err);
+	if (copy_until(window, min_u64(window->named_to, window->end), err) < 0)
+		return -1;
+	return window->opened ? 0 : copy_until(window, window->end, err);
 }
 
 int window_follow(struct kept_window *window, struct error *err)

@@ -20,6 +20,7 @@ struct kept_window {
 	struct chunk_sink *out;
 	uint8_t *buffer;
 	size_t buffer_size;
+	uint64_t named_to; /* samples from this position on may still lack names; or 0 */
 
 	enum window_state state;
 	uint64_t position; /* of the next entry */
@@ -33,7 +34,7 @@ struct kept_window {
 	bool ended;  /* the event's own end was copied */
 };
 
-/* Writes the start of the recording, and all that the ring holds now. */
+/* Writes the start of the recording, and all that the ring holds now, or up to `named_to`. */
 int window_copy(struct kept_window *window, struct error *err);
 
 /* Writes what has been appended since. */

@@ -55,6 +55,8 @@ static void receive(const void *context, struct writer_turn *turn, size_t addres
 	fill_with_noise(++rig->writer_random, (uint8_t *)text, rig->name_bytes);
 	for (size_t i = 0; i < rig->name_bytes; i++)
 		text[i] |= 1;
+	rig->names_with_room += turn_facts(turn).room > 0;
+	rig->names_overdrawn += turn_facts(turn).overdrawn;
 	if (rig->name_bytes)
 		turn_put_name(turn, &(struct name_record){ .kind = NAME_MARKER, .text = text });
 }
@@ -186,7 +188,7 @@ struct rig_reading rig_finish(struct output_rig *rig)
 
 	struct bytes rest = { rig->file.items, rig->file.count };
 	struct source *source =
-		recording_source_kind.open(input_create("rig", give, NULL, &rest), NULL, &err);
+		recording_source_open(input_create("rig", give, NULL, &rest), NULL, NULL, &err);
 
 	assert_non_null(source);
 	while (source->next(source, &record, &err) > 0) {

@@ -30,6 +30,8 @@ struct output_rig {
 	 * byte. */
 	VECTOR(char) log;
 	uint64_t writer_random;
+	unsigned names_with_room; /* put while the turn's facts showed some */
+	unsigned names_overdrawn;
 
 	struct writer_totals totals; /* set by rig_finish() */
 };

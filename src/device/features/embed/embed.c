@@ -24,6 +24,7 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 	(void)err;
 	table->touched = tell_store;
 	table->context = drain;
+	store->notifier = plan->notifier;
 	for (size_t i = 0; i < plan->events.count; i++)
 		store->all_code |= (plan->events.events[i].roles & ROLE_AUX) != 0;
 	return 0;
@@ -52,15 +53,6 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	return true;
 }
 
-static void release(const struct feature_use *use, const struct event_plan *plan)
-{
-	const struct embed_store *store = use->writer_state;
-
-	if (store && store->left_out)
-		notify(plan->notifier, "--embed left a file out: %s\nthe host will need --sysroot",
-		       store->left_out);
-}
-
 const struct option_spec embed_options[] = {
 	{ "embed", 0, NULL, option_flag, offsetof(struct embed_settings, asked),
 	  "add unwind tables and symbols, so that the file decodes without its programs" },
@@ -78,5 +70,5 @@ const struct feature embed_feature = {
 	.receive = embed_store_receive,
 	.forget = embed_store_forget,
 	.supplement = embed_store_supplement,
-	.release = release,
+
 };

@@ -25,6 +25,14 @@ static uint64_t *done_slot(struct embed_store *embed, uint64_t key)
 	return slot;
 }
 
+static void leave_out(struct embed_store *embed, const char *why)
+{
+	if (!embed->has_warned)
+		notify(embed->notifier, "--embed left a file out: %s\nthe host will need --sysroot",
+		       why);
+	embed->has_warned = true;
+}
+
 static void store(struct embed_store *embed, const struct mmap_record *mapping,
 		  struct writer_turn *turn)
 {
@@ -45,7 +53,7 @@ static void store(struct embed_store *embed, const struct mmap_record *mapping,
 	int fd = mapped_file_open(mapping);
 
 	if (fd < 0) {
-		embed->left_out = "it was gone or unreadable";
+		leave_out(embed, "it was gone or unreadable");
 		return;
 	}
 	*slot = hash;
@@ -63,7 +71,7 @@ static void store(struct embed_store *embed, const struct mmap_record *mapping,
 			if (embedding.blob.total_size < turn_facts(turn).room)
 				embedding_put(&embedding, &ignored);
 			else
-				embed->left_out = "--max-size or --size left no room";
+				leave_out(embed, "--max-size or --size left no room");
 		}
 	}
 	close(fd);

@@ -77,8 +77,7 @@ static void add(struct unsampled *table, struct unsampled_range range)
 		mark(table, &range);
 		return;
 	}
-	memmove(table->ranges + at + 1, table->ranges + at, (table->count++ - at) * sizeof(range));
-	table->ranges[at] = range;
+	array_insert(table->ranges, table->count++, sizeof(range), at, &range);
 }
 
 static void forget_process(struct unsampled *table, uint32_t pid)

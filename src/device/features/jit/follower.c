@@ -6,6 +6,10 @@
 /* Time between searches of the maps, as a multiple of what one takes. */
 #define SEARCH_PAUSE 50
 
+/* The same for searches that a full table forces, and how far those may get ahead of it. */
+#define FORCED_PAUSE 10
+#define FORCED_CREDIT (2 * SECOND)
+
 static uint64_t now_of(const struct jit_follower *follower)
 {
 	return event_clock_now(follower->clock, follower->drained);
@@ -27,6 +31,51 @@ static bool put_line(void *context, struct name_record *name, uint64_t offset)
 	return true;
 }
 
+static struct past_span *past_span_at(const struct jit_follower *follower, size_t index)
+{
+	return &follower->history->spans[index % JIT_HISTORY];
+}
+
+/* The next span of a process's file that is newer than `time`, oldest first. Start with 0. */
+static struct past_span *next_span_after(const struct jit_follower *follower, unsigned slot,
+					 uint64_t time, size_t *position)
+{
+	while (*position < JIT_HISTORY) {
+		struct past_span *span =
+			past_span_at(follower, follower->history->count + (*position)++);
+
+		if (span->to && span->slot == slot && span->time > time)
+			return span;
+	}
+	return NULL;
+}
+
+static void remember_span(struct jit_follower *follower, unsigned slot, const struct map_span *span)
+{
+	struct past_span *past;
+
+	for (size_t at = 0; !span->from && (past = next_span_after(follower, slot, 0, &at));)
+		past->to = 0;
+	past = past_span_at(follower, follower->history->count++);
+	if (past->to)
+		follower->maps[past->slot].forgotten = past->time;
+	*past = (struct past_span){ slot, (uint32_t)span->from, (uint32_t)span->to, span->time };
+}
+
+static void read_missed_lines(struct jit_follower *follower, const struct name_search *search)
+{
+	struct followed_map *followed = &follower->maps[search->slot];
+	const struct past_span *past;
+
+	for (size_t at = 0;
+	     (past = next_span_after(follower, search->slot, followed->missed, &at));)
+		needed_names_read(follower->needed, search,
+				  &(struct map_span){ followed->map.fd, past->from, past->to,
+						      past->time, false },
+				  SPAN_MISSED);
+	followed->missed = 0;
+}
+
 /* Returns where the lines that it has read end. */
 static uint64_t read_new_lines(struct jit_follower *follower, struct name_search search,
 			       const struct map_span *span)
@@ -41,16 +90,44 @@ static uint64_t read_new_lines(struct jit_follower *follower, struct name_search
 		return span->from;
 	}
 
-	/* A map that is written at the exit names samples that the table has long forgotten. */
+	/* Some JITs write their map only as they exit, long after the addresses left the table. */
 	bool whole = fits && (span->is_final || follower->whole_bytes + (span->to - span->from) <=
 							follower->whole_limit);
 
 	if (whole)
 		follower->whole_bytes += span->to - span->from;
-	if (!span->from && follower->maps[search.slot].newest.to)
+	if (!span->from && follower->maps[search.slot].newest)
 		needed_names_settle(follower->needed, search.slot); /* the old lines are gone */
+	if (!span->from)
+		needed_names_forget_put(follower->needed);
 	return needed_names_read(follower->needed, &search, span,
 				 whole ? SPAN_NEW_WHOLE : SPAN_NEW);
+}
+
+/*
+ * Leaves the pending addresses without names, and marks the gap so that a reader does not fill it
+ * with others. If the map has changed, it may have replaced names that were put, so those end here.
+ */
+static void give_up(struct jit_follower *follower, unsigned slot, struct writer_turn *turn)
+{
+	struct followed_map *followed = &follower->maps[slot];
+	uint64_t since = needed_names_pending_since(follower->needed, slot);
+
+	needed_names_settle(follower->needed, slot);
+	followed->changed |= followed->too_late;
+	followed->too_late = false;
+	if (!since || (followed->map.fd < 0 && followed->inherited.fd < 0))
+		return;
+	turn_put_name(turn, &(struct name_record){ .time = since,
+						   .kind = NAME_JIT_GAP,
+						   .pid = (uint32_t)followed->map.pid,
+						   .key = followed->changed,
+
+						   .text = "" });
+	if (followed->changed)
+		needed_names_forget_put(follower->needed);
+	followed->changed &= since < followed->newest; /* names between the two still hold */
+	follower->incomplete = true;
 }
 
 /* Names the addresses that no new line has covered. */
@@ -60,10 +137,12 @@ static void search_old_lines(struct jit_follower *follower, unsigned slot, struc
 	const struct name_search search = search_of(follower, slot, turn);
 	const struct map_span all = { .fd = followed->map.fd, .to = followed->map.offset };
 
-	if (!follower->needed || !needed_names_are_pending(follower->needed, slot))
+	if (follower->needed && (followed->too_late || turn_facts(turn).overdrawn))
+		give_up(follower, slot, turn);
+	if (!follower->needed || !needed_names_pending_since(follower->needed, slot))
 		return;
 	needed_names_read(follower->needed, &search, &all, SPAN_OLD);
-	if (followed->inherited.fd >= 0 && needed_names_are_pending(follower->needed, slot))
+	if (followed->inherited.fd >= 0 && needed_names_pending_since(follower->needed, slot))
 		needed_names_read(follower->needed, &search, &followed->inherited, SPAN_INHERITED);
 	needed_names_settle(follower->needed, slot);
 }
@@ -78,8 +157,7 @@ static void look(struct jit_follower *follower, unsigned slot, bool is_final,
 	if (!followed->sampled)
 		return;
 	if (followed->missed)
-		needed_names_read(follower->needed, &search, &followed->newest, SPAN_MISSED);
-	followed->missed = false;
+		read_missed_lines(follower, &search);
 
 	uint64_t earliest = followed->map.looked;
 
@@ -87,15 +165,19 @@ static void look(struct jit_follower *follower, unsigned slot, bool is_final,
 	for (int pass = 0; pass < 2; pass++) {
 		followed->map.looked = earliest;
 		if (perf_map_look(&followed->map, now_of(follower), is_final, &unread)) {
+			followed->changed |= followed->newest != 0;
 			unread.to = read_new_lines(follower, search, &unread);
 			perf_map_mark_read(&followed->map, unread.to);
-			followed->newest = unread;
+			followed->newest = unread.time;
+			if (follower->history)
+				remember_span(follower, slot, &unread);
 		}
 		if (!perf_map_is_replaced(&followed->map))
 			break;
 		search_old_lines(follower, slot, turn);
 		perf_map_drop_file(&followed->map);
-		followed->newest = (struct map_span){ 0 };
+		followed->newest = 0;
+		followed->changed = true;
 	}
 	follower->has_file[slot] = followed->map.fd >= 0;
 }
@@ -144,20 +226,31 @@ static void follow(struct jit_follower *follower, const struct jit_message *mess
 
 	*followed = (struct followed_map){ .inherited.fd = -1 };
 	perf_map_open(&followed->map, (int)message->pid, message->time);
-	if (follower->needed && message->parent < MAX_JIT_PROCESSES &&
-	    follower->maps[message->parent].map.pid)
-		followed->inherited =
-			inherit(follower, &follower->maps[message->parent], message->time);
+	if (message->parent == MAX_JIT_PROCESSES || !follower->maps[message->parent].map.pid)
+		return;
+
+	struct followed_map *parent = &follower->maps[message->parent];
+
+	if (follower->needed)
+		followed->inherited = inherit(follower, parent, message->time);
+	else
+		parent->sampled = true; /* its names are the child's, even if it never runs again */
 }
 
 static void need_address(struct jit_follower *follower, const struct jit_message *message)
 {
 	struct followed_map *followed = &follower->maps[message->slot];
-	bool missed = message->time < followed->newest.time;
+	size_t at = 0;
+	const struct past_span *newer =
+		message->time < followed->newest
+			? next_span_after(follower, message->slot, message->time, &at)
+			: NULL;
 
-	followed->missed |= missed;
+	if (newer && (!followed->missed || message->time < followed->missed))
+		followed->missed = message->time;
+	followed->too_late |= message->time < followed->forgotten;
 	needed_names_add(follower->needed, message->slot, message->address, message->time,
-			 missed ? followed->newest.from : followed->map.offset);
+			 newer ? newer->from : followed->map.offset);
 }
 
 static void look_at_all(struct jit_follower *follower, bool searches, struct writer_turn *turn)
@@ -168,7 +261,7 @@ static void look_at_all(struct jit_follower *follower, bool searches, struct wri
 		if (!follower->maps[slot].map.pid)
 			continue;
 		look(follower, slot, false, turn);
-		if (!follower->needed || !needed_names_are_pending(follower->needed, slot))
+		if (!follower->needed || !needed_names_pending_since(follower->needed, slot))
 			continue;
 		if (!searches) {
 			turn_call_again(turn);
@@ -180,20 +273,32 @@ static void look_at_all(struct jit_follower *follower, bool searches, struct wri
 		search_old_lines(follower, slot, turn);
 		spent += clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
 	}
-	if (spent)
-		follower->next_search = clock_now() + spent * SEARCH_PAUSE;
+	if (!spent)
+		return;
+
+	uint64_t now = clock_now();
+
+	follower->next_search = now + spent * SEARCH_PAUSE;
+	follower->searches_paid = max_u64(follower->searches_paid, now) + spent * FORCED_PAUSE;
 }
 
-/* Addresses that are pending stay, if that leaves room for all that may come until the next reset.
- */
+static bool leaves_room(struct needed_names *table)
+{
+	needed_names_drop(table, -1);
+	return table->count <= NEEDED_NAMES - JIT_ADDRESSES_PER_RESET;
+}
+
+/* Makes room for all that may come until the next reset. Pending addresses stay if they can. */
 static void reset(struct jit_follower *follower, struct writer_turn *turn)
 {
-	for (int pass = 0; pass < 2; pass++) {
-		look_at_all(follower, pass > 0, turn);
-		needed_names_drop(follower->needed, -1);
-		if (follower->needed->count <= NEEDED_NAMES - JIT_ADDRESSES_PER_RESET)
-			break;
-	}
+	look_at_all(follower, false, turn);
+	if (leaves_room(follower->needed))
+		return;
+	if (follower->searches_paid < clock_now() + FORCED_CREDIT)
+		look_at_all(follower, true, turn);
+	for (unsigned slot = 0; slot < MAX_JIT_PROCESSES; slot++)
+		give_up(follower, slot, turn);
+	leaves_room(follower->needed);
 }
 
 void jit_follower_receive(void *state, struct writer_turn *turn, const void *message)
@@ -224,8 +329,13 @@ void jit_follower_forget(void *state, struct writer_turn *turn)
 {
 	struct jit_follower *follower = state;
 
-	if (follower->needed)
-		reset(follower, turn);
+	if (!follower->needed)
+		return;
+	/* Names for the samples before a checkpoint belong before it, and on its account. */
+	if (clock_now() >= follower->searches_paid)
+		look_at_all(follower, true, turn);
+	reset(follower, turn);
+	needed_names_forget_put(follower->needed);
 	follower->whole_bytes = 0;
 }
 

@@ -1,5 +1,4 @@
-/* The writer thread's part: it reads the maps of the processes that the drain thread tells it of.
- */
+/* The writer thread's part: it reads the maps of the processes that it is told of. */
 #ifndef DEVICE_FEATURES_JIT_FOLLOWER_H
 #define DEVICE_FEATURES_JIT_FOLLOWER_H
 
@@ -31,9 +30,31 @@ struct jit_message {
 struct followed_map {
 	struct perf_map map; /* with no pid in a free slot */
 	bool sampled;
-	struct map_span newest;	   /* the lines that were read last */
-	bool missed;		   /* an address has come whose sample is older than those */
+	bool changed;	    /* lines have been added since the last gap in its names */
+	uint64_t newest;    /* the date of the lines that were read last, or 0 */
+	uint64_t forgotten; /* that of the last that dropped out of the history */
+	uint64_t missed;    /* the oldest sample that has come after newer lines were read, or 0 */
+	bool too_late;	    /* one has come that is older than the history */
 	struct map_span inherited; /* the parent's map at the fork; its fd is -1 if there is none */
+};
+
+#define JIT_HISTORY 256
+
+/* A writer that lags reads lines before it hears of samples that are older than they are. */
+struct jit_history {
+	size_t count; /* ever */
+	struct past_span {
+		uint32_t slot;
+		uint32_t from;
+		uint32_t to; /* 0 once that file is gone */
+		uint64_t time;
+	} spans[JIT_HISTORY];
+};
+
+/* What it takes to put only the names that samples need. */
+struct jit_tables {
+	struct needed_names needed;
+	struct jit_history history;
 };
 
 struct jit_follower {
@@ -41,6 +62,7 @@ struct jit_follower {
 	const struct event_clock *clock;
 	size_t whole_limit; /* bytes of new lines between checkpoints that are put unasked */
 	struct needed_names *needed; /* NULL where every name is put */
+	struct jit_history *history; /* likewise */
 
 	/* Shared with the drain thread. */
 	atomic_bool has_file[MAX_JIT_PROCESSES];
@@ -49,6 +71,7 @@ struct jit_follower {
 
 	size_t whole_bytes; /* of that limit, used */
 	uint64_t next_search;
+	uint64_t searches_paid; /* the time by which all searches so far are within their share */
 	struct followed_map maps[MAX_JIT_PROCESSES];
 };
 

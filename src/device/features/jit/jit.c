@@ -1,5 +1,4 @@
-/* The drain thread's part: it notes processes that map code from no file, and tells the follower.
- */
+/* The drain thread's part: it tells the follower of processes that map code from no file. */
 #include "device/features/jit/jit.h"
 
 #include <errno.h>
@@ -12,6 +11,9 @@
 
 /* Lines have no times, so this is how closely code that replaces other code is dated. */
 #define LOOK_PERIOD (10 * MILLISECOND)
+
+/* The looks go on for this long after a sample of a JIT, and after a command has been started. */
+#define LOOKS_LAST (500 * MILLISECOND)
 
 #define MAX_AREAS 4
 #define SENT_COUNT 2048
@@ -42,13 +44,14 @@ struct jit_process {
 struct jit {
 	struct jit_follower *follower; /* only its atomic members are this thread's to use */
 	bool sends_addresses;
+	bool has_warned;
 	bool look_wanted;
 	uint64_t next_look;
+	uint64_t looks_end;
 	size_t used; /* the slots from here on were never taken */
 	struct jit_process processes[MAX_JIT_PROCESSES];
 	size_t sent_count;
-	uint64_t sent[]; /* SENT_COUNT slots and addresses since the last reset; a collision evicts
-			  */
+	uint64_t sent[]; /* SENT_COUNT addresses since the last reset; a collision evicts */
 };
 
 static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
@@ -56,8 +59,7 @@ static struct feature_memory more_memory(const void *settings, const struct even
 	(void)settings;
 	if (!plan->supplement_limit)
 		return (struct feature_memory){ 0 };
-	return (struct feature_memory){ SENT_COUNT * sizeof(uint64_t),
-					sizeof(struct needed_names) };
+	return (struct feature_memory){ SENT_COUNT * sizeof(uint64_t), sizeof(struct jit_tables) };
 }
 
 static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
@@ -71,7 +73,12 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 	jit->sends_addresses = plan->supplement_limit;
 	follower->clock = &plan->clock;
 	follower->whole_limit = plan->supplement_limit / WHOLE_SHARE;
-	follower->needed = plan->supplement_limit ? (void *)(follower + 1) : NULL;
+	if (plan->supplement_limit) {
+		struct jit_tables *tables = (void *)(follower + 1);
+
+		follower->needed = &tables->needed;
+		follower->history = &tables->history;
+	}
 	return 0;
 }
 
@@ -108,7 +115,7 @@ static void advance(struct jit *jit, struct drain *drain, struct jit_process *pr
 
 /* `parent` may be NULL. Returns NULL when the table is full. */
 static struct jit_process *follow(struct jit *jit, struct drain *drain, uint32_t pid,
-				  const struct jit_process *parent)
+				  const struct jit_process *parent, uint64_t since)
 {
 	struct jit_process *process = find(jit, pid);
 
@@ -126,7 +133,7 @@ static struct jit_process *follow(struct jit *jit, struct drain *drain, uint32_t
 	*process = (struct jit_process){
 		.pid = pid,
 		.parent = parent ? (uint8_t)(parent - jit->processes) : MAX_JIT_PROCESSES,
-		.since = drain_newest_time(drain),
+		.since = since,
 	};
 	if (parent)
 		memcpy(process->areas, parent->areas, sizeof(process->areas));
@@ -173,14 +180,15 @@ static bool see_record(void *state, struct drain *drain, const struct perf_event
 	struct task_record task;
 
 	if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mapping) &&
-	    may_hold_jit_code(&mapping) && (process = follow(jit, drain, mapping.pid, NULL)))
+	    may_hold_jit_code(&mapping) &&
+	    (process = follow(jit, drain, mapping.pid, NULL, drain_newest_time(drain))))
 		add_area(process, mapping.start, mapping.start + mapping.size);
 	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
 	    !task_record_parse(record, &task) || task.pid != task.tid || task.existing)
 		return true;
 	if (record->type == PERF_RECORD_FORK && task.parent_pid &&
 	    (process = find(jit, task.parent_pid))) {
-		follow(jit, drain, task.pid, process);
+		follow(jit, drain, task.pid, process, task.time);
 	} else if (record->type == PERF_RECORD_EXIT && (process = find(jit, task.pid))) {
 		process->exited = true;
 		drain_wake_writer(drain);
@@ -273,16 +281,29 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	if (!process)
 		return true;
 	advance(jit, drain, process, STEP_SAMPLED);
-	jit->look_wanted |= jit->follower->has_file[process - jit->processes];
+	jit->look_wanted |=
+		jit->follower->has_file[process - jit->processes] ||
+		(process->parent < MAX_JIT_PROCESSES && jit->follower->has_file[process->parent]);
 	if (jit->sends_addresses && process->step == STEP_SAMPLED)
 		send_addresses(jit, drain, process, sample);
 	return true;
+}
+
+static void warn_once(struct jit *jit, const struct event_plan *plan)
+{
+	if (jit->has_warned || !jit->follower->incomplete)
+		return;
+	jit->has_warned = true;
+	notify(plan->notifier, "some JIT names are left out: too many processes or names\n%s",
+	       plan->supplement_limit ? "raise --size, or lower -F"
+				      : "copy /tmp/perf-*.map to SYSROOT/tmp on the host");
 }
 
 static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
 	struct jit *jit = state;
 
+	warn_once(jit, drain_plan(drain));
 	jit->follower->drained = drain_newest_time(drain);
 	for (struct jit_process *process = jit->processes; process < jit->processes + jit->used;
 	     process++) {
@@ -293,21 +314,31 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 		else if (tell(jit, drain, process, (struct jit_message){ .kind = JIT_GONE }))
 			process->pid = 0;
 	}
-	if (jit->look_wanted && now >= jit->next_look) {
-		jit->look_wanted = false;
+	if (jit->look_wanted)
+		jit->looks_end = now + LOOKS_LAST;
+	jit->look_wanted = false;
+	if (now >= jit->looks_end)
+		return;
+	if (now >= jit->next_look) {
 		jit->next_look = now + LOOK_PERIOD;
-		drain_wake_writer(drain);
+		if (jit->used)
+			drain_wake_writer(drain);
 	}
+	drain_wake_by(drain, jit->next_look);
+}
+
+static void begin(void *state, struct drain *drain)
+{
+	((struct jit *)state)->look_wanted =
+		drain_plan(drain)->target.kind == TARGET_COMMAND || ((struct jit *)state)->used;
 }
 
 static void release(const struct feature_use *use, const struct event_plan *plan)
 {
-	const struct jit_follower *follower = use->writer_state;
+	struct jit *jit = use->state;
 
-	if (follower && follower->incomplete)
-		notify(plan->notifier,
-		       "some JIT names are left out: too many processes, or no room\n"
-		       "copy /tmp/perf-*.map to SYSROOT/tmp on the host");
+	if (jit && jit->follower)
+		warn_once(jit, plan);
 }
 
 const struct feature jit_feature = {
@@ -316,6 +347,7 @@ const struct feature jit_feature = {
 	.more_memory = more_memory,
 	.start = start,
 	.describe = forget_sent,
+	.begin = begin,
 	.see_record = see_record,
 	.see_sample = see_sample,
 	.after_drain = after_drain,

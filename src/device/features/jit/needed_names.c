@@ -1,5 +1,6 @@
 #include "device/features/jit/needed_names.h"
 
+#include "base/map.h"
 #include "base/sort.h"
 
 #define SLOT_SHIFT 56
@@ -32,8 +33,7 @@ void needed_names_add(struct needed_names *table, unsigned slot, uint64_t addres
 
 	if (table->count == NEEDED_NAMES || (at < table->count && table->items[at].key == item.key))
 		return;
-	memmove(table->items + at + 1, table->items + at, (table->count++ - at) * sizeof(item));
-	table->items[at] = item;
+	array_insert(table->items, table->count++, sizeof(item), at, &item);
 }
 
 struct span_reading {
@@ -117,6 +117,24 @@ static bool share_name(const struct needed_name *a, const struct needed_name *b)
 	return a->line == b->line && address_of(a) - a->below == address_of(b) - b->below;
 }
 
+void needed_names_forget_put(struct needed_names *table)
+{
+	memset(table->put, 0, sizeof(table->put));
+}
+
+/* Whether this part of the item's line was put before. From now on it counts as put. */
+static bool was_put(const struct span_reading *reading, const struct needed_name *item)
+{
+	const uint64_t part[] = { reading->search->pid, item->line, address_of(item) - item->below,
+				  address_of(item) + item->above };
+	uint64_t hash = hash_bytes(part, sizeof(part));
+	uint32_t *slot = &reading->table->put[hash % REMEMBERED_NAMES];
+	uint32_t before = *slot;
+
+	*slot = (uint32_t)(hash >> 32) | 1;
+	return *slot == before;
+}
+
 /* Neighbours in one function get one name, at the time of the first sample of any. */
 static void put_matches(struct span_reading *reading, const struct map_span *span)
 {
@@ -136,7 +154,8 @@ static void put_matches(struct span_reading *reading, const struct map_span *spa
 		if (reading->use == SPAN_OLD)
 			line.time = earliest;
 		reading->chosen = item;
-		map_span_visit(&line, put_chosen_line, reading);
+		if (reading->use < SPAN_OLD || !was_put(reading, item))
+			map_span_visit(&line, put_chosen_line, reading);
 		earliest = UINT64_MAX;
 	}
 }
@@ -161,15 +180,16 @@ uint64_t needed_names_read(struct needed_names *table, const struct name_search 
 	return end;
 }
 
-bool needed_names_are_pending(const struct needed_names *table, unsigned slot)
+uint64_t needed_names_pending_since(const struct needed_names *table, unsigned slot)
 {
 	size_t end = first_from(table, slot + 1, 0);
+	uint64_t since = 0;
 
 	for (size_t i = first_from(table, slot, 0); i < end; i++) {
-		if (table->items[i].pending)
-			return true;
+		if (table->items[i].pending && (!since || table->items[i].time < since))
+			since = max_u64(table->items[i].time, 1);
 	}
-	return false;
+	return since;
 }
 
 void needed_names_settle(struct needed_names *table, unsigned slot)

@@ -11,6 +11,7 @@
 #include "device/output/writer_turn.h"
 
 #define NEEDED_NAMES 2048
+#define REMEMBERED_NAMES 8192
 
 struct needed_name {
 	uint64_t key;	/* the process's slot in the top byte, and the address */
@@ -28,7 +29,13 @@ struct needed_name {
 struct needed_names {
 	size_t count;
 	struct needed_name items[NEEDED_NAMES]; /* sorted */
+
+	/* Hashes of the old lines that were put, and need not be again. A collision evicts. */
+	uint32_t put[REMEMBERED_NAMES];
 };
+
+/* For when a reader may no longer have the names that were put, or their lines have changed. */
+void needed_names_forget_put(struct needed_names *table);
 
 /* An address that is in the table, or for which there is no room, changes nothing. */
 void needed_names_add(struct needed_names *table, unsigned slot, uint64_t address, uint64_t time,
@@ -52,7 +59,8 @@ struct name_search {
 uint64_t needed_names_read(struct needed_names *table, const struct name_search *search,
 			   const struct map_span *span, enum span_use use);
 
-bool needed_names_are_pending(const struct needed_names *table, unsigned slot);
+/* The time of the oldest sample of a process whose address is pending, or 0 if none is. */
+uint64_t needed_names_pending_since(const struct needed_names *table, unsigned slot);
 
 /* Gives up on the addresses of a process that are pending. Later lines still count for them. */
 void needed_names_settle(struct needed_names *table, unsigned slot);

@@ -12,6 +12,7 @@
 #include "format/jit_line.h"
 
 #define LONGEST_LINE 8192
+#define USUAL_LINE 256
 #define TAIL_SIZE 256
 
 void perf_map_open(struct perf_map *map, int pid, uint64_t since)
@@ -107,9 +108,10 @@ uint64_t map_span_visit(const struct map_span *span, map_line_visitor *visit, vo
 	char text[LONGEST_LINE + 1];
 	uint64_t offset = span->from;
 
-	while (offset < span->to) {
-		ssize_t size = file_read_at(span->fd, text,
-					    min_u64(LONGEST_LINE, span->to - offset), offset);
+	/* The first read is short, since a visitor may want one line alone. */
+	for (size_t most = USUAL_LINE; offset < span->to; most = LONGEST_LINE) {
+		ssize_t size =
+			file_read_at(span->fd, text, min_u64(most, span->to - offset), offset);
 
 		if (size <= 0)
 			break;
@@ -117,6 +119,8 @@ uint64_t map_span_visit(const struct map_span *span, map_line_visitor *visit, vo
 		char *line = text, *newline = memrchr(text, '\n', (size_t)size);
 		char *end = newline ? newline + 1 : text + size;
 
+		if (!newline && most == USUAL_LINE)
+			continue;
 		if (!newline && size < LONGEST_LINE && !span->is_final)
 			break;
 		for (*end = '\0'; line < end; line = newline + 1) {

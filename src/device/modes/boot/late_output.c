@@ -252,7 +252,9 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 	struct late_output *output = CONTAINER_OF(sink, struct late_output, destination.chunks);
 	struct builder *held = &output->held;
 
-	/* A kept event notes the next chunk's samples in its ring, which attaching would replace.
+	/*
+	 * A keeper attaches only between batches. It has already noted this chunk's sample count in
+	 * its ring's state, and attaching resets that.
 	 */
 	if (!output->target && !output->keeper)
 		look_when_due(output, chunk.size);

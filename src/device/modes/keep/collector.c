@@ -185,21 +185,13 @@ static void find_head(struct collector *collector)
 	}
 }
 
-static uint64_t lost_so_far(const struct kept *kept)
-{
-	char text[256] = "";
-
-	file_read_text(kept->folder, "counters", text, sizeof(text));
-	return text_number_after(text, "lost");
-}
-
 static void collect(struct collector *collector, struct trace_buffer *buffer,
 		    struct trace_entry *entry, bool any)
 {
 	static const struct perf_event_header round = { RECORD_ROUND, 0, sizeof(round) };
 	struct kept *kept = collector->kept;
 	const struct kept_counters counters = { .lost = trace_buffer_lost(buffer) };
-	const struct loss_record loss = { entry->time, counters.lost - lost_so_far(kept),
+	const struct loss_record loss = { entry->time, counters.lost - kept_counter(kept, "lost"),
 					  LOSS_OVERWRITTEN, UINT32_MAX };
 
 	read_events(collector);

@@ -18,7 +18,7 @@
 #include "device/kernel/procfs.h"
 #include "device/kernel/tracefs.h"
 
-#define OWN_FILES "id attr state counters instance boot error ring ring.new pid"
+#define OWN_FILES "id attr state counters instance boot error messages ring ring.new pid"
 #define ID_BITS 53 /* exact in any JSON reader */
 
 const char *kept_root(void)
@@ -161,9 +161,22 @@ void kept_put_counters(const struct kept *kept, const struct kept_counters *coun
 
 	kept_put(kept, "counters",
 		 "samples %" PRIu64 "\nlost %" PRIu64 "\nbytes %" PRIu64 "\nwraps %" PRIu64
-		 "\ntriggers %" PRIu64 "\nsnapshots %" PRIu64 "\n",
+		 "\ntriggers %" PRIu64 "\nsnapshots %" PRIu64 "\nnamed %" PRIu64 "\n",
 		 ring->samples, counters->lost, ring->head, ring->head / ring->capacity,
-		 counters->triggers, counters->snapshots);
+		 counters->triggers, counters->snapshots, counters->named);
+}
+
+uint64_t kept_counter(const struct kept *kept, const char *name)
+{
+	char text[256] = "";
+
+	file_read_text(kept->folder, "counters", text, sizeof(text));
+	return text_number_after(text, name);
+}
+
+int kept_open_messages(const struct kept *kept)
+{
+	return open_file(kept, "messages", O_WRONLY | O_CREAT | O_APPEND, 0600);
 }
 
 static void put_attributes(const struct kept *kept, const struct event_list *events)

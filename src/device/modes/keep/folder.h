@@ -24,6 +24,7 @@ struct kept_counters {
 	uint64_t lost;
 	uint64_t triggers;
 	uint64_t snapshots;
+	uint64_t named; /* the ring's head when a reader was last answered */
 };
 
 /* PERFLET_RUN_DIR, or its default. */
@@ -58,6 +59,12 @@ bool kept_in_kernel(const struct kept *kept, char instance[KEPT_INSTANCE_SIZE]);
 /* Sets a small file's text, in place. */
 PRINTF_LIKE(3, 4) void kept_put(const struct kept *kept, const char *file, const char *format, ...);
 void kept_put_counters(const struct kept *kept, const struct kept_counters *counters);
+
+/* One of those, by its name in the file; or 0. */
+uint64_t kept_counter(const struct kept *kept, const char *name);
+
+/* Opens the file for a keeper's warnings, for appending. */
+int kept_open_messages(const struct kept *kept);
 
 struct kept_holder {
 	bool exists;

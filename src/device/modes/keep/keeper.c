@@ -42,7 +42,6 @@ static void begin_checkpoint(struct destination *destination)
 
 static void put_counters(struct keeper *keeper)
 {
-
 	keeper->counted_head = keeper->kept.ring.head;
 	kept_put_counters(&keeper->kept, &keeper->counters);
 }
@@ -59,7 +58,9 @@ static int idle(struct destination *destination, struct error *err)
 {
 	struct keeper *keeper = keeper_of(destination);
 
-	if (keeper->counted_head != keeper->kept.ring.head)
+	if (keeper->request.asked_at)
+		keeper->counters.named = keeper->kept.ring.head;
+	if (keeper->request.asked_at || keeper->counted_head != keeper->kept.ring.head)
 		put_counters(keeper);
 	if (keeper->request.asked_at) {
 		kept_publish(&keeper->kept, keeper->request.asked_at);

@@ -29,9 +29,7 @@ struct keeper_state {
 	uint32_t own_pid;
 	uint64_t clock_shift; /* of this time namespace: a reader may be in another */
 
-	/* At the last checkpoint, once it was described. */
-	size_t epoch_filled;
-	size_t epoch_supplements;
+	size_t epoch_filled; /* at the last checkpoint, once it was described */
 
 	uint64_t next_sync;
 	uint64_t asked_at;
@@ -100,7 +98,6 @@ static void begin_epoch(void *context, struct drain *drain)
 	struct keeper_state *state = context;
 
 	state->epoch_filled = filled(state, &progress);
-	state->epoch_supplements = progress.supplements;
 }
 
 static bool see_record(void *context, struct drain *drain, const struct perf_event_header *record)
@@ -124,7 +121,10 @@ static bool see_sample(void *context, struct drain *drain, uint32_t event, struc
 	const struct event_plan *plan = drain_plan(drain);
 	struct keeper_state *state = context;
 
-	/* Our own stacks hold buffers of text. They would bring on a checkpoint, and so more. */
+	/*
+	 * The keeper's own stacks hold buffers that do not compress. Storing them would bring on a
+	 * checkpoint, whose work would give more such samples.
+	 */
 	if (sample->pid == state->own_pid)
 		sample->stack.size = 0;
 	if (triggers_include(plan, event)) {
@@ -145,19 +145,22 @@ static void begin_snapshot(void *context, struct drain *drain)
 }
 
 /*
- * Only new data brings on a checkpoint, and never what was repeated for the last one. That takes an
- * eighth of the ring, or twice what was repeated, as long as the two leave half the ring to a
- * window.
+ * A checkpoint is due when new data has filled an eighth of the ring. Where the last one repeated
+ * much, it waits for twice that much new data, but the two together get at most half the ring. It
+ * is also due when the names that samples need have gone past their share.
  */
 static bool checkpoint_is_due(struct keeper_state *state, const struct drain *drain)
 {
 	const struct output_progress progress = drain_progress(drain);
 	ptrdiff_t grown = (ptrdiff_t)(filled(state, &progress) - state->epoch_filled);
 	size_t repeated =
-		progress.supplements - state->epoch_supplements +
+		progress.recent_supplements +
 		(state->ration.spent_whole + state->ration.spent_needed) / LEAST_COMPRESSION;
+	size_t share = (size_t)drain_plan(drain)->supplement_limit;
 	size_t half = lap_part(state) * KEPT_CHECKPOINTS_PER_LAP / 2;
 
+	if (progress.recent_supplements > share + share / 8)
+		return true;
 	/* The description has been compressed meanwhile. */
 	if (grown < 0)
 		state->epoch_filled += (size_t)grown;
@@ -167,6 +170,7 @@ static bool checkpoint_is_due(struct keeper_state *state, const struct drain *dr
 
 static void make_checkpoint(struct keeper_state *state, struct drain *drain)
 {
+	ration_answer(&state->ration, drain, true);
 	if (!drain_checkpoint(drain))
 		return;
 	state->ration.all_seen = true;

@@ -61,6 +61,8 @@ static int copy(struct kept *kept, struct kept_window *window, bool in_kernel, i
 	bool running = is_running(kept, in_kernel);
 	bool stopped = signal_fd < 0;
 
+	if (!running || !stopped)
+		window->named_to = 0;
 	if (window_copy(window, err) < 0)
 		return -1;
 	while (running && !stopped && !window->ended) {
@@ -84,7 +86,10 @@ int kept_read(struct kept *kept, struct chunk_sink *out, int signal_fd,
 
 	if (kept_open_ring(kept, O_RDONLY, err) < 0)
 		return -1;
-	if (in_kernel ? !collect(kept) : !wait_for_keeper(kept, called))
+
+	bool is_fresh = in_kernel ? collect(kept) : wait_for_keeper(kept, called);
+
+	if (!is_fresh)
 		notify(notifier, "warning: the newest events of '%s' may be missing\n%s",
 		       kept->name,
 		       in_kernel ? "only a reader that is root takes them from the kernel"
@@ -93,7 +98,8 @@ int kept_read(struct kept *kept, struct chunk_sink *out, int signal_fd,
 	struct kept_window window = { .ring = kept->ring,
 				      .out = out,
 				      .buffer = heap_zeroed(1, WINDOW_BUFFER_SIZE),
-				      .buffer_size = WINDOW_BUFFER_SIZE };
+				      .buffer_size = WINDOW_BUFFER_SIZE,
+				      .named_to = is_fresh ? kept_counter(kept, "named") : 0 };
 	int status = copy(kept, &window, in_kernel, signal_fd, err);
 
 	free(window.buffer);

@@ -84,7 +84,8 @@ bool snapshots_take(const struct snapshots *snapshots, const struct kept *kept)
 	if (save(snapshots, kept, snapshots->folder, name, "a trigger", &err) == 0)
 		return true;
 	fail_to_save(&err);
-	notify(snapshots->notifier, "%s", err.text);
+	if (faccessat(kept->folder, "error", F_OK, 0) < 0) /* it is said once */
+		notify(snapshots->notifier, "%s", err.text);
 	kept_put(kept, "error", "%s\n", err.text);
 	return false;
 }

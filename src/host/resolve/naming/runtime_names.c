@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "format/jit_line.h"
 #include "host/module/find/places.h"
@@ -15,9 +16,16 @@
 
 #define MAX_GENERATIONS 16
 
+/* The recorder has left names out. */
+struct jit_gap {
+	uint64_t from;
+	uint64_t since; /* from here on, names older than this may have been replaced unseen */
+};
+
 /* The JIT code of whichever process has one pid. */
 struct jit_names {
 	struct name_table table;
+	VECTOR(struct jit_gap) gaps; /* sorted */
 	bool file_sought;
 	uint64_t since;		  /* when that process began, or last executed a program */
 	struct jit_names *parent; /* whose code it got by a fork, or NULL */
@@ -28,6 +36,7 @@ static void free_jit(void *memory)
 	struct jit_names *jit = memory;
 
 	name_table_free(&jit->table);
+	free(jit->gaps.items);
 	free(jit);
 }
 
@@ -109,6 +118,23 @@ void runtime_names_begin_program(struct runtime_names *names, uint32_t pid, uint
 	jit->parent = parent;
 }
 
+/* The last gap that began by this time, or zeros. */
+static struct jit_gap gap_before(const struct jit_names *jit, uint64_t time)
+{
+	size_t count = count_up_to(jit->gaps.items, jit->gaps.count, sizeof(struct jit_gap), time);
+
+	return count ? jit->gaps.items[count - 1] : (struct jit_gap){ 0 };
+}
+
+static void add_gap(struct jit_names *jit, const struct name_record *name)
+{
+	const struct jit_gap last = gap_before(jit, UINT64_MAX);
+	uint64_t since = name->key ? max_u64(name->time, last.since) : last.since;
+
+	if (!jit->gaps.count || since > last.since)
+		*VECTOR_ADD(&jit->gaps) = (struct jit_gap){ max_u64(name->time, last.from), since };
+}
+
 void runtime_names_see(struct runtime_names *names, const struct perf_event_header *record,
 		       uint64_t time)
 {
@@ -120,6 +146,8 @@ void runtime_names_see(struct runtime_names *names, const struct perf_event_head
 		return;
 	if (name.kind == NAME_KERNEL_SYMBOL)
 		add_kernel_name(names, name);
+	else if (name.kind == NAME_JIT_GAP)
+		add_gap(jit_of(names, name.pid), &name);
 	else if (name.kind == NAME_JIT_SYMBOL)
 		add(names, &jit_of(names, name.pid)->table, &name, NULL);
 }
@@ -241,10 +269,15 @@ struct runtime_name jit_name(struct runtime_names *names, uint32_t pid, uint64_t
 	jit->file_sought = true;
 	/* A name that the parent had at the fork is better than one that is still to come. */
 	for (unsigned i = 0; jit && i < MAX_GENERATIONS; i++, jit = jit->parent) {
-		struct runtime_name found = find(&jit->table, address, jit->since, time);
+		const struct jit_gap gap = gap_before(jit, time);
+		struct runtime_name found =
+			find(&jit->table, address, max_u64(jit->since, gap.since), time);
 
 		if (found.name && found.time <= time)
 			return found;
+		if (gap.from) /* a later name, or the parent's, may not be the one that is missing
+			       */
+			return (struct runtime_name){ 0 };
 		if (!name.name)
 			name = found;
 		time = jit->since;

@@ -1,0 +1,19 @@
+#include "base/sort.h"
+
+#include <string.h>
+
+/* On x86, musl's memmove() goes upwards a byte at a time, at a tenth of the speed of this. */
+void array_insert(void *items, size_t count, size_t size, size_t at, const void *item)
+{
+	uint8_t *place = (uint8_t *)items + at * size;
+	uint8_t block[2 * KIB];
+
+	for (size_t left = (count - at) * size; left;) {
+		size_t part = min_u64(left, sizeof(block));
+
+		left -= part;
+		memcpy(block, place + left, part);
+		memcpy(place + left + size, block, part);
+	}
+	memcpy(place, item, size);
+}
