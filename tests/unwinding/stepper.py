@@ -189,8 +189,11 @@ def walk(emulation):
     raise AssertionError(f"the program has not ended after {MOST_STEPS} steps")
 
 
-def step_through(arch, command, folder, sysroot="/"):
-    """Writes FOLDER/steps.data, and returns the true addresses of each sample's frames."""
+def step_through(arch, command, folder, sysroot="/", pc_shifts=lambda instruction: [0]):
+    """Writes FOLDER/steps.data, and returns the true addresses of each sample's frames.
+
+    `pc_shifts` gets the four bytes at the pc. There is a sample for each offset that it returns.
+    """
     processor = PROCESSORS[arch]
     emulation = Emulation(processor, command, folder, sysroot)
     output, stacks, code, seen = PerfPipe(processor), [], [], set()
@@ -216,8 +219,10 @@ def step_through(arch, command, folder, sysroot="/"):
             seen.add((pc, *calls[-1:]))
             if not any(pc in part for part in code):
                 add_module_at(pc)
-            output.add_sample(registers, emulation.read(registers[processor.sp], DUMP_SIZE))
-            stacks.append([pc, *reversed(calls)])
+            for shift in pc_shifts(emulation.read(pc, 4)):
+                shifted = [*registers[:processor.pc], pc + shift]
+                output.add_sample(shifted, emulation.read(registers[processor.sp], DUMP_SIZE))
+                stacks.append([pc + shift, *reversed(calls)])
     finally:
         emulation.close()
     (folder / "steps.data").write_bytes(output.data)

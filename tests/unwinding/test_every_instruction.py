@@ -44,3 +44,16 @@ def test_with_musl_and_neither_tables_nor_symbols(arch, tmp_path):
     program = shutil.copy(cross_program(arch, "chains/known_chain.c", *NO_TABLES), tmp_path)
     run(tool(arch, "strip"), program)
     check_steps(arch, program, tmp_path)
+
+
+def test_arm_sample_in_the_trap_of_a_first_floating_point_instruction(tmp_path):
+    """The kernel shows a pc that is half or all of the way past a VPUSH that has not run."""
+    def past_a_push(instruction):
+        return [2, 4] if instruction[:2] == b"\x2d\xed" else []
+
+    program = cross_program("arm", "chains/known_chain.c", "-Wl,-z,lazy", *EXIDX, libc="glibc")
+    stacks = step_through("arm", [program, 0], tmp_path,
+                          make_sysroot(tmp_path / "root", glibc_files("arm")), past_a_push)
+    samples = script("--no-inline", tmp_path / "steps.data")
+    assert len(samples) == len(stacks) >= 2
+    assert set(map(judge, samples, stacks)) == {RIGHT}

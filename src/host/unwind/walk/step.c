@@ -5,6 +5,7 @@
 #include "host/unwind/walk/guess.h"
 
 #define NOT_READ 1 /* tells a failed step from a return address of zero */
+#define MOST_SAVED_DOUBLES 8
 
 bool step_arrive(const struct stack_walk *walk, bool after_call, struct position *to)
 {
@@ -148,12 +149,40 @@ static bool catches_a_throw(const struct stack_walk *walk, const struct position
 	return !is_return_address(position);
 }
 
+/*
+ * On 32-bit ARM a thread's first floating-point instruction traps, and a sample in the kernel's
+ * handler has the pc past it, although it has not run. It is usually a prologue's VPUSH, so the
+ * frame is a few doubles smaller than its rule says, and the link register is still the caller's.
+ */
+static bool step_from_trapped_push(const struct stack_walk *walk, const struct position *from,
+				   struct position *to)
+{
+	const struct unwind_target *target = walk->process.target;
+	struct position pushed = *from, caller;
+
+	if (!target->has_thumb || from->frame.after_call ||
+	    !frame_knows(&from->frame, target->link))
+		return false;
+	for (int doubles = 1; doubles <= MOST_SAVED_DOUBLES; doubles++) {
+		pushed.frame.values[target->sp] -= sizeof(double);
+		if (step_by_rule(walk, from->site.rule, &pushed, &caller) == STEPPED &&
+		    (caller.frame.pc | 1) == (from->frame.values[target->link] | 1) &&
+		    is_return_address(&caller)) {
+			*to = caller;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Tries the other ways to the caller, after the frame's rule has failed for the reason `end`. */
 static enum stack_end recover(const struct stack_walk *walk, const struct position *from,
 			      struct position *to, enum stack_end end)
 {
 	const struct rule *rule = from->site.rule;
 
+	if (end == STACK_BAD_FRAME && step_from_trapped_push(walk, from, to))
+		return STEPPED;
 	if ((end == STACK_BAD_FRAME && is_terminator(walk, from, &to->frame)) ||
 	    is_named_outermost(walk, from))
 		return STACK_COMPLETE;
