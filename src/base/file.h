@@ -40,7 +40,8 @@ struct line_reader {
 
 bool line_reader_open(struct line_reader *reader, int directory, const char *path);
 
-/* The next line without its LF or CRLF, or NULL. It may be changed and lasts until the next call.
+/*
+ * The next line without its LF or CRLF, or NULL. It may be changed and lasts until the next call.
  */
 char *line_reader_next(struct line_reader *reader);
 void line_reader_close(struct line_reader *reader);

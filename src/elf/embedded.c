@@ -149,7 +149,8 @@ struct patch {
 	uint64_t value;
 };
 
-/* Appends a part of the file to the blob. `patches` is NULL, or two where the part is one header.
+/*
+ * Appends a part of the file to the blob. `patches` is NULL, or two where the part is one header.
  */
 static int put_copy(struct embedding *embedding, uint64_t offset, uint64_t size,
 		    const struct patch *patches, struct error *err)

@@ -59,7 +59,8 @@ enum encoder_result encoder_put_record(struct encoder *encoder,
 /* The size that the open batch would have if it were sealed now; 0 when it is empty. */
 size_t encoder_batch_size(const struct encoder *encoder);
 
-/* Copies the batch to `out`, which has encoder_batch_size() bytes aligned to 8, and opens another.
+/*
+ * Copies the batch to `out`, which has encoder_batch_size() bytes aligned to 8, and opens another.
  */
 void encoder_seal(struct encoder *encoder, void *out);
 

@@ -30,7 +30,8 @@ int packer_begin(struct packer *packer, struct chunk_sink *out, struct error *er
 int packer_write_batch(struct packer *packer, struct bytes batch, struct chunk_sink *out,
 		       struct error *err);
 
-/* While in a hurry, the records that come with samples, such as a hardware trace, stay as they are.
+/*
+ * While in a hurry, the records that come with samples, such as a hardware trace, stay as they are.
  */
 void packer_hurry(struct packer *packer, bool hurried);
 

@@ -28,7 +28,8 @@ struct source {
 
 struct sink {
 	int (*put)(struct sink *sink, const struct perf_event_header *record, struct error *err);
-	/* Completes the output and frees the sink, also after a failure. NULL where it has no end.
+	/*
+	 * Completes the output and frees the sink, also after a failure. NULL where it has no end.
 	 */
 	int (*finish)(struct sink *sink, struct error *err);
 };

@@ -180,7 +180,7 @@ def test_recorder_in_a_user_namespace_gives_true_names(way):
 
 def test_empty_folder_in_place_of_proc_is_said():
     with varied() as target:
-        result = run(*need_namespaces("--mount"), "sh", "-c", 'mount -t tmpfs none /proc; exec "$@"',
+        result = run(*need_namespaces("--mount"), "sh", "-c", 'mount -t tmpfs none /proc; "$@"',
                      "sh", PERFLET, "record", "-p", target.pid, "--duration", "0.1", status=None)
     assert "/proc" in result.stderr and "mount" in result.stderr
 

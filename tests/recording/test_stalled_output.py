@@ -109,7 +109,7 @@ def test_it_ends_while_the_first_mappings_wait(pipe, output, ending, command):
 def test_duration_ends_it_while_a_slow_reader_takes_the_first_mappings(pipe):
     with varied(MANY_MAPPINGS) as target, recording("-", "duration", "-p", target.pid) as recorder:
         # Never so slow that it is given up on.
-        wait_until(lambda: pipe.take_some() or "never began" in Path("stderr").read_text(), PATIENCE)
+        wait_until(lambda: pipe.take_some() or "never began" in Path("stderr").read_text())
         pipe.take(1 << 30, recorder)
         assert recorder.wait(PATIENCE) == 0
     assert "reader" not in Path("stderr").read_text()

@@ -35,7 +35,8 @@ void turn_put_name(struct writer_turn *turn, const struct name_record *name)
 						 (int)text_number_after(name->text, "f") };
 }
 
-/* As a reader chooses: of those that hold the address at the time, the newest, and then the last.
+/*
+ * As a reader chooses: of those that hold the address at the time, the newest, and then the last.
  */
 static int name_at(const struct dated_range *ranges, size_t count, uint64_t address, uint64_t time)
 {

@@ -164,7 +164,8 @@ void feed_start(struct feed *feed, struct encoder *encoder, struct writer *write
 		.encoder = encoder,
 		.writer = writer,
 		.queue = queue,
-		/* Storage stalls and catches up. A slow reader stays slow, and wants fresh samples.
+		/*
+		 * Storage stalls and catches up. A slow reader stays slow, and wants fresh samples.
 		 */
 		.sample_share = live ? queue->size / 4 * 3 : queue->size,
 	};

@@ -51,7 +51,8 @@ bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t 
 /* Hands the open batch, and the losses so far, to the writer. False when there is no room now. */
 bool feed_flush(struct feed *feed);
 
-/* Flushes and starts a segment, and with it a checkpoint if asked. False if there is no room now.
+/*
+ * Flushes and starts a segment, and with it a checkpoint if asked. False if there is no room now.
  */
 bool feed_start_segment(struct feed *feed, bool checkpoint);
 

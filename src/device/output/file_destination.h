@@ -19,8 +19,7 @@ struct file_destination {
 	bool ever_synced;
 	uint64_t size;
 	uint64_t synced_at;
-	unsigned stalled_ms; /* for which a reader has taken nothing, though the recording is to end
-			      */
+	unsigned stalled_ms; /* for which a reader has taken nothing since the end was due */
 	char provisional_path[PATH_SIZE];
 };
 

@@ -56,7 +56,8 @@ void turn_put_name(struct writer_turn *turn, const struct name_record *name);
 /* Asks for another turn at the next tick, even if nothing is recorded until then. */
 void turn_call_again(struct writer_turn *turn);
 
-/* While receiving a message: asks for a hurried turn, and then the destination's idle(), at once.
+/*
+ * While receiving a message: asks for a hurried turn, and then the destination's idle(), at once.
  */
 void turn_hurry(struct writer_turn *turn);
 

@@ -51,7 +51,8 @@ static uint64_t ring_memory(const struct memory_plan *memory, const struct event
 
 static void size_rings(struct memory_plan *memory, uint64_t budget, size_t cpus)
 {
-	/* The codec and the queue need much the same whatever the CPUs, and the rings get the rest.
+	/*
+	 * The codec and the queue need much the same whatever the CPUs, and the rings get the rest.
 	 */
 	uint64_t share = max_u64(budget / 4, budget > 2 * MIB ? (budget - 2 * MIB) * 3 / 5 : 0);
 

@@ -240,7 +240,8 @@ static int start_output(struct recorder *recorder, struct destination *destinati
 	drain->size_limit = destination->size_limit;
 	if (options->max_size && (!drain->size_limit || options->max_size < drain->size_limit))
 		drain->size_limit = options->max_size;
-	/* A reader may hold up the description for ever. The clock starts again with the samples.
+	/*
+	 * A reader may hold up the description for ever. The clock starts again with the samples.
 	 */
 	if (options->duration && destination->live)
 		loop_end_after(drain, max_u64(options->duration, SECOND));

@@ -67,7 +67,8 @@ static void code_copy(struct bytes_coder *work, size_t at, struct step *step)
 						  step->length - SHORTEST_COPY);
 }
 
-/* `out` is `data` when decoding, else NULL. Returns where the step ends, or SIZE_MAX if it is bad.
+/*
+ * `out` is `data` when decoding, else NULL. Returns where the step ends, or SIZE_MAX if it is bad.
  */
 static size_t code_step(struct bytes_coder *work, struct bytes data, uint8_t *out, size_t at,
 			struct step step)

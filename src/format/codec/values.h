@@ -46,7 +46,8 @@ static inline uint16_t *equal_place(const struct model *model, const struct valu
 	return &history->equal[mix_index(mix(value, 0), 2 * model->size.history)];
 }
 
-/* The profiled program empties the caches between samples, so waiting for memory is the main cost.
+/*
+ * The profiled program empties the caches between samples, so waiting for memory is the main cost.
  */
 static inline void prefetch_sites(struct model *model, uint64_t context, unsigned count)
 {

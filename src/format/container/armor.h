@@ -17,7 +17,8 @@
 #define ARMOR_LINE_BYTES (ARMOR_HEAD_SIZE + ARMOR_DATA_SIZE + ARMOR_CHECK_SIZE)
 #define ARMOR_LINE_DIGITS (ARMOR_LINE_BYTES / 3 * 4)
 
-/* Places below this hold data. The line in this place is the exclusive or of their sizes and data.
+/*
+ * Places below this hold data. The line in this place is the exclusive or of their sizes and data.
  */
 #define ARMOR_PARITY 15
 

@@ -66,7 +66,8 @@ static void store(struct embed_store *embed, const struct mmap_record *mapping,
 		slot = done_slot(embed, embedding.blob.key);
 		if (*slot != embedding.blob.key && embedding_plan(&embedding)) {
 			*slot = embedding.blob.key;
-			/* Tables shrink to less than half, which leaves room for samples and names.
+			/*
+			 * Tables shrink to less than half, which leaves room for samples and names.
 			 */
 			if (embedding.blob.total_size < turn_facts(turn).room)
 				embedding_put(&embedding, &ignored);

@@ -1,4 +1,5 @@
-/* --kcore: the kernel patches its code as it runs, so a trace cannot be followed through vmlinux.
+/*
+ * --kcore: the kernel patches its code as it runs, so a trace cannot be followed through vmlinux.
  */
 #ifndef DEVICE_FEATURES_HARDWARE_TRACE_KERNEL_CODE_H
 #define DEVICE_FEATURES_HARDWARE_TRACE_KERNEL_CODE_H

@@ -111,7 +111,8 @@ bool kernel_layout_describe(struct drain *drain)
 	if (!text)
 		return false;
 	put_build_id(drain, KERNEL_NAME, "/sys/kernel/notes");
-	/* Finding _etext would take a read of most of kallsyms: the kernel reaches to its modules.
+	/*
+	 * Finding _etext would take a read of most of kallsyms: the kernel reaches to its modules.
 	 */
 	put_mapping(drain, symbol, text, each_module(drain, text, false) - text, text);
 	each_module(drain, text, true);

@@ -26,8 +26,7 @@ struct code_map {
 	size_t capacity; /* of each */
 	bool has_exits;
 	bool overflowed;
-	uint8_t areas[CODE_AREA_COUNT]; /* 0 where no process ever had code, which spares a search
-					 */
+	uint8_t areas[CODE_AREA_COUNT]; /* 0 where no process ever had code */
 };
 
 #define CODE_MAP_ENTRY_SIZE (sizeof(struct code_range) + sizeof(uint64_t))

@@ -64,7 +64,8 @@ struct event_spec {
 struct event_list {
 	const struct event_catalog *catalog; /* what the names in -e mean in this build */
 	size_t count;
-	/* The target's program, where probes and globals are looked for: a command, or else a pid.
+	/*
+	 * The target's program, where probes and globals are looked for: a command, or else a pid.
 	 */
 	const char *command;
 	int pid;

@@ -73,7 +73,8 @@ union event_attr event_steps_apply(const struct event_opener *opener, const stru
 		attr->size -= 8;
 	if (TAKES(STEP_USER_ONLY) && !(spec->settings & SET_PRIVILEGE) && !attr->exclude_kernel)
 		attr->exclude_kernel = attr->exclude_hv = 1;
-	/* Newer kernels want the right to sample them for their frames, even where there are none.
+	/*
+	 * Newer kernels want the right to sample them for their frames, even where there are none.
 	 */
 	if (attr->exclude_kernel && (attr->sample_type & PERF_SAMPLE_CALLCHAIN))
 		attr->exclude_callchain_kernel = 1;

@@ -108,7 +108,8 @@ void seclusion_enter(void)
 	int notices = open(secluded ? SECLUSION_NOTICES : "/",
 			   secluded ? O_WRONLY | O_CREAT : O_PATH, 0600);
 
-	/* Only what was inherited lacks FD_CLOEXEC. Without a log, failures go to standard error.
+	/*
+	 * Only what was inherited lacks FD_CLOEXEC. Without a log, failures go to standard error.
 	 */
 	for (int fd = 0; fd < MOST_INHERITED_DESCRIPTORS; fd++) {
 		if (fd < STDERR_FILENO + secluded)

@@ -67,7 +67,8 @@ static enum attach_result open_with_tags(struct attacher *attacher, int tid, uns
 	/* Pass 0 has no heirs, but asking keeps the rings of reports from filling. */
 	if (pass ? has_inherited(&job->heirs, tid, job->deadline) : heirs_include(&job->heirs, tid))
 		return ATTACH_NEEDLESS;
-	/* A thread that is created in the middle of this would inherit only some of the counters.
+	/*
+	 * A thread that is created in the middle of this would inherit only some of the counters.
 	 */
 	for (unsigned tries = 1;; tries++) {
 		int before = newest_id();

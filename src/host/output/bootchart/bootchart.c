@@ -1,4 +1,5 @@
-/* export --format bootchart: the machine's load, the kernel's steps and the processes, over time.
+/*
+ * export --format bootchart: the machine's load, the kernel's steps and the processes, over time.
  */
 #include <inttypes.h>
 
@@ -316,7 +317,8 @@ static void draw_processes(struct chart *chart)
 {
 	const struct timeline *timeline = chart->timeline;
 	const struct boot_process *process = timeline->first_root;
-	/* By depth: the row that a child's line goes on from, its parent's or its last sibling's.
+	/*
+	 * By depth: the row that a child's line goes on from, its parent's or its last sibling's.
 	 */
 	unsigned *rows = heap_zeroed(timeline->shown_count + 2, sizeof(*rows));
 	unsigned depth = 0;

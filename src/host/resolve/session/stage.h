@@ -29,7 +29,8 @@ struct stage {
 	/* Once, before any input is read: refuses bad options. */
 	int (*check_options)(const struct resolver_options *options, struct error *err);
 
-	/* Before the stream's first record. Returns the state, or NULL to stay out of this stream.
+	/*
+	 * Before the stream's first record. Returns the state, or NULL to stay out of this stream.
 	 */
 	void *(*create)(struct stage_host *host);
 	void (*destroy)(void *state);

@@ -171,7 +171,8 @@ enum stack_end table_step(struct module_tables *tables, uint64_t address, const 
 	*caller = *frame;
 	if (!libunwind_glue_for(tables->target)->step(tables->space, &request, caller))
 		return reader.missed ? dump_miss(dump, reader.missed_address) : STACK_BAD_FRAME;
-	/* A register that an epilogue has popped is still said to be in its slot, below the dump.
+	/*
+	 * A register that an epilogue has popped is still said to be in its slot, below the dump.
 	 */
 	if (!frame->after_call && !reader.missed)
 		caller->known |= frame->known;
