@@ -3,8 +3,10 @@ import signal
 
 import pytest
 
-# A shell's background job starts with SIGINT ignored, and every child would inherit that.
+# A shell's background job starts with SIGINT ignored, and nohup's with SIGHUP. Every child would
+# inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

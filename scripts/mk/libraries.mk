@@ -26,10 +26,8 @@ LIBRARY_VERSIONS = $(shell awk 'index(" $(LIBRARY_NAMES) ", " " $$1 " ") \
 	{ printf "%s%s %s", comma, $$1, $$2; comma = ", " }' vendor/lock)
 
 needs = $(filter-out $1,$(LIBC)) $(if $(filter elfutils,$1),zlib zstd)
-# musl's own choice is -O2, even when it is configured for size. Its start files keep the usual code
-# model, which any program can be linked with.
-VENDOR_FLAGS = $(if $(filter musl,$1),$(if $(STRIPPED),$(SMALLEST) \
-	$(filter-out -mcmodel=%,$($(ARCH).flags_device))),\
+# musl's own choice is -O2, even when it is configured for size.
+VENDOR_FLAGS = $(if $(filter musl,$1),$(if $(STRIPPED),$(SMALLEST) $($(ARCH).flags_device_libc)),\
 	-O2 -g1 -fasynchronous-unwind-tables)
 
 # NAME.checked records when the cache was last asked, NAME.key when its answer last changed.

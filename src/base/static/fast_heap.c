@@ -19,7 +19,7 @@
 #define REGION_SIZE (sizeof(void *) == 8 ? GIB : 256 * MIB)
 
 /* On 64-bit machines, the page map of mimalloc 3.0.1 has no room for addresses below this. */
-#define LOWEST_REGION (sizeof(void *) == 8 ? 512 * MIB : 0)
+#define LOWEST_REGION (sizeof(void *) == 8 ? 512 * MIB : 1)
 
 /* A larger block is a mapping of musl's, which grows in place and goes back to the kernel. */
 #define LARGEST_FAST_BLOCK MIB

@@ -20,6 +20,20 @@ static struct keeper *keeper_of(struct destination *destination)
 	return CONTAINER_OF(destination, struct keeper, destination);
 }
 
+static void measure_checkpoint(struct keeper *keeper, struct bytes bytes)
+{
+	struct chunk chunk;
+
+	if (!keeper->measuring || !chunk_parse_header(bytes.data, &chunk))
+		return;
+	if (keeper->kept.ring.next_flags & KEPT_OPENS) {
+		keeper->gauges.described = keeper->described;
+		keeper->measuring = false;
+	} else if (chunk.kind == CHUNK_METADATA) {
+		keeper->described += bytes.size;
+	}
+}
+
 static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error *err)
 {
 	struct keeper *keeper = CONTAINER_OF(sink, struct keeper, destination.chunks);
@@ -27,6 +41,7 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 
 	if (keeper->destination.ending)
 		ring->next_flags |= KEPT_LAST;
+	measure_checkpoint(keeper, chunk);
 
 	int status = kept_ring_append(ring, chunk, err);
 
@@ -37,7 +52,11 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 
 static void begin_checkpoint(struct destination *destination)
 {
-	keeper_of(destination)->kept.ring.next_flags |= KEPT_CHECKPOINT;
+	struct keeper *keeper = keeper_of(destination);
+
+	keeper->kept.ring.next_flags |= KEPT_CHECKPOINT;
+	keeper->measuring = true;
+	keeper->described = 0;
 }
 
 static void put_counters(struct keeper *keeper)

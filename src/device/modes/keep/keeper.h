@@ -25,11 +25,12 @@ struct keep_options {
 
 /* What the writer thread tells the drain thread. */
 struct keeper_gauges {
-	atomic_bool attached;  /* there is a ring */
-	atomic_bool watched;   /* inotify tells when a reader opens it */
-	atomic_bool unsynced;  /* it has been written to since the last sync */
-	atomic_bool answering; /* set by the drain thread with a request, until that is served */
-	atomic_size_t written; /* the ring's head, in as many bits as are atomic */
+	atomic_bool attached;	 /* there is a ring */
+	atomic_bool watched;	 /* inotify tells when a reader opens it */
+	atomic_bool unsynced;	 /* it has been written to since the last sync */
+	atomic_bool answering;	 /* set by the drain thread with a request, until that is served */
+	atomic_size_t written;	 /* the ring's head, in as many bits as are atomic */
+	atomic_size_t described; /* bytes of metadata that the last whole checkpoint took */
 };
 
 /* The drain thread's message to the writer thread. */
@@ -53,6 +54,8 @@ struct keeper {
 	struct snapshots snapshots;
 	bool claimed;
 	bool describing;	       /* no batch has followed the last checkpoint yet */
+	bool measuring;		       /* the chunks are those of a checkpoint's own segment */
+	size_t described;	       /* its bytes of metadata so far */
 	struct keeper_request request; /* what is still to be done */
 	uint64_t counted_head;	       /* the ring's, when the counters were last written */
 	uint64_t samples;	       /* that the recorder has written, here or before the ring */

@@ -146,16 +146,15 @@ static void begin_snapshot(void *context, struct drain *drain)
 
 /*
  * A checkpoint is due when new data has filled an eighth of the ring. Where the last one repeated
- * much, it waits for twice that much new data, but the two together get at most half the ring. It
+ * much, it waits for half as much again of new data, as long as the two fit in half the ring. It
  * is also due when the names that samples need have gone past their share.
  */
 static bool checkpoint_is_due(struct keeper_state *state, const struct drain *drain)
 {
 	const struct output_progress progress = drain_progress(drain);
 	ptrdiff_t grown = (ptrdiff_t)(filled(state, &progress) - state->epoch_filled);
-	size_t repeated =
-		progress.recent_supplements +
-		(state->ration.spent_whole + state->ration.spent_needed) / LEAST_COMPRESSION;
+	size_t repeated = progress.recent_supplements + state->keeper->gauges.described +
+			  state->ration.spent_needed / LEAST_COMPRESSION;
 	size_t share = (size_t)drain_plan(drain)->supplement_limit;
 	size_t half = lap_part(state) * KEPT_CHECKPOINTS_PER_LAP / 2;
 
@@ -164,13 +163,13 @@ static bool checkpoint_is_due(struct keeper_state *state, const struct drain *dr
 	/* The description has been compressed meanwhile. */
 	if (grown < 0)
 		state->epoch_filled += (size_t)grown;
-	return grown >= (ptrdiff_t)max_u64(lap_part(state),
-					   min_u64(2 * repeated, half - min_u64(repeated, half)));
+	return grown >=
+	       (ptrdiff_t)max_u64(lap_part(state),
+				  min_u64(repeated + repeated / 2, half - min_u64(repeated, half)));
 }
 
 static void make_checkpoint(struct keeper_state *state, struct drain *drain)
 {
-	ration_answer(&state->ration, drain, true);
 	if (!drain_checkpoint(drain))
 		return;
 	state->ration.all_seen = true;

@@ -45,7 +45,10 @@ static size_t keys_below(const struct wanted_pages *wanted, uint64_t key)
 	return key ? count_up_to(wanted->pages, wanted->page_count, sizeof(key), key - 1) : 0;
 }
 
-/* A process gets at most half of what is left, and its threads half of that. */
+/*
+ * A process gets at most half of what is left, and its threads half of that. Threads are slow to
+ * read, so they get less where the process did not fit the last time.
+ */
 static enum description_verdict decide_whole(struct ration *ration, uint32_t pid,
 					     const struct perf_event_header *record)
 {
@@ -56,7 +59,8 @@ static enum description_verdict decide_whole(struct ration *ration, uint32_t pid
 
 		ration->pid = pid;
 		ration->process_end = ration->spent_whole + share;
-		ration->threads_end = ration->spent_whole + share / 2;
+		ration->threads_end =
+			ration->spent_whole + share / (is_partial(ration, pid) ? 16 : 2);
 	}
 	if (ration->spent_whole + record->size <=
 	    (of_thread ? ration->threads_end : ration->process_end)) {
