@@ -57,3 +57,13 @@ def test_arm_sample_in_the_trap_of_a_first_floating_point_instruction(tmp_path):
     samples = script("--no-inline", tmp_path / "steps.data")
     assert len(samples) == len(stacks) >= 2
     assert set(map(judge, samples, stacks)) == {RIGHT}
+
+
+def test_labels_in_thumb_assembly_do_not_pass_for_arm_code(tmp_path):
+    """Those in musl's memcpy have no type, and so no Thumb bit."""
+    program = cross_program("arm", "chains/known_chain.c", *NO_TABLES)
+    stacks = step_through("arm", [program, 0], tmp_path)
+    verdicts = [judge(sample, truth)
+                for sample, truth in zip(script("--no-inline", tmp_path / "steps.data"), stacks)
+                if sample["stack"][0].get("symbol") in ("src_aligned", "less_than_32_left")]
+    assert len(verdicts) >= 10 and set(verdicts) == {RIGHT}

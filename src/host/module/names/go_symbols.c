@@ -69,7 +69,8 @@ void go_symbols_add(struct symbol_table *symbols, struct elf_image *image)
 			*VECTOR_ADD(&symbols->symbols) = (struct table_symbol){
 				{ .address = base + entry, .size = end - entry, .name = name },
 				STB_GLOBAL,
-				true
+				true,
+				false
 			};
 		entry = end;
 	}

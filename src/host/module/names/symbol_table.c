@@ -64,6 +64,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_symbols *sour
 					    address != symbol.value },
 				.binding = symbol.binding,
 				.sized = symbol.size,
+				.is_label = symbol.type == STT_NOTYPE,
 			};
 	}
 }
@@ -93,8 +94,11 @@ void symbol_table_finish(struct symbol_table *table)
 
 	radix_sort(items, table->symbols.count, sizeof(*items));
 	for (size_t i = 0; i < table->symbols.count; i++) {
-		const struct table_symbol *next = &items[i];
+		struct table_symbol *next = &items[i];
 		uint64_t distance = last ? next->symbol.address - last->symbol.address : 0;
+
+		if (last && next->is_label && distance < last->symbol.size)
+			next->symbol.thumb = last->symbol.thumb; /* it is in that one's code */
 
 		if (last && !distance) {
 			if (is_better(next, last))

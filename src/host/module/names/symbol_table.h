@@ -10,6 +10,7 @@ struct table_symbol {
 	struct symbol symbol; /* its name leads into an image */
 	uint8_t binding;      /* STB_ */
 	bool sized;	      /* or else it reaches to the next symbol or the end of its section */
+	bool is_label;	      /* it has no type, and so on ARM no Thumb bit */
 };
 
 /* All zeros is an empty table. */
