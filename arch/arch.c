@@ -73,6 +73,15 @@ uint64_t arch_code_mask(const struct arch *arch, uint64_t highest)
 	return arch->code_address_mask;
 }
 
+bool arch_samples_precisely(const struct arch *arch)
+{
+	for (size_t i = 0; i < arch->unit_count; i++) {
+		if (arch->units[i].kind == ARCH_UNIT_PRECISE)
+			return true;
+	}
+	return false;
+}
+
 const struct arch_unit *arch_unit_by_pmu(const struct arch *arch, const char *pmu)
 {
 	for (size_t i = 0; i < arch->unit_count; i++) {

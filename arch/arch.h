@@ -129,6 +129,9 @@ bool arch_register_part(const struct arch *arch, const char *name, struct arch_r
  */
 uint64_t arch_code_mask(const struct arch *arch, uint64_t highest);
 
+/* Whether some of its processors act on an event's precise level. */
+bool arch_samples_precisely(const struct arch *arch);
+
 /* The unit with this name in sysfs, such as "arm_spe_0". NULL for one that is not listed. */
 const struct arch_unit *arch_unit_by_pmu(const struct arch *arch, const char *pmu);
 

@@ -16,7 +16,6 @@ struct record_settings {
 int record_run(struct record_settings *settings, char *const *command, struct error *err);
 
 /* Says what was recorded and lost, and what to type next unless `path` is NULL. */
-void record_say_summary(const struct event_plan *plan, const struct record_outcome *outcome,
-			const char *path);
+void record_say_summary(const struct record_outcome *outcome, const char *path);
 
 #endif

@@ -38,8 +38,7 @@ static void explain_losses(const struct record_outcome *outcome)
 		       outcome->throttles);
 }
 
-void record_say_summary(const struct event_plan *plan, const struct record_outcome *outcome,
-			const char *path)
+void record_say_summary(const struct record_outcome *outcome, const char *path)
 {
 	const struct writer_totals *totals = &outcome->totals;
 	const char *reason = outcome->end_reason;
@@ -58,9 +57,7 @@ void record_say_summary(const struct event_plan *plan, const struct record_outco
 	else if (text_equal(reason, END_SIZE_LIMIT))
 		notify(&command_notifier, "stopped at the size limit of %s",
 		       format_size(outcome->size_limit).text);
-	if (plan->events.has_probes && !totals->samples && !lost)
-		notify(&command_notifier, "no probe was hit\nif its code ran, it may be in "
-					  "another copy or build of the file");
+
 	if (path && !path_is_standard_output(path)) {
 		const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
 

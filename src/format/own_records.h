@@ -156,16 +156,17 @@ const struct perf_event_header *clock_record_build(struct record_buffer *buffer,
 						   const struct clock_record *clock);
 
 enum loss_cause {
-	LOSS_RING_FULL = 1,   /* the recorder did not get to run in time */
-	LOSS_METADATA = 2,    /* the same, for task and mapping records */
-	LOSS_OUTPUT_SLOW = 3, /* storage or a reader did not keep up */
-	LOSS_OUTPUT_FULL = 4, /* a size limit or a full file system */
-	LOSS_WRITE_ERROR = 5, /* the output failed */
-	LOSS_HARDWARE = 6,    /* PERF_RECORD_LOST_SAMPLES */
-	LOSS_OVERWRITTEN = 7, /* a reader of a kept event fell behind */
-	LOSS_MEMORY_FULL = 8, /* held in memory while the output was not there yet */
-	LOSS_MALFORMED = 9,   /* a record did not fit its event's layout */
-	LOSS_TRACE_GAP = 10,  /* an AUX area was full; counts the gaps */
+	LOSS_RING_FULL = 1,	   /* the recorder did not get to run in time */
+	LOSS_METADATA = 2,	   /* the same, for task and mapping records */
+	LOSS_OUTPUT_SLOW = 3,	   /* storage or a reader did not keep up */
+	LOSS_OUTPUT_FULL = 4,	   /* a size limit or a full file system */
+	LOSS_WRITE_ERROR = 5,	   /* the output failed */
+	LOSS_HARDWARE = 6,	   /* PERF_RECORD_LOST_SAMPLES */
+	LOSS_OVERWRITTEN = 7,	   /* a reader of a kept event fell behind */
+	LOSS_MEMORY_FULL = 8,	   /* held in memory while the output was not there yet */
+	LOSS_MALFORMED = 9,	   /* a record did not fit its event's layout */
+	LOSS_TRACE_GAP = 10,	   /* an AUX area was full; counts the gaps */
+	LOSS_PRIVILEGED_EXEC = 11, /* the kernel took its events from a process; counts those */
 	LOSS_CAUSE_COUNT
 };
 

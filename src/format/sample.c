@@ -357,3 +357,13 @@ void trailer_build(struct builder *out, const struct sample_layout *layout,
 	if (layout->has_trailer)
 		build_words(out, trailer_fields, layout->sample_type, &fields);
 }
+
+void sample_set_register(struct sample_registers *registers, unsigned number, uint64_t value,
+			 uint64_t *room)
+{
+	if (!(registers->mask & bit(number)))
+		return;
+	registers->values =
+		memmove(room, registers->values, count_bits(registers->mask) * sizeof(*room));
+	room[count_bits(registers->mask & (bit(number) - 1))] = value;
+}

@@ -100,6 +100,10 @@ static inline bool sample_register(const struct sample_registers *registers, uns
 	return true;
 }
 
+/* Changes a register, if it is there, in a copy of the values. `room` has a word for each. */
+void sample_set_register(struct sample_registers *registers, unsigned number, uint64_t value,
+			 uint64_t *room);
+
 /* Who and when: the sample_id trailer of the kernel's other records. */
 struct record_origin {
 	uint32_t pid;

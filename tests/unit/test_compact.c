@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,8 +19,17 @@ long long compact_strtoll(const char *text, char **end, int base);
 unsigned long compact_strtoul(const char *text, char **end, int base);
 long compact_strtol(const char *text, char **end, int base);
 
+void *compact_malloc(size_t size);
+void *compact_calloc(size_t count, size_t item_size);
+void *compact_realloc(void *memory, size_t size);
+void compact_free(void *memory);
+
 #undef vsnprintf
 #undef strstr
+#define malloc compact_malloc
+#define calloc compact_calloc
+#define realloc compact_realloc
+#define free compact_free
 #define vsnprintf compact_vsnprintf
 #define qsort compact_qsort
 #define memmem compact_memmem
@@ -29,10 +39,15 @@ long compact_strtol(const char *text, char **end, int base);
 #define strtoul compact_strtoul
 #define strtol compact_strtol
 /* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "base/compact/allocator.c"
 #include "base/compact/format.c"
 #include "base/compact/numbers.c"
 #include "base/compact/search.c"
 /* NOLINTEND(bugprone-suspicious-include) */
+#undef malloc
+#undef calloc
+#undef realloc
+#undef free
 #undef vsnprintf
 #undef qsort
 #undef strstr
@@ -167,6 +182,43 @@ static void test_reads_numbers_as_the_library_does(void **state)
 	}
 }
 
+static void test_allocates_as_the_library_does(void **state)
+{
+	struct {
+		uint8_t *ours, *theirs;
+		size_t size;
+	} blocks[64] = { 0 };
+	uint64_t seed = 1;
+
+	(void)state;
+	for (unsigned step = 0; step < 20000; step++) {
+		size_t at = next_random(&seed) % COUNT_OF(blocks), kept = blocks[at].size;
+		size_t size = 1 + next_random(&seed) % (16U << step % 12);
+
+		assert_true(!kept || !memcmp(blocks[at].ours, blocks[at].theirs, kept));
+		if (step % 5) {
+			blocks[at].ours = compact_realloc(blocks[at].ours, size);
+			blocks[at].theirs = reallocarray(blocks[at].theirs, size, 1);
+		} else {
+			compact_free(blocks[at].ours);
+			free(blocks[at].theirs);
+			blocks[at].ours = compact_calloc(size, 1);
+			blocks[at].theirs = calloc(size, 1);
+			kept = size;
+		}
+		assert_int_equal((uintptr_t)blocks[at].ours % _Alignof(max_align_t), 0);
+		if (kept < size) {
+			memset(blocks[at].ours + kept, (int)step, size - kept);
+			memset(blocks[at].theirs + kept, (int)step, size - kept);
+		}
+		blocks[at].size = size;
+	}
+	for (size_t at = 0; at < COUNT_OF(blocks); at++)
+		free(blocks[at].theirs);
+	assert_null(compact_malloc(SIZE_MAX - 8));
+	assert_null(compact_calloc(SIZE_MAX / 2, 4));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -174,6 +226,7 @@ int main(void)
 		cmocka_unit_test(test_sorts_as_the_library_does),
 		cmocka_unit_test(test_searches_as_the_library_does),
 		cmocka_unit_test(test_reads_numbers_as_the_library_does),
+		cmocka_unit_test(test_allocates_as_the_library_does),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,6 +31,7 @@ static struct kernel {
 	bool full_group;
 	bool exact_size;
 	unsigned calls;
+	struct perf_event_attr asked; /* in the last call */
 } kernel;
 
 static struct event_list events = { .catalog = &linked_events };
@@ -80,6 +81,7 @@ static int check_pmu(const struct perf_event_attr *attr)
 static int fake_open(struct perf_event_attr *attr, const struct event_place *place)
 {
 	kernel.calls++;
+	kernel.asked = *attr;
 	if (kernel.refusal)
 		return -kernel.refusal;
 	if (kernel.paranoid >= 3)
@@ -90,6 +92,9 @@ static int fake_open(struct perf_event_attr *attr, const struct event_place *pla
 		return -E2BIG;
 	}
 	if (!knows_attribute(attr))
+		return -EINVAL;
+	if (attr->use_clockid && attr->clockid != CLOCK_MONOTONIC &&
+	    attr->clockid != CLOCK_MONOTONIC_RAW && attr->type != PERF_TYPE_SOFTWARE)
 		return -EINVAL;
 	if (!attr->exclude_kernel && kernel.paranoid > 1)
 		return -EACCES;
@@ -263,6 +268,36 @@ static void test_frequency_comes_down_to_the_limit(void **state)
 	assert_contains(notices, "2000 Hz");
 }
 
+static void test_a_known_rate_turns_a_frequency_into_a_period_for_the_kernel_alone(void **state)
+{
+	struct event_spec *spec = parse("cycles/freq=1000/");
+
+	(void)state;
+	spec->rate = 1500000000;
+	assert_true(opens(spec));
+	assert_false(kernel.asked.freq);
+	assert_in_range(kernel.asked.sample_period, 1500000, 1500001);
+	assert_true(spec->attr.freq && spec->attr.sample_freq == 1000);
+
+	spec->attr.sample_freq = 50000;
+	assert_true(opens(spec));
+	assert_in_range(kernel.asked.sample_period, 750000, 750001);
+	assert_contains(notices, "2000 Hz");
+}
+
+static void test_monotonic_stands_in_for_a_clock_that_hardware_events_cannot_have(void **state)
+{
+	struct event_spec *spec = demanding_event();
+
+	(void)state;
+	spec->attr.clockid = CLOCK_BOOTTIME;
+	opener.only_monotonic = true;
+	assert_true(opens(spec));
+	assert_true(kernel.asked.use_clockid && kernel.asked.clockid == CLOCK_MONOTONIC);
+	assert_int_equal(spec->attr.clockid, CLOCK_BOOTTIME);
+	assert_string_equal(notices, "");
+}
+
 static void test_paranoid_2_gives_user_code_and_says_so_once(void **state)
 {
 	static const char *const names[][2] = { { "cpu-clock", "cpu-clock:u" },
@@ -346,6 +381,7 @@ static void test_pmu_without_modes_counts_all_unless_modes_were_typed(void **sta
 	assert_contains(err.text, "cannot tell modes apart");
 	kernel.paranoid = 2;
 	assert_false(opens(parse("cycles")));
+	assert_int_equal(err.number, EOPNOTSUPP); /* and not the EACCES of the last step */
 	assert_contains(err.text, "set it to 1");
 }
 
@@ -384,19 +420,16 @@ static void test_only_a_weak_group_breaks_up(void **state)
 
 static void test_cycles_give_way_to_cpu_clock_where_they_do_not_work(void **state)
 {
-	assert_int_equal(event_list_add_default(&events, &opener, &err), 0);
-	assert_string_equal(events.events[0].name, "cycles");
-	assert_string_equal(notices, "");
 
 	kernel.stuck_counter = true;
 	assert_int_equal(event_list_add_default(&events, &opener, &err), 0);
-	assert_string_equal(events.events[1].name, "cpu-clock");
+	assert_string_equal(events.events[0].name, "cpu-clock");
 	assert_contains(notices, "never counts");
 
 	reset(state);
 	kernel.no_pmu = true;
 	parse("cycles:u,instructions");
-	event_list_fall_back(&events, &opener);
+	event_list_fall_back(&events, 0, &opener);
 	assert_string_equal(events.events[0].name, "cpu-clock:u");
 	assert_true(opens(&events.events[0]) && events.events[0].attr.exclude_kernel);
 	assert_false(opens(&events.events[1]));
@@ -414,6 +447,8 @@ int main(void)
 		TEST(test_attribute_shrinks_unless_its_tail_is_needed),
 		TEST(test_precision_steps_down),
 		TEST(test_frequency_comes_down_to_the_limit),
+		TEST(test_a_known_rate_turns_a_frequency_into_a_period_for_the_kernel_alone),
+		TEST(test_monotonic_stands_in_for_a_clock_that_hardware_events_cannot_have),
 		TEST(test_paranoid_2_gives_user_code_and_says_so_once),
 		TEST(test_refusals_name_their_remedy_and_change_nothing),
 		TEST(test_descriptor_limit_is_raised),

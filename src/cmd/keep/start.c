@@ -93,7 +93,7 @@ static int keep(struct keeper *keeper, struct recording_settings *settings,
 		recorder_run(recorder);
 		status = recorder_finish(recorder, &outcome, err);
 		keeper_conclude(keeper, &outcome);
-		record_say_summary(recorder_plan(recorder), &outcome, NULL);
+		record_say_summary(&outcome, NULL);
 	}
 	recorder_close(recorder);
 	return status;

@@ -6,6 +6,7 @@
 #include "cmd/command.h"
 #include "device/kernel/signals.h"
 #include "device/modes/events.h"
+#include "device/modes/stat/exec_witness.h"
 #include "device/modes/stat/table.h"
 
 #define DEFAULT_EVENTS                                                                             \
@@ -173,9 +174,12 @@ static int stat_run(void *settings, const struct operands *operands, struct erro
 
 	int status = prepare(run, operands->count ? operands->words : NULL, err);
 	bool ran = status == 0;
+	int witness =
+		ran && run->target.kind == TARGET_COMMAND ? exec_witness_open(&run->workload) : -1;
 
 	if (ran)
 		status = count(run, err);
+	exec_witness_close(witness, &run->workload, &command_notifier);
 	counters_close(&run->counters);
 	event_list_release(&run->events);
 	workload_cancel(&run->workload);

@@ -4,6 +4,12 @@
 
 #include "base/error.h"
 
+/* A notice, for a program's name. */
+#define EVENTS_TAKEN_AWAY                                                                          \
+	"the kernel took the events from %s and its children: it is set-user-ID, set-group-ID, "   \
+	"has capabilities or may not be read\n"                                                    \
+	"use -a as root, or run a copy that needs no change of identity"
+
 struct workload {
 	const char *name;
 	int pid;	/* 0 when there is none, or no more */

@@ -50,7 +50,7 @@ static int parse_argument(struct event_plan *plan, struct event_argument *argume
 			   : event_list_add_default(list, &plan->opener, err) < 0)
 		return -1;
 	if (argument->text)
-		event_list_fall_back(list, &plan->opener);
+		event_list_fall_back(list, argument->first_event, &plan->opener);
 	argument->event_count = list->count - argument->first_event;
 	for (size_t i = argument->first_event; argument->filter && i < list->count; i++)
 		list->events[i].filter = argument->filter;
@@ -65,6 +65,8 @@ static int parse_arguments(struct event_plan *plan, struct event_arguments *argu
 			     (!plan->needs_no_samples || options->frequency || options->period ||
 			      arguments->shared.fetches[0]);
 
+	plan->events.wants_addresses = options->data_addresses;
+	plan->events.wants_latencies = options->weights;
 	for (size_t i = 0; i < arguments->count; i++)
 		wants_default &= arguments->items[i].use == USE_WATCHED;
 	if (wants_default)
@@ -140,7 +142,7 @@ static void set_call_graph(const struct event_plan *plan, struct event_spec *spe
 	}
 }
 
-/* Only a precise sample has a data address or a latency. The kernel lets any timer claim to be. */
+/* Only a precise sample has a data address or a latency. */
 static void set_precision(const struct event_plan *plan, struct event_spec *spec)
 {
 	const struct record_options *options = plan->options;
@@ -151,7 +153,7 @@ static void set_precision(const struct event_plan *plan, struct event_spec *spec
 		attr->precise_ip = 3;
 		spec->settings |= SET_MOST_PRECISE;
 	}
-	if (attr->type == PERF_TYPE_SOFTWARE && attr->precise_ip) {
+	if (attr->precise_ip && !event_can_be_precise(spec)) {
 		notify(plan->notifier, "%s: this PMU gives precise level %u, not %u", spec->name,
 		       0U, (unsigned)attr->precise_ip);
 		attr->precise_ip = 0;

@@ -135,6 +135,16 @@ static bool take_record(struct sampler_client *client, const struct perf_event_h
 	return !is_metadata;
 }
 
+bool drain_lacks_task_records(const struct drain *drain)
+{
+	return drain->tasks_stale;
+}
+
+bool drain_has_sampled(const struct drain *drain)
+{
+	return drain->sampled;
+}
+
 void drain_count_loss(struct drain *drain, enum loss_cause cause, uint64_t count)
 {
 	feed_count_loss(&drain->feed, cause, count);

@@ -56,6 +56,9 @@ void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *samp
 
 void drain_count_loss(struct drain *drain, enum loss_cause cause, uint64_t count);
 
+/* Whether task or mapping records have been lost, and /proc has not been read since. */
+bool drain_lacks_task_records(const struct drain *drain);
+
 /* Has the name of a kernel address, such as a lock's, carried in the recording. */
 void drain_name_kernel_address(struct drain *drain, uint64_t address);
 
@@ -153,5 +156,8 @@ bool drain_snapshot_is_pending(const struct drain *drain);
 /* Ends the recording. `reason` is one of the END_ texts. The events are disabled at once. */
 void drain_stop(struct drain *drain, const char *reason);
 bool drain_has_stopped(const struct drain *drain);
+
+/* Whether the events have been enabled, if only for a moment. */
+bool drain_has_sampled(const struct drain *drain);
 
 #endif

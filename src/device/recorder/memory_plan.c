@@ -41,9 +41,13 @@ static uint64_t page_size(void)
 	return (uint64_t)getpagesize();
 }
 
+static uint64_t least_ring(void)
+{
+	return max_u64(LEAST_METADATA_RING, page_size());
+}
+
 static uint64_t ring_memory(const struct memory_plan *memory, const struct event_plan *plan)
 {
-
 	return cpu_set_count(&plan->target.cpus) * (memory->sample_ring + page_size()) +
 	       cpu_set_count(&plan->target.present_cpus) * (memory->metadata_ring + page_size()) +
 	       plan->other_rings;
@@ -58,19 +62,16 @@ static void size_rings(struct memory_plan *memory, uint64_t budget, size_t cpus)
 
 	memory->sample_ring = clamp(floor_power_of_two(share / cpus),
 				    max_u64(LEAST_SAMPLE_RING, page_size()), MOST_SAMPLE_RING);
-	memory->metadata_ring =
-		clamp(memory->sample_ring / 8, max_u64(LEAST_METADATA_RING, page_size()),
-		      MOST_METADATA_RING);
+	memory->metadata_ring = clamp(memory->sample_ring / 8, least_ring(), MOST_METADATA_RING);
 }
 
 bool memory_plan_shrink_rings(struct memory_plan *memory)
 {
-	uint64_t *ring =
-		memory->metadata_ring > max_u64(memory->sample_ring / 16, LEAST_METADATA_RING)
-			? &memory->metadata_ring
-			: &memory->sample_ring;
+	uint64_t *ring = memory->metadata_ring > max_u64(memory->sample_ring / 16, least_ring())
+				 ? &memory->metadata_ring
+				 : &memory->sample_ring;
 
-	if (*ring <= max_u64(LEAST_METADATA_RING, page_size()))
+	if (*ring <= least_ring())
 		return false;
 	*ring /= 2;
 	return true;
@@ -137,8 +138,7 @@ int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, 
 	memory->budget = options->memory ? options->memory : usual;
 	size_rings(memory, memory->budget - min_u64(plan->other_rings, options->memory), cpus);
 	if (plan->sample_ring)
-		memory->sample_ring =
-			max_u64(plan->sample_ring, max_u64(LEAST_METADATA_RING, page_size()));
+		memory->sample_ring = max_u64(plan->sample_ring, least_ring());
 	while (options->memory && !plan->sample_ring &&
 	       least_budget(memory, plan, tables) > memory->budget &&
 	       memory_plan_shrink_rings(memory))

@@ -156,7 +156,7 @@ static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *
 
 	if (!target || !read_registers(arch, target, sample, &positions[0].frame))
 		return STACK_NO_REGISTERS;
-	walk->code_address_mask = arch->code_address_mask;
+
 	walk->dump = (struct dump){
 		.bytes = sample->stack,
 		.start = positions[0].frame.values[target->sp],
@@ -169,6 +169,29 @@ static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *
 	return follow_frames(unwinder, walk, history, positions, reused);
 }
 
+static struct stack_walk walk_in(struct unwinder *unwinder, const struct arch *arch,
+				 struct address_space *space)
+{
+	return (struct stack_walk){
+		.book = unwinder->book,
+		.calls = &unwinder->calls,
+		.process = { target_of(unwinder, arch), space, address_space_version(space) },
+		.code_address_mask = arch ? arch->code_address_mask : 0,
+	};
+}
+
+bool unwinder_call_leads_to(struct unwinder *unwinder, const struct arch *arch,
+			    struct address_space *space, uint64_t return_address, uint64_t pc)
+{
+	const struct stack_walk walk = walk_in(unwinder, arch, space);
+	struct position callee = { .frame.pc = pc }, caller = { .frame.pc = return_address };
+	const struct rule *rule;
+
+	return walk.process.target && step_arrive(&walk, false, &callee) &&
+	       step_arrive(&walk, true, &caller) &&
+	       judge_caller(&walk, &callee, &caller, &rule) == FIT_PROVEN;
+}
+
 void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 		   struct address_space *space, const struct sample *sample,
 		   struct unwound_stack *stack)
@@ -176,11 +199,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 	const struct arch *arch = kernel_arch ? arch_for_abi(kernel_arch, sample->user.abi) : NULL;
 	struct thread_memory *thread = thread_of(unwinder, sample->tid);
 	struct trail *trail = &unwinder->trail;
-	struct stack_walk walk = {
-		.book = unwinder->book,
-		.calls = &unwinder->calls,
-		.process = { target_of(unwinder, arch), space, address_space_version(space) },
-	};
+	struct stack_walk walk = walk_in(unwinder, arch, space);
 	size_t reused = 0, walked;
 
 	trail->count = 0;

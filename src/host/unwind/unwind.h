@@ -24,6 +24,10 @@ void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 		   struct address_space *space, const struct sample *sample,
 		   struct unwound_stack *stack);
 
+/* Whether the call before `return_address` is shown by the code to lead to the function at `pc`. */
+bool unwinder_call_leads_to(struct unwinder *unwinder, const struct arch *arch,
+			    struct address_space *space, uint64_t return_address, uint64_t pc);
+
 /* Drops what was remembered of a thread that has exited. */
 void unwinder_forget_thread(struct unwinder *unwinder, uint32_t tid);
 

@@ -174,6 +174,49 @@ static int apply_terms(struct event_spec *spec, struct event_terms *terms, struc
 	return 0;
 }
 
+/* `companion` is the PMU's mem-loads-aux. The low bits of a config are the event and its umask. */
+static bool needs_companion(const struct event_list *list, const struct event_spec *spec,
+			    const struct event_spec *companion)
+{
+	struct event_spec loads = *spec;
+	struct error ignored;
+
+	for (const struct event_spec *other = list->events; other < spec; other++) {
+		if (!other->companion && other->attr.type == spec->attr.type &&
+		    (uint16_t)other->attr.config == (uint16_t)companion->attr.config)
+			return false; /* the user has typed it */
+	}
+	return apply_alias(&loads, "mem-loads", NULL, &ignored) > 0 &&
+	       (uint16_t)loads.attr.config == (uint16_t)spec->attr.config;
+}
+
+/*
+ * From Sapphire Rapids and Alder Lake on, a load has its memory level only in a group that
+ * mem-loads-aux leads. That event takes the place of `spec`, the list's last, which moves up one.
+ */
+static int add_companion(struct event_list *list, struct event_spec *spec, struct error *err)
+{
+	struct event_spec companion = {
+		.attr = { .type = spec->attr.type, .size = spec->attr.size, .exclude_guest = 1 },
+		.index = spec->index,
+		.leader = spec->index,
+		.settings = SET_PERIOD, /* of 0, so it is never sampled */
+		.companion = true
+	};
+
+	pmu_place(spec->pmu, &companion);
+	if (apply_alias(&companion, "mem-loads-aux", NULL, err) <= 0 ||
+	    !needs_companion(list, spec, &companion))
+		return 0;
+	if (!event_list_add(list, 0, 0, err))
+		return -1;
+	text_format(companion.name, sizeof(companion.name), "%s/mem-loads-aux/", spec->pmu);
+	spec[1] = *spec;
+	spec[1].index++;
+	*spec = companion;
+	return 0;
+}
+
 static int add_event(const struct event_request *request, const char *pmu, bool by_alias,
 		     bool sibling, struct error *err)
 {
@@ -188,7 +231,22 @@ static int add_event(const struct event_request *request, const char *pmu, bool 
 		return -1;
 	if (by_alias && apply_alias(spec, request->name, request->terms, err) < 0)
 		return -1;
-	return request->terms && apply_terms(spec, request->terms, err) ? -1 : 1;
+	if (request->terms && apply_terms(spec, request->terms, err))
+		return -1;
+	return request->list->wants_addresses && add_companion(request->list, spec, err) ? -1 : 1;
+}
+
+/* A hybrid CPU has no "cpu". Its kinds of core share the names of events, though not the codes. */
+static bool stands_for_cpu(const char *pmu, const struct event_request *request)
+{
+	char text[8];
+
+	for (size_t i = 0; text_equal(request->name, "cpu") && i < request->terms->count; i++) {
+		if (pmu_is_core(pmu) &&
+		    pmu_read(pmu, "events", request->terms->items[i].key, text, sizeof(text)))
+			return true;
+	}
+	return false;
 }
 
 /* Adds an event on each PMU that has the name, or has an alias of that name. */
@@ -202,7 +260,7 @@ static int add_matching(const struct event_request *request, bool by_alias, stru
 		return 0;
 	for (const char *pmu; result >= 0 && (pmu = folder_reader_next(&reader));)
 		if (by_alias ? pmu_read(pmu, "events", request->name, text, sizeof(text))
-			     : pmu_is_named(pmu, request->name))
+			     : pmu_is_named(pmu, request->name) || stands_for_cpu(pmu, request))
 			result = add_event(request, pmu, by_alias, result > 0, err);
 	folder_reader_close(&reader);
 	return result;

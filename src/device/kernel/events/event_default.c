@@ -1,40 +1,11 @@
-/* Cycles where they work, and cpu-clock where they do not. */
-#include <errno.h>
-#include <unistd.h>
-
+/* The events that are sampled when the user names none, or names cycles that do not work. */
 #include "base/text.h"
-#include "device/kernel/events/event_open.h"
+#include "device/kernel/events/cycles_trial.h"
 
 static bool is_cycles(const struct event_spec *spec)
 {
 	return spec->attr.type == PERF_TYPE_HARDWARE &&
 	       (spec->attr.config & PERF_HW_EVENT_MASK) == PERF_COUNT_HW_CPU_CYCLES;
-}
-
-/* Returns NULL, or why not. The period is too long for a sample ever to be taken. */
-static const char *try_cycles(const struct event_opener *opener, const struct event_spec *cycles)
-{
-	struct event_opener quiet = { .open = opener->open, .setting = opener->setting };
-	struct event_spec spec = { .attr = { .type = PERF_TYPE_HARDWARE,
-					     .config = cycles->attr.config,
-					     .sample_period = INT32_MAX,
-					     .exclude_guest = 1 } };
-	struct error err;
-	uint64_t count = 0;
-	int fd = event_open(&quiet, &spec, &(struct event_place){ 0, -1, -1, false }, &err);
-
-	if (fd < 0)
-		return err.number == EOPNOTSUPP		  ? "cannot sample cycles"
-		       : event_is_unsupported(err.number) ? "has no cycle counter"
-							  : "does not give access to cycles";
-	for (volatile unsigned spin = 0; spin < 2000; spin++)
-		;
-
-	bool counted = read(fd, &count, sizeof(count)) == sizeof(count) && count;
-
-	close(fd);
-	/* On a hybrid CPU only the kind of core that this thread is on counts. */
-	return counted || cycles->core ? NULL : "has a cycle counter that never counts";
 }
 
 static void use_clock(struct event_spec *spec)
@@ -44,6 +15,8 @@ static void use_clock(struct event_spec *spec)
 
 	if (!rest)
 		rest = text_after(spec->name, "cpu-cycles");
+	if (!rest && spec->pmu[0] && text_after(spec->name, spec->pmu))
+		rest = ""; /* as in cpu_core/cycles/ */
 	if (rest) {
 		text_format(name, sizeof(name), "cpu-clock%s", rest);
 		text_copy(spec->name, sizeof(spec->name), name);
@@ -52,37 +25,49 @@ static void use_clock(struct event_spec *spec)
 	spec->attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	spec->attr.precise_ip = 0;
 	spec->pmu[0] = '\0';
+	spec->rate = 0;
 }
 
-static void fall_back_from(struct event_list *list, size_t first, struct event_opener *opener)
+/* If one kind of core fails, all give up cycles: a profile cannot add them to nanoseconds. */
+void event_list_fall_back(struct event_list *list, size_t first, struct event_opener *opener)
 {
-	const char *said = NULL;
+	struct event_spec *end = list->events + list->count;
+	const char *failure = NULL;
 
-	for (struct event_spec *spec = list->events + first; spec < list->events + list->count;
-	     spec++) {
-		const char *reason = is_cycles(spec) ? try_cycles(opener, spec) : NULL;
-
-		if (!reason)
-			continue;
-		if (!said)
+	for (struct event_spec *spec = list->events + first; spec < end && !failure; spec++) {
+		if (is_cycles(spec) && (failure = cycles_try(opener, spec)))
 			notify(opener->notifier, "this machine %s; sampling cpu-clock instead%s",
-			       reason, spec->attr.precise_ip ? ", which is not precise" : "");
-		said = reason;
-		use_clock(spec);
+			       failure, spec->attr.precise_ip ? ", which is not precise" : "");
+	}
+	for (struct event_spec *spec = list->events + first; spec < end && failure; spec++) {
+		if (is_cycles(spec))
+			use_clock(spec);
 	}
 }
 
-void event_list_fall_back(struct event_list *list, struct event_opener *opener)
+static bool add_if_present(struct event_list *list, const char *text)
 {
-	fall_back_from(list, 0, opener);
+	size_t count = list->count;
+	struct error ignored;
+
+	if (event_list_parse(list, text, NULL, &ignored) < 0)
+		list->count = count;
+	return list->count > count;
 }
 
 int event_list_add_default(struct event_list *list, struct event_opener *opener, struct error *err)
 {
 	size_t first = list->count;
 
+	/* Intel's cycles have no latency, and Arm's no address. AMD's precise cycles have both. */
+	if ((list->wants_latencies && add_if_present(list, "mem-loads/ldlat=30/P")) ||
+	    ((list->wants_latencies || list->wants_addresses) &&
+	     add_if_present(list, "arm_spe/load_filter=1,store_filter=1/"))) {
+		notify(opener->notifier, "sampling %s", list->events[list->count - 1].name);
+		return 0;
+	}
 	if (event_list_parse(list, "cycles", opener->notifier, err))
 		return -1;
-	fall_back_from(list, first, opener);
+	event_list_fall_back(list, first, opener);
 	return 0;
 }

@@ -9,8 +9,10 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "device/kernel/events/event_provider.h"
@@ -31,6 +33,15 @@ int64_t event_setting(const struct event_opener *opener, const char *name)
 		return opener->setting(name);
 	text_format(path, sizeof(path), "/proc/sys/kernel/perf_event_%s", name);
 	return file_read_number(AT_FDCWD, path, INT64_MIN);
+}
+
+bool event_can_be_precise(const struct event_spec *spec)
+{
+	uint32_t type = spec->attr.type;
+
+	return ((spec->roles & ROLE_AUX) || arch_samples_precisely(arch_of_kernel())) &&
+	       type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+	       type != PERF_TYPE_BREAKPOINT;
 }
 
 static int open_in_kernel(struct perf_event_attr *attr, const struct event_place *place)
@@ -56,6 +67,23 @@ static bool raise_descriptor_limit(void)
 	return !prlimit(0, RLIMIT_NOFILE, &limit, NULL);
 }
 
+/*
+ * Where the kernel is asked for something other than the event says, to the same end.
+ *
+ * It meets a frequency by starting at a period of 1, again in every new thread and after a pause,
+ * and those bursts overflow a ring. A fixed period gives none.
+ */
+static void translate(const struct attempt *attempt, struct perf_event_attr *attr)
+{
+	if (attr->freq && attr->sample_freq && attempt->spec->rate &&
+	    attr->sample_freq <= (uint64_t)event_setting(attempt->opener, "max_sample_rate")) {
+		attr->freq = 0;
+		attr->sample_period = attempt->spec->rate / attr->sample_freq + 1;
+	}
+	if (attr->use_clockid && attempt->opener->only_monotonic)
+		attr->clockid = CLOCK_MONOTONIC;
+}
+
 static int try_steps(const struct attempt *attempt, uint32_t steps)
 {
 	const struct event_opener *opener = attempt->opener;
@@ -64,6 +92,7 @@ static int try_steps(const struct attempt *attempt, uint32_t steps)
 	do {
 		union event_attr changed = event_steps_apply(opener, attempt->spec, steps);
 
+		translate(attempt, &changed.attr);
 		fd = (opener->open ? opener->open : open_in_kernel)(&changed.attr, &attempt->place);
 	} while (fd == -EMFILE && raise_descriptor_limit());
 	return fd;
@@ -97,7 +126,10 @@ static int step_down(struct attempt *attempt)
 
 		int next = try_steps(attempt, attempt->steps);
 
-		if (next < 0 && step == STEP_EXCLUDE_MODES && modes_were_typed(attempt->spec))
+		/* Counting every mode may be forbidden, which is not why the event failed before.
+		 */
+		if (next < 0 && step == STEP_EXCLUDE_MODES &&
+		    (modes_were_typed(attempt->spec) || next == -EACCES || next == -EPERM))
 			break;
 		fd = next;
 		step = UINT32_MAX; /* a new errno may be one that an earlier step answers */

@@ -20,6 +20,8 @@ struct event_opener {
 	uint32_t said;
 	/* Stands in for reading /proc/sys/kernel/perf_event_NAME in tests. */
 	int64_t (*setting)(const char *name);
+	/* Events that ask for a clock get CLOCK_MONOTONIC, and their reader shifts the times. */
+	bool only_monotonic;
 };
 
 /*
@@ -34,16 +36,19 @@ int event_open(struct event_opener *opener, struct event_spec *spec,
 	       const struct event_place *place, struct error *err);
 
 /*
- * Adds the default event: cycles, or cpu-clock with a notice where cycles cannot be sampled, or
- * open and never count. It takes well under a millisecond.
+ * Adds the default event: one that has the addresses or latencies which the list wants, or else
+ * cycles, with event_list_fall_back().
  */
 int event_list_add_default(struct event_list *list, struct event_opener *opener, struct error *err);
 
 /*
- * For a recorder, after parsing: turns each `cycles` into cpu-clock, with a notice, where cycles
- * do not work. Indexes stay as they are.
+ * For a recorder, after parsing: tries each `cycles` from index `first` on, and turns them into
+ * cpu-clock, with a notice, where they give no samples. Indexes stay as they are.
  */
-void event_list_fall_back(struct event_list *list, struct event_opener *opener);
+void event_list_fall_back(struct event_list *list, size_t first, struct event_opener *opener);
+
+/* Only x86 kernels refuse a precise level that they cannot give. The others ignore it. */
+bool event_can_be_precise(const struct event_spec *spec);
 
 /* Whether an errno from event_open() means that this machine cannot count the event at all. */
 bool event_is_unsupported(int number);

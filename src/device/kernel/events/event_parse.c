@@ -136,7 +136,8 @@ static int parse_event(struct event_parser *parser, struct error *err)
 	if (ask_providers(&request, only, err))
 		return -1;
 	for (size_t i = first; i < request.list->count; i++)
-		if (finish_event(&request.list->events[i], &request, typed + strlen(name),
+		if (!request.list->events[i].companion &&
+		    finish_event(&request.list->events[i], &request, typed + strlen(name),
 				 modifiers, err))
 			return -1;
 	return 0;

@@ -3,20 +3,21 @@
 
 #include "device/kernel/events/event_steps.h"
 
+/* The kernel must be left out, and the PMU may not be able to. */
+#define STEPS_OF_MODES (1U << STEP_USER_ONLY | 1U << STEP_EXCLUDE_MODES)
+
 bool event_is_unsupported(int number)
 {
 	return number == ENOENT || number == EOPNOTSUPP || number == ENXIO || number == EINVAL;
 }
 
 static void explain_permission(const struct event_opener *opener, const struct event_spec *spec,
-			       const struct event_place *place, uint32_t steps, int number,
-			       struct error *err)
+			       const struct event_place *place, int number, struct error *err)
 {
 	int64_t paranoid = event_setting(opener, "paranoid");
 	bool raw = spec->attr.type == PERF_TYPE_TRACEPOINT &&
 		   (spec->attr.sample_type & PERF_SAMPLE_RAW);
-	bool kernel = (steps & 1U << STEP_EXCLUDE_MODES) ||
-		      ((spec->settings & SET_PRIVILEGE) && !spec->attr.exclude_kernel);
+	bool kernel = (spec->settings & SET_PRIVILEGE) && !spec->attr.exclude_kernel;
 	int needed = raw ? -1 : place->pid == -1 || place->cgroup ? 0 : 2;
 
 	if (needed == 2 && (kernel || spec->pmu[0]) && paranoid <= 2)
@@ -101,7 +102,13 @@ int event_fail_refused(const struct event_opener *opener, const struct event_spe
 		error_append(err, "\n%s", remedy);
 	if (number == EACCES || number == EPERM) {
 		error_append(err, "\n");
-		explain_permission(opener, spec, place, steps, number, err);
+		explain_permission(opener, spec, place, number, err);
+	} else if ((steps & STEPS_OF_MODES) == STEPS_OF_MODES &&
+		   spec->attr.type != PERF_TYPE_BREAKPOINT) {
+		error_append(
+			err,
+			"\nkernel.perf_event_paranoid has the kernel left out, which some PMUs "
+			"cannot do: run as root, or set it to 1");
 	}
 	return -1;
 }

@@ -54,7 +54,9 @@ struct event_spec {
 	bool everywhere;      /* it is watched in every task, whatever the target */
 	bool held_back;	      /* it runs once open, and its records start when it gets a ring */
 	char tracepoint[160]; /* "SYSTEM/NAME" in tracefs, whose format the stream then carries */
-	double scale;	      /* of one count, in `unit`; or 0 */
+	bool companion; /* it only counts, because the PMU wants it in the next event's group */
+	uint64_t rate;	/* how often it happens in a second on a busy CPU, if that is known */
+	double scale;	/* of one count, in `unit`; or 0 */
 	char unit[16];
 	void *provider_data;
 	struct fetch_plan *fetches; /* on the heap, or NULL */
@@ -69,6 +71,8 @@ struct event_list {
 	 */
 	const char *command;
 	int pid;
+	bool wants_addresses; /* of data, with their memory levels: -d */
+	bool wants_latencies; /* -W */
 	bool has_probes;
 	bool has_tracefs;
 	int tracefs; /* see event_list_tracefs() */

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "device/kernel/bpf/assembler.h"
+#include "device/kernel/events/cycles_trial.h"
 #include "device/kernel/events/pmu.h"
 #include "device/kernel/events/ring.h"
 #include "device/kernel/names.h"
@@ -104,11 +105,26 @@ int trial_sample_stack(struct trial *trial)
 	return trial_sample(trial);
 }
 
+int trial_cycles(struct trial *trial)
+{
+	if (trial_sample(trial))
+		return -1;
+	for (size_t i = 0; i < trial->events->count; i++) {
+		const char *failure = cycles_try(&trial->opener, &trial->events->events[i]);
+
+		if (failure)
+			return fail(trial->err, "this machine %s", failure);
+	}
+	return 0;
+}
+
 int trial_sample_precisely(struct trial *trial)
 {
 	if (trial_sample(trial))
 		return -1;
-	return trial->spec->attr.precise_ip ? 0 : fail(trial->err, "the PMU is not precise");
+	return trial->spec->attr.precise_ip && event_can_be_precise(trial->spec)
+		       ? 0
+		       : fail(trial->err, "the PMU is not precise");
 }
 
 static int open_disabled(struct trial *trial, int cgroup_fd)

@@ -16,6 +16,7 @@ int trial_open(struct trial *trial);
 int trial_sample(struct trial *trial);
 int trial_sample_stack(struct trial *trial);
 int trial_sample_precisely(struct trial *trial);
+int trial_cycles(struct trial *trial); /* on each kind of core, as the recorder does */
 
 /* These open a disabled event, so that no other process is watched. */
 int trial_system_wide(struct trial *trial);

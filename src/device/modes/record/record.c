@@ -26,8 +26,7 @@ static int run(const struct record_job *job, struct recorder *recorder,
 		return -1;
 	}
 	if (job->summarize)
-		job->summarize(recorder_plan(recorder), &outcome,
-			       file->regular ? job->output : NULL);
+		job->summarize(&outcome, file->regular ? job->output : NULL);
 	return status;
 }
 

@@ -13,7 +13,7 @@ struct record_job {
 	const struct notifier *notifier;
 
 	/* Called once the recording is over, also after a failed write; may be NULL. */
-	void (*summarize)(const struct event_plan *plan, const struct record_outcome *outcome,
+	void (*summarize)(const struct record_outcome *outcome,
 			  const char *path); /* `path` is NULL unless it is a regular file */
 
 	int signal_fd; /* set by record_to_file(): from signals_catch(), or -1 */

@@ -25,10 +25,13 @@ struct recorder *recording_open(struct recording_settings *settings, const struc
 
 	for (; setup.feature_count < own_count; setup.feature_count++)
 		setup.features[setup.feature_count] = own[setup.feature_count];
-	for (size_t i = 0; i < COUNT_OF(linked_features); i++)
+	for (size_t i = 0; i < COUNT_OF(linked_features); i++) {
+		if (!linked_features[i].feature)
+			continue; /* it is another architecture's */
 		setup.features[setup.feature_count++] = (struct feature_use){
 			.feature = linked_features[i].feature,
 			.settings = (char *)settings + linked_features[i].settings,
 		};
+	}
 	return recorder_open(&setup, err);
 }

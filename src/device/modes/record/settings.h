@@ -2,7 +2,9 @@
 #ifndef DEVICE_MODES_RECORD_SETTINGS_H
 #define DEVICE_MODES_RECORD_SETTINGS_H
 
+#include "device/features/clock_shift/clock_shift.h"
 #include "device/features/comm/comm.h"
+#include "device/features/compat_pc/compat_pc.h"
 #include "device/features/embed/embed.h"
 #include "device/features/events/events.h"
 #include "device/features/fetch/fetch.h"
@@ -10,9 +12,12 @@
 #include "device/features/jit/jit.h"
 #include "device/features/kernel_symbols/kernel_symbols.h"
 #include "device/features/module_ids/module_ids.h"
+#include "device/features/precise/precise.h"
+#include "device/features/privileged_exec/privileged_exec.h"
 #include "device/features/probes/probes.h"
 #include "device/features/rate/rate.h"
 #include "device/features/scrub/scrub.h"
+#include "device/features/silence/silence.h"
 #include "device/features/sleepers/sleepers.h"
 #include "device/features/syscalls/syscalls.h"
 #include "device/features/vdso/vdso.h"
@@ -37,11 +42,14 @@ struct recording_settings {
  */
 /* clang-format off */
 #define RECORDING_FEATURES(WITH_FLAGS, PLAIN, at)                                                  \
+	PLAIN(privileged_exec)                                                                     \
+	PLAIN(precise)                                                                             \
 	WITH_FLAGS(comm, "Programs by name", comm, at)                                             \
 	WITH_FLAGS(syscalls, "Tracing", syscalls, at)                                              \
 	WITH_FLAGS(waits, "Tracing", waits, at)                                                    \
 	WITH_FLAGS(fetch, "Tracing", options.events, at)                                           \
 	WITH_FLAGS(hardware_trace, "Hardware trace", hardware_trace, at)                           \
+	PLAIN(compat_pc)                                                                           \
 	PLAIN(events)                                                                              \
 	PLAIN(probes)                                                                              \
 	PLAIN(sleepers)                                                                            \
@@ -50,6 +58,8 @@ struct recording_settings {
 	PLAIN(vdso)                                                                                \
 	PLAIN(jit)                                                                                 \
 	PLAIN(kernel_symbols)                                                                      \
+	PLAIN(clock_shift)                                                                         \
+	PLAIN(silence)                                                                             \
 	WITH_FLAGS(embed, "What is stored", embed, at)                                             \
 	WITH_FLAGS(scrub, "What is stored", scrub, at)
 

@@ -86,6 +86,9 @@ void perf_sampler_find_last_losses(struct perf_sampler *sampler);
 
 /* The rest is for features that work on the events themselves. */
 
+/* From now on, this is added to the time of every record that is drained. It may wrap. */
+void perf_sampler_shift_times(struct perf_sampler *sampler, uint64_t shift);
+
 const struct counter *perf_sampler_counters(const struct perf_sampler *sampler, size_t *count);
 
 /* Takes over an event that a feature has opened, whose id it reads. False if there is no room. */

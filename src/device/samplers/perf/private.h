@@ -41,6 +41,8 @@ struct perf_sampler {
 	uint64_t told_lost[2];	 /* by LOST records */
 	uint64_t closed_lost[2]; /* by counters that have been closed */
 
+	uint64_t time_shift; /* added to the time of each record */
+
 	struct record_buffer scratch; /* holds the record that is being drained, if need be */
 };
 

@@ -65,6 +65,7 @@ static void take_sample(struct perf_sampler *sampler, const struct perf_event_he
 	if (!event_of(sampler, counter)->tells_of_other &&
 	    is_duplicate(sampler, counter, sample.tid, sample.time))
 		return;
+	sample.time += sampler->time_shift;
 	if (sample.read.size)
 		rename_read_ids(sampler, layout->read_format, &sample, values);
 	client->take_sample(client, counter->event, &sample);
@@ -82,6 +83,24 @@ static void take_loss(struct perf_sampler *sampler, bool metadata, enum loss_cau
 	client->take_loss(client, cause, count);
 }
 
+void perf_sampler_shift_times(struct perf_sampler *sampler, uint64_t shift)
+{
+	sampler->time_shift = shift;
+}
+
+/* In words of 8 bytes: every trailer ends with the time, the CPU and the id. */
+static void shift_times(struct record_buffer *record, uint64_t shift)
+{
+	uint64_t *words = (uint64_t *)(void *)record->bytes;
+	uint32_t type = record->header.type;
+
+	words[record->header.size / sizeof(*words) - 3] += shift;
+	if (type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT)
+		words[3] += shift;
+	if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
+		words[1] += shift;
+}
+
 static bool take_other(struct perf_sampler *sampler, const struct perf_event_header *record)
 {
 	struct sampler_client *client = sampler->setup.client;
@@ -95,8 +114,9 @@ static bool take_other(struct perf_sampler *sampler, const struct perf_event_hea
 	/* What has no counter comes from the event that owns the ring. */
 	if (!counter || is_duplicate(sampler, counter, origin.tid, origin.time))
 		return true;
-	return client->take_record(client, ring_record_with_id(record, stream_id_of(counter->event),
-							       &sampler->scratch));
+	record = ring_record_with_id(record, stream_id_of(counter->event), &sampler->scratch);
+	shift_times(&sampler->scratch, sampler->time_shift);
+	return client->take_record(client, record);
 }
 
 /* Returns false when the record at the tail has to stay there. */
@@ -106,7 +126,7 @@ static bool take_record(struct perf_sampler *sampler, struct ring *ring)
 	uint64_t *newest_time = sampler->setup.client->newest_time;
 	struct loss_record loss;
 
-	*newest_time = max_u64(*newest_time, ring->time);
+	*newest_time = max_u64(*newest_time, ring->time + sampler->time_shift);
 	if (record->type == PERF_RECORD_SAMPLE)
 		take_sample(sampler, record);
 	else if (loss_record_parse(record, &loss))

@@ -14,7 +14,9 @@ uint64_t registers_asked_for(const struct catalog *catalog, const struct sample 
 
 bool registers_exceed_unwinding(const struct catalog *catalog, const struct sample *sample)
 {
-	return catalog->arch && (sample->user.mask & ~catalog->arch->unwind_registers);
+	const struct arch *arch = catalog->arch;
+
+	return arch && (sample->user.mask & arch->all_registers & ~arch->unwind_registers);
 }
 
 void registers_name(const struct catalog *catalog, const struct sample_registers *registers,

@@ -122,8 +122,27 @@ static int apply(struct session *session, const struct perf_event_header *record
 	return status ? status : stages_see(session, record, &origin, err);
 }
 
+/*
+ * Before Linux 5.7.7, arm64 gives a 32-bit task's program counter only under its own number for it.
+ * A 32-bit recorder may not have asked for that, but in user mode the sample's address is the same.
+ */
+static void mend_program_counter(const struct arch *kernel, struct sample *sample, uint64_t *room)
+{
+	const struct arch *arch = arch_for_abi(kernel, sample->user.abi);
+	uint64_t pc = 0;
+
+	if (arch == kernel || arch->pc == kernel->pc)
+		return;
+	if ((sample_register(&sample->user, kernel->pc, &pc) && pc) ||
+	    (sample_register(&sample->user, arch->pc, &pc) && pc))
+		sample_set_register(&sample->user, arch->pc, pc, room);
+	else if ((sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+		sample_set_register(&sample->user, arch->pc, sample->ip, room);
+}
+
 static int apply_held(struct session *session, const struct held_record *held, struct error *err)
 {
+	uint64_t registers[ARCH_MAX_REGISTERS];
 	struct sample sample;
 
 	if (!session->start_time && held->record->type != RECORD_NAME)
@@ -136,6 +155,7 @@ static int apply_held(struct session *session, const struct held_record *held, s
 	if (!sample_parse(&held->event->layout, held->record, &sample))
 		return 0;
 	sample.stack_room = held->stack_room;
+	mend_program_counter(session->catalog.arch, &sample, registers);
 	return session_resolve_sample(session, held->event, &sample, err);
 }
 

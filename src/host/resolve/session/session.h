@@ -85,6 +85,22 @@ const struct named_site *session_site_at(struct session *session, const struct t
 					 struct code_address address);
 void frame_list_add(struct frame_list *list, const struct named_site *site);
 
+/* precise.c */
+
+/* Whether a sample's address may be of an earlier moment than its registers and its dump. */
+bool precise_is_skewed(const struct session *session, const struct stream_event *event,
+		       const struct sample *sample);
+
+/* Fills the session's chain. `interrupted` is the user address at the interrupt, or 0. */
+enum stack_end precise_unwind(struct session *session, struct task *task,
+			      const struct sample *sample, uint64_t interrupted);
+
+/* The function that a site's code is part of, which any others are inlined into. */
+static inline const struct function *named_site_function(const struct named_site *site)
+{
+	return site->frames[site->count - 1].function;
+}
+
 /* stages.c */
 int stages_check_options(const struct resolver *resolver, struct error *err);
 void stages_create(struct session *session);

@@ -117,29 +117,15 @@ static void add_user_frames(struct stack_job *job, const struct unwound_frame *f
 	task->last_version = version;
 }
 
-static const struct function *outer_function(const struct named_site *site)
+/* Its variables are left unread: the registers may not be those of its address. */
+static enum stack_end add_precise_frames(struct stack_job *job)
 {
-	return site->frames[site->count - 1].function;
-}
+	struct session *session = job->session;
+	enum stack_end end = precise_unwind(session, job->task, job->sample,
+					    job->user.count ? job->user.addresses[0] : 0);
 
-/*
- * A precise sample's address is a few instructions older than its registers. It stands in for the
- * first frame if both are in one function, and goes before it if not. Returns the frames replaced.
- */
-static size_t add_precise_address(struct stack_job *job, const struct unwound_frame *first)
-{
-	const struct thread *thread = &job->task->thread;
-
-	if (job->mode != PERF_RECORD_MISC_USER || !job->event->attr.precise_ip ||
-	    !(job->sample->type & PERF_SAMPLE_IP) || job->sample->ip == first->address)
-		return 0;
-
-	const struct named_site *exact = session_site_at(
-		job->session, thread, (struct code_address){ .address = job->sample->ip });
-
-	add_site(job, exact);
-	return outer_function(exact) ==
-	       outer_function(namer_user_site(&job->session->namer, thread->pid, first));
+	add_user_frames(job, session->chain.items, session->chain.count);
+	return end;
 }
 
 static enum stack_end add_unwound_frames(struct stack_job *job)
@@ -148,14 +134,12 @@ static enum stack_end add_unwound_frames(struct stack_job *job)
 
 	if (!job->sample->user.mask || !job->session->catalog.arch)
 		return STACK_NO_REGISTERS;
+	if (precise_is_skewed(job->session, job->event, job->sample))
+		return add_precise_frames(job);
 	unwinder_walk(job->session->unwinder, job->session->catalog.arch, job->space, job->sample,
 		      &stack);
 	job->session->unwound = stack;
-	if (stack.count) {
-		size_t replaced = add_precise_address(job, stack.frames);
-
-		add_user_frames(job, stack.frames + replaced, stack.count - replaced);
-	}
+	add_user_frames(job, stack.frames, stack.count);
 	return stack.end;
 }
 
@@ -178,9 +162,9 @@ static void extend_chain(struct stack_job *job, uint64_t address, bool after_cal
 
 static bool starts_thread(struct stack_job *job, const struct unwound_frame *frame)
 {
-	const char *name =
-		outer_function(namer_user_site(&job->session->namer, job->task->thread.pid, frame))
-			->name;
+	const char *name = named_site_function(namer_user_site(&job->session->namer,
+							       job->task->thread.pid, frame))
+				   ->name;
 
 	return name && function_completes_chain(name);
 }
@@ -242,7 +226,10 @@ static enum stack_end add_callers(struct stack_job *job)
 	uint64_t type = job->sample->type;
 
 	split_chain(job);
-	add_kernel_frames(job);
+	/* The interrupt may have found the thread in the kernel, where it went after the sample. */
+	if (!(type & PERF_SAMPLE_STACK_USER) ||
+	    !precise_is_skewed(job->session, job->event, job->sample))
+		add_kernel_frames(job);
 	job->session->chain.count = 0;
 	if (type & PERF_SAMPLE_STACK_USER && (job->sample->stack_room || !job->user.count))
 		return add_unwound_frames(job);
