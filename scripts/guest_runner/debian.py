@@ -1,5 +1,6 @@
 """Fetches kernels and busybox from Debian, once."""
 
+import itertools
 import lzma
 import re
 import struct
@@ -38,6 +39,12 @@ def package_tree(suite: str, architecture: str, package: str) -> Path:
                   lambda folder: unpack(suite, architecture, package, folder))
 
 
+def dependencies(suite: str, architecture: str, package: str, start: str) -> list[str]:
+    """The packages that one depends on, of those whose names start with the pattern."""
+    needs = output_of(APT, suite, architecture, "apt-cache", "depends", package)
+    return re.findall(rf"Depends: ({start}\S*)", needs)
+
+
 def busybox(machine: Machine) -> Path:
     tree = package_tree(machine.facts["current"], machine.facts["debian"], "busybox-static")
     return next(tree.glob("**/bin/busybox"))
@@ -61,7 +68,8 @@ class Kernel:
 
     @property
     def image(self) -> Path:
-        return next(self.tree.glob("boot/vmlinu[xz]-*"))
+        return next(itertools.chain(self.tree.glob("boot/vmlinu[xz]-*"),
+                                    self.tree.glob("usr/lib/modules/*/vmlinu[xz]")))
 
     @property
     def quick_image(self) -> Path:
@@ -70,11 +78,11 @@ class Kernel:
 
     @property
     def release(self) -> str:
-        return self.image.name.split("-", 1)[1]
+        return self.image.name.partition("-")[2] or self.image.parent.name
 
     @property
     def config(self) -> Path:
-        return self.tree / "boot" / f"config-{self.release}"
+        return self.image.with_name(re.sub("^vmlinu[xz]", "config", self.image.name))
 
     def modules(self, names: Iterable[str]) -> dict[str, bytes]:
         """The modules and all that they need, in loading order, less those that are built in."""
@@ -106,16 +114,17 @@ class Kernel:
 
 def kernel(machine: Machine) -> Kernel:
     facts = machine.facts
-    suite, _, flavour = machine.kernel.partition("/")
-    suite = facts[suite] if suite in ("current", "oldest") else suite
-    name = f"linux-image-{flavour or facts['flavour']}"
+    suite, flavour = machine.kernel_source
+    name = f"linux-image-{flavour}"
 
     def fill(folder: Path) -> None:
-        needs = output_of(APT, suite, facts["debian"], "apt-cache", "depends", name)
-        match = re.search(r"Depends: (linux-image-\S+)", needs)
-        if not match:
+        images = dependencies(suite, facts["debian"], name, "linux-image-")
+        if not images:
             raise GuestError(f"Debian {suite} has no {name} for {facts['debian']}")
-        unpack(suite, facts["debian"], match[1], folder)
+        # Newer image packages are empty, and depend on the kernel's parts.
+        parts = dependencies(suite, facts["debian"], images[0], r"linux-(?:base|binary|modules)-\d")
+        for package in (images[0], *parts):
+            unpack(suite, facts["debian"], package, folder)
         if unpacked := unpacked_x86_kernel(Kernel(folder).image.read_bytes()):
             (folder / "unpacked").write_bytes(unpacked)
 

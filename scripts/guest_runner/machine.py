@@ -18,7 +18,7 @@ class Machine:
     arch: str
     cpus: int = 1
     memory: int = 256  # MB
-    kernel: str = "current"  # "oldest", or Debian's SUITE or SUITE/FLAVOUR
+    kernel: str = "current"  # "oldest", "newest", or Debian's SUITE or SUITE/FLAVOUR
     cpu: str | None = None  # QEMU's -cpu
     append: str = ""  # for the kernel's command line
     modules: Sequence[str] = ()  # loaded at the start, with all that they need
@@ -34,6 +34,15 @@ class Machine:
         if not parser.read(ROOT / "arch" / self.arch / "guest.ini"):
             raise GuestError(f"no guest for {self.arch}: choose from {', '.join(architectures())}")
         return parser["guest"]
+
+    @property
+    def kernel_source(self) -> tuple[str, str]:
+        """The Debian suite that the kernel comes from, and its flavour."""
+        suite, _, flavour = self.kernel.partition("/")
+        usual = ""
+        if suite in ("current", "oldest", "newest"):
+            suite, _, usual = self.facts[suite].partition("/")
+        return suite, flavour or usual or self.facts["flavour"]
 
     @property
     def resumable(self) -> bool:
