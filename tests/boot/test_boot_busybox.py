@@ -59,6 +59,12 @@ def witnessed(console):
     return re.findall(r"^witness: (.*)$", console, re.M)
 
 
+def test_no_sample_is_lost_to_a_burst_at_the_start(booted):
+    """Only the aarch64 guest has cycles. Their periods tell of a burst, even if the ring held it."""
+    periods = [sample["period"] for sample in script(booted.path) if sample["event"] == "cycles"]
+    assert bool(periods) == (booted.arch == "aarch64") and len(set(periods)) <= 1
+
+
 def test_the_real_init_gets_what_the_kernel_would_have_given_it(booted):
     seen = witnessed(booted.console)
     assert seen[:3] == ["pid 1, session 0, nice 0, in /", f"argument {WAYS[booted.arch][1]}",

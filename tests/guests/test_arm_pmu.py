@@ -55,8 +55,11 @@ def test_a_board_with_the_wrong_interrupt_gets_cpu_clock(tmp_path):
     run(need_program("qemu-system-aarch64"), "-M", f"virt,dumpdtb={tree}", "-cpu", "cortex-a72",
         "-m", 256, "-nic", "none", "-display", "none")
     right, wrong = (struct.pack(">3I", 1, number, 0x104) for number in (7, 6))
-    assert tree.read_bytes().count(right) == 1
-    tree.write_bytes(tree.read_bytes().replace(right, wrong))
+    dump = tree.read_bytes()
+    assert dump.count(right) == 1
+    # QEMU pads the tree to 1 MB, and doubles it when it loads it, past what the kernel takes.
+    size = sum(struct.unpack_from(">12xI16xI", dump))
+    tree.write_bytes(dump[:4] + struct.pack(">I", size) + dump[8:size].replace(right, wrong))
     with boot("aarch64", qemu=["-dtb", str(tree)]) as guest:
         put_loop(guest)
         assert json.loads(guest.run("perflet stat --json -e cycles true").stdout)[0]["count"] > 0

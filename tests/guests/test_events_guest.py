@@ -5,6 +5,7 @@ import pytest
 
 from guests.support import cross_program, shared_guest
 from harness import perflet, script
+from interop.perf_tools import export, perf_reads
 
 guest = shared_guest("arm", cpus=2)
 
@@ -57,3 +58,17 @@ def test_doctor_tells_root_and_a_user_apart(guest):
         assert root[feature] is None and user[feature], feature
     assert "perf_event_paranoid is 3" in user["sampling"]
     assert "no trace unit" in root["hardware_trace"]
+
+
+def test_set_user_id_program_is_lost_to_its_own_events_and_not_to_the_systems(guest, tmp_path):
+    guest.run("chown user /bin/other; chmod 4755 /bin/other",
+              put={"/bin/other": cross_program("arm", "pinned_loop.c")})
+    said = guest.run("perflet record -F 99 -- other loop 0 100").stderr
+    assert "the kernel took the events from other" in said
+
+    said = guest.run("perflet record -a -F 99 -- other loop 0 300").stderr
+    guest.get("perflet.data", tmp_path / "perflet.data")
+    assert "took the events" not in said and "loop" in {sample["comm"] for sample in script()}
+    exits = perf_reads("script", export("perf"), "--show-task-events")
+    [pid] = {sample["pid"] for sample in script() if sample["comm"] == "loop"}
+    assert exits.count(f"PERF_RECORD_EXIT({pid}:") == 1

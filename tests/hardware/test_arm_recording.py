@@ -56,3 +56,11 @@ def test_perf_and_perflet_decode_recorded_spe_alike(guest, tmp_path):
     assert found[-1][1] - found[0][1] < info()["duration"]
     ours = attributes(exported, "arm_spe")
     assert (ours["config"], ours["sample_freq"]) == ("0x10001", "5000")
+
+
+def test_addresses_and_latencies_come_from_spe_by_default(guest, tmp_path):
+    filters = {"format/load_filter": "config:33", "format/store_filter": "config:34"}
+    become(guest, "arm_spe_0", {**SPE, **filters}, tmp_path)
+    guest.run("PERFLET_SYSFS=/fake perflet record -d -W -- true")
+    guest.get("perflet.data", tmp_path / "perflet.data")
+    assert int(attributes(export("perf"), "arm_spe")["config"], 16) >> 33 == 3

@@ -3,6 +3,7 @@
  * The PMUs of a two-CPU big.LITTLE board, for a guest that has none, with the faults of real ones.
  * Every hardware event counts 2 a nanosecond on CPU 0, and 1 on CPU 1. A timer is the interrupt.
  */
+#include <asm/irq_regs.h>
 #include <linux/hrtimer.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>

@@ -11,6 +11,7 @@ import pytest
 
 from harness import (PERFLET, build_program, info, need_program, perflet, run, script,
                      start_perflet, symbols, wait_until)
+from needs import need_tracepoints
 from recording.targets import (LONG, as_nobody, attached, ended, go, holds_samples, in_chain,
                                running_target, summary, target, with_injection)
 
@@ -125,6 +126,19 @@ def test_samples_are_timed_by_the_chosen_clock(option, clock):
     perflet("record", "-e", "cpu-clock", *option, "--", target(), "spin=20")
     times = [sample["time"] for sample in script()]
     assert before < times[0] and times == sorted(times) and times[-1] < time.clock_gettime_ns(clock)
+
+
+@pytest.mark.parametrize("name, clock", [
+    ("boottime", time.CLOCK_BOOTTIME), ("realtime", time.CLOCK_REALTIME), ("tai", time.CLOCK_TAI)])
+def test_tracepoints_get_a_clock_that_the_kernel_refuses_them(name, clock):
+    need_tracepoints()
+    before = time.clock_gettime_ns(clock)
+    perflet("record", "-k", name, "-e", "cpu-clock", "--syscalls", "--", target(), "spin=20")
+    after = time.clock_gettime_ns(clock)
+    for kind in "sample", "syscall":
+        times = [item["time"] for item in script(kind=kind)]
+        assert before < min(times) and max(times) < after
+    assert in_chain(script()) and 0 < info()["duration"] < after - before
 
 
 def test_it_records_without_privileges():

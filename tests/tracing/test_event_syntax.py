@@ -32,11 +32,12 @@ COMPARED = """type config config1 config2 bp_type bp_addr bp_len exclude_user ex
     exclude_hv exclude_idle exclude_host precise_ip pinned exclusive""".split()
 
 
-def opened(command, sysfs=None):
-    """The events that a command opens. strace lets each succeed, whatever the machine has."""
+def opened(command, sysfs=None, real=0):
+    """The events that a command opens. After `real` of them, strace lets each succeed."""
     environment = {**os.environ, **({"SYSFS_PATH": sysfs, "PERFLET_SYSFS": sysfs} if sysfs else {})}
-    trace = [need_program("strace"), "-o", "calls", "-v", "-X", "raw", "-e", "perf_event_open",
-             "-e", "inject=perf_event_open:retval=900"]
+    trace = [need_program("strace"), "-o", "calls", "-v", "-X", "raw",
+             "-e", "perf_event_open,ioctl", *(["-e", "inject=ioctl:retval=0"] if real else []),
+             "-e", f"inject=perf_event_open:retval=900:when={real + 1}+"]
     run(*(with_tracefs(*trace) if os.geteuid() == 0 else trace), *command, env=environment,
         status=None)
     events = []
@@ -51,9 +52,10 @@ def opened(command, sysfs=None):
 
 
 def ours(text, sysfs=None):
-    """Without the dummy events that only tell how long a thread was counted."""
+    """Without the dummy events that only tell how long a thread was counted, or if at all."""
     return [event for event in opened([PERFLET, "stat", "-e", text, "true"], sysfs)
-            if (event["type"], event["config"]) != (1, 9) or "dummy" in text]
+            if (event["type"], event["config"]) != (1, 9)
+            or ("dummy" in text and not event["mmap"])]
 
 
 def assert_like_perf(text, sysfs=None):

@@ -45,10 +45,13 @@ static void test_a_tight_budget_is_met_with_large_pages(void **state)
 	cpu_set_add(&plan.target.present_cpus, 0);
 	assert_int_equal(memory_plan_make(&memory, &plan, 0, &err), 0);
 
-	/* Tables that take all the arena's spare room leave the ring to give way. */
+	/* As the tables grow, the ring gives way before the plan fails. */
 	uint64_t ring = memory.sample_ring;
+	size_t tables = 0;
 
-	assert_int_equal(memory_plan_make(&memory, &plan, memory.arena - 128 * KIB, &err), 0);
+	while (!memory_plan_make(&memory, &plan, tables, &err) && memory.sample_ring == ring)
+		tables += 16 * KIB;
+	assert_int_equal(memory_plan_make(&memory, &plan, tables, &err), 0);
 	assert_true(memory.sample_ring < ring);
 }
 

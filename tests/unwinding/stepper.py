@@ -9,7 +9,7 @@ import socket
 import struct
 import subprocess
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Optional
 
@@ -29,7 +29,7 @@ class Processor:
     pc: int
     sp: int
     link: Optional[int]
-    perf_registers: dict  # by perf's number
+    perf_registers: dict  # by perf's number; None for one that reads 0
 
     @property
     def word_size(self):
@@ -123,12 +123,14 @@ class ElfLayout:
 
 
 class PerfPipe:
-    def __init__(self, processor):
-        self.processor = processor
+    def __init__(self, processor, precise=False):
+        self.processor, self.precise = processor, precise
         self.data = bytearray(b"PERFILE2" + struct.pack("<Q", 16))
-        sample_type = 0x3007  # address, thread, time, user registers and stack
+        # The address, thread, time, user registers and stack; and the call chain.
+        sample_type = 0x3007 | 0x20 * precise
         mask = sum(1 << number for number in processor.perf_registers)
-        attr = struct.pack("<IIQQQ48xQI20x", 1, 112, 0, 1, sample_type, mask, DUMP_SIZE)
+        attr = struct.pack("<IIQQQ8xQ32xQI20x", 1, 112, 0, 1, sample_type, precise << 16, mask,
+                           DUMP_SIZE)
         self.add(64, attr + struct.pack("<Q", 1))  # the event
         self.add(80, struct.pack("<QI64s", 6, 64, processor.machine.encode()))  # the architecture
         self.add(3, struct.pack("<II8s", PID, PID, b"stepped"))
@@ -142,11 +144,14 @@ class PerfPipe:
         self.add(1, struct.pack("<IIQQQ", PID, PID, start - slack, size + slack, offset - slack)
                  + path.encode() + b"\0")
 
-    def add_sample(self, registers, stack):
-        values = [registers[n] for _, n in sorted(self.processor.perf_registers.items())]
-        self.add(9, struct.pack(f"<QIIQQ{len(values)}QQ{DUMP_SIZE}sQ", registers[self.processor.pc],
-                                PID, PID, len(self.data), self.processor.word_size // 4, *values,
-                                DUMP_SIZE, stack, len(stack)))
+    def add_sample(self, registers, stack, chain=()):
+        values = [0 if n is None else registers[n]
+                  for _, n in sorted(self.processor.perf_registers.items())]
+        chain = [len(chain), *chain] if self.precise else []
+        self.add(9, struct.pack(f"<QIIQ{len(chain)}QQ{len(values)}QQ{DUMP_SIZE}sQ",
+                                registers[self.processor.pc], PID, PID, len(self.data), *chain,
+                                self.processor.word_size // 4, *values, DUMP_SIZE, stack,
+                                len(stack)))
 
 
 def return_address_of_call(emulation, before, after):
@@ -189,21 +194,17 @@ def walk(emulation):
     raise AssertionError(f"the program has not ended after {MOST_STEPS} steps")
 
 
-def step_through(arch, command, folder, sysroot="/", pc_shifts=lambda instruction: [0]):
-    """Writes FOLDER/steps.data, and returns the true addresses of each sample's frames.
-
-    `pc_shifts` gets the four bytes at the pc. There is a sample for each offset that it returns.
-    """
-    processor = PROCESSORS[arch]
-    emulation = Emulation(processor, command, folder, sysroot)
-    output, stacks, code, seen = PerfPipe(processor), [], [], set()
+def steps_of(processor, command, folder, sysroot, outputs):
+    """Yields the emulation, its registers and its calls at each step. `outputs` get the code."""
+    emulation, code = Emulation(processor, command, folder, sysroot), []
 
     def add_module_at(address):
         start, path = max((start, path) for path, start in emulation.load_addresses().items()
                           if start <= address)
         for segment in ElfLayout(path, start).code:
             code.append(range(segment[0], segment[0] + segment[1]))
-            output.add_code(path, *segment)
+            for output in outputs:
+                output.add_code(path, *segment)
 
     try:
         program = str(Path(command[0]).resolve())
@@ -213,17 +214,30 @@ def step_through(arch, command, folder, sysroot="/", pc_shifts=lambda instructio
         if emulation.registers()[processor.pc] != entry:
             emulation.run_to(entry)
         for registers, calls in walk(emulation):
-            pc = registers[processor.pc]
-            if (pc, *calls[-1:]) in seen:
-                continue
-            seen.add((pc, *calls[-1:]))
-            if not any(pc in part for part in code):
-                add_module_at(pc)
-            for shift in pc_shifts(emulation.read(pc, 4)):
-                shifted = [*registers[:processor.pc], pc + shift]
-                output.add_sample(shifted, emulation.read(registers[processor.sp], DUMP_SIZE))
-                stacks.append([pc + shift, *reversed(calls)])
+            if not any(registers[processor.pc] in part for part in code):
+                add_module_at(registers[processor.pc])
+            yield emulation, registers, calls
     finally:
         emulation.close()
+
+
+def step_through(arch, command, folder, sysroot="/", pc_shifts=lambda instruction: [0],
+                 **changes):
+    """Writes FOLDER/steps.data, and returns the true addresses of each sample's frames.
+
+    `pc_shifts` gets the four bytes at the pc. There is a sample for each offset that it returns.
+    `changes` are to the architecture's Processor.
+    """
+    processor = replace(PROCESSORS[arch], **changes)
+    output, stacks, seen = PerfPipe(processor), [], set()
+    for emulation, registers, calls in steps_of(processor, command, folder, sysroot, [output]):
+        pc = registers[processor.pc]
+        if (pc, *calls[-1:]) in seen:
+            continue
+        seen.add((pc, *calls[-1:]))
+        for shift in pc_shifts(emulation.read(pc, 4)):
+            shifted = [*registers[:processor.pc], pc + shift]
+            output.add_sample(shifted, emulation.read(registers[processor.sp], DUMP_SIZE))
+            stacks.append([pc + shift, *reversed(calls)])
     (folder / "steps.data").write_bytes(output.data)
     return stacks

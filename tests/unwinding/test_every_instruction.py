@@ -67,3 +67,12 @@ def test_labels_in_thumb_assembly_do_not_pass_for_arm_code(tmp_path):
                 for sample, truth in zip(script("--no-inline", tmp_path / "steps.data"), stacks)
                 if sample["stack"][0].get("symbol") in ("src_aligned", "less_than_32_left")]
     assert len(verdicts) >= 10 and set(verdicts) == {RIGHT}
+
+
+@pytest.mark.parametrize("kernels_pc", [{32: 15}, {}], ids=["64-bit recorder", "32-bit recorder"])
+def test_arm_program_under_an_arm64_kernel_that_leaves_register_15_empty(kernels_pc, tmp_path):
+    registers = {**{n: n for n in range(15)}, 15: None, **kernels_pc}
+    stacks = step_through("arm", [cross_program("arm", "chains/known_chain.c", *EXIDX), 0],
+                          tmp_path, machine="aarch64", perf_registers=registers)
+    verdicts = Counter(map(judge, script("--no-inline", tmp_path / "steps.data"), stacks))
+    assert verdicts[RIGHT] >= 0.99 * len(stacks) > 300 and not verdicts[WRONG]

@@ -174,12 +174,13 @@ static int stat_run(void *settings, const struct operands *operands, struct erro
 
 	int status = prepare(run, operands->count ? operands->words : NULL, err);
 	bool ran = status == 0;
-	int witness =
-		ran && run->target.kind == TARGET_COMMAND ? exec_witness_open(&run->workload) : -1;
+	struct ring witness = { 0 };
 
+	if (ran && run->target.kind == TARGET_COMMAND)
+		exec_witness_open(&witness, &run->workload);
 	if (ran)
 		status = count(run, err);
-	exec_witness_close(witness, &run->workload, &command_notifier);
+	exec_witness_close(&witness, &run->workload, &command_notifier);
 	counters_close(&run->counters);
 	event_list_release(&run->events);
 	workload_cancel(&run->workload);

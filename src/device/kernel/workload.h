@@ -6,9 +6,8 @@
 
 /* A notice, for a program's name. */
 #define EVENTS_TAKEN_AWAY                                                                          \
-	"the kernel took the events from %s and its children: it is set-user-ID, set-group-ID, "   \
-	"has capabilities or may not be read\n"                                                    \
-	"use -a as root, or run a copy that needs no change of identity"
+	"the kernel took the events from %s and its children\n"                                    \
+	"it does so for a program that gains privileges or may not be read: use -a as root"
 
 struct workload {
 	const char *name;

@@ -69,11 +69,12 @@ static void explain_no_samples(const struct drain *drain, const struct event_spe
 			      "here");
 	else if (rate)
 		notify(plan->notifier,
-		       "no samples: the target ran for %s, but no thread%s for the %s between "
-		       "two\nrecord for longer, or raise -F",
+		       "no samples: the target ran for %s in all, and a sample takes %s of one "
+		       "thread%s\n"
+		       "record for longer, or raise -F",
 		       format_duration(count * 1000 / (rate / 1000000)).text,
-		       attr->exclude_kernel ? " in user code" : "",
-		       format_duration(period * 1000 / (rate / 1000000)).text);
+		       format_duration(period * 1000 / (rate / 1000000)).text,
+		       attr->exclude_kernel ? " in user code" : "");
 	else
 		notify(plan->notifier, "no samples, though %s counted %" PRIu64 "\n%s", spec->name,
 		       count,

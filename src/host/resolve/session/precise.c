@@ -45,39 +45,52 @@ static const struct function *function_at(const struct precise_job *job,
 		namer_user_site(&job->session->namer, job->task->thread.pid, frame));
 }
 
-/* Where the callers of the sample's function start in a stack, or 0 if that is not on it. */
-static size_t find_callers(const struct precise_job *job, const struct unwound_stack *stack)
+/* Where the callers of the sample's function start in a stack, looking from a frame on; or 0. */
+static size_t find_callers(const struct precise_job *job, const struct unwound_stack *stack,
+			   size_t from)
 {
 	const struct function *function = function_at(job, &job->exact);
 
-	for (size_t i = 0; function->name && i < stack->count && i <= MOST_CALLS_IN_SKID; i++) {
+	for (size_t i = from; function->name && i < stack->count && i <= MOST_CALLS_IN_SKID; i++) {
 		if (function_at(job, &stack->frames[i]) == function)
 			return i + 1;
 	}
 	return 0;
 }
 
-/* Whether a walk went astray, as one does that starts from registers of two moments. */
-static bool is_refuted(const struct unwound_stack *stack)
+/* A walk that starts from the registers of two moments goes astray at its first step. */
+enum support {
+	SUPPORT_NONE,
+	SUPPORT_FOUND,	/* a table led to a return address */
+	SUPPORT_PROVEN, /* and that is of a call to this very function */
+};
+
+static enum support support_for(const struct precise_job *job, const struct unwound_stack *stack)
 {
-	return stack->end == STACK_BAD_FRAME || !stack->count ||
-	       stack->frames[stack->count - 1].guessed;
+	if (stack->count < 2 || stack->frames[1].guessed)
+		return SUPPORT_NONE;
+	return unwinder_call_leads_to(job->session->unwinder, job->arch, job->task->process->space,
+				      stack->frames[1].address, stack->frames[0].address)
+		       ? SUPPORT_PROVEN
+		       : SUPPORT_FOUND;
 }
 
 /* Makes the session's chain the sample's address, and then a stack's frames from `first` on. */
 static void set_chain(const struct precise_job *job, const struct unwound_stack *stack,
-		      size_t first, bool guessed)
+		      size_t first)
 {
 	struct session *session = job->session;
 
 	session->chain.count = 0;
 	*VECTOR_ADD(&session->chain) = job->exact;
-	for (size_t i = first; i < stack->count; i++) {
-		struct unwound_frame *frame = VECTOR_ADD(&session->chain);
+	for (size_t i = first; i < stack->count; i++)
+		*VECTOR_ADD(&session->chain) = stack->frames[i];
+}
 
-		*frame = stack->frames[i];
-		frame->guessed |= guessed;
-	}
+static void mark_callers(struct session *session)
+{
+	for (size_t i = 1; i < session->chain.count; i++)
+		session->chain.items[i].guessed = true;
 }
 
 static bool chain_has_same_callers(const struct session *session, const struct unwound_stack *stack)
@@ -107,28 +120,39 @@ enum stack_end precise_unwind(struct session *session, struct task *task,
 		interrupted = pc;
 
 	struct unwound_stack later = { 0 };
+	enum support for_later = SUPPORT_NONE;
 	size_t callers = 0;
-	bool later_holds = false;
+	bool recurs = false;
 
 	if (interrupted) {
 		later = walk_from(&job, interrupted);
-		callers = interrupted == sample->ip ? 1 : find_callers(&job, &later);
-		later_holds = !is_refuted(&later);
+		callers = interrupted == sample->ip ? 1 : find_callers(&job, &later, 0);
+		set_chain(&job, &later, callers);
 		/* If the function is not there, it has returned, perhaps to the first frame. */
-		set_chain(&job, &later, callers, !callers);
+		if (!callers)
+			mark_callers(session);
 		if (interrupted == pc)
 			return later.end;
+		for_later = support_for(&job, &later);
+		recurs = callers && find_callers(&job, &later, callers);
 	}
 
 	struct unwound_stack earlier = walk_from(&job, sample->ip);
 
-	if ((callers && chain_has_same_callers(session, &earlier)) ||
-	    (later_holds && is_refuted(&earlier)))
+	if (callers && chain_has_same_callers(session, &earlier))
 		return later.end;
-	/* A wrong stack pointer hardly finds the return address of a call to this very function. */
-	set_chain(&job, &earlier, 1,
-		  earlier.count > 1 &&
-			  !unwinder_call_leads_to(session->unwinder, job.arch, space,
-						  earlier.frames[1].address, sample->ip));
-	return earlier.end;
+
+	enum support for_earlier = support_for(&job, &earlier);
+
+	if (for_later > for_earlier) {
+		/* In a recursion, the sample may be of either call. */
+		if (recurs)
+			mark_callers(session);
+		return later.end;
+	}
+	set_chain(&job, &earlier, 1);
+	if (for_earlier != SUPPORT_PROVEN || for_later == SUPPORT_PROVEN)
+		mark_callers(session);
+	/* A zero that a wrong stack pointer finds does not mean that the stack ends there. */
+	return earlier.count < 2 && earlier.end == STACK_COMPLETE ? STACK_BAD_FRAME : earlier.end;
 }
