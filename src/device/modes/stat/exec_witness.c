@@ -23,7 +23,9 @@ void exec_witness_open(struct ring *ring, const struct workload *workload)
 void exec_witness_close(struct ring *ring, const struct workload *workload,
 			const struct notifier *notifier)
 {
-	if (ring->control && !workload->pid && !workload->never_ran && !ring->control->data_head)
+	const struct perf_event_header *first = (const void *)ring->data;
+
+	if (ring->control && !workload->never_ran && first->type == PERF_RECORD_EXIT)
 		notify(notifier, EVENTS_TAKEN_AWAY, workload->name);
 	ring_close(ring);
 }

@@ -1,6 +1,6 @@
 /*
  * Tells whether a command kept its counters through its exec, which a privileged one does not. The
- * kernel takes them before it maps the program, so an event that saw no mapping has been taken.
+ * kernel takes them before it maps the program, and reports that as an exit.
  */
 #ifndef DEVICE_MODES_STAT_EXEC_WITNESS_H
 #define DEVICE_MODES_STAT_EXEC_WITNESS_H
@@ -11,7 +11,7 @@
 /* Call it while the command is held. The ring stays closed if nothing can be told. */
 void exec_witness_open(struct ring *ring, const struct workload *workload);
 
-/* Says so if the command has ended and its counters were taken away. */
+/* Says so if its counters were taken away. */
 void exec_witness_close(struct ring *ring, const struct workload *workload,
 			const struct notifier *notifier);
 
