@@ -60,7 +60,7 @@ def witnessed(console):
 
 
 def test_no_sample_is_lost_to_a_burst_at_the_start(booted):
-    """Only the aarch64 guest has cycles. Their periods tell of a burst, even if the ring held it."""
+    """Only the aarch64 guest has cycles. Their periods show a burst that the ring held."""
     periods = [sample["period"] for sample in script(booted.path) if sample["event"] == "cycles"]
     assert bool(periods) == (booted.arch == "aarch64") and len(set(periods)) <= 1
 

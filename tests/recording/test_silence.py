@@ -52,7 +52,8 @@ def test_a_program_that_may_not_be_read_loses_its_events():
                      "./target spin=30; ./guarded spin=30; true", cwd=folder)
         assert result.stderr.count(notice.format("")) == 1 and "target and" not in result.stderr
         assert info(folder / "perflet.data")["lost_by_cause"] == {"privileged_exec": 1}
-        assert {sample["comm"] for sample in in_chain(script(folder / "perflet.data"))} == {"target"}
+        samples = in_chain(script(folder / "perflet.data"))
+        assert {sample["comm"] for sample in samples} == {"target"}
 
         def count(program):
             return run(*drop, "./perflet", "stat", "--", program, "spin=5", cwd=folder).stderr

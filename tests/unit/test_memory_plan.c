@@ -34,7 +34,7 @@ static void test_both_rings_shrink_to_a_page_and_no_further(void **state)
 static void test_a_tight_budget_is_met_with_large_pages(void **state)
 {
 	static struct event_plan plan;
-	const struct record_options options = { .memory = 3 * MIB };
+	static const struct record_options options = { .memory = 3 * MIB };
 	struct memory_plan memory;
 	struct error err;
 

@@ -14,7 +14,8 @@ USER_CONTEXT = 2**64 - 512
 LONGEST_SKID = 24  # instructions
 # Whose registers a sample has, and whether its call chain gives the interrupt's address.
 KINDS = {"before Ice Lake": ("interrupt", True), "from Ice Lake": ("address", True),
-         "perf's, before Ice Lake": ("interrupt", False), "perf's, from Ice Lake": ("address", False)}
+         "perf's, before Ice Lake": ("interrupt", False),
+         "perf's, from Ice Lake": ("address", False)}
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def test_callers_are_right_or_marked(skidded, kind):
     verdicts = Counter(judge(sample, truth) for sample, (truth, _) in zip(samples, truths))
     steady = [(judge(sample, truth), any(frame.get("guessed") for frame in sample["stack"][:2]))
               for sample, (truth, late) in zip(samples, truths) if truth == late]
-    # Nothing in a sample shows that its function was called anew, or by itself, before the interrupt.
+    # Nothing in a sample shows that its function was entered again before the interrupt.
     assert verdicts[WRONG] < len(samples) / 100
     if KINDS[kind][1]:
         assert steady.count((RIGHT, False)) > 0.8 * len(steady)
