@@ -44,6 +44,7 @@ enum fetch_source {
 /*
  * A probe does not tell when it fails to read a number: it gives 0 or an old value. It does tell
  * for a string. So a witness, the string that starts at the value's last byte, is fetched too.
+ * The recorder stores only whether it could be read; recordings of 0.1.0 also have its text.
  */
 struct fetch_item {
 	char name[FETCH_NAME_SIZE];

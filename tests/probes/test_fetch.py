@@ -1,5 +1,6 @@
 """--fetch and named registers at timer samples, with and without BPF."""
 import json
+import re
 
 import pytest
 
@@ -87,10 +88,13 @@ def test_without_bpf_registers_and_the_stack_still_work():
 
 @needs_x86_64
 def test_without_bpf_a_stack_fetch_brings_its_own_dump():
+    binary = program("-no-pie")
     without_bpf("record", "-e", "cpu-clock:u", "--call-graph", "none",
-                *fetching("caller=+0(%sp)"), "--", program(), SPIN)
-    for sample in in_function(script(), SPIN):
-        assert sample["fetch"]["caller"] == sample["stack"][1]["address"]
+                *fetching("caller=+0(%sp)"), "--", binary, SPIN)
+    samples = in_function(script(), SPIN)
+    calls = re.findall(r"(\w+):.*call.*<spin>\n *(\w+):", run("objdump", "-d", binary).stdout)
+    assert {int(sample["fetch"]["caller"], 16) for sample in samples} <= \
+        {int(after, 16) for _, after in calls}
 
 
 @pytest.mark.parametrize("fetch", ["a=@served:s32", "a=+8(+16($arg1)):u32"])

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "cmd/command.h"
+#include "device/kernel/fetch/filter.h"
 #include "device/kernel/signals.h"
 #include "device/modes/events.h"
 #include "device/modes/stat/table.h"
@@ -77,8 +78,11 @@ static int choose_events(struct stat_run *run, struct error *err)
 
 		if (event_list_parse(events, choices->texts.items[i], &command_notifier, err))
 			return -1;
-		while (first < events->count)
-			events->events[first++].filter = choices->filters[i];
+		for (; first < events->count; first++) {
+			events->events[first].filter = choices->filters[i];
+			if (fetch_filter_check(&events->events[first], false, err))
+				return -1;
+		}
 	}
 	return 0;
 }

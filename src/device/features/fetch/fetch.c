@@ -1,4 +1,7 @@
-/* Appends to each sample the values that a program read for it, or that the sample itself holds. */
+/*
+ * Gives each sample its values, which a probe or a program read or the sample itself holds, and
+ * takes away all else that came with them.
+ */
 #include "device/features/fetch/fetch.h"
 
 #include <errno.h>
@@ -6,7 +9,9 @@
 #include <unistd.h>
 
 #include "device/features/fetch/origins.h"
+#include "device/features/fetch/probe_data.h"
 #include "device/kernel/bpf/bpf.h"
+#include "device/kernel/fetch/filter.h"
 
 #define MOST_RAW_DATA 8192 /* PERF_MAX_TRACE_SIZE */
 
@@ -19,6 +24,7 @@ struct held_value {
 
 struct fetch_state {
 	const struct fetch_setup *setup; /* or NULL */
+	uint64_t registers[2][64];	 /* the user's, and those at the interrupt */
 	uint8_t raw[MOST_RAW_DATA + FETCH_MAX_ITEMS * (2 + FETCH_MAX_SIZE) + 16];
 	struct held_value slots[]; /* slot_count for each CPU */
 };
@@ -151,58 +157,123 @@ static struct bytes value_in_sample(const struct fetch_plan *plan, const struct 
 	return value;
 }
 
-static void append_value(struct builder *out, const struct fetch_item *item, struct bytes value)
+/* Cuts such bytes down to the value. A bit field is moved to `word`, and to its lowest bits. */
+static struct bytes exact_value(const struct fetch_item *item, struct bytes value, uint64_t *word)
 {
 	size_t size = item->size;
+	uint64_t bits = 0;
 
 	if (item->kind == FETCH_STRING && value.size)
 		size = strnlen((const char *)value.data, min_u64(value.size, size - 1));
-	if (value.size < size + (item->kind == FETCH_STRING)) {
-		builder_u16(out, FETCH_FAILED);
-		return;
-	}
-	builder_u16(out, (uint16_t)size);
-	builder_put(out, value.data, size);
+	if (value.size < size + (item->kind == FETCH_STRING))
+		return (struct bytes){ 0 };
+	if (!item->width)
+		return (struct bytes){ value.data, size };
+	memcpy(&bits, value.data, size);
+	*word = bits << (64 - item->shift - item->width) >> (64 - item->width);
+	return (struct bytes){ (const uint8_t *)word, size };
 }
 
-static void append_values(struct fetch_state *state, const struct fetch_plan *plan,
-			  struct sample *sample)
+/* A sample's values, by their items. One that is null, or is not in samples, has no data. */
+struct sample_values {
+	struct bytes bytes[FETCH_MAX_ITEMS];
+	uint64_t words[FETCH_MAX_ITEMS]; /* room for those that are computed */
+};
+
+static void read_values(struct fetch_state *state, const struct fetch_plan *plan,
+			const struct sample *sample, struct sample_values *values)
 {
-	struct builder out = builder_over(state->raw, sizeof(state->raw));
 	size_t slot = plan->first_slot;
 	/* In the kernel, an old kernel's program takes the kernel's registers for the program's. */
 	bool misled = !plan->task_state && !plan->in_kernel &&
 		      (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 
-	builder_put(&out, sample->raw.data, sample->raw.size);
-	for (const struct fetch *fetch = plan->items; fetch < plan->items + plan->count; fetch++) {
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct fetch *fetch = &plan->items[i];
 		struct bytes value = { 0 };
-		uint64_t word;
 
-		if (fetch->item.source != SOURCE_APPENDED)
-			continue;
-		if (plan->program && fetch->depth)
-			value = held_value(state, fetch, sample, slot++);
-		if (!value.size || (misled && (fetch->base || fetch->index)))
-			value = value_in_sample(plan, fetch, sample, &word);
-		append_value(&out, &fetch->item, value);
+		if (fetch->item.source == SOURCE_PROBE) {
+			value = probe_data_value(plan, fetch, sample->raw);
+		} else if (fetch->item.source == SOURCE_APPENDED) {
+			if (plan->program && fetch->depth)
+				value = held_value(state, fetch, sample, slot++);
+			if (!value.size || (misled && (fetch->base || fetch->index)))
+				value = value_in_sample(plan, fetch, sample, &values->words[i]);
+			value = exact_value(&fetch->item, value, &values->words[i]);
+		}
+		values->bytes[i] = value;
 	}
-	if (out.size == sample->raw.size)
-		return;
-	builder_align(&out, 8);
-	builder_u32(&out, (uint32_t)sample->raw.size);
+}
+
+static void store_values(struct fetch_state *state, const struct fetch_plan *plan,
+			 const struct bytes *values, struct sample *sample)
+{
+	struct builder out = builder_over(state->raw, sizeof(state->raw));
+
+	if (plan->place == AT_SAMPLE)
+		builder_put(&out, sample->raw.data, sample->raw.size);
+	else
+		probe_data_build(&out, plan, sample->raw, values);
+
+	size_t first = out.size;
+
+	for (size_t i = 0; i < plan->count; i++) {
+		if (plan->items[i].item.source != SOURCE_APPENDED)
+			continue;
+		builder_u16(&out, values[i].data ? (uint16_t)values[i].size : FETCH_FAILED);
+		builder_put(&out, values[i].data, values[i].size);
+	}
+	if (out.size > first) {
+		builder_align(&out, 8);
+		builder_u32(&out, (uint32_t)first);
+	}
+	/* With the 4 bytes of its size, raw data fills whole words. */
+	builder_zeros(&out, (4 - out.size) % 8);
 	sample->raw = (struct bytes){ out.data, out.size };
+}
+
+/* A sample has all the registers of its event or none, so some can only be set to zero. */
+static void drop_registers(struct sample_registers *registers, uint64_t dropped, uint64_t *room)
+{
+	const uint64_t *from = registers->values;
+
+	if (!dropped)
+		return;
+	registers->values = room;
+	for (uint64_t mask = registers->mask; mask; mask &= mask - 1, from++)
+		*room++ = mask & -mask & dropped ? 0 : *from;
+	if (registers->mask == dropped)
+		*registers = (struct sample_registers){ 0 };
+}
+
+static bool complete_sample(struct fetch_state *state, const struct event_spec *spec,
+			    struct sample *sample)
+{
+	const struct fetch_plan *plan = spec->fetches;
+	struct sample_values values;
+
+	/* --scrub has the raw data left out. */
+	if (sample->raw.size >= plan->raw.end) {
+		read_values(state, plan, sample, &values);
+		if (!fetch_filter_passes(spec, values.bytes))
+			return false;
+		store_values(state, plan, values.bytes, sample);
+	}
+	drop_registers(&sample->user, plan->borrowed_user_registers, state->registers[0]);
+	drop_registers(&sample->interrupt, plan->borrowed_interrupt_registers, state->registers[1]);
+	if (plan->borrows_dump)
+		sample->stack_room = sample->stack.size = 0;
+	return true;
 }
 
 static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
 {
 	const struct event_spec *spec = &drain_plan(drain)->events.events[event];
 
-	if (spec->roles == ROLE_FETCH)
-		hold_value(state, sample);
-	else if (spec->fetches)
-		append_values(state, spec->fetches, sample);
-	return spec->roles != ROLE_FETCH;
+	if (spec->roles != ROLE_FETCH)
+		return !spec->fetches || complete_sample(state, spec, sample);
+	hold_value(state, sample);
+	return false;
 }
 
 static void release(const struct feature_use *use, const struct event_plan *plan)

@@ -7,6 +7,7 @@
 #include "base/heap.h"
 #include "base/text.h"
 #include "device/kernel/bpf/bpf.h"
+#include "device/kernel/fetch/filter.h"
 
 #define MAX_ORIGINS 2048 /* processes times files; the least recently sampled give way */
 #define LEAST_DUMP_SIZE 8192
@@ -106,20 +107,20 @@ static int do_without_program(struct event_plan *recording, const struct event_s
 	for (struct fetch *fetch = plan->items; fetch < plan->items + plan->count; fetch++) {
 		if (!fetch_needs_program(fetch))
 			continue;
-		/* The program would only have told whether the probe's own read failed. */
-		if (fetch->item.offset)
-			fetch->item.source = SOURCE_PROBE;
-		else if (!fetch->item.is_field && !may_be_in_dump(recording, plan, fetch))
+		if (!fetch->item.is_field && !may_be_in_dump(recording, plan, fetch))
 			return fail_errno(
 				err, reason,
 				"%s at %s is outside the stack dump, and BPF is not available\n"
-				"run as root on Linux 4.11, or at a tracepoint 5.15 with BTF;\n"
+				"%s;\n"
 				"if it follows a pointer into the stack, add --call-graph dwarf",
-				fetch->item.name, spec->name);
-		notify(recording->notifier, "BPF is not available: %s\n%s is %s", strerror(reason),
-		       fetch->item.name,
-		       fetch->item.offset ? "0 or stale, not null, where it cannot be read"
-					  : "null where it lies outside the stack dump");
+				fetch->item.name, spec->name,
+				fetch->item.offset
+					? "use a kernel with CONFIG_BPF_EVENTS, or Linux 6.12"
+					: "run as root on Linux 4.11, or at a tracepoint 5.15 with "
+					  "BTF");
+		notify(recording->notifier,
+		       "BPF is not available: %s\n%s is null where it lies outside the stack dump",
+		       strerror(reason), fetch->item.name);
 	}
 	return 0;
 }
@@ -168,8 +169,11 @@ int fetch_add_events(void *settings, struct event_plan *recording, struct error 
 
 	setup->maps = (struct program_maps){ -1, -1 };
 	for (size_t i = 0; i < list->count && !result; i++) {
-		if (list->events[i].fetches)
-			result = load_program(recording, setup, &list->events[i], err);
+		const struct event_spec *spec = &list->events[i];
+
+		if (spec->fetches && (fetch_filter_check(spec, !recording->scrubbed, err) ||
+				      load_program(recording, setup, spec, err)))
+			result = -1;
 	}
 	if (!result && setup->slot_count) {
 		output = event_list_add(list, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT, err);
@@ -192,24 +196,30 @@ static void ask_for_fields(const struct arch *kernel, struct event_spec *spec,
 			   const struct fetch *fetch)
 {
 	struct perf_event_attr *attr = &spec->attr;
+	struct fetch_plan *plan = spec->fetches;
 	uint64_t mask = (fetch->base ? bit(fetch->base->perf) : 0) |
 			(fetch->index ? bit(fetch->index->perf) : 0);
 
 	attr->sample_type |= PERF_SAMPLE_RAW;
 	attr->sample_stack_user = (uint32_t)min_u64(attr->sample_stack_user, MOST_DUMP_SIZE);
-	if (fetch->depth && spec->fetches->program)
+	if (fetch->depth && plan->program)
 		return;
 	if (fetch->depth) {
 		mask |= kernel->unwind_registers;
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
-		if (!attr->sample_stack_user)
+		if (!attr->sample_stack_user) {
 			attr->sample_stack_user = LEAST_DUMP_SIZE;
+			plan->borrows_dump = true;
+		}
 	}
 	mask &= kernel->all_registers;
-	if (fetch->in_kernel)
+	if (fetch->in_kernel) {
+		plan->borrowed_interrupt_registers |= mask & ~attr->sample_regs_intr;
 		attr->sample_regs_intr |= mask;
-	else
+	} else {
+		plan->borrowed_user_registers |= mask & ~attr->sample_regs_user;
 		attr->sample_regs_user |= mask;
+	}
 	attr->sample_type |= (attr->sample_regs_intr ? PERF_SAMPLE_REGS_INTR : 0) |
 			     (attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0);
 }

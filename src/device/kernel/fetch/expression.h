@@ -45,6 +45,9 @@ struct fetch {
 	/* The innermost first. A global and an argument that is in memory each take one more. */
 	int32_t offsets[FETCH_MAX_DEPTH + 2];
 	struct fetch_file file;
+	/* Offsets of more arguments in a probe's raw data, or 0. Only the recorder reads them. */
+	uint16_t first_witness; /* for bytes[N]: the string that starts at the first of them */
+	uint16_t last_byte;	/* for a number: its last byte, read on its own */
 };
 
 /* How the text named a ROOT_GLOBAL. Either is empty if it was left out. */

@@ -1,5 +1,7 @@
 #include "device/kernel/fetch/plan.h"
 
+#include <elf.h>
+
 #include "base/heap.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
@@ -82,6 +84,18 @@ static uint64_t kernel_symbol(const char *name)
 	return line ? entry.address : 0;
 }
 
+static bool is_loaded(const struct binary *binary, uint64_t address, size_t size)
+{
+	struct elf_segment segment;
+
+	for (unsigned i = 0; elf_file_segment(&binary->elf, i, &segment); i++) {
+		if (segment.type == PT_LOAD && address >= segment.address &&
+		    address - segment.address + size <= segment.memory_size)
+			return true;
+	}
+	return false;
+}
+
 static int bind_global_of(const struct binary *binary, const char *name, struct fetch *fetch,
 			  struct error *err)
 {
@@ -100,6 +114,9 @@ static int bind_global_of(const struct binary *binary, const char *name, struct 
 	fetch->number = found->address - binary_origin(binary);
 	fetch->file = (struct fetch_file){ binary->inode, binary->build_id };
 	fetch->in_kernel = false;
+	fetch->safe_depth =
+		is_loaded(binary, found->address + (uint64_t)fetch->offsets[0],
+			  fetch->depth > 1 ? binary->arch->word_size : fetch->item.size);
 	return 0;
 }
 
@@ -108,7 +125,6 @@ static int bind_global(const struct fetch_plan *plan, const struct binary *binar
 {
 	struct binary named;
 
-	fetch->safe_depth = !fetch->offsets[0];
 	if (global->binary[0]) {
 		if (binary_open(&named, global->binary, err))
 			return -1;
@@ -189,8 +205,12 @@ struct bytes fetch_plan_layout(const struct fetch_plan *plan, uint8_t *room)
 	builder_u8(&out, plan->place == AT_SAMPLE ? FETCH_AT_SAMPLE
 			 : plan->in_kernel	  ? FETCH_AT_KPROBE
 						  : FETCH_AT_UPROBE);
-	for (size_t i = 0; i < plan->count; i++)
-		fetch_item_build(&out, &plan->items[i].item);
+	for (size_t i = 0; i < plan->count; i++) {
+		struct fetch_item item = plan->items[i].item;
+
+		item.shift = 0; /* a bit field is stored without its neighbours */
+		fetch_item_build(&out, &item);
+	}
 	return (struct bytes){ room, out.size };
 }
 

@@ -18,11 +18,23 @@ struct fetch_plan {
 	const struct arch *arch; /* of the code that is sampled */
 	enum fetch_place place;
 	bool in_kernel;
+	/* At a probe: offsets in a sample's raw data. */
+	struct {
+		uint16_t start;	    /* of the arguments */
+		uint16_t witnesses; /* the arguments from here on are strings that nobody asked for
+				     */
+		uint16_t end;	    /* of the arguments; the text of strings follows */
+	} raw;
 	/* Set by the recorder. */
 	int program;	   /* its eBPF program's descriptor, or 0 */
 	bool task_state;   /* the program sees the user registers, even at a sample in the kernel */
 	bool targets_only; /* the program runs in no process but the targets and their children */
 	size_t first_slot; /* of those that hold the program's values until their sample comes */
+	/* What samples have for the sake of the values alone, and lose once those have been read.
+	 */
+	bool borrows_dump;
+	uint64_t borrowed_user_registers;
+	uint64_t borrowed_interrupt_registers;
 	size_t count;
 	struct fetch items[];
 };

@@ -244,7 +244,9 @@ static enum stack_end add_callers(struct stack_job *job)
 	split_chain(job);
 	add_kernel_frames(job);
 	job->session->chain.count = 0;
-	if (type & PERF_SAMPLE_STACK_USER && (job->sample->stack_room || !job->user.count))
+	/* An event without call chains has a dump only for --fetch, and that one is not stored. */
+	if (type & PERF_SAMPLE_STACK_USER &&
+	    (job->sample->stack_room || (type & PERF_SAMPLE_CALLCHAIN && !job->user.count)))
 		return add_unwound_frames(job);
 	if (type & PERF_SAMPLE_BRANCH_STACK &&
 	    job->event->layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)

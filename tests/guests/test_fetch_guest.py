@@ -1,0 +1,62 @@
+"""Failed reads and neighbouring bytes under kernels that tell of them in other ways."""
+import sys
+from pathlib import Path
+
+import pytest
+
+from guests.support import boot, cross_program
+from harness import ROOT, script
+
+sys.path.append(str(ROOT / "tests" / "probes"))
+from probing import fetched, fetching  # noqa: E402
+from secrets_nearby import FILTERS, FIRST, NOTHING, VISITS, check_no_secret, fetches  # noqa: E402
+
+VISIT = ("-e", "uprobe:/bin/app:visit")
+# 5.10 may overrun its buffer with a witness, and Debian's 6.1 has the fix.
+MACHINES = [("x86_64", "oldest"), ("x86_64", "current"), ("arm", "current")]
+
+
+@pytest.fixture(scope="module", params=MACHINES, ids=str)
+def guest(request):
+    arch, kernel = request.param
+    with boot(arch, kernel=kernel) as guest:
+        guest.put({"/bin/app": cross_program(arch, "fetch_secrets.c", *["-marm"] * (arch == "arm")),
+                   "/bin/without_bpf": cross_program(arch, "without_bpf.c")})
+        yield guest
+
+
+def command(*options, before=""):
+    quoted = " ".join(f"'{option}'" for option in options)
+    return f"{before} perflet record --call-graph none {quoted} -- app"
+
+
+def values(guest, *options, before=""):
+    result = guest.run(command(*options, before=before), get=["perflet.data"])
+    Path("perflet.data").write_bytes(result.files["/out/perflet.data"])
+    check_no_secret("perflet.data")
+    return fetched(script())
+
+
+def own_fetches(guest, **options):
+    return fetches(4 if guest.machine.arch == "arm" else 8, **options)
+
+
+@pytest.mark.parametrize("before", ["", "without_bpf"])
+def test_uprobe_gives_null_or_is_refused(guest, before):
+    if before and guest.machine.kernel == "oldest":
+        result = guest.run(command(*VISIT, *own_fetches(guest), before=before), check=False)
+        assert result.status == 125 and "id at uprobe" in result.stderr
+        assert values(guest, *VISIT, *fetching("name=+0(+32($arg1)):string"), before=before) == \
+            [{"name": each["name"]} for each in VISITS]
+        return
+    text, calls = FILTERS[4]
+    found = values(guest, *VISIT, *own_fetches(guest), *VISIT, *own_fetches(guest),
+                   *fetching("call=$arg2:s32"), "--filter", text, before=before)
+    assert [each for each in found if "call" not in each] == VISITS
+    assert [each["call"] for each in found if "call" in each] == calls
+
+
+def test_kprobe_gives_null(guest):
+    found = values(guest, "-e", "kprobe:ksys_write", *own_fetches(guest, account="$arg2"))
+    # These kernels take an empty string in a program's memory for a failed read, and so a witness.
+    assert found == [each if each == FIRST else NOTHING for each in VISITS]
