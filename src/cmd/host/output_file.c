@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/storage.h"
 #include "base/text.h"
+#include "cmd/command.h"
 
 #define CANNOT_WRITE "cannot write '%s'\nchoose another place with -o"
 
@@ -93,8 +95,8 @@ static mode_t mode_for(const struct output_format *format, const struct stat *ex
 	return existing ? existing->st_mode & 0777 : 0666 & ~mask;
 }
 
-static int open_temporary(struct output_file *file, const char *path, mode_t mode,
-			  struct error *err)
+static int open_temporary(struct output_file *file, const char *path, const struct stat *existing,
+			  const struct output_format *format, struct error *err)
 {
 	char name[PATH_SIZE];
 
@@ -110,7 +112,10 @@ static int open_temporary(struct output_file *file, const char *path, mode_t mod
 	if (file->fd < 0)
 		return fail_errno(err, errno, CANNOT_WRITE, path);
 	file->replaces = true;
-	fchmod(file->fd, mode); /* FAT has no modes, which is no reason to fail */
+	fchmod(file->fd,
+	       mode_for(format, existing)); /* FAT has no modes, which is no reason to fail */
+	if (format->add_record)
+		storage_warn_if_exposed(&command_notifier, file->fd, path);
 	return 0;
 }
 
@@ -120,7 +125,7 @@ static int open_path(struct output_file *file, const char *path, const struct st
 	if (existing && access(path, W_OK) < 0)
 		return fail_errno(err, errno, CANNOT_WRITE, path);
 	if (!existing || S_ISREG(existing->st_mode))
-		return open_temporary(file, path, mode_for(format, existing), err);
+		return open_temporary(file, path, existing, format, err);
 	text_copy(file->path, sizeof(file->path), path);
 	file->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
 	return file->fd < 0 ? fail_errno(err, errno, CANNOT_WRITE, path) : 0;

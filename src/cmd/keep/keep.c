@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/storage.h"
 #include "base/text.h"
 #include "device/kernel/names.h"
 #include "device/kernel/signals.h"
@@ -54,6 +55,8 @@ static int read_event(const struct keep_settings *settings, struct kept *kept, s
 	if ((settings->follow && (signal_fd = signals_catch(err)) < 0) ||
 	    file_destination_open(&copy.file, AT_FDCWD, output, false, err) < 0)
 		return -1;
+	if (copy.file.provisional)
+		storage_warn_if_exposed(&command_notifier, copy.file.fd, output);
 	if (kept_read(kept, &copy.chunks, signal_fd, &command_notifier, err) == 0)
 		return file_destination_close(&copy.file, err);
 	file_destination_close(&copy.file, &ignored);

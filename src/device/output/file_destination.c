@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/storage.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
 #include "device/kernel/signals.h"
@@ -132,6 +133,9 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 /* A pipe or a terminal cannot be synced, and says so with EINVAL. */
 static int sync_now(struct file_destination *file, struct error *err)
 {
+	if (!file->ever_synced)
+		storage_settle_names(file->fd);
+
 	int number = fdatasync(file->fd) < 0 ? errno : 0;
 
 	file->dirty = false;

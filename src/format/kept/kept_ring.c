@@ -1,7 +1,6 @@
 #include "format/kept/kept_ring.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
@@ -25,32 +24,25 @@ struct kept_header {
 
 _Static_assert(offsetof(struct kept_entry, chunk) == ENTRY_FIELDS_SIZE, "laid out as in the file");
 
-static int fail_to_write(struct error *err, int number)
+int kept_ring_fail_to_write(struct error *err)
 {
 	return fail_errno(
-		err, number,
+		err, errno,
 		"cannot write the ring\ngive a smaller --size, or another PERFLET_RUN_DIR");
 }
 
 int kept_ring_create(struct kept_ring *ring, int fd, uint64_t id, uint64_t size, struct error *err)
 {
-	const uint8_t zeros[KEPT_RING_HEADER_SIZE] = { 0 };
-	struct kept_header header = { MAGIC, KEPT_RING_VERSION, id, size - sizeof(zeros), { 0 } };
+	struct kept_header header = {
+		MAGIC, KEPT_RING_VERSION, id, size - KEPT_RING_HEADER_SIZE, { 0 }
+	};
 
 	*ring = (struct kept_ring){ .fd = fd,
 				    .id = id,
 				    .capacity = header.capacity,
 				    .next_flags = KEPT_CHECKPOINT | KEPT_OPENS };
-	if (fallocate(fd, 0, 0, (off_t)size) < 0) {
-		if (errno != EOPNOTSUPP)
-			return fail_to_write(err, errno);
-		for (uint64_t at = 0; at < size; at += sizeof(zeros)) {
-			if (!file_write_all(fd, zeros, min_u64(sizeof(zeros), size - at)))
-				return fail_to_write(err, errno);
-		}
-	}
 	checksum_append(0, (uint8_t *)&header, HEADER_FIELDS_SIZE);
-	return pwrite(fd, &header, sizeof(header), 0) < 0 ? fail_to_write(err, errno) : 0;
+	return pwrite(fd, &header, sizeof(header), 0) < 0 ? kept_ring_fail_to_write(err) : 0;
 }
 
 int kept_ring_open(struct kept_ring *ring, int fd, struct error *err)
@@ -84,6 +76,9 @@ static bool transfer(const struct kept_ring *ring, uint64_t position, uint8_t *d
 		ssize_t done = writing ? pwrite(ring->fd, data, part, at)
 				       : pread(ring->fd, data, part, at);
 
+		/* JFFS2 lets a signal interrupt a write that collects garbage. */
+		if (done < 0 && errno == EINTR)
+			continue;
 		if (done <= 0 && writing)
 			return false;
 		if (done > 0)
@@ -124,17 +119,16 @@ int kept_ring_append(struct kept_ring *ring, struct bytes chunk, struct error *e
 
 	if (sizeof(header) + chunk.size > ring->capacity)
 		return fail(err, "the ring is too small for these events\nraise --size");
-	if (entry.chunk.kind == CHUNK_SAMPLES) {
+	if (entry.chunk.kind == CHUNK_SAMPLES)
 		entry.samples = ring->next_samples;
-		ring->next_samples = 0;
-	}
 	memcpy(header, &entry, ENTRY_FIELDS_SIZE);
 	checksum_append(entry_seed(ring, chunk.data), header, ENTRY_FIELDS_SIZE);
 	if (!transfer(ring, entry.position, header, sizeof(header), true) ||
 	    !transfer(ring, entry.position + sizeof(header), (uint8_t *)(uintptr_t)chunk.data,
 		      chunk.size, true))
-		return fail_to_write(err, errno);
+		return kept_ring_fail_to_write(err);
 	ring->next_flags = 0;
+	ring->next_samples -= entry.samples;
 	take_note(ring, &entry);
 	return 0;
 }

@@ -51,13 +51,17 @@ struct kept_ring {
 	uint32_t next_samples;
 };
 
-/* Makes the empty file `fd` a ring of `size` bytes, all of them allocated. */
+/* Makes the file `fd`, which has `size` bytes of any content, an empty ring. */
 int kept_ring_create(struct kept_ring *ring, int fd, uint64_t id, uint64_t size, struct error *err);
+
+/* Sets `err` from errno, and gives -1. */
+int kept_ring_fail_to_write(struct error *err);
 
 /* Checks the file's header. */
 int kept_ring_open(struct kept_ring *ring, int fd, struct error *err);
 
-/* Takes one write of a packer. The first, with the recording's magic, is dropped. */
+/* Takes one write of a packer. The first, with the recording's magic, is dropped. One that failed
+ * may be tried again. */
 int kept_ring_append(struct kept_ring *ring, struct bytes chunk, struct error *err);
 
 /* Goes through the whole file to find its head. The newest entry may be unfinished. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/storage.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
 #include "device/modes/boot/seclusion.h"
@@ -78,7 +79,10 @@ static int move_to_file(struct late_output *output, int folder, const char *name
 		close_file(&file, false);
 		return -1;
 	}
+	storage_settle_names(folder);
 	fsync(folder);
+	if (file.regular)
+		storage_warn_if_exposed(output->notifier, file.fd, output->path);
 	if (output->target)
 		close_file(&output->file, true);
 	output->file = file;
@@ -161,7 +165,9 @@ static int place_in_ring(struct late_output *output, struct keeper *keeper, cons
 		return wait_for_mount(output);
 	keeper->snapshots.folder = -1;
 
-	int status = keeper_open(keeper, name, NULL, err) < 0 ? -1 : keeper_attach(keeper, err);
+	int status = keeper_open(keeper, name, output->notifier, err) < 0
+			     ? -1
+			     : keeper_attach(keeper, err);
 
 	if (status == 0 && output->target == &keeper->destination) {
 		copy_ring(output, &earlier.ring, ring);

@@ -43,8 +43,7 @@ static const struct sample_layout layout = { .sample_type = TRACE_SAMPLE_TYPE,
 
 static int append(struct chunk_sink *chunks, struct bytes chunk, struct error *err)
 {
-	return kept_ring_append(&CONTAINER_OF(chunks, struct collector, chunks)->kept->ring, chunk,
-				err);
+	return kept_append(CONTAINER_OF(chunks, struct collector, chunks)->kept, chunk, err);
 }
 
 static void write_batch(struct collector *collector)

@@ -13,12 +13,14 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/storage.h"
 #include "base/text.h"
 #include "device/kernel/names.h"
 #include "device/kernel/procfs.h"
 #include "device/kernel/tracefs.h"
+#include "device/modes/keep/space.h"
 
-#define OWN_FILES "id attr state counters instance boot error messages ring ring.new pid"
+#define OWN_FILES "id attr state counters instance boot error messages ring ring.new spare pid"
 #define ID_BITS 53 /* exact in any JSON reader */
 
 const char *kept_root(void)
@@ -148,8 +150,12 @@ void kept_put(const struct kept *kept, const char *file, const char *format, ...
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 
-	ssize_t size = pwrite(fd, text, strlen(text), 0);
+	ssize_t size;
 
+	do
+		size = pwrite(fd, text, strlen(text), 0);
+	while (size < 0 &&
+	       (errno == EINTR || (errno == ENOSPC && space_release_spare(kept->folder))));
 	(void)!ftruncate(fd, size);
 	if (!is_lock)
 		close(fd);
@@ -234,7 +240,7 @@ static void delete_files(const struct kept *kept, bool everything, bool with_loc
 }
 
 int kept_create(struct kept *kept, const struct event_list *events, uint64_t size,
-		struct error *err)
+		const struct notifier *notifier, struct error *err)
 {
 	struct stat old = { .st_mode = 0600, .st_gid = (gid_t)-1 };
 	uint64_t id = new_id(kept);
@@ -249,10 +255,13 @@ int kept_create(struct kept *kept, const struct event_list *events, uint64_t siz
 
 	if (fd < 0)
 		return fail_at(kept, "make", "ring", err);
-	if (kept_ring_create(&kept->ring, fd, id, size, err) < 0) {
+	if (space_reserve(kept->folder, fd, size, &kept->has_spare)
+		    ? kept_ring_create(&kept->ring, fd, id, size, err)
+		    : kept_ring_fail_to_write(err)) {
 		kept_delete(kept, false, &ignored);
 		return -1;
 	}
+	storage_warn_if_exposed(notifier, fd, kept_root());
 	/* Whoever was allowed to read the last ring may read this one. */
 	if (fchown(fd, (uid_t)-1, old.st_gid) == 0)
 		fchmod(fd, old.st_mode & 0666);
@@ -270,7 +279,17 @@ int kept_create(struct kept *kept, const struct event_list *events, uint64_t siz
 	fsync(fd);
 	if (renameat(kept->folder, "ring.new", kept->folder, "ring") < 0)
 		return fail_at(kept, "make", "ring", err);
+	storage_settle_names(fd);
 	fsync(kept->folder);
+	return 0;
+}
+
+int kept_append(struct kept *kept, struct bytes chunk, struct error *err)
+{
+	while (kept_ring_append(&kept->ring, chunk, err) < 0) {
+		if (err->number != ENOSPC || !space_release_spare(kept->folder))
+			return -1;
+	}
 	return 0;
 }
 

@@ -18,6 +18,7 @@ struct kept {
 	int folder;
 	int lock;	       /* the file "pid" */
 	struct kept_ring ring; /* its fd is -1 until it is opened or created */
+	bool has_spare;	       /* kept_create() made one: see space.h */
 };
 
 struct kept_counters {
@@ -48,7 +49,10 @@ int kept_open_ring(struct kept *kept, int access, struct error *err);
 
 /* Replaces the ring with an empty one under a new id, and describes the events. */
 int kept_create(struct kept *kept, const struct event_list *events, uint64_t size,
-		struct error *err);
+		const struct notifier *notifier, struct error *err);
+
+/* kept_ring_append(), which gives the spare up if the file system is full. */
+int kept_append(struct kept *kept, struct bytes chunk, struct error *err);
 
 /* Deletes what kept_create() made, or `everything`, and the folder if that leaves it empty. */
 int kept_delete(struct kept *kept, bool everything, struct error *err);

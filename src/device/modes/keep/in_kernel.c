@@ -12,6 +12,7 @@
 #include "device/features/events/events.h"
 #include "device/kernel/tracefs.h"
 #include "device/modes/events.h"
+#include "device/modes/keep/space.h"
 
 static int parse_events(struct event_list *events, const struct event_arguments *arguments,
 			const struct notifier *notifier, struct error *err)
@@ -112,7 +113,8 @@ int in_kernel_start(struct keeper *keeper, const struct event_arguments *argumen
 	keeper->snapshots.buffer = heap_zeroed(1, SNAPSHOT_BUFFER_SIZE);
 	if (parse_events(events, arguments, keeper->snapshots.notifier, err) == 0 &&
 	    snapshots_rescue(&keeper->snapshots, &keeper->kept, err) == 0 &&
-	    kept_create(&keeper->kept, events, keeper->options.size, err) == 0)
+	    kept_create(&keeper->kept, events, keeper->options.size, keeper->snapshots.notifier,
+			err) == 0)
 		status = start_instance(&keeper->kept, events, keeper->options.size, err);
 	event_list_release(events);
 	free(events);
@@ -141,6 +143,7 @@ int in_kernel_collect(struct kept *kept, enum collection collection, struct erro
 		status = collector_run(kept, instance, collection, err);
 	close(instance);
 	if (status == 0 && collection == COLLECT_LAST) {
+		space_release_spare(kept->folder);
 		if (unlinkat(tracefs, path, AT_REMOVEDIR) < 0)
 			status = fail_errno(err, errno, "cannot remove %s in tracefs", path);
 		else

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "device/modes/keep/space.h"
 
 #define DEFAULT_SIZE (4 * MIB)
 #define DEFAULT_SYNC (5 * SECOND)
@@ -43,7 +44,7 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 		ring->next_flags |= KEPT_LAST;
 	measure_checkpoint(keeper, chunk);
 
-	int status = kept_ring_append(ring, chunk, err);
+	int status = kept_append(&keeper->kept, chunk, err);
 
 	keeper->gauges.written = (size_t)ring->head;
 	keeper->gauges.unsynced = true;
@@ -92,6 +93,8 @@ static int idle(struct destination *destination, struct error *err)
 		return 0;
 	keeper->request.sync = false;
 	keeper->gauges.unsynced = false;
+	if (keeper->kept.has_spare)
+		space_restore_spare(keeper->kept.folder);
 	return fdatasync(keeper->kept.ring.fd) < 0 ? fail_errno(err, errno, "cannot sync the ring")
 						   : 0;
 }
@@ -165,7 +168,8 @@ int keeper_attach(struct keeper *keeper, struct error *err)
 	char path[PATH_SIZE];
 
 	if (snapshots_rescue(&keeper->snapshots, kept, err) < 0 ||
-	    kept_create(kept, keeper->events, keeper->options.size, err) < 0)
+	    kept_create(kept, keeper->events, keeper->options.size, keeper->snapshots.notifier,
+			err) < 0)
 		return -1;
 	kept_put(kept, "pid", "%d\n", getpid());
 	text_format(path, sizeof(path), "%s/%s/ring", kept_root(), kept->name);
@@ -221,6 +225,7 @@ void keeper_conclude(struct keeper *keeper, const struct record_outcome *outcome
 	const char *reason = outcome->end_reason;
 
 	keeper->counters.lost = writer_totals_lost(&outcome->totals);
+	space_release_spare(keeper->kept.folder);
 	kept_put(&keeper->kept, "pid", "%s", "");
 	fdatasync(keeper->kept.ring.fd);
 	take_snapshots(keeper, keeper->last_triggers +

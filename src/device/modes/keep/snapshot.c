@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/storage.h"
 #include "base/text.h"
 #include "device/output/file_destination.h"
 #include "format/kept/window.h"
@@ -12,6 +13,18 @@
 #define DEFAULT_LIMIT 8
 #define FILE_NAME_SIZE (KEPT_NAME_LIMIT + 32)
 #define PREVIOUS_NAME "previous.data"
+
+/* It is said at the start, while someone listens. The file is deleted before it gets its name. */
+static void warn_if_exposed(const struct snapshots *snapshots, const char *path)
+{
+	struct file_destination trial;
+	struct error ignored;
+
+	if (file_destination_open(&trial, snapshots->folder, ".perflet-trial", false, &ignored) < 0)
+		return;
+	storage_warn_if_exposed(snapshots->notifier, trial.fd, path);
+	file_destination_close(&trial, &ignored);
+}
 
 int snapshots_open(struct snapshots *snapshots, const struct snapshot_options *options,
 		   const struct kept *kept, const struct notifier *notifier, struct error *err)
@@ -24,10 +37,13 @@ int snapshots_open(struct snapshots *snapshots, const struct snapshot_options *o
 	snapshots->notifier = notifier;
 	snapshots->folder = openat(options->folder ? AT_FDCWD : kept->folder, path,
 				   O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (snapshots->folder >= 0 && faccessat(snapshots->folder, ".", W_OK, 0) == 0)
-		return 0;
-	return fail_errno(err, errno, "cannot save snapshots in %s\nchoose another --snapshot-dir",
-			  path);
+	if (snapshots->folder < 0 || faccessat(snapshots->folder, ".", W_OK, 0) < 0)
+		return fail_errno(err, errno,
+				  "cannot save snapshots in %s\nchoose another --snapshot-dir",
+				  path);
+	if (options->folder)
+		warn_if_exposed(snapshots, path);
+	return 0;
 }
 
 /* Returns false when every number up to `limit` is taken, and then leaves the last in `name`. */
@@ -60,6 +76,7 @@ static int save(const struct snapshots *snapshots, const struct kept *kept, int 
 		fdatasync(file.fd);
 		unlinkat(folder, name, 0);
 		status = file_destination_commit(&file, err);
+		storage_settle_names(folder);
 		fsync(folder);
 	}
 	file_destination_close(&file, &ignored);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/storage.h"
 #include "device/kernel/signals.h"
 #include "device/output/file_destination.h"
 
@@ -58,6 +59,8 @@ int record_to_file(struct record_job *job, struct error *err)
 		recorder_close(recorder);
 		return -1;
 	}
+	if (file.provisional)
+		storage_warn_if_exposed(job->notifier, file.fd, job->output);
 	status = run(job, recorder, &file, err);
 	recorder_close(recorder);
 	return file_destination_close(&file, status < 0 ? &closing : err) < 0 ? -1 : status;
