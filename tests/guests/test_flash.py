@@ -9,7 +9,8 @@ from guest_runner import debian
 from harness import info, script
 from recording.targets import in_chain
 
-MODULES = ["deflate", "lzo", "zstd", "jffs2", "ubifs", "vfat", "nls_cp437", "nls_ascii", "nls_utf8"]
+MODULES = ["deflate", "lzo", "zstd", "jffs2", "ubifs", "vfat", "nls_cp437", "nls_ascii",
+           "nls_utf8", "block2mtd"]
 # These drivers make their devices when they are loaded: NOR of 4 MiB, and NAND of 8 MiB.
 SIMULATORS = {"mtdram": "total_size=4096 erase_size=64", "nandsim": "id_bytes=0x20,0x39"}
 WARNING = "warning: other users can read "
@@ -86,6 +87,20 @@ def test_ring_goes_round_after_someone_else_fills_the_file_system(guest, system)
     assert (WARNING in result.stderr) == ("fat" in system)
 
 
+def test_keeper_waits_for_space_while_someone_takes_every_byte_that_comes_free(guest):
+    result = run_on(guest, "jffs2", """
+        target noise=600000 & target=$!
+        perflet keep start app -p $target --size 256K --sync 1 -e cpu-clock:u
+        until_ 'grep "wraps [1-9]" /jffs2/run/app/counters'
+        until_ 'fill /jffs2; ! test -e /jffs2/run/app/spare'
+        fill /jffs2; sleep 1; fill /jffs2; cp -r /jffs2/run .
+        PERFLET_RUN_DIR=run perflet keep read app -o frozen
+        rm /jffs2/filler; until_ 'test -e /jffs2/run/app/spare'
+        perflet keep list --json; perflet keep stop app; kill $target""", get=["frozen"])
+    assert json.loads(result.stdout)[0]["running"]
+    assert len(chain_samples(result, "/out/frozen")) > 10
+
+
 @pytest.mark.parametrize("system", ["jffs2", "ubifs"])
 def test_ring_that_fits_only_as_zeros_is_refused(guest, system):
     result = run_on(guest, system, f"""
@@ -105,6 +120,13 @@ def test_recording_ends_cleanly_before_the_file_system_is_full(guest, system):
     assert info("got.data")["ended"] == "clean"
 
 
+def test_boot_capture_on_fat_is_saved_with_a_warning(guest):
+    result = run_on(guest, "vfat", """
+        perflet boot --wait 60 --duration 100ms -o /vfat/boot -- true
+        until_ 'dmesg | grep "perflet: saved"'; until_ '! pidof perflet'; dmesg""")
+    assert f"{WARNING}/vfat/boot" in result.stdout
+
+
 @pytest.mark.parametrize("options, exposed", [
     ("fmask=022", True), ("fmask=077", False), ("fmask=077,uid=1000", True)])
 def test_file_that_another_user_can_read_is_written_with_a_warning(guest, options, exposed):
@@ -121,59 +143,63 @@ def test_file_that_another_user_can_read_is_written_with_a_warning(guest, option
         ["/vfat/recorded", "/vfat/snapshots", "/vfat/copied"] * exposed
 
 
-def test_ring_snapshot_and_recording_outlive_a_power_cut(tmp_path):
+def test_ring_snapshot_and_recording_outlive_a_power_cut(guest, tmp_path):
     """JFFS2's flash is a PCI device's memory, which is a file here and has every write at once.
 
-    UBI refuses that, so its flash is a disk. The guest's cache of that disk stands for the chips, and
-    is written out, with UBIFS's own caches left as they are, just before the cut.
+    UBI refuses that, so its flash is a disk. The guest's cache of that disk stands for the chips,
+    and is written out just before the cut. UBIFS's own caches are lost.
     """
     memory, chips, card = disks = [tmp_path / name for name in ("memory", "chips", "card")]
     for disk in disks:
-        disk.write_bytes(b"\xff" * (8 << 20))
-    machine = {"modules": [*MODULES, "phram", "block2mtd"], "disks": [card, chips], "qemu": [
-        "-object", f"memory-backend-file,id=flash,mem-path={memory},size=8M,share=on",
+        disk.write_bytes(b"\xff" * (4 << 20))
+    machine = {"modules": [*MODULES, "phram"], "disks": [card, chips], "qemu": [
+        "-object", f"memory-backend-file,id=flash,mem-path={memory},size=4M,share=on",
         "-device", "ivshmem-plain,memdev=flash,addr=10"]}
     systems = ["jffs2", "ubifs", "vfat"]
-    mount = f"""{HELPERS}
-        start=$(awk 'NR == 3 {{ print $1 }}' /sys/bus/pci/devices/0000:00:10.0/resource)
-        echo memory,$((start)),0x800000,0x10000 >/sys/module/phram/parameters/phram
-        echo /dev/vdc,0x10000 >/sys/module/block2mtd/parameters/block2mtd
-        ubiattach -m 1 >/dev/null
-        [ -e /dev/ubi0_0 ] || {{ ubimkvol /dev/ubi0 -N data -m; mkdosfs /dev/vdb; }} >/dev/null
-        mkdir /jffs2 /ubifs /vfat
-        mount -t jffs2 -o compr=none mtd0 /jffs2; mount -t ubifs ubi0:data /ubifs
-        mount -t vfat /dev/vdb /vfat
+    start = f"""{HELPERS}
         each() {{ for system in {' '.join(systems)}; do
-            export PERFLET_RUN_DIR=/$system/new/run; eval "$1"; done; }}
+            export PERFLET_RUN_DIR=/mnt/$system/new/run; eval "$1"; done; }}
+        each 'mkdir /mnt/$system'
         """
-    with boot("x86_64", **machine) as guest:
+    with boot("x86_64", **machine) as doomed:
         # Only what perflet syncs is on the flash: the kernel writes nothing back by itself.
-        guest.start(f"""trap 'cat /.job/stderr >/dev/console; poweroff -f' EXIT{mount}
+        doomed.start(f"""trap 'cat /.job/stderr >/dev/console; poweroff -f' EXIT{start}
+            at=$(awk 'NR == 3 {{ print $1 }}' /sys/bus/pci/devices/0000:00:10.0/resource)
+            echo memory,$((at)),0x400000,0x10000 >/sys/module/phram/parameters/phram
+            echo /dev/vdc,0x10000 >/sys/module/block2mtd/parameters/block2mtd
+            ubiattach -m 1; ubimkvol /dev/ubi0 -N data -m; mkdosfs /dev/vdb
+            mount -t jffs2 -o compr=none mtd0 /mnt/jffs2; mount -t ubifs ubi0:data /mnt/ubifs
+            mount -t vfat /dev/vdb /mnt/vfat
             echo 0 >/proc/sys/vm/dirty_writeback_centisecs
             target noise=600000 & target=$!
-            each 'echo earlier >/$system/data'; sync
+            each 'echo earlier >/mnt/$system/data'; sync
             each 'perflet keep start app -p $target --size 256K --sync 1 -e cpu-clock:u'
             each 'until_ "grep wraps.[1-9] $PERFLET_RUN_DIR/app/counters"
                   kill -USR2 $(cat $PERFLET_RUN_DIR/app/pid)'
             each 'until_ "grep snapshots.1 $PERFLET_RUN_DIR/app/counters"'
-            each 'perflet record -p $target -F 49 -e cpu-clock:u -o /$system/data &
+            each 'perflet record -p $target -F 49 -e cpu-clock:u -o /mnt/$system/data &
                   echo $! >/tmp/$system'
-            each 'until_ "[ \\$(stat -c %s /$system/data) -gt 600000 ]"'
-            for pid in $(cat /tmp/ubifs /ubifs/new/run/app/pid); do
+            each 'until_ "[ \\$(stat -c %s /mnt/$system/data) -gt 400000 ]"'
+            for pid in $(cat /tmp/ubifs /mnt/ubifs/new/run/app/pid); do
                 kill -STOP $pid; until_ "! grep -h State /proc/$pid/task/*/status | grep -v stopped"
             done
             dd if=/dev/null of=/dev/vdc conv=notrunc,fsync
             echo ready to be cut >/dev/console; sleep 600""", put=files())
-        guest.expect("ready to be cut")
-        guest.cut_power()
-    names = [f"/{system}/{name}" for system in systems
+        doomed.expect("ready to be cut")
+        doomed.cut_power()
+    names = [f"/mnt/{system}/{name}" for system in systems
              for name in ("data", "new/run/app/app.1.data", "new/run/app/app.2.data")]
-    with boot("x86_64", **machine) as guest:
-        result = guest.run(f"""{mount}
-            each 'perflet keep start app --size 256K --foreground --snapshots 2 -- true'
-            each 'ls -A /$system'
-            each 'cat /$system/data.old'
-            """, put=files(), get=names)
+    result = guest.run(f"""{start}
+        for image in memory chips; do
+            loop=$(losetup -f); losetup $loop /tmp/$image
+            echo $loop,0x10000,$image >/sys/module/block2mtd/parameters/block2mtd
+        done
+        ubiattach -m $(mtd chips) -d 1 >/dev/null
+        mount -t jffs2 mtd$(mtd memory) /mnt/jffs2; mount -t ubifs ubi1:data /mnt/ubifs
+        mount -t vfat -o loop /tmp/card /mnt/vfat
+        each 'perflet keep start app --size 256K --foreground --snapshots 2 -- true'
+        each 'ls -A /mnt/$system'; each 'cat /mnt/$system/data.old'
+        """, put={f"/tmp/{disk.name}": disk for disk in disks}, get=names)
     assert result.stdout.split() == ["data", "data.old", "new"] * 3 + ["earlier"] * 3
     for name in names:
         assert len(chain_samples(result, name)) > 10, name

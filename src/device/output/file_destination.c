@@ -71,7 +71,7 @@ static int commit_if_asked(struct file_destination *file, struct error *err)
 	return atomic_exchange(&file->commit_asked, false) ? file_destination_commit(file, err) : 0;
 }
 
-static bool is_time_to_end(const struct destination *destination)
+bool destination_is_to_end(const struct destination *destination)
 {
 	uint64_t deadline = destination->deadline;
 
@@ -89,7 +89,8 @@ static int write_to_reader(struct file_destination *file, struct bytes chunk, st
 
 		if (poll(&(struct pollfd){ .fd = file->fd, .events = POLLOUT }, 1,
 			 READER_POLL_MS) == 0) {
-			file->stalled_ms += is_time_to_end(&file->destination) ? READER_POLL_MS : 0;
+			file->stalled_ms +=
+				destination_is_to_end(&file->destination) ? READER_POLL_MS : 0;
 			continue;
 		}
 		if (!file_write_all(file->fd, chunk.data, size))

@@ -23,6 +23,9 @@ struct file_destination {
 	char provisional_path[PATH_SIZE];
 };
 
+/* Whether a signal or --duration has ended the recording, so that a wait must end too. */
+bool destination_is_to_end(const struct destination *destination);
+
 /* Whether `path` means standard output. */
 bool path_is_standard_output(const char *path);
 

@@ -4,8 +4,10 @@
  */
 #include "device/features/probes/witness_choice.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "device/kernel/bpf/assembler.h"
 #include "device/kernel/kernel_version.h"
 
@@ -15,7 +17,13 @@ static bool bounds_strings(uint32_t version)
 	static const uint32_t backports[] = { KERNEL_VERSION_OF(6, 1) + 118,
 					      KERNEL_VERSION_OF(6, 6) + 59,
 					      KERNEL_VERSION_OF(6, 11) + 6 };
+	struct utsname system = { 0 };
 
+	/* Debian's release stays 6.1.0-N through its updates, and only its version tells them
+	 * apart. */
+	uname(&system);
+	if (version == KERNEL_VERSION_OF(6, 1))
+		return text_number_after(system.version, "Debian 6.1.") >= 118;
 	for (size_t i = 0; i < COUNT_OF(backports); i++) {
 		if (version >> 8 == backports[i] >> 8)
 			return version >= backports[i];

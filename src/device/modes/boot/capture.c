@@ -142,7 +142,6 @@ static int record(struct boot *boot, struct capture_options *options,
 	struct workload none = { 0 };
 
 	complete_options(boot, options);
-	boot->output.notifier = notifier;
 
 	struct recorder *recorder =
 		recording_open(&options->record, own, options->keep ? 2 : 1, &none, notifier, err);

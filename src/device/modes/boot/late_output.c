@@ -8,12 +8,20 @@
 #include "base/storage.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
+#include "device/modes/boot/kernel_log.h"
 #include "device/modes/boot/seclusion.h"
 #include "device/modes/boot/watchdog.h"
 
 #define LOOK_PERIOD (250 * MILLISECOND)
 #define PAUSE_AFTER_FAILED_COPY (5 * SECOND) /* each try wears flash */
 #define ENDING_RESERVE (2 * KIB)
+
+static void log_notice(const char *message)
+{
+	kernel_log(KERNEL_LOG_NOTICE, "%s", message);
+}
+
+static const struct notifier log_notifier = { .say = log_notice };
 
 static int pass_on(struct late_output *output, struct destination *target, struct bytes chunk,
 		   struct error *err)
@@ -82,7 +90,7 @@ static int move_to_file(struct late_output *output, int folder, const char *name
 	storage_settle_names(folder);
 	fsync(folder);
 	if (file.regular)
-		storage_warn_if_exposed(output->notifier, file.fd, output->path);
+		storage_warn_if_exposed(&log_notifier, file.fd, output->path);
 	if (output->target)
 		close_file(&output->file, true);
 	output->file = file;
@@ -165,9 +173,8 @@ static int place_in_ring(struct late_output *output, struct keeper *keeper, cons
 		return wait_for_mount(output);
 	keeper->snapshots.folder = -1;
 
-	int status = keeper_open(keeper, name, output->notifier, err) < 0
-			     ? -1
-			     : keeper_attach(keeper, err);
+	int status =
+		keeper_open(keeper, name, &log_notifier, err) < 0 ? -1 : keeper_attach(keeper, err);
 
 	if (status == 0 && output->target == &keeper->destination) {
 		copy_ring(output, &earlier.ring, ring);

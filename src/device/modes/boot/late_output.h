@@ -21,7 +21,6 @@ struct late_output {
 	/* Set by the owner, with the first members of `place`. */
 	const char *path;      /* absolute; or the name of the kept event */
 	struct keeper *keeper; /* or NULL */
-	const struct notifier *notifier;
 	bool makes_folder;
 	bool armored;
 	atomic_int

@@ -156,7 +156,8 @@ void kept_put(const struct kept *kept, const char *file, const char *format, ...
 		size = pwrite(fd, text, strlen(text), 0);
 	while (size < 0 &&
 	       (errno == EINTR || (errno == ENOSPC && space_release_spare(kept->folder))));
-	(void)!ftruncate(fd, size);
+	/* No text is better than an old one, and emptying a file takes no space. */
+	(void)!ftruncate(fd, size < 0 ? 0 : size);
 	if (!is_lock)
 		close(fd);
 }
@@ -255,7 +256,7 @@ int kept_create(struct kept *kept, const struct event_list *events, uint64_t siz
 
 	if (fd < 0)
 		return fail_at(kept, "make", "ring", err);
-	if (space_reserve(kept->folder, fd, size, &kept->has_spare)
+	if (space_reserve(kept->folder, fd, (size_t)size, &kept->has_spare)
 		    ? kept_ring_create(&kept->ring, fd, id, size, err)
 		    : kept_ring_fail_to_write(err)) {
 		kept_delete(kept, false, &ignored);

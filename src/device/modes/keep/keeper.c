@@ -6,12 +6,15 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "device/modes/keep/space.h"
+#include "device/output/file_destination.h"
 
 #define DEFAULT_SIZE (4 * MIB)
 #define DEFAULT_SYNC (5 * SECOND)
+#define SPACE_RETRY_DELAY (500 * MILLISECOND)
 
 /* The ring must hold one checkpoint while the next is written, and some samples between them. */
 #define CHECKPOINTS_THAT_FIT 3
@@ -35,6 +38,16 @@ static void measure_checkpoint(struct keeper *keeper, struct bytes bytes)
 	}
 }
 
+/* Whoever took the spare too may give it back. Meanwhile the queue fills, and samples are lost. */
+static bool waited_for_space(struct keeper *keeper, const struct error *err)
+{
+	if (err->number != ENOSPC || !keeper->gauges.patient ||
+	    destination_is_to_end(&keeper->destination))
+		return false;
+	clock_sleep(SPACE_RETRY_DELAY);
+	return true;
+}
+
 static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error *err)
 {
 	struct keeper *keeper = CONTAINER_OF(sink, struct keeper, destination.chunks);
@@ -44,8 +57,11 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 		ring->next_flags |= KEPT_LAST;
 	measure_checkpoint(keeper, chunk);
 
-	int status = kept_append(&keeper->kept, chunk, err);
+	int status;
 
+	do
+		status = kept_append(&keeper->kept, chunk, err);
+	while (status < 0 && waited_for_space(keeper, err));
 	keeper->gauges.written = (size_t)ring->head;
 	keeper->gauges.unsynced = true;
 	return status;

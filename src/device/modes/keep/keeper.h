@@ -25,10 +25,12 @@ struct keep_options {
 
 /* What the writer thread tells the drain thread. */
 struct keeper_gauges {
-	atomic_bool attached;	 /* there is a ring */
-	atomic_bool watched;	 /* inotify tells when a reader opens it */
-	atomic_bool unsynced;	 /* it has been written to since the last sync */
-	atomic_bool answering;	 /* set by the drain thread with a request, until that is served */
+	atomic_bool attached;  /* there is a ring */
+	atomic_bool watched;   /* inotify tells when a reader opens it */
+	atomic_bool unsynced;  /* it has been written to since the last sync */
+	atomic_bool answering; /* set by the drain thread with a request, until that is served */
+	atomic_bool
+		patient; /* set by the drain thread while it records: a write may wait for space */
 	atomic_size_t written;	 /* the ring's head, in as many bits as are atomic */
 	atomic_size_t described; /* bytes of metadata that the last whole checkpoint took */
 };

@@ -214,6 +214,7 @@ static void after_drain(void *context, struct drain *drain, uint64_t now)
 	ration_answer(&state->ration, drain, false);
 	if (!keeper->gauges.attached)
 		return;
+	state->keeper->gauges.patient = true;
 	if (checkpoint_is_due(state, drain))
 		make_checkpoint(state, drain);
 	/* This thread keeps the time for syncing, since it wakes anyway. */
@@ -237,6 +238,7 @@ static void stop(void *context, struct drain *drain)
 {
 	struct keeper_state *state = context;
 
+	state->keeper->gauges.patient = false;
 	ration_answer(&state->ration, drain, true);
 	state->keeper->last_triggers = state->fired;
 	state->keeper->crashed = state->crashed;

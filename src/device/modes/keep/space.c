@@ -15,16 +15,20 @@
 #define TWO_ERASE_BLOCKS (512 * KIB) /* of common NAND flash, at most */
 #define MOST_SPARE (4 * MIB)
 
-static bool write_noise(int fd, uint64_t size)
+/* The generator is xorshift. */
+static bool write_noise(int fd, size_t size)
 {
-	uint64_t block[512];
-	uint64_t counter = clock_now();
+	uint32_t block[1024];
+	uint32_t state = (uint32_t)clock_now() | 1;
 
 	while (size) {
 		size_t part = min_u64(size, sizeof(block));
 
-		for (size_t i = 0; i < COUNT_OF(block); i++)
-			block[i] = hash_u64(hash_u64(counter++));
+		for (size_t i = 0; i < COUNT_OF(block); i++) {
+			state ^= state << 13;
+			state ^= state >> 17;
+			block[i] = state ^= state << 5;
+		}
 		if (!file_write_all(fd, block, part))
 			return false;
 		size -= part;
@@ -68,21 +72,23 @@ static bool make_spare(int folder, bool ample)
 	return made;
 }
 
-bool space_reserve(int folder, int ring, uint64_t size, bool *has_spare)
+bool space_reserve(int folder, int ring, size_t size, bool *has_spare)
 {
 	struct stat status = { 0 };
 	int flags = 0;
 
-	/* Btrfs then overwrites in place, and does not compress. The others refuse or ignore it. */
-	if (ioctl(ring, (int)FS_IOC_GETFLAGS, &flags) == 0) {
-		flags = (flags & ~FS_COMPR_FL) | FS_NOCOW_FL;
-		ioctl(ring, (int)FS_IOC_SETFLAGS, &flags);
-	}
+	/*
+	 * Btrfs then overwrites the ring in place and does not compress it, but still needs room
+	 * for its own tables. File systems that do not copy on write mostly refuse the flag.
+	 */
+	ioctl(ring, (int)FS_IOC_GETFLAGS, &flags);
+	flags = (flags & ~FS_COMPR_FL) | FS_NOCOW_FL;
+	*has_spare = ioctl(ring, (int)FS_IOC_SETFLAGS, &flags) == 0;
 	if (fallocate(ring, 0, 0, (off_t)size) < 0 && errno != EOPNOTSUPP)
 		return false;
 	/* ZFS agrees to fallocate(), and takes no blocks. */
 	fstat(ring, &status);
-	*has_spare = (uint64_t)status.st_blocks * 512 < size;
+	*has_spare |= (size_t)status.st_blocks < size / 512;
 	return !*has_spare || (write_noise(ring, size) && make_spare(folder, false));
 }
 

@@ -11,7 +11,7 @@
 #include "base/common.h"
 
 /* Gives the empty file `ring` in `folder` its size. Sets *has_spare. Or false, with errno. */
-bool space_reserve(int folder, int ring, uint64_t size, bool *has_spare);
+bool space_reserve(int folder, int ring, size_t size, bool *has_spare);
 
 /* Deletes the spare, if there is one. Leaves errno as it is. */
 bool space_release_spare(int folder);
