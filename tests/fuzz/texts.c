@@ -12,7 +12,7 @@
 #include "device/features/probes/sdt_operand.h"
 #include "device/kernel/cpu_set.h"
 #include "device/kernel/events/event_spec.h"
-#include "device/kernel/fetch/expression.h"
+#include "device/kernel/fetch/filter.h"
 #include "device/kernel/procfs.h"
 #include "device/modes/boot/command_line.h"
 #include "device/modes/events.h"
@@ -53,6 +53,27 @@ void fuzz_event_syntax(struct bytes input)
 	free(text);
 }
 
+/* The text as a filter on a number, a string and a null. */
+static void try_as_filter(const char *text)
+{
+	static const char *const fetches[] = { "a=%sp:s16", "b=+0(%sp):string", "c=+0(%sp):u8" };
+	static const struct bytes values[] = { { (const uint8_t *)"12", 2 },
+					       { (const uint8_t *)"text", 4 },
+					       { 0 } };
+	static struct event_spec spec;
+	struct error err;
+
+	spec.filter = text;
+	spec.fetches = fetch_plan_create(arch_by_name("x86_64"), AT_PROBE, false);
+	for (size_t i = 0; i < COUNT_OF(fetches); i++) {
+		fetch_plan_add(&spec.fetches, fetches[i], false, NULL, &err);
+		spec.fetches->items[i].item.offset = 1;
+	}
+	fetch_filter_check(&spec, false, &err);
+	fetch_filter_passes(&spec, values);
+	free(spec.fetches);
+}
+
 void fuzz_fetch_syntax(struct bytes input)
 {
 	static struct fetch_global global;
@@ -62,6 +83,7 @@ void fuzz_fetch_syntax(struct bytes input)
 
 	for (size_t i = 0; i < COUNT_OF(architectures); i++)
 		fetch_parse(text, arch_by_name(architectures[i]), &fetch, &global, &err);
+	try_as_filter(text);
 	free(text);
 }
 

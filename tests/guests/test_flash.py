@@ -1,4 +1,4 @@
-"""Rings and recordings on the file systems of flash and SD cards: full, open to all, and cut off."""
+"""Rings and recordings on flash and SD cards: full, open to all, and cut off from power."""
 import json
 from pathlib import Path
 

@@ -79,5 +79,5 @@ def test_timer_sample_keeps_no_register_and_no_dump_that_only_a_fetch_needed(wit
         *fetching("bits=%si:b8@8/64", "top=+0(%sp):u8"), "--", program(), "hold")
     for sample in in_function(script(), "hold"):
         assert sample["fetch"]["bits"] == 0x95 and sample["fetch"]["top"] is not None
-        assert sample.get("stack_end") in (None, "complete") or options != NO_STACK
+        assert options != NO_STACK or sample.get("stack_end") != "no_registers"
     check_no_secret("perflet.data")

@@ -23,13 +23,13 @@ struct filter_walk {
 	uint32_t named;		    /* a bit for each item that the filter tests */
 };
 
-static bool take(struct filter_walk *walk, char letter)
+static bool take(struct filter_walk *walk, const char *word)
 {
-	walk->next += strspn(walk->next, " \t\n");
-	if (*walk->next != letter)
-		return false;
-	walk->next++;
-	return true;
+	const char *rest = text_after(walk->next += strspn(walk->next, " \t\n"), word);
+
+	if (rest)
+		walk->next = rest;
+	return rest;
 }
 
 static bool number_holds(const struct fetch_item *item, struct bytes value, const char *test,
@@ -66,7 +66,7 @@ static unsigned take_comparison(struct filter_walk *walk)
 
 	walk->next = test + strspn(test, "=!<>&~ \t\n");
 
-	const char *ends = take(walk, '"') ? "\"" : take(walk, '\'') ? "'" : "&|)";
+	const char *ends = take(walk, "\"") ? "\"" : take(walk, "'") ? "'" : "&|)";
 	size_t length = strcspn(walk->next, ends);
 
 	text_copy(operand, min_u64(length + 1, sizeof(operand)), walk->next);
@@ -80,7 +80,7 @@ static unsigned take_comparison(struct filter_walk *walk)
 		walk->named |= 1u << i;
 		if (!walk->values || !walk->values[i].data)
 			return 0;
-		if (item->kind == FETCH_BYTES)
+		if (item->kind == FETCH_BYTES || !*test)
 			break;
 		return (item->kind == FETCH_STRING
 				? text_holds((const char *)walk->values[i].data, test, operand)
@@ -110,22 +110,22 @@ static unsigned take_terms(struct filter_walk *walk, unsigned nesting)
 	for (;;) {
 		bool inverted = false;
 
-		while (take(walk, '!'))
+		while (take(walk, "!"))
 			inverted = !inverted;
 
-		unsigned term = nesting < DEEPEST_NESTING && take(walk, '(')
+		unsigned term = nesting < DEEPEST_NESTING && take(walk, "(")
 					? take_terms(walk, nesting + 1)
 					: take_comparison(walk);
 
 		alternative = both(alternative, inverted ? negated(term) : term);
-		if (take(walk, '&') && take(walk, '&'))
+		if (take(walk, "&&"))
 			continue;
 		none_before = both(none_before, negated(alternative));
 		alternative = MAY_HOLD;
-		if (!take(walk, '|') || !take(walk, '|'))
+		if (!take(walk, "||"))
 			break;
 	}
-	take(walk, ')');
+	take(walk, ")");
 	return negated(none_before);
 }
 
