@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/storage.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
 #include "device/kernel/signals.h"
@@ -70,7 +71,7 @@ static int commit_if_asked(struct file_destination *file, struct error *err)
 	return atomic_exchange(&file->commit_asked, false) ? file_destination_commit(file, err) : 0;
 }
 
-static bool is_time_to_end(const struct destination *destination)
+bool destination_is_to_end(const struct destination *destination)
 {
 	uint64_t deadline = destination->deadline;
 
@@ -88,7 +89,8 @@ static int write_to_reader(struct file_destination *file, struct bytes chunk, st
 
 		if (poll(&(struct pollfd){ .fd = file->fd, .events = POLLOUT }, 1,
 			 READER_POLL_MS) == 0) {
-			file->stalled_ms += is_time_to_end(&file->destination) ? READER_POLL_MS : 0;
+			file->stalled_ms +=
+				destination_is_to_end(&file->destination) ? READER_POLL_MS : 0;
 			continue;
 		}
 		if (!file_write_all(file->fd, chunk.data, size))
@@ -132,6 +134,9 @@ static int write_chunk(struct chunk_sink *sink, struct bytes chunk, struct error
 /* A pipe or a terminal cannot be synced, and says so with EINVAL. */
 static int sync_now(struct file_destination *file, struct error *err)
 {
+	if (!file->ever_synced)
+		storage_settle_names(file->fd);
+
 	int number = fdatasync(file->fd) < 0 ? errno : 0;
 
 	file->dirty = false;
