@@ -30,6 +30,18 @@ module_param(copy_aux, ulong, 0444);
 static unsigned long ranges[4];
 module_param_array(ranges, ulong, NULL, 0444);
 
+/* As CoreSight does without a sink, it declines an area on the CPUs of this mask. */
+static unsigned long sinkless_cpus;
+module_param(sinkless_cpus, ulong, 0644);
+
+/* It declines an area of more pages than this, as a kernel does that is short of memory. */
+static int most_pages = INT_MAX;
+module_param(most_pages, int, 0644);
+
+/* As ETMv3 does, it opens an event with any of these bits in its config, and will not start it. */
+static unsigned long refused_config;
+module_param(refused_config, ulong, 0644);
+
 struct area {
 	unsigned long size;
 	unsigned long head;
@@ -42,8 +54,12 @@ static struct pmu feed_pmu;
 
 static void *setup_aux(struct perf_event *event, void **pages, int count, bool overwrites)
 {
-	struct area *area = kzalloc(struct_size(area, pages, count), GFP_KERNEL);
+	unsigned long cpus = event->cpu < 0 ? *cpumask_bits(cpu_present_mask) : BIT(event->cpu);
+	struct area *area;
 
+	if (!(cpus & ~sinkless_cpus) || count > most_pages)
+		return NULL;
+	area = kzalloc(struct_size(area, pages, count), GFP_KERNEL);
 	if (area) {
 		area->size = count * PAGE_SIZE;
 		area->overwrites = overwrites;
@@ -77,6 +93,16 @@ static void stop(struct perf_event *event, int flags)
 
 static int add(struct perf_event *event, int flags)
 {
+	struct perf_output_handle handle = {};
+
+	if (event->attr.config & refused_config) {
+		if (perf_aux_output_begin(&handle, event)) {
+			perf_aux_output_flag(&handle, PERF_AUX_FLAG_TRUNCATED);
+			perf_aux_output_end(&handle, 0);
+		}
+		event->hw.state = PERF_HES_STOPPED;
+		return -EINVAL;
+	}
 	start(event, flags);
 	return 0;
 }

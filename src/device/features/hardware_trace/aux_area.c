@@ -47,6 +47,11 @@ static bool is_blank_from(const struct aux_area *area, uint64_t offset)
 	return offset == area->size;
 }
 
+bool aux_area_was_written(const struct aux_area *area)
+{
+	return area->data && (read_head(area) || !is_blank_from(area, 0));
+}
+
 /*
  * Some units count all that they wrote, and some only say where in the area they are. That one of
  * those has gone round shows only in the bytes after that place.

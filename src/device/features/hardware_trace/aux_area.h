@@ -15,9 +15,12 @@ struct aux_area {
 	struct aux_record buffer;
 };
 
-/* `fd` is the unit's event, which writes its records to area->ring. Leaves errno set. */
+/* `fd` is the unit's event that has mapped area->ring. Leaves errno set. */
 bool aux_area_map(struct aux_area *area, int fd);
 void aux_area_unmap(struct aux_area *area);
+
+/* Whether the unit has written anything at all. */
+bool aux_area_was_written(const struct aux_area *area);
 
 /* Starts a buffer of what the unit has added since the last one. */
 void aux_area_begin_new(struct aux_area *area, uint64_t reference);

@@ -136,6 +136,39 @@ static int adjust_unit(struct hardware_trace_settings *asked, struct event_plan 
 	return unit && unit->adjust ? unit->adjust(plan, setup, err) : 0;
 }
 
+/*
+ * Names the recorded CPUs that lack the unit, and fails if all do. A system-wide event cannot be
+ * opened on an offline CPU, which therefore gets no area for when it comes.
+ */
+static int check_cpus(const struct event_plan *plan, const struct aux_setup *setup,
+		      struct error *err)
+{
+	const struct event_spec *end = plan->events.events + plan->events.count;
+	struct cpu_set lacking = plan->target.cpus, usable = plan->target.cpus;
+
+	if (plan->target.kind == TARGET_SYSTEM)
+		cpu_set_online(&usable);
+	/* Each kind of core may have a PMU of its own, of which a thread's area serves the first.
+	 */
+	for (const struct event_spec *spec = setup->spec; spec < end; spec++) {
+		for (size_t i = 0; (spec->roles & ROLE_AUX) && i < COUNT_OF(lacking.words); i++)
+			lacking.words[i] &= ~(usable.words[i] &
+					      (spec->has_cpus ? spec->cpus.words[i] : UINT64_MAX));
+		if (setup->per_thread)
+			break;
+	}
+	if (!cpu_set_count(&lacking))
+		return 0;
+	error_set(err, 0, false, "there is no %s", setup->spec->pmu);
+	aux_unit_append_cpus(err, &lacking);
+	error_append(err, ", so nothing is traced there\n"
+			  "use other CPUs, by taskset or -C, or bring them and their units online");
+	if (cpu_set_count(&lacking) == cpu_set_count(&plan->target.cpus))
+		return -1;
+	notify(plan->notifier, "%s", err->text);
+	return 0;
+}
+
 static void use_kernel_clock(struct event_plan *plan)
 {
 	if (plan->options->clock)
@@ -166,7 +199,8 @@ int aux_events_adjust(void *settings, struct event_plan *plan, struct error *err
 				  "--scrub cannot clean a hardware trace\nleave out one of them");
 	if (setup.per_thread && plan->target.kind == TARGET_SYSTEM)
 		return fail_usage(err, "--per-thread needs threads\ngive a command, -p or -t");
-	if (setup.slice_size && carry_slices(asked, plan, &setup, err))
+	if (check_cpus(plan, &setup, err) ||
+	    (setup.slice_size && carry_slices(asked, plan, &setup, err)))
 		return -1;
 
 	const struct aux_unit *unit = aux_unit_find(setup.spec->pmu);

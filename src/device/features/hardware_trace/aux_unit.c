@@ -88,3 +88,31 @@ void aux_unit_set(struct event_spec *spec, const char *term, uint64_t value)
 
 	pmu_set_format(spec->pmu, spec, term, value, &ignored);
 }
+
+uint64_t aux_unit_mask(const struct event_spec *spec, const char *term)
+{
+	struct event_spec blank = *spec;
+
+	blank.attr.config = 0;
+	aux_unit_set(&blank, term, UINT64_MAX); /* too large, but all its bits are set first */
+	return blank.attr.config;
+}
+
+unsigned aux_unit_value(const struct event_spec *spec, const char *term)
+{
+	uint64_t mask = aux_unit_mask(spec, term);
+
+	return mask ? (unsigned)((spec->attr.config & mask) >> __builtin_ctzll(mask)) : 0;
+}
+
+void aux_unit_append_cpus(struct error *message, const struct cpu_set *cpus)
+{
+	const char *before = " on CPU ";
+
+	for (unsigned cpu = 0; cpu < MAX_CPUS; cpu++) {
+		if (cpu_set_has(cpus, cpu)) {
+			error_append(message, "%s%u", before, cpu);
+			before = ",";
+		}
+	}
+}

@@ -22,6 +22,7 @@ struct aux_setup {
 struct aux_unit {
 	const char *pmu; /* as the architecture's table of units has it */
 	enum aux_kind kind;
+	const char *no_area_remedy; /* for when its driver declines an AUX area; or NULL */
 
 	/* Before the event's own terms apply. */
 	void (*set_defaults)(struct event_spec *spec);
@@ -49,9 +50,16 @@ const struct aux_unit *aux_unit_find(const char *pmu);
 /* Whether an event writes to an AUX area. Of a PMU that is not known, it asks the kernel. */
 bool aux_unit_is_behind(const struct event_spec *spec);
 
+/* Appends " on CPU 1,3" to a message, or nothing for no CPUs. */
+void aux_unit_append_cpus(struct error *message, const struct cpu_set *cpus);
+
 /* For descriptors: a number in the PMU's folder, or 0; and setting a term, if the PMU has it. */
 uint64_t aux_unit_number(const struct event_spec *spec, const char *folder, const char *name,
 			 int base);
 void aux_unit_set(struct event_spec *spec, const char *term, uint64_t value);
+
+/* Where attr.config has a term's bits, which may move between kernels, and its value. Or 0. */
+uint64_t aux_unit_mask(const struct event_spec *spec, const char *term);
+unsigned aux_unit_value(const struct event_spec *spec, const char *term);
 
 #endif

@@ -1,45 +1,21 @@
 #include "device/features/hardware_trace/hardware_trace.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/units.h"
-#include "device/features/hardware_trace/aux_area.h"
 #include "device/features/hardware_trace/aux_events.h"
+#include "device/features/hardware_trace/private.h"
 
 #define RETRY_PERIOD MILLISECOND
-#define LEAST_AREA_SIZE (16 * KIB)
+#define REFUSED_RETRY_PERIOD (250 * MILLISECOND)
 
-static const char lock_remedy[] = "raise kernel.perf_event_mlock_kb or ulimit -l";
-
-struct aux_slot {
-	struct aux_area area;
-	struct ring own_ring; /* a thread's. A CPU's area shares the sample ring. */
-};
-
-struct aux {
-	struct aux_setup setup;
-	const struct aux_unit *unit; /* or NULL */
-	struct perf_sampler *sampler;
-	size_t capacity; /* of the slots */
-	/* While starting. */
-	struct event_opener *opener;
-	struct error *err;
-	enum {
-		SNAPSHOT_NONE,
-		SNAPSHOT_ASKED,
-		SNAPSHOT_STOPPED,
-		SNAPSHOT_MOVING
-	} snapshot;
-	bool stalled; /* the kernel may have disabled an event */
-	bool described;
-	int waker; /* an epoll over the threads' rings, which hang up when they exit; or 0 */
-	size_t count;
-	struct aux_slot slots[];
-};
+/*
+ * A thread that is made while the kernel enables an inherited event can get it disabled, and pass
+ * it on so. The units are therefore enabled this many times, a retry period apart.
+ */
+#define ENABLE_ROUNDS 3
 
 static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
@@ -47,11 +23,6 @@ static struct feature_memory more_memory(const void *settings, const struct even
 
 	(void)plan;
 	return (struct feature_memory){ .state = count * sizeof(struct aux_slot) };
-}
-
-static bool is_unit(const struct drain *drain, const struct counter *counter)
-{
-	return drain_plan(drain)->events.events[counter->event].roles & ROLE_AUX;
 }
 
 static void control_units(const struct drain *drain, int request)
@@ -64,97 +35,6 @@ static void control_units(const struct drain *drain, int request)
 		if (is_unit(drain, counter))
 			ioctl(counter->fd, request, 0);
 	}
-}
-
-static int open_for_thread(void *context, int tid)
-{
-	struct aux *aux = context;
-	struct aux_slot *slot = &aux->slots[aux->count];
-	struct ring *ring = &slot->own_ring;
-	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
-
-	if (aux->count == aux->capacity)
-		return 0;
-	/* A number that no CPU has ties the ring to its counter. */
-	*ring = (struct ring){ .size = max_u64(THREAD_RING_SIZE, (uint64_t)getpagesize()),
-			       .cpu = (uint16_t)(MAX_CPUS + aux->count) };
-	ring->fd = event_open(aux->opener, aux->setup.spec,
-			      &(struct event_place){ tid, -1, -1, false }, aux->err);
-	if (ring->fd < 0)
-		return aux->err->number == ESRCH ? 0 : -1;
-	if (ring_map(ring, aux->err) < 0)
-		return -1;
-	aux->count++;
-	if (!perf_sampler_adopt(aux->sampler,
-				(struct counter){ .fd = dup(ring->fd),
-						  .event = (uint16_t)aux->setup.spec->index,
-						  .cpu = ring->cpu }))
-		return fail_errno(aux->err, errno, "cannot trace thread %d\nraise ulimit -n", tid);
-	ring_touch(ring->data, ring->size);
-	epoll_ctl(aux->waker, EPOLL_CTL_ADD, ring->fd, &wanted);
-	slot->area =
-		(struct aux_area){ ring, .buffer = { .tid = (uint32_t)tid, .cpu = UINT32_MAX } };
-	return 0;
-}
-
-static int make_slots(struct aux *aux, struct drain *drain)
-{
-	size_t ring_count;
-
-	if (aux->setup.per_thread) {
-		aux->waker = epoll_create1(EPOLL_CLOEXEC);
-		drain_watch(drain, aux->waker);
-		return target_each_thread(&drain_plan(drain)->target, open_for_thread, aux);
-	}
-	for (struct ring *ring = perf_sampler_rings(aux->sampler, &ring_count);
-	     aux->count < aux->capacity; ring++)
-		aux->slots[aux->count++].area =
-			(struct aux_area){ ring,
-					   .buffer = { .tid = UINT32_MAX, .cpu = ring->cpu } };
-	return 0;
-}
-
-/* Any of the unit's events that write to the area's ring will do. A CPU may have none. */
-static bool map_area(const struct drain *drain, struct aux_area *area, bool shares_ring)
-{
-	size_t count;
-
-	for (const struct counter *counter =
-		     perf_sampler_counters(drain_perf_sampler(drain), &count);
-	     count--; counter++) {
-		if (!is_unit(drain, counter) || counter->cpu != area->ring->cpu)
-			continue;
-		/* Unmapping an area, to try a smaller one, has taken the event off the ring. */
-		if (shares_ring)
-			ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, area->ring->fd);
-		return aux_area_map(area, counter->fd);
-	}
-	return true;
-}
-
-static int map_areas(struct aux *aux, const struct drain *drain, struct error *err)
-{
-	struct aux_setup *setup = &aux->setup;
-	uint64_t planned = setup->area_size;
-
-	for (size_t done = 0; done < aux->count;) {
-		struct aux_area *area = &aux->slots[done].area;
-
-		area->size = setup->area_size;
-		area->overwrites = setup->snapshot_size || setup->slice_size;
-		area->buffer.stream = (uint32_t)done++;
-		if (map_area(drain, area, !setup->per_thread))
-			continue;
-		if ((errno != EPERM && errno != ENOMEM) || setup->area_size <= LEAST_AREA_SIZE)
-			return fail_errno(err, errno, "cannot map an AUX area\n%s", lock_remedy);
-		while (done)
-			aux_area_unmap(&aux->slots[--done].area);
-		setup->area_size /= 2;
-	}
-	if (setup->area_size < planned)
-		notify(drain_plan(drain)->notifier, "each AUX area is %s only\n%s",
-		       format_size(setup->area_size).text, lock_remedy);
-	return 0;
 }
 
 static void read_time_conversion(const struct ring *ring, struct time_conversion *time)
@@ -194,7 +74,8 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 				  clock_read(CLOCK_MONOTONIC_RAW));
 	else if (read_counter(aux))
 		notify(plan->notifier, UNTIMED_TRACE);
-	return make_slots(aux, drain) ? -1 : map_areas(aux, drain, err);
+	aux->stalled = target_is_attached(&plan->target); /* see ENABLE_ROUNDS */
+	return aux_slots_open(aux, drain, err);
 }
 
 static void describe(void *state, struct drain *drain)
@@ -231,16 +112,34 @@ static void describe(void *state, struct drain *drain)
 	aux->described = true;
 }
 
+/* The cause may pass, so the unit is tried again, but not so often that it keeps a CPU busy. */
+static void note_refusal(struct aux *aux, const struct drain *drain)
+{
+	if (!aux->refused)
+		notify(drain_plan(drain)->notifier,
+		       "the driver of %s refuses to start it, so trace is missing\n"
+		       "end other traces, which may hold the unit or its sink, or leave out terms",
+		       aux->setup.spec->pmu);
+	aux->refused = true;
+	aux->enables_owed = 1;
+	aux->next_enable = clock_now() + REFUSED_RETRY_PERIOD;
+}
+
 static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
 	struct aux *aux = state;
 	struct cursor in = record_body(record);
+	uint64_t offset = cursor_u64(&in);
+	uint64_t size = cursor_u64(&in);
 
-	cursor_take(&in, 2 * sizeof(uint64_t));
-	if (record->type == PERF_RECORD_AUX && (cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED)) {
-		drain_count_loss(drain, LOSS_TRACE_GAP, 1);
+	if (record->type != PERF_RECORD_AUX || !(cursor_u64(&in) & PERF_AUX_FLAG_TRUNCATED))
+		return true;
+	drain_count_loss(drain, LOSS_TRACE_GAP, 1);
+	/* An area that was never written to is not full: its driver has refused to start. */
+	if (offset || size)
 		aux->stalled = true;
-	}
+	else
+		note_refusal(aux, drain);
 	return true;
 }
 
@@ -272,6 +171,22 @@ static bool move_areas(struct aux *aux, struct drain *drain)
 	return done;
 }
 
+static void enable_when_due(struct aux *aux, struct drain *drain, uint64_t now)
+{
+	if (aux->stalled) {
+		aux->stalled = false;
+		aux->enables_owed = ENABLE_ROUNDS;
+		aux->next_enable = now;
+	}
+	if (aux->enables_owed && now >= aux->next_enable) {
+		control_units(drain, PERF_EVENT_IOC_ENABLE);
+		aux->enables_owed--;
+		aux->next_enable = clock_now() + RETRY_PERIOD;
+	}
+	if (aux->enables_owed)
+		drain_wake_by(drain, aux->next_enable);
+}
+
 /* A snapshot waits one pass after the unit has stopped, so that the records about it come first. */
 static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
@@ -283,18 +198,31 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 
 	bool done = move_areas(aux, drain);
 
+	/* Once more, for a thread that was being made the first time. */
+	if (aux->snapshot == SNAPSHOT_ASKED)
+		control_units(drain, PERF_EVENT_IOC_DISABLE);
 	if (aux->snapshot && aux->snapshot != SNAPSHOT_MOVING)
 		aux->snapshot++;
 	if (aux->snapshot == SNAPSHOT_MOVING && done) {
 		aux->snapshot = SNAPSHOT_NONE;
 		aux->stalled = true;
 	}
-	if (!done || aux->snapshot) {
+	if (!done || aux->snapshot)
 		drain_flush_by(drain, now + RETRY_PERIOD);
-	} else if (aux->stalled && !drain_has_stopped(drain)) {
-		aux->stalled = false;
-		control_units(drain, PERF_EVENT_IOC_ENABLE);
+	else if (!drain_has_stopped(drain))
+		enable_when_due(aux, drain, now);
+}
+
+static void explain_empty_trace(const struct aux *aux, const struct drain *drain)
+{
+	for (size_t i = 0; i < aux->count; i++) {
+		if (aux_area_was_written(&aux->slots[i].area))
+			return;
 	}
+	if (aux->count && !aux->refused)
+		notify(drain_plan(drain)->notifier,
+		       "the trace is empty: no traced code ran, or firmware forbids tracing\n"
+		       "check that the target runs on a traced CPU, and --filter and :u or :k");
 }
 
 static void stop(void *state, struct drain *drain)
@@ -308,6 +236,7 @@ static void stop(void *state, struct drain *drain)
 		drain_pause(drain);
 	}
 	aux->snapshot = SNAPSHOT_NONE;
+	explain_empty_trace(aux, drain);
 }
 
 static void release(const struct feature_use *use, const struct event_plan *plan)

@@ -32,23 +32,6 @@ static uint64_t capability(const struct event_spec *spec, const char *name)
 	return aux_unit_number(spec, "caps", name, 16);
 }
 
-/* Where attr.config has a term, or 0. */
-static uint64_t term_mask(const struct event_spec *spec, const char *term, uint64_t bits)
-{
-	struct event_spec blank = *spec;
-
-	blank.attr.config = 0;
-	aux_unit_set(&blank, term, bits);
-	return blank.attr.config;
-}
-
-static unsigned term_value(const struct event_spec *spec, const char *term, uint64_t bits)
-{
-	uint64_t mask = term_mask(spec, term, bits);
-
-	return mask ? (unsigned)((spec->attr.config & mask) >> __builtin_ctzll(mask)) : 0;
-}
-
 /* The largest that works up to `wanted`, or else the smallest. */
 static unsigned nearest_value(uint64_t valid, unsigned wanted)
 {
@@ -78,7 +61,7 @@ static void set_defaults(struct event_spec *spec)
 /* Decoding starts at a PSB, so a short stretch of trace needs them close together. */
 static void fit_psb_period(struct event_spec *spec, uint64_t size)
 {
-	unsigned period = term_value(spec, "psb_period", NUMBER);
+	unsigned period = aux_unit_value(spec, "psb_period");
 
 	while (period && SHORTEST_PSB_PERIOD << period > size / 2)
 		period--;
@@ -91,7 +74,7 @@ static int adjust(struct event_plan *plan, const struct aux_setup *setup, struct
 	struct event_spec *spec = setup->spec;
 
 	for (size_t i = 0; i < COUNT_OF(limits); i++) {
-		unsigned value = term_value(spec, limits[i].term, limits[i].bits);
+		unsigned value = aux_unit_value(spec, limits[i].term);
 		uint64_t valid = capability(spec, limits[i].capability) << (limits[i].bits == 1);
 
 		if (!value || (valid & bit(value)))
@@ -107,7 +90,7 @@ static int adjust(struct event_plan *plan, const struct aux_setup *setup, struct
 	aux_unit_set(spec, "pt", 1);
 	if (setup->slice_size || setup->snapshot_size)
 		fit_psb_period(spec, setup->slice_size ? setup->slice_size : setup->snapshot_size);
-	if (!setup->per_thread && !term_value(spec, "tsc", 1))
+	if (!setup->per_thread && !aux_unit_value(spec, "tsc"))
 		notify(plan->notifier, UNTIMED_TRACE);
 	plan->events.events[plan->tracking].attr.text_poke = !spec->attr.exclude_kernel;
 	return setup->kcore ? kernel_code_check(err) : 0;
@@ -127,17 +110,17 @@ static void put_info(struct builder *out, const struct event_plan *plan,
 		[PT_INFO_TIME_MULTIPLIER] = setup->time.multiplier,
 		[PT_INFO_TIME_ZERO] = setup->time.zero,
 		[PT_INFO_HAS_TIME] = setup->time.valid,
-		[PT_INFO_TSC_MASK] = term_mask(spec, "tsc", 1),
-		[PT_INFO_NORETCOMP_MASK] = term_mask(spec, "noretcomp", 1),
+		[PT_INFO_TSC_MASK] = aux_unit_mask(spec, "tsc"),
+		[PT_INFO_NORETCOMP_MASK] = aux_unit_mask(spec, "noretcomp"),
 		[PT_INFO_SWITCHES] =
 			setup->per_thread ? 0 : 2 + (plan->target.kind == TARGET_SYSTEM),
 		[PT_INFO_SNAPSHOTS] = setup->snapshot_size != 0,
 		[PT_INFO_PER_CPU] = !setup->per_thread,
-		[PT_INFO_MTC_MASK] = term_mask(spec, "mtc", 1),
-		[PT_INFO_MTC_PERIOD_MASK] = term_mask(spec, "mtc_period", NUMBER),
+		[PT_INFO_MTC_MASK] = aux_unit_mask(spec, "mtc"),
+		[PT_INFO_MTC_PERIOD_MASK] = aux_unit_mask(spec, "mtc_period"),
 		[PT_INFO_TSC_PER_CRYSTAL_NUMERATOR] = numerator,
 		[PT_INFO_TSC_PER_CRYSTAL_DENOMINATOR] = denominator,
-		[PT_INFO_CYC_MASK] = term_mask(spec, "cyc", 1),
+		[PT_INFO_CYC_MASK] = aux_unit_mask(spec, "cyc"),
 		[PT_INFO_NOMINAL_RATIO] = aux_unit_number(spec, ".", "max_nonturbo_ratio", 10),
 		[PT_INFO_FILTER_LENGTH] = spec->filter ? strlen(spec->filter) : 0,
 	};

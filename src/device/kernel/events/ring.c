@@ -34,6 +34,7 @@ int ring_open(struct ring *ring, struct event_opener *opener, clockid_t clock, u
 	};
 	const struct event_place place = { .cpu = ring->cpu, .group_fd = -1 };
 
+	ring->watermark = (uint32_t)watermark;
 	ring->fd = event_open(opener, &owner, &place, err);
 	if (ring->fd < 0 || ring_map(ring, err) < 0)
 		return -1;
@@ -60,6 +61,27 @@ int ring_map(struct ring *ring, struct error *err)
 	return 0;
 }
 
+void ring_unmap(struct ring *ring)
+{
+	munmap(ring->control, (size_t)getpagesize() + ring->size);
+	ring->data = NULL;
+}
+
+int ring_map_again(struct ring *ring, int owner, struct error *err)
+{
+	struct ring owned = { .size = ring->size, .fd = dup(owner) };
+
+	if (ring_map(&owned, err) < 0)
+		return -1;
+	close(owned.fd);
+	ring->control = owned.control;
+	ring->data = owned.data;
+	ring_touch(ring->data, ring->size);
+	if (ioctl(ring->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
+		return fail_errno(err, errno, "cannot share a ring with a trace unit");
+	return 0;
+}
+
 void *ring_map_aux(const struct ring *ring, int fd, size_t size, bool overwrites)
 {
 	ring->control->aux_offset = (size_t)getpagesize() + ring->size;
@@ -81,7 +103,8 @@ void ring_close(struct ring *ring)
 {
 	if (!ring->control)
 		return;
-	munmap(ring->control, (size_t)getpagesize() + ring->size);
+	if (ring->data)
+		ring_unmap(ring);
 	close(ring->fd);
 	ring->control = NULL;
 }

@@ -17,7 +17,8 @@ struct ring {
 	uint64_t head; /* as of ring_refresh() */
 	uint64_t tail;
 	uint64_t time; /* of the record at the tail */
-	int fd;	       /* polls readable past the watermark */
+	uint32_t watermark;
+	int fd; /* polls readable past the watermark */
 	uint16_t cpu;
 	bool metadata; /* it is for task and mapping records, and not for samples */
 	bool was_full; /* or nearly: the kernel may hold a loss that it has had no room to report */
@@ -36,8 +37,21 @@ int ring_map(struct ring *ring, struct error *err);
 void ring_close(struct ring *ring);
 
 /*
- * Maps the AUX area that follows a ring, for the trace unit's event `fd`. An area that the reader
- * cannot write to is one that the unit overwrites. Returns NULL with errno set; munmap() frees it.
+ * These two make the event `owner` the one whose descriptor maps an unused ring from ring_open().
+ * ring->fd is redirected to it, and serves as before; other events must be redirected again. The
+ * owner's attribute gives the watermark, and the mapping keeps the owner alive.
+ *
+ * An event that has lost its ring waits for an RCU grace period before it takes another, so unmap
+ * all rings first. Between the calls, and after a failure, only ring_close() may use the ring.
+ */
+void ring_unmap(struct ring *ring);
+int ring_map_again(struct ring *ring, int owner, struct error *err);
+
+/*
+ * Maps the AUX area that follows a ring. `fd` is a trace unit's event, and must be the one that
+ * mapped the ring: from Linux 6.18, a redirected one makes the kernel warn of a broken reference
+ * count. An area that the reader cannot write to is one that the unit overwrites.
+ * Returns NULL with errno set; munmap() frees it.
  */
 void *ring_map_aux(const struct ring *ring, int fd, size_t size, bool overwrites);
 

@@ -29,6 +29,22 @@ const struct counter *perf_sampler_counters(const struct perf_sampler *sampler, 
 	return sampler->counters;
 }
 
+int perf_sampler_reconnect(const struct perf_sampler *sampler, const struct ring *ring, int owner,
+			   struct error *err)
+{
+	for (size_t i = 0; i < sampler->counter_count; i++) {
+		const struct counter *counter = &sampler->counters[i];
+		const struct event_spec *spec = event_of(sampler, counter);
+
+		if (counter->cpu != ring->cpu || counter->fd == owner || spec->held_back ||
+		    (counter->event == sampler->tracking) != ring->metadata)
+			continue;
+		if (ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 && errno != ENODEV)
+			return fail_errno(err, errno, "cannot connect %s to its ring", spec->name);
+	}
+	return 0;
+}
+
 /* Returns its descriptor, or -1. */
 static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 			struct event_place place, const struct ring *ring, struct error *err)
@@ -42,6 +58,11 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 	} else if (setup->target->cgroup_fd >= 0 && spec->index != sampler->tracking) {
 		place.pid = setup->target->cgroup_fd;
 		place.cgroup = true;
+	}
+	/* A trace unit's event will take the ring over, and a ring has its owner's watermark. */
+	if ((spec->roles & ROLE_AUX) && !spec->attr.watermark) {
+		spec->attr.watermark = 1;
+		spec->attr.wakeup_watermark = ring->watermark;
 	}
 	counter.fd = event_open(setup->opener, spec, &place, err);
 	if (counter.fd < 0)
@@ -73,9 +94,12 @@ static bool is_open(const struct perf_sampler *sampler, uint32_t event, unsigned
 	return false;
 }
 
-/* Opens the events, or only the tracking one, for one thread on the `slot`th CPU. */
+/*
+ * Opens the events, or only the tracking one, for one thread on the `slot`th CPU. With `is_new`,
+ * the thread was made while others were attached, and may have inherited their events.
+ */
 static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool only_tracking,
-		       struct error *err)
+		       bool is_new, struct error *err)
 {
 	int leader_fd = -1;
 
@@ -98,7 +122,11 @@ static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool 
 				      (struct event_place){ tid, ring->cpu, leader_fd, false },
 				      ring, err);
 
-		if (fd < 0)
+		/*
+		 * A thread can have one event of an exclusive PMU, such as a trace unit, on each
+		 * CPU. Had another program held the unit, an older thread would have been refused.
+		 */
+		if (fd < 0 && !(is_new && err->number == EBUSY))
 			return -1;
 		if (leads)
 			leader_fd = fd;
@@ -114,9 +142,8 @@ enum attach_result counters_open_on_thread(struct attacher *attacher, int tid, u
 	const struct target *target = sampler->setup.target;
 	bool only_tracking = target->kind == TARGET_THREADS && !target_has_id(target, tid);
 
-	(void)pass;
 	for (size_t slot = 0; slot < sampler->tracked_cpu_count; slot++) {
-		if (open_on_cpu(sampler, tid, slot, only_tracking, err) == 0)
+		if (open_on_cpu(sampler, tid, slot, only_tracking, pass > 0, err) == 0)
 			continue;
 		if (err->number == ESRCH)
 			break;
@@ -226,6 +253,9 @@ static void close_on_cpu(struct perf_sampler *sampler, int cpu)
 		}
 		sampler->closed_lost[counter.event == sampler->tracking] +=
 			read_lost(sampler, &counter);
+		/* A trace unit's event lives on in the ring that it has mapped. */
+		if (event_of(sampler, &counter)->roles & ROLE_AUX)
+			ioctl(counter.fd, PERF_EVENT_IOC_DISABLE, 0);
 		close(counter.fd);
 	}
 	sampler->counter_count = kept;
@@ -271,7 +301,7 @@ bool perf_sampler_follow_cpus(struct perf_sampler *sampler)
 		/* While a CPU starts, the kernel accepts events for it and never runs them. */
 		cpu_set_online(&online);
 		if (!cpu_set_has(&online, cpu) ||
-		    open_on_cpu(sampler, -1, slot, false, &ignored) < 0)
+		    open_on_cpu(sampler, -1, slot, false, false, &ignored) < 0)
 			continue;
 		perf_sampler_enable(sampler, true);
 		any = true;

@@ -91,6 +91,10 @@ const struct counter *perf_sampler_counters(const struct perf_sampler *sampler, 
 /* Takes over an event that a feature has opened, whose id it reads. False if there is no room. */
 bool perf_sampler_adopt(struct perf_sampler *sampler, struct counter counter);
 
+/* After ring_map_again(), and before any event is enabled: redirects the ring's events again. */
+int perf_sampler_reconnect(const struct perf_sampler *sampler, const struct ring *ring, int owner,
+			   struct error *err);
+
 /* As perf_sampler_drain(), for the ring that such an event has of its own. */
 void perf_sampler_drain_ring(struct perf_sampler *sampler, struct ring *ring);
 
