@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from guests.support import cross_program
 from hardware.feed import become, feeding_guest, player, playlist
-from hardware.units import buffers
+from hardware.units import attributes, buffers
 from harness import info, perflet, run, script
 from interop.perf_tools import export
 
 RECORD = "perflet record -e aux_feed//"
 AREA = 32768
+UNTIL_IT_EXITS = "while grep -qs 'State:.[RSD]' /proc/$!/status; do sleep 0.05; done"
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +22,19 @@ def guest(tmp_path_factory):
     with feeding_guest("x86_64") as running:
         become(running, "aux_feed", {}, tmp_path_factory.mktemp("unit"))
         yield running
+
+
+@pytest.fixture
+def driver(guest):
+    """Sets one of the module's parameters, until the test ends."""
+    folder, before = "/sys/module/aux_feed/parameters", {}
+
+    def set_parameter(name, value):
+        old = guest.run(f"cat {folder}/{name}; echo {value} >{folder}/{name}").stdout.strip()
+        before.setdefault(name, old)
+
+    yield set_parameter
+    guest.run("".join(f"echo {value} >{folder}/{name}\n" for name, value in before.items()))
 
 
 def noise(size, seed=1, step=1):
@@ -69,8 +84,7 @@ def test_a_threads_bytes_stay_together_when_it_moves(guest):
 def test_running_tasks_are_traced(guest, target):
     a = noise(2 * AREA)
     record(guest, f"player cpu 1 play a & {RECORD} -m ,32K {target} -- "
-                  'sh -c "while grep -qs \'State:.[RSD]\' /proc/$!/status; do sleep 0.05; done"',
-           a=a)
+                  f'sh -c "{UNTIL_IT_EXITS}"', a=a)
     assert list(dumped().values()) == [b"".join(a)]
 
 
@@ -173,3 +187,69 @@ def test_mistakes_get_a_cause_and_a_remedy(guest):
                                for options in cases))
     for message, expected in zip(result.stdout.split("--\n")[:-1], cases.values(), strict=True):
         assert expected in message
+
+
+def test_samples_wake_the_recorder_at_the_same_watermark_beside_a_trace(guest):
+    record(guest, f"{RECORD} -e cpu-clock -m 256K,32K -- player cpu 0 play a", a=noise(100))
+    assert attributes(export("perf"), "aux_feed")["wakeup_watermark"] == str(256 * 1024 // 4)
+
+
+def test_cpu_is_traced_again_after_it_was_offline(guest):
+    a, b = noise(2 * AREA), noise(2 * AREA, seed=2)
+    online = "/sys/devices/system/cpu/cpu1/online"
+    record(guest, f"{RECORD} -a -m ,32K -- sh -c 'player cpu 1 play a; echo 0 >{online}; "
+                  f"echo 1 >{online}; player cpu 1 play b'", a=a, b=b)
+    assert dumped() == {"cpu1": b"".join(a + b)}
+
+
+@pytest.mark.parametrize("options", ["", "-e cpu-clock -F 10 --aux-sample=64"])
+def test_threads_made_while_attaching_are_traced(guest, options):
+    guest.put({"/bin/brood": cross_program("x86_64", "hardware/brood.c", "-static")})
+    result = record(guest, f"""rm -f go ready; brood go >ready &
+        until [ -s ready ]; do sleep 0.05; done
+        {RECORD} {options} -p $! -- sh -c "touch go; {UNTIL_IT_EXITS}" || {{ kill $!; exit 1; }}
+        wait $!""")
+    assert "faster than" not in result.stderr
+    if not options:
+        assert dumped() == {"cpu0": b"x" * 16, "cpu1": b"x" * 16}
+
+
+@pytest.mark.parametrize("holder", ["-a", "-p $!"])
+def test_unit_that_another_recording_holds_is_refused(guest, holder):
+    result = guest.run(f"sleep 1000 & {RECORD} {holder} -- {RECORD} -o second -p $! -- true\n"
+                       "status=$?; kill $!; exit $status", check=False)
+    assert result.status != 0 and "another program has the unit to itself" in result.stderr
+
+
+def test_cpu_without_a_sink_is_named_and_the_others_are_traced(guest, driver):
+    a = noise(AREA)
+    driver("sinkless_cpus", 0b01)
+    result = record(guest, f"{RECORD} -- player cpu 1 play a", a=a)
+    assert dumped() == {"cpu1": b"".join(a)}
+    assert "sets up no trace on CPU 0\n" in result.stderr
+    assert "AUX area is" not in result.stderr
+
+
+def test_short_memory_is_not_blamed_on_the_lock_limit(guest, driver):
+    a = noise(3 * AREA)
+    driver("most_pages", AREA // 4096)
+    result = record(guest, f"{RECORD} -- player cpu 1 play a", a=a)
+    assert dumped() == {"cpu1": b"".join(a)}
+    assert "AUX area is 32" in result.stderr and "mlock" not in result.stderr
+
+
+def test_unit_that_will_not_start_says_so_and_is_tried_again(guest, driver):
+    a = noise(1000)
+    driver("refused_config", 1)
+    result = record(guest, """rm -f said; perflet record -e aux_feed/config=1/ -- sh -c '
+        until grep -q refuses said; do sleep 0.05; done
+        echo 0 >/sys/module/aux_feed/parameters/refused_config; player cpu 1 play a' 2>said
+        cat said""", a=a)
+    assert result.stdout.count("the driver of aux_feed refuses to start it") == 1
+    assert dumped() == {"cpu1": b"".join(a)}
+
+
+@pytest.mark.parametrize("mode", ["", "-S"])
+def test_empty_trace_is_explained(guest, mode):
+    assert "the trace is empty" in guest.run(f"{RECORD} {mode} -- true").stderr
+    assert "empty" not in record(guest, f"{RECORD} {mode} -- player play a", a=[b"x"]).stderr

@@ -107,7 +107,8 @@ def test_attributes_and_metadata_are_those_of_the_real_recording(guest):
     exported = export("perf")
     ours, theirs = attributes(exported, "intel_pt"), attributes(real, "intel_pt")
     differing = {key for key in {*ours, *theirs} if ours.get(key) != theirs.get(key)}
-    assert differing <= {"type", "size", "read_format", "exclude_hv", "exclude_guest"}
+    assert differing <= {"type", "size", "read_format", "exclude_hv", "exclude_guest", "watermark",
+                         "wakeup_watermark"}
     assert attributes(exported, "dummy")["context_switch"] == "1"
     from_sysfs = [4, 5, 6, 8, 9, 10, 11, 14, 15, 16]
     ours, theirs = info_words(exported), info_words(real)

@@ -28,6 +28,25 @@ CORESIGHT = {
     }.items()},
 }
 
+# The terms of Linux 6.1 below EL2, and those of 7.3 at EL2, where `timestamp` is an interval.
+ETM_TERMS = {f"format/{term}": f"config:{bit}" for term, bit in dict(
+    branch_broadcast=8, cycacc=12, contextid=14, contextid1=14, contextid2=15, timestamp=28,
+    retstack=29).items()}
+NEW_ETM_TERMS = {**ETM_TERMS, "format/contextid": "config:15", "format/timestamp": "config:4-7"}
+
+# Bit 22 of ETMCCER stands for timestamps, and bit 23 for a return stack.
+PTM = {"mgmt/etmidr": "0x411cf312", "mgmt/etmccer": "0x34c01ac2"}
+PLAIN_ETM3 = {"mgmt/etmidr": "0x410cf250", "mgmt/etmccer": "0x340008f2"}
+ETM4 = {name.removeprefix("cpu0/"): value for name, value in CORESIGHT.items() if "cpu0" in name}
+
+
+def coresight(terms, *units):
+    """The files of a cs_etm PMU with these units, by CPU."""
+    return {"nr_addr_filters": 2, **terms,
+            **{f"cpu{cpu}/{name}": value for cpu, unit in enumerate(units)
+               for name, value in unit.items()}}
+
+
 SPE = {"cpumask": "0-1", "caps/min_interval": 1024, "format/ts_enable": "config:0",
        "format/jitter": "config:16", "format/min_latency": "config2:0-11"}
 

@@ -55,7 +55,8 @@ static enum attach_result open_new_threads(struct attacher *attacher, unsigned p
 {
 	enum attach_result result = ATTACH_NEEDLESS;
 
-	for (size_t i = 0; i < attacher->count && result != ATTACH_FAILED; i++) {
+	/* The newest first: where each thread makes the next, only they have not done so yet. */
+	for (size_t i = attacher->count; i-- > 0 && result != ATTACH_FAILED;) {
 		uint64_t *entry = &attacher->threads[i];
 
 		if (!(*entry & UNOPENED))

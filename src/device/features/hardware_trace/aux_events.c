@@ -121,6 +121,7 @@ static int adjust_unit(struct hardware_trace_settings *asked, struct event_plan 
 	const struct aux_unit *unit = aux_unit_find(spec->pmu);
 
 	spec->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	spec->attr.watermark = !setup->per_thread; /* the sampler fills in its ring's */
 	if (unit && !(spec->settings & SET_PRIVILEGE) && !setup->kcore) {
 		spec->attr.exclude_kernel = spec->attr.exclude_hv = 1;
 		event_name_add_modifiers(spec, "u");
@@ -162,7 +163,7 @@ static int check_cpus(const struct event_plan *plan, const struct aux_setup *set
 	error_set(err, 0, false, "there is no %s", setup->spec->pmu);
 	aux_unit_append_cpus(err, &lacking);
 	error_append(err, ", so nothing is traced there\n"
-			  "use other CPUs, by taskset or -C, or bring them and their units online");
+			  "choose others with taskset or -C, or bring it online");
 	if (cpu_set_count(&lacking) == cpu_set_count(&plan->target.cpus))
 		return -1;
 	notify(plan->notifier, "%s", err->text);

@@ -12,6 +12,7 @@
 #define LEAST_AREA_SIZE (16 * KIB)
 
 static const char lock_remedy[] = "raise kernel.perf_event_mlock_kb or ulimit -l";
+static const char free_remedy[] = "free some memory, or see dmesg";
 
 static int open_for_thread(void *context, int tid)
 {
@@ -142,16 +143,14 @@ static int tell_of_areas(const struct aux *aux, const struct event_plan *plan, u
 	if (smallest < planned)
 		notify(plan->notifier, "%s AUX area is %s only\n%s",
 		       smallest < setup->area_size ? "an" : "each", format_size(smallest).text,
-		       smallest < setup->area_size ? "the kernel has no memory for more; free some"
-						   : lock_remedy);
+		       smallest < setup->area_size ? free_remedy : lock_remedy);
 	if (!any_declined)
 		return 0;
 	error_set(err, 0, false, "the driver of %s sets up no trace", setup->spec->pmu);
 	aux_unit_append_cpus(err, &declined);
 	error_append(err, "\n%s",
-		     aux->unit && aux->unit->no_area_remedy
-			     ? aux->unit->no_area_remedy
-			     : "free some memory; dmesg may name another cause");
+		     aux->unit && aux->unit->no_area_remedy ? aux->unit->no_area_remedy
+							    : free_remedy);
 	if (smallest == UINT64_MAX)
 		return -1;
 	notify(plan->notifier, "%s", err->text);

@@ -78,7 +78,7 @@ int ring_map_again(struct ring *ring, int owner, struct error *err)
 	ring->data = owned.data;
 	ring_touch(ring->data, ring->size);
 	if (ioctl(ring->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
-		return fail_errno(err, errno, "cannot share a ring with a trace unit");
+		return fail_errno(err, errno, "cannot connect %s to its ring", "dummy:u");
 	return 0;
 }
 

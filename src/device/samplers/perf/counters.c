@@ -6,6 +6,7 @@
 #include "device/samplers/perf/private.h"
 
 #define ATTACH_PASSES 8
+#define GROUP_RETRIES 8
 
 /* `slot` counts the tracked CPUs. */
 static const struct ring *ring_of(const struct perf_sampler *sampler, size_t slot, bool metadata)
@@ -60,10 +61,8 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 		place.cgroup = true;
 	}
 	/* A trace unit's event will take the ring over, and a ring has its owner's watermark. */
-	if ((spec->roles & ROLE_AUX) && !spec->attr.watermark) {
-		spec->attr.watermark = 1;
+	if (spec->attr.watermark && !spec->attr.wakeup_watermark)
 		spec->attr.wakeup_watermark = ring->watermark;
-	}
 	counter.fd = event_open(setup->opener, spec, &place, err);
 	if (counter.fd < 0)
 		return -1;
@@ -82,6 +81,8 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 		close(counter.fd);
 		return -1;
 	}
+	if (spec->roles & ROLE_AUX)
+		sampler->last_unit_pass = sampler->pass;
 	return setup->see_counter(setup->client, &counter, err) < 0 ? -1 : counter.fd;
 }
 
@@ -94,12 +95,9 @@ static bool is_open(const struct perf_sampler *sampler, uint32_t event, unsigned
 	return false;
 }
 
-/*
- * Opens the events, or only the tracking one, for one thread on the `slot`th CPU. With `is_new`,
- * the thread was made while others were attached, and may have inherited their events.
- */
+/* Opens the events, or only the tracking one, for one thread on the `slot`th CPU. */
 static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool only_tracking,
-		       bool is_new, struct error *err)
+		       struct error *err)
 {
 	int leader_fd = -1;
 
@@ -124,9 +122,10 @@ static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool 
 
 		/*
 		 * A thread can have one event of an exclusive PMU, such as a trace unit, on each
-		 * CPU. Had another program held the unit, an older thread would have been refused.
+		 * CPU. After pass 0 that is ours, inherited: another program's would have shown
+		 * then.
 		 */
-		if (fd < 0 && !(is_new && err->number == EBUSY))
+		if (fd < 0 && !(sampler->pass && err->number == EBUSY))
 			return -1;
 		if (leads)
 			leader_fd = fd;
@@ -141,14 +140,27 @@ enum attach_result counters_open_on_thread(struct attacher *attacher, int tid, u
 	struct perf_sampler *sampler = CONTAINER_OF(attacher, struct perf_sampler, attacher);
 	const struct target *target = sampler->setup.target;
 	bool only_tracking = target->kind == TARGET_THREADS && !target_has_id(target, tid);
+	unsigned retries = GROUP_RETRIES;
 
-	for (size_t slot = 0; slot < sampler->tracked_cpu_count; slot++) {
-		if (open_on_cpu(sampler, tid, slot, only_tracking, pass > 0, err) == 0)
+	sampler->pass = pass;
+	for (size_t slot = 0; slot < sampler->tracked_cpu_count;) {
+		size_t before = sampler->counter_count;
+
+		if (open_on_cpu(sampler, tid, slot, only_tracking, err) == 0 ||
+		    err->number == ENODEV) {
+			slot++;
 			continue;
+		}
 		if (err->number == ESRCH)
 			break;
-		if (err->number != ENODEV)
+		/*
+		 * The kernel refuses a group's member if the thread has made another since the
+		 * leader was opened, and the two have swapped their events. Starting over mends it.
+		 */
+		if (err->number != EINVAL || !retries--)
 			return ATTACH_FAILED;
+		while (sampler->counter_count > before)
+			close(sampler->counters[--sampler->counter_count].fd);
 	}
 	return ATTACH_DONE;
 }
@@ -160,8 +172,11 @@ int perf_sampler_attach(struct perf_sampler *sampler, struct error *err)
 
 	if (unsettled < 0)
 		return -1;
-	/* After two whole passes, nearly every new thread has inherited its events. */
-	if (unsettled == 1 || unsettled == 2)
+	/*
+	 * After two whole passes, nearly every new thread has inherited its events. A trace unit
+	 * tells for certain: it opens only on a thread that has not.
+	 */
+	if (unsettled && (unsettled <= 2 || sampler->last_unit_pass + 1 == (unsigned)unsettled))
 		notify(sampler->setup.opener->notifier,
 		       "the target made threads faster than they could be attached\n"
 		       "a few may have no samples; -a misses none");
@@ -301,7 +316,7 @@ bool perf_sampler_follow_cpus(struct perf_sampler *sampler)
 		/* While a CPU starts, the kernel accepts events for it and never runs them. */
 		cpu_set_online(&online);
 		if (!cpu_set_has(&online, cpu) ||
-		    open_on_cpu(sampler, -1, slot, false, false, &ignored) < 0)
+		    open_on_cpu(sampler, -1, slot, false, &ignored) < 0)
 			continue;
 		perf_sampler_enable(sampler, true);
 		any = true;

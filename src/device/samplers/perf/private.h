@@ -28,6 +28,8 @@ struct perf_sampler {
 	uint64_t *cpu_times;   /* system-wide: how long each CPU's tracking event had run */
 
 	struct attacher attacher;
+	unsigned pass;		  /* the attacher's */
+	unsigned last_unit_pass;  /* the last in which a trace unit's event was opened */
 	struct counter *counters; /* by id, which is the order of opening */
 	size_t counter_count;
 	size_t counter_capacity;
