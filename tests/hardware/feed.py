@@ -12,6 +12,7 @@ from harness import ROOT, need_program, run
 
 SOURCE = ROOT / "tests" / "module" / "aux_feed.c"
 UNITS = "bus/event_source/devices"
+UNTIL_IT_EXITS = "while grep -qs 'State:.[RSD]' /proc/$!/status; do sleep 0.05; done"
 NEWER_THAN_GCC_12 = "ASSUME|COUNTED_BY|MIN_FUNCTION_ALIGNMENT"
 
 
@@ -100,3 +101,13 @@ def become(guest, unit, files, folder, parameters=""):
 
 def playlist(turns):
     return b"".join(struct.pack("<I", len(turn)) + turn for turn in turns)
+
+
+def trace_brood(guest, options=""):
+    """A script that attaches to a process while it makes threads, and fails if one is missed."""
+    guest.put({"/bin/brood": cross_program(guest.machine.arch, "hardware/brood.c", "-static")})
+    return f"""rm -f go ready; brood go >ready &
+        until [ -s ready ]; do sleep 0.05; done
+        perflet record -e aux_feed// {options} -p $! -- sh -c "touch go; {UNTIL_IT_EXITS}" ||
+            {{ kill $!; exit 1; }}
+        wait $!"""

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from guests.support import cross_program
-from hardware.feed import become, feeding_guest, player, playlist
+from hardware.feed import UNTIL_IT_EXITS, become, feeding_guest, player, playlist, trace_brood
 from hardware.units import attributes, buffers
 from harness import info, perflet, run, script
 from interop.perf_tools import export
 
 RECORD = "perflet record -e aux_feed//"
 AREA = 32768
-UNTIL_IT_EXITS = "while grep -qs 'State:.[RSD]' /proc/$!/status; do sleep 0.05; done"
 
 
 @pytest.fixture(scope="module")
@@ -204,11 +202,7 @@ def test_cpu_is_traced_again_after_it_was_offline(guest):
 
 @pytest.mark.parametrize("options", ["", "-e cpu-clock -F 10 --aux-sample=64"])
 def test_threads_made_while_attaching_are_traced(guest, options):
-    guest.put({"/bin/brood": cross_program("x86_64", "hardware/brood.c", "-static")})
-    result = record(guest, f"""rm -f go ready; brood go >ready &
-        until [ -s ready ]; do sleep 0.05; done
-        {RECORD} {options} -p $! -- sh -c "touch go; {UNTIL_IT_EXITS}" || {{ kill $!; exit 1; }}
-        wait $!""")
+    result = record(guest, trace_brood(guest, options))
     assert "faster than" not in result.stderr
     if not options:
         assert dumped() == {"cpu0": b"x" * 16, "cpu1": b"x" * 16}

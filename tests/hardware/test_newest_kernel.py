@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from hardware.feed import become, feeding_guest, playlist
+from hardware.feed import become, feeding_guest, playlist, trace_brood
 
 TAINTS_OF_THE_MODULE = 1 << 12 | 1 << 13  # out of tree, and unsigned
 TRACE = "perflet record -e aux_feed//"
@@ -36,7 +36,8 @@ def test_traces_leave_the_kernel_untainted(guest):
         {TRACE} --per-thread -- {PLAY}; perflet info
         {TRACE} -a -- sh -c 'echo 0 >{ONLINE}; echo 1 >{ONLINE}; {PLAY}'; perflet info
         {TRACE} -e cpu-clock:u -F 50 --aux-sample=64 -- {PLAY} spin 50
-        perflet keep start flight -a -e aux_feed// -S --size 1M; perflet keep stop flight""")
+        perflet keep start flight -a -e aux_feed// -S --size 1M; perflet keep stop flight
+        {trace_brood(guest)}""")
     assert len(re.findall(r"trace +2 B from aux_feed", result.stdout)) == 4
     check_untainted(guest)
 

@@ -198,6 +198,8 @@ void drain_attach_process(struct drain *drain, int pid, bool alone)
 		return;
 	if (alone) {
 		drain_take_records(drain); /* they could not be told apart without their counters */
+		/* A trace unit's event lives on in the ring that it has mapped. */
+		perf_sampler_disable(drain->sampler);
 		perf_sampler_detach(drain->sampler);
 	}
 	target->ids[0] = pid;

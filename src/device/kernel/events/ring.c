@@ -64,7 +64,7 @@ int ring_map(struct ring *ring, struct error *err)
 void ring_unmap(struct ring *ring)
 {
 	munmap(ring->control, (size_t)getpagesize() + ring->size);
-	ring->data = NULL;
+	ring->control = NULL;
 }
 
 int ring_map_again(struct ring *ring, int owner, struct error *err)
@@ -103,8 +103,7 @@ void ring_close(struct ring *ring)
 {
 	if (!ring->control)
 		return;
-	if (ring->data)
-		ring_unmap(ring);
+	munmap(ring->control, (size_t)getpagesize() + ring->size);
 	close(ring->fd);
 	ring->control = NULL;
 }

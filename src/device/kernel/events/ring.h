@@ -42,7 +42,7 @@ void ring_close(struct ring *ring);
  * owner's attribute gives the watermark, and the mapping keeps the owner alive.
  *
  * An event that has lost its ring waits for an RCU grace period before it takes another, so unmap
- * all rings first. Between the calls, and after a failure, only ring_close() may use the ring.
+ * all rings first. Between the calls the ring counts as closed, though ring->fd stays open.
  */
 void ring_unmap(struct ring *ring);
 int ring_map_again(struct ring *ring, int owner, struct error *err);

@@ -61,7 +61,7 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 		place.cgroup = true;
 	}
 	/* A trace unit's event will take the ring over, and a ring has its owner's watermark. */
-	if (spec->attr.watermark && !spec->attr.wakeup_watermark)
+	if (spec->attr.watermark)
 		spec->attr.wakeup_watermark = ring->watermark;
 	counter.fd = event_open(setup->opener, spec, &place, err);
 	if (counter.fd < 0)
@@ -122,8 +122,7 @@ static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool 
 
 		/*
 		 * A thread can have one event of an exclusive PMU, such as a trace unit, on each
-		 * CPU. After pass 0 that is ours, inherited: another program's would have shown
-		 * then.
+		 * CPU. After pass 0 it is ours, inherited: another program's shows in pass 0.
 		 */
 		if (fd < 0 && !(sampler->pass && err->number == EBUSY))
 			return -1;
@@ -268,9 +267,6 @@ static void close_on_cpu(struct perf_sampler *sampler, int cpu)
 		}
 		sampler->closed_lost[counter.event == sampler->tracking] +=
 			read_lost(sampler, &counter);
-		/* A trace unit's event lives on in the ring that it has mapped. */
-		if (event_of(sampler, &counter)->roles & ROLE_AUX)
-			ioctl(counter.fd, PERF_EVENT_IOC_DISABLE, 0);
 		close(counter.fd);
 	}
 	sampler->counter_count = kept;
