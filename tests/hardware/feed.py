@@ -17,7 +17,7 @@ NEWER_THAN_GCC_12 = "ASSUME|COUNTED_BY|MIN_FUNCTION_ALIGNMENT"
 
 
 def runnable_tools(tools, suite, host, copy):
-    """Kbuild's programs. Those that need a newer C library than this machine's get their suite's."""
+    """Kbuild's programs. Those that need a newer C library than is here get their suite's."""
     too_new = [path for path in tools.rglob("*.real-*")
                if "not found" in run("ldd", path, status=None).stdout]
     if not too_new:
@@ -60,7 +60,8 @@ def build_module(machine, source=SOURCE):
         (common / "Makefile").write_bytes(top)
         (build / "Makefile").write_text(f"KBUILD_OUTPUT={build}\ninclude {common}/Makefile\n")
         # The compiler here may be older than the one that the kernel was configured for.
-        for settings in (build / "include/generated/autoconf.h", build / "include/config/auto.conf"):
+        for name in ("generated/autoconf.h", "config/auto.conf"):
+            settings = build / "include" / name
             settings.write_text(re.sub(rf".*CONFIG_CC_HAS_({NEWER_THAN_GCC_12}).*\n", "",
                                        settings.read_text()))
         shutil.copy(source, folder)

@@ -13,9 +13,9 @@
 
 /*
  * A thread that is made while the kernel enables an inherited event can get it disabled, and pass
- * it on so. The units are therefore enabled this many times, a retry period apart.
+ * it on so. The units are therefore enabled this many times, at growing intervals.
  */
-#define ENABLE_ROUNDS 3
+#define ENABLE_ROUNDS 10
 
 static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
@@ -180,8 +180,9 @@ static void enable_when_due(struct aux *aux, struct drain *drain, uint64_t now)
 	}
 	if (aux->enables_owed && now >= aux->next_enable) {
 		control_units(drain, PERF_EVENT_IOC_ENABLE);
+		aux->next_enable =
+			clock_now() + (RETRY_PERIOD << (ENABLE_ROUNDS - aux->enables_owed));
 		aux->enables_owed--;
-		aux->next_enable = clock_now() + RETRY_PERIOD;
 	}
 	if (aux->enables_owed)
 		drain_wake_by(drain, aux->next_enable);
