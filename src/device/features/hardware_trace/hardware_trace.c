@@ -13,9 +13,9 @@
 
 /*
  * A thread that is made while the kernel enables an inherited event can get it disabled, and pass
- * it on so. The units are therefore enabled this many times, at growing intervals.
+ * it on so. The units are therefore enabled this many times, over two seconds.
  */
-#define ENABLE_ROUNDS 10
+#define ENABLE_ROUNDS 12
 
 static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
