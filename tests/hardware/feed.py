@@ -12,11 +12,12 @@ from harness import ROOT, need_program, run
 
 SOURCE = ROOT / "tests" / "module" / "aux_feed.c"
 UNITS = "bus/event_source/devices"
+UNTIL_IT_EXITS = "while grep -qs 'State:.[RSD]' /proc/$!/status; do sleep 0.05; done"
 NEWER_THAN_GCC_12 = "ASSUME|COUNTED_BY|MIN_FUNCTION_ALIGNMENT"
 
 
 def runnable_tools(tools, suite, host, copy):
-    """Kbuild's programs. Those that need a newer C library than this machine's get their suite's."""
+    """Kbuild's programs. Those that need a newer C library than is here get their suite's."""
     too_new = [path for path in tools.rglob("*.real-*")
                if "not found" in run("ldd", path, status=None).stdout]
     if not too_new:
@@ -59,7 +60,8 @@ def build_module(machine, source=SOURCE):
         (common / "Makefile").write_bytes(top)
         (build / "Makefile").write_text(f"KBUILD_OUTPUT={build}\ninclude {common}/Makefile\n")
         # The compiler here may be older than the one that the kernel was configured for.
-        for settings in (build / "include/generated/autoconf.h", build / "include/config/auto.conf"):
+        for name in ("generated/autoconf.h", "config/auto.conf"):
+            settings = build / "include" / name
             settings.write_text(re.sub(rf".*CONFIG_CC_HAS_({NEWER_THAN_GCC_12}).*\n", "",
                                        settings.read_text()))
         shutil.copy(source, folder)
@@ -100,3 +102,13 @@ def become(guest, unit, files, folder, parameters=""):
 
 def playlist(turns):
     return b"".join(struct.pack("<I", len(turn)) + turn for turn in turns)
+
+
+def trace_brood(guest, options=""):
+    """A script that attaches to a process while it makes threads, and fails if one is missed."""
+    guest.put({"/bin/brood": cross_program(guest.machine.arch, "hardware/brood.c", "-static")})
+    return f"""rm -f go ready; brood go >ready &
+        until [ -s ready ]; do sleep 0.05; done
+        perflet record -e aux_feed// {options} -p $! -- sh -c "touch go; {UNTIL_IT_EXITS}" ||
+            {{ kill $!; exit 1; }}
+        wait $!"""

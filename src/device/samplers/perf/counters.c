@@ -6,6 +6,7 @@
 #include "device/samplers/perf/private.h"
 
 #define ATTACH_PASSES 8
+#define GROUP_RETRIES 8
 
 /* `slot` counts the tracked CPUs. */
 static const struct ring *ring_of(const struct perf_sampler *sampler, size_t slot, bool metadata)
@@ -29,6 +30,22 @@ const struct counter *perf_sampler_counters(const struct perf_sampler *sampler, 
 	return sampler->counters;
 }
 
+int perf_sampler_reconnect(const struct perf_sampler *sampler, const struct ring *ring, int owner,
+			   struct error *err)
+{
+	for (size_t i = 0; i < sampler->counter_count; i++) {
+		const struct counter *counter = &sampler->counters[i];
+		const struct event_spec *spec = event_of(sampler, counter);
+
+		if (counter->cpu != ring->cpu || counter->fd == owner || spec->held_back ||
+		    (counter->event == sampler->tracking) != ring->metadata)
+			continue;
+		if (ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 && errno != ENODEV)
+			return fail_errno(err, errno, "cannot connect %s to its ring", spec->name);
+	}
+	return 0;
+}
+
 /* Returns its descriptor, or -1. */
 static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 			struct event_place place, const struct ring *ring, struct error *err)
@@ -43,6 +60,9 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 		place.pid = setup->target->cgroup_fd;
 		place.cgroup = true;
 	}
+	/* A trace unit's event will take the ring over, and a ring has its owner's watermark. */
+	if (spec->attr.watermark)
+		spec->attr.wakeup_watermark = ring->watermark;
 	counter.fd = event_open(setup->opener, spec, &place, err);
 	if (counter.fd < 0)
 		return -1;
@@ -61,6 +81,8 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 		close(counter.fd);
 		return -1;
 	}
+	if (spec->roles & ROLE_AUX)
+		sampler->last_unit_pass = sampler->pass;
 	return setup->see_counter(setup->client, &counter, err) < 0 ? -1 : counter.fd;
 }
 
@@ -98,7 +120,11 @@ static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool 
 				      (struct event_place){ tid, ring->cpu, leader_fd, false },
 				      ring, err);
 
-		if (fd < 0)
+		/*
+		 * A thread can have one event of an exclusive PMU, such as a trace unit, on each
+		 * CPU. After pass 0 it is ours, inherited: another program's shows in pass 0.
+		 */
+		if (fd < 0 && !(sampler->pass && err->number == EBUSY))
 			return -1;
 		if (leads)
 			leader_fd = fd;
@@ -113,15 +139,27 @@ enum attach_result counters_open_on_thread(struct attacher *attacher, int tid, u
 	struct perf_sampler *sampler = CONTAINER_OF(attacher, struct perf_sampler, attacher);
 	const struct target *target = sampler->setup.target;
 	bool only_tracking = target->kind == TARGET_THREADS && !target_has_id(target, tid);
+	unsigned retries = GROUP_RETRIES;
 
-	(void)pass;
-	for (size_t slot = 0; slot < sampler->tracked_cpu_count; slot++) {
-		if (open_on_cpu(sampler, tid, slot, only_tracking, err) == 0)
+	sampler->pass = pass;
+	for (size_t slot = 0; slot < sampler->tracked_cpu_count;) {
+		size_t before = sampler->counter_count;
+
+		if (open_on_cpu(sampler, tid, slot, only_tracking, err) == 0 ||
+		    err->number == ENODEV) {
+			slot++;
 			continue;
+		}
 		if (err->number == ESRCH)
 			break;
-		if (err->number != ENODEV)
+		/*
+		 * The kernel refuses a group's member if the thread has made another since the
+		 * leader was opened, and the two have swapped their events. Starting over mends it.
+		 */
+		if (err->number != EINVAL || !retries--)
 			return ATTACH_FAILED;
+		while (sampler->counter_count > before)
+			close(sampler->counters[--sampler->counter_count].fd);
 	}
 	return ATTACH_DONE;
 }
@@ -133,8 +171,11 @@ int perf_sampler_attach(struct perf_sampler *sampler, struct error *err)
 
 	if (unsettled < 0)
 		return -1;
-	/* After two whole passes, nearly every new thread has inherited its events. */
-	if (unsettled == 1 || unsettled == 2)
+	/*
+	 * After two whole passes, nearly every new thread has inherited its events. A trace unit
+	 * tells for certain: it opens only on a thread that has not.
+	 */
+	if (unsettled && (unsettled <= 2 || sampler->last_unit_pass + 1 == (unsigned)unsettled))
 		notify(sampler->setup.opener->notifier,
 		       "the target made threads faster than they could be attached\n"
 		       "a few may have no samples; -a misses none");
