@@ -13,7 +13,10 @@ void storage_warn_if_exposed(const struct notifier *notifier, int fd, const char
 
 	if (fstat(fd, &status) == 0 && ((status.st_mode & (S_IRGRP | S_IROTH)) ||
 					(status.st_uid && status.st_uid != geteuid())))
-		notify(notifier, "warning: other users can read %s\nmount with fmask=077,uid=YOU",
+		notify(notifier,
+		       "warning: other users can read %s\n"
+		       "its file system ignores modes: write elsewhere, or mount it with fmask=077 "
+		       "and your uid",
 		       path);
 }
 

@@ -1,5 +1,4 @@
-/* What not every file system does unasked: keep a file private, and its name through a power cut.
- */
+/* What not every file system does unasked: keep a file private, and its name after a crash. */
 #ifndef BASE_STORAGE_H
 #define BASE_STORAGE_H
 

@@ -112,8 +112,8 @@ static int open_temporary(struct output_file *file, const char *path, const stru
 	if (file->fd < 0)
 		return fail_errno(err, errno, CANNOT_WRITE, path);
 	file->replaces = true;
-	fchmod(file->fd,
-	       mode_for(format, existing)); /* FAT has no modes, which is no reason to fail */
+	/* FAT has no modes, which is no reason to fail. */
+	fchmod(file->fd, mode_for(format, existing));
 	if (format->add_record)
 		storage_warn_if_exposed(&command_notifier, file->fd, path);
 	return 0;
