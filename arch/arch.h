@@ -51,6 +51,7 @@ struct arch {
 	const char *const *machines; /* prefixes of `uname -m`, ended by NULL */
 	uint16_t elf_machine;
 	uint8_t word_size;
+	uint8_t instruction_unit;   /* code that can be probed starts at multiples of this */
 	const struct arch *partner; /* its 32-bit processes, or NULL */
 
 	const struct arch_register *registers;

@@ -37,6 +37,7 @@ const struct arch arch_aarch64 = {
 	.machines = machines,
 	.elf_machine = EM_AARCH64,
 	.word_size = 8,
+	.instruction_unit = 4,
 	.registers = registers,
 	.register_count = COUNT_OF(registers),
 	.partner = &arch_arm,

@@ -31,6 +31,7 @@ const struct arch arch_arm = {
 	.machines = machines,
 	.elf_machine = EM_ARM,
 	.word_size = 4,
+	.instruction_unit = 4,
 	.registers = registers,
 	.register_count = COUNT_OF(registers),
 	.all_registers = REGISTERS(R0, PC),

@@ -27,6 +27,7 @@ const struct arch arch_riscv64 = {
 	.machines = machines,
 	.elf_machine = EM_RISCV,
 	.word_size = 8,
+	.instruction_unit = 2,
 	.registers = registers,
 	.register_count = COUNT_OF(registers),
 	.all_registers = REGISTERS(PC, T6),

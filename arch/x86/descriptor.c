@@ -46,6 +46,7 @@ const struct arch arch_x86 = {
 	.machines = machines,
 	.elf_machine = EM_386,
 	.word_size = 4,
+	.instruction_unit = 1,
 	.registers = registers,
 	.register_count = COUNT_OF(registers),
 	.all_registers = REGISTERS(AX, GS),

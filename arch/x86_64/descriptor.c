@@ -76,6 +76,7 @@ const struct arch arch_x86_64 = {
 	.machines = machines,
 	.elf_machine = EM_X86_64,
 	.word_size = 8,
+	.instruction_unit = 1,
 	.registers = registers,
 	.register_count = COUNT_OF(registers),
 	.partner = &arch_x86,

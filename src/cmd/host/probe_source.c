@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cmd/command.h"
 #include "cmd/probes/probe.h"
+#include "device/features/probes/function_sites.h"
 #include "device/kernel/fetch/expression.h"
 #include "host/module/module_set.h"
 #include "host/resolve/stages/variables/c_expression.h"
@@ -156,6 +157,18 @@ static void choose_name(struct values_job *job, size_t index, const char *wanted
 	}
 }
 
+static enum copy_kind copy_kind_at(const struct probed_source *source,
+				   const struct code_place *place)
+{
+	struct binary_symbol function;
+	char name[SYMBOL_SIZE];
+
+	return binary_function_at(source->binary, linked_address(source, place), &function, name,
+				  sizeof(name))
+		       ? copy_kind_of_label(name)
+		       : COPY_SAME;
+}
+
 static int translate_value(struct probed_source *source, struct code_place *place,
 			   struct values_job *job, size_t index, char *out, size_t size,
 			   struct error *err)
@@ -164,7 +177,10 @@ static int translate_value(struct probed_source *source, struct code_place *plac
 	struct c_fetch fetch;
 
 	if (is_fetch(word)) {
-		text_format(out, size, "%s ", word);
+		char text[SITE_TEXT_SIZE / 2];
+
+		copy_write_fetch(copy_kind_at(source, place), word, text, sizeof(text));
+		text_format(out, size, "%s ", text);
 		if (place->inlined && strstr(word, "$arg"))
 			return fail(err,
 				    "%s: the function is inlined here, and has no $argN\n"
@@ -241,7 +257,7 @@ int probe_sites_from_source(const struct binary *binary, const struct user_entry
 	struct error other;
 
 	if (!entry->needs_source &&
-	    !site_list_add_function(sites, binary, &model, entry->place, err))
+	    !function_sites_add(sites, binary, &model, entry->place, &command_notifier, err))
 		return 0;
 	site_list_free(sites);
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cmd/command.h"
 #include "device/features/probes/cache_edit.h"
+#include "device/features/probes/function_sites.h"
 
 #define DEEPEST_FOLDER 32
 
@@ -73,7 +74,7 @@ static int find_sites(const struct probe_settings *settings, const struct binary
 		return probe_sites_from_source(binary, entry, &settings->debug_folders, sites, err);
 	return entry->needs_source
 		       ? fail_on_device(err)
-		       : site_list_add_function(sites, binary, &model, entry->place, err);
+		       : function_sites_add(sites, binary, &model, entry->place, &command_notifier, err);
 }
 
 /* The definition may come as one word or as several. */

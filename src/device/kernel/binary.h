@@ -49,6 +49,12 @@ struct binary_symbol {
 size_t binary_find_symbols(const struct binary *binary, const char *name, bool functions,
 			   struct binary_symbol *found, size_t most);
 
+/* Visits the functions whose names are this one, a dot and more. A function may come twice. */
+void binary_visit_suffixed(const struct binary *binary, const char *name,
+			   void (*visit)(void *context, const char *name,
+					 const struct binary_symbol *symbol),
+			   void *context);
+
 /* The function that holds an address. `name` has room for `size` characters. */
 bool binary_function_at(const struct binary *binary, uint64_t address, struct binary_symbol *found,
 			char *name, size_t size);

@@ -103,6 +103,23 @@ size_t binary_find_symbols(const struct binary *binary, const char *name, bool f
 	return count;
 }
 
+void binary_visit_suffixed(const struct binary *binary, const char *name,
+			   void (*visit)(void *context, const char *name,
+					 const struct binary_symbol *symbol),
+			   void *context)
+{
+	struct symbol_walk walk = { .binary = binary, .file = &binary->elf };
+	size_t length = strlen(name);
+	char other[SYMBOL_SIZE];
+
+	while (next_symbol(&walk, true)) {
+		read_name(&walk, other, sizeof(other));
+		if (walk.symbol.type == STT_FUNC && strncmp(name, other, length) == 0 &&
+		    other[length] == '.')
+			visit(context, other, &walk.symbol);
+	}
+}
+
 bool binary_function_at(const struct binary *binary, uint64_t address, struct binary_symbol *found,
 			char *name, size_t size)
 {

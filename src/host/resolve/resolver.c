@@ -6,11 +6,11 @@
 #include "host/resolve/session/session.h"
 
 extern const struct stage aux_stage, tracepoint_stage, fetch_stage, locals_stage, syscall_stage,
-	lock_stage, off_cpu_stage, exec_stage;
+	lock_stage, off_cpu_stage, exec_stage, return_stage;
 
 /* What is resolved passes through the stages in this order. */
 static const struct stage *const stages[] = {
-	&aux_stage,  &tracepoint_stage, &fetch_stage, &locals_stage, &syscall_stage,
+	&aux_stage,  &tracepoint_stage, &fetch_stage, &locals_stage, &return_stage, &syscall_stage,
 	&lock_stage, &off_cpu_stage,	&exec_stage,  NULL,
 };
 

@@ -79,6 +79,7 @@ static bool parse_site(char *line, struct site_list *list)
 	    !next_address(&line, &site.semaphore) || !next_address(&line, &site.base))
 		return false;
 	*site.label++ = '\0';
+	site.copy = site.is_sdt ? COPY_SAME : copy_kind_of_label(site.label);
 	site.fetches = text_trim(line);
 	site_list_add(list, &site);
 	return true;

@@ -6,7 +6,11 @@
 #include "base/text.h"
 #include "device/features/probes/arguments.h"
 #include "device/features/probes/definition.h"
+#include "device/features/probes/function_sites.h"
+#include "device/features/probes/placement.h"
+#include "device/kernel/kernel_version.h"
 #include "device/kernel/tracefs.h"
+#include "format/return_probe.h"
 
 /* docs/probes.md has the measurements behind it. */
 #define PROBE_DUMP_SIZE 16384
@@ -16,12 +20,34 @@
 struct installation {
 	const struct event_request *request;
 	const char *hint;	 /* for its name in tracefs */
-	struct event_spec *last; /* the event of the previous site, or NULL */
-	struct fetch_plan *plan; /* of the site at hand, until an event takes it */
-	uint64_t address;	 /* of that site, as linked */
+	size_t first_event;	 /* its events are those of the list from here on */
+	struct fetch_plan *plan; /* of the breakpoint at hand, until an event takes it */
+	struct function_exit at; /* where that is; of a kprobe, only whether it hijacks */
+	struct exit_list done;	 /* two copies of a function may return through one part */
+	bool has_moved;		 /* a fetch is null, since the site is in a copy */
 	struct probe_arguments arguments;
 	char place[PATH_SIZE + 64];
 };
+
+static bool has_events(const struct installation *job)
+{
+	return job->request->list->count > job->first_event;
+}
+
+/* With this the host starts the stack in the caller, also where the sample has no dump. */
+static void add_return_address(struct installation *job)
+{
+	const struct arch *arch = job->plan->arch;
+	char *out = job->arguments.text + job->arguments.length;
+	size_t room = sizeof(job->arguments.text) - job->arguments.length;
+
+	if (job->at.offset < 0)
+		text_format(out, room, " " RETURN_ADDRESS_FIELD "=%%%s",
+			    arch_register_by_perf(arch, arch->link)->name);
+	else
+		text_format(out, room, " " RETURN_ADDRESS_FIELD "=+%d(%%sp):u%d", job->at.offset,
+			    8 * arch->word_size);
+}
 
 static bool add_site(struct installation *job, const struct definition *definition, unsigned start,
 		     bool new_kernel)
@@ -30,8 +56,10 @@ static bool add_site(struct installation *job, const struct definition *definiti
 
 	job->arguments.immediates = new_kernel;
 	probe_arguments_write(&job->arguments, job->plan, start);
+	if (plan->place == AT_RETURN && !job->at.hijacks)
+		add_return_address(job);
 	return definition_add_site(definition,
-				   plan->place != AT_RETURN	   ? "p"
+				   !job->at.hijacks ? "p"
 				   : plan->in_kernel && new_kernel ? KRETPROBE_KIND
 								   : "r",
 				   job->place, job->arguments.text);
@@ -46,9 +74,9 @@ static unsigned arguments_start(int tracefs, const struct definition *definition
 	return address.offset + address.size;
 }
 
-static bool joins_last_event(struct installation *job)
+static bool joins_event(struct installation *job, const struct event_spec *event)
 {
-	const struct definition *definition = job->last->provider_data;
+	const struct definition *definition = event->provider_data;
 	unsigned start = arguments_start(job->request->list->tracefs, definition);
 	uint8_t rooms[2][FETCH_LAYOUT_MAX_SIZE];
 
@@ -59,7 +87,7 @@ static bool joins_last_event(struct installation *job)
 	}
 
 	struct bytes ours = fetch_plan_layout(job->plan, rooms[0]);
-	struct bytes theirs = fetch_plan_layout(job->last->fetches, rooms[1]);
+	struct bytes theirs = fetch_plan_layout(event->fetches, rooms[1]);
 
 	return ours.size == theirs.size && memcmp(ours.data, theirs.data, ours.size) == 0 &&
 	       add_site(job, definition, start, job->arguments.immediates);
@@ -72,8 +100,9 @@ static int add_event(struct installation *job, struct error *err)
 	struct definition definition;
 	struct event_spec *spec;
 	char path[EVENT_NAME_SIZE];
+	bool is_first = !has_events(job);
 
-	if (tracefs >= 0 && !job->last)
+	if (tracefs >= 0 && is_first)
 		definitions_sweep(tracefs);
 	if (tracefs < 0 || !(spec = event_list_add(list, PERF_TYPE_TRACEPOINT, 0, err)) ||
 	    definition_begin(&definition, tracefs, job->plan->in_kernel, job->hint, err))
@@ -92,16 +121,15 @@ static int add_event(struct installation *job, struct error *err)
 	spec->attr.sample_type = PERF_SAMPLE_RAW;
 	spec->every_hit = list->has_probes = true;
 	spec->dump_size = PROBE_DUMP_SIZE;
-	spec->sibling = job->last != NULL;
+	spec->sibling = !is_first;
 	spec->fetches = job->plan;
 	job->plan = NULL;
-	job->last = spec;
 	return 0;
 }
 
 /*
  * A global of the probed binary is at a fixed address, or at a fixed distance from the probe; at a
- * return, the program counter is elsewhere. The kernel's own @+OFFSET is of no use, since most
+ * hijacked return, the program counter is elsewhere. The kernel's own @+OFFSET is of no use, since most
  * versions add that offset twice.
  */
 static void anchor_global(const struct installation *job, const struct binary *binary,
@@ -112,19 +140,23 @@ static void anchor_global(const struct installation *job, const struct binary *b
 	if (binary->elf.type == ET_EXEC) {
 		fetch->root = ROOT_CONSTANT;
 		fetch->number = address;
-	} else if (job->plan->place != AT_RETURN) {
+	} else if (!job->at.hijacks) {
 		fetch->root = ROOT_REGISTER;
 		fetch->base = arch_register_by_perf(binary->arch, binary->arch->pc);
-		fetch->offsets[0] = (int32_t)(address - job->address + (uint64_t)fetch->offsets[0]);
+		fetch->offsets[0] = (int32_t)(address - job->at.address + (uint64_t)fetch->offsets[0]);
 	}
 }
 
-static int install(struct installation *job, const struct binary *binary, struct error *err)
+static int install(struct installation *job, const struct probe_site *site,
+		   const struct binary *binary, struct error *err)
 {
 	const struct event_request *request = job->request;
+	const struct event_list *list = request->list;
+	char text[SITE_TEXT_SIZE];
 
 	for (size_t i = 0; i < request->fetch_count; i++) {
-		if (fetch_plan_add(&job->plan, request->fetches[i], false, binary, err))
+		job->has_moved |= copy_write_fetch(site->copy, request->fetches[i], text, sizeof(text));
+		if (fetch_plan_add(&job->plan, site->copy ? text : request->fetches[i], false, binary, err))
 			return -1;
 	}
 	for (struct fetch *fetch = job->plan->items;
@@ -132,46 +164,59 @@ static int install(struct installation *job, const struct binary *binary, struct
 		if (fetch->root == ROOT_GLOBAL && fetch->file.inode == binary->inode)
 			anchor_global(job, binary, fetch);
 	}
-	return job->last && joins_last_event(job) ? 0 : add_event(job, err);
+	/* Before Linux 5.4, a second site of the same name replaces the first. */
+	for (size_t i = job->first_event;
+	     i < list->count && kernel_version() >= KERNEL_VERSION_OF(5, 4); i++) {
+		if (joins_event(job, &list->events[i]))
+			return 0;
+	}
+	return add_event(job, err);
+}
+
+static void say_what_is_null(struct installation *job, const struct probe_site *site)
+{
+	if (job->has_moved || strchr(site->fetches, '?'))
+		notify(job->request->notifier, "%s: some arguments at %s cannot be read, and are null\n%s",
+		       job->hint, site->label,
+		       site->copy ? "the compiler may have moved them in this copy; `probe add` finds "
+				    "variables by name"
+				  : "if they are globals, scan the unstripped binary");
+	job->has_moved = false;
 }
 
 int probe_install_in_kernel(const struct event_request *request, char *place, struct error *err)
 {
-	struct installation job = { .request = request, .hint = place };
-	bool at_return = site_take_return(place);
+	struct event_list *list = request->list;
+	struct installation job = { .request = request, .hint = place, .first_event = list->count };
+	struct site_list sites = { 0 };
+	int result = 0;
 
+	job.at.hijacks = site_take_return(place);
 	if (!*place || strpbrk(place, " \t\n#"))
 		return fail_usage(err, "write kprobe:FUNCTION[+OFFSET][%%return]");
-	job.plan = fetch_plan_create(arch_of_kernel(), at_return ? AT_RETURN : AT_PROBE, true);
-	text_copy(job.place, sizeof(job.place), place);
+	function_sites_add_in_kernel(&sites, place, request->notifier);
+	FOR_EACH_SITE(site, &sites) {
+		size_t count = list->count;
 
-	int result = install(&job, NULL, err);
-
-	free(job.plan);
+		job.plan = fetch_plan_create(arch_of_kernel(), job.at.hijacks ? AT_RETURN : AT_PROBE,
+					     true);
+		text_copy(job.place, sizeof(job.place), site->label);
+		result = install(&job, site, NULL, err);
+		free(job.plan);
+		if (!result) {
+			say_what_is_null(&job, site);
+			continue;
+		}
+		if (err->usage || sites.sites.count == 1)
+			break;
+		/* The kernel may refuse one copy and take the others. */
+		notify(request->notifier, "%s", err->text);
+		while (list->count > count)
+			probe_uninstall(list, &list->events[--list->count]);
+		result = has_events(&job) ? 0 : -1;
+	}
+	site_list_free(&sites);
 	return result;
-}
-
-/* The kernel would put its breakpoint in any of these, and the program would crash. */
-static int check_safe(const struct probe_site *site, const struct binary *binary, struct error *err)
-{
-	struct elf_section section;
-	unsigned alignment = binary->elf.machine == EM_RISCV		? 2
-			     : binary->arch->sdt_syntax == ARCH_SDT_ATT ? 1
-									: 4;
-
-	if (site->address & ~binary->arch->code_address_mask & 1)
-		return fail(err,
-			    "%s is Thumb code, which the kernel cannot probe\n"
-			    "compile it with -marm",
-			    site->label);
-	if (site->address % alignment)
-		return fail(err, "%s is inside an instruction\ngive the offset of one",
-			    site->label);
-	if (text_ends_with(site->label, RETURN_SUFFIX) &&
-	    elf_file_section_by_name(&binary->elf, ".go.buildinfo", &section))
-		return fail(err, "a return probe would crash a Go program\n"
-				 "probe its return instructions, as FUNCTION+OFFSET");
-	return 0;
 }
 
 int probe_plan_site(const struct probe_site *site, struct binary *binary, struct fetch_plan **plan,
@@ -182,7 +227,7 @@ int probe_plan_site(const struct probe_site *site, struct binary *binary, struct
 
 	*plan = fetch_plan_create(binary->arch,
 				  site->is_sdt				       ? AT_SDT
-				  : text_ends_with(site->label, RETURN_SUFFIX) ? AT_RETURN
+				  : site_is_return(site) ? AT_RETURN
 									       : AT_PROBE,
 				  false);
 	binary->shift = binary->base - site->base;
@@ -211,11 +256,10 @@ static int print_place(struct installation *job, const struct probe_site *site,
 	unsigned long long code, semaphore = 0;
 	char own_path[32];
 
-	if (!file_offset(binary, site->address, PF_X, &code) ||
+	if (!file_offset(binary, job->at.address - binary->shift, PF_X, &code) ||
 	    (site->semaphore && !file_offset(binary, site->semaphore, PF_W, &semaphore)))
 		return fail(err, "%s does not have the code at %s\nname the file that runs",
 			    binary->path, site->label);
-	job->address = site->address + binary->shift;
 	/* The kernel's syntax has no quotes. */
 	text_format(own_path, sizeof(own_path), "/proc/self/fd/%d", binary->elf.fd);
 	text_format(job->place, sizeof(job->place), semaphore ? "%s:0x%llx(0x%llx)" : "%s:0x%llx",
@@ -224,26 +268,45 @@ static int print_place(struct installation *job, const struct probe_site *site,
 	return 0;
 }
 
+static int install_breakpoint(struct installation *job, const struct probe_site *site,
+			      struct binary *binary, struct error *err)
+{
+	for (size_t i = 0; i < job->done.exits.count; i++) {
+		if (job->done.exits.items[i].address == job->at.address)
+			return 0;
+	}
+	*VECTOR_ADD(&job->done.exits) = job->at;
+
+	int result = probe_plan_site(site, binary, &job->plan, err) ||
+		     print_place(job, site, binary, err) || install(job, site, binary, err);
+
+	free(job->plan);
+	return result;
+}
+
 static int install_site(struct installation *job, const struct probe_site *site,
 			struct binary *binary, struct error *err)
 {
-	int result = probe_plan_site(site, binary, &job->plan, err) ||
-		     check_safe(site, binary, err) || print_place(job, site, binary, err) ||
-		     install(job, binary, err);
+	struct exit_list found = { 0 };
 
-	if (!result && strchr(site->fetches, '?'))
-		notify(job->request->notifier,
-		       "%s: some arguments at %s cannot be read, and are null\n"
-		       "if they are globals, scan the unstripped binary",
-		       site->name, site->label);
-	free(job->plan);
+	binary->shift = binary->base - site->base;
+
+	int result = placement_find(site, binary, job->request, &found, err);
+
+	for (size_t i = 0; !result && i < found.exits.count; i++) {
+		job->at = found.exits.items[i];
+		result = install_breakpoint(job, site, binary, err);
+	}
+	if (!result)
+		say_what_is_null(job, site);
+	free(found.exits.items);
 	return result ? -1 : 0;
 }
 
 int probe_install_sites(const struct event_request *request, const struct site_list *list,
 			const struct probe_site *first, struct error *err)
 {
-	struct installation job = { .request = request, .hint = first->name };
+	struct installation job = { .request = request, .hint = first->name, .first_event = request->list->count };
 	struct binary binary;
 	int result = 0;
 
@@ -256,6 +319,12 @@ int probe_install_sites(const struct event_request *request, const struct site_l
 		if (!result && site_same_event(site, first))
 			result = install_site(&job, site, &binary, err);
 	}
+	if (!result && !has_events(&job))
+		result = fail(err, "%s is never reached: the function does not return\nprobe its entry",
+			      first->label);
+	if (!result && *request->name == 'p')
+		function_sites_say_missing(list, &binary, first, request->notifier);
+	free(job.done.exits.items);
 	binary_close(&binary);
 	return result;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "device/features/probes/cache_lookup.h"
+#include "device/features/probes/function_sites.h"
 #include "device/features/probes/install.h"
 #include "device/features/probes/probes.h"
 #include "device/kernel/names.h"
@@ -43,7 +44,7 @@ static struct probe_text split(char *text)
 	return parts;
 }
 
-static int find_function(const struct probe_text *parts, struct site_list *sites, struct error *err)
+static int find_function(const struct probe_text *parts, struct site_list *sites, const struct notifier *notifier, struct error *err)
 {
 	struct binary binary;
 
@@ -54,7 +55,7 @@ static int find_function(const struct probe_text *parts, struct site_list *sites
 		return -1;
 
 	const struct probe_site model = { .name = parts->name, .path = binary.path };
-	int result = site_list_add_function(sites, &binary, &model, parts->name, err);
+	int result = function_sites_add(sites, &binary, &model, parts->name, notifier, err);
 
 	binary_close(&binary);
 	return result;
@@ -67,7 +68,7 @@ static int install_in_binaries(const struct event_request *request, const struct
 	const struct probe_query query = { parts->binary, parts->name, parts->kind == 's',
 					   list->command, list->pid,   request->notifier };
 	struct site_list found = { 0 };
-	int result = parts->kind == 'u' ? find_function(parts, &found, err)
+	int result = parts->kind == 'u' ? find_function(parts, &found, request->notifier, err)
 					: probe_look_up(&query, &found, err);
 
 	for (size_t i = 0; !result && i < found.sites.count; i++) {

@@ -1,9 +1,6 @@
 #include "device/features/probes/site.h"
 
-#include <elf.h>
-
 #include "base/text.h"
-#include "base/units.h"
 
 static char *copy_of(const char *text)
 {
@@ -63,7 +60,7 @@ static void make_one_word(char *text)
 	}
 }
 
-static void add_labelled(struct site_list *list, const struct binary *binary,
+void site_list_add_labelled(struct site_list *list, const struct binary *binary,
 			 struct probe_site site, const char *function, uint64_t offset,
 			 bool at_return)
 {
@@ -90,7 +87,7 @@ void site_list_add_at(struct site_list *list, const struct binary *binary,
 		text_format(name, sizeof(name), "0x%llx", (unsigned long long)address);
 	}
 	site.address = address | (function.address & ~binary->arch->code_address_mask & 1);
-	add_labelled(list, binary, site, name, site.address - function.address, at_return);
+	site_list_add_labelled(list, binary, site, name, site.address - function.address, at_return);
 }
 
 bool site_take_return(char *place)
@@ -102,48 +99,7 @@ bool site_take_return(char *place)
 	return at_return;
 }
 
-int site_list_add_function(struct site_list *list, const struct binary *binary,
-			   const struct probe_site *model, const char *place, struct error *err)
+bool site_is_return(const struct probe_site *site)
 {
-	struct binary_symbol found[MAX_SITES];
-	struct probe_site site = *model;
-	char name[SYMBOL_SIZE];
-	uint64_t offset = 0;
-
-	text_copy(name, sizeof(name), place);
-
-	bool at_return = site_take_return(name);
-	char *plus = strchr(name, '+');
-
-	if (plus)
-		*plus++ = '\0';
-	if (plus && parse_number(plus, &offset, err))
-		return -1;
-	if (at_return && offset)
-		return fail_usage(err, "a return has no offset\nwrite %s%%return", name);
-	if (text_after(name, "0x")) {
-		site_list_add_at(list, binary, model, strtoull(name, NULL, 16) + offset, at_return);
-		return 0;
-	}
-
-	size_t count = binary_find_symbols(binary, name, true, found, COUNT_OF(found));
-
-	if (!count)
-		return fail(
-			err,
-			"%s has no function '%s'\nif it is inlined or stripped, use `probe add` "
-			"on a host, with the unstripped file",
-			binary->path, name);
-	for (size_t i = 0; i < count; i++) {
-		if (found[i].type == STT_GNU_IFUNC)
-			return fail(err,
-				    "%s only chooses among variants (IFUNC)\nprobe one of those",
-				    name);
-		if (offset && offset >= found[i].size)
-			return fail(err, "%s has only %u bytes\ngive a smaller offset", name,
-				    (unsigned)found[i].size);
-		site.address = found[i].address + offset;
-		add_labelled(list, binary, site, name, offset, at_return);
-	}
-	return 0;
+	return text_ends_with(site->label, RETURN_SUFFIX);
 }

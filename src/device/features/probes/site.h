@@ -3,7 +3,7 @@
 #define DEVICE_FEATURES_PROBES_SITE_H
 
 #include "base/heap.h"
-#include "device/kernel/binary.h"
+#include "device/features/probes/copies.h"
 
 #define RETURN_SUFFIX "%return"
 #define SITE_TEXT_SIZE 4096
@@ -11,6 +11,7 @@
 
 struct probe_site {
 	bool is_sdt;
+	enum copy_kind copy; /* how its function may differ from the one that was asked for */
 	char *name;	    /* PROVIDER:NAME or GROUP:NAME */
 	char *label;	    /* FUNCTION+OFFSET or ADDRESS+0, then RETURN_SUFFIX if it is a return */
 	char *fetches;	    /* parted by spaces */
@@ -38,6 +39,11 @@ bool site_same_event(const struct probe_site *a, const struct probe_site *b);
 	for (struct probe_site *site = (list)->sites.items;                                        \
 	     (site) && (site) < (list)->sites.items + (list)->sites.count; (site)++)
 
+/* Adds the site, with the label FUNCTION+OFFSET. */
+void site_list_add_labelled(struct site_list *list, const struct binary *binary,
+			    struct probe_site site, const char *function, uint64_t offset,
+			    bool at_return);
+
 /* Adds a site like `model` at `address`, labelled with the function that holds it. */
 void site_list_add_at(struct site_list *list, const struct binary *binary,
 		      const struct probe_site *model, uint64_t address, bool at_return);
@@ -45,9 +51,7 @@ void site_list_add_at(struct site_list *list, const struct binary *binary,
 /* Cuts RETURN_SUFFIX off a text, and says whether it was there. */
 bool site_take_return(char *place);
 
-/* Adds a site like `model` for each function that FUNCTION[+OFFSET][%return] names. */
-int site_list_add_function(struct site_list *list, const struct binary *binary,
-			   const struct probe_site *model, const char *place, struct error *err);
+bool site_is_return(const struct probe_site *site);
 
 /* Adds the sites of the binary's SDT notes. */
 void site_list_add_notes(struct site_list *list, const struct binary *binary);

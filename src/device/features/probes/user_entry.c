@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "device/features/probes/install.h"
+#include "device/features/probes/placement.h"
 #include "device/kernel/fetch/plan.h"
 
 #define SPACES " \t\r\n"
@@ -39,20 +40,14 @@ int user_entry_parse(char *definition, struct user_entry *entry, struct error *e
 	return 0;
 }
 
-static int settle_fetch(const char *word, struct fetch_plan **plan, const struct binary *binary,
+static int settle_fetch(const char *word, enum copy_kind copy, struct fetch_plan **plan, const struct binary *binary,
 			char *out, size_t size, struct error *err)
 {
-	const char *name = word + strcspn(word, "%$@");
 	struct fetch_global global;
 	struct fetch fetch;
 	char text[SITE_TEXT_SIZE];
 
-	name += *name != '\0';
-	if (identifier_length(word))
-		text_copy(text, sizeof(text), word);
-	else
-		text_format(text, sizeof(text), "%.*s=%s", (int)identifier_length(name), name,
-			    word);
+	copy_write_fetch(copy, word, text, sizeof(text));
 	if (fetch_plan_add(plan, text, false, binary, err))
 		return -1;
 
@@ -76,17 +71,17 @@ int user_entry_settle(struct probe_site *site, struct binary *binary, struct err
 
 	site->fetches = settled;
 
-	int result = probe_plan_site(site, binary, &plan, err);
+	int result = probe_plan_site(site, binary, &plan, err) || placement_check(site, binary, err);
 
 	for (const char *word; !result && (word = strsep(&rest, SPACES));) {
 		size_t used = strlen(settled);
 
 		if (*word)
-			result = settle_fetch(word, &plan, binary, settled + used,
+			result = settle_fetch(word, site->copy, &plan, binary, settled + used,
 					      sizeof(settled) - used, err);
 	}
 	site->fetches = heap_text(text_trim(settled));
 	free(words);
 	free(plan);
-	return result;
+	return result ? -1 : 0;
 }

@@ -61,6 +61,19 @@ void places_of_function(struct module *module, const char *name, struct place_li
 	string_pool_free(&search.strings);
 }
 
+/* Where gcc makes up a call, it gives the line of the function's own name. */
+bool place_is_called(const struct code_place *place)
+{
+	Dwarf_Die instance = place->instance;
+	Dwarf_Attribute attribute;
+	Dwarf_Word called = 0;
+	int declared = 0;
+
+	dwarf_formudata(dwarf_attr(&instance, DW_AT_call_line, &attribute), &called);
+	dwarf_decl_line(&instance, &declared);
+	return called && called != (Dwarf_Word)declared;
+}
+
 /* Goes through the statements of the line table that lie in a place's function. */
 struct row_reader {
 	Dwarf_Die instance;

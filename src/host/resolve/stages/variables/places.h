@@ -27,6 +27,9 @@ void places_of_function(struct module *module, const char *name, struct place_li
 void places_of_line(struct debug_info *info, struct code_place place, unsigned line,
 		    struct place_list *list);
 
+/* Whether an inlined copy stands for a call in the source. */
+bool place_is_called(const struct code_place *place);
+
 bool place_move_past_prologue(struct debug_info *info, struct code_place *place);
 
 #endif

@@ -1,0 +1,79 @@
+/* What placing a probe must know of a machine instruction. Each architecture has a decoder. */
+#ifndef ARCH_CODE_H
+#define ARCH_CODE_H
+
+#include "arch/arch.h"
+#include "base/cursor.h"
+
+enum code_flow {
+	CODE_PLAIN,
+	CODE_CALL,     /* of `target`; if that is 0, of a pointer */
+	CODE_JUMP,     /* to `target` */
+	CODE_SWITCH,   /* a jump through a table of the function's own places */
+	CODE_INDIRECT, /* any other jump to a computed address */
+	CODE_RETURN,
+	CODE_TRAP,
+	CODE_UNKNOWN, /* its length is not known either */
+};
+
+/* Addresses are as linked. They are longs, which halves this code on a 32-bit device. */
+struct code_step {
+	unsigned long address;
+	unsigned long target;
+	unsigned long data;  /* a fixed address that it reads or takes, or 0 */
+	unsigned long table; /* the array from which an indirect jump picks its target, or 0 */
+	/*
+	 * Where a call pushes its return address, loads are described: of the word at `offset`
+	 * from the register with the DWARF number `base`. A return's says where its target is.
+	 */
+	int32_t offset;
+	uint8_t base; /* or ARCH_NO_REGISTER */
+	uint8_t length;
+	uint8_t flow;
+	uint8_t data_size; /* or 0 if the data may be of any size */
+	bool conditional;
+	bool copies_link; /* it puts the link register somewhere other than on the stack */
+	bool unlikely;	  /* no block of code starts like this, so here it is probably data */
+	bool unsteppable; /* the kernel's uprobes ignore it, or run it wrongly */
+	bool needs_6_6;	  /* the same, but only before Linux 6.6 */
+	bool locks;	  /* a load that reserves memory: any trap makes the store after it fail */
+	bool unlocks;	  /* that store */
+};
+
+/* What the instructions just before have left in registers. Start from zeros. */
+struct code_context {
+	uint32_t sums;	       /* a bit for each register that holds the sum of two others */
+	unsigned long address; /* a part of an address, or the place that a pointer came from */
+};
+
+/* Fills in `step`, which is zeroed but for its `address` and `base`, from the bytes at `in`. */
+typedef void code_decoder(struct cursor *in, struct code_context *context, struct code_step *step);
+
+/* Decodes the instruction that starts `code`, which lies at `address`. */
+void code_decode(const struct arch *arch, struct cursor code, unsigned long address,
+		 struct code_context *context, struct code_step *step);
+
+/* For decoders: `width` bits of an instruction, from bit `low` up. */
+static inline uint32_t code_bits(uint32_t word, unsigned low, unsigned width)
+{
+	return word >> low & ((1U << width) - 1);
+}
+
+static inline unsigned long code_signed(uint32_t value, unsigned width)
+{
+	return (unsigned long)((int32_t)(value << (32 - width)) >> (32 - width));
+}
+
+/* For decoders: register `number`, from 0 to 31, has been written. */
+static inline void code_note_write(struct code_context *context, unsigned number, bool is_sum)
+{
+	context->sums = (context->sums & ~(1U << number)) | (uint32_t)is_sum << number;
+}
+
+/* A switch adds an entry of its table to a base. A pointer to a function is loaded whole. */
+static inline enum code_flow code_jump_by(const struct code_context *context, unsigned number)
+{
+	return context->sums >> number & 1 ? CODE_SWITCH : CODE_INDIRECT;
+}
+
+#endif

@@ -1,0 +1,189 @@
+#include "device/features/probes/code/hijack.h"
+
+#include <elf.h>
+
+#include "base/text.h"
+#include "device/kernel/names.h"
+
+#define MOST_CALLEES 96
+
+/* Lists of patterns, as names.h has them. These functions read their own return address. */
+#define READERS "*setjmp *etcontext *swapcontext *vfork dl*open dl*sym backtrace _Unwind_*"
+/* These unwind or switch stacks, which one cannot see from their code. */
+#define UNWINDERS "*etcontext *swapcontext *fcontext _Unwind_*"
+/* These call nothing of the program's, whatever pointers their code goes through. */
+#define CONTAINED                                                                                  \
+	"memc?? memset memmove str?[eh][nr] strc[mp]? strnc[mp]? strtol [mc]alloc realloc free "      \
+	"__libc_*alloc _Zd[la]Pv* printf [fs]printf snprintf __*printf_chk puts abort "           \
+	"__assert_fail __stack_chk_fail* __errno_location"
+/* The C library's functions that call back into the program. */
+#define CALLING_BACK                                                                               \
+	"*sort* *search* *find t[dw]* *ftw* fts* *once* *scandir* *glob* *exit *dl* *_main "        \
+	"*argp_* *obstack* *fork *context 0x*"
+#define C_LIBRARIES "libc.so* libc-[0-9]* ld-musl* libuClibc*"
+
+/* What a binary's names have if it throws, catches or switches stacks. */
+#define THROWING "__cxa_throw|__gxx_personality|rust_eh_personality|swapcontext|fcontext|"
+#define UNWINDING_IMPORTS ".gcc_except_table|_Unwind_|backtrace|"
+
+struct callee {
+	unsigned long address;
+	bool in_tail; /* only jumps lead to it, so the hijacked address is its own return address */
+};
+
+/* All the code that can run during the hijacked call, as far as it can be followed. */
+struct call_walk {
+	struct hijack_scene *scene;
+	struct callee callees[MOST_CALLEES];
+	size_t count;
+	bool open; /* it goes on where it cannot be followed */
+	const char *danger;
+};
+
+static bool is_among(const char *patterns, const char *name)
+{
+	struct name_reader reader = { .next = patterns };
+
+	while (names_next(&reader)) {
+		if (name_matches(reader.spelling, name))
+			return true;
+	}
+	return false;
+}
+
+static void note_reader(struct call_walk *walk, bool in_tail)
+{
+	walk->open = true;
+	if (in_tail)
+		walk->danger = "reads its return address";
+}
+
+/* Whether the function's name tells all that its code could. */
+static bool judge_by_name(struct call_walk *walk, const char *name, bool in_tail)
+{
+	if (in_tail && is_among(READERS, name))
+		note_reader(walk, true);
+	walk->open |= is_among(UNWINDERS, name);
+	return is_among(CONTAINED, name);
+}
+
+static void follow(struct call_walk *walk, const struct code_step *step, bool in_tail)
+{
+	const struct code_image *image = walk->scene->image;
+	unsigned long address = step->target;
+	unsigned long slot = address ? body_stub_slot(image, address) : step->data;
+	const char *name;
+
+	if (slot) {
+		address = 0;
+		/* An IFUNC chooses among routines for strings or numbers. */
+		if (image_import(image, slot, &name, &address) &&
+		    (!*name || judge_by_name(walk, name, in_tail)))
+			return;
+	}
+	if (address == walk->scene->function && walk->count) {
+		walk->scene->recurses = true;
+		if (in_tail)
+			walk->danger = "jumps back to it, and the kernel misses returns below 64 calls";
+	}
+	for (size_t i = 0; i < walk->count; i++) {
+		if (walk->callees[i].address == address && walk->callees[i].in_tail >= in_tail)
+			return;
+	}
+	/* Half of the room is kept for jumps, which matter most. */
+	if (address && walk->count < (in_tail ? MOST_CALLEES : MOST_CALLEES / 2))
+		walk->callees[walk->count++] = (struct callee){ address, in_tail };
+	else
+		walk->open = true;
+}
+
+static bool reads_return_address(const struct code_image *image, const struct code_body *body,
+				 const struct code_step *step)
+{
+	const struct arch *arch = image->binary->arch;
+	struct frame_base caller;
+
+	/* After a call, the link register is no longer the function's return address. */
+	for (const struct code_step *other = body->steps.items; step->copies_link && other < step;
+	     other++) {
+		if (other->flow == CODE_CALL && arch->word_size == 4)
+			return false;
+	}
+	return step->copies_link ||
+	       (step->flow == CODE_PLAIN && step->base != ARCH_NO_REGISTER &&
+		(frames_state(image, &body->frame, step->address, &caller) ||
+		 step == body->steps.items) &&
+		step->base == caller.base && step->offset == caller.offset - arch->word_size);
+}
+
+static void visit(struct call_walk *walk, struct callee callee)
+{
+	const struct code_image *image = walk->scene->image;
+	struct code_body body;
+
+	body_find(image, callee.address, &body);
+	if (judge_by_name(walk, body.name, callee.in_tail) || strstr(body.name, "get_pc_thunk"))
+		return;
+	body_read(image, &body, callee.address);
+	walk->open |= body.incomplete;
+	FOR_EACH_STEP(step, &body) {
+		if (reads_return_address(image, &body, step))
+			note_reader(walk, callee.in_tail);
+		if (step->flow == CODE_SWITCH)
+			walk->open |= !body.presumes;
+		else if (step->flow == CODE_CALL)
+			follow(walk, step, false);
+		else if (step->flow == CODE_INDIRECT ||
+			 (step->flow == CODE_JUMP && !range_holds(body.range, step->target)))
+			follow(walk, step, callee.in_tail);
+	}
+	free(body.steps.items);
+}
+
+/* A static C program has the unwinder too, so where there are symbols, they decide. */
+static bool may_unwind(const struct code_image *image)
+{
+	struct elf_section section;
+	bool is_static = !elf_file_section_by_name(&image->binary->elf, ".gnu.version_r", &section);
+
+	return !image->binary->elf.section_count || image->is_go || image_mentions(image, THROWING) ||
+	       (!(is_static && image_mentions(image, ".symtab|")) &&
+		image_mentions(image, UNWINDING_IMPORTS));
+}
+
+/* For code that cannot be followed: whether nothing that takes part throws or switches stacks. */
+static bool is_plain_c(const struct hijack_scene *scene)
+{
+	const struct binary *binary = scene->image->binary;
+	const struct code_image *program = scene->program;
+	const char *file = text_base_name(binary->path);
+	char library[64];
+
+	if (is_among(C_LIBRARIES, file)) {
+		if (!is_among(CALLING_BACK, scene->name))
+			return !program || !image_mentions(program, "pthread_cancel|") ||
+			       !may_unwind(program);
+	} else if (may_unwind(scene->image)) {
+		return false;
+	} else if (binary->elf.type == ET_EXEC || image_mentions(scene->image, ".interp|")) {
+		return true;
+	}
+	/* A program that does not itself need the library only starts the one that does. */
+	text_format(library, sizeof(library), "%.*s|", (int)min_u64(strcspn(file, ".-"), 60), file);
+	return program && image_mentions(program, library) && !may_unwind(program) &&
+	       !image_mentions(program, "execv|");
+}
+
+const char *hijack_danger(struct hijack_scene *scene, const struct code_step *jump)
+{
+	struct call_walk walk = { .scene = scene };
+
+	if (scene->image->is_go)
+		return "is Go, whose stacks move";
+	follow(&walk, jump, true);
+	for (size_t i = 0; i < walk.count && !walk.danger; i++)
+		visit(&walk, walk.callees[i]);
+	if (!walk.danger && walk.open && !is_plain_c(scene))
+		return "may throw an exception or switch stacks";
+	return walk.danger;
+}

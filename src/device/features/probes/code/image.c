@@ -1,0 +1,154 @@
+#include "device/features/probes/code/image.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct code_range section_range(const struct binary *binary, const char *name)
+{
+	struct elf_section section;
+
+	if (!elf_file_section_by_name(&binary->elf, name, &section))
+		return (struct code_range){ 0 };
+	return (struct code_range){ (unsigned long)section.address, (unsigned long)section.size };
+}
+
+/* For a file whose section headers have been stripped too. */
+static void use_segments(struct code_image *image)
+{
+	struct elf_segment segment;
+
+	for (unsigned i = 0; elf_file_segment(&image->binary->elf, i, &segment); i++) {
+		unsigned long start = (unsigned long)segment.address;
+		struct cursor in = image_at(image, start, 0);
+
+		if (segment.type == PT_LOAD && (segment.flags & PF_X))
+			image->text = (struct code_range){ start, in.left };
+		/* Version 1, and a pointer to .eh_frame that is a signed distance of four bytes. */
+		if (segment.type == PT_GNU_EH_FRAME && (uint16_t)cursor_u32(&in) == 0x1b01)
+			image->frames = (struct code_range){
+				start + 4 + code_signed(cursor_u32(&in), 32), ~0UL
+			};
+	}
+}
+
+int image_open(struct code_image *image, const struct binary *binary, struct error *err)
+{
+	size_t size = (size_t)lseek(binary->elf.fd, 0, SEEK_END);
+	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, binary->elf.fd, 0);
+
+	if (data == MAP_FAILED)
+		return fail_errno(err, errno, "cannot read %s", binary->path);
+	*image = (struct code_image){
+		.binary = binary,
+		.file = { data, size },
+		.unit = binary->arch->instruction_unit,
+		.is_go = section_range(binary, ".go.buildinfo").size,
+		.text = section_range(binary, ".text"),
+		.frames = section_range(binary, ".eh_frame"),
+		.go_table = section_range(binary, ".gopclntab"),
+	};
+	if (!image->go_table.size)
+		image->go_table = section_range(binary, ".data.rel.ro.gopclntab");
+	if (!image->text.size)
+		use_segments(image);
+	return 0;
+}
+
+void image_close(struct code_image *image)
+{
+	munmap((void *)image->file.data, image->file.size);
+}
+
+static struct cursor file_part(const struct code_image *image, uint64_t offset, uint64_t size)
+{
+	struct cursor in = cursor_over(image->file.data, image->file.size);
+
+	cursor_take(&in, offset);
+	in.left = (size_t)min_u64(in.left, size);
+	return in;
+}
+
+struct cursor image_at(const struct code_image *image, unsigned long address, uint32_t flags)
+{
+	struct elf_segment segment;
+
+	if (!binary_segment(image->binary, address, flags, &segment))
+		return cursor_over(image->file.data, 0);
+	address -= (unsigned long)segment.address;
+	return file_part(image, segment.offset + address, segment.file_size - address);
+}
+
+/* The contents of the section with this index. */
+static struct cursor section_at(const struct code_image *image, unsigned index,
+				struct elf_section *section)
+{
+	if (!elf_file_section(&image->binary->elf, index, section))
+		*section = (struct elf_section){ 0 };
+	return file_part(image, section->offset, section->size);
+}
+
+static bool read_import(const struct code_image *image, unsigned table, uint32_t index,
+			const char **name, unsigned long *own)
+{
+	bool is_64 = image->binary->elf.word_size == 8;
+	struct elf_section section;
+	struct cursor symbols = section_at(image, table, &section);
+	struct cursor names = section_at(image, section.link, &section);
+
+	cursor_array(&symbols, index, is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+	cursor_take(&names, cursor_u32(&symbols));
+	*name = index ? cursor_string(&names) : "";
+
+	/* ELF64 has the type and the section before the value, and ELF32 after the size. */
+	uint32_t first = cursor_u32(&symbols);
+	unsigned long value = (unsigned long)cursor_number(&symbols, is_64 ? 8 : 4);
+	uint32_t facts = is_64 ? first : cursor_u32(&symbols);
+
+	*own = facts >> 16 && ELF64_ST_TYPE(facts) == STT_FUNC ? (is_64 ? value : first) : 0;
+	return !index || ELF64_ST_TYPE(facts) != STT_OBJECT;
+}
+
+bool image_import(const struct code_image *image, unsigned long address, const char **name,
+		  unsigned long *own)
+{
+	unsigned word = image->binary->elf.word_size;
+	struct elf_section section;
+
+	for (unsigned i = 0; i < image->binary->elf.section_count; i++) {
+		struct cursor in = section_at(image, i, &section);
+
+		while ((section.type == SHT_REL || section.type == SHT_RELA) && in.left) {
+			unsigned long slot = (unsigned long)cursor_number(&in, word);
+			uint64_t info = cursor_number(&in, word);
+			uint32_t symbol = word == 8 ? (uint32_t)(info >> 32) : (uint32_t)info >> 8;
+
+			cursor_take(&in, section.type == SHT_RELA ? word : 0);
+			/* Outside the PLT's table, one without a symbol is a variable's first value. */
+			if (slot == address && (symbol || (section.flags & SHF_INFO_LINK)))
+				return read_import(image, section.link, symbol, name, own);
+		}
+	}
+	return false;
+}
+
+bool image_mentions(const struct code_image *image, const char *texts)
+{
+	struct elf_section section;
+
+	for (unsigned i = 0; i < image->binary->elf.section_count; i++) {
+		struct cursor in = section_at(image, i, &section);
+
+		for (const char *text = texts; section.type == SHT_STRTAB && *text;) {
+			size_t length = strcspn(text, "|");
+
+			for (size_t at = 0; at + length <= in.left; at++) {
+				if (in.next[at] == (uint8_t)*text && !memcmp(in.next + at, text, length))
+					return true;
+			}
+			text += length + 1;
+		}
+	}
+	return false;
+}

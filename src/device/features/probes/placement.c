@@ -1,0 +1,90 @@
+#include "device/features/probes/placement.h"
+
+#include "base/text.h"
+
+/* A label with a name tells where the function starts, even if this file has no symbols. */
+static struct code_point point_of(const struct probe_site *site, const struct binary *binary)
+{
+	struct code_point point = { (unsigned long)(site->address + binary->shift), 0, site->label };
+
+	if (!text_after(site->label, "0x"))
+		point.function = point.address - (unsigned long)text_number_after(site->label, "+");
+	return point;
+}
+
+static int find_returns(const struct code_image *image, const struct code_point *point,
+			struct code_body *body, const struct event_request *request,
+			struct exit_list *found, struct error *err)
+{
+	char name[BODY_NAME_SIZE];
+	struct hijack_scene scene = { image, .function = point->address, .name = name };
+	struct code_image program_image;
+	struct binary program;
+	bool is_open = binary_open_program(&program, request->list->command, request->list->pid);
+
+	text_copy(name, min_u64(strcspn(point->label, "+") + 1, sizeof(name)), point->label);
+	if (is_open && !image_open(&program_image, &program, err))
+		scene.program = &program_image;
+
+	int result = returns_find(&scene, body, found, err);
+
+	if (!result && scene.recurses && found->exits.count)
+		notify(request->notifier,
+		       "%s recurses through a tail call: the kernel misses returns below 64 of those",
+		       name);
+	if (scene.program)
+		image_close(&program_image);
+	if (is_open)
+		binary_close(&program);
+	return result;
+}
+
+/* Without a request, this only checks. */
+static int study(const struct probe_site *site, const struct binary *binary,
+		 const struct event_request *request, struct exit_list *found, struct error *err)
+{
+	const struct code_point point = point_of(site, binary);
+	struct code_image image;
+	struct code_body body;
+
+	if (image_open(&image, binary, err))
+		return -1;
+
+	int result = boundary_read_function(&image, &point, &body, err);
+
+	if (!result && !site_is_return(site))
+		result = boundary_check(&body, &point, err);
+	else if (!result && (body.range.start != point.address || strstr(body.name, ".cold")))
+		result = fail(err, "%s is not at the entry of a function\nname the function",
+			      site->label);
+	else if (!result && request)
+		result = find_returns(&image, &point, &body, request, found, err);
+	free(body.steps.items);
+	image_close(&image);
+	return result;
+}
+
+static bool is_thumb(const struct probe_site *site, const struct binary *binary)
+{
+	return site->address & ~binary->arch->code_address_mask & 1;
+}
+
+int placement_find(const struct probe_site *site, const struct binary *binary,
+		   const struct event_request *request, struct exit_list *found, struct error *err)
+{
+	if (is_thumb(site, binary))
+		return fail(err,
+			    "%s is Thumb code, which the kernel cannot probe\n"
+			    "compile it with -marm",
+			    site->label);
+	if (!site_is_return(site))
+		VECTOR_ADD(&found->exits)[0] =
+			(struct function_exit){ .address = point_of(site, binary).address };
+	/* The compiler has put an instruction at an SDT site for just this purpose. */
+	return site->is_sdt ? 0 : study(site, binary, request, found, err);
+}
+
+int placement_check(const struct probe_site *site, const struct binary *binary, struct error *err)
+{
+	return is_thumb(site, binary) ? 0 : study(site, binary, NULL, NULL, err);
+}

@@ -1,0 +1,16 @@
+/* From a site to the instructions that get its breakpoints, if those cannot harm the program. */
+#ifndef DEVICE_FEATURES_PROBES_PLACEMENT_H
+#define DEVICE_FEATURES_PROBES_PLACEMENT_H
+
+#include "device/features/probes/code/returns.h"
+#include "device/features/probes/site.h"
+#include "device/kernel/events/event_provider.h"
+
+/* Adds the site's own address, or for a return the function's exits. */
+int placement_find(const struct probe_site *site, const struct binary *binary,
+		   const struct event_request *request, struct exit_list *found, struct error *err);
+
+/* The part of that which needs no target: whether the site starts an instruction. */
+int placement_check(const struct probe_site *site, const struct binary *binary, struct error *err);
+
+#endif

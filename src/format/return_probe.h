@@ -1,0 +1,8 @@
+/* How a recording tells that a probe is on a function's return instruction. */
+#ifndef FORMAT_RETURN_PROBE_H
+#define FORMAT_RETURN_PROBE_H
+
+/* The probe's tracepoint has a field of this name, with the address that it returns to. */
+#define RETURN_ADDRESS_FIELD "__returns_to"
+
+#endif

@@ -1,0 +1,108 @@
+/*
+ * A return's stack starts in the caller. A probe on a return instruction fires one step earlier, so
+ * this takes that step.
+ */
+#include "format/return_probe.h"
+#include "host/resolve/session/stage.h"
+#include "host/resolve/stages/tracepoints/tracepoint_format.h"
+
+struct return_event {
+	bool loaded;
+	struct tracepoint_field address; /* its size is 0 for every other kind of event */
+};
+
+struct return_state {
+	struct stage_host *host;
+	VECTOR(const struct frame *) frames;
+	struct return_event events[MAX_EVENTS];
+};
+
+static void *create(struct stage_host *host)
+{
+	struct return_state *state = HEAP_NEW(struct return_state);
+
+	state->host = host;
+	return state;
+}
+
+static void destroy(void *context)
+{
+	struct return_state *state = context;
+
+	free(state->frames.items);
+	free(state);
+}
+
+static const struct tracepoint_field *address_field(struct return_state *state,
+						    const struct stream_event *event)
+{
+	struct return_event *known = &state->events[event->index];
+
+	if (!known->loaded && strstr(event->name, "probe:")) {
+		struct tracepoint_format *format = tracepoint_format_load(state->host->catalog, event);
+		const struct tracepoint_field *field =
+			tracepoint_field_find(format, RETURN_ADDRESS_FIELD);
+
+		if (field)
+			known->address = (struct tracepoint_field){ .type = VALUE_HEX,
+								    .offset = field->offset,
+								    .size = field->size };
+		tracepoint_format_free(format);
+	}
+	known->loaded = true;
+	return known->address.size ? &known->address : NULL;
+}
+
+static void add_frames(struct return_state *state, struct stack stack)
+{
+	for (size_t i = 0; i < stack.count; i++)
+		*VECTOR_ADD(&state->frames) = stack.frames[i];
+}
+
+/*
+ * Unwinding a dump finds the caller. A chain of frame pointers lacks it, since the function has
+ * already given up its frame; but Arm does that in the return instruction itself.
+ */
+static bool has_caller(const struct resolved *resolved, struct stack callers, uint64_t address)
+{
+	return callers.count && callers.frames[0]->address == address &&
+	       (resolved->sample->stack.size || strcmp(resolved->arch->name, "arm") == 0);
+}
+
+static int take(void *context, const struct resolved *resolved, struct error *err)
+{
+	struct return_state *state = context;
+	bool is_sample = resolved->type == RESOLVED_SAMPLE && resolved->event && resolved->sample;
+	const struct tracepoint_field *field =
+		is_sample && resolved->arch ? address_field(state, resolved->event) : NULL;
+
+	if (!field || !resolved->stack.count)
+		return stage_emit(state->host, resolved, err);
+
+	struct code_address caller = { .address = tracepoint_number(field, resolved->sample->raw) &
+						  resolved->arch->code_address_mask,
+				       .after_call = true };
+	struct sample sample = *resolved->sample;
+	struct resolved returned = *resolved;
+	size_t own = 1;
+
+	while (own < resolved->stack.count && resolved->stack.frames[own - 1]->inlined)
+		own++;
+	returned.stack.frames += own;
+	returned.stack.count -= own;
+	returned.locals = resolved->locals ? resolved->locals + own : NULL;
+	if (!has_caller(resolved, returned.stack, caller.address)) {
+		state->frames.count = 0;
+		add_frames(state,
+			   stage_stack(state->host, resolved->thread, &caller, 1, STACK_END_NONE));
+		add_frames(state, returned.stack);
+		returned.stack.frames = state->frames.items;
+		returned.stack.count = state->frames.count;
+		returned.locals = NULL;
+	}
+	sample.ip = caller.address;
+	returned.sample = &sample;
+	return stage_emit(state->host, &returned, err);
+}
+
+const struct stage return_stage = { .create = create, .destroy = destroy, .take = take };
