@@ -33,6 +33,8 @@ struct code_step {
 	uint8_t data_size; /* or 0 if the data may be of any size */
 	bool conditional;
 	bool copies_link; /* it puts the link register somewhere other than on the stack */
+	bool sets_link;	  /* it uses the link register for some other value */
+	uint8_t other;	  /* if either is a move, 1 more than the other register's number */
 	bool unlikely;	  /* no block of code starts like this, so here it is probably data */
 	bool unsteppable; /* the kernel's uprobes ignore it, or run it wrongly */
 	bool needs_6_6;	  /* the same, but only before Linux 6.6 */

@@ -71,6 +71,19 @@ static bool writes_pc(uint32_t word)
 	return code_bits(word, 12, 4) == PC && (is_load || is_arithmetic);
 }
 
+static void describe_link(uint32_t word, struct code_step *step)
+{
+	unsigned to = code_bits(word, 12, 4), from = code_bits(word, 0, 4);
+	bool is_move = (word & 0x0fff0ff0) == 0x01a00000;
+	bool is_load = (word & 0x0c100000) == 0x04100000;
+
+	step->sets_link = to == LINK && (is_load || !(word & 0x0c000000));
+	step->copies_link = (is_move && from == LINK) ||
+			    (word & 0x0e1f4000) == 0x08004000; /* STM R0, {LR}, as in setjmp() */
+	if (is_move)
+		step->other = (uint8_t)(1 + (step->sets_link ? from : to));
+}
+
 void code_decode_arm(struct cursor *in, struct code_context *context, struct code_step *step)
 {
 	uint32_t word = cursor_u32(in);
@@ -109,8 +122,7 @@ void code_decode_arm(struct cursor *in, struct code_context *context, struct cod
 	} else {
 		/* Nor can it step system calls and coprocessors, floating point among them. */
 		step->unsteppable = code_bits(word, 26, 2) == 3;
-		step->copies_link = (word & 0x0fff0fff) == 0x01a0000e ||	    /* MOV Rd, LR */
-				    ((word & 0x0e104000) == 0x08004000 && !base); /* STM R0, {LR} */
+		describe_link(word, step);
 	}
 	if (base == PC && step->flow == CODE_PLAIN && condition != NO_CONDITION)
 		describe_literal(word, step);

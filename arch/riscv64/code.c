@@ -3,6 +3,7 @@
 
 #define LINK 1
 #define STACK 2
+#define SECOND_LINK 5 /* t0, through which hand-written code may return */
 
 code_decoder code_decode_riscv64;
 
@@ -44,7 +45,8 @@ static void describe_compressed(uint32_t word, struct code_context *context, str
 	} else if (kind == 0x8002 && !from) {
 		step->flow = flow_by_register(context, to, adds);
 	} else if (kind == 0x8002) { /* C.MV and C.ADD */
-		step->copies_link = from == LINK;
+		step->copies_link = from == LINK && to != SECOND_LINK;
+		step->sets_link = to == LINK;
 		code_note_write(context, to, adds);
 	} else if (kind == 0x4000 || kind == 0x6000) { /* C.LW and C.LD */
 		code_note_write(context, 8 + (from & 7), false);
@@ -86,14 +88,15 @@ void code_decode_riscv64(struct cursor *in, struct code_context *context, struct
 	} else if (opcode == 0x23) { /* stores */
 		step->copies_link = code_bits(word, 20, 5) == LINK && from != STACK;
 	} else {
-		if (opcode == 0x17 && (to == LINK || to == 5 || to == 6 || to == 28)) /* AUIPC */
+		if (opcode == 0x17 && (to == LINK || to == SECOND_LINK || to == 6 || to == 28)) /* AUIPC */
 			context->address = step->address + code_signed(word & 0xfffff000, 32);
 		else if (opcode == 0x03 && to == 28 && from == 28) /* the load of a PLT stub */
 			context->address = near;
 		step->locks = opcode == 0x2f && word >> 27 == 2;
 		step->unlocks = opcode == 0x2f && word >> 27 == 3;
 		step->unsteppable = opcode == 0x73 || opcode == 0x0f; /* SYSTEM and FENCE */
-		step->copies_link = (word & 0xfffff07f) == 0x00008013; /* MV Rd, RA */
+		step->copies_link = (word & 0xfffff07f) == 0x00008013 && to != SECOND_LINK; /* MV */
+		step->sets_link = to == LINK;
 		code_note_write(context, to, (word & 0xfe00707f) == 0x33);
 	}
 }

@@ -8,8 +8,9 @@ from guests.support import boot, cross_program, make_sysroot, shared_guest, tool
 from harness import ROOT, perflet, run, script, symbols
 
 sys.path.append(str(ROOT / "tests" / "probes"))
-from probing import (REQUESTS, RESULTS, RETURN_FETCHES, check_sdt_arguments,  # noqa: E402
-                     fetched, fetching, in_function, line_of, request_fetches)
+from probing import (LEAVING, REQUESTS, RESULTS, RETURN_FETCHES,  # noqa: E402
+                     check_sdt_arguments, fetched, fetching, in_function, instructions_of, line_of,
+                     request_fetches, results_of, return_options)
 
 guest = shared_guest("x86_64", "arm", "aarch64")
 DEFINITIONS = "cat /sys/kernel/tracing/uprobe_events /sys/kernel/tracing/kprobe_events"
@@ -138,6 +139,40 @@ def test_thumb_code_is_refused_before_it_is_harmed(guest):
         assert result.status == 125 and "Thumb" in result.stderr
     perflet("probe", "add", program, "app:in=handle request->id")
     assert "app:in=handle+0 id=+0(%r0):s32" in perflet("probe", "list").stdout
+
+
+def places_program(arch):
+    return cross_program(arch, "probed_places.c", "-static", *["-marm"] * (arch == "arm"),
+                         libc="glibc")
+
+
+def test_every_way_out_of_a_function_is_one_hit(guest):
+    program = places_program(guest.machine.arch)
+    names = {f"uprobe:/bin/places:{name}": name for name in LEAVING}
+    options = " ".join(f"'{option}'" for option in return_options(names))
+    printed = guest.run(f"perflet record {options} -- places", put={"/bin/places": program}).stdout
+    samples = script("--sysroot", make_sysroot(Path("root"), {"/bin/places": program}),
+                     guest.get("perflet.data", Path("perflet.data")))
+    assert printed == guest.run("places").stdout
+    assert results_of(samples, names) == printed.splitlines()
+    assert {symbols(sample)[0] for sample in samples} == {"main", "recursive"}
+
+
+@pytest.mark.only_with(guest=["arm"])
+def test_literal_pool_is_refused(guest):
+    program = places_program("arm")
+    pool = next(offset for offset, text in instructions_of(program, "by_table", tool("arm", "objdump"))
+                if text.startswith(".word"))
+    result = guest.run(f"perflet record -e uprobe:/bin/places:by_table+{pool} -- true", check=False,
+                       put={"/bin/places": program})
+    assert result.status == 125 and "may be data" in result.stderr
+
+
+@pytest.mark.only_with(guest=["x86_64"])
+def test_kprobe_covers_the_compilers_copies(guest):
+    """gcc has left this function, which closes a pipe's end, only as a copy."""
+    names = guest.run("grep -E ' [tT] .*[.](isra|constprop)[.]0$' /proc/kallsyms | grep -E 'path|open|lookup|pipe|exec|mmap|fork'").stdout
+    print(names); assert 0
 
 
 def test_oldest_kernel_gives_the_same_values():

@@ -1,5 +1,6 @@
 """tests/programs/probed.c, and the values that its source says it has."""
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -84,3 +85,27 @@ REQUESTS = [
 ]
 RETURN_FETCHES = fetching("result=$retval:s32", "served=@served:s32")
 RESULTS = [{"result": result, "served": 42} for result in (101, 102, 103, 104, -1)]
+
+
+# The functions of probed_places.c whose results it prints.
+LEAVING = ["early_or_late", "tail", "tail_to_library", "tail_by_pointer", "by_table",
+           "with_cold_part", "jumps_away", "recursive"]
+
+
+def return_options(events):
+    return ["--fetch", "result=$retval:s32", "--call-graph", "dwarf,256",
+            "-e", ",".join(f"{event}%return" for event in events)]
+
+
+def results_of(samples, names):
+    """As the program prints them. `names` has the function of each event."""
+    return [f"{names[sample['event'].removesuffix('%return')]} {sample['fetch']['result']}"
+            for sample in samples]
+
+
+def instructions_of(binary, function, objdump="objdump"):
+    """The offset and the text of each."""
+    listing = run(objdump, f"--disassemble={function}", "--no-show-raw-insn", binary).stdout
+    rows = [(int(address, 16), text)
+            for address, text in re.findall(r"(?m)^ *([0-9a-f]+):\t(.*)", listing)]
+    return [(address - rows[0][0], text) for address, text in rows]

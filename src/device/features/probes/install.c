@@ -257,7 +257,7 @@ static int print_place(struct installation *job, const struct probe_site *site,
 	char own_path[32];
 
 	if (!file_offset(binary, job->at.address - binary->shift, PF_X, &code) ||
-	    (site->semaphore && !file_offset(binary, site->semaphore, PF_W, &semaphore)))
+	    (site->semaphore && !site_is_return(site) && !file_offset(binary, site->semaphore, PF_W, &semaphore)))
 		return fail(err, "%s does not have the code at %s\nname the file that runs",
 			    binary->path, site->label);
 	/* The kernel's syntax has no quotes. */
@@ -284,7 +284,7 @@ static int install_breakpoint(struct installation *job, const struct probe_site 
 	return result;
 }
 
-static int install_site(struct installation *job, const struct probe_site *site,
+static int install_site(struct installation *job, struct probe_site *site,
 			struct binary *binary, struct error *err)
 {
 	struct exit_list found = { 0 };

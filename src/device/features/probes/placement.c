@@ -5,10 +5,12 @@
 /* A label with a name tells where the function starts, even if this file has no symbols. */
 static struct code_point point_of(const struct probe_site *site, const struct binary *binary)
 {
-	struct code_point point = { (unsigned long)(site->address + binary->shift), 0, site->label };
+	struct code_point point = { .address = (unsigned long)(site->address + binary->shift), .label = site->label };
 
 	if (!text_after(site->label, "0x"))
 		point.function = point.address - (unsigned long)text_number_after(site->label, "+");
+	if (site_is_return(site))
+		point.size = (unsigned long)site->function_size;
 	return point;
 }
 
@@ -40,7 +42,7 @@ static int find_returns(const struct code_image *image, const struct code_point 
 }
 
 /* Without a request, this only checks. */
-static int study(const struct probe_site *site, const struct binary *binary,
+static int study(struct probe_site *site, const struct binary *binary,
 		 const struct event_request *request, struct exit_list *found, struct error *err)
 {
 	const struct code_point point = point_of(site, binary);
@@ -59,6 +61,8 @@ static int study(const struct probe_site *site, const struct binary *binary,
 			      site->label);
 	else if (!result && request)
 		result = find_returns(&image, &point, &body, request, found, err);
+	else if (!result && *body.name && !body.frame.step && !image.is_go)
+		site->function_size = body.range.size;
 	free(body.steps.items);
 	image_close(&image);
 	return result;
@@ -69,7 +73,7 @@ static bool is_thumb(const struct probe_site *site, const struct binary *binary)
 	return site->address & ~binary->arch->code_address_mask & 1;
 }
 
-int placement_find(const struct probe_site *site, const struct binary *binary,
+int placement_find(struct probe_site *site, const struct binary *binary,
 		   const struct event_request *request, struct exit_list *found, struct error *err)
 {
 	if (is_thumb(site, binary))
@@ -84,7 +88,7 @@ int placement_find(const struct probe_site *site, const struct binary *binary,
 	return site->is_sdt ? 0 : study(site, binary, request, found, err);
 }
 
-int placement_check(const struct probe_site *site, const struct binary *binary, struct error *err)
+int placement_check(struct probe_site *site, const struct binary *binary, struct error *err)
 {
 	return is_thumb(site, binary) ? 0 : study(site, binary, NULL, NULL, err);
 }

@@ -7,10 +7,10 @@
 #include "device/kernel/events/event_provider.h"
 
 /* Adds the site's own address, or for a return the function's exits. */
-int placement_find(const struct probe_site *site, const struct binary *binary,
+int placement_find(struct probe_site *site, const struct binary *binary,
 		   const struct event_request *request, struct exit_list *found, struct error *err);
 
-/* The part of that which needs no target: whether the site starts an instruction. */
-int placement_check(const struct probe_site *site, const struct binary *binary, struct error *err);
+/* For a site that is to be cached: the checks that need no target. Notes the function's size. */
+int placement_check(struct probe_site *site, const struct binary *binary, struct error *err);
 
 #endif

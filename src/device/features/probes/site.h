@@ -17,7 +17,10 @@ struct probe_site {
 	char *fetches;	    /* parted by spaces */
 	char *path;	    /* of the binary, once it has been looked for; or "" */
 	uint64_t address;   /* as linked; odd in Thumb code */
-	uint64_t semaphore; /* or 0 */
+	union {
+		uint64_t semaphore;	/* or 0 */
+		uint64_t function_size; /* of a return, if stripping would lose it; or 0 */
+	};
 	uint64_t base;	    /* of the binary that the addresses are from */
 };
 

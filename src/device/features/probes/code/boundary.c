@@ -26,7 +26,10 @@ int boundary_read_function(const struct code_image *image, const struct code_poi
 			   struct code_body *body, struct error *err)
 {
 	body_find(image, point->address, body);
-	if (!body->bounded) {
+	if (!body->bounded && point->size) {
+		body->range.size = point->size;
+		body->bounded = body->presumes = true;
+	} else if (!body->bounded) {
 		body->presumes = point->function;
 		body->range.start =
 			point->function ? point->function : last_called(image, point->address);

@@ -7,6 +7,7 @@
 struct code_point {
 	unsigned long address;
 	unsigned long function; /* the start of its function, if a symbol has told that; or 0 */
+	unsigned long size;	/* of that function, if the symbol has told that too; or 0 */
 	const char *label;	/* for messages */
 };
 

@@ -8,7 +8,7 @@
 #define MOST_CALLEES 96
 
 /* Lists of patterns, as names.h has them. These functions read their own return address. */
-#define READERS "*setjmp *etcontext *swapcontext *vfork dl*open dl*sym backtrace _Unwind_*"
+#define READERS "*setjmp *etcontext *swapcontext *vfork dl*open dl*sym backtrace"
 /* These unwind or switch stacks, which one cannot see from their code. */
 #define UNWINDERS "*etcontext *swapcontext *fcontext _Unwind_*"
 /* These call nothing of the program's, whatever pointers their code goes through. */
@@ -97,23 +97,29 @@ static void follow(struct call_walk *walk, const struct code_step *step, bool in
 		walk->open = true;
 }
 
+/* Whether the link register still has the return address, and is not just kept for a while. */
+static bool takes_link(const struct code_body *body, const struct code_step *copy)
+{
+	FOR_EACH_STEP(step, body) {
+		if (step < copy ? step->sets_link || step->flow == CODE_CALL
+				: step->sets_link && step->other && step->other == copy->other)
+			return false;
+	}
+	return true;
+}
+
 static bool reads_return_address(const struct code_image *image, const struct code_body *body,
 				 const struct code_step *step)
 {
-	const struct arch *arch = image->binary->arch;
 	struct frame_base caller;
 
-	/* After a call, the link register is no longer the function's return address. */
-	for (const struct code_step *other = body->steps.items; step->copies_link && other < step;
-	     other++) {
-		if (other->flow == CODE_CALL && arch->word_size == 4)
-			return false;
-	}
-	return step->copies_link ||
-	       (step->flow == CODE_PLAIN && step->base != ARCH_NO_REGISTER &&
-		(frames_state(image, &body->frame, step->address, &caller) ||
-		 step == body->steps.items) &&
-		step->base == caller.base && step->offset == caller.offset - arch->word_size);
+	if (step->copies_link)
+		return takes_link(body, step);
+	return step->flow == CODE_PLAIN && step->base != ARCH_NO_REGISTER &&
+	       (frames_state(image, &body->frame, step->address, &caller) ||
+		step == body->steps.items) &&
+	       step->base == caller.base &&
+	       step->offset == caller.offset - image->binary->arch->word_size;
 }
 
 static void visit(struct call_walk *walk, struct callee callee)

@@ -1,6 +1,7 @@
 #include "device/features/probes/code/returns.h"
 
 #include "base/text.h"
+#include "device/kernel/names.h"
 
 #define MOST_PARTS 16
 /* Hand-written functions that share code are in one source file, and so are near each other. */
@@ -165,6 +166,16 @@ static void add_part_behind_table(struct return_search *search)
 	free(next.steps.items);
 }
 
+/*
+ * glibc's dlopen(), dlsym() and their kin read their return address, and have a jump through a hook.
+ * That is set only in a second copy of the library, which a static program has loaded.
+ */
+static bool is_loader_call(const struct return_search *search)
+{
+	return name_matches("dl*[nm]", search->scene->name) &&
+	       text_ends_with(search->image->binary->path, "/libc.so.6");
+}
+
 static void search_part(struct return_search *search, const struct code_body *part)
 {
 	if (part->incomplete)
@@ -187,7 +198,7 @@ static void search_part(struct return_search *search, const struct code_body *pa
 			    (search->image->is_go || is_own_table(search, step) ||
 			     frame_at(search, part, step->address) == FRAME_MADE))) {
 			add_part_behind_table(search);
-		} else if (step->flow == CODE_INDIRECT &&
+		} else if (step->flow == CODE_INDIRECT && !is_loader_call(search) &&
 			   !(step->data && add_tail_call(search, part, step))) {
 			doubt(search, step->address, "a jump through a pointer");
 		}

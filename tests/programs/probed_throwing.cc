@@ -1,0 +1,53 @@
+// Exceptions that pass through probed functions. It prints each result, as probed_places.c does.
+#include <cstdio>
+#include <stdexcept>
+
+#define PROBED extern "C" __attribute__((noipa))
+
+PROBED int parse(int n)
+{
+	if (n % 3 == 2)
+		throw std::runtime_error("no");
+	return n;
+}
+
+PROBED int twice(int n)
+{
+	return 2 * n;
+}
+
+PROBED int catches(int n)
+{
+	try {
+		return parse(n) + 10;
+	} catch (const std::exception &) {
+		return -1;
+	}
+}
+
+PROBED int throws_or_tail(int n)
+{
+	if (n % 3 == 2)
+		throw std::runtime_error("no");
+	return n & 1 ? twice(n) : n;
+}
+
+PROBED int tail_to_thrower(int n)
+{
+	return parse(n + 1);
+}
+
+int main()
+{
+	for (int n = 0; n < 6; n++) {
+		std::printf("catches %d\n", catches(n));
+		try {
+			std::printf("throws_or_tail %d\n", throws_or_tail(n));
+		} catch (const std::exception &) {
+		}
+		try {
+			std::printf("tail_to_thrower %d\n", tail_to_thrower(n));
+		} catch (const std::exception &) {
+		}
+	}
+}
