@@ -5,6 +5,8 @@
 #include "arch/arch.h"
 #include "base/cursor.h"
 
+#define CODE_LINUX(major, minor) ((major) << 8 | (minor))
+
 enum code_flow {
 	CODE_PLAIN,
 	CODE_CALL,     /* of `target`; if that is 0, of a pointer */
@@ -24,7 +26,8 @@ struct code_step {
 	unsigned long table; /* the array from which an indirect jump picks its target, or 0 */
 	/*
 	 * Where a call pushes its return address, loads are described: of the word at `offset`
-	 * from the register with the DWARF number `base`. A return's says where its target is.
+	 * from the register with the DWARF number `base`. A return's says where its target is, as does
+	 * the load of the link register that frees a frame.
 	 */
 	int32_t offset;
 	uint8_t base; /* or ARCH_NO_REGISTER */
@@ -35,9 +38,10 @@ struct code_step {
 	bool copies_link; /* it puts the link register somewhere other than on the stack */
 	bool sets_link;	  /* it uses the link register for some other value */
 	uint8_t other;	  /* if either is a move, 1 more than the other register's number */
+	bool frees_frame; /* it may end an epilogue, and changes no result */
 	bool unlikely;	  /* no block of code starts like this, so here it is probably data */
 	bool unsteppable; /* the kernel's uprobes ignore it, or run it wrongly */
-	bool needs_6_6;	  /* the same, but only before Linux 6.6 */
+	uint16_t needs_linux; /* they do so only before this CODE_LINUX() version; or 0 */
 	bool locks;	  /* a load that reserves memory: any trap makes the store after it fail */
 	bool unlocks;	  /* that store */
 };
@@ -45,6 +49,7 @@ struct code_step {
 /* What the instructions just before have left in registers. Start from zeros. */
 struct code_context {
 	uint32_t sums;	       /* a bit for each register that holds the sum of two others */
+	bool has_linked;       /* the last one has put the return address of a call in place */
 	unsigned long address; /* a part of an address, or the place that a pointer came from */
 };
 
@@ -66,10 +71,11 @@ static inline unsigned long code_signed(uint32_t value, unsigned width)
 	return (unsigned long)((int32_t)(value << (32 - width)) >> (32 - width));
 }
 
-/* For decoders: register `number`, from 0 to 31, has been written. */
+/* For decoders: register `number`, below 32 or ARCH_NO_REGISTER, may have been written. */
 static inline void code_note_write(struct code_context *context, unsigned number, bool is_sum)
 {
-	context->sums = (context->sums & ~(1U << number)) | (uint32_t)is_sum << number;
+	if (number != ARCH_NO_REGISTER)
+		context->sums = (context->sums & ~(1U << number)) | (uint32_t)is_sum << number;
 }
 
 /* A switch adds an entry of its table to a base. A pointer to a function is loaded whole. */

@@ -83,8 +83,16 @@ void code_decode_aarch64(struct cursor *in, struct code_context *context, struct
 		step->unsteppable = true;
 		step->locks = code_bits(word, 22, 1) && (word >> 31 || !code_bits(word, 21, 1));
 		step->unlocks = !code_bits(word, 22, 1);
+	} else if ((word & 0xffc07fff) == 0xa8c07bfd) { /* LDP X29, X30, [SP], N */
+		step->frees_frame = true;
+		step->base = STACK;
+		step->offset = 8;
+	} else if ((word & 0xff8003ff) == 0x910003ff) { /* ADD SP, SP, N */
+		step->frees_frame = true;
 	} else if ((word & 0xfff00000) == 0xd5100000) { /* MSR */
 		step->unsteppable = true;
 	}
+	if ((word & 0x3a000000) == 0x28000000) /* LDP */
+		code_note_write(context, code_bits(word, 10, 5), false);
 	code_note_write(context, to, word >> 24 == 0x8b);
 }

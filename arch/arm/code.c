@@ -124,6 +124,10 @@ void code_decode_arm(struct cursor *in, struct code_context *context, struct cod
 		step->unsteppable = code_bits(word, 26, 2) == 3;
 		describe_link(word, step);
 	}
+	/* Before ARMv5, a call of a pointer is MOV LR, PC and a jump. */
+	if (step->flow == CODE_INDIRECT && context->has_linked)
+		step->flow = CODE_CALL;
+	context->has_linked = (word & 0x0fffffff) == 0x01a0e00f;
 	if (base == PC && step->flow == CODE_PLAIN && condition != NO_CONDITION)
 		describe_literal(word, step);
 }

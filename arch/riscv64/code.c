@@ -53,7 +53,9 @@ static void describe_compressed(uint32_t word, struct code_context *context, str
 	} else if (kind == 0x6002) { /* C.LDSP */
 		code_note_write(context, to, false);
 	}
-	step->needs_6_6 = step->flow != CODE_PLAIN;
+	step->frees_frame = (kind == 0x0001 || kind == 0x6001) && to == STACK; /* C.ADDI SP */
+	if (step->flow != CODE_PLAIN)
+		step->needs_linux = CODE_LINUX(6, 6);
 }
 
 void code_decode_riscv64(struct cursor *in, struct code_context *context, struct code_step *step)

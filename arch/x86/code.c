@@ -3,23 +3,25 @@
 
 code_decoder code_decode_x86;
 
-/*
- * The kernel's uprobes judge a vector instruction by its opcode byte alone, as if it had no
- * prefix. So they refuse VMOVDQU for being OUTS, and skip VPCMPEQB for being a jump of no length.
- */
-static bool is_unsteppable(const struct x86_instruction *op)
+/* Input and output, interrupts, and loads of segment registers. */
+static bool is_refused(uint8_t opcode)
 {
 	static const char refused[] = "\x6c\x6d\x6e\x6f\xcc\xcd\xce\xcf\xe4\xe5\xe6\xe7\xec\xed\xee"
 				      "\xef\xf1\xf4\xfa\xfb\x07\x17\x1f";
+
+	return memchr(refused, opcode, sizeof(refused) - 1);
+}
+
+/*
+ * Linux 6.1 judges a vector instruction by its opcode byte alone, as if it had no prefix. So it
+ * refuses VPXOR for being OUT, and skips VPCMPEQB for being a jump of no length. 7.3 gets them right.
+ */
+static bool is_misread(uint8_t opcode)
+{
 	static const char misread[] = "\x06\x0e\x0f\x16\x1e\x27\x2f\x37\x3f\x60\x61\x62\x90\x9a\x9d"
 				      "\xc2\xc3\xca\xcb\xd4\xd5\xd6\xe8\xe9\xea\xeb";
-	bool is_vector = op->opcode >= X86_VECTOR;
-	uint8_t byte = (uint8_t)op->opcode;
 
-	return op->odd_prefix ||
-	       ((is_vector || op->opcode < X86_TWO_BYTE) &&
-		memchr(refused, byte, sizeof(refused) - 1)) ||
-	       (is_vector && (byte >> 4 == 7 || memchr(misread, byte, sizeof(misread) - 1)));
+	return is_refused(opcode) || opcode >> 4 == 7 || memchr(misread, opcode, sizeof(misread) - 1);
 }
 
 static enum code_flow flow_of(const struct x86_instruction *op, const struct code_context *context)
@@ -51,7 +53,9 @@ void x86_describe(struct cursor *in, bool is_64, struct code_context *context,
 
 	step->flow = known ? flow_of(&op, context) : CODE_UNKNOWN;
 	step->conditional = x86_is_conditional_jump(opcode);
-	step->unsteppable = is_unsteppable(&op);
+	step->unsteppable = op.odd_prefix || (opcode < X86_TWO_BYTE && is_refused((uint8_t)opcode));
+	if (opcode >= X86_VECTOR && is_misread((uint8_t)opcode))
+		step->needs_linux = CODE_LINUX(7, 3);
 	if (step->flow == CODE_JUMP || opcode == 0xe8)
 		step->target = next + (unsigned long)op.immediate;
 	if (op.absolute)
@@ -62,12 +66,11 @@ void x86_describe(struct cursor *in, bool is_64, struct code_context *context,
 		step->offset = op.displacement;
 	} else if (opcode >> 3 == 0x58 >> 3 || step->flow == CODE_RETURN) { /* POP */
 		step->base = is_64 ? 7 : 4;
-		context->sums = 0;
 	}
-	if (opcode == 0x03 || opcode == 0x8b) /* ADD and MOV */
-		code_note_write(context, op.reg, opcode == 0x03);
-	else if ((opcode == 0x01 || opcode == 0x89) && op.direct != ARCH_NO_REGISTER)
-		code_note_write(context, op.direct, opcode == 0x01);
+	if (opcode >> 3 == 0x58 >> 3 || opcode >> 3 == 0xb8 >> 3 || opcode == 0xa1)
+		context->sums = 0; /* these load a register that no ModRM names */
+	code_note_write(context, op.reg, opcode == 0x03); /* ADD, in its two directions */
+	code_note_write(context, op.direct, opcode == 0x01);
 }
 
 void code_decode_x86(struct cursor *in, struct code_context *context, struct code_step *step)

@@ -4,7 +4,8 @@
 
 #include "cmd/dispatch.h"
 #include "cmd/open_source.h"
-#include "device/features/probes/site.h"
+#include "device/features/probes/function_sites.h"
+#include "device/features/probes/placement.h"
 #include "elf/embedded.h"
 #include "format/codec/bytes_coder.h"
 #include "format/codec/decoder.h"
@@ -182,7 +183,16 @@ void fuzz_elf(struct bytes input)
 		return;
 	binary_key(&binary);
 	site_list_add_notes(&list, &binary);
-	site_list_add_function(&list, &binary, &(struct probe_site){ 0 }, "main+4", &err);
+	function_sites_add(&list, &binary, &(struct probe_site){ 0 }, "main+4", NULL, &err);
+	function_sites_add(&list, &binary, &(struct probe_site){ 0 }, "main%return", NULL, &err);
+	site_list_add_at(&list, &binary, &(struct probe_site){ 0 }, binary.elf.entry, true);
+	FOR_EACH_SITE(site, &list) {
+		static struct event_list events = { .command = "./binary" };
+		struct exit_list found = { 0 };
+
+		placement_find(site, &binary, &(struct event_request){ .list = &events }, &found, &err);
+		free(found.exits.items);
+	}
 	site_list_free(&list);
 	binary_close(&binary);
 }

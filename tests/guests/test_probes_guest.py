@@ -169,10 +169,19 @@ def test_literal_pool_is_refused(guest):
 
 
 @pytest.mark.only_with(guest=["x86_64"])
+def test_vector_instruction_that_the_kernel_would_skip_is_refused(guest):
+    result = guest.run("perflet record -e uprobe:/bin/assembly:vector -- true", check=False,
+                       put={"/bin/assembly": cross_program("x86_64", "probed_assembly.c")})
+    assert result.status == 125 and "cannot probe safely" in result.stderr
+
+
+@pytest.mark.only_with(guest=["x86_64"])
 def test_kprobe_covers_the_compilers_copies(guest):
-    """gcc has left this function, which closes a pipe's end, only as a copy."""
-    names = guest.run("grep -E ' [tT] .*[.](isra|constprop)[.]0$' /proc/kallsyms | grep -E 'path|open|lookup|pipe|exec|mmap|fork'").stdout
-    print(names); assert 0
+    """gcc has left this function, which every exec calls once, only as a copy."""
+    assert "do_execveat_common.isra" in guest.run("grep do_execveat_common /proc/kallsyms").stdout
+    samples = record(guest, "-e", "kprobe:do_execveat_common", *fetching("folder=$arg1:s32"),
+                     command="env env true")
+    assert fetched(samples) == [{"folder": None}] * 2
 
 
 def test_oldest_kernel_gives_the_same_values():

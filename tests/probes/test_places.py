@@ -96,7 +96,6 @@ def test_bad_offset_is_neither_cached_nor_taken_from_a_cache():
 @pytest.mark.parametrize("place, message", [
     ("with_data+2", "may be data"),
     ("locks", "cannot probe safely"),  # the kernel would never report it
-    ("vector", "cannot probe safely"),  # the kernel would skip it
 ])
 def test_place_that_the_kernel_would_get_wrong_is_refused(place, message):
     assert message in refusal(f"uprobe:{assembly()}:{place}")
@@ -209,8 +208,8 @@ def test_copies_that_get_no_probe_are_named():
     message = count(f"uprobe:{binary}:split", binary)[1]
     assert "split.part.0 is not probed" in message and "inlined" in message
     assert "call_copies+" in message
-    perflet("probe", "add", binary, "app:all=split:0")
-    assert count("probe:app:all", binary)[0] == 20
+    perflet("probe", "add", binary, "app:all=split n")
+    assert count("probe:app:all", binary)[0] == 10
     offset = instructions_of(binary, "step")[1][0]
     assert "step.constprop.0 is not" in count(f"uprobe:{binary}:step+{offset}", binary)[1]
     perflet("probe", "add", binary, "app:in=step")

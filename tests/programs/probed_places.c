@@ -146,7 +146,7 @@ PROBED void call_copies(int one)
 		struct pair pair = { .value = i * one };
 
 		step(one + i, i);
-		sink = only_copied(&pair, i) + split(one) + split(one + i);
+		sink = only_copied(&pair, i) + split(one + i);
 	}
 }
 

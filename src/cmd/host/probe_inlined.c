@@ -43,8 +43,8 @@ static void say_inlined(const struct binary *binary, const char *name,
 	if (count)
 		notify(notifier,
 		       "%s is also inlined, and not probed, at %s%s\n"
-		       "`probe add` with %s:0 probes the entry of every copy",
-		       name, hosts, count > MOST_NAMED ? " and elsewhere" : "", name);
+		       "`probe add` with a line or a C expression probes each inlined copy too",
+		       name, hosts, count > MOST_NAMED ? " and elsewhere" : "");
 }
 
 static bool has_dwarf(const struct binary *binary)

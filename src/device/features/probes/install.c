@@ -45,7 +45,7 @@ static void add_return_address(struct installation *job)
 		text_format(out, room, " " RETURN_ADDRESS_FIELD "=%%%s",
 			    arch_register_by_perf(arch, arch->link)->name);
 	else
-		text_format(out, room, " " RETURN_ADDRESS_FIELD "=+%d(%%sp):u%d", job->at.offset,
+		text_format(out, room, " %s=+%d(%%sp):u%d", arch->link == ARCH_NO_REGISTER ? RETURN_ADDRESS_FIELD : RETURN_ADDRESS_FIELD_IN_FRAME, job->at.offset,
 			    8 * arch->word_size);
 }
 

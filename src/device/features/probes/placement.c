@@ -32,7 +32,7 @@ static int find_returns(const struct code_image *image, const struct code_point 
 
 	if (!result && scene.recurses && found->exits.count)
 		notify(request->notifier,
-		       "%s recurses through a tail call: the kernel misses returns below 64 of those",
+		       "%s may recurse under a uretprobe, which misses returns more than 64 deep",
 		       name);
 	if (scene.program)
 		image_close(&program_image);

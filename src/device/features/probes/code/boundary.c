@@ -46,8 +46,7 @@ int boundary_read_function(const struct code_image *image, const struct code_poi
 
 bool boundary_can_step(const struct code_step *step)
 {
-	return !step->unsteppable &&
-	       !(step->needs_6_6 && kernel_version() < KERNEL_VERSION_OF(6, 6));
+	return !step->unsteppable && (!step->needs_linux || kernel_version() >> 8 >= step->needs_linux);
 }
 
 int boundary_check(const struct code_body *body, const struct code_point *point, struct error *err)

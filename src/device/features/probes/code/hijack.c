@@ -23,7 +23,7 @@
 #define C_LIBRARIES "libc.so* libc-[0-9]* ld-musl* libuClibc*"
 
 /* What a binary's names have if it throws, catches or switches stacks. */
-#define THROWING "__cxa_throw|__gxx_personality|rust_eh_personality|swapcontext|fcontext|"
+#define THROWING "__cxa_throw|__gxx_personality|rust_eh_personality|swapcontext|makecontext|fcontext|"
 #define UNWINDING_IMPORTS ".gcc_except_table|_Unwind_|backtrace|"
 
 struct callee {
@@ -51,6 +51,12 @@ static bool is_among(const char *patterns, const char *name)
 	return false;
 }
 
+/* Other kernels notice a hijacked call that longjmp() has ended. Arm's returns to it later. */
+static bool keeps_stale_calls(const struct code_image *image)
+{
+	return image->binary->elf.machine == EM_ARM;
+}
+
 static void note_reader(struct call_walk *walk, bool in_tail)
 {
 	walk->open = true;
@@ -64,6 +70,8 @@ static bool judge_by_name(struct call_walk *walk, const char *name, bool in_tail
 	if (in_tail && is_among(READERS, name))
 		note_reader(walk, true);
 	walk->open |= is_among(UNWINDERS, name);
+	if (keeps_stale_calls(walk->scene->image) && strstr(name, "longjmp"))
+		walk->danger = "calls longjmp()";
 	return is_among(CONTAINED, name);
 }
 
@@ -115,7 +123,7 @@ static bool reads_return_address(const struct code_image *image, const struct co
 
 	if (step->copies_link)
 		return takes_link(body, step);
-	return step->flow == CODE_PLAIN && step->base != ARCH_NO_REGISTER &&
+	return step->flow == CODE_PLAIN && !step->frees_frame && step->base != ARCH_NO_REGISTER &&
 	       (frames_state(image, &body->frame, step->address, &caller) ||
 		step == body->steps.items) &&
 	       step->base == caller.base &&
@@ -154,7 +162,7 @@ static bool may_unwind(const struct code_image *image)
 
 	return !image->binary->elf.section_count || image->is_go || image_mentions(image, THROWING) ||
 	       (!(is_static && image_mentions(image, ".symtab|")) &&
-		image_mentions(image, UNWINDING_IMPORTS));
+		(image_mentions(image, UNWINDING_IMPORTS) || (keeps_stale_calls(image) && image_mentions(image, "longjmp|"))));
 }
 
 /* For code that cannot be followed: whether nothing that takes part throws or switches stacks. */
@@ -169,15 +177,18 @@ static bool is_plain_c(const struct hijack_scene *scene)
 		if (!is_among(CALLING_BACK, scene->name))
 			return !program || !image_mentions(program, "pthread_cancel|") ||
 			       !may_unwind(program);
-	} else if (may_unwind(scene->image)) {
-		return false;
-	} else if (binary->elf.type == ET_EXEC || image_mentions(scene->image, ".interp|")) {
-		return true;
+		/* A shell, say, tells nothing of the programs that it starts. */
+		return program && !may_unwind(program) && !image_mentions(program, "execv|");
 	}
-	/* A program that does not itself need the library only starts the one that does. */
+	if (may_unwind(scene->image))
+		return false;
+	if (binary->elf.type == ET_EXEC || image_mentions(scene->image, ".interp|"))
+		return true;
+	if (!program || may_unwind(program))
+		return false;
+	/* A program that does not itself need the library may only start the one that does. */
 	text_format(library, sizeof(library), "%.*s|", (int)min_u64(strcspn(file, ".-"), 60), file);
-	return program && image_mentions(program, library) && !may_unwind(program) &&
-	       !image_mentions(program, "execv|");
+	return program->binary->inode == binary->inode || image_mentions(program, library);
 }
 
 const char *hijack_danger(struct hijack_scene *scene, const struct code_step *jump)

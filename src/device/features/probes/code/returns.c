@@ -40,6 +40,19 @@ static void add_exit(struct return_search *search, const struct code_step *step,
 		(struct function_exit){ step->address, hijacks, in_register ? -1 : step->offset };
 }
 
+/* Where the kernel cannot probe a return, as Arm's RETAA, the end of its epilogue may serve. */
+static const struct code_step *stand_in_for(const struct code_body *body,
+					    const struct code_step *exit)
+{
+	if (boundary_can_step(exit) || exit == body->steps.items || !exit[-1].frees_frame)
+		return exit;
+	FOR_EACH_STEP(step, body) {
+		if (step->target == exit->address)
+			return exit;
+	}
+	return exit - 1;
+}
+
 static bool is_inside(const struct return_search *search, unsigned long address)
 {
 	for (size_t i = 0; i < search->count; i++) {
@@ -184,7 +197,7 @@ static void search_part(struct return_search *search, const struct code_body *pa
 		bool stays = is_inside(search, step->target);
 
 		if (step->flow == CODE_RETURN) {
-			add_exit(search, step, false);
+			add_exit(search, stand_in_for(part, step), false);
 		} else if (step->flow == CODE_JUMP && !stays) {
 			follow_jump(search, part, step);
 		} else if (step->flow == CODE_CALL) {

@@ -8,6 +8,7 @@
 
 struct return_event {
 	bool loaded;
+	bool in_frame;
 	struct tracepoint_field address; /* its size is 0 for every other kind of event */
 };
 
@@ -33,7 +34,8 @@ static void destroy(void *context)
 	free(state);
 }
 
-static const struct tracepoint_field *address_field(struct return_state *state,
+/* NULL for an event that is on no return instruction. */
+static const struct return_event *return_event_of(struct return_state *state,
 						    const struct stream_event *event)
 {
 	struct return_event *known = &state->events[event->index];
@@ -41,8 +43,11 @@ static const struct tracepoint_field *address_field(struct return_state *state,
 	if (!known->loaded && strstr(event->name, "probe:")) {
 		struct tracepoint_format *format = tracepoint_format_load(state->host->catalog, event);
 		const struct tracepoint_field *field =
-			tracepoint_field_find(format, RETURN_ADDRESS_FIELD);
+			tracepoint_field_find(format, RETURN_ADDRESS_FIELD_IN_FRAME);
 
+		known->in_frame = field;
+		if (!field)
+			field = tracepoint_field_find(format, RETURN_ADDRESS_FIELD);
 		if (field)
 			known->address = (struct tracepoint_field){ .type = VALUE_HEX,
 								    .offset = field->offset,
@@ -50,7 +55,7 @@ static const struct tracepoint_field *address_field(struct return_state *state,
 		tracepoint_format_free(format);
 	}
 	known->loaded = true;
-	return known->address.size ? &known->address : NULL;
+	return known->address.size ? known : NULL;
 }
 
 static void add_frames(struct return_state *state, struct stack stack)
@@ -59,27 +64,17 @@ static void add_frames(struct return_state *state, struct stack stack)
 		*VECTOR_ADD(&state->frames) = stack.frames[i];
 }
 
-/*
- * Unwinding a dump finds the caller. A chain of frame pointers lacks it, since the function has
- * already given up its frame; but Arm does that in the return instruction itself.
- */
-static bool has_caller(const struct resolved *resolved, struct stack callers, uint64_t address)
-{
-	return callers.count && callers.frames[0]->address == address &&
-	       (resolved->sample->stack.size || strcmp(resolved->arch->name, "arm") == 0);
-}
-
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
 	struct return_state *state = context;
 	bool is_sample = resolved->type == RESOLVED_SAMPLE && resolved->event && resolved->sample;
-	const struct tracepoint_field *field =
-		is_sample && resolved->arch ? address_field(state, resolved->event) : NULL;
+	const struct return_event *event =
+		is_sample && resolved->arch ? return_event_of(state, resolved->event) : NULL;
 
-	if (!field || !resolved->stack.count)
+	if (!event || !resolved->stack.count)
 		return stage_emit(state->host, resolved, err);
 
-	struct code_address caller = { .address = tracepoint_number(field, resolved->sample->raw) &
+	struct code_address caller = { .address = tracepoint_number(&event->address, resolved->sample->raw) &
 						  resolved->arch->code_address_mask,
 				       .after_call = true };
 	struct sample sample = *resolved->sample;
@@ -91,7 +86,8 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 	returned.stack.frames += own;
 	returned.stack.count -= own;
 	returned.locals = resolved->locals ? resolved->locals + own : NULL;
-	if (!has_caller(resolved, returned.stack, caller.address)) {
+	/* A dump leads to the caller. Frame pointers skip it once the function's frame is gone. */
+	if (!returned.stack.count || (!sample.stack.size && !event->in_frame)) {
 		state->frames.count = 0;
 		add_frames(state,
 			   stage_stack(state->host, resolved->thread, &caller, 1, STACK_END_NONE));
@@ -100,7 +96,7 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 		returned.stack.count = state->frames.count;
 		returned.locals = NULL;
 	}
-	sample.ip = caller.address;
+	sample.ip = returned.stack.frames[0]->address;
 	returned.sample = &sample;
 	return stage_emit(state->host, &returned, err);
 }
