@@ -26,8 +26,8 @@ struct code_step {
 	unsigned long table; /* the array from which an indirect jump picks its target, or 0 */
 	/*
 	 * Where a call pushes its return address, loads are described: of the word at `offset`
-	 * from the register with the DWARF number `base`. A return's says where its target is, as does
-	 * the load of the link register that frees a frame.
+	 * from the register with the DWARF number `base`. A return's says where its target is, as
+	 * does the load of the link register that frees a frame.
 	 */
 	int32_t offset;
 	uint8_t base; /* or ARCH_NO_REGISTER */
@@ -35,15 +35,15 @@ struct code_step {
 	uint8_t flow;
 	uint8_t data_size; /* or 0 if the data may be of any size */
 	bool conditional;
-	bool copies_link; /* it puts the link register somewhere other than on the stack */
-	bool sets_link;	  /* it uses the link register for some other value */
-	uint8_t other;	  /* if either is a move, 1 more than the other register's number */
-	bool frees_frame; /* it may end an epilogue, and changes no result */
-	bool unlikely;	  /* no block of code starts like this, so here it is probably data */
-	bool unsteppable; /* the kernel's uprobes ignore it, or run it wrongly */
+	bool copies_link;     /* it puts the link register somewhere other than on the stack */
+	bool sets_link;	      /* it uses the link register for some other value */
+	uint8_t other;	      /* if either is a move, 1 more than the other register's number */
+	bool frees_frame;     /* it may end an epilogue, and changes no result */
+	bool unlikely;	      /* no block of code starts like this, so here it is probably data */
+	bool unsteppable;     /* the kernel's uprobes ignore it, or run it wrongly */
 	uint16_t needs_linux; /* they do so only before this CODE_LINUX() version; or 0 */
-	bool locks;	  /* a load that reserves memory: any trap makes the store after it fail */
-	bool unlocks;	  /* that store */
+	bool locks;   /* a load that reserves memory: any trap makes the store after it fail */
+	bool unlocks; /* that store */
 };
 
 /* What the instructions just before have left in registers. Start from zeros. */

@@ -70,7 +70,8 @@ void code_decode_aarch64(struct cursor *in, struct code_context *context, struct
 	step->sets_link = to == LINK && (word & 0x0a400000) != 0x08000000 && word >> 24 != 0xd5;
 	if ((word & 0x3b000000) == 0x18000000) { /* a load from a literal pool */
 		step->data = step->address + distance;
-		step->data_size = (uint8_t)(word >> 30 == 2 && !(word >> 26 & 1) ? 4 : 4 << (word >> 30));
+		step->data_size =
+			(uint8_t)(word >> 30 == 2 && !(word >> 26 & 1) ? 4 : 4 << (word >> 30));
 		step->unsteppable = true;
 	} else if ((word & 0x9f000000) == 0x10000000) { /* ADR */
 		step->data = step->address + distance + code_bits(word, 29, 2);

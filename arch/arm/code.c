@@ -98,13 +98,13 @@ void code_decode_arm(struct cursor *in, struct code_context *context, struct cod
 			step->target += 2 * code_bits(word, 24, 1) + 1;
 	} else if (condition == NO_CONDITION) {
 		step->unsteppable = (word & 0x0c300000) != 0x04100000; /* all but PLD and PLI */
-	} else if ((word & 0x0fffffd0) == 0x012fff10) {			/* BX and BLX */
-		step->flow = word & 0x20			? CODE_CALL
+	} else if ((word & 0x0fffffd0) == 0x012fff10) {		       /* BX and BLX */
+		step->flow = word & 0x20		     ? CODE_CALL
 			     : code_bits(word, 0, 4) == LINK ? CODE_RETURN
 							     : CODE_INDIRECT;
 	} else if ((word & 0x0e108000) == 0x08108000) { /* LDM with PC */
-		step->flow = base == STACK && code_bits(word, 23, 2) == 1 ? CODE_RETURN
-									   : CODE_INDIRECT;
+		step->flow =
+			base == STACK && code_bits(word, 23, 2) == 1 ? CODE_RETURN : CODE_INDIRECT;
 		step->unsteppable = code_bits(word, LINK, 1);
 		step->base = STACK;
 		step->offset = 4 * ((int32_t)count_bits(word & 0x7fff));

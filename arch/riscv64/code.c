@@ -90,7 +90,8 @@ void code_decode_riscv64(struct cursor *in, struct code_context *context, struct
 	} else if (opcode == 0x23) { /* stores */
 		step->copies_link = code_bits(word, 20, 5) == LINK && from != STACK;
 	} else {
-		if (opcode == 0x17 && (to == LINK || to == SECOND_LINK || to == 6 || to == 28)) /* AUIPC */
+		if (opcode == 0x17 &&
+		    (to == LINK || to == SECOND_LINK || to == 6 || to == 28)) /* AUIPC */
 			context->address = step->address + code_signed(word & 0xfffff000, 32);
 		else if (opcode == 0x03 && to == 28 && from == 28) /* the load of a PLT stub */
 			context->address = near;

@@ -14,14 +14,16 @@ static bool is_refused(uint8_t opcode)
 
 /*
  * Linux 6.1 judges a vector instruction by its opcode byte alone, as if it had no prefix. So it
- * refuses VPXOR for being OUT, and skips VPCMPEQB for being a jump of no length. 7.3 gets them right.
+ * refuses VPXOR for being OUT, and skips VPCMPEQB for being a jump of no length. 7.3 gets them
+ * right.
  */
 static bool is_misread(uint8_t opcode)
 {
 	static const char misread[] = "\x06\x0e\x0f\x16\x1e\x27\x2f\x37\x3f\x60\x61\x62\x90\x9a\x9d"
 				      "\xc2\xc3\xca\xcb\xd4\xd5\xd6\xe8\xe9\xea\xeb";
 
-	return is_refused(opcode) || opcode >> 4 == 7 || memchr(misread, opcode, sizeof(misread) - 1);
+	return is_refused(opcode) || opcode >> 4 == 7 ||
+	       memchr(misread, opcode, sizeof(misread) - 1);
 }
 
 static enum code_flow flow_of(const struct x86_instruction *op, const struct code_context *context)

@@ -149,7 +149,8 @@ bool x86_parse(struct cursor *in, bool is_64, struct x86_instruction *op)
 	size_t size = in->left;
 
 	*op = (struct x86_instruction){ .is_64 = is_64,
-					.reg = ARCH_NO_REGISTER, .direct = ARCH_NO_REGISTER,
+					.reg = ARCH_NO_REGISTER,
+					.direct = ARCH_NO_REGISTER,
 					.base = ARCH_NO_REGISTER };
 
 	char form = read_opcode(in, op);

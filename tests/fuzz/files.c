@@ -190,7 +190,8 @@ void fuzz_elf(struct bytes input)
 		static struct event_list events = { .command = "./binary" };
 		struct exit_list found = { 0 };
 
-		placement_find(site, &binary, &(struct event_request){ .list = &events }, &found, &err);
+		placement_find(site, &binary, &(struct event_request){ .list = &events }, &found,
+			       &err);
 		free(found.exits.items);
 	}
 	site_list_free(&list);

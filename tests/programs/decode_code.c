@@ -19,7 +19,8 @@ int main(int count, char **words)
 		struct code_step step;
 
 		for (size_t i = 0; hex[2 * i]; i++)
-			code[i] = (uint8_t)strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
+			code[i] = (uint8_t)strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL,
+						   16);
 		code_decode(arch, cursor_over(code, sizeof(code)), address, &context, &step);
 		printf("%u %c %lx\n", step.length, "-cjiirt?"[step.flow], step.target);
 	}

@@ -33,12 +33,13 @@ static void say_inlined(const struct binary *binary, const char *name,
 
 		/* gcc describes a function's split-off part, once put back, as inlined into it. */
 		if (!place->inlined || !host ||
-		    (text_after(host->name, name) && (!host->name[length] || host->name[length] == '.') &&
-		     !place_is_called(place)))
+		    (text_after(host->name, name) &&
+		     (!host->name[length] || host->name[length] == '.') && !place_is_called(place)))
 			continue;
 		if (count++ < MOST_NAMED)
-			text_format(hosts + used, sizeof(hosts) - used, "%s%s+%llu", used ? ", " : "",
-				    host->name, (unsigned long long)(address - host->address));
+			text_format(hosts + used, sizeof(hosts) - used, "%s%s+%llu",
+				    used ? ", " : "", host->name,
+				    (unsigned long long)(address - host->address));
 	}
 	if (count)
 		notify(notifier,

@@ -72,9 +72,9 @@ static int find_sites(const struct probe_settings *settings, const struct binary
 
 	if (probe_sites_from_source)
 		return probe_sites_from_source(binary, entry, &settings->debug_folders, sites, err);
-	return entry->needs_source
-		       ? fail_on_device(err)
-		       : function_sites_add(sites, binary, &model, entry->place, &command_notifier, err);
+	return entry->needs_source ? fail_on_device(err)
+				   : function_sites_add(sites, binary, &model, entry->place,
+							&command_notifier, err);
 }
 
 /* The definition may come as one word or as several. */

@@ -7,10 +7,11 @@
 /* Of several suffixes, the one that is last here decides. */
 enum copy_kind {
 	COPY_SAME,	    /* the function itself, perhaps renamed */
-	COPY_NEW_ARGUMENTS, /* it is entered as the function is, but arguments may be gone or moved */
+	COPY_NEW_ARGUMENTS, /* it is entered as the function is, but arguments may be gone or moved
+			     */
 	COPY_NEW_RESULT,    /* and its result may be dropped too */
-	COPY_PART,	    /* the rest of a call that began in the function, or in an inlined copy */
-	COPY_NONE,	    /* a cold part, which is no entry; or some other function */
+	COPY_PART, /* the rest of a call that began in the function, or in an inlined copy */
+	COPY_NONE, /* a cold part, which is no entry; or some other function */
 };
 
 /* `suffixes` is such as ".constprop.0.isra.0", or "". It may go on after a '+' or a tab. */

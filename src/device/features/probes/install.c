@@ -45,8 +45,10 @@ static void add_return_address(struct installation *job)
 		text_format(out, room, " " RETURN_ADDRESS_FIELD "=%%%s",
 			    arch_register_by_perf(arch, arch->link)->name);
 	else
-		text_format(out, room, " %s=+%d(%%sp):u%d", arch->link == ARCH_NO_REGISTER ? RETURN_ADDRESS_FIELD : RETURN_ADDRESS_FIELD_IN_FRAME, job->at.offset,
-			    8 * arch->word_size);
+		text_format(out, room, " %s=+%d(%%sp):u%d",
+			    arch->link == ARCH_NO_REGISTER ? RETURN_ADDRESS_FIELD
+							   : RETURN_ADDRESS_FIELD_IN_FRAME,
+			    job->at.offset, 8 * arch->word_size);
 }
 
 static bool add_site(struct installation *job, const struct definition *definition, unsigned start,
@@ -59,7 +61,7 @@ static bool add_site(struct installation *job, const struct definition *definiti
 	if (plan->place == AT_RETURN && !job->at.hijacks)
 		add_return_address(job);
 	return definition_add_site(definition,
-				   !job->at.hijacks ? "p"
+				   !job->at.hijacks		   ? "p"
 				   : plan->in_kernel && new_kernel ? KRETPROBE_KIND
 								   : "r",
 				   job->place, job->arguments.text);
@@ -129,8 +131,8 @@ static int add_event(struct installation *job, struct error *err)
 
 /*
  * A global of the probed binary is at a fixed address, or at a fixed distance from the probe; at a
- * hijacked return, the program counter is elsewhere. The kernel's own @+OFFSET is of no use, since most
- * versions add that offset twice.
+ * hijacked return, the program counter is elsewhere. The kernel's own @+OFFSET is of no use, since
+ * most versions add that offset twice.
  */
 static void anchor_global(const struct installation *job, const struct binary *binary,
 			  struct fetch *fetch)
@@ -143,7 +145,8 @@ static void anchor_global(const struct installation *job, const struct binary *b
 	} else if (!job->at.hijacks) {
 		fetch->root = ROOT_REGISTER;
 		fetch->base = arch_register_by_perf(binary->arch, binary->arch->pc);
-		fetch->offsets[0] = (int32_t)(address - job->at.address + (uint64_t)fetch->offsets[0]);
+		fetch->offsets[0] =
+			(int32_t)(address - job->at.address + (uint64_t)fetch->offsets[0]);
 	}
 }
 
@@ -155,8 +158,10 @@ static int install(struct installation *job, const struct probe_site *site,
 	char text[SITE_TEXT_SIZE];
 
 	for (size_t i = 0; i < request->fetch_count; i++) {
-		job->has_moved |= copy_write_fetch(site->copy, request->fetches[i], text, sizeof(text));
-		if (fetch_plan_add(&job->plan, site->copy ? text : request->fetches[i], false, binary, err))
+		job->has_moved |=
+			copy_write_fetch(site->copy, request->fetches[i], text, sizeof(text));
+		if (fetch_plan_add(&job->plan, site->copy ? text : request->fetches[i], false,
+				   binary, err))
 			return -1;
 	}
 	for (struct fetch *fetch = job->plan->items;
@@ -176,11 +181,13 @@ static int install(struct installation *job, const struct probe_site *site,
 static void say_what_is_null(struct installation *job, const struct probe_site *site)
 {
 	if (job->has_moved || strchr(site->fetches, '?'))
-		notify(job->request->notifier, "%s: some arguments at %s cannot be read, and are null\n%s",
-		       job->hint, site->label,
-		       site->copy ? "the compiler may have moved them in this copy; `probe add` finds "
-				    "variables by name"
-				  : "if they are globals, scan the unstripped binary");
+		notify(job->request->notifier,
+		       "%s: some arguments at %s cannot be read, and are null\n%s", job->hint,
+		       site->label,
+		       site->copy
+			       ? "the compiler may have moved them in this copy; `probe add` finds "
+				 "variables by name"
+			       : "if they are globals, scan the unstripped binary");
 	job->has_moved = false;
 }
 
@@ -198,8 +205,8 @@ int probe_install_in_kernel(const struct event_request *request, char *place, st
 	FOR_EACH_SITE(site, &sites) {
 		size_t count = list->count;
 
-		job.plan = fetch_plan_create(arch_of_kernel(), job.at.hijacks ? AT_RETURN : AT_PROBE,
-					     true);
+		job.plan = fetch_plan_create(arch_of_kernel(),
+					     job.at.hijacks ? AT_RETURN : AT_PROBE, true);
 		text_copy(job.place, sizeof(job.place), site->label);
 		result = install(&job, site, NULL, err);
 		free(job.plan);
@@ -226,9 +233,9 @@ int probe_plan_site(const struct probe_site *site, struct binary *binary, struct
 	char *rest = fetches;
 
 	*plan = fetch_plan_create(binary->arch,
-				  site->is_sdt				       ? AT_SDT
+				  site->is_sdt		 ? AT_SDT
 				  : site_is_return(site) ? AT_RETURN
-									       : AT_PROBE,
+							 : AT_PROBE,
 				  false);
 	binary->shift = binary->base - site->base;
 	text_copy(fetches, sizeof(fetches), site->fetches);
@@ -257,7 +264,8 @@ static int print_place(struct installation *job, const struct probe_site *site,
 	char own_path[32];
 
 	if (!file_offset(binary, job->at.address - binary->shift, PF_X, &code) ||
-	    (site->semaphore && !site_is_return(site) && !file_offset(binary, site->semaphore, PF_W, &semaphore)))
+	    (site->semaphore && !site_is_return(site) &&
+	     !file_offset(binary, site->semaphore, PF_W, &semaphore)))
 		return fail(err, "%s does not have the code at %s\nname the file that runs",
 			    binary->path, site->label);
 	/* The kernel's syntax has no quotes. */
@@ -284,8 +292,8 @@ static int install_breakpoint(struct installation *job, const struct probe_site 
 	return result;
 }
 
-static int install_site(struct installation *job, struct probe_site *site,
-			struct binary *binary, struct error *err)
+static int install_site(struct installation *job, struct probe_site *site, struct binary *binary,
+			struct error *err)
 {
 	struct exit_list found = { 0 };
 
@@ -306,7 +314,9 @@ static int install_site(struct installation *job, struct probe_site *site,
 int probe_install_sites(const struct event_request *request, const struct site_list *list,
 			const struct probe_site *first, struct error *err)
 {
-	struct installation job = { .request = request, .hint = first->name, .first_event = request->list->count };
+	struct installation job = { .request = request,
+				    .hint = first->name,
+				    .first_event = request->list->count };
 	struct binary binary;
 	int result = 0;
 
@@ -320,7 +330,8 @@ int probe_install_sites(const struct event_request *request, const struct site_l
 			result = install_site(&job, site, &binary, err);
 	}
 	if (!result && !has_events(&job))
-		result = fail(err, "%s is never reached: the function does not return\nprobe its entry",
+		result = fail(err,
+			      "%s is never reached: the function does not return\nprobe its entry",
 			      first->label);
 	if (!result && *request->name == 'p')
 		function_sites_say_missing(list, &binary, first, request->notifier);

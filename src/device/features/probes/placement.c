@@ -5,7 +5,8 @@
 /* A label with a name tells where the function starts, even if this file has no symbols. */
 static struct code_point point_of(const struct probe_site *site, const struct binary *binary)
 {
-	struct code_point point = { .address = (unsigned long)(site->address + binary->shift), .label = site->label };
+	struct code_point point = { .address = (unsigned long)(site->address + binary->shift),
+				    .label = site->label };
 
 	if (!text_after(site->label, "0x"))
 		point.function = point.address - (unsigned long)text_number_after(site->label, "+");
@@ -82,8 +83,8 @@ int placement_find(struct probe_site *site, const struct binary *binary,
 			    "compile it with -marm",
 			    site->label);
 	if (!site_is_return(site))
-		VECTOR_ADD(&found->exits)[0] =
-			(struct function_exit){ .address = point_of(site, binary).address };
+		VECTOR_ADD(&found->exits)
+		[0] = (struct function_exit){ .address = point_of(site, binary).address };
 	/* The compiler has put an instruction at an SDT site for just this purpose. */
 	return site->is_sdt ? 0 : study(site, binary, request, found, err);
 }

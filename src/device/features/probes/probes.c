@@ -49,4 +49,6 @@ static void describe(void *state, struct drain *drain)
 			     drain_buffer(drain));
 }
 
-const struct feature probes_feature = { .prepare = prepare, .adjust_events = adjust_events, .describe = describe };
+const struct feature probes_feature = { .prepare = prepare,
+					.adjust_events = adjust_events,
+					.describe = describe };

@@ -44,7 +44,8 @@ static struct probe_text split(char *text)
 	return parts;
 }
 
-static int find_function(const struct probe_text *parts, struct site_list *sites, const struct notifier *notifier, struct error *err)
+static int find_function(const struct probe_text *parts, struct site_list *sites,
+			 const struct notifier *notifier, struct error *err)
 {
 	struct binary binary;
 

@@ -61,8 +61,8 @@ static void make_one_word(char *text)
 }
 
 void site_list_add_labelled(struct site_list *list, const struct binary *binary,
-			 struct probe_site site, const char *function, uint64_t offset,
-			 bool at_return)
+			    struct probe_site site, const char *function, uint64_t offset,
+			    bool at_return)
 {
 	char label[SYMBOL_SIZE + 32];
 
@@ -87,7 +87,8 @@ void site_list_add_at(struct site_list *list, const struct binary *binary,
 		text_format(name, sizeof(name), "0x%llx", (unsigned long long)address);
 	}
 	site.address = address | (function.address & ~binary->arch->code_address_mask & 1);
-	site_list_add_labelled(list, binary, site, name, site.address - function.address, at_return);
+	site_list_add_labelled(list, binary, site, name, site.address - function.address,
+			       at_return);
 }
 
 bool site_take_return(char *place)

@@ -12,16 +12,16 @@
 struct probe_site {
 	bool is_sdt;
 	enum copy_kind copy; /* how its function may differ from the one that was asked for */
-	char *name;	    /* PROVIDER:NAME or GROUP:NAME */
-	char *label;	    /* FUNCTION+OFFSET or ADDRESS+0, then RETURN_SUFFIX if it is a return */
-	char *fetches;	    /* parted by spaces */
-	char *path;	    /* of the binary, once it has been looked for; or "" */
-	uint64_t address;   /* as linked; odd in Thumb code */
+	char *name;	     /* PROVIDER:NAME or GROUP:NAME */
+	char *label;	  /* FUNCTION+OFFSET or ADDRESS+0, then RETURN_SUFFIX if it is a return */
+	char *fetches;	  /* parted by spaces */
+	char *path;	  /* of the binary, once it has been looked for; or "" */
+	uint64_t address; /* as linked; odd in Thumb code */
 	union {
 		uint64_t semaphore;	/* or 0 */
 		uint64_t function_size; /* of a return, if stripping would lose it; or 0 */
 	};
-	uint64_t base;	    /* of the binary that the addresses are from */
+	uint64_t base; /* of the binary that the addresses are from */
 };
 
 /* Owns its texts. All zeros is an empty one. */

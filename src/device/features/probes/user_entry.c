@@ -40,8 +40,8 @@ int user_entry_parse(char *definition, struct user_entry *entry, struct error *e
 	return 0;
 }
 
-static int settle_fetch(const char *word, enum copy_kind copy, struct fetch_plan **plan, const struct binary *binary,
-			char *out, size_t size, struct error *err)
+static int settle_fetch(const char *word, enum copy_kind copy, struct fetch_plan **plan,
+			const struct binary *binary, char *out, size_t size, struct error *err)
 {
 	struct fetch_global global;
 	struct fetch fetch;
@@ -71,7 +71,8 @@ int user_entry_settle(struct probe_site *site, struct binary *binary, struct err
 
 	site->fetches = settled;
 
-	int result = probe_plan_site(site, binary, &plan, err) || placement_check(site, binary, err);
+	int result =
+		probe_plan_site(site, binary, &plan, err) || placement_check(site, binary, err);
 
 	for (const char *word; !result && (word = strsep(&rest, SPACES));) {
 		size_t used = strlen(settled);

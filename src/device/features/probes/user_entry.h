@@ -17,7 +17,8 @@ int user_entry_parse(char *definition, struct user_entry *entry, struct error *e
 /* Whether the word that starts `text` is a FETCH, with or without its name. */
 bool is_fetch(const char *text);
 
-/* Checks the site and its fetches, names those that lack a name, and turns symbols into addresses. */
+/* Checks the site and its fetches, names those that lack a name, and turns symbols into addresses.
+ */
 int user_entry_settle(struct probe_site *site, struct binary *binary, struct error *err);
 
 #endif

@@ -154,7 +154,8 @@ void execute_x86(struct machine *machine, const uint8_t *code, struct instructio
 	out->length = (unsigned)(in.next - code);
 	if (!known || cursor_overran(&in))
 		out->flow = FLOW_STOP;
-	else if (!execute_control(machine, &op, finds_itself, out) && !execute_stack(machine, &op) &&
+	else if (!execute_control(machine, &op, finds_itself, out) &&
+		 !execute_stack(machine, &op) &&
 		 !execute_realigned_return(machine, &op, *in.next, out) &&
 		 !(is_word && execute_word(machine, &op)))
 		forget_result(machine, &op);

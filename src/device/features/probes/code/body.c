@@ -106,8 +106,9 @@ static void read_once(struct body_reader *reader)
 		if (state == BETWEEN && body->presumes && reader->has_unseen_entries &&
 		    !(marks & MARK_DATA) && !step.unlikely)
 			state = PRESUMED;
-		if (state <= PRESUMED && (step.flow == CODE_UNKNOWN ||
-					  (state == PRESUMED && covers_target(reader, at, &step)))) {
+		if (state <= PRESUMED &&
+		    (step.flow == CODE_UNKNOWN ||
+		     (state == PRESUMED && covers_target(reader, at, &step)))) {
 			body->incomplete = true;
 			state = LOST;
 		}
@@ -129,7 +130,8 @@ static void read_once(struct body_reader *reader)
 
 void body_read(const struct code_image *image, struct code_body *body, unsigned long entry)
 {
-	struct body_reader reader = { image, body, .code = image_at(image, body->range.start, PF_X) };
+	struct body_reader reader = { image, body,
+				      .code = image_at(image, body->range.start, PF_X) };
 
 	reader.code.left = (size_t)min_u64(reader.code.left, body->range.size);
 	/* An odd start is Thumb code. */
@@ -181,7 +183,8 @@ bool sweep_next(struct branch_sweep *sweep, const struct code_image *image)
 		code_decode(image->binary->arch, sweep->code, sweep->address, &sweep->context,
 			    &sweep->step);
 
-		unsigned length = sweep->step.flow == CODE_UNKNOWN ? image->unit : sweep->step.length;
+		unsigned length =
+			sweep->step.flow == CODE_UNKNOWN ? image->unit : sweep->step.length;
 
 		cursor_take(&sweep->code, length);
 		sweep->address += length;

@@ -35,6 +35,12 @@ int boundary_read_function(const struct code_image *image, const struct code_poi
 			point->function ? point->function : last_called(image, point->address);
 		body->range.size += point->address - body->range.start;
 	}
+	/* A second entry into a hand-written function has no extent of its own. */
+	if (point->function == point->address && body->range.start != point->address) {
+		body->range.size -= point->address - body->range.start;
+		body->range.start = point->address;
+		body->bounded = false;
+	}
 	if (!body->range.start)
 		return fail(err,
 			    "cannot tell the instructions at %s: no function is known there\n"
@@ -46,7 +52,8 @@ int boundary_read_function(const struct code_image *image, const struct code_poi
 
 bool boundary_can_step(const struct code_step *step)
 {
-	return !step->unsteppable && (!step->needs_linux || kernel_version() >> 8 >= step->needs_linux);
+	return !step->unsteppable &&
+	       (!step->needs_linux || kernel_version() >> 8 >= step->needs_linux);
 }
 
 int boundary_check(const struct code_body *body, const struct code_point *point, struct error *err)
@@ -75,8 +82,8 @@ int boundary_check(const struct code_body *body, const struct code_point *point,
 	     near[0] || near[1] ? "the nearest places are:" : "probe another function");
 	for (size_t i = 0; i < COUNT_OF(near); i++) {
 		if (near[i] && point->function)
-			error_append(err, " %.*s+%lu", (int)strcspn(point->label, "+"), point->label,
-				     near[i] - point->function);
+			error_append(err, " %.*s+%lu", (int)strcspn(point->label, "+"),
+				     point->label, near[i] - point->function);
 		else if (near[i])
 			error_append(err, " 0x%lx", near[i]);
 	}

@@ -88,8 +88,8 @@ bool frames_find_in_go(const struct code_image *image, unsigned long address,
  * The operands of each DW_CFA_ instruction below 0x17. n: a number. b: a block. r, o: the new
  * register or offset of the base. 1, 2, 4: a distance of so many bytes. !: it is not understood.
  */
-static const char operands[][3] = { "", "!", "1", "2",  "4",  "nn", "n", "n",  "n",  "nn", "",	""
-				    , "ro", "r", "o", "b", "nb", "nn", "!", "!",  "nn", "nn", "nb" };
+static const char operands[][3] = { "",	  "!", "1", "2", "4",  "nn", "n", "n", "n",  "nn", "",	"",
+				    "ro", "r", "o", "b", "nb", "nn", "!", "!", "nn", "nn", "nb" };
 
 enum {
 	CFA_REMEMBER = 0x0a,

@@ -13,17 +13,18 @@
 #define UNWINDERS "*etcontext *swapcontext *fcontext _Unwind_*"
 /* These call nothing of the program's, whatever pointers their code goes through. */
 #define CONTAINED                                                                                  \
-	"memc?? memset memmove str?[eh][nr] strc[mp]? strnc[mp]? strtol [mc]alloc realloc free "      \
-	"__libc_*alloc _Zd[la]Pv* printf [fs]printf snprintf __*printf_chk puts abort "           \
+	"memc?? memset memmove str?[eh][nr] strc[mp]? strnc[mp]? strtol [mc]alloc realloc free "   \
+	"__libc_*alloc _Zd[la]Pv* printf [fs]printf snprintf __*printf_chk puts abort "            \
 	"__assert_fail __stack_chk_fail* __errno_location"
 /* The C library's functions that call back into the program. */
 #define CALLING_BACK                                                                               \
-	"*sort* *search* *find t[dw]* *ftw* fts* *once* *scandir* *glob* *exit *dl* *_main "        \
+	"*sort* *search* *find t[dw]* *ftw* fts* *once* *scandir* *glob* *exit *dl* *_main "       \
 	"*argp_* *obstack* *fork *context 0x*"
 #define C_LIBRARIES "libc.so* libc-[0-9]* ld-musl* libuClibc*"
 
 /* What a binary's names have if it throws, catches or switches stacks. */
-#define THROWING "__cxa_throw|__gxx_personality|rust_eh_personality|swapcontext|makecontext|fcontext|"
+#define THROWING                                                                                   \
+	"__cxa_throw|__gxx_personality|rust_eh_personality|swapcontext|makecontext|fcontext|"
 #define UNWINDING_IMPORTS ".gcc_except_table|_Unwind_|backtrace|"
 
 struct callee {
@@ -92,7 +93,8 @@ static void follow(struct call_walk *walk, const struct code_step *step, bool in
 	if (address == walk->scene->function && walk->count) {
 		walk->scene->recurses = true;
 		if (in_tail)
-			walk->danger = "jumps back to it, and the kernel misses returns below 64 calls";
+			walk->danger =
+				"jumps back to it, and the kernel misses returns below 64 calls";
 	}
 	for (size_t i = 0; i < walk->count; i++) {
 		if (walk->callees[i].address == address && walk->callees[i].in_tail >= in_tail)
@@ -160,9 +162,11 @@ static bool may_unwind(const struct code_image *image)
 	struct elf_section section;
 	bool is_static = !elf_file_section_by_name(&image->binary->elf, ".gnu.version_r", &section);
 
-	return !image->binary->elf.section_count || image->is_go || image_mentions(image, THROWING) ||
+	return !image->binary->elf.section_count || image->is_go ||
+	       image_mentions(image, THROWING) ||
 	       (!(is_static && image_mentions(image, ".symtab|")) &&
-		(image_mentions(image, UNWINDING_IMPORTS) || (keeps_stale_calls(image) && image_mentions(image, "longjmp|"))));
+		(image_mentions(image, UNWINDING_IMPORTS) ||
+		 (keeps_stale_calls(image) && image_mentions(image, "longjmp|"))));
 }
 
 /* For code that cannot be followed: whether nothing that takes part throws or switches stacks. */

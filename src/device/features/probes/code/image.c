@@ -27,9 +27,9 @@ static void use_segments(struct code_image *image)
 			image->text = (struct code_range){ start, in.left };
 		/* Version 1, and a pointer to .eh_frame that is a signed distance of four bytes. */
 		if (segment.type == PT_GNU_EH_FRAME && (uint16_t)cursor_u32(&in) == 0x1b01)
-			image->frames = (struct code_range){
-				start + 4 + code_signed(cursor_u32(&in), 32), ~0UL
-			};
+			image->frames =
+				(struct code_range){ start + 4 + code_signed(cursor_u32(&in), 32),
+						     ~0UL };
 	}
 }
 
@@ -125,7 +125,8 @@ bool image_import(const struct code_image *image, unsigned long address, const c
 			uint32_t symbol = word == 8 ? (uint32_t)(info >> 32) : (uint32_t)info >> 8;
 
 			cursor_take(&in, section.type == SHT_RELA ? word : 0);
-			/* Outside the PLT's table, one without a symbol is a variable's first value. */
+			/* Outside the PLT's table, one without a symbol is a variable's first
+			 * value. */
 			if (slot == address && (symbol || (section.flags & SHF_INFO_LINK)))
 				return read_import(image, section.link, symbol, name, own);
 		}
@@ -144,7 +145,8 @@ bool image_mentions(const struct code_image *image, const char *texts)
 			size_t length = strcspn(text, "|");
 
 			for (size_t at = 0; at + length <= in.left; at++) {
-				if (in.next[at] == (uint8_t)*text && !memcmp(in.next + at, text, length))
+				if (in.next[at] == (uint8_t)*text &&
+				    !memcmp(in.next + at, text, length))
 					return true;
 			}
 			text += length + 1;

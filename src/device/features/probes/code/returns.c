@@ -158,7 +158,8 @@ static void follow_jump(struct return_search *search, const struct code_body *fr
 static bool is_own_table(const struct return_search *search, const struct code_step *jump)
 {
 	struct cursor in = image_at(search->image, jump->table, 0);
-	unsigned long first = (unsigned long)cursor_number(&in, search->image->binary->elf.word_size);
+	unsigned long first =
+		(unsigned long)cursor_number(&in, search->image->binary->elf.word_size);
 
 	return jump->table && first != search->scene->function && is_inside(search, first);
 }
@@ -180,8 +181,8 @@ static void add_part_behind_table(struct return_search *search)
 }
 
 /*
- * glibc's dlopen(), dlsym() and their kin read their return address, and have a jump through a hook.
- * That is set only in a second copy of the library, which a static program has loaded.
+ * glibc's dlopen(), dlsym() and their kin read their return address, and have a jump through a
+ * hook. That is set only in a second copy of the library, which a static program has loaded.
  */
 static bool is_loader_call(const struct return_search *search)
 {
@@ -201,7 +202,8 @@ static void search_part(struct return_search *search, const struct code_body *pa
 		} else if (step->flow == CODE_JUMP && !stays) {
 			follow_jump(search, part, step);
 		} else if (step->flow == CODE_CALL) {
-			/* Not recursion, nor a call of the next instruction to learn its address. */
+			/* Not recursion, nor a call of the next instruction to learn its address.
+			 */
 			if (range_holds(part->range, step->target) &&
 			    step->target != part->range.start &&
 			    step->target != step->address + step->length)
@@ -224,7 +226,8 @@ static void check_unshared(struct return_search *search, const struct code_body 
 	struct branch_sweep sweep;
 
 	if (way_out_of(search, part) == NO_WAY_OUT ||
-	    (part != search->parts && (is_piece(search, part, ".part.") || is_piece(search, part, ".cold"))))
+	    (part != search->parts &&
+	     (is_piece(search, part, ".part.") || is_piece(search, part, ".cold"))))
 		return;
 	for (sweep_start(&sweep, search->image, part->range, SHARING_REACH);
 	     sweep_next(&sweep, search->image);) {
@@ -261,8 +264,8 @@ int returns_find(struct hijack_scene *scene, struct code_body *body, struct exit
 	if (danger)
 		return fail(err,
 			    "cannot safely probe the return of %s: it has %s at 0x%lx, and its "
-			    "code %s\nprobe the instruction after a call of it, or the return of "
-			    "what it jumps to",
+			    "code %s\nprobe the instruction after a call of it, or build it "
+			    "with -fno-optimize-sibling-calls",
 			    scene->name, search.doubt, search.doubted, danger);
 	list->exits.count = before;
 	*VECTOR_ADD(&list->exits) = (struct function_exit){ scene->function, true, 0 };

@@ -8,11 +8,12 @@
 struct function_exit {
 	unsigned long address;
 	/*
-	 * No instruction of the function's own returns on this path, so the probe is a uretprobe. It
-	 * is at a tail call, where the stack is as at an entry, or else at the entry itself.
+	 * No instruction of the function's own returns on this path, so the probe is a uretprobe.
+	 * It is at a tail call, where the stack is as at an entry, or else at the entry itself.
 	 */
 	bool hijacks;
-	/* Otherwise: how far above the stack pointer the return address is, or -1 for a register. */
+	/* Otherwise: how far above the stack pointer the return address is, or -1 for a register.
+	 */
 	int offset;
 };
 

@@ -36,12 +36,13 @@ static void destroy(void *context)
 
 /* NULL for an event that is on no return instruction. */
 static const struct return_event *return_event_of(struct return_state *state,
-						    const struct stream_event *event)
+						  const struct stream_event *event)
 {
 	struct return_event *known = &state->events[event->index];
 
 	if (!known->loaded && strstr(event->name, "probe:")) {
-		struct tracepoint_format *format = tracepoint_format_load(state->host->catalog, event);
+		struct tracepoint_format *format =
+			tracepoint_format_load(state->host->catalog, event);
 		const struct tracepoint_field *field =
 			tracepoint_field_find(format, RETURN_ADDRESS_FIELD_IN_FRAME);
 
@@ -74,7 +75,8 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 	if (!event || !resolved->stack.count)
 		return stage_emit(state->host, resolved, err);
 
-	struct code_address caller = { .address = tracepoint_number(&event->address, resolved->sample->raw) &
+	struct code_address caller = { .address = tracepoint_number(&event->address,
+								    resolved->sample->raw) &
 						  resolved->arch->code_address_mask,
 				       .after_call = true };
 	struct sample sample = *resolved->sample;
