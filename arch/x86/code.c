@@ -1,7 +1,8 @@
 /* What x86 and x86_64 instructions mean for a probe. */
 #include "arch/x86/instruction.h"
 
-code_decoder code_decode_x86;
+/* Every build for x86_64 has this folder too. */
+code_decoder code_decode_x86, code_decode_x86_64;
 
 /* Input and output, interrupts, and loads of segment registers. */
 static bool is_refused(uint8_t opcode)
@@ -44,8 +45,8 @@ static enum code_flow flow_of(const struct x86_instruction *op, const struct cod
 									    : CODE_PLAIN;
 }
 
-void x86_describe(struct cursor *in, bool is_64, struct code_context *context,
-		  struct code_step *step)
+static void describe(struct cursor *in, bool is_64, struct code_context *context,
+		     struct code_step *step)
 {
 	const uint8_t *start = in->next;
 	struct x86_instruction op;
@@ -77,5 +78,10 @@ void x86_describe(struct cursor *in, bool is_64, struct code_context *context,
 
 void code_decode_x86(struct cursor *in, struct code_context *context, struct code_step *step)
 {
-	x86_describe(in, false, context, step);
+	describe(in, false, context, step);
+}
+
+void code_decode_x86_64(struct cursor *in, struct code_context *context, struct code_step *step)
+{
+	describe(in, true, context, step);
 }

@@ -57,8 +57,4 @@ static inline bool x86_is_undefined(unsigned opcode)
 	       opcode == X86_TWO_BYTE + 0xff;
 }
 
-/* The code_decoder of both architectures. */
-void x86_describe(struct cursor *in, bool is_64, struct code_context *context,
-		  struct code_step *step);
-
 #endif

@@ -161,8 +161,8 @@ def test_every_way_out_of_a_function_is_one_hit(guest):
 @pytest.mark.only_with(guest=["arm"])
 def test_literal_pool_is_refused(guest):
     program = places_program("arm")
-    pool = next(offset for offset, text in instructions_of(program, "by_table", tool("arm", "objdump"))
-                if text.startswith(".word"))
+    listing = instructions_of(program, "by_table", tool("arm", "objdump"))
+    pool = next(offset for offset, text in listing if text.startswith(".word"))
     result = guest.run(f"perflet record -e uprobe:/bin/places:by_table+{pool} -- true", check=False,
                        put={"/bin/places": program})
     assert result.status == 125 and "may be data" in result.stderr

@@ -40,8 +40,9 @@ def disagreements(decoder, arch, objdump, binary):
             for address, words, text in re.findall(r"(?m)^ *(\w+):\t([0-9a-f ]+)\t(.*)", listing)
             # objdump joins FWAIT to the next instruction, and marks what it takes for data.
             if not words.startswith("9b ") and not re.search(r"^\.|\(bad\)|UNDEF|UNPRED", text)]
-    decoded = subprocess.run([decoder, arch], check=True, capture_output=True, text=True, input="".join(
-        f"{address} {''.join(words)}\n" for address, words, _ in rows)).stdout.splitlines()
+    given = "".join(f"{address} {''.join(words)}\n" for address, words, _ in rows)
+    decoded = subprocess.run([decoder, arch], check=True, capture_output=True, text=True,
+                             input=given).stdout.splitlines()
     flows = re.compile("|".join(f"(?P<{flow}>{text})" for flow, text in FLOWS[arch].items()))
     assert len(decoded) == len(rows) > 10
     for (address, words, text), line in zip(rows, decoded):
@@ -77,7 +78,8 @@ def test_rare_x86_encodings_have_objdumps_lengths(decoder):
         extrq $1, $2, %xmm0; insertq $1, $2, %xmm1, %xmm0; pfadd 8(%rax), %mm0; popq 8(%rax)
         vaddph 64(%rax), %zmm1, %zmm2; vfmadd132ph %zmm0, %zmm1, %zmm2; vcvtudq2pd %ymm0, %zmm1
         movabs 0x1122334455667788, %al; addr32 mov 0x11223344, %eax; enter $8, $1; xcryptecb
-        testw $1, (%rax); notb (%rax); pushw $0x1234; ud1 8(%rax), %eax; tileloadd (%rax,%rbx), %tmm0
+        testw $1, (%rax); notb (%rax); pushw $0x1234; ud1 8(%rax), %eax
+        tileloadd (%rax,%rbx), %tmm0
     """)
     run(need_program("x86_64-linux-gnu-as"), "-o", "rare.o", "rare.s")
     assert list(disagreements(decoder, "x86_64", "x86_64-linux-gnu-objdump", "rare.o")) == []

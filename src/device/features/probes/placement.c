@@ -3,10 +3,10 @@
 #include "base/text.h"
 
 /* A label with a name tells where the function starts, even if this file has no symbols. */
-static struct code_point point_of(const struct probe_site *site, const struct binary *binary)
+static struct probed_point point_of(const struct probe_site *site, const struct binary *binary)
 {
-	struct code_point point = { .address = (unsigned long)(site->address + binary->shift),
-				    .label = site->label };
+	struct probed_point point = { .address = (unsigned long)(site->address + binary->shift),
+				      .label = site->label };
 
 	if (!text_after(site->label, "0x"))
 		point.function = point.address - (unsigned long)text_number_after(site->label, "+");
@@ -15,7 +15,7 @@ static struct code_point point_of(const struct probe_site *site, const struct bi
 	return point;
 }
 
-static int find_returns(const struct code_image *image, const struct code_point *point,
+static int find_returns(const struct code_image *image, const struct probed_point *point,
 			struct code_body *body, const struct event_request *request,
 			struct exit_list *found, struct error *err)
 {
@@ -46,7 +46,7 @@ static int find_returns(const struct code_image *image, const struct code_point 
 static int study(struct probe_site *site, const struct binary *binary,
 		 const struct event_request *request, struct exit_list *found, struct error *err)
 {
-	const struct code_point point = point_of(site, binary);
+	const struct probed_point point = point_of(site, binary);
 	struct code_image image;
 	struct code_body body;
 
@@ -77,14 +77,15 @@ static bool is_thumb(const struct probe_site *site, const struct binary *binary)
 int placement_find(struct probe_site *site, const struct binary *binary,
 		   const struct event_request *request, struct exit_list *found, struct error *err)
 {
+	const struct function_exit own = { .address = point_of(site, binary).address };
+
 	if (is_thumb(site, binary))
 		return fail(err,
 			    "%s is Thumb code, which the kernel cannot probe\n"
 			    "compile it with -marm",
 			    site->label);
 	if (!site_is_return(site))
-		VECTOR_ADD(&found->exits)
-		[0] = (struct function_exit){ .address = point_of(site, binary).address };
+		*VECTOR_ADD(&found->exits) = own;
 	/* The compiler has put an instruction at an SDT site for just this purpose. */
 	return site->is_sdt ? 0 : study(site, binary, request, found, err);
 }

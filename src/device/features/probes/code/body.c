@@ -31,10 +31,10 @@ void body_find(const struct code_image *image, unsigned long address, struct cod
 	frames_find(image, address, &body->frame);
 	body->range = body->frame.code;
 	if (binary_function_at(image->binary, address, &symbol, body->name, sizeof(body->name))) {
-		body->range = (struct code_range){ (unsigned long)symbol.address,
-						   (unsigned long)symbol.size };
+		body->range = (struct code_extent){ (unsigned long)symbol.address,
+						    (unsigned long)symbol.size };
 	} else if (!body->range.size && !frames_find_in_go(image, address, &body->range)) {
-		body->range = (struct code_range){ address, UNBOUNDED_SIZE };
+		body->range = (struct code_extent){ address, UNBOUNDED_SIZE };
 		body->bounded = body->presumes = false;
 	}
 }
@@ -166,7 +166,7 @@ unsigned long body_stub_slot(const struct code_image *image, unsigned long addre
 }
 
 void sweep_start(struct branch_sweep *sweep, const struct code_image *image,
-		 struct code_range range, unsigned long reach)
+		 struct code_extent range, unsigned long reach)
 {
 	unsigned long before = range.start - image->text.start;
 	unsigned long skipped = before > reach && before < image->text.size ? before - reach : 0;

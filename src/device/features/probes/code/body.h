@@ -8,7 +8,7 @@
 #define BODY_NAME_SIZE 256
 
 struct code_body {
-	struct code_range range;
+	struct code_extent range;
 	bool bounded; /* a symbol or a table gave the range; if not, its size is just a limit */
 	/*
 	 * Jump tables, exception tables and a function's other parts lead to code that no jump here
@@ -44,7 +44,7 @@ struct branch_sweep {
 
 /* The stretch is what .text has within `reach` bytes of `range`. */
 void sweep_start(struct branch_sweep *sweep, const struct code_image *image,
-		 struct code_range range, unsigned long reach);
+		 struct code_extent range, unsigned long reach);
 bool sweep_next(struct branch_sweep *sweep, const struct code_image *image);
 
 #endif

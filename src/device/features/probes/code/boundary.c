@@ -22,7 +22,7 @@ static unsigned long last_called(const struct code_image *image, unsigned long a
 	return best;
 }
 
-int boundary_read_function(const struct code_image *image, const struct code_point *point,
+int boundary_read_function(const struct code_image *image, const struct probed_point *point,
 			   struct code_body *body, struct error *err)
 {
 	body_find(image, point->address, body);
@@ -56,7 +56,8 @@ bool boundary_can_step(const struct code_step *step)
 	       (!step->needs_linux || kernel_version() >> 8 >= step->needs_linux);
 }
 
-int boundary_check(const struct code_body *body, const struct code_point *point, struct error *err)
+int boundary_check(const struct code_body *body, const struct probed_point *point,
+		   struct error *err)
 {
 	const char *problem = "is not known to be code, and may be data";
 	unsigned long near[2] = { 0 }, reserved_until = 0;

@@ -35,7 +35,7 @@ bool frames_find(const struct code_image *image, unsigned long address, struct f
 		struct cursor in = cursor_over(cursor_take(&table, size), size);
 		uint32_t to_common = cursor_u32(&in);
 		unsigned long start = at + 4 + code_signed(cursor_u32(&in), 32);
-		struct code_range code = { start, cursor_u32(&in) };
+		struct code_extent code = { start, cursor_u32(&in) };
 
 		if (to_common && entry->step) {
 			entry->next = start;
@@ -52,7 +52,7 @@ bool frames_find(const struct code_image *image, unsigned long address, struct f
 }
 
 bool frames_find_in_go(const struct code_image *image, unsigned long address,
-		       struct code_range *code)
+		       struct code_extent *code)
 {
 	enum {
 		COUNT,
@@ -76,7 +76,7 @@ bool frames_find_in_go(const struct code_image *image, unsigned long address,
 
 	while (header[COUNT]-- && in.left) {
 		cursor_u32(&in);
-		*code = (struct code_range){ start, base + cursor_u32(&in) - start };
+		*code = (struct code_extent){ start, base + cursor_u32(&in) - start };
 		if (range_holds(*code, address))
 			return true;
 		start += code->size;

@@ -6,7 +6,7 @@
 
 /* An FDE of .eh_frame. All zeros is none. */
 struct frame_entry {
-	struct code_range code;
+	struct code_extent code;
 	unsigned long next; /* the start of the code of the entry that follows it in the table */
 	unsigned step;	    /* the unit of its distances in the code */
 	struct cursor rules;
@@ -16,7 +16,7 @@ bool frames_find(const struct code_image *image, unsigned long address, struct f
 
 /* The same from Go's table, which has no rules. */
 bool frames_find_in_go(const struct code_image *image, unsigned long address,
-		       struct code_range *code);
+		       struct code_extent *code);
 
 /* The stack pointer of a function's caller, as a register with a DWARF number plus an offset. */
 struct frame_base {

@@ -18,7 +18,7 @@
 	"__assert_fail __stack_chk_fail* __errno_location"
 /* The C library's functions that call back into the program. */
 #define CALLING_BACK                                                                               \
-	"*sort* *search* *find t[dw]* *ftw* fts* *once* *scandir* *glob* *exit *dl* *_main "       \
+	"*sort* *search* *find t[dw]* *ftw* fts* *once* *scandir* *glob* *exit dl* _dl* *_main "   \
 	"*argp_* *obstack* *fork *context 0x*"
 #define C_LIBRARIES "libc.so* libc-[0-9]* ld-musl* libuClibc*"
 

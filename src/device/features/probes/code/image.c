@@ -5,13 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static struct code_range section_range(const struct binary *binary, const char *name)
+static struct code_extent section_range(const struct binary *binary, const char *name)
 {
 	struct elf_section section;
 
 	if (!elf_file_section_by_name(&binary->elf, name, &section))
-		return (struct code_range){ 0 };
-	return (struct code_range){ (unsigned long)section.address, (unsigned long)section.size };
+		return (struct code_extent){ 0 };
+	return (struct code_extent){ (unsigned long)section.address, (unsigned long)section.size };
 }
 
 /* For a file whose section headers have been stripped too. */
@@ -24,12 +24,12 @@ static void use_segments(struct code_image *image)
 		struct cursor in = image_at(image, start, 0);
 
 		if (segment.type == PT_LOAD && (segment.flags & PF_X))
-			image->text = (struct code_range){ start, in.left };
+			image->text = (struct code_extent){ start, in.left };
 		/* Version 1, and a pointer to .eh_frame that is a signed distance of four bytes. */
 		if (segment.type == PT_GNU_EH_FRAME && (uint16_t)cursor_u32(&in) == 0x1b01)
 			image->frames =
-				(struct code_range){ start + 4 + code_signed(cursor_u32(&in), 32),
-						     ~0UL };
+				(struct code_extent){ start + 4 + code_signed(cursor_u32(&in), 32),
+						      ~0UL };
 	}
 }
 

@@ -5,12 +5,12 @@
 #include "arch/code.h"
 #include "device/kernel/binary.h"
 
-struct code_range {
+struct code_extent {
 	unsigned long start;
 	unsigned long size;
 };
 
-static inline bool range_holds(struct code_range range, unsigned long address)
+static inline bool range_holds(struct code_extent range, unsigned long address)
 {
 	return address - range.start < range.size;
 }
@@ -20,9 +20,9 @@ struct code_image {
 	struct bytes file;
 	unsigned unit; /* instructions start at multiples of this */
 	bool is_go;
-	struct code_range text;	    /* .text, or without sections the segment of code */
-	struct code_range frames;   /* .eh_frame */
-	struct code_range go_table; /* .gopclntab */
+	struct code_extent text;     /* .text, or without sections the segment of code */
+	struct code_extent frames;   /* .eh_frame */
+	struct code_extent go_table; /* .gopclntab */
 };
 
 int image_open(struct code_image *image, const struct binary *binary, struct error *err);
