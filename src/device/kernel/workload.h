@@ -4,6 +4,11 @@
 
 #include "base/error.h"
 
+/* A notice, for a program's name. */
+#define EVENTS_TAKEN_AWAY                                                                          \
+	"the kernel took the events from %s and its children\n"                                    \
+	"it does so for a program that gains privileges or may not be read: use -a as root"
+
 struct workload {
 	const char *name;
 	int pid;	/* 0 when there is none, or no more */
