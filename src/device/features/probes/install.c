@@ -26,7 +26,7 @@ struct installation {
 	struct exit_list done;	 /* two copies of a function may return through one part */
 	bool has_moved;		 /* a fetch is null, since the site is in a copy */
 	struct probe_arguments arguments;
-	char place[PATH_SIZE + 64];
+	char place[PATH_SIZE + 128];
 };
 
 static bool has_events(const struct installation *job)
@@ -34,18 +34,26 @@ static bool has_events(const struct installation *job)
 	return job->request->list->count > job->first_event;
 }
 
-/* With this the host starts the stack in the caller, also where the sample has no dump. */
+static bool is_on_return_instruction(const struct installation *job)
+{
+	return job->plan->place == AT_RETURN && !job->at.hijacks;
+}
+
+/*
+ * With this the host starts the stack in the caller, also where the sample has no dump. It goes
+ * before the plan's arguments, where the recorder leaves the raw data alone.
+ */
 static void add_return_address(struct installation *job)
 {
 	const struct arch *arch = job->plan->arch;
-	char *out = job->arguments.text + job->arguments.length;
-	size_t room = sizeof(job->arguments.text) - job->arguments.length;
+	size_t used = strlen(job->place);
 
 	if (job->at.offset < 0)
-		text_format(out, room, " " RETURN_ADDRESS_FIELD "=%%%s",
-			    arch_register_by_perf(arch, arch->link)->name);
+		text_format(job->place + used, sizeof(job->place) - used,
+			    " " RETURN_ADDRESS_FIELD "=%%%s:u%d",
+			    arch_register_by_perf(arch, arch->link)->name, 8 * arch->word_size);
 	else
-		text_format(out, room, " %s=+%d(%%sp):u%d",
+		text_format(job->place + used, sizeof(job->place) - used, " %s=+%d(%%sp):u%d",
 			    arch->link == ARCH_NO_REGISTER ? RETURN_ADDRESS_FIELD
 							   : RETURN_ADDRESS_FIELD_IN_FRAME,
 			    job->at.offset, 8 * arch->word_size);
@@ -58,8 +66,6 @@ static bool add_site(struct installation *job, const struct definition *definiti
 
 	job->arguments.immediates = new_kernel;
 	probe_arguments_write(&job->arguments, job->plan, start);
-	if (plan->place == AT_RETURN && !job->at.hijacks)
-		add_return_address(job);
 	return definition_add_site(definition,
 				   !job->at.hijacks		   ? "p"
 				   : plan->in_kernel && new_kernel ? KRETPROBE_KIND
@@ -68,18 +74,20 @@ static bool add_site(struct installation *job, const struct definition *definiti
 }
 
 /* The arguments follow the probe's address. A real-time kernel has a longer header before that. */
-static unsigned arguments_start(int tracefs, const struct definition *definition)
+static unsigned arguments_start(const struct installation *job, const struct definition *definition)
 {
 	/* The address is __probe_ip, or at a return __probe_ret_ip. */
-	struct tracefs_field address = tracefs_event_field(tracefs, definition->name, "_ip;");
+	struct tracefs_field address =
+		tracefs_event_field(job->request->list->tracefs, definition->name, "_ip;");
 
-	return address.offset + address.size;
+	return address.offset + address.size +
+	       (is_on_return_instruction(job) ? job->plan->arch->word_size : 0);
 }
 
 static bool joins_event(struct installation *job, const struct event_spec *event)
 {
 	const struct definition *definition = event->provider_data;
-	unsigned start = arguments_start(job->request->list->tracefs, definition);
+	unsigned start = arguments_start(job, definition);
 	uint8_t rooms[2][FETCH_LAYOUT_MAX_SIZE];
 
 	probe_arguments_write(&job->arguments, job->plan, start);
@@ -116,7 +124,7 @@ static int add_event(struct installation *job, struct error *err)
 							 "function in /proc/kallsyms"
 						       : "semaphores and bytes[N] need Linux 4.20; "
 							 "tracefs's error_log says more");
-	probe_arguments_write(&job->arguments, job->plan, arguments_start(tracefs, &definition));
+	probe_arguments_write(&job->arguments, job->plan, arguments_start(job, &definition));
 	text_format(path, sizeof(path), "events/%s/id", definition.name);
 	text_copy(spec->tracepoint, sizeof(spec->tracepoint), definition.name);
 	spec->attr.config = (uint64_t)file_read_number(tracefs, path, -1);
@@ -273,6 +281,8 @@ static int print_place(struct installation *job, const struct probe_site *site,
 	text_format(job->place, sizeof(job->place), semaphore ? "%s:0x%llx(0x%llx)" : "%s:0x%llx",
 		    strpbrk(binary->path, " \t\r\n#:\xa0") ? own_path : binary->path, code,
 		    semaphore);
+	if (is_on_return_instruction(job))
+		add_return_address(job);
 	return 0;
 }
 
