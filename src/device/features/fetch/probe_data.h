@@ -7,8 +7,7 @@
 
 #include "device/kernel/fetch/plan.h"
 
-/* The value of an item with SOURCE_PROBE, a string's without its NUL. No data if the read failed.
- */
+/* The value of an item with SOURCE_PROBE; a string's has no NUL. No data if the read failed. */
 struct bytes probe_data_value(const struct fetch_plan *plan, const struct fetch *fetch,
 			      struct bytes raw);
 

@@ -149,8 +149,7 @@ static int check_cpus(const struct event_plan *plan, const struct aux_setup *set
 
 	if (plan->target.kind == TARGET_SYSTEM)
 		cpu_set_online(&usable);
-	/* Each kind of core may have a PMU of its own, of which a thread's area serves the first.
-	 */
+	/* Each kind of core may have its own PMU. A thread's area serves the first. */
 	for (const struct event_spec *spec = setup->spec; spec < end; spec++) {
 		for (size_t i = 0; (spec->roles & ROLE_AUX) && i < COUNT_OF(lacking.words); i++)
 			lacking.words[i] &= ~(usable.words[i] &

@@ -1,5 +1,4 @@
-/* Gives each CPU or thread an AUX area, after a ring that one of the unit's own events has mapped.
- */
+/* Gives each CPU or thread an AUX area, after a ring that one of the unit's events has mapped. */
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>

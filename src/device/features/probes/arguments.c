@@ -169,8 +169,7 @@ void probe_arguments_write(struct probe_arguments *arguments, struct fetch_plan 
 	for (struct fetch *fetch = plan->items; fetch < end; fetch++) {
 		if (!needs_witness(fetch))
 			continue;
-		/* A program then reads the value again, from pages that the probe has brought in.
-		 */
+		/* A program then reads it again, from pages that the probe brought in. */
 		if (!fetch->in_kernel && !witness_is_chosen(fetch->item.kind))
 			fetch->item.source = SOURCE_APPENDED;
 		else if (fetch->item.kind != FETCH_BYTES &&
@@ -191,8 +190,7 @@ void probe_arguments_write(struct probe_arguments *arguments, struct fetch_plan 
 		if (needs_witness(fetch))
 			add_witnesses(&writer, fetch);
 	}
-	/* A string that is always there shows where the one before it ends, and if room was left.
-	 */
+	/* A string that is always there shows where the last one ends, and if room was left. */
 	if (writer.needs_last_string && arguments->immediates)
 		add_operand(&writer, NULL, "$comm", "string", STRING_FIELD_SIZE);
 	plan->raw.start = (uint16_t)start;

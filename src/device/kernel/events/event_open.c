@@ -126,8 +126,7 @@ static int step_down(struct attempt *attempt)
 
 		int next = try_steps(attempt, attempt->steps);
 
-		/* Counting every mode may be forbidden, which is not why the event failed before.
-		 */
+		/* Counting every mode may be forbidden, which was not the event's fault. */
 		if (next < 0 && step == STEP_EXCLUDE_MODES &&
 		    (modes_were_typed(attempt->spec) || next == -EACCES || next == -EPERM))
 			break;

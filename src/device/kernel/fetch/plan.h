@@ -21,8 +21,7 @@ struct fetch_plan {
 	/* At a probe: offsets in a sample's raw data. */
 	struct {
 		uint16_t start;	    /* of the arguments */
-		uint16_t witnesses; /* the arguments from here on are strings that nobody asked for
-				     */
+		uint16_t witnesses; /* from here on, they are strings that nobody asked for */
 		uint16_t end;	    /* of the arguments; the text of strings follows */
 	} raw;
 	/* Set by the recorder. */
@@ -30,8 +29,7 @@ struct fetch_plan {
 	bool task_state;   /* the program sees the user registers, even at a sample in the kernel */
 	bool targets_only; /* the program runs in no process but the targets and their children */
 	size_t first_slot; /* of those that hold the program's values until their sample comes */
-	/* What samples have for the sake of the values alone, and lose once those have been read.
-	 */
+	/* What samples have for the values alone, and lose once those have been read. */
 	bool borrows_dump;
 	uint64_t borrowed_user_registers;
 	uint64_t borrowed_interrupt_registers;
