@@ -35,9 +35,11 @@ struct code_step {
 	uint8_t flow;
 	uint8_t data_size; /* or 0 if the data may be of any size */
 	bool conditional;
-	bool copies_link;     /* it puts the link register somewhere other than on the stack */
-	bool sets_link;	      /* it uses the link register for some other value */
-	uint8_t other;	      /* if either is a move, 1 more than the other register's number */
+	bool copies_link;  /* it puts the link register somewhere other than on the stack */
+	bool sets_link;	   /* it uses the link register for some other value */
+	bool loads_stack;  /* it sets the stack pointer from memory or another register */
+	bool copies_stack; /* it puts the stack pointer in another register */
+	uint8_t other; /* if one of these four is a move, 1 more than the other register's number */
 	bool frees_frame;     /* it may end an epilogue, and changes no result */
 	bool unlikely;	      /* no block of code starts like this, so here it is probably data */
 	bool unsteppable;     /* the kernel's uprobes ignore it, or run it wrongly */
@@ -76,6 +78,18 @@ static inline void code_note_write(struct code_context *context, unsigned number
 {
 	if (number != ARCH_NO_REGISTER)
 		context->sums = (context->sums & ~(1U << number)) | (uint32_t)is_sum << number;
+}
+
+/* For decoders: a move between registers. Restoring the stack pointer from the frame's is no load.
+ */
+static inline void code_note_move(struct code_step *step, unsigned to, unsigned from,
+				  unsigned stack, unsigned frame)
+{
+	if (to != stack && from != stack)
+		return;
+	step->copies_stack = to != stack;
+	step->loads_stack = from != stack && from != frame;
+	step->other = (uint8_t)(1 + (to == stack ? from : to));
 }
 
 /* A switch adds an entry of its table to a base. A pointer to a function is loaded whole. */

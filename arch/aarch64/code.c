@@ -1,6 +1,7 @@
 /* What A64 instructions mean for a probe. */
 #include "arch/code.h"
 
+#define FRAME 29
 #define LINK 30
 #define STACK 31
 
@@ -66,6 +67,8 @@ void code_decode_aarch64(struct cursor *in, struct code_context *context, struct
 	if (describe_branch(word, context, step))
 		return;
 	step->copies_link = copies_link(word);
+	if ((word & 0xfffffc00) == 0x91000000) /* MOV to or from SP */
+		code_note_move(step, to, code_bits(word, 5, 5), STACK, FRAME);
 	/* Not a store, nor a system instruction. */
 	step->sets_link = to == LINK && (word & 0x0a400000) != 0x08000000 && word >> 24 != 0xd5;
 	if ((word & 0x3b000000) == 0x18000000) { /* a load from a literal pool */

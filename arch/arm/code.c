@@ -1,6 +1,7 @@
 /* What A32 instructions mean for a probe. The kernel cannot probe Thumb code. */
 #include "arch/code.h"
 
+#define FRAME 11
 #define STACK 13
 #define LINK 14
 #define PC 15
@@ -80,8 +81,11 @@ static void describe_link(uint32_t word, struct code_step *step)
 	step->sets_link = to == LINK && (is_load || !(word & 0x0c000000));
 	step->copies_link = (is_move && from == LINK) ||
 			    (word & 0x0e1f4000) == 0x08004000; /* STM R0, {LR}, as in setjmp() */
+	step->loads_stack |= to == STACK && is_load;
 	if (is_move)
 		step->other = (uint8_t)(1 + (step->sets_link ? from : to));
+	if (is_move)
+		code_note_move(step, to, from, STACK, FRAME);
 }
 
 void code_decode_arm(struct cursor *in, struct code_context *context, struct code_step *step)
@@ -89,6 +93,8 @@ void code_decode_arm(struct cursor *in, struct code_context *context, struct cod
 	uint32_t word = cursor_u32(in);
 	unsigned condition = word >> 28, base = code_bits(word, 16, 4);
 
+	/* LDM with SP. Old compilers end a function so, from the frame. */
+	step->loads_stack = (word & 0x0e102000) == 0x08102000 && base != FRAME && base != STACK;
 	step->conditional = condition < ALWAYS;
 	step->unlikely = condition != ALWAYS;
 	if (code_bits(word, 25, 3) == 5) { /* B, BL, and BLX to Thumb code */

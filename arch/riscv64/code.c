@@ -3,6 +3,7 @@
 
 #define LINK 1
 #define STACK 2
+#define FRAME 8
 #define SECOND_LINK 5 /* t0, through which hand-written code may return */
 
 code_decoder code_decode_riscv64;
@@ -47,6 +48,8 @@ static void describe_compressed(uint32_t word, struct code_context *context, str
 	} else if (kind == 0x8002) { /* C.MV and C.ADD */
 		step->copies_link = from == LINK && to != SECOND_LINK;
 		step->sets_link = to == LINK;
+		if (!adds)
+			code_note_move(step, to, from, STACK, FRAME);
 		code_note_write(context, to, adds);
 	} else if (kind == 0x4000 || kind == 0x6000) { /* C.LW and C.LD */
 		code_note_write(context, 8 + (from & 7), false);
@@ -95,6 +98,9 @@ void code_decode_riscv64(struct cursor *in, struct code_context *context, struct
 			context->address = step->address + code_signed(word & 0xfffff000, 32);
 		else if (opcode == 0x03 && to == 28 && from == 28) /* the load of a PLT stub */
 			context->address = near;
+		step->loads_stack = to == STACK && opcode == 0x03;
+		if ((word & 0xfff0707f) == 0x13) /* MV */
+			code_note_move(step, to, from, STACK, FRAME);
 		step->locks = opcode == 0x2f && word >> 27 == 2;
 		step->unlocks = opcode == 0x2f && word >> 27 == 3;
 		step->unsteppable = opcode == 0x73 || opcode == 0x0f; /* SYSTEM and FENCE */

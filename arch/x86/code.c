@@ -45,6 +45,22 @@ static enum code_flow flow_of(const struct x86_instruction *op, const struct cod
 									    : CODE_PLAIN;
 }
 
+/* MOV in its two directions, XCHG, LEA and POP. */
+static void describe_stack(const struct x86_instruction *op, struct code_step *step)
+{
+	unsigned stack = op->is_64 ? 7 : 4, frame = op->is_64 ? 6 : 5;
+
+	/* With memory as the source, `other` wraps to 0. */
+	if (op->opcode == 0x8b || (op->opcode == 0x87 && op->reg == stack))
+		code_note_move(step, op->reg, op->direct, stack, frame);
+	else if ((op->opcode == 0x89 || op->opcode == 0x87) && op->direct != ARCH_NO_REGISTER)
+		code_note_move(step, op->direct, op->reg, stack, frame);
+	else if (op->opcode == 0x8d && op->base == stack)
+		code_note_move(step, op->reg, stack, stack, frame);
+	else
+		step->loads_stack = op->opcode == 0x5c && !(op->rex & REX_B);
+}
+
 static void describe(struct cursor *in, bool is_64, struct code_context *context,
 		     struct code_step *step)
 {
@@ -56,6 +72,7 @@ static void describe(struct cursor *in, bool is_64, struct code_context *context
 
 	step->flow = known ? flow_of(&op, context) : CODE_UNKNOWN;
 	step->conditional = x86_is_conditional_jump(opcode);
+	describe_stack(&op, step);
 	step->unsteppable = op.odd_prefix || (opcode < X86_TWO_BYTE && is_refused((uint8_t)opcode));
 	if (opcode >= X86_VECTOR && is_misread((uint8_t)opcode))
 		step->needs_linux = CODE_LINUX(7, 3);

@@ -14,7 +14,8 @@ CONDITION = "(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 FLOWS = {
     "x86_64": X86,
     "x86": X86,
-    "aarch64": {"r": r"ret|br\tx30", "c": r"blr?\t", "i": r"br\t", "j": r"(b|b\...|[ct]bn?z)\t"},
+    "aarch64": {"r": r"ret(a[ab])?$|br\tx30", "c": r"blr?\t", "i": r"(br|ret)\t",
+                "j": r"(b|b\...|[ct]bn?z)\t"},
     "arm": {"r": rf"bx{CONDITION}\tlr|pop.*pc|mov{CONDITION}\tpc, lr$", "c": rf"blx?{CONDITION}\t",
             "i": r"bx|(ldr|add|sub|mov)\w*\tpc,|ldm.*pc", "j": rf"b{CONDITION}\t"},
     "riscv64": {"r": "ret", "c": r"jalr?\t", "i": r"jr\t", "j": r"(j|b\w+)\t"},

@@ -138,6 +138,50 @@ def test_return_that_would_harm_the_program_is_refused():
     assert "not at the entry" in refusal(f"uprobe:{places()}:{middle:#x}%return")
 
 
+def test_return_is_refused_where_hand_written_code_switches_stacks():
+    need_x86_64()
+    binary = build_program("probed_coroutines.c", "-fcf-protection=none")
+    assert run(binary).stdout == "abABAB"
+    assert "its code switches stacks" in refusal(f"uprobe:{binary}:yield%return")
+    assert "its code switches stacks" in refusal(f"uprobe:{binary}:yield%return%trusted")
+    assert "out of sight" in refusal(f"uprobe:{binary}:yield_by_pointer%return")
+
+
+@pytest.mark.parametrize("flags", [("-Wl,--no-as-needed", "-lgcc_s"), ("-Wl,-u,dlopen",)])
+def test_return_out_of_sight_needs_trust_where_unknown_libraries_may_run(flags):
+    binary = places(*flags)
+    event = f"uprobe:{binary}:tail_by_pointer%return"
+    assert "%trusted" in refusal(event)
+    hits, notices = count(f"{event}%trusted", binary)
+    assert hits == 7 and "more than 64 deep" in notices
+    hits, notices = count(f"uprobe:{binary}:tail_to_library%return", binary)
+    assert hits == 7 and "perflet:" not in notices
+
+
+def test_tail_call_of_the_c_library_is_safe_in_a_program_that_throws():
+    assert count(f"uprobe:{throwing()}:locked%return", throwing())[0] == 6
+
+
+def test_c_librarys_streams_may_call_back_into_a_program_that_throws():
+    binary = build_program("probed_throwing.cc", "-Wl,-u,fopencookie", compiler=need_program("g++"))
+    event = f"uprobe:{libc()}:__overflow%return"
+    assert "out of sight" in perflet("stat", "-e", event, "--", binary, status=125).stderr
+    perflet("stat", "-e", event, "--", throwing())
+
+
+def test_loop_at_a_functions_start_is_named():
+    binary = places("-fcf-protection=none")
+    hits, notices = count(f"uprobe:{binary}:loops_from_its_start", binary)
+    assert hits == 5 and "starts a loop" in notices
+    assert count(f"uprobe:{binary}:loops_from_its_start%return", binary)[0] == 1
+
+
+def test_filter_is_named_if_no_hit_passes_it():
+    said = perflet("record", "-e", f"uprobe:{places()}:tail", "--fetch", "n=$arg1:s32",
+                   "--filter", "n == 77", "--", places()).stderr
+    assert "passed --filter" in said and "no probe was hit" not in said
+
+
 def test_function_still_sees_its_own_return_address():
     assert count(f"uprobe:{places()}:own_caller%return", places())[0] == 1
 
@@ -155,6 +199,7 @@ def test_go_functions_return_while_their_stack_moves():
     event = f"uprobe:{stripped('app')}:{address_of('app', 'main.deep'):#x}"
     samples = record(*return_options([event]), command=["./bare"])
     assert [sample["fetch"]["result"] for sample in samples] == list(range(101))
+    assert count(event, "./bare") == (101, "100\n")  # each growth jumps back to the entry
 
 
 @pytest.mark.parametrize("call_graph", ["dwarf", "fp", "none"])

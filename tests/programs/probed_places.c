@@ -94,6 +94,12 @@ PROBED int recursive(int n)
 	return result;
 }
 
+PROBED void loops_from_its_start(volatile int *left)
+{
+	while (--*left > 0)
+		;
+}
+
 PROBED void *own_caller(void)
 {
 	return __builtin_return_address(0);
@@ -163,6 +169,7 @@ int main(int count, char **words)
 			SHOW(jumps_away, n);
 	}
 	recursive(70);
+	loops_from_its_start(&(int){ 5 });
 	call_copies(count);
 	return (char *)own_caller() - (char *)main > 4096;
 }

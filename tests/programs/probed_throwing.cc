@@ -1,5 +1,6 @@
 // Exceptions that pass through probed functions. It prints each result, as probed_places.c does.
 #include <cstdio>
+#include <mutex>
 #include <stdexcept>
 
 #define PROBED extern "C" __attribute__((noipa))
@@ -37,9 +38,19 @@ PROBED int tail_to_thrower(int n)
 	return parse(n + 1);
 }
 
+// Its last act is the C library's pthread_mutex_unlock().
+PROBED void locked(int *total)
+{
+	static std::mutex mutex;
+	std::lock_guard<std::mutex> guard(mutex);
+
+	++*total;
+}
+
 int main()
 {
-	for (int n = 0; n < 6; n++) {
+	for (int n = 0, total = 0; n < 6; n++) {
+locked(&total);
 		std::printf("catches %d\n", catches(n));
 		try {
 			std::printf("throws_or_tail %d\n", throws_or_tail(n));

@@ -20,7 +20,8 @@ static int find_returns(const struct code_image *image, const struct probed_poin
 			struct exit_list *found, struct error *err)
 {
 	char name[BODY_NAME_SIZE];
-	struct hijack_scene scene = { image, .function = point->address, .name = name };
+	struct hijack_scene scene = { image, .function = point->address, .name = name,
+				      .trusted = request->trusted };
 	struct code_image program_image;
 	struct binary program;
 	bool is_open = binary_open_program(&program, request->list->command, request->list->pid);
@@ -42,6 +43,35 @@ static int find_returns(const struct code_image *image, const struct probed_poin
 	return result;
 }
 
+/*
+ * A jump back to a function's first instruction hits a probe there again. Go has one for after its
+ * stack has grown, so that probe moves to where the stack's size has passed its tests.
+ */
+static void mind_reentry(const struct code_image *image, const struct code_body *body,
+			 const char *label, const struct notifier *notifier,
+			 struct function_exit *place)
+{
+	unsigned long growth = 0;
+	bool reenters = false;
+
+	FOR_EACH_STEP(step, body)
+		reenters |= step->flow == CODE_JUMP && step->target == place->address;
+	if (!reenters || place->address != body->range.start)
+		return;
+	FOR_EACH_STEP(step, body) {
+		if (step->flow == CODE_PLAIN)
+			continue;
+		if (!image->is_go || !step->conditional || (growth && step->target != growth))
+			break;
+		growth = step->target;
+		place->address = step->address + step->length;
+	}
+	if (!growth)
+		notify(notifier,
+		       "%s starts a loop, so each round is a hit\nto count calls, use %%return",
+		       label);
+}
+
 /* Without a request, this only checks. */
 static int study(struct probe_site *site, const struct binary *binary,
 		 const struct event_request *request, struct exit_list *found, struct error *err)
@@ -55,6 +85,8 @@ static int study(struct probe_site *site, const struct binary *binary,
 
 	int result = boundary_read_function(&image, &point, &body, err);
 
+	if (!result && !site_is_return(site) && request)
+		mind_reentry(&image, &body, site->label, request->notifier, found->exits.items);
 	if (!result && !site_is_return(site))
 		result = boundary_check(&body, &point, err);
 	else if (!result && (body.range.start != point.address || strstr(body.name, ".cold")))

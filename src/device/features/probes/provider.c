@@ -11,6 +11,8 @@
 #include "device/features/probes/probes.h"
 #include "device/kernel/names.h"
 
+#define TRUSTED_SUFFIX "%trusted"
+
 static const char *const prefixes[] = { PROBE_PREFIXES, NULL };
 
 /* Its texts are pieces of one copy of the event. */
@@ -95,9 +97,13 @@ static int probe_parse(const struct event_request *request, struct error *err)
 	text_copy(text, sizeof(text), request->name);
 
 	struct probe_text parts = split(text);
+	struct event_request in_binaries = *request;
 
+	in_binaries.trusted = text_ends_with(parts.name, TRUSTED_SUFFIX);
+	if (in_binaries.trusted)
+		parts.name[strlen(parts.name) - strlen(TRUSTED_SUFFIX)] = '\0';
 	if (parts.kind == 'k' ? probe_install_in_kernel(request, parts.name, err)
-			      : install_in_binaries(request, &parts, err))
+			      : install_in_binaries(&in_binaries, &parts, err))
 		return -1;
 	for (; parts.modifiers && event < list->count; event++) {
 		list->events[event].settings |= SET_MODIFIERS;

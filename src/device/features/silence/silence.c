@@ -55,10 +55,16 @@ static void explain_no_samples(const struct drain *drain, const struct event_spe
 	uint64_t period =
 		attr->freq ? rate / (attr->sample_freq + !attr->sample_freq) : attr->sample_period;
 	uint64_t count = count_of(drain, spec);
+	bool starved = !is_software && !spec->every_hit && count / PLENTY_OF_PERIODS > period;
 
 	if (plan->chooses_processes || spec->roles != ROLE_SAMPLED)
 		notify(plan->notifier, "no samples: nothing happened that the options select\n"
 				       "record for longer, or select more");
+	else if (!count && spec->filter)
+		notify(plan->notifier,
+		       "no samples: no hit of %s passed --filter\nsee without it whether there are "
+		       "any",
+		       spec->name);
 	else if (!count && plan->events.has_probes)
 		notify(plan->notifier, "no probe was hit\nif its code ran, it may be in another "
 				       "copy or build of the file");
@@ -67,7 +73,7 @@ static void explain_no_samples(const struct drain *drain, const struct event_spe
 		       rate ? "the target did not run: --off-cpu shows where it waits"
 			    : "record for longer, or see with `perflet stat` whether it counts "
 			      "here");
-	else if (rate)
+	else if (rate && !starved)
 		notify(plan->notifier,
 		       "no samples: the target ran for %s in all, and a sample takes %s of one "
 		       "thread%s\n"
@@ -78,9 +84,9 @@ static void explain_no_samples(const struct drain *drain, const struct event_spe
 	else
 		notify(plan->notifier, "no samples, though %s counted %" PRIu64 "\n%s", spec->name,
 		       count,
-		       is_software || spec->every_hit || count / PLENTY_OF_PERIODS <= period
-			       ? "no thread reached the period: lower -c"
-			       : "its PMU does not interrupt: sample cpu-clock instead");
+		       starved	      ? "its PMU does not interrupt: sample cpu-clock instead"
+		       : spec->filter ? "no hit passed --filter"
+				      : "no thread reached the period: lower -c");
 }
 
 static void stop(void *state, struct drain *drain)

@@ -130,15 +130,21 @@ static void *try_cpus(void *argument)
 	struct cycles_trial *trial = argument;
 	const struct event_spec *cycles = trial->cycles;
 	struct ring rings[MOST_CPUS];
-	unsigned count = 0;
+	unsigned count = 0, untried = 0;
 
 	for (uint16_t cpu = 0; cpu < MAX_CPUS && count < MOST_CPUS && !trial->failure; cpu++) {
-		if (!CPU_ISSET(cpu, &trial->allowed) ||
-		    (cycles->has_cpus && !cpu_set_has(&cycles->cpus, cpu)))
+		if (cycles->has_cpus && !cpu_set_has(&cycles->cpus, cpu))
 			continue;
+		/* The caller may be kept from a CPU so that nothing disturbs it. */
+		if (!CPU_ISSET(cpu, &trial->allowed)) {
+			untried = cpu;
+			continue;
+		}
 		rings[count] = (struct ring){ .size = (uint64_t)getpagesize(), .cpu = cpu };
 		trial->failure = try_cpu(trial, &rings[count++]);
 	}
+	if (!count)
+		trial->cycles->rate = highest_rate(untried);
 	while (count)
 		ring_close(&rings[--count]);
 	return NULL;

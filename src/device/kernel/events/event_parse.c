@@ -203,7 +203,8 @@ int event_list_parse_with_fetches(struct event_list *list, const char *text,
 				  const char *const *fetches, size_t fetch_count,
 				  const struct notifier *notifier, struct error *err)
 {
-	struct event_parser parser = { { list, NULL, NULL, fetches, fetch_count, notifier }, text };
+	struct event_parser parser = { { list, .fetches = fetches, fetch_count, notifier, false },
+				       text };
 
 	for (;; parser.next++) {
 		const char *brace = parser.next + strcspn(parser.next, "{,:/");

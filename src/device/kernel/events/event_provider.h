@@ -13,6 +13,7 @@ struct event_request {
 	const char *const *fetches; /* the strings last as long as the list */
 	size_t fetch_count;
 	const struct notifier *notifier;
+	bool trusted; /* a probe's name ends in %trusted */
 };
 
 struct event_visitor {

@@ -82,7 +82,9 @@ bool space_reserve(int folder, int ring, size_t size, bool *has_spare)
 	 * for its own tables. File systems that do not copy on write mostly refuse the flag.
 	 */
 	ioctl(ring, (int)FS_IOC_GETFLAGS, &flags);
-	flags = (flags & ~FS_COMPR_FL) | FS_NOCOW_FL;
+	flags &= ~(FS_COMPR_FL | FS_NOCOMP_FL); /* it refuses the flag while the file has either */
+	ioctl(ring, (int)FS_IOC_SETFLAGS, &flags);
+	flags |= FS_NOCOW_FL;
 	*has_spare = ioctl(ring, (int)FS_IOC_SETFLAGS, &flags) == 0;
 	if (fallocate(ring, 0, 0, (off_t)size) < 0 && errno != EOPNOTSUPP)
 		return false;

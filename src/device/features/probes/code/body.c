@@ -188,8 +188,26 @@ bool sweep_next(struct branch_sweep *sweep, const struct code_image *image)
 
 		cursor_take(&sweep->code, length);
 		sweep->address += length;
-		if (sweep->step.target)
+		if (sweep->step.target || sweep->step.loads_stack)
 			return true;
 	}
 	return false;
+}
+
+bool body_switches_stacks(const struct code_image *image, const struct code_body *body,
+			  const struct code_step *step)
+{
+	const struct arch *arch = image->binary->arch;
+	struct frame_base frame;
+
+	/* These two of the C library stay on the same stack. */
+	if (!step->loads_stack || strstr(body->name, "longjmp") ||
+	    strstr(body->name, "_dl_runtime_"))
+		return false;
+	FOR_EACH_STEP(copy, body) {
+		if (copy->copies_stack && copy->other == step->other)
+			return false;
+	}
+	return frames_state(image, &body->frame, step->address, &frame) == FRAME_UNKNOWN ||
+	       frame.base == arch_register_by_perf(arch, arch->sp)->dwarf;
 }

@@ -34,7 +34,10 @@ void body_read(const struct code_image *image, struct code_body *body, unsigned 
 /* If the code at `address` only jumps through a slot, as a PLT stub does, that slot; or 0. */
 unsigned long body_stub_slot(const struct code_image *image, unsigned long address);
 
-/* Goes through the direct jumps and calls in a stretch of code, whatever functions they are in. */
+/*
+ * Goes through the direct jumps and calls in a stretch of code, and the loads of the stack pointer,
+ * whatever functions they are in.
+ */
 struct branch_sweep {
 	struct cursor code;
 	unsigned long address;
@@ -42,9 +45,18 @@ struct branch_sweep {
 	struct code_step step;
 };
 
+#define SWEEP_ALL (1UL << 30) /* as a reach */
+
 /* The stretch is what .text has within `reach` bytes of `range`. */
 void sweep_start(struct branch_sweep *sweep, const struct code_image *image,
 		 struct code_extent range, unsigned long reach);
 bool sweep_next(struct branch_sweep *sweep, const struct code_image *image);
+
+/*
+ * Whether an instruction moves the thread to another stack. Compiled code that restores the stack
+ * pointer has copied it before, or has its frame in another register.
+ */
+bool body_switches_stacks(const struct code_image *image, const struct code_body *body,
+			  const struct code_step *step);
 
 #endif

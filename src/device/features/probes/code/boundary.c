@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "device/kernel/kernel_version.h"
 
-#define ALL_CODE (1UL << 30)
 #define LONGEST_RESERVATION 128 /* in bytes, from a load that reserves memory to its store */
 
 /* With neither symbols nor tables, what the code calls is still a function. */
@@ -12,7 +11,7 @@ static unsigned long last_called(const struct code_image *image, unsigned long a
 	struct branch_sweep sweep;
 	unsigned long best = 0;
 
-	for (sweep_start(&sweep, image, image->text, ALL_CODE); sweep_next(&sweep, image);) {
+	for (sweep_start(&sweep, image, image->text, SWEEP_ALL); sweep_next(&sweep, image);) {
 		const struct code_step *step = &sweep.step;
 
 		if (step->flow == CODE_CALL && !step->conditional && step->target <= address &&

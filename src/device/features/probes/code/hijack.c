@@ -14,18 +14,11 @@
 /* These call nothing of the program's, whatever pointers their code goes through. */
 #define CONTAINED                                                                                  \
 	"memc?? memset memmove str?[eh][nr] strc[mp]? strnc[mp]? strtol [mc]alloc realloc free "   \
-	"__libc_*alloc _Zd[la]Pv* printf [fs]printf snprintf __*printf_chk puts abort "            \
-	"__assert_fail __stack_chk_fail* __errno_location"
-/* The C library's functions that call back into the program. */
-#define CALLING_BACK                                                                               \
-	"*sort* *search* *find t[dw]* *ftw* fts* *once* *scandir* *glob* *exit dl* _dl* *_main "   \
-	"*argp_* *obstack* *fork *context 0x*"
-#define C_LIBRARIES "libc.so* libc-[0-9]* ld-musl* libuClibc*"
+	"__libc_*alloc _Zd[la]Pv* abort __assert_fail __stack_chk_fail* __errno_location"
+/* So do these, unless the program makes streams of its own. */
+#define PRINTING "printf [fs]printf snprintf __*printf_chk puts"
 
-/* What a binary's names have if it throws, catches or switches stacks. */
-#define THROWING                                                                                   \
-	"__cxa_throw|__gxx_personality|rust_eh_personality|swapcontext|makecontext|fcontext|"
-#define UNWINDING_IMPORTS ".gcc_except_table|_Unwind_|backtrace|"
+const char hijack_unknown[] = "goes on out of sight, and may throw an exception or switch stacks";
 
 struct callee {
 	unsigned long address;
@@ -41,23 +34,6 @@ struct call_walk {
 	const char *danger;
 };
 
-static bool is_among(const char *patterns, const char *name)
-{
-	struct name_reader reader = { .next = patterns };
-
-	while (names_next(&reader)) {
-		if (name_matches(reader.spelling, name))
-			return true;
-	}
-	return false;
-}
-
-/* Other kernels notice a hijacked call that longjmp() has ended. Arm's returns to it later. */
-static bool keeps_stale_calls(const struct code_image *image)
-{
-	return image->binary->elf.machine == EM_ARM;
-}
-
 static void note_reader(struct call_walk *walk, bool in_tail)
 {
 	walk->open = true;
@@ -68,12 +44,14 @@ static void note_reader(struct call_walk *walk, bool in_tail)
 /* Whether the function's name tells all that its code could. */
 static bool judge_by_name(struct call_walk *walk, const char *name, bool in_tail)
 {
-	if (in_tail && is_among(READERS, name))
+	if (in_tail && name_is_among(READERS, name))
 		note_reader(walk, true);
-	walk->open |= is_among(UNWINDERS, name);
-	if (keeps_stale_calls(walk->scene->image) && strstr(name, "longjmp"))
+	walk->open |= name_is_among(UNWINDERS, name);
+	if (company_keeps_stale_calls(walk->scene->image) && strstr(name, "longjmp"))
 		walk->danger = "calls longjmp()";
-	return is_among(CONTAINED, name);
+	return name_is_among(CONTAINED, name) ||
+	       (name_is_among(PRINTING, name) &&
+		company_c_function_is_contained(walk->scene, name));
 }
 
 static void follow(struct call_walk *walk, const struct code_step *step, bool in_tail)
@@ -81,14 +59,16 @@ static void follow(struct call_walk *walk, const struct code_step *step, bool in
 	const struct code_image *image = walk->scene->image;
 	unsigned long address = step->target;
 	unsigned long slot = address ? body_stub_slot(image, address) : step->data;
-	const char *name;
+	struct code_import import = { 0 };
 
 	if (slot) {
-		address = 0;
 		/* An IFUNC chooses among routines for strings or numbers. */
-		if (image_import(image, slot, &name, &address) &&
-		    (!*name || judge_by_name(walk, name, in_tail)))
+		if (image_import(image, slot, &import) &&
+		    (!*import.name || judge_by_name(walk, import.name, in_tail) ||
+		     (company_imports_from_c_library(walk->scene, &import) &&
+		      company_c_function_is_contained(walk->scene, import.name))))
 			return;
+		address = import.own;
 	}
 	if (address == walk->scene->function && walk->count) {
 		walk->scene->recurses = true;
@@ -145,6 +125,8 @@ static void visit(struct call_walk *walk, struct callee callee)
 	FOR_EACH_STEP(step, &body) {
 		if (reads_return_address(image, &body, step))
 			note_reader(walk, callee.in_tail);
+		if (body_switches_stacks(image, &body, step))
+			walk->danger = "switches stacks";
 		if (step->flow == CODE_SWITCH)
 			walk->open |= !body.presumes;
 		else if (step->flow == CODE_CALL)
@@ -156,45 +138,6 @@ static void visit(struct call_walk *walk, struct callee callee)
 	free(body.steps.items);
 }
 
-/* A static C program has the unwinder too, so where there are symbols, they decide. */
-static bool may_unwind(const struct code_image *image)
-{
-	struct elf_section section;
-	bool is_static = !elf_file_section_by_name(&image->binary->elf, ".gnu.version_r", &section);
-
-	return !image->binary->elf.section_count || image->is_go ||
-	       image_mentions(image, THROWING) ||
-	       (!(is_static && image_mentions(image, ".symtab|")) &&
-		(image_mentions(image, UNWINDING_IMPORTS) ||
-		 (keeps_stale_calls(image) && image_mentions(image, "longjmp|"))));
-}
-
-/* For code that cannot be followed: whether nothing that takes part throws or switches stacks. */
-static bool is_plain_c(const struct hijack_scene *scene)
-{
-	const struct binary *binary = scene->image->binary;
-	const struct code_image *program = scene->program;
-	const char *file = text_base_name(binary->path);
-	char library[64];
-
-	if (is_among(C_LIBRARIES, file)) {
-		if (!is_among(CALLING_BACK, scene->name))
-			return !program || !image_mentions(program, "pthread_cancel|") ||
-			       !may_unwind(program);
-		/* A shell, say, tells nothing of the programs that it starts. */
-		return program && !may_unwind(program) && !image_mentions(program, "execv|");
-	}
-	if (may_unwind(scene->image))
-		return false;
-	if (binary->elf.type == ET_EXEC || image_mentions(scene->image, ".interp|"))
-		return true;
-	if (!program || may_unwind(program))
-		return false;
-	/* A program that does not itself need the library may only start the one that does. */
-	text_format(library, sizeof(library), "%.*s|", (int)min_u64(strcspn(file, ".-"), 60), file);
-	return program->binary->inode == binary->inode || image_mentions(program, library);
-}
-
 const char *hijack_danger(struct hijack_scene *scene, const struct code_step *jump)
 {
 	struct call_walk walk = { .scene = scene };
@@ -204,7 +147,10 @@ const char *hijack_danger(struct hijack_scene *scene, const struct code_step *ju
 	follow(&walk, jump, true);
 	for (size_t i = 0; i < walk.count && !walk.danger; i++)
 		visit(&walk, walk.callees[i]);
-	if (!walk.danger && walk.open && !is_plain_c(scene))
-		return "may throw an exception or switch stacks";
-	return walk.danger;
+	if (walk.danger || !walk.open ||
+	    (company_is_c_library(scene->image) &&
+	     company_c_function_is_contained(scene, scene->name)))
+		return walk.danger;
+	scene->recurses = true;
+	return scene->trusted || company_is_harmless(scene) ? NULL : hijack_unknown;
 }

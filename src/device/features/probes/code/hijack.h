@@ -6,19 +6,13 @@
 #ifndef DEVICE_FEATURES_PROBES_CODE_HIJACK_H
 #define DEVICE_FEATURES_PROBES_CODE_HIJACK_H
 
-#include "device/features/probes/code/body.h"
+#include "device/features/probes/code/company.h"
 
-struct hijack_scene {
-	const struct code_image *image;
-	const struct code_image *program; /* that of the target, or NULL if it is not known */
-	unsigned long function;		  /* the start of the probed function */
-	const char *name;		  /* its name, or its address */
-	bool recurses; /* set if the function may be called again during a hijacked call */
-};
+extern const char hijack_unknown[];
 
 /*
  * What could go wrong if the call that `jump` goes on with were hijacked, as the end of a sentence
- * about "the code that it leads to"; or NULL.
+ * about "the code that it leads to"; or NULL. It is hijack_unknown where nothing is certain.
  */
 const char *hijack_danger(struct hijack_scene *scene, const struct code_step *jump);
 

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 static struct code_extent section_range(const struct binary *binary, const char *name)
 {
 	struct elf_section section;
@@ -89,8 +91,66 @@ static struct cursor section_at(const struct code_image *image, unsigned index,
 	return file_part(image, section->offset, section->size);
 }
 
+/* The first section of a type, or nothing. `names` gets its table of strings. */
+static struct cursor section_of_type(const struct code_image *image, uint32_t type,
+				     struct cursor *names)
+{
+	struct elf_section section;
+
+	for (unsigned i = 0; i < image->binary->elf.section_count; i++) {
+		struct cursor in = section_at(image, i, &section);
+
+		if (section.type == type) {
+			*names = section_at(image, section.link, &section);
+			return in;
+		}
+	}
+	return *names = cursor_over(image->file.data, 0);
+}
+
+const char *image_needed(const struct code_image *image, unsigned index)
+{
+	unsigned word = image->binary->elf.word_size;
+	struct cursor names;
+
+	for (struct cursor in = section_of_type(image, SHT_DYNAMIC, &names); in.left;) {
+		uint64_t tag = cursor_number(&in, word), value = cursor_number(&in, word);
+
+		if (tag == DT_NEEDED && !index--) {
+			cursor_take(&names, value);
+			return cursor_string(&names);
+		}
+	}
+	return NULL;
+}
+
+/* Each library's entry in the table of needed versions is followed by one for each version. */
+static bool has_glibc_version(const struct code_image *image, uint32_t symbol)
+{
+	struct cursor names, in = section_of_type(image, SHT_GNU_versym, &names);
+
+	cursor_array(&in, symbol, sizeof(Elf32_Versym));
+
+	uint16_t version = cursor_u16(&in);
+
+	for (in = section_of_type(image, SHT_GNU_verneed, &names); in.left;) {
+		unsigned count = cursor_u32(&in) >> 16;
+
+		cursor_take(&in, sizeof(Elf32_Verneed) - 4);
+		for (; count && in.left; count--) {
+			uint64_t head = cursor_u64(&in), rest = cursor_u64(&in);
+
+			if (head >> 48 == version) {
+				cursor_take(&names, (uint32_t)rest);
+				return text_after(cursor_string(&names), "GLIBC_");
+			}
+		}
+	}
+	return false;
+}
+
 static bool read_import(const struct code_image *image, unsigned table, uint32_t index,
-			const char **name, unsigned long *own)
+			struct code_import *import)
 {
 	bool is_64 = image->binary->elf.word_size == 8;
 	struct elf_section section;
@@ -99,19 +159,19 @@ static bool read_import(const struct code_image *image, unsigned table, uint32_t
 
 	cursor_array(&symbols, index, is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
 	cursor_take(&names, cursor_u32(&symbols));
-	*name = index ? cursor_string(&names) : "";
+	import->is_glibcs = has_glibc_version(image, index);
+	import->name = index ? cursor_string(&names) : "";
 
 	/* ELF64 has the type and the section before the value, and ELF32 after the size. */
 	uint32_t first = cursor_u32(&symbols);
 	unsigned long value = (unsigned long)cursor_number(&symbols, is_64 ? 8 : 4);
 	uint32_t facts = is_64 ? first : cursor_u32(&symbols);
 
-	*own = facts >> 16 && ELF64_ST_TYPE(facts) == STT_FUNC ? (is_64 ? value : first) : 0;
+	import->own = facts >> 16 && ELF64_ST_TYPE(facts) == STT_FUNC ? (is_64 ? value : first) : 0;
 	return !index || ELF64_ST_TYPE(facts) != STT_OBJECT;
 }
 
-bool image_import(const struct code_image *image, unsigned long address, const char **name,
-		  unsigned long *own)
+bool image_import(const struct code_image *image, unsigned long address, struct code_import *import)
 {
 	unsigned word = image->binary->elf.word_size;
 	struct elf_section section;
@@ -128,7 +188,7 @@ bool image_import(const struct code_image *image, unsigned long address, const c
 			/* Outside the PLT's table, one without a symbol is a variable's first
 			 * value. */
 			if (slot == address && (symbol || (section.flags & SHF_INFO_LINK)))
-				return read_import(image, section.link, symbol, name, own);
+				return read_import(image, section.link, symbol, import);
 		}
 	}
 	return false;

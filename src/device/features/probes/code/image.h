@@ -31,12 +31,20 @@ void image_close(struct code_image *image);
 /* The bytes from `address` to the end of its segment, which must have these PF_ flags; or none. */
 struct cursor image_at(const struct code_image *image, unsigned long address, uint32_t flags);
 
+struct code_import {
+	const char *name;  /* "" for an IFUNC of the binary's own */
+	unsigned long own; /* the binary's function of that name, or 0 */
+	bool is_glibcs;	   /* as its version tells */
+};
+
 /*
  * What the loader puts in the slot at `address`. Gives false for a slot that is not for a function.
- * `name` is "" for an IFUNC of the binary's own. `own` is the binary's function of that name, or 0.
  */
-bool image_import(const struct code_image *image, unsigned long address, const char **name,
-		  unsigned long *own);
+bool image_import(const struct code_image *image, unsigned long address,
+		  struct code_import *import);
+
+/* The `index`th library that the binary needs, or NULL. */
+const char *image_needed(const struct code_image *image, unsigned index);
 
 /*
  * Whether any of the binary's tables of strings has one of these texts, each ended by a '|'. Those

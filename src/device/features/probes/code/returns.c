@@ -202,8 +202,7 @@ static void search_part(struct return_search *search, const struct code_body *pa
 		} else if (step->flow == CODE_JUMP && !stays) {
 			follow_jump(search, part, step);
 		} else if (step->flow == CODE_CALL) {
-			/* Not recursion, nor a call of the next instruction to learn its address.
-			 */
+			/* Not recursion, nor a call that only learns its address. */
 			if (range_holds(part->range, step->target) &&
 			    step->target != part->range.start &&
 			    step->target != step->address + step->length)
@@ -265,8 +264,11 @@ int returns_find(struct hijack_scene *scene, struct code_body *body, struct exit
 		return fail(err,
 			    "cannot safely probe the return of %s: it has %s at 0x%lx, and its "
 			    "code %s\nprobe the instruction after a call of it, or build it "
-			    "with -fno-optimize-sibling-calls",
-			    scene->name, search.doubt, search.doubted, danger);
+			    "with -fno-optimize-sibling-calls%s",
+			    scene->name, search.doubt, search.doubted, danger,
+			    danger == hijack_unknown
+				    ? "; if you know that it does neither, append %trusted"
+				    : "");
 	list->exits.count = before;
 	*VECTOR_ADD(&list->exits) = (struct function_exit){ scene->function, true, 0 };
 	return 0;
