@@ -106,6 +106,9 @@ static bool has_stack_switch(const struct code_image *image)
 		if (!sweep.step.loads_stack)
 			continue;
 		body_find(image, sweep.step.address, &body);
+		/* Where there is Thumb code, only a symbol tells which kind this is. */
+		if (!body.bounded && !(image->binary->arch->code_address_mask & 1))
+			continue;
 		body_read(image, &body, body.range.start);
 		/* The sweep also takes data and Thumb code for instructions, and the body does not.
 		 */
