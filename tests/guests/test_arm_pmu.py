@@ -17,7 +17,8 @@ def put_loop(guest):
 
 def test_new_processes_start_at_the_full_period(guest, tmp_path):
     """QEMU counts a cycle a nanosecond. In the kernel's frequency mode, each would start at 1."""
-    guest.run("perflet record -m 4M -- sh -c 'for n in $(seq 30); do /bin/true; done'")
+    guest.run("echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent\n"  # or the rate may come down
+              "perflet record -m 4M -- sh -c 'for n in $(seq 30); do /bin/true; done'")
     samples = script(guest.get("perflet.data", tmp_path / "perflet.data"))
     assert len({sample["pid"] for sample in samples}) > 5
     assert {sample["event"] for sample in samples} == {"cycles"}

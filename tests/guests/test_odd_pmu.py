@@ -107,3 +107,11 @@ def test_times_follow_a_clock_that_is_set_while_cycles_are_sampled(guest, tmp_pa
         times = [sample["time"] / 1e9 for sample in samples if sample["comm"] == name]
         assert times and start < min(times) <= max(times) < start + 100
     assert info("perflet.data")["lost"] == 0
+
+
+def test_doctor_sees_samples_where_the_kernel_throttles_after_each(guest):
+    rate = "/proc/sys/kernel/perf_event_max_sample_rate"
+    guest.run(f"echo 1 >{rate}")
+    remedies = [doctor(guest, feature) for feature in ("sampling", "cycles")]
+    guest.run(f"echo 100000 >{rate}")
+    assert remedies == [None, None]

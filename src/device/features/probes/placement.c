@@ -85,6 +85,12 @@ static int study(struct probe_site *site, const struct binary *binary,
 
 	int result = boundary_read_function(&image, &point, &body, err);
 
+	/* The file that is recorded may tell more than this one, and is checked then. */
+	if (result && !request) {
+		image_close(&image);
+		return 0;
+	}
+
 	if (!result && !site_is_return(site) && request)
 		mind_reentry(&image, &body, site->label, request->notifier, found->exits.items);
 	if (!result && !site_is_return(site))

@@ -45,13 +45,11 @@ int trial_open(struct trial *trial)
 	return close_opened(open_on_self(trial));
 }
 
-/* The event asks for no other records, so the first is a sample. */
+/* The event asks for no other records. One of throttling comes first if the kernel allows few. */
 static bool ring_has_sample(struct ring *ring)
 {
-	const struct perf_event_header *first = (const void *)ring->data;
-
 	ring_refresh(ring);
-	return !ring_is_empty(ring) && first->type == PERF_RECORD_SAMPLE;
+	return !ring_is_empty(ring);
 }
 
 /* Maps a ring and, with `wait`, keeps busy in both modes until a sample is in it. */
@@ -65,13 +63,17 @@ static int use_ring(struct trial *trial, size_t size, bool wait)
 	if (ring_map(&ring, trial->err) < 0)
 		return fail_errno(trial->err, trial->err->number, "cannot map a ring");
 
-	uint64_t end = clock_read(CLOCK_THREAD_CPUTIME_ID) + SAMPLING_TIME;
+	uint64_t spent = 0;
 
 	while (!result && wait && !ring_has_sample(&ring)) {
+		uint64_t before = clock_now();
+
 		for (volatile unsigned spin = 0; spin < 200; spin++)
 			;
 		getppid();
-		if (clock_read(CLOCK_THREAD_CPUTIME_ID) > end)
+		/* A pause, of this thread or of a virtual machine, is no time spent. */
+		spent += min_u64(clock_now() - before, MILLISECOND);
+		if (spent > SAMPLING_TIME)
 			result =
 				fail(trial->err, "%s opens but gives no sample", trial->spec->name);
 	}
@@ -120,9 +122,11 @@ int trial_cycles(struct trial *trial)
 
 int trial_sample_precisely(struct trial *trial)
 {
-	if (trial_sample(trial))
+	bool possible = event_can_be_precise(trial->spec);
+
+	if (possible && trial_sample(trial))
 		return -1;
-	return trial->spec->attr.precise_ip && event_can_be_precise(trial->spec)
+	return possible && trial->spec->attr.precise_ip
 		       ? 0
 		       : fail(trial->err, "the PMU is not precise");
 }
