@@ -50,7 +50,7 @@ PROBED void locked(int *total)
 int main()
 {
 	for (int n = 0, total = 0; n < 6; n++) {
-locked(&total);
+		locked(&total);
 		std::printf("catches %d\n", catches(n));
 		try {
 			std::printf("throws_or_tail %d\n", throws_or_tail(n));

@@ -75,9 +75,9 @@ static void after_drain(void *argument, struct drain *drain, uint64_t now)
 
 	if (!drain_plan(drain)->opener.only_monotonic)
 		return;
-	/* Reading fails either way, and makes the alarm ready for the next change. */
-	if (read(state->alarm, &now, sizeof(now)) < 0)
-		follow_clock(state, drain);
+	/* Reading makes the alarm ready for the next change. Without one, each pass finds out. */
+	(void)!read(state->alarm, &now, sizeof(now));
+	follow_clock(state, drain);
 }
 
 static void release(const struct feature_use *use, const struct event_plan *plan)
