@@ -25,11 +25,12 @@ def programs():
 
 
 def check_small_ring(guest, tmp_path, hindrance=""):
+    """At a higher rate, an emulator can fill the ring with samples during two checkpoints."""
     result = guest.run(f"""{OBEYING.format("names=1000 noise=512")}
-        perflet keep start all -a --size 256K -F 249 --memory 16M || exit
+        perflet keep start all -a --size 256K -F 124 --memory 16M || exit
         ({hindrance or ":"}) >/dev/null || exit
         for read in $(seq {READS}); do
-            order rename jit=150 kernel=100 jit=150; perflet keep read all -o $read
+            order rename jit=300 kernel=200 jit=300; perflet keep read all -o $read
         done
         cat /run/perflet/all/counters; perflet keep remove all; exec 3>&-; wait""",
                        put=programs(), get=[str(read) for read in range(1, READS + 1)])

@@ -98,20 +98,20 @@ bool company_c_function_is_contained(const struct hijack_scene *scene, const cha
 static bool has_stack_switch(const struct code_image *image)
 {
 	struct branch_sweep sweep;
-	struct code_body body;
+	struct code_body body = { 0 };
 	bool found = false;
 
 	for (sweep_start(&sweep, image, image->text, SWEEP_ALL);
 	     !found && sweep_next(&sweep, image);) {
-		if (!sweep.step.loads_stack)
+		if (!sweep.step.loads_stack || sweep.step.unlikely ||
+		    (body.bounded && range_holds(body.range, sweep.step.address)))
 			continue;
 		body_find(image, sweep.step.address, &body);
 		/* Where there is Thumb code, only a symbol tells which kind this is. */
 		if (!body.bounded && !(image->binary->arch->code_address_mask & 1))
 			continue;
 		body_read(image, &body, body.range.start);
-		/* The sweep also takes data and Thumb code for instructions, and the body does not.
-		 */
+		/* The sweep takes data and Thumb code for instructions; the body does not. */
 		FOR_EACH_STEP(step, &body)
 			found |= body_switches_stacks(image, &body, step);
 		free(body.steps.items);
