@@ -1,8 +1,8 @@
 # Which features a device build has. A feature is the folders of its name under src/device/features,
 # src/device/modes and src/cmd. A build without it links only the left_out.c that they may have.
 
-ALL_FEATURES := boot comm doctor embed events fetch hardware_trace jit keep list probes rate scrub \
-	sleepers stat syscalls waits
+ALL_FEATURES := boot comm deep_stacks doctor embed events fetch hardware_trace jit keep list probes \
+	rate scrub sleepers stat syscalls waits
 
 # What each brings along, also by way of another.
 boot.needs := keep events

@@ -26,6 +26,7 @@ struct property_record {
 #define PROPERTY_RECORDER "recorder"		 /* its name and version */
 #define PROPERTY_USER_REGISTERS "user_registers" /* the mask that --user-regs named, in hex */
 #define PROPERTY_SCRUBBED "scrubbed"		 /* present after --scrub */
+#define PROPERTY_STACK_DATA "stack_data"	 /* "no" if dumps hold only what unwinding needs */
 #define PROPERTY_BOOT "boot" /* in a boot capture: when init was due to start, in nanoseconds */
 
 bool property_record_parse(const struct perf_event_header *record, struct property_record *out);

@@ -54,6 +54,7 @@ bool record_is_metadata(uint32_t type)
 	case PERF_RECORD_LOST_SAMPLES:
 	case RECORD_ROUND:
 	case RECORD_AUX_DATA:
+	case RECORD_OUTER_STACK:
 		return false;
 	default:
 		return true;

@@ -33,6 +33,7 @@ enum record_type {
 	RECORD_LOSS,
 	RECORD_AUX_DATA,
 	RECORD_END,
+	RECORD_OUTER_STACK, /* see outer_stack.h */
 };
 
 /* Room for any record. */

@@ -5,6 +5,7 @@
 #include "device/features/clock_shift/clock_shift.h"
 #include "device/features/comm/comm.h"
 #include "device/features/compat_pc/compat_pc.h"
+#include "device/features/deep_stacks/deep_stacks.h"
 #include "device/features/embed/embed.h"
 #include "device/features/events/events.h"
 #include "device/features/fetch/fetch.h"
@@ -17,6 +18,7 @@
 #include "device/features/probes/probes.h"
 #include "device/features/rate/rate.h"
 #include "device/features/scrub/scrub.h"
+#include "device/features/sieve/sieve.h"
 #include "device/features/silence/silence.h"
 #include "device/features/sleepers/sleepers.h"
 #include "device/features/syscalls/syscalls.h"
@@ -33,12 +35,14 @@ struct recording_settings {
 	struct rate_settings rate;
 	struct embed_settings embed;
 	struct scrub_settings scrub;
+	struct sieve_settings sieve;
 	struct hardware_trace_settings hardware_trace;
 };
 
 /*
  * The table of features, in the order that samples pass through them: those that drop samples come
- * first, and scrubbing last. One with flags has its heading in --help, and its settings.
+ * first, and deep_stacks after the sieve, which it relies on.
+ * One with flags has its heading in --help, and its settings.
  */
 /* clang-format off */
 #define RECORDING_FEATURES(WITH_FLAGS, PLAIN, at)                                                  \
@@ -61,7 +65,9 @@ struct recording_settings {
 	PLAIN(clock_shift)                                                                         \
 	PLAIN(silence)                                                                             \
 	WITH_FLAGS(embed, "What is stored", embed, at)                                             \
-	WITH_FLAGS(scrub, "What is stored", scrub, at)
+	WITH_FLAGS(scrub, "What is stored", scrub, at)                                             \
+	WITH_FLAGS(sieve, "What is stored", sieve, at)                                             \
+	PLAIN(deep_stacks)
 
 #define RECORDING_AT(at, member) ((at) + offsetof(struct recording_settings, member))
 #define FEATURE_GROUP(name, title, member, at) , { title, name##_options, RECORDING_AT(at, member) }
