@@ -9,6 +9,7 @@
 #include "arch/arch.h"
 #include "base/arena.h"
 #include "format/sample.h"
+#include "format/sieve.h"
 
 /* No batch is larger. */
 #define ENCODER_MAX_BATCH 73728
@@ -16,20 +17,30 @@
 struct encoder_plan {
 	size_t memory;	  /* the most that it may take from the arena; more codes better */
 	size_t dump_size; /* the largest stack dump to expect; larger ones still survive */
+	bool sieved;	  /* it will be given a sieve, and so use the lean coder most */
 	/* For coding alone: a wrong value costs bytes, never correctness. May be NULL. */
 	const struct arch *arch;
 };
 
 struct encoder;
 
-/* The least `memory` that works with this dump size. */
-size_t encoder_least_memory(size_t dump_size);
+/* The least `memory` that works with the rest of this plan. */
+size_t encoder_least_memory(const struct encoder_plan *plan);
 
 /* Returns NULL if the arena is too small. */
 struct encoder *encoder_create(struct arena *arena, const struct encoder_plan *plan);
 
 /* For a stream that tells its architecture after the encoder was made. */
 void encoder_set_arch(struct encoder *encoder, const struct arch *arch);
+
+/*
+ * From now on, dumps and outer stacks pass through the sieve, which must be set for a process
+ * before its samples are put. Registers and call chains are the caller's to sift.
+ */
+void encoder_set_sieve(struct encoder *encoder, const struct sieve *sieve);
+
+/* While it is hurried, an encoder without a sieve takes a fraction of the time and more bytes. */
+void encoder_hurry(struct encoder *encoder, bool hurried);
 
 /*
  * Whether the encoder takes this sample of the event with this index: exactly if a reader will give

@@ -100,6 +100,12 @@ static inline bool sample_register(const struct sample_registers *registers, uns
 	return true;
 }
 
+/* Of the sampled process, in bytes. */
+static inline unsigned sample_word_size(const struct sample *sample)
+{
+	return sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+}
+
 /* Changes a register, if it is there, in a copy of the values. `room` has a word for each. */
 void sample_set_register(struct sample_registers *registers, unsigned number, uint64_t value,
 			 uint64_t *room);

@@ -127,13 +127,14 @@ static int check_head(struct input *input, struct error *err)
 	return 0;
 }
 
-static int enter(struct input *input, enum start start, bool reads_logs, uint64_t *damaged_bytes,
+static int enter(struct input *input, enum start start, bool reads_logs, struct preamble *preamble,
 		 struct error *err)
 {
 	unsigned version = version_at(input_peek(input, RECORDING_PREAMBLE_SIZE));
 
+	*preamble = (struct preamble){ .version = version ? version : RECORDING_VERSION };
 	if (start == START_CHUNK) {
-		*damaged_bytes += max_u64(input->position, RECORDING_PREAMBLE_SIZE);
+		preamble->damaged_bytes = max_u64(input->position, RECORDING_PREAMBLE_SIZE);
 		return 0;
 	}
 	if (version > RECORDING_VERSION)
@@ -153,7 +154,7 @@ static int enter(struct input *input, enum start start, bool reads_logs, uint64_
 }
 
 struct input *opening_find(struct input *input, const struct opening_filters *filters,
-			   uint64_t *damaged_bytes, const struct notifier *notifier,
+			   struct preamble *preamble, const struct notifier *notifier,
 			   struct error *err)
 {
 	if (check_head(input, err) == 0) {
@@ -174,7 +175,7 @@ struct input *opening_find(struct input *input, const struct opening_filters *fi
 			input = filters->line_ends_open(input);
 			start = skip_noise(input, filters);
 		}
-		if (enter(input, start, filters != NULL, damaged_bytes, err) == 0)
+		if (enter(input, start, filters != NULL, preamble, err) == 0)
 			return input;
 	}
 	input_close(input);

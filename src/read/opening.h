@@ -14,13 +14,19 @@ struct opening_filters {
 	struct input *(*line_ends_open)(struct input *input);  /* turns each CR LF back into LF */
 };
 
+/* What the first bytes of a recording say. */
+struct preamble {
+	unsigned version; /* the latest, if they are damaged */
+	uint64_t damaged_bytes;
+};
+
 /*
  * Returns an input that stands at the first chunk: `input` itself, or a filter over it. Takes
- * `input` over, also when it fails. Adds any damage to the preamble to `*damaged_bytes`. With NULL
+ * `input` over, also when it fails. With NULL
  * for `filters`, it fails on a recording that came as text.
  */
 struct input *opening_find(struct input *input, const struct opening_filters *filters,
-			   uint64_t *damaged_bytes, const struct notifier *notifier,
+			   struct preamble *preamble, const struct notifier *notifier,
 			   struct error *err);
 
 /* The program that made a file which starts so, such as "gzip"; or NULL. */

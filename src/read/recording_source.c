@@ -115,22 +115,22 @@ struct source *recording_source_open(struct input *input, const struct opening_f
 				     const struct notifier *notifier, struct error *err)
 {
 	struct recording_source *reader;
-	uint64_t damage = 0;
+	struct preamble preamble;
 
-	input = opening_find(input, filters, &damage, notifier, err);
+	input = opening_find(input, filters, &preamble, notifier, err);
 	if (!input)
 		return NULL;
 	reader = HEAP_NEW(struct recording_source);
 	reader->source = (struct source){ .next = recording_next,
 					  .close = recording_close,
 					  .kind = "perflet",
-					  .version = RECORDING_VERSION,
+					  .version = preamble.version,
 					  .size = input->seekable ? input->size : 0 };
 	reader->input = input;
 	reader->notifier = notifier;
 	reader->unpacker = unpacker_create();
 	reader->first_chunk = input->position;
-	reader->preamble_damage = damage;
+	reader->preamble_damage = preamble.damaged_bytes;
 	input->owner = &reader->source;
 	start_pass(reader, input_can_rewind(input) ? PASS_SUPPLEMENTS : PASS_MAIN);
 	return &reader->source;

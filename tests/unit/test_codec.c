@@ -90,8 +90,11 @@ static void test_any_layout_comes_back_bit_for_bit_and_in_order(void **state)
 {
 	(void)state;
 	for (uint64_t seed = 1; seed <= 12; seed++) {
-		struct made_stream *made =
-			made_create(seed, encoder_least_memory(2048) + seed % 3 * 300 * KIB, 2048);
+		struct made_stream *made = made_create(
+			seed,
+			encoder_least_memory(&(struct encoder_plan){ .dump_size = 2048 }) +
+				seed % 3 * 300 * KIB,
+			2048);
 		struct sample_layout layouts[70];
 		uint64_t pool[512] = { 0 };
 
@@ -143,7 +146,8 @@ static void test_unchanged_stack_costs_nothing_at_either_word_size(void **state)
 static void test_largest_records_of_noise_survive(void **state)
 {
 	const struct sample_layout layout = { .sample_type = PERF_SAMPLE_STACK_USER };
-	struct made_stream *made = made_create(3, encoder_least_memory(0), 0);
+	struct made_stream *made =
+		made_create(3, encoder_least_memory(&(struct encoder_plan){ .dump_size = 0 }), 0);
 	struct sample sample = { .stack_room = RECORD_MAX_SIZE - 24,
 				 .stack = { made->stacks[0], RECORD_MAX_SIZE - 24 } };
 
@@ -166,7 +170,8 @@ static void test_sample_that_grows_past_a_batch_is_kept_as_it_is(void **state)
 {
 	const struct sample_layout layout = { .sample_type = PERF_SAMPLE_REGS_USER |
 							     PERF_SAMPLE_STACK_USER };
-	struct made_stream *made = made_create(4, encoder_least_memory(0), 0);
+	struct made_stream *made =
+		made_create(4, encoder_least_memory(&(struct encoder_plan){ .dump_size = 0 }), 0);
 	struct sample sample = { .user.abi = PERF_SAMPLE_REGS_ABI_32,
 				 .stack_room = RECORD_MAX_SIZE - 32,
 				 .stack = { made->stacks[0], RECORD_MAX_SIZE - 32 } };
@@ -198,9 +203,13 @@ static void test_rounds_cost_under_a_bit(void **state)
 static void test_every_plan_keeps_to_its_memory(void **state)
 {
 	(void)state;
-	assert_true(encoder_least_memory(32768) <= 250 * KIB);
+	assert_true(encoder_least_memory(&(struct encoder_plan){ .dump_size = 32768 }) <=
+		    250 * KIB);
 	for (size_t extra = 0; extra < 64 * MIB; extra += extra / 3 + 1001) {
-		struct made_stream *made = made_create(6, encoder_least_memory(8192) + extra, 8192);
+		struct made_stream *made = made_create(
+			6,
+			encoder_least_memory(&(struct encoder_plan){ .dump_size = 8192 }) + extra,
+			8192);
 
 		made_begin(made);
 		made_put_profile_sample(made, 8, 8192);
@@ -212,7 +221,8 @@ static void test_every_plan_keeps_to_its_memory(void **state)
 /* The sanitizers are the judge of what the decoder does with it. */
 static void test_decoder_ends_on_any_coded_part(void **state)
 {
-	struct made_stream *made = made_create(7, encoder_least_memory(2048), 2048);
+	struct made_stream *made = made_create(
+		7, encoder_least_memory(&(struct encoder_plan){ .dump_size = 2048 }), 2048);
 	struct decoder *decoder = decoder_create();
 	uint64_t pool[512] = { 0 };
 	unsigned malformed = 0;

@@ -159,7 +159,9 @@ static void test_extreme_samples_come_back_or_are_refused_without_a_trace(void *
 	(void)state;
 	for (uint64_t seed = 1; seed <= 8; seed++) {
 		size_t planned_dump = seed % 2 * RECORD_MAX_SIZE;
-		size_t memory = encoder_least_memory(planned_dump) + seed % 3 * MIB;
+		size_t memory =
+			encoder_least_memory(&(struct encoder_plan){ .dump_size = planned_dump }) +
+			seed % 3 * MIB;
 		struct made_stream *made = made_create(seed, memory, planned_dump);
 		struct made_stream *twin = made_create(seed, memory, planned_dump);
 
@@ -217,7 +219,8 @@ static void test_record_of_any_size_comes_back_unless_it_is_shorter_than_its_hea
 {
 	static const uint32_t types[] = { RECORD_BLOB, RECORD_AUX_DATA, RECORD_ROUND,
 					  PERF_RECORD_SAMPLE };
-	struct made_stream *made = made_create(9, encoder_least_memory(0), 0);
+	struct made_stream *made =
+		made_create(9, encoder_least_memory(&(struct encoder_plan){ .dump_size = 0 }), 0);
 
 	(void)state;
 	made_begin(made);
@@ -246,7 +249,8 @@ static int pack(struct made_stream *made, size_t size)
 
 static void test_packer_writes_only_records_that_a_reader_takes(void **state)
 {
-	struct made_stream *made = made_create(10, encoder_least_memory(0), 0);
+	struct made_stream *made =
+		made_create(10, encoder_least_memory(&(struct encoder_plan){ .dump_size = 0 }), 0);
 	struct perf_event_header header = { RECORD_BLOB, 0, UINT16_MAX };
 	size_t size_before;
 
@@ -266,7 +270,8 @@ static void test_packer_writes_only_records_that_a_reader_takes(void **state)
 
 static void test_largest_piece_of_a_blob_fits_beside_the_longest_path(void **state)
 {
-	struct made_stream *made = made_create(11, encoder_least_memory(0), 0);
+	struct made_stream *made =
+		made_create(11, encoder_least_memory(&(struct encoder_plan){ .dump_size = 0 }), 0);
 	char path[4096] = { 0 };
 	struct blob_record blob = { .total_size = BLOB_PIECE_SIZE,
 				    .data = { (void *)pool, BLOB_PIECE_SIZE },

@@ -16,7 +16,8 @@
 /* Each batch is a metadata chunk and then a samples chunk. */
 static int make_recording(void **state)
 {
-	struct made_stream *made = *state = made_create(1, encoder_least_memory(256), 256);
+	struct made_stream *made = *state = made_create(
+		1, encoder_least_memory(&(struct encoder_plan){ .dump_size = 256 }), 256);
 
 	made_begin(made);
 	for (unsigned batch = 0; batch < SEGMENTS * BATCHES; batch++) {
@@ -98,7 +99,8 @@ static void test_burst_or_gap_costs_at_most_a_segment(void **state)
 static void test_repeated_chunks_and_another_recording_add_nothing(void **state)
 {
 	const struct made_stream *made = *state;
-	struct made_stream *other = made_create(2, encoder_least_memory(256), 256);
+	struct made_stream *other = made_create(
+		2, encoder_least_memory(&(struct encoder_plan){ .dump_size = 256 }), 256);
 	size_t size = made->file.count;
 	size_t first = made->write_ends.items[0];
 

@@ -339,8 +339,7 @@ int configure_events(struct drain *drain, const struct recorder_setup *setup, st
 		if (use->feature->add_events(use->settings, plan, err) < 0)
 			return -1;
 	}
-	if (add_tracking(plan, err) < 0 ||
-	    apply_options(plan, &drain->named_user_registers, err) < 0)
+	if (add_tracking(plan, err) < 0 || apply_options(plan, &plan->named_registers, err) < 0)
 		return -1;
 	FOR_EACH_FEATURE(use, &drain->features, adjust_events) {
 		if (use->feature->adjust_events(use->settings, plan, err) < 0)

@@ -102,6 +102,9 @@ void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *samp
 	bool kept = spec->tells_of_other || !is_unwanted(drain, spec, sample->pid);
 
 	sample->identifier = stream_id_of(event);
+	/* Storing the recorder's own stack would be more work to sample, and show others' data. */
+	if (sample->pid == drain->own_pid)
+		sample->stack.size = 0;
 	drain->busy = true;
 	FOR_EACH_FEATURE(use, &drain->features, see_sample)
 		kept = kept && use->feature->see_sample(use->state, drain, event, sample);

@@ -10,6 +10,7 @@
 #include "device/kernel/events/event_open.h"
 #include "device/kernel/workload.h"
 #include "device/recorder/options.h"
+#include "format/sieve.h"
 
 struct event_plan {
 	/* Given. */
@@ -24,6 +25,7 @@ struct event_plan {
 	bool needs_no_samples;	    /* the default event is added only if an option is about it */
 	bool chooses_processes;	    /* of the target, only some processes are recorded */
 	bool scrubbed;		    /* the recording may hold no data of the program */
+	bool stack_data;	    /* stacks and registers are stored whole */
 	bool slow_link;		    /* few and large chunks matter more than fresh ones */
 
 	/*
@@ -41,6 +43,9 @@ struct event_plan {
 				  0 */
 	uint64_t other_rings;  /* bytes that features map for themselves */
 	bool prompt_metadata;  /* each task or mapping record wakes the drain thread */
+
+	const struct sieve *sieve; /* for the encoder; a feature sets it in start() */
+	uint64_t named_registers;  /* the mask of --user-regs */
 
 	struct event_opener opener;
 	uint32_t tracking;	  /* the event that carries metadata, added after add_events() */

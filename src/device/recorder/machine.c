@@ -1,5 +1,6 @@
 #include "device/recorder/machine.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -68,14 +69,19 @@ void describe_essentials(struct drain *drain, bool all)
 	drain_put(drain, clock_record_build(drain->buffer, &clock));
 }
 
-/* The arguments of the profiled command may hold secrets, so a scrubbed one has no line. */
+/* The arguments of the profiled command may hold secrets, so the line ends with its name. */
 static void put_command_line(struct drain *drain)
 {
 	char line[1024] = { 0 };
-	size_t end = sizeof(line) - 1;
+	const char *command = drain->workload->name;
+	/* The words of a command line lie one after another in memory. */
+	size_t end = min_u64(sizeof(line) - 1, command ? (uintptr_t)strchr(command, 0) -
+								 (uintptr_t)program_invocation_name
+						       : SIZE_MAX);
 
 	if (drain->plan->scrubbed || !file_read_text(procfs(), "self/cmdline", line, sizeof(line)))
 		return;
+	line[end] = 0;
 	while (end && !line[end])
 		end--;
 	for (size_t i = 0; i < end; i++) {
@@ -110,8 +116,8 @@ void describe_recording(struct drain *drain)
 
 	describe_essentials(drain, true);
 	describe_system(&drain->sink, drain->buffer);
-	if (drain->named_user_registers) {
-		text_format(text, sizeof(text), "0x%" PRIx64, drain->named_user_registers);
+	if (drain->plan->named_registers) {
+		text_format(text, sizeof(text), "0x%" PRIx64, drain->plan->named_registers);
 		drain_put_property(drain, PROPERTY_USER_REGISTERS, text);
 	}
 	put_command_line(drain);

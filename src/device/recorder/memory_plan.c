@@ -114,7 +114,9 @@ size_t memory_plan_fit_dumps(const struct memory_plan *memory, struct event_plan
 
 static uint64_t least_encoder(const struct memory_plan *memory, const struct event_plan *plan)
 {
-	return encoder_least_memory(min_u64(largest_dump(plan), dump_limit(memory)));
+	return encoder_least_memory(&(struct encoder_plan){
+		.dump_size = min_u64(largest_dump(plan), dump_limit(memory)),
+		.sieved = !plan->stack_data });
 }
 
 /* What the plan needs with the smallest encoder and queue. */

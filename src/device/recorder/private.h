@@ -48,7 +48,6 @@ struct drain {
 	struct workload *workload;
 	struct active_features features;
 	struct sample_layout *layouts; /* by event */
-	uint64_t named_user_registers;
 
 	struct perf_sampler *sampler;
 	struct sampler_client client;

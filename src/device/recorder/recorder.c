@@ -144,6 +144,7 @@ static int create_output(struct recorder *recorder, const struct memory_plan *me
 	const struct encoder_plan plan = {
 		.memory = memory->encoder,
 		.dump_size = memory_plan_fit_dumps(memory, &recorder->plan),
+		.sieved = !recorder->plan.stack_data,
 		.arch = recorder->plan.arch,
 	};
 
@@ -245,6 +246,7 @@ static int start_output(struct recorder *recorder, struct destination *destinati
 	 */
 	if (options->duration && destination->live)
 		loop_end_after(drain, max_u64(options->duration, SECOND));
+	encoder_set_sieve(recorder->encoder, recorder->plan.sieve);
 	feed_start(&drain->feed, recorder->encoder, drain->writer, destination->live);
 	return writer_start(
 		drain->writer,

@@ -24,7 +24,12 @@ struct batch_parts {
 struct coded_header {
 	uint32_t number; /* one more than that of the coded part before it */
 	uint16_t item_count;
-	uint16_t is_fresh; /* the model is reset first; its size follows */
+	uint16_t flags;
+};
+
+enum coded_flag {
+	CODED_FRESH = 1, /* the models are reset first; their sizes follow */
+	CODED_LEAN = 2,	 /* the lean coder's stream comes first, after its size; not in version 1 */
 };
 
 struct batch_parts batch_parts(struct bytes batch);

@@ -2,14 +2,16 @@
 
 #include "base/heap.h"
 #include "format/codec/batch.h"
+#include "format/codec/lean/lean_coder.h"
 #include "format/codec/sample_coder.h"
 
 struct decoder {
 	void *memory;
-	struct model *model; /* in `memory` */
+	struct coders coders; /* in `memory` */
 	bool in_step; /* the model has seen all that the encoder's had before `next_number` */
 	uint32_t next_number;
 	uint32_t items_left;
+	struct lean_images images;
 	struct record_buffer arrays;
 	struct record_buffer record;
 };
@@ -25,21 +27,28 @@ void decoder_free(struct decoder *decoder)
 	free(decoder);
 }
 
-static bool start_afresh(struct decoder *decoder, struct cursor *in)
+static bool start_afresh(struct decoder *decoder, struct cursor *in, bool has_lean)
 {
+	struct coders *coders = &decoder->coders;
+	struct lean_size lean = { 0 };
 	struct model_size size;
-	uint8_t *memory;
 
 	cursor_copy(in, &size, sizeof(size));
-	if (!model_size_is_valid(size))
+	if (has_lean)
+		cursor_copy(in, &lean, sizeof(lean));
+	if (!model_size_is_valid(size) || (has_lean && !lean_size_is_valid(lean)))
 		return false;
-	if (decoder->model && memcmp(&size, &decoder->model->size, sizeof(size)) == 0) {
-		model_reset(decoder->model);
-		return true;
-	}
+
+	size_t dense_memory = align_up(model_memory(size), 64);
+
 	free(decoder->memory);
-	decoder->memory = memory = heap_zeroed(1, model_memory(size) + 64);
-	decoder->model = model_place(memory + (-(uintptr_t)memory & 63), size);
+	decoder->memory = heap_zeroed(1, 64 + dense_memory + lean_memory(lean));
+
+	uint8_t *memory = (uint8_t *)decoder->memory + (-(uintptr_t)decoder->memory & 63);
+
+	coders->dense = model_place(memory, size);
+	coders->lean = has_lean ? lean_place(memory + dense_memory, lean) : NULL;
+	coders->images = &decoder->images;
 	return true;
 }
 
@@ -53,33 +62,66 @@ bool decoder_start(struct decoder *decoder, struct bytes coded)
 	decoder->in_step = false;
 	if (cursor_overran(&in))
 		return false;
-	if (header.is_fresh ? !start_afresh(decoder, &in)
-			    : !could_go_on || header.number != decoder->next_number)
+
+	bool has_lean = header.flags & CODED_LEAN;
+
+	if (header.flags & CODED_FRESH ? !start_afresh(decoder, &in, has_lean)
+				       : !could_go_on || header.number != decoder->next_number ||
+						 has_lean != (decoder->coders.lean != NULL))
 		return false;
 	decoder->next_number = header.number + 1;
 	decoder->items_left = header.item_count;
-	coder_start_decoding(&decoder->model->coder, cursor_rest(&in));
+	if (has_lean) {
+		struct bytes stream = cursor_bytes(&in, cursor_u16(&in));
+
+		bit_coder_start(&decoder->coders.lean->coder, true, stream.data, stream.size);
+	}
+	coder_start_decoding(&decoder->coders.dense->coder, cursor_rest(&in));
 	return true;
 }
 
-static const struct perf_event_header *decode_sample(struct decoder *decoder)
+static const struct perf_event_header *decode_sample(struct decoder *decoder, bool is_lean)
 {
-	struct model *model = decoder->model;
+	struct model *model = decoder->coders.dense;
 	struct coded_event event = { 0 };
 	struct sample sample = { 0 };
 
 	model->scratch = builder_over(decoder->arrays.bytes, sizeof(decoder->arrays.bytes));
-	code_sample(model, &event, &sample);
+	if (!is_lean)
+		code_sample(model, &event, &sample, 0);
+	else if (!code_lean_sample(&decoder->coders, &event, &sample))
+		return NULL;
 	if (builder_overflowed(&model->scratch) || sample.stack.size > sample.stack_room)
 		return NULL;
 	return sample_build(&event.layout, &sample, &decoder->record);
+}
+
+static const struct perf_event_header *decode_outer_stack(struct decoder *decoder)
+{
+	struct outer_stack_record piece = { 0 };
+	struct bytes words = { 0 };
+
+	if (!code_outer_stack(&decoder->coders, &piece, &words))
+		return NULL;
+
+	struct builder out = record_begin(&decoder->record, RECORD_OUTER_STACK, 0);
+
+	builder_put(&out, &piece.header + 1, sizeof(piece) - sizeof(piece.header));
+	builder_put(&out, words.data, words.size);
+	return record_finish(&out);
+}
+
+static bool has_overrun(const struct coders *coders)
+{
+	return cursor_overran(&coders->dense->coder.in) ||
+	       (coders->lean && coders->lean->coder.size > coders->lean->coder.capacity);
 }
 
 enum decoded decoder_next(struct decoder *decoder, const struct perf_event_header **record)
 {
 	static const _Alignas(8) struct perf_event_header round = { RECORD_ROUND, 0,
 								    sizeof(round) };
-	const struct perf_event_header *decoded;
+	const struct perf_event_header *decoded = &round;
 	enum item item;
 
 	if (!decoder->items_left) {
@@ -87,9 +129,12 @@ enum decoded decoder_next(struct decoder *decoder, const struct perf_event_heade
 		return DECODED_END;
 	}
 	decoder->items_left--;
-	item = code_item(decoder->model, ITEM_SAMPLE);
-	decoded = item == ITEM_SAMPLE ? decode_sample(decoder) : &round;
-	if (!decoded || cursor_overran(&decoder->model->coder.in))
+	item = code_any_item(&decoder->coders, ITEM_SAMPLE);
+	if (item == ITEM_SAMPLE || item == ITEM_LEAN_SAMPLE)
+		decoded = decode_sample(decoder, item == ITEM_LEAN_SAMPLE);
+	else if (item == ITEM_OUTER_STACK)
+		decoded = decode_outer_stack(decoder);
+	if (!decoded || item > ITEM_OUTER_STACK || has_overrun(&decoder->coders))
 		return DECODED_MALFORMED;
 	if (item == ITEM_METADATA || item == ITEM_PLAIN)
 		return item == ITEM_PLAIN ? DECODED_PLAIN : DECODED_METADATA;

@@ -1,22 +1,26 @@
 #include "format/encoder.h"
 
 #include "format/codec/batch.h"
+#include "format/codec/lean/lean_coder.h"
+#include "format/codec/memory_split.h"
 #include "format/codec/sample_coder.h"
 #include "format/own_records.h"
 
 /* A batch is sealed at this size, so that the sample that crosses it nearly always fits. */
 #define FULL_SIZE (48 * KIB)
+#define LEAN_FULL_SIZE (8 * KIB)
 #define MAX_ITEMS 16384
 
-/* The most that coding one item's kind can add: 15 bits. */
-#define ITEM_COST 2
+/* The most that coding one item's kind can add: four bits of the least chance. */
+#define ITEM_COST 8
 /* For the headers, the end of the coded part and padding. */
 #define FRAMING_SIZE 128
 #define BUFFER_SIZE (ENCODER_MAX_BATCH - FRAMING_SIZE)
 
 struct encoder {
-	struct model *model;
+	struct coders coders;
 	const struct arch *arch;
+	bool is_hurried;
 	uint32_t number; /* of the next coded part */
 	bool is_fresh;	 /* no coded part that was sealed depends on the model */
 	bool is_spoiled; /* the model saw a sample that did not fit: it is of no more use */
@@ -29,48 +33,24 @@ struct encoder {
 	uint8_t *buffer;
 };
 
-static const struct model_size least_model = { .sites = 512, .history = 256, .shadow_sets = 4 };
+/* Words that pass a sieve code to little, and others to as much as they take. */
+static size_t lean_buffer_size(const struct encoder_plan *plan)
+{
+	size_t dump = min_u64(plan->dump_size, RECORD_MAX_SIZE);
 
-static size_t memory_with(struct model_size size)
+	return min_u64(LEAN_FULL_SIZE + 4 * KIB + (plan->sieved ? dump / 4 : dump),
+		       RECORD_MAX_SIZE);
+}
+
+static size_t own_memory(const struct encoder_plan *plan)
 {
 	return arena_cost(sizeof(struct encoder)) + arena_cost(BUFFER_SIZE) +
-	       arena_cost(model_memory(size));
+	       arena_cost(lean_buffer_size(plan));
 }
 
-/* A shadow that cannot hold one whole dump would forget each block just before its use. */
-static struct model_size least_size(size_t dump_size)
+size_t encoder_least_memory(const struct encoder_plan *plan)
 {
-	struct model_size size = least_model;
-
-	size.shadow_sets +=
-		(uint32_t)(min_u64(dump_size, RECORD_MAX_SIZE) * 3 / 2 / SHADOW_SET_COST);
-	return size;
-}
-
-size_t encoder_least_memory(size_t dump_size)
-{
-	return memory_with(least_size(dump_size));
-}
-
-static uint64_t spare_memory(const struct encoder_plan *plan, struct model_size size)
-{
-	return min_u64(plan->memory - memory_with(size), 4 * MIB);
-}
-
-/* The shadow comes first: a stack that falls out of it costs far more than a forgotten site. */
-static struct model_size choose_size(const struct encoder_plan *plan)
-{
-	struct model_size size = least_size(plan->dump_size);
-	uint64_t spare = spare_memory(plan, size);
-	uint64_t dumps = min_u64(plan->dump_size, RECORD_MAX_SIZE);
-	uint64_t shadow =
-		dumps ? max_u64(spare * 2 / 5, min_u64(spare * 3 / 4, 3 * dumps)) : spare / 16;
-
-	size.shadow_sets += (uint32_t)(shadow / SHADOW_SET_COST);
-	size.history = (uint32_t)floor_power_of_two(size.history + (spare - shadow) / 96);
-	size.history = (uint32_t)min_u64(size.history, MODEL_MAX_HISTORY);
-	size.sites += (uint32_t)(spare_memory(plan, size) / sizeof(struct value_site)) & ~3U;
-	return size;
+	return own_memory(plan) + memory_split(plan, 0).total;
 }
 
 static size_t records_size(const struct encoder *encoder)
@@ -80,36 +60,41 @@ static size_t records_size(const struct encoder *encoder)
 
 static void open_batch(struct encoder *encoder)
 {
+	struct bit_coder *bits = &encoder->coders.lean->coder;
+
 	encoder->open = (struct batch_header){ 0 };
 	encoder->item_count = 0;
 	encoder->uncoded_metadata = 0;
-	coder_start_encoding(&encoder->model->coder, encoder->buffer, BUFFER_SIZE);
+	coder_start_encoding(&encoder->coders.dense->coder, encoder->buffer, BUFFER_SIZE);
+	bit_coder_start(bits, false, bits->bytes, bits->capacity);
 }
 
 static void start_afresh(struct encoder *encoder)
 {
-	model_reset(encoder->model);
+	model_reset(encoder->coders.dense);
+	lean_reset(encoder->coders.lean);
 	encoder->is_fresh = true;
 	encoder->is_spoiled = false;
 }
 
 struct encoder *encoder_create(struct arena *arena, const struct encoder_plan *plan)
 {
-	struct encoder *encoder;
-	struct model_size size;
-	uint8_t *buffer;
-	void *model;
+	if (plan->memory < encoder_least_memory(plan))
+		return NULL;
 
-	if (plan->memory < encoder_least_memory(plan->dump_size))
+	const struct memory_split split = memory_split(plan, plan->memory - own_memory(plan));
+	struct encoder *encoder = arena_take(arena, sizeof(*encoder));
+	uint8_t *buffer = arena_take(arena, BUFFER_SIZE);
+	uint8_t *lean_buffer = arena_take(arena, lean_buffer_size(plan));
+	void *dense = arena_take(arena, model_memory(split.dense));
+	void *lean = arena_take(arena, lean_memory(split.lean));
+
+	if (!encoder || !buffer || !lean_buffer || !dense || !lean)
 		return NULL;
-	size = choose_size(plan);
-	encoder = arena_take(arena, sizeof(*encoder));
-	buffer = arena_take(arena, BUFFER_SIZE);
-	model = arena_take(arena, model_memory(size));
-	if (!encoder || !buffer || !model)
-		return NULL;
-	/* The arena's zeros are a model that has been reset. */
-	encoder->model = model_place(model, size);
+	/* The arena's zeros are models that have been reset. */
+	encoder->coders.dense = model_place(dense, split.dense);
+	encoder->coders.lean = lean_place(lean, split.lean);
+	bit_coder_start(&encoder->coders.lean->coder, false, lean_buffer, lean_buffer_size(plan));
 	encoder->is_fresh = true;
 	encoder->arch = plan->arch;
 	encoder->buffer = buffer;
@@ -123,20 +108,38 @@ void encoder_set_arch(struct encoder *encoder, const struct arch *arch)
 	encoder->arch = arch;
 }
 
+void encoder_set_sieve(struct encoder *encoder, const struct sieve *sieve)
+{
+	encoder->coders.sieve = sieve;
+}
+
+void encoder_hurry(struct encoder *encoder, bool hurried)
+{
+	encoder->is_hurried = hurried;
+}
+
 static bool is_empty(const struct encoder *encoder)
 {
 	return !encoder->item_count && !encoder->uncoded_metadata;
 }
 
+/* With room for the items that are owed, and for those of the next record. */
+static size_t lean_used(const struct encoder *encoder)
+{
+	return encoder->coders.lean->coder.size + BIT_CODER_END_SIZE +
+	       (size_t)ITEM_COST * (encoder->uncoded_metadata + 2);
+}
+
 static size_t used_size(const struct encoder *encoder)
 {
-	return coder_final_size(&encoder->model->coder) + records_size(encoder) +
-	       (size_t)ITEM_COST * (encoder->uncoded_metadata + 2);
+	return coder_final_size(&encoder->coders.dense->coder) + records_size(encoder) +
+	       lean_used(encoder);
 }
 
 static bool is_full(const struct encoder *encoder)
 {
 	return encoder->is_spoiled || used_size(encoder) >= FULL_SIZE ||
+	       lean_used(encoder) >= LEAN_FULL_SIZE ||
 	       encoder->item_count + encoder->uncoded_metadata >= MAX_ITEMS;
 }
 
@@ -144,8 +147,8 @@ static void put_item(struct encoder *encoder, enum item item)
 {
 	encoder->item_count += encoder->uncoded_metadata + 1;
 	for (; encoder->uncoded_metadata; encoder->uncoded_metadata--)
-		code_item(encoder->model, ITEM_METADATA);
-	code_item(encoder->model, item);
+		code_any_item(&encoder->coders, ITEM_METADATA);
+	code_any_item(&encoder->coders, item);
 }
 
 static void stack_record(struct encoder *encoder, const struct perf_event_header *record)
@@ -158,7 +161,7 @@ static void stack_record(struct encoder *encoder, const struct perf_event_header
 	encoder->open.sample_count += record->type == PERF_RECORD_SAMPLE;
 	memmove(place, record, size);
 	memset(place + size, 0, padded - size);
-	encoder->model->coder.out.capacity -= padded;
+	encoder->coders.dense->coder.out.capacity -= padded;
 	if (is_metadata) {
 		encoder->open.metadata_size += (uint32_t)padded;
 		encoder->uncoded_metadata++;
@@ -168,28 +171,81 @@ static void stack_record(struct encoder *encoder, const struct perf_event_header
 	}
 }
 
+/* The state that an item that does not fit is undone to. The models cannot be. */
+struct mark {
+	struct encoder encoder;
+	struct range_coder dense;
+	struct bit_coder lean;
+};
+
+static void begin_item(struct encoder *encoder, struct mark *mark, enum item item)
+{
+	*mark = (struct mark){ *encoder, encoder->coders.dense->coder,
+			       encoder->coders.lean->coder };
+	put_item(encoder, item);
+}
+
+/* ENCODER_REFUSED means that it does not fit even an empty batch, as noise may not. */
+static enum encoder_result end_item(struct encoder *encoder, const struct mark *mark)
+{
+	if (!builder_overflowed(&encoder->coders.dense->coder.out) &&
+	    used_size(encoder) <= BUFFER_SIZE &&
+	    lean_used(encoder) <= encoder->coders.lean->coder.capacity)
+		return ENCODER_ADDED;
+	*encoder = mark->encoder;
+	encoder->coders.dense->coder = mark->dense;
+	encoder->coders.lean->coder = mark->lean;
+	encoder->is_spoiled = true;
+	return is_empty(encoder) ? ENCODER_REFUSED : ENCODER_FULL;
+}
+
+/* Stores a record that lies at the buffer's start, with `stack` in it, without coding it. */
+static enum encoder_result put_as_it_is(struct encoder *encoder, struct bytes stack,
+					uint64_t address, unsigned word_size)
+{
+	if (encoder->coders.sieve && stack.size)
+		sieve_stack(encoder->coders.sieve, encoder->buffer + (stack.data - encoder->buffer),
+			    stack.size, address, word_size);
+	start_afresh(encoder);
+	stack_record(encoder, (const void *)encoder->buffer);
+	return ENCODER_ADDED;
+}
+
+static enum encoder_result put_outer_stack(struct encoder *encoder,
+					   const struct outer_stack_record *record)
+{
+	struct outer_stack_record piece = *record;
+	struct bytes words = { record->words, piece.header.size - sizeof(piece) };
+	struct mark mark;
+
+	begin_item(encoder, &mark, ITEM_OUTER_STACK);
+	code_outer_stack(&encoder->coders, &piece, &words);
+
+	enum encoder_result result = end_item(encoder, &mark);
+
+	if (result != ENCODER_REFUSED)
+		return result;
+	memcpy(encoder->buffer, record, piece.header.size);
+	words.data = encoder->buffer + sizeof(piece);
+	return put_as_it_is(encoder, words, piece.address, piece.word_size);
+}
+
 enum encoder_result encoder_put_record(struct encoder *encoder,
 				       const struct perf_event_header *record)
 {
 	if (record->size < sizeof(*record))
 		return ENCODER_REFUSED;
-	if (is_full(encoder) || used_size(encoder) + align_up(record->size, 8) > BUFFER_SIZE)
+	if (is_full(encoder))
+		return ENCODER_FULL;
+	if (outer_stack_of(record))
+		return put_outer_stack(encoder, outer_stack_of(record));
+	if (used_size(encoder) + align_up(record->size, 8) > BUFFER_SIZE)
 		return ENCODER_FULL;
 	if (record->type == RECORD_ROUND && !record->misc && record->size == sizeof(*record))
 		put_item(encoder, ITEM_ROUND);
 	else
 		stack_record(encoder, record);
 	return ENCODER_ADDED;
-}
-
-/* Noise can grow in coding until it does not fit even an empty batch. */
-static void put_sample_as_it_is(struct encoder *encoder, const struct sample_layout *layout,
-				const struct sample *sample)
-{
-	struct record_buffer *unused_batch = (void *)encoder->buffer;
-
-	start_afresh(encoder);
-	stack_record(encoder, sample_build(layout, sample, unused_batch));
 }
 
 bool encoder_accepts_sample(uint32_t event, const struct sample_layout *layout,
@@ -202,41 +258,49 @@ enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
 				       const struct sample_layout *layout,
 				       const struct sample *sample)
 {
-	struct range_coder *coder = &encoder->model->coder;
 	struct coded_event state = { .index = event,
 				     .layout = *layout,
 				     .pc = encoder->arch ? encoder->arch->pc : ARCH_NO_REGISTER,
 				     .sp = encoder->arch ? encoder->arch->sp : ARCH_NO_REGISTER };
-	const struct range_coder coder_before = *coder;
-	const struct encoder before = *encoder;
+	const struct sieve *sieve = encoder->coders.sieve;
 	struct sample copy = *sample;
+	struct mark mark;
+	uint64_t sp = 0;
 
 	if (!encoder_accepts_sample(event, layout, sample))
 		return ENCODER_REFUSED;
 	if (is_full(encoder))
 		return ENCODER_FULL;
-	put_item(encoder, ITEM_SAMPLE);
-	code_sample(encoder->model, &state, &copy);
-	if (!builder_overflowed(&coder->out) && used_size(encoder) <= BUFFER_SIZE) {
-		encoder->open.sample_count++;
-		return ENCODER_ADDED;
-	}
-	*coder = coder_before;
-	*encoder = before;
-	if (is_empty(encoder)) {
-		put_sample_as_it_is(encoder, layout, sample);
-		return ENCODER_ADDED;
-	}
-	encoder->is_spoiled = true;
-	return ENCODER_FULL;
+
+	bool is_lean = (sieve || encoder->is_hurried) && lean_takes(&state, sample, sieve);
+
+	/* The dense coder has no sieve. It gets a dump only if no register says where that lies. */
+	if (sieve && !is_lean)
+		copy.stack.size = 0;
+	begin_item(encoder, &mark, is_lean ? ITEM_LEAN_SAMPLE : ITEM_SAMPLE);
+	if (is_lean)
+		code_lean_sample(&encoder->coders, &state, &copy);
+	else
+		code_sample(encoder->coders.dense, &state, &copy, 0);
+
+	enum encoder_result result = end_item(encoder, &mark);
+
+	encoder->open.sample_count += result == ENCODER_ADDED;
+	if (result != ENCODER_REFUSED)
+		return result;
+	sample_parse(layout, sample_build(layout, sample, (void *)encoder->buffer), &copy);
+	sample_register(&copy.user, state.sp, &sp);
+	return put_as_it_is(encoder, copy.stack, sp, sample_word_size(sample));
 }
 
 static size_t coded_size(const struct encoder *encoder)
 {
 	if (!encoder->item_count)
 		return 0;
-	return sizeof(struct coded_header) + (encoder->is_fresh ? sizeof(struct model_size) : 0) +
-	       coder_final_size(&encoder->model->coder);
+	return sizeof(struct coded_header) +
+	       (encoder->is_fresh ? sizeof(struct model_size) + sizeof(struct lean_size) : 0) +
+	       sizeof(uint16_t) + encoder->coders.lean->coder.size + BIT_CODER_END_SIZE +
+	       coder_final_size(&encoder->coders.dense->coder);
 }
 
 size_t encoder_batch_size(const struct encoder *encoder)
@@ -267,13 +331,19 @@ static void unstack_records(const struct encoder *encoder, uint8_t *out)
 
 static void write_coded_part(struct encoder *encoder, struct builder *out)
 {
-	struct model *model = encoder->model;
+	struct model *model = encoder->coders.dense;
+	struct lean_model *lean = encoder->coders.lean;
 	const struct coded_header header = { encoder->number++, (uint16_t)encoder->item_count,
-					     encoder->is_fresh };
+					     CODED_LEAN | (encoder->is_fresh ? CODED_FRESH : 0) };
 
 	builder_put(out, &header, sizeof(header));
-	if (encoder->is_fresh)
+	if (encoder->is_fresh) {
 		builder_put(out, &model->size, sizeof(model->size));
+		builder_put(out, &lean->size, sizeof(lean->size));
+	}
+	bit_coder_finish(&lean->coder);
+	builder_u16(out, (uint16_t)lean->coder.size);
+	builder_put(out, lean->coder.bytes, lean->coder.size);
 	coder_finish(&model->coder);
 	builder_put(out, model->coder.out.data, model->coder.out.size);
 	encoder->is_fresh = false;

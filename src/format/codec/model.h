@@ -173,7 +173,10 @@ enum item {
 	ITEM_SAMPLE,
 	ITEM_ROUND,
 	ITEM_PLAIN,
-	ITEM_METADATA
+	ITEM_METADATA,
+	/* Only where there is a lean stream. */
+	ITEM_LEAN_SAMPLE,
+	ITEM_OUTER_STACK,
 };
 
 enum item code_item(struct model *model, enum item item);

@@ -8,6 +8,7 @@
 
 #include "base/builder.h"
 #include "base/cursor.h"
+#include "format/codec/numbers.h"
 
 #define SYMBOLS 16
 
@@ -71,10 +72,5 @@ static inline uint64_t code_below_top_bit(struct range_coder *coder, unsigned le
 /* `length_odds` may be NULL, or a narrower context for the first choice. */
 uint64_t code_number(struct range_coder *coder, struct number_odds *odds, struct odds *length_odds,
 		     uint64_t value);
-
-static inline unsigned bit_length(uint64_t value)
-{
-	return 64 - (unsigned)__builtin_clzll(value | 1) - !value;
-}
 
 #endif

@@ -67,7 +67,7 @@ static uint64_t code_field(struct model *model, unsigned field, uint64_t key, ui
 	return code_value(model, &slot, value);
 }
 
-static bool same_layout(const struct coded_event *a, const struct coded_event *b)
+bool same_layout(const struct coded_event *a, const struct coded_event *b)
 {
 	return a->index == b->index && a->pc == b->pc && a->sp == b->sp &&
 	       memcmp(&a->layout, &b->layout, offsetof(struct sample_layout, has_trailer)) == 0;
@@ -85,7 +85,7 @@ static void code_event(struct model *model, struct coded_event *event)
 
 	event->index = (uint32_t)code_field(model, FIELD_EVENT, known->last_event, event->index);
 	known->last_event = event->index;
-	kept = &known->events[event->index % MODEL_EVENTS];
+	kept = kept_event(model, event->index);
 	if (!code_symbol(&model->coder, &known->new_layout, NULL, !same_layout(event, kept))) {
 		*event = *kept;
 		return;
@@ -303,12 +303,11 @@ static size_t code_stack_size(struct coding *coding, uint64_t sp)
 	return size;
 }
 
-static void code_stack(struct coding *coding)
+static void code_dump(struct coding *coding)
 {
 	struct relative *relatives = coding->model->known.relatives;
 	struct sample *sample = coding->sample;
-	struct word_array array = { .word_size =
-					    sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8,
+	struct word_array array = { .word_size = sample_word_size(sample),
 				    .owner = context_of(FIELD_STACK, sample->pid),
 				    .anchor = coding->thread->ip >> STRETCH_BITS,
 				    .relative = &relatives[1] };
@@ -341,12 +340,13 @@ static void clear_absent_contexts(struct sample *sample)
 		sample->user = (struct sample_registers){ 0 };
 }
 
-void code_sample(struct model *model, struct coded_event *event, struct sample *sample)
+void code_sample(struct model *model, struct coded_event *event, struct sample *sample,
+		 uint64_t left_out)
 {
 	struct coding coding = { .model = model, .event = event, .sample = sample };
 
 	code_event(model, event);
-	sample->type = event->layout.sample_type;
+	sample->type = event->layout.sample_type & ~left_out;
 	clear_absent_contexts(sample);
 	code_thread(&coding);
 	code_scalars(&coding);
@@ -363,5 +363,5 @@ void code_sample(struct model *model, struct coded_event *event, struct sample *
 			       &sample->user);
 	if (sample->type & PERF_SAMPLE_STACK_USER && sample->stack_room &&
 	    !builder_overflowed(&model->scratch))
-		code_stack(&coding);
+		code_dump(&coding);
 }

@@ -57,14 +57,4 @@ static inline void prefetch_sites(struct model *model, uint64_t context, unsigne
 		__builtin_prefetch(row + i, 1);
 }
 
-static inline uint64_t zigzag(uint64_t difference)
-{
-	return difference << 1 ^ -(difference >> 63);
-}
-
-static inline uint64_t unzigzag(uint64_t number)
-{
-	return number >> 1 ^ -(number & 1);
-}
-
 #endif

@@ -29,27 +29,6 @@ struct word_walk {
 	size_t block_end; /* the offset at which `block` ends */
 };
 
-static inline uint64_t load_word(const uint8_t *from, unsigned word_size)
-{
-	uint64_t wide;
-	uint32_t narrow;
-
-	if (word_size == sizeof(wide)) {
-		memcpy(&wide, from, sizeof(wide));
-		return wide;
-	}
-	memcpy(&narrow, from, sizeof(narrow));
-	return narrow;
-}
-
-static inline void store_word(uint8_t *to, unsigned word_size, uint64_t value)
-{
-	if (word_size == sizeof(uint64_t))
-		memcpy(to, &value, sizeof(uint64_t));
-	else
-		memcpy(to, &value, sizeof(uint32_t));
-}
-
 /* Threads of one program have much the same outer frames, but for where their stacks lie. */
 static void borrow_block(struct word_walk *walk, uint64_t address)
 {

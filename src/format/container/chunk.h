@@ -7,7 +7,7 @@
 
 #include "format/container/checksum.h"
 
-#define RECORDING_VERSION 1
+#define RECORDING_VERSION 2
 
 /* A recording starts with the magic, then the version and its complement in 16 bits each. */
 #define RECORDING_MAGIC "\x89PFL\r\n\x1a\n"

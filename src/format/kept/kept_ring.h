@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "format/container/chunk.h"
 
-#define KEPT_RING_VERSION 1
+#define KEPT_RING_VERSION 2
 #define KEPT_RING_HEADER_SIZE 4096 /* so that no later write shares a page with it */
 #define KEPT_RING_LEAST_SIZE (32 * KIB)
 #define KEPT_RING_MOST_SIZE GIB

@@ -91,7 +91,8 @@ struct output_rig *rig_create(void)
 
 void rig_start(struct output_rig *rig)
 {
-	const struct encoder_plan plan = { .memory = encoder_least_memory(RIG_DUMP_SIZE),
+	const struct encoder_plan plan = { .memory = encoder_least_memory(&(struct encoder_plan){
+						   .dump_size = RIG_DUMP_SIZE }),
 					   .dump_size = RIG_DUMP_SIZE };
 	struct error err;
 

@@ -1,4 +1,4 @@
-/* --scrub: of a program's memory and registers, only what points into code or the stack stays. */
+/* --scrub: the stricter form of the sieve, in which what the user names does not stay either. */
 #ifndef DEVICE_FEATURES_SCRUB_SCRUB_H
 #define DEVICE_FEATURES_SCRUB_SCRUB_H
 

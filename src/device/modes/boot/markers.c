@@ -61,15 +61,30 @@ static uint64_t convert(uint64_t microseconds, int64_t offset)
 	return time > 0 ? (uint64_t)time : 1;
 }
 
+/*
+ * The kernel logs its command line, and again the parts that become init's arguments and
+ * environment. Returns false for a line that has nothing else.
+ */
+static bool leave_out_arguments(struct markers *markers, char *text)
+{
+	char *quote = strstr(text, "ommand line");
+
+	if (quote)
+		quote[strlen("ommand line")] = '\0';
+	markers->in_arguments =
+		text_after(text, "  with ") || (markers->in_arguments && text_after(text, "    "));
+	return !markers->in_arguments;
+}
+
 /* A record is "LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT", and then lines of properties. */
-static void put_log_record(const struct markers *markers, char *record, struct writer_turn *turn)
+static void put_log_record(struct markers *markers, char *record, struct writer_turn *turn)
 {
 	char *text = strsep(&record, "\n");
 	char *fields = strsep(&text, ";");
 
 	strsep(&fields, ",");
 	strsep(&fields, ",");
-	if (!fields || !text)
+	if (!fields || !text || !leave_out_arguments(markers, text))
 		return;
 
 	/* With initcall_debug, initcalls and driver probes end in "returned 0 after 12 usecs". */

@@ -9,6 +9,7 @@
 struct markers {
 	int log;	      /* /dev/kmsg */
 	int trace;	      /* tracefs's root until its buffer is imported; then -1 */
+	bool in_arguments;    /* the log is listing those of init, or its environment */
 	int64_t log_offset;   /* from the log's clock to the samples' */
 	uint64_t trace_limit; /* of the recording's size: past it only initcalls are taken */
 	struct line_reader reader;

@@ -221,7 +221,8 @@ void collector_set_attributes(struct event_list *events)
 
 int collector_run(struct kept *kept, int instance, enum collection collection, struct error *err)
 {
-	const struct encoder_plan plan = { .memory = encoder_least_memory(0) };
+	const struct encoder_plan plan = { .memory = encoder_least_memory(
+						   &(struct encoder_plan){ 0 }) };
 	struct arena arena;
 
 	if (arena_map(&arena,

@@ -26,7 +26,7 @@
 
 struct keeper_state {
 	struct keeper *keeper; /* its options, its gauges, and what stop() leaves */
-	uint32_t own_pid;
+
 	uint64_t clock_shift; /* of this time namespace: a reader may be in another */
 
 	size_t epoch_filled; /* at the last checkpoint, once it was described */
@@ -64,7 +64,7 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 
 	(void)err;
 	state->keeper = writer_state->keeper = keeper;
-	state->own_pid = (uint32_t)getpid();
+
 	state->clock_shift = (uint64_t)namespace_clock_shift(CLOCK_MONOTONIC);
 	state->ration.budget = keeper->options.size / TASK_SHARE;
 	keeper->events = &plan->events;
@@ -121,12 +121,6 @@ static bool see_sample(void *context, struct drain *drain, uint32_t event, struc
 	const struct event_plan *plan = drain_plan(drain);
 	struct keeper_state *state = context;
 
-	/*
-	 * The keeper's own stacks hold buffers that do not compress. Storing them would bring on a
-	 * checkpoint, whose work would give more such samples.
-	 */
-	if (sample->pid == state->own_pid)
-		sample->stack.size = 0;
 	if (triggers_include(plan, event)) {
 		state->crashed |= triggers_is_crash(plan, event) &&
 				  target_has_id(&plan->target, (int)sample->pid);

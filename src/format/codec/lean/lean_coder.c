@@ -1,0 +1,356 @@
+#include "format/codec/lean/lean_coder.h"
+
+#include "format/codec/lean/tokens.h"
+#include "format/codec/sample_coder.h"
+
+/* The program counter is a token for a stretch of code, and this many bits within it. */
+#define STRETCH_BITS 8
+
+/* One sample on its way through the coder. */
+struct coding {
+	const struct coders *coders;
+	struct lean_model *model;
+	struct bit_coder *coder;
+	struct lean_thread *thread;
+	bool malformed;
+};
+
+static bool code_flag(struct coding *coding, enum lean_context context, uint32_t detail, bool value)
+{
+	return code_tree(coding->coder, context_with(context, detail), 1, value);
+}
+
+enum item code_any_item(const struct coders *coders, enum item item)
+{
+	struct lean_model *model = coders->lean;
+
+	if (!model)
+		return code_item(coders->dense, item);
+
+	uint32_t context = context_with(CONTEXT_ITEM, model->known.last_item);
+
+	if (code_tree(&model->coder, ~context, 1, item == ITEM_LEAN_SAMPLE))
+		item = ITEM_LEAN_SAMPLE;
+	else
+		item = code_tree(&model->coder, context, 3, item);
+	/* It counts the lean samples in a row, since rounds come at a steady pace. */
+	model->known.last_item =
+		item == ITEM_LEAN_SAMPLE ? (model->known.last_item + 8) & 0x1f8 : item;
+	return item;
+}
+
+static struct coding begin_thread(const struct coders *coders, uint32_t *tid)
+{
+	struct lean_knowledge *known = &coders->lean->known;
+	struct lean_thread *last = &known->threads[known->last_tid % LEAN_THREADS];
+	struct coding coding = { coders, coders->lean, &coders->lean->coder, NULL, false };
+
+	if (code_flag(&coding, CONTEXT_THREAD, 0, *tid == known->last_tid))
+		*tid = known->last_tid;
+	else if (code_flag(&coding, CONTEXT_THREAD, 1, *tid == last->next_tid))
+		*tid = last->next_tid;
+	else
+		*tid = last->next_tid = (uint32_t)code_near(
+			coding.coder, context_with(CONTEXT_THREAD, 2), known->last_tid, *tid);
+	coding.thread = &known->threads[*tid % LEAN_THREADS];
+	/* A thread that is new is most like the one before. */
+	if (coding.thread->tid != *tid && coding.thread != last)
+		*coding.thread = *last;
+	coding.thread->tid = known->last_tid = *tid;
+	return coding;
+}
+
+static void code_fields(struct coding *coding, const uint64_t *values)
+{
+	uint64_t *fields = coding->thread->fields;
+	unsigned changed = 0;
+
+	for (unsigned i = 0; i < LEAN_FIELDS; i++)
+		changed |= (unsigned)(values[i] != fields[i]) << i;
+	if (!code_flag(coding, CONTEXT_FIELD, LEAN_FIELDS, changed))
+		return;
+	changed = code_tree(coding->coder, context_with(CONTEXT_FIELD, LEAN_FIELDS + 1),
+			    LEAN_FIELDS, changed);
+	for (unsigned i = 0; i < LEAN_FIELDS; i++) {
+		/* A new process has its first thread's id. */
+		uint64_t base = i == LEAN_PID ? coding->thread->tid : fields[i];
+
+		if (changed >> i & 1)
+			fields[i] = code_near(
+				coding->coder,
+				context_with(CONTEXT_FIELD, i + ((fields[i] & 3) + 1) * 16), base,
+				values[i]);
+	}
+}
+
+/* A clock event's period is in nanoseconds; other events come about as fast as they just did. */
+static uint64_t code_time(struct coding *coding, uint64_t time)
+{
+	struct lean_knowledge *known = &coding->model->known;
+	struct lean_thread *thread = coding->thread;
+	const uint64_t bases[] = { thread->time + thread->fields[LEAN_PERIOD],
+				   thread->time + thread->step, known->last_time,
+				   known->last_time };
+	unsigned best = 0;
+
+	for (unsigned i = 1; i < 3; i++) {
+		if (zigzag(time - bases[i]) < zigzag(time - bases[best]) >> 4)
+			best = i;
+	}
+	best = code_tree(coding->coder, context_with(CONTEXT_TIME, known->last_time_base), 2, best);
+	time = code_near(coding->coder, context_with(CONTEXT_TIME, 4 + best), bases[best], time);
+	known->last_time_base = best;
+	thread->step = time - thread->time;
+	return known->last_time = thread->time = time;
+}
+
+static struct lean_stack stack_of(const struct coding *coding, unsigned word_size)
+{
+	const struct coders *coders = coding->coders;
+
+	return (struct lean_stack){ .mode = coding->thread->fields[LEAN_MODE] % 4,
+				    .word_size = word_size,
+				    .sieve = coders->sieve,
+				    .owner = (uint32_t)coding->thread->fields[LEAN_PID],
+				    .image = coders->images ? &coders->images->dump : NULL };
+}
+
+/* Codes a stack that ends at `end`. `last_top` is the number of the top of the one before. */
+static void code_placed_stack(struct coding *coding, struct lean_stack *stack, uint64_t *last_top,
+			      uint64_t end)
+{
+	uint64_t top = (end + LEAN_BLOCK_SIZE - 1) / LEAN_BLOCK_SIZE;
+
+	if (code_flag(coding, CONTEXT_TOP, 0, top != *last_top))
+		*last_top = code_near(coding->coder, context_with(CONTEXT_TOP, 1), *last_top, top);
+	stack->top = *last_top * LEAN_BLOCK_SIZE;
+	coding->malformed |= !code_stack(coding->model, stack);
+}
+
+/* Returns the stack pointer. Bytes outside whole words are not coded. */
+static uint64_t code_dump(struct coding *coding, struct sample *sample, struct lean_stack *stack,
+			  uint64_t sp)
+{
+	struct lean_thread *thread = coding->thread;
+	size_t size = sample->type & PERF_SAMPLE_STACK_USER ? sample->stack.size : 0;
+	size_t word_size = stack->word_size;
+	size_t skipped = -(size_t)sp & (word_size - 1);
+
+	stack->address = sp + skipped;
+	if (size > skipped)
+		stack->data = (struct bytes){ sample->stack.data + skipped,
+					      (size - skipped) & -word_size };
+	code_placed_stack(coding, stack, &thread->top[0], sp + (size > skipped ? size : skipped));
+
+	/* A dump mostly fills its room, or ends where the thread's stack does. */
+	const uint64_t sizes[] = { sample->stack_room, thread->stack_end - stack->address };
+	bool is_deep = sizes[1] >= sizes[0];
+
+	if (code_flag(coding, CONTEXT_SIZE, is_deep, !skipped && size == sizes[!is_deep])) {
+		size = (size_t)sizes[!is_deep];
+		skipped = 0;
+	} else {
+		skipped = code_tree(coding->coder, context_with(CONTEXT_SIZE, 2), 3,
+				    (unsigned)skipped);
+		size = (size_t)code_near(coding->coder, context_with(CONTEXT_SIZE, 3),
+					 stack->top - stack->address, size);
+		thread->stack_end = stack->address - skipped + size;
+	}
+	sp = stack->address - skipped;
+	coding->malformed |= skipped >= word_size || size > stack->top - sp;
+	if (coding->coder->decoding)
+		sample->stack = (struct bytes){ stack->data.data - skipped, size };
+	return sp;
+}
+
+static uint64_t code_pc(struct coding *coding, uint32_t context, uint64_t pc)
+{
+	struct lean_word word = { .use = USE_PC,
+				  .unlike = TOKEN_ERASED,
+				  .token = TOKEN_ADDRESS,
+				  .value = pc >> STRETCH_BITS };
+
+	code_word(coding->model, site_at(coding->model, scatter(context), 0), &word);
+	return word.value << STRETCH_BITS |
+	       code_tree(coding->coder, context_with(CONTEXT_PC, (uint32_t)word.value),
+			 STRETCH_BITS, (unsigned)pc);
+}
+
+static void code_registers(struct coding *coding, const struct coded_event *event,
+			   struct sample_registers *registers, uint64_t pc, uint64_t sp)
+{
+	unsigned word_size = registers->abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+	struct lean_word word = { .use = USE_REGISTER,
+				  .shift = word_size == 8 ? 3 : 2,
+				  .address = sp,
+				  .unlike = TOKEN_NEW_ADDRESS };
+	uint32_t context = scatter(context_with(CONTEXT_REGISTERS, (uint32_t)(pc >> STRETCH_BITS)));
+	uint64_t *out = coding->coder->decoding ? coding->coders->images->registers : NULL;
+	uint64_t mask = event->layout.user_registers;
+
+	for (unsigned number = 0, i = 0; mask; mask >>= 1, number++) {
+		if (!(mask & 1))
+			continue;
+		if (number == event->pc || number == event->sp) {
+			word.value = number == event->pc ? pc : sp;
+		} else {
+			/* The first two tokens stand for the numbers 0 and 1. */
+			word.value = out ? 0 : registers->values[i];
+			word.token = word.value <= SIEVE_ERASED ? (unsigned)word.value
+				     : sieve_points_up(word.value, sp, word_size) &&
+						     !(sp & (word_size - 1))
+					     ? TOKEN_STACK
+					     : TOKEN_ADDRESS;
+			code_word(coding->model, site_at(coding->model, context, i), &word);
+			if (word.token <= SIEVE_ERASED)
+				word.value = word.token;
+		}
+		if (out)
+			out[i] = word.value;
+		i++;
+	}
+	if (out)
+		*registers = (struct sample_registers){ registers->abi,
+							event->layout.user_registers, out };
+}
+
+/* It is coded as a stack that ends at address 0. Without user frames, a CPU's are most alike. */
+static void code_chain(struct coding *coding, struct sample *sample)
+{
+	size_t size = sample->callchain_count * sizeof(uint64_t);
+	struct lean_images *images = coding->coders->images;
+	struct lean_stack chain = { .mode = MODE_CHAIN,
+				    .word_size = sizeof(uint64_t),
+				    .owner = sample->stack_room > LEAN_BLOCK_SIZE ? sample->cpu
+										  : sample->tid,
+				    .image = images ? &images->chain : NULL,
+				    .address = -(uint64_t)size,
+				    .data = { (const uint8_t *)sample->callchain, size } };
+
+	if (!code_flag(coding, CONTEXT_IP, sample->misc & 7, size))
+		return;
+	coding->malformed |= !code_stack(coding->model, &chain);
+	sample->callchain = (const void *)chain.data.data;
+	sample->callchain_count = coding->malformed ? 0 : (size_t)-chain.address / sizeof(uint64_t);
+}
+
+/* In user code it is the program counter, and in the kernel it follows the chain's first mark. */
+static void code_ip(struct coding *coding, struct sample *sample, uint64_t pc)
+{
+	uint64_t guess = sample->callchain_count > 1 ? sample->callchain[1] : pc;
+
+	sample->ip = code_flag(coding, CONTEXT_IP, 8 + (sample->misc & 7), sample->ip == guess)
+			     ? guess
+			     : code_pc(coding, sample->tid, sample->ip);
+}
+
+bool lean_takes(const struct coded_event *event, const struct sample *sample, bool sieved)
+{
+	uint64_t type = event->layout.sample_type, sp = 0, pc;
+	bool has_registers = type & PERF_SAMPLE_REGS_USER && sample->user.abi;
+	size_t dump = type & PERF_SAMPLE_STACK_USER ? sample->stack.size : 0;
+
+	if ((type & LEAN_NEEDED_TYPE) != LEAN_NEEDED_TYPE)
+		return false;
+	/* Without a stack, the dense coder gains more from other fields than this one saves. */
+	if (!has_registers)
+		return !dump && !(type & ~(uint64_t)LEAN_TYPE);
+	return sample_register(&sample->user, event->sp, &sp) &&
+	       sample_register(&sample->user, event->pc, &pc) && event->sp != event->pc &&
+	       (sieved || !((sp | dump) & (sample_word_size(sample) - 1)));
+}
+
+static enum stack_mode mode_of(const struct sieve *sieve)
+{
+	return sieve ? MODE_SIEVED + sieve->strict : MODE_WHOLE;
+}
+
+static void code_head(struct coding *coding, struct coded_event *event, struct sample *sample)
+{
+	const uint64_t *fields = coding->thread->fields;
+
+	code_fields(coding,
+		    (const uint64_t[LEAN_FIELDS]){
+			    event->index, sample->pid,
+			    (uint64_t)sample->cpu_reserved << 32 | sample->cpu, sample->misc,
+			    sample->identifier, sample->period, sample->stack_room,
+			    sample->user.abi, mode_of(coding->coders->sieve) });
+	event->index = (uint32_t)fields[LEAN_EVENT];
+
+	const struct coded_event *kept = kept_event(coding->coders->dense, event->index);
+
+	if (code_flag(coding, CONTEXT_DENSE, event->index,
+		      !same_layout(event, kept) || sample->rest.size ||
+			      event->layout.sample_type & ~(uint64_t)LEAN_TYPE)) {
+		/* The dense coder clears the fields that it is not given. */
+		struct sample others = *sample;
+
+		code_sample(coding->coders->dense, event,
+			    coding->coder->decoding ? sample : &others, LEAN_TYPE);
+	} else {
+		*event = *kept;
+	}
+	sample->type = event->layout.sample_type;
+	sample->tid = coding->thread->tid;
+	sample->pid = (uint32_t)fields[LEAN_PID];
+	sample->cpu = (uint32_t)fields[LEAN_CPU];
+	sample->cpu_reserved = (uint32_t)(fields[LEAN_CPU] >> 32);
+	sample->misc = (uint16_t)fields[LEAN_MISC];
+	sample->identifier = fields[LEAN_IDENTIFIER];
+	sample->period = fields[LEAN_PERIOD];
+	sample->stack_room = fields[LEAN_ROOM];
+	sample->user.abi = fields[LEAN_ABI];
+}
+
+bool code_lean_sample(const struct coders *coders, struct coded_event *event, struct sample *sample)
+{
+	struct coding coding = begin_thread(coders, &sample->tid);
+	uint64_t pc = 0, sp = 0;
+
+	code_head(&coding, event, sample);
+	sample->time = code_time(&coding, sample->time);
+	if (sample->type & PERF_SAMPLE_REGS_USER && sample->user.abi) {
+		struct lean_stack stack = stack_of(&coding, sample_word_size(sample));
+
+		sample_register(&sample->user, event->pc, &pc);
+		sample_register(&sample->user, event->sp, &sp);
+		sp = code_dump(&coding, sample, &stack, sp);
+		pc = code_pc(&coding, stack.last_context, pc);
+		code_registers(&coding, event, &sample->user, pc, sp);
+	}
+	if (sample->type & PERF_SAMPLE_CALLCHAIN)
+		code_chain(&coding, sample);
+	code_ip(&coding, sample, pc);
+	return !coding.malformed;
+}
+
+bool code_outer_stack(const struct coders *coders, struct outer_stack_record *piece,
+		      struct bytes *words)
+{
+	struct coding coding = begin_thread(coders, &piece->tid);
+	uint64_t fields[LEAN_FIELDS];
+
+	memcpy(fields, coding.thread->fields, sizeof(fields));
+	fields[LEAN_PID] = piece->pid;
+	fields[LEAN_MODE] = mode_of(coders->sieve);
+	code_fields(&coding, fields);
+	piece->pid = (uint32_t)coding.thread->fields[LEAN_PID];
+	piece->time = code_time(&coding, piece->time);
+	piece->word_size = code_flag(&coding, CONTEXT_SIZE, 4, piece->word_size == 8) ? 8 : 4;
+	piece->flags =
+		(uint32_t)code_size(coding.coder, context_with(CONTEXT_SIZE, 5), 4, piece->flags);
+
+	struct lean_stack stack = stack_of(&coding, piece->word_size);
+
+	stack.address = piece->address;
+	stack.data = *words;
+	code_placed_stack(&coding, &stack, &coding.thread->top[1], piece->address + words->size);
+	piece->address = stack.address;
+
+	/* From its end up to the top. */
+	uint64_t rest = code_size(coding.coder, context_with(CONTEXT_SIZE, 6), 8,
+				  stack.top - stack.address - words->size);
+
+	*words = (struct bytes){ stack.data.data, (size_t)(stack.top - stack.address - rest) };
+	return !coding.malformed && rest <= stack.top - stack.address;
+}

@@ -1,0 +1,26 @@
+#include "format/sieve.h"
+
+#include <string.h>
+
+uint64_t sieve_word(const struct sieve *sieve, uint64_t word, uint64_t from, unsigned word_size)
+{
+	if (!word || sieve_points_up(word, from, word_size))
+		return word;
+	if (sieve->has_code(sieve, word & sieve->code_mask))
+		return word & sieve->code_mask;
+	return sieve->strict ? 0 : SIEVE_ERASED;
+}
+
+void sieve_stack(const struct sieve *sieve, uint8_t *data, size_t size, uint64_t address,
+		 unsigned word_size)
+{
+	for (size_t at = 0, step; at < size; at += step) {
+		bool is_whole = !((address + at) & (word_size - 1)) && size - at >= word_size;
+		uint64_t word = 0;
+
+		step = is_whole ? word_size : 1;
+		memcpy(&word, data + at, step);
+		word = is_whole ? sieve_word(sieve, word, address + at, word_size) : 0;
+		memcpy(data + at, &word, step);
+	}
+}

@@ -1,0 +1,40 @@
+/*
+ * Tells the words of a stack that unwinding may need from all others. The encoder stores only the
+ * first kind, and asks about a word only when it has changed.
+ */
+#ifndef FORMAT_SIEVE_H
+#define FORMAT_SIEVE_H
+
+#include "base/common.h"
+
+/* What a reader finds in place of data. It is no address, and no zero, which may end a stack. */
+#define SIEVE_ERASED 1
+
+struct sieve {
+	/* Whether the sample's process has code at this address. */
+	bool (*has_code)(const struct sieve *sieve, uint64_t address);
+	uint64_t code_mask;  /* takes the signature off a return address */
+	uint32_t generation; /* changes whenever has_code() may give another answer */
+	bool strict; /* data reads as zero, so it does not even show which words were zero */
+};
+
+/*
+ * Whether a word could be a saved stack or frame pointer. Those are aligned, and point up the stack
+ * from where they are. In 32 bits the reach is shorter, since other data falls into it sooner.
+ */
+static inline bool sieve_points_up(uint64_t word, uint64_t from, unsigned word_size)
+{
+	return word - from < (word_size == 8 ? 8 * MIB : MIB) && !(word & (word_size - 1));
+}
+
+/*
+ * What is stored of a word at the address `from`. A return address is kept without its signature:
+ * if the word only looks like one, that is data.
+ */
+uint64_t sieve_word(const struct sieve *sieve, uint64_t word, uint64_t from, unsigned word_size);
+
+/* The same for each word of a stack, in place. Bytes outside whole words become zeros. */
+void sieve_stack(const struct sieve *sieve, uint8_t *data, size_t size, uint64_t address,
+		 unsigned word_size);
+
+#endif
