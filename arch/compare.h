@@ -10,10 +10,13 @@ typedef size_t compare_function(const uint8_t *a, const uint8_t *b, size_t size)
 compare_function *compare_choose(void);
 compare_function compare_portable;
 
-/* These two are in an architecture's native/ folder, if it has them. */
+/* These are in an architecture's native/ folder, if it has them. */
 OPTIONAL compare_function compare_vectors;
 
 /* Absent where every CPU of the architecture can run compare_vectors(). */
 OPTIONAL bool compare_cpu_has_vectors(void);
+
+/* Where some CPUs have wider vectors: the function for this one. */
+OPTIONAL compare_function *compare_wide_vectors(void);
 
 #endif

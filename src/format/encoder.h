@@ -37,7 +37,7 @@ void encoder_set_arch(struct encoder *encoder, const struct arch *arch);
  * From now on, dumps and outer stacks pass through the sieve, which must be set for a process
  * before its samples are put. Registers and call chains are the caller's to sift.
  */
-void encoder_set_sieve(struct encoder *encoder, const struct sieve *sieve);
+void encoder_set_sieve(struct encoder *encoder, struct sieve *sieve);
 
 /* While it is hurried, an encoder without a sieve takes a fraction of the time and more bytes. */
 void encoder_hurry(struct encoder *encoder, bool hurried);

@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-uint64_t sieve_word(const struct sieve *sieve, uint64_t word, uint64_t from, unsigned word_size)
+uint64_t sieve_word(struct sieve *sieve, uint64_t word, uint64_t from, unsigned word_size)
 {
 	if (!word || sieve_points_up(word, from, word_size))
 		return word;
-	if (sieve->has_code(sieve, word & sieve->code_mask))
+	if (sieve_is_code(sieve, word))
 		return word & sieve->code_mask;
 	return sieve->strict ? 0 : SIEVE_ERASED;
 }
 
-void sieve_stack(const struct sieve *sieve, uint8_t *data, size_t size, uint64_t address,
+void sieve_stack(struct sieve *sieve, uint8_t *data, size_t size, uint64_t address,
 		 unsigned word_size)
 {
 	for (size_t at = 0, step; at < size; at += step) {

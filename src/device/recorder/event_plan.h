@@ -44,8 +44,8 @@ struct event_plan {
 	uint64_t other_rings;  /* bytes that features map for themselves */
 	bool prompt_metadata;  /* each task or mapping record wakes the drain thread */
 
-	const struct sieve *sieve; /* for the encoder; a feature sets it in start() */
-	uint64_t named_registers;  /* the mask of --user-regs */
+	struct sieve *sieve;	  /* for the encoder; a feature sets it in start() */
+	uint64_t named_registers; /* the mask of --user-regs */
 
 	struct event_opener opener;
 	uint32_t tracking;	  /* the event that carries metadata, added after add_events() */

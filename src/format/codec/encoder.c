@@ -108,7 +108,7 @@ void encoder_set_arch(struct encoder *encoder, const struct arch *arch)
 	encoder->arch = arch;
 }
 
-void encoder_set_sieve(struct encoder *encoder, const struct sieve *sieve)
+void encoder_set_sieve(struct encoder *encoder, struct sieve *sieve)
 {
 	encoder->coders.sieve = sieve;
 }
@@ -175,13 +175,13 @@ static void stack_record(struct encoder *encoder, const struct perf_event_header
 struct mark {
 	struct encoder encoder;
 	struct range_coder dense;
-	struct bit_coder lean;
+	struct bit_mark lean;
 };
 
 static void begin_item(struct encoder *encoder, struct mark *mark, enum item item)
 {
 	*mark = (struct mark){ *encoder, encoder->coders.dense->coder,
-			       encoder->coders.lean->coder };
+			       bit_coder_mark(&encoder->coders.lean->coder) };
 	put_item(encoder, item);
 }
 
@@ -194,7 +194,7 @@ static enum encoder_result end_item(struct encoder *encoder, const struct mark *
 		return ENCODER_ADDED;
 	*encoder = mark->encoder;
 	encoder->coders.dense->coder = mark->dense;
-	encoder->coders.lean->coder = mark->lean;
+	bit_coder_undo(&encoder->coders.lean->coder, &mark->lean);
 	encoder->is_spoiled = true;
 	return is_empty(encoder) ? ENCODER_REFUSED : ENCODER_FULL;
 }
@@ -262,7 +262,7 @@ enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
 				     .layout = *layout,
 				     .pc = encoder->arch ? encoder->arch->pc : ARCH_NO_REGISTER,
 				     .sp = encoder->arch ? encoder->arch->sp : ARCH_NO_REGISTER };
-	const struct sieve *sieve = encoder->coders.sieve;
+	struct sieve *sieve = encoder->coders.sieve;
 	struct sample copy = *sample;
 	struct mark mark;
 	uint64_t sp = 0;

@@ -132,9 +132,19 @@ void code_map_doubt(struct code_map *map)
 		map->processes[i] &= ~(uint64_t)IS_WHOLE;
 }
 
-static unsigned area_of(uint64_t address)
+/* Returns whether any had no code before. */
+static bool mark_areas(struct code_map *map, uint64_t start, uint64_t last)
 {
-	return (unsigned)(address >> CODE_AREA_BITS) % CODE_AREA_COUNT;
+	size_t more = min_u64((last >> SIEVE_AREA_BITS) - (start >> SIEVE_AREA_BITS), SIEVE_AREAS);
+	bool any = false;
+
+	for (size_t i = 0; i <= more; i++) {
+		uint8_t *area = &map->areas[(sieve_area(start) + i) % SIEVE_AREAS];
+
+		any |= !*area;
+		*area = 1;
+	}
+	return any;
 }
 
 void code_map_add(struct code_map *map, const struct mmap_record *mapping)
@@ -152,17 +162,16 @@ void code_map_add(struct code_map *map, const struct mmap_record *mapping)
 
 	if (map->range_count == 2 * map->capacity)
 		return;
+	/* A JIT compiler maps the same pages over and over. */
+	if (!mark_areas(map, mapping->start, last) && at && ranges[at - 1].first <= range.first &&
+	    ranges[at - 1].end >= range.end)
+		return;
 	for (; at && ranges[at - 1].end >= range.first; at--)
 		range = (struct code_range){ min_u64(range.first, ranges[at - 1].first),
 					     max_u64(range.end, ranges[at - 1].end) };
 	memmove(ranges + at + 1, ranges + end, (map->range_count - end) * sizeof(range));
 	map->range_count += at + 1 - end;
 	ranges[at] = range;
-	for (unsigned area = area_of(mapping->start), left = CODE_AREA_COUNT; left--; area++) {
-		map->areas[area % CODE_AREA_COUNT / 8] |= (uint8_t)(1 << area % 8);
-		if (area % CODE_AREA_COUNT == area_of(last) && mapping->size < 8 * GIB)
-			break;
-	}
 	map->generations[state % CODE_GENERATIONS] = ++map->clock;
 }
 
@@ -186,15 +195,12 @@ void code_map_see(struct code_map *map, const struct perf_event_header *record)
 	}
 }
 
-bool code_map_has(const struct code_map *map, uint64_t space_key, uint64_t address)
+const struct code_range *code_map_find(const struct code_map *map, uint64_t space_key,
+				       uint64_t address)
 {
-	unsigned area = area_of(address);
-
-	if (!(map->areas[area / 8] >> area % 8 & 1) || address >> 60)
-		return false;
-
 	uint64_t key = space_key | address >> CODE_PAGE_BITS;
 	size_t at = count_up_to(map->ranges, map->range_count, sizeof(*map->ranges), key);
 
-	return at && key < map->ranges[at - 1].end;
+	return at && key < map->ranges[at - 1].end && !(address >> 60) ? &map->ranges[at - 1]
+								       : NULL;
 }

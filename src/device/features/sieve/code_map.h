@@ -5,11 +5,11 @@
 #ifndef DEVICE_FEATURES_SIEVE_CODE_MAP_H
 #define DEVICE_FEATURES_SIEVE_CODE_MAP_H
 
+#include "format/sieve.h"
 #include "format/task_records.h"
 
 #define CODE_PAGE_BITS 12
-#define CODE_AREA_BITS 20
-#define CODE_AREA_COUNT 16384
+
 #define CODE_GENERATIONS 256
 
 /* Keys of pages: a space in the top 16 bits, then a page's number. */
@@ -30,7 +30,7 @@ struct code_map {
 	size_t capacity; /* of `processes`; there is room for twice as many ranges */
 	uint16_t clock;	 /* counts the changes */
 	uint16_t generations[CODE_GENERATIONS]; /* by space: when it last grew */
-	uint8_t areas[CODE_AREA_COUNT / 8];	/* no bit where no process ever had code */
+	uint8_t areas[SIEVE_AREAS];		/* as struct sieve has them */
 };
 
 #define CODE_MAP_ENTRY_SIZE (2 * sizeof(struct code_range) + sizeof(uint64_t))
@@ -54,6 +54,9 @@ void code_map_trust(struct code_map *map, uint32_t pid);
 void code_map_doubt(struct code_map *map);
 
 struct code_space code_map_space(const struct code_map *map, uint32_t pid);
-bool code_map_has(const struct code_map *map, uint64_t space_key, uint64_t address);
+
+/* The range that holds the address, or NULL. */
+const struct code_range *code_map_find(const struct code_map *map, uint64_t space_key,
+				       uint64_t address);
 
 #endif

@@ -49,11 +49,16 @@ static struct feature_memory more_memory(const void *settings, const struct even
 	return (struct feature_memory){ .state = table_size(plan) };
 }
 
-static bool has_code(const struct sieve *sieve, uint64_t address)
+static bool has_code(struct sieve *sieve, uint64_t address)
 {
 	const struct sifting *sifting = CONTAINER_OF(sieve, struct sifting, sieve);
+	const struct code_range *range = code_map_find(&sifting->code, sifting->space_key, address);
 
-	return code_map_has(&sifting->code, sifting->space_key, address);
+	if (!range)
+		return false;
+	sieve->recent_start = (range->first - sifting->space_key) << CODE_PAGE_BITS;
+	sieve->recent_size = (range->end - range->first) << CODE_PAGE_BITS;
+	return true;
 }
 
 static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
@@ -63,7 +68,9 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 
 	(void)drain, (void)err;
 	code_map_start(&sifting->code, sifting->tables, table_size(plan));
-	sifting->sieve = (struct sieve){ .has_code = has_code, .strict = plan->scrubbed };
+	sifting->sieve = (struct sieve){ .has_code = has_code,
+					 .strict = plan->scrubbed,
+					 .areas = sifting->code.areas };
 	plan->sieve = &sifting->sieve;
 	return 0;
 }
@@ -113,6 +120,8 @@ static void choose_process(struct sifting *sifting, struct drain *drain,
 		code_map_trust(&sifting->code, sample->pid);
 		space = code_map_space(&sifting->code, sample->pid);
 	}
+	if (sifting->space_key != space.key)
+		sifting->sieve.recent_size = 0;
 	sifting->space_key = space.key;
 	sifting->sieve.generation = space.generation;
 }
@@ -126,19 +135,23 @@ struct register_rules {
 	bool in_kernel; /* where all ones stand for a register that the kernel has not saved */
 };
 
-static void sift_registers(const struct sieve *sieve, const struct register_rules *rules,
+static void sift_registers(struct sieve *sieve, const struct register_rules *rules,
 			   struct sample_registers *registers, uint64_t *to)
 {
 	const uint64_t *from = registers->values;
 
 	registers->values = to;
-	for (uint64_t mask = registers->mask; mask; mask &= mask - 1, from++, to++) {
-		*to = *from;
-		if (mask & -mask & rules->kept || (rules->in_kernel && *from == UINT64_MAX))
-			continue;
-		*to = sieve_word(sieve, *from, rules->sp, rules->word_size);
-		if (*to == SIEVE_ERASED && !(mask & -mask & rules->ending))
-			*to = 0;
+	for (uint64_t mask = registers->mask; mask; mask &= mask - 1) {
+		uint64_t value = *from++;
+
+		if (mask & -mask & rules->kept ||
+		    sieve_points_up(value, rules->sp, rules->word_size) ||
+		    (value == UINT64_MAX && rules->in_kernel))
+			*to++ = value;
+		else if (sieve_is_code(sieve, value))
+			*to++ = value & sieve->code_mask;
+		else
+			*to++ = mask & -mask & rules->ending && value ? SIEVE_ERASED : 0;
 	}
 }
 
@@ -187,10 +200,12 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	sample_register(&sample->user, arch->sp, &rules.sp);
 	sifting->sieve.code_mask = arch_code_mask(arch, rules.sp) | 1; /* with Thumb's bit */
 	/* The registers at the interrupt are there only if the user has named them. */
-	if (plan->scrubbed)
+	if (plan->scrubbed) {
+		rules.ending = 0;
 		sift_registers(&sifting->sieve, &rules, &sample->interrupt, sifting->registers[1]);
-	else if (plan->events.events[event].roles & ROLE_SAMPLED)
+	} else if (plan->events.events[event].roles & ROLE_SAMPLED) {
 		rules.kept |= plan->named_registers;
+	}
 	sift_registers(&sifting->sieve, &rules, &sample->user, sifting->registers[0]);
 	sift_callchain(sifting, sample);
 	return true;

@@ -2,31 +2,57 @@
 
 #include "format/codec/numbers.h"
 
-#define CHANCE_BITS 13
-#define EXPERIENCE_BITS 3
-#define MOST_EXPERIENCE ((1 << EXPERIENCE_BITS) - 1)
+#define EVEN 0x8000U
+#define MOST_PLAIN_BITS 16
 
-#define FULL_RANGE (1U << 24)
-#define LEAST_RANGE (1U << 16)
+#define APART __attribute__((noinline))
 
-static void shift(struct bit_coder *coder)
+APART bool bit_coder_widen(struct bit_coder *coder, bool value)
 {
-	size_t at = coder->size++;
+	uint32_t low = coder->low, range = coder->range;
 
-	if (at >= coder->capacity)
-		coder->input <<= 8;
-	else if (coder->decoding)
-		coder->input = coder->input << 8 | coder->bytes[at];
-	else
-		coder->bytes[at] = (uint8_t)(coder->low >> 24);
-	coder->low <<= 8;
-	coder->range <<= 8;
+	for (; range < LEAST_RANGE; range <<= 8) {
+		size_t at = coder->size++;
+		uint8_t byte = (uint8_t)(low >> 24);
+
+		low <<= 8;
+		if (at >= coder->capacity)
+			continue;
+		if (coder->decoding)
+			low |= coder->bytes[at];
+		else
+			coder->bytes[at] = byte;
+	}
+	coder->low = low;
+	coder->range = range;
+	return value;
+}
+
+APART bool bit_coder_carry(struct bit_coder *coder, bool value)
+{
+	for (size_t at = coder->size; at && at <= coder->capacity && !++coder->bytes[at - 1];)
+		at--;
+	return bit_coder_widen(coder, value);
+}
+
+/* All that follows a mark adds at most one to the number that the bytes before it make. */
+void bit_coder_undo(struct bit_coder *coder, const struct bit_mark *mark)
+{
+	size_t at = mark->coder.size;
+
+	*coder = mark->coder;
+	if (at && coder->bytes[at - 1] != mark->last_byte) {
+		while (!coder->bytes[--at]--)
+			continue;
+	}
 }
 
 void bit_coder_finish(struct bit_coder *coder)
 {
-	for (unsigned i = 0; i < BIT_CODER_END_SIZE; i++)
-		shift(coder);
+	for (unsigned i = 0; i < BIT_CODER_END_SIZE; i++) {
+		coder->range = LEAST_RANGE - 1;
+		bit_coder_widen(coder, false);
+	}
 }
 
 void bit_coder_start(struct bit_coder *coder, bool decoding, const void *bytes, size_t capacity)
@@ -40,92 +66,62 @@ void bit_coder_start(struct bit_coder *coder, bool decoding, const void *bytes, 
 	coder->range = UINT32_MAX;
 }
 
-/* No carry can reach a byte that has left: a range that straddles two top bytes is cut short. */
-static __attribute__((noinline)) void widen(struct bit_coder *coder)
+APART bool code_young_bit(struct bit_coder *coder, chance *odds, bool value)
 {
-	while (coder->range < FULL_RANGE) {
-		if ((coder->low ^ (coder->low + coder->range - 1)) >= FULL_RANGE) {
-			if (coder->range >= LEAST_RANGE)
-				return;
-			coder->range = -coder->low & (LEAST_RANGE - 1);
-		}
-		shift(coder);
-	}
+	unsigned of_one = (*odds ? *odds : EVEN) + 1;
+
+	return decide(coder, odds, of_one, ((of_one & MOST_EXPERIENCE) >> 1) + 1, value);
 }
 
-bool code_bit(struct bit_coder *coder, chance *odds, bool value)
+APART bool code_bit(struct bit_coder *coder, chance *odds, bool value)
 {
-	/* By experience: how many bits smaller than its error the change to the odds is. */
-	static const uint8_t rates[MOST_EXPERIENCE + 1] = { 1, 2, 2, 3, 3, 4, 4, 5 };
-	unsigned experience = *odds & MOST_EXPERIENCE;
-	uint32_t of_one = (uint32_t)(*odds - INT16_MIN) >> EXPERIENCE_BITS;
-	uint32_t bound = (coder->range >> CHANCE_BITS) * of_one;
-
-	if (coder->decoding)
-		value = coder->input - coder->low < bound;
-	if (value) {
-		coder->range = bound;
-		of_one += ((1U << CHANCE_BITS) - of_one) >> rates[experience];
-	} else {
-		coder->low += bound;
-		coder->range -= bound;
-		of_one -= of_one >> rates[experience];
-	}
-	experience += experience < MOST_EXPERIENCE;
-	*odds = (chance)((int32_t)(of_one << EXPERIENCE_BITS | experience) + INT16_MIN);
-	if (coder->range < FULL_RANGE)
-		widen(coder);
-	return value;
+	return code_bit_inline(coder, odds, value);
 }
 
-unsigned code_tree(struct bit_coder *coder, uint32_t context, unsigned bits, unsigned value)
+APART unsigned code_tree(struct bit_coder *coder, uint32_t context, unsigned bits, unsigned value)
 {
+	chance *tree = coder->shared + (scatter(context) & coder->shared_mask);
 	unsigned node = 1;
 
-	context = scatter(context);
-	for (unsigned left = bits; left--;)
-		node += node + code_bit(coder,
-					&coder->shared[(context + node) & coder->shared_mask],
-					value >> left & 1);
+	for (unsigned mask = 1U << bits; mask >>= 1;)
+		node += node + code_bit_inline(coder, tree + node, value & mask);
 	return node - (1U << bits);
 }
 
-/* Up to 8 bits, all values being equally likely. */
-static unsigned code_plain(struct bit_coder *coder, unsigned bits, unsigned value)
+APART unsigned code_plain(struct bit_coder *coder, unsigned bits, unsigned value)
 {
 	coder->range >>= bits;
 	if (coder->decoding)
-		value = (coder->input - coder->low) / coder->range;
+		value = coder->low / coder->range;
 	value &= (1U << bits) - 1;
-	coder->low += value * coder->range;
-	widen(coder);
+	if (coder->decoding)
+		coder->low -= value * coder->range;
+	else if (__builtin_add_overflow(coder->low, value * coder->range, &coder->low))
+		bit_coder_carry(coder, false);
+	bit_coder_widen(coder, false);
 	return value;
 }
 
-uint64_t code_size(struct bit_coder *coder, uint32_t context, unsigned learned, uint64_t value)
+APART uint64_t code_size(struct bit_coder *coder, uint32_t context, uint64_t value)
 {
 	unsigned wanted = bit_length(value);
 	unsigned length = code_tree(coder, context, 4, wanted < 15 ? wanted : 15);
+	uint64_t result = 1;
 
 	if (length == 15)
 		length += code_tree(coder, ~context, 6, wanted - 15);
-	if (length < 2 || length > 64)
-		return length;
+	if (!length || length > 64)
+		return 0;
+	for (unsigned left = length - 1; left;) {
+		unsigned step = left < MOST_PLAIN_BITS ? left : MOST_PLAIN_BITS;
 
-	unsigned left = length - 1;
-	unsigned step = left < learned ? left : learned;
-	uint64_t result = 1U << step;
-
-	left -= step;
-	result |= code_tree(coder, context + (length << 16), step, (unsigned)(value >> left));
-	for (; left; result = result << step | code_plain(coder, step, (unsigned)(value >> left))) {
-		step = left < 8 ? left : 8;
 		left -= step;
+		result = result << step | code_plain(coder, step, (unsigned)(value >> left));
 	}
 	return result;
 }
 
 uint64_t code_near(struct bit_coder *coder, uint32_t context, uint64_t base, uint64_t value)
 {
-	return base + unzigzag(code_size(coder, context, 1, zigzag(value - base)));
+	return base + unzigzag(code_size(coder, context, zigzag(value - base)));
 }

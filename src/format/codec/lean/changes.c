@@ -1,78 +1,70 @@
 #include "format/codec/lean/changes.h"
 
+#include "format/codec/lean/tokens.h"
 #include "format/codec/numbers.h"
 
 /* After this many equal words, comparing with vectors is the faster way to the next change. */
-#define MOST_EQUAL_WORDS 4
+#define MOST_EQUAL_WORDS 6
 
-static unsigned classify(const struct block_view *view, uint64_t word, size_t offset)
+void forget_erased(const struct block_view *view)
 {
-	const struct sieve *sieve = view->sieve;
+	for (size_t at = 0; at < LEAN_BLOCK_SIZE; at += view->word_size) {
+		if (view->block->tokens[at / 4] == TOKEN_ERASED)
+			store_word(view->block->words + at, view->word_size,
+				   erased_value(view->mode));
+	}
+}
 
-	if (!word)
-		return view->mode == MODE_STRICT ? TOKEN_ERASED : TOKEN_ZERO;
-	if (view->mode == MODE_CHAIN)
-		return TOKEN_ADDRESS;
-	if (sieve_points_up(word, view->address + offset, view->word_size))
-		return TOKEN_STACK;
-	if (view->mode == MODE_WHOLE)
-		return TOKEN_DATA;
-	return sieve->has_code(sieve, word & sieve->code_mask) ? TOKEN_ADDRESS : TOKEN_ERASED;
+static inline __attribute__((always_inline)) struct change *scan(const struct lean_model *model,
+								 const struct block_view *view,
+								 size_t size,
+								 struct change *changes)
+{
+	struct lean_block *block = view->block;
+	const uintptr_t data = (uintptr_t)view->data - view->from;
+	const size_t to = view->to;
+
+	for (size_t at = view->from; at < to;) {
+		at += model->count_equal(block->words + at, (const uint8_t *)(data + at), to - at) &
+		      -size;
+		for (size_t pause = at + size; at < pause && at < to; at += size) {
+			uint64_t word = load_word((const uint8_t *)(data + at), size);
+			uint64_t old = load_word(block->words + at, size);
+			unsigned token = TOKEN_ERASED;
+
+			if (word == old)
+				continue;
+			pause = at + MOST_EQUAL_WORDS * size;
+			if (!word) {
+				/*
+				 * Data turns to zero and back all the time. That is told of a slot
+				 * when it is first seen, and then only of every other: those in
+				 * which an aligned stack has its return addresses.
+				 */
+				if ((at & size || old == SIEVE_ERASED) && view->mode == MODE_SIEVED)
+					token = TOKEN_ZERO;
+			} else if (sieve_points_up(word, view->address + at, (unsigned)size)) {
+				token = token_of_pointer((uint32_t)(word - view->address - at),
+							 size == 8 ? 3 : 2);
+			} else if (!view->sieve) {
+				token = view->mode == MODE_WHOLE ? TOKEN_DATA : TOKEN_ADDRESS;
+			} else if (sieve_is_code(view->sieve, word)) {
+				token = TOKEN_ADDRESS;
+			}
+			if (token_is_blank(token))
+				store_word(block->words + at, size, word);
+			if (token | block->tokens[at / 4])
+				*changes++ = (struct change){ (uint16_t)at, (uint16_t)token };
+		}
+	}
+	return changes;
 }
 
 struct change *find_changes(const struct lean_model *model, const struct block_view *view,
 			    struct change *changes)
 {
-	struct lean_tag *tag = view->tag;
-	uint8_t *words = view->block->words;
-	const size_t size = view->word_size, from = view->from, to = view->to;
-	uint16_t generation = view->mode >= MODE_SIEVED ? (uint16_t)view->sieve->generation : 0;
-	unsigned equal = MOST_EQUAL_WORDS;
-
-	if (tag->generation != generation || to < tag->from || from > tag->to) {
-		tag->generation = generation;
-		tag->from = tag->to = (uint16_t)from;
-	}
-
-	const size_t known_to = tag->to < to ? tag->to : to;
-
-	for (size_t at = from; at < to; at += size) {
-		bool is_known = at >= tag->from && at < known_to;
-
-		if (is_known && equal >= MOST_EQUAL_WORDS) {
-			at += model->count_equal(words + at, view->data + (at - from),
-						 known_to - at) &
-			      -size;
-			if (at == to)
-				break;
-			is_known = at < known_to;
-		}
-
-		uint64_t word = load_word(view->data + (at - from), size);
-		bool is_same = word == load_word(words + at, size);
-
-		equal = is_same ? equal + 1 : 0;
-		if (is_same && is_known)
-			continue;
-
-		unsigned old = view->block->tokens[at / 4];
-		unsigned token = classify(view, word, at);
-
-		/*
-		 * Data turns to zero and back all the time. That is told only of every other slot:
-		 * those in which an aligned stack has its return addresses.
-		 */
-		if (token == TOKEN_ZERO && old != TOKEN_ZERO && is_known && !(at & size) &&
-		    view->mode == MODE_SIEVED)
-			token = TOKEN_ERASED;
-		if (token_kind(token) != token_kind(old) || (token != TOKEN_ERASED && !is_same))
-			*changes++ = (struct change){ (uint16_t)at, (uint16_t)token };
-		else
-			store_word(words + at, size, word);
-	}
-	if (tag->from > from)
-		tag->from = (uint16_t)from;
-	if (tag->to < to)
-		tag->to = (uint16_t)to;
-	return changes;
+	/* The loop is made twice, so that the machine's own size of word is a constant in it. */
+	if (view->word_size == sizeof(long))
+		return scan(model, view, sizeof(long), changes);
+	return scan(model, view, 12 - sizeof(long), changes);
 }

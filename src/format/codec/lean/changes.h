@@ -14,14 +14,14 @@ enum stack_mode {
 
 struct change {
 	uint16_t offset; /* in the block */
-	uint16_t token;	 /* the first of its kind */
+	uint16_t token;	 /* for any address, TOKEN_ADDRESS */
 };
 
 struct block_view {
 	enum stack_mode mode;
 	unsigned word_size;
-	const struct sieve *sieve;
-	struct lean_tag *tag;
+	struct sieve *sieve;
+
 	struct lean_block *block;
 	uint64_t address; /* of the block */
 
@@ -31,9 +31,21 @@ struct block_view {
 	size_t to;
 };
 
+/* The value of TOKEN_ERASED. */
+static inline unsigned erased_value(enum stack_mode mode)
+{
+	return mode == MODE_SIEVED ? SIEVE_ERASED : 0;
+}
+
 /*
- * Lists the changes, lowest first, and returns their end. Other words that differ are copied to
- * the block. Only those that differ are looked at, unless the block or the sieve is new.
+ * Gives the erased words of a block that value. The encoder does so when the sieve has changed: it
+ * then takes them for changed, and sifts them again.
+ */
+void forget_erased(const struct block_view *view);
+
+/*
+ * Lists the changes, lowest first, and returns their end. Words that are now erased or zero are
+ * copied to the block. Only those that differ are looked at.
  */
 struct change *find_changes(const struct lean_model *model, const struct block_view *view,
 			    struct change *changes);

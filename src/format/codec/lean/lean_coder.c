@@ -4,7 +4,9 @@
 #include "format/codec/sample_coder.h"
 
 /* The program counter is a token for a stretch of code, and this many bits within it. */
-#define STRETCH_BITS 8
+#define STRETCH_BITS 7
+/* Of this many registers at a time, a token says which are not zero. */
+#define REGISTER_GROUP 9
 
 /* One sample on its way through the coder. */
 struct coding {
@@ -15,9 +17,9 @@ struct coding {
 	bool malformed;
 };
 
-static bool code_flag(struct coding *coding, enum lean_context context, uint32_t detail, bool value)
+static inline bool code_flag(struct coding *coding, unsigned flag, bool value)
 {
-	return code_tree(coding->coder, context_with(context, detail), 1, value);
+	return code_bit(coding->coder, &coding->model->known.flags[flag], value);
 }
 
 enum item code_any_item(const struct coders *coders, enum item item)
@@ -27,16 +29,19 @@ enum item code_any_item(const struct coders *coders, enum item item)
 	if (!model)
 		return code_item(coders->dense, item);
 
-	uint32_t context = context_with(CONTEXT_ITEM, model->known.last_item);
-
-	if (code_tree(&model->coder, ~context, 1, item == ITEM_LEAN_SAMPLE))
-		item = ITEM_LEAN_SAMPLE;
-	else
-		item = code_tree(&model->coder, context, 3, item);
 	/* It counts the lean samples in a row, since rounds come at a steady pace. */
-	model->known.last_item =
-		item == ITEM_LEAN_SAMPLE ? (model->known.last_item + 8) & 0x1f8 : item;
-	return item;
+	uint32_t *run = &model->known.sample_run;
+
+	if (code_bit(&model->coder, &model->known.is_lean_sample[*run], item == ITEM_LEAN_SAMPLE)) {
+		*run += *run < COUNT_OF(model->known.is_lean_sample) - 1;
+		return ITEM_LEAN_SAMPLE;
+	}
+	model->known.last_item = code_tree(
+		&model->coder,
+		context_with(CONTEXT_ITEM, *run ? ITEM_LEAN_SAMPLE : model->known.last_item), 3,
+		item);
+	*run = 0;
+	return model->known.last_item;
 }
 
 static struct coding begin_thread(const struct coders *coders, uint32_t *tid)
@@ -45,13 +50,13 @@ static struct coding begin_thread(const struct coders *coders, uint32_t *tid)
 	struct lean_thread *last = &known->threads[known->last_tid % LEAN_THREADS];
 	struct coding coding = { coders, coders->lean, &coders->lean->coder, NULL, false };
 
-	if (code_flag(&coding, CONTEXT_THREAD, 0, *tid == known->last_tid))
+	if (code_flag(&coding, FLAG_SAME_THREAD, *tid == known->last_tid))
 		*tid = known->last_tid;
-	else if (code_flag(&coding, CONTEXT_THREAD, 1, *tid == last->next_tid))
+	else if (code_flag(&coding, FLAG_NEXT_THREAD, *tid == last->next_tid))
 		*tid = last->next_tid;
 	else
-		*tid = last->next_tid = (uint32_t)code_near(
-			coding.coder, context_with(CONTEXT_THREAD, 2), known->last_tid, *tid);
+		*tid = last->next_tid =
+			(uint32_t)code_near(coding.coder, CONTEXT_THREAD, known->last_tid, *tid);
 	coding.thread = &known->threads[*tid % LEAN_THREADS];
 	/* A thread that is new is most like the one before. */
 	if (coding.thread->tid != *tid && coding.thread != last)
@@ -63,14 +68,17 @@ static struct coding begin_thread(const struct coders *coders, uint32_t *tid)
 static void code_fields(struct coding *coding, const uint64_t *values)
 {
 	uint64_t *fields = coding->thread->fields;
+	size_t size = sizeof(coding->thread->fields);
 	unsigned changed = 0;
 
+	if (!code_flag(coding, FLAG_NEW_FIELDS,
+		       coding->model->count_equal((const void *)values, (const void *)fields,
+						  size) < size))
+		return;
 	for (unsigned i = 0; i < LEAN_FIELDS; i++)
 		changed |= (unsigned)(values[i] != fields[i]) << i;
-	if (!code_flag(coding, CONTEXT_FIELD, LEAN_FIELDS, changed))
-		return;
-	changed = code_tree(coding->coder, context_with(CONTEXT_FIELD, LEAN_FIELDS + 1),
-			    LEAN_FIELDS, changed);
+	changed = code_tree(coding->coder, context_with(CONTEXT_FIELD, LEAN_FIELDS), LEAN_FIELDS,
+			    changed);
 	for (unsigned i = 0; i < LEAN_FIELDS; i++) {
 		/* A new process has its first thread's id. */
 		uint64_t base = i == LEAN_PID ? coding->thread->tid : fields[i];
@@ -89,16 +97,22 @@ static uint64_t code_time(struct coding *coding, uint64_t time)
 	struct lean_knowledge *known = &coding->model->known;
 	struct lean_thread *thread = coding->thread;
 	const uint64_t bases[] = { thread->time + thread->fields[LEAN_PERIOD],
-				   thread->time + thread->step, known->last_time,
-				   known->last_time };
+				   thread->time + thread->step, known->last_time };
 	unsigned best = 0;
 
 	for (unsigned i = 1; i < 3; i++) {
 		if (zigzag(time - bases[i]) < zigzag(time - bases[best]) >> 4)
 			best = i;
 	}
-	best = code_tree(coding->coder, context_with(CONTEXT_TIME, known->last_time_base), 2, best);
-	time = code_near(coding->coder, context_with(CONTEXT_TIME, 4 + best), bases[best], time);
+	best = code_flag(coding, FLAG_OTHER_BASE + known->last_time_base, best)
+		       ? 1 + code_flag(coding, FLAG_THIRD_BASE + known->last_time_base, best == 2)
+		       : 0;
+
+	/* The low bits are jitter. */
+	uint64_t distance = zigzag(time - bases[best]);
+	uint64_t high = code_size(coding->coder, context_with(CONTEXT_TIME, best), distance >> 8);
+
+	time = bases[best] + unzigzag(high << 8 | code_plain(coding->coder, 8, (unsigned)distance));
 	known->last_time_base = best;
 	thread->step = time - thread->time;
 	return known->last_time = thread->time = time;
@@ -121,8 +135,8 @@ static void code_placed_stack(struct coding *coding, struct lean_stack *stack, u
 {
 	uint64_t top = (end + LEAN_BLOCK_SIZE - 1) / LEAN_BLOCK_SIZE;
 
-	if (code_flag(coding, CONTEXT_TOP, 0, top != *last_top))
-		*last_top = code_near(coding->coder, context_with(CONTEXT_TOP, 1), *last_top, top);
+	if (code_flag(coding, FLAG_NEW_TOP, top != *last_top))
+		*last_top = code_near(coding->coder, CONTEXT_TOP, *last_top, top);
 	stack->top = *last_top * LEAN_BLOCK_SIZE;
 	coding->malformed |= !code_stack(coding->model, stack);
 }
@@ -146,7 +160,7 @@ static uint64_t code_dump(struct coding *coding, struct sample *sample, struct l
 	const uint64_t sizes[] = { sample->stack_room, thread->stack_end - stack->address };
 	bool is_deep = sizes[1] >= sizes[0];
 
-	if (code_flag(coding, CONTEXT_SIZE, is_deep, !skipped && size == sizes[!is_deep])) {
+	if (code_flag(coding, FLAG_USUAL_SIZE + is_deep, !skipped && size == sizes[!is_deep])) {
 		size = (size_t)sizes[!is_deep];
 		skipped = 0;
 	} else {
@@ -165,53 +179,99 @@ static uint64_t code_dump(struct coding *coding, struct sample *sample, struct l
 
 static uint64_t code_pc(struct coding *coding, uint32_t context, uint64_t pc)
 {
-	struct lean_word word = { .use = USE_PC,
-				  .unlike = TOKEN_ERASED,
-				  .token = TOKEN_ADDRESS,
-				  .value = pc >> STRETCH_BITS };
+	struct lean_model *model = coding->model;
+	uint64_t stretch = pc >> STRETCH_BITS;
 
-	code_word(coding->model, site_at(coding->model, scatter(context), 0), &word);
-	return word.value << STRETCH_BITS |
-	       code_tree(coding->coder, context_with(CONTEXT_PC, (uint32_t)word.value),
-			 STRETCH_BITS, (unsigned)pc);
+	stretch = address_of_token(model, code_token(model, site_at(model, scatter(context), 0),
+						     USE_PC, TOKEN_ERASED,
+						     token_of_address(model, stretch), &stretch));
+	return stretch << STRETCH_BITS |
+	       code_tree(coding->coder, context_with(CONTEXT_PC, (uint32_t)stretch), STRETCH_BITS,
+			 (unsigned)pc);
+}
+
+static uint8_t place_in(uint64_t mask, unsigned number)
+{
+	return (uint8_t)count_bits(mask & (bit(number % 64) - 1));
+}
+
+/* Counting bits is slow on small CPUs, and most recordings have one set of registers. */
+static const struct register_places *place_registers(struct lean_model *model,
+						     const struct coded_event *event)
+{
+	struct register_places *places = &model->known.places;
+	uint64_t mask = event->layout.user_registers;
+
+	if (places->mask != mask || places->numbers != (event->pc << 8 | event->sp))
+		*places = (struct register_places){ mask, (uint16_t)(event->pc << 8 | event->sp),
+						    (uint8_t)count_bits(mask),
+						    place_in(mask, event->pc),
+						    place_in(mask, event->sp) };
+	return places;
+}
+
+static uint64_t code_register(struct lean_model *model, struct lean_site *site, unsigned word_size,
+			      uint64_t sp, uint64_t value)
+{
+	unsigned shift = word_size == 8 ? 3 : 2;
+	unsigned token = token_of_pointer((uint32_t)(value - sp), shift);
+
+	/* No register ends a stack, so that token is free for the mark of erased data. */
+	if (value == SIEVE_ERASED)
+		token = TOKEN_END;
+	else if (value_of_token(model, token, sp, shift) != value)
+		token = token_of_address(model, value);
+	token = code_token(model, site, USE_REGISTER, TOKEN_ERASED, token, &value);
+	return token == TOKEN_END ? SIEVE_ERASED : value_of_token(model, token, sp, shift);
+}
+
+static unsigned code_group_mask(struct lean_model *model, struct lean_site *site, unsigned mask)
+{
+	unsigned rank = 0;
+
+	while (rank < LEAN_GUESSES &&
+	       !code_bit(&model->coder, &model->known.numbered[1][rank][site_record(site)],
+			 mask == site->tokens[rank]))
+		rank++;
+	mask = rank < LEAN_GUESSES ? site->tokens[rank]
+				   : code_plain(&model->coder, REGISTER_GROUP, mask);
+	site_learn(site, mask);
+	return mask;
 }
 
 static void code_registers(struct coding *coding, const struct coded_event *event,
-			   struct sample_registers *registers, uint64_t pc, uint64_t sp)
+			   struct sample *sample, uint64_t pc, uint64_t sp)
 {
-	unsigned word_size = registers->abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
-	struct lean_word word = { .use = USE_REGISTER,
-				  .shift = word_size == 8 ? 3 : 2,
-				  .address = sp,
-				  .unlike = TOKEN_NEW_ADDRESS };
-	uint32_t context = scatter(context_with(CONTEXT_REGISTERS, (uint32_t)(pc >> STRETCH_BITS)));
+	struct lean_model *model = coding->model;
+	uint32_t context = scatter(context_with(CONTEXT_REGISTERS, (uint32_t)(pc >> 8)));
 	uint64_t *out = coding->coder->decoding ? coding->coders->images->registers : NULL;
-	uint64_t mask = event->layout.user_registers;
+	const uint64_t *values = sample->user.values;
+	const struct register_places places = model->known.places;
 
-	for (unsigned number = 0, i = 0; mask; mask >>= 1, number++) {
-		if (!(mask & 1))
-			continue;
-		if (number == event->pc || number == event->sp) {
-			word.value = number == event->pc ? pc : sp;
-		} else {
-			/* The first two tokens stand for the numbers 0 and 1. */
-			word.value = out ? 0 : registers->values[i];
-			word.token = word.value <= SIEVE_ERASED ? (unsigned)word.value
-				     : sieve_points_up(word.value, sp, word_size) &&
-						     !(sp & (word_size - 1))
-					     ? TOKEN_STACK
-					     : TOKEN_ADDRESS;
-			code_word(coding->model, site_at(coding->model, context, i), &word);
-			if (word.token <= SIEVE_ERASED)
-				word.value = word.token;
-		}
-		if (out)
-			out[i] = word.value;
-		i++;
+	if (out) {
+		values = sample->user.values = memset(out, 0, places.count * sizeof(*out));
+		sample->user.mask = event->layout.user_registers;
 	}
-	if (out)
-		*registers = (struct sample_registers){ registers->abi,
-							event->layout.user_registers, out };
+	for (unsigned first = 0; first < places.count; first += REGISTER_GROUP) {
+		unsigned mask = 0;
+
+		for (unsigned i = min_u64(first + REGISTER_GROUP, places.count); i-- > first;)
+			mask += mask + (values[i] && i != places.pc && i != places.sp);
+		mask = code_group_mask(model, site_at(model, ~context, first / REGISTER_GROUP),
+				       mask);
+		for (; mask; mask &= mask - 1) {
+			unsigned i = (first + (unsigned)__builtin_ctz(mask)) % 64;
+			uint64_t value = code_register(model, site_at(model, context, i),
+						       sample_word_size(sample), sp, values[i]);
+
+			if (out)
+				out[i] = value;
+		}
+	}
+	if (out) {
+		out[places.pc] = pc;
+		out[places.sp] = sp;
+	}
 }
 
 /* It is coded as a stack that ends at address 0. Without user frames, a CPU's are most alike. */
@@ -227,7 +287,7 @@ static void code_chain(struct coding *coding, struct sample *sample)
 				    .address = -(uint64_t)size,
 				    .data = { (const uint8_t *)sample->callchain, size } };
 
-	if (!code_flag(coding, CONTEXT_IP, sample->misc & 7, size))
+	if (!code_flag(coding, FLAG_HAS_CHAIN + sample->misc % 8, size))
 		return;
 	coding->malformed |= !code_stack(coding->model, &chain);
 	sample->callchain = (const void *)chain.data.data;
@@ -239,14 +299,14 @@ static void code_ip(struct coding *coding, struct sample *sample, uint64_t pc)
 {
 	uint64_t guess = sample->callchain_count > 1 ? sample->callchain[1] : pc;
 
-	sample->ip = code_flag(coding, CONTEXT_IP, 8 + (sample->misc & 7), sample->ip == guess)
+	sample->ip = code_flag(coding, FLAG_USUAL_IP + sample->misc % 8, sample->ip == guess)
 			     ? guess
 			     : code_pc(coding, sample->tid, sample->ip);
 }
 
 bool lean_takes(const struct coded_event *event, const struct sample *sample, bool sieved)
 {
-	uint64_t type = event->layout.sample_type, sp = 0, pc;
+	uint64_t type = event->layout.sample_type, mask = sample->user.mask, sp = 0;
 	bool has_registers = type & PERF_SAMPLE_REGS_USER && sample->user.abi;
 	size_t dump = type & PERF_SAMPLE_STACK_USER ? sample->stack.size : 0;
 
@@ -255,12 +315,15 @@ bool lean_takes(const struct coded_event *event, const struct sample *sample, bo
 	/* Without a stack, the dense coder gains more from other fields than this one saves. */
 	if (!has_registers)
 		return !dump && !(type & ~(uint64_t)LEAN_TYPE);
-	return sample_register(&sample->user, event->sp, &sp) &&
-	       sample_register(&sample->user, event->pc, &pc) && event->sp != event->pc &&
-	       (sieved || !((sp | dump) & (sample_word_size(sample) - 1)));
+	if (event->pc >= 64 || event->sp >= 64 || event->sp == event->pc ||
+	    !(mask >> event->pc & mask >> event->sp & 1))
+		return false;
+	/* Only a sieve may drop the bytes outside whole words. */
+	return sieved || (sample_register(&sample->user, event->sp, &sp) &&
+			  !((sp | dump) & (sample_word_size(sample) - 1)));
 }
 
-static enum stack_mode mode_of(const struct sieve *sieve)
+static enum stack_mode mode_of(struct sieve *sieve)
 {
 	return sieve ? MODE_SIEVED + sieve->strict : MODE_WHOLE;
 }
@@ -279,7 +342,7 @@ static void code_head(struct coding *coding, struct coded_event *event, struct s
 
 	const struct coded_event *kept = kept_event(coding->coders->dense, event->index);
 
-	if (code_flag(coding, CONTEXT_DENSE, event->index,
+	if (code_flag(coding, FLAG_DENSE_PART,
 		      !same_layout(event, kept) || sample->rest.size ||
 			      event->layout.sample_type & ~(uint64_t)LEAN_TYPE)) {
 		/* The dense coder clears the fields that it is not given. */
@@ -312,11 +375,15 @@ bool code_lean_sample(const struct coders *coders, struct coded_event *event, st
 	if (sample->type & PERF_SAMPLE_REGS_USER && sample->user.abi) {
 		struct lean_stack stack = stack_of(&coding, sample_word_size(sample));
 
-		sample_register(&sample->user, event->pc, &pc);
-		sample_register(&sample->user, event->sp, &sp);
+		const struct register_places *places = place_registers(coding.model, event);
+
+		if (!coding.coder->decoding) {
+			pc = sample->user.values[places->pc];
+			sp = sample->user.values[places->sp];
+		}
 		sp = code_dump(&coding, sample, &stack, sp);
 		pc = code_pc(&coding, stack.last_context, pc);
-		code_registers(&coding, event, &sample->user, pc, sp);
+		code_registers(&coding, event, sample, pc, sp);
 	}
 	if (sample->type & PERF_SAMPLE_CALLCHAIN)
 		code_chain(&coding, sample);
@@ -336,9 +403,9 @@ bool code_outer_stack(const struct coders *coders, struct outer_stack_record *pi
 	code_fields(&coding, fields);
 	piece->pid = (uint32_t)coding.thread->fields[LEAN_PID];
 	piece->time = code_time(&coding, piece->time);
-	piece->word_size = code_flag(&coding, CONTEXT_SIZE, 4, piece->word_size == 8) ? 8 : 4;
+	piece->word_size = code_flag(&coding, FLAG_WIDE_WORDS, piece->word_size == 8) ? 8 : 4;
 	piece->flags =
-		(uint32_t)code_size(coding.coder, context_with(CONTEXT_SIZE, 5), 4, piece->flags);
+		(uint32_t)code_size(coding.coder, context_with(CONTEXT_SIZE, 5), piece->flags);
 
 	struct lean_stack stack = stack_of(&coding, piece->word_size);
 
@@ -348,7 +415,7 @@ bool code_outer_stack(const struct coders *coders, struct outer_stack_record *pi
 	piece->address = stack.address;
 
 	/* From its end up to the top. */
-	uint64_t rest = code_size(coding.coder, context_with(CONTEXT_SIZE, 6), 8,
+	uint64_t rest = code_size(coding.coder, context_with(CONTEXT_SIZE, 6),
 				  stack.top - stack.address - words->size);
 
 	*words = (struct bytes){ stack.data.data, (size_t)(stack.top - stack.address - rest) };

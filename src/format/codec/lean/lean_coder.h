@@ -26,7 +26,7 @@ struct lean_images {
 struct coders {
 	struct model *dense;
 	struct lean_model *lean;    /* NULL where a coded part has no lean stream */
-	const struct sieve *sieve;  /* when encoding; NULL keeps all words */
+	struct sieve *sieve;	    /* when encoding; NULL keeps all words */
 	struct lean_images *images; /* when decoding */
 };
 

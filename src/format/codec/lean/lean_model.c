@@ -24,7 +24,8 @@ static size_t block_count(struct lean_size size)
 
 size_t lean_memory(struct lean_size size)
 {
-	return FIXED_COST + (TABLE_COST << size.table_bits) + block_count(size) * BLOCK_COST;
+	return FIXED_COST + TREE_SIZE * sizeof(chance) + (TABLE_COST << size.table_bits) +
+	       block_count(size) * BLOCK_COST;
 }
 
 struct lean_size lean_choose_size(size_t memory, size_t dump_size)
@@ -35,7 +36,8 @@ struct lean_size lean_choose_size(size_t memory, size_t dump_size)
 	size_t blocks = least;
 
 	while (size.table_bits < LEAN_MOST_TABLE_BITS &&
-	       FIXED_COST + (TABLE_COST << size.table_bits) * 3 + least * BLOCK_COST <= memory)
+	       lean_memory(size) + (TABLE_COST << size.table_bits) * 2 + least * BLOCK_COST <=
+		       memory)
 		size.table_bits++;
 	if (memory > lean_memory(size) + least * BLOCK_COST)
 		blocks = (memory - lean_memory(size)) / BLOCK_COST;

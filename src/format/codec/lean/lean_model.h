@@ -9,9 +9,10 @@
 #include "format/codec/lean/bit_coder.h"
 #include "format/sieve.h"
 
-#define LEAN_BLOCK_SIZE 1024
+#define LEAN_BLOCK_BITS 11
+#define LEAN_BLOCK_SIZE (1 << LEAN_BLOCK_BITS)
 #define LEAN_THREADS 64
-#define LEAN_AREAS 15
+#define LEAN_AREAS 7
 #define LEAN_GUESSES 3
 
 /* The sizes of the tables that grow with the memory plan. */
@@ -24,40 +25,48 @@ struct lean_size {
 
 #define LEAN_LEAST_TABLE_BITS 9
 #define LEAN_MOST_TABLE_BITS 14
-#define LEAN_MOST_SET_BITS 9
+#define LEAN_MOST_SET_BITS 8
 #define LEAN_MOST_WAYS 16
 
-/*
- * A word in 16 bits, without regard to where it stands. The first values are kinds, which a token
- * has as well.
- */
+/* A word in 16 bits, without regard to where it stands. The top two bits are its kind. */
 enum token {
-	TOKEN_ERASED,
-	TOKEN_ZERO,
-	TOKEN_END,   /* no word: the one above it was the last */
-	TOKEN_DATA,  /* spelled each time */
-	TOKEN_STACK, /* a pointer up the stack: one more for each word, as far as there are tokens
-		      */
-	TOKEN_FAR_STACK = 0x7fff,
-	TOKEN_ADDRESS, /* one more for each place in the table of addresses */
-	TOKEN_NEW_ADDRESS = 0xffff,
+	TOKEN_ERASED = 0,
+	TOKEN_STACK = 0x4000,	/* a pointer up the stack: one more for each word */
+	TOKEN_ADDRESS = 0x8000, /* one more for each place in the table of addresses */
+	TOKEN_ZERO = 0xc000,
+	TOKEN_END,	   /* no word: the one above it was the last */
+	TOKEN_DATA,	   /* spelled each time; so is a pointer too far up for a token */
+	TOKEN_NEW_ADDRESS, /* spelled, and then given a place in the table */
 };
 
-#define TOKEN_KINDS 6
+#define TOKEN_KIND_SHIFT 14
+#define TOKEN_KINDS 4
 
-static inline unsigned token_kind(unsigned token)
+static inline bool token_is_address(unsigned token)
 {
-	return (token < TOKEN_STACK ? token : TOKEN_STACK) + (token >> 15);
+	return token >> TOKEN_KIND_SHIFT == TOKEN_ADDRESS >> TOKEN_KIND_SHIFT;
+}
+
+static inline bool token_is_blank(unsigned token)
+{
+	return token == TOKEN_ERASED || token == TOKEN_ZERO;
 }
 
 /* What was seen in one context, such as one slot of the frame below one return address. */
 struct lean_site {
-	uint16_t tokens[LEAN_GUESSES]; /* the latest first */
-	uint8_t check;		       /* more bits of the context's hash; never 0 */
-	uint8_t record;		       /* how its guesses fared lately; 0 for a new site */
+	uint16_t tokens[LEAN_GUESSES]; /* the latest first; 0 for none */
+	/* The lowest four bits are its record. The others are more bits of the context's hash. */
+	uint16_t state;
 };
 
-#define SITE_RECORDS 8
+#define SITE_RECORDS 16 /* a record is the last two outcomes, the latest lowest */
+
+enum outcome {
+	OUTCOME_ERASED,
+	OUTCOME_ZERO,
+	OUTCOME_FIRST, /* the site's first token */
+	OUTCOME_OTHER,
+};
 
 /* What a piece of a stack held when it was last seen. */
 struct lean_block {
@@ -67,15 +76,11 @@ struct lean_block {
 };
 
 struct lean_tag {
-	uint32_t key; /* 0 where there is no block */
+	_Alignas(8) uint32_t key; /* 0 where there is no block */
 	uint32_t last_use;
-	uint16_t record; /* a bit for each of its last visits: whether a word changed */
+	uint16_t record; /* a bit for each of its last visits: whether it was walked word by word */
 
-	/* The encoder's: the bytes whose tokens are up to date with this generation of the sieve.
-	 */
-	uint16_t generation;
-	uint16_t from;
-	uint16_t to;
+	uint16_t generation; /* the encoder's: that of the sieve which its words have passed */
 };
 
 /* The fields of a sample that seldom change within a thread. */
@@ -102,20 +107,52 @@ struct lean_thread {
 	uint64_t top[2]; /* the number of the highest block of a dump, and of an outer piece */
 };
 
+/* Where the program counter and the stack pointer are among the values of some registers. */
+struct register_places {
+	uint64_t mask;
+	uint16_t numbers; /* of those two */
+	uint8_t count;
+	uint8_t pc;
+	uint8_t sp;
+};
+
+/* The odds of choices that have little or no context. Some take several entries. */
+enum lean_flag {
+	FLAG_SAME_THREAD,
+	FLAG_NEXT_THREAD,
+	FLAG_NEW_FIELDS,
+	FLAG_DENSE_PART,
+	FLAG_NEW_TOP,
+	FLAG_WIDE_WORDS,
+	FLAG_USUAL_SIZE,
+	FLAG_OTHER_BASE = FLAG_USUAL_SIZE + 2,
+	FLAG_THIRD_BASE = FLAG_OTHER_BASE + 3,
+	FLAG_HAS_CHAIN = FLAG_THIRD_BASE + 3,
+	FLAG_USUAL_IP = FLAG_HAS_CHAIN + 8,
+	LEAN_FLAGS = FLAG_USUAL_IP + 8
+};
+
 /* The part of a model that has one size. All zeros is its start. */
 struct lean_knowledge {
 	uint32_t clock; /* counts uses of blocks */
 	uint32_t address_count;
-	uint32_t next_area;
-	uint32_t last_item;
+
+	uint32_t last_item; /* that was no lean sample */
+	uint32_t sample_run;
 	uint32_t last_tid;
 	uint32_t last_time_base;
 	uint64_t last_time;
-	uint64_t areas[LEAN_AREAS]; /* the last address that was spelled in each of some modules */
+	struct register_places places;
+	uint64_t areas[LEAN_AREAS]; /* the last new address in each of some modules, latest first */
 
-	chance changed[2][TOKEN_KINDS][TOKEN_KINDS + 1][SITE_RECORDS][4];
+	chance changed[(TOKEN_KINDS + 1) * 4 * SITE_RECORDS];
+	chance blank[(TOKEN_KINDS + 1) * 4 * SITE_RECORDS];
+	chance zero[2][SITE_RECORDS];
+	chance missed[3][TOKEN_KINDS][4];
+	chance flags[LEAN_FLAGS];
+	chance is_lean_sample[64];
 	chance guessed[3][LEAN_GUESSES][TOKEN_KINDS][SITE_RECORDS];
-	chance jumped[LEAN_GUESSES][SITE_RECORDS];
+	chance numbered[2][LEAN_GUESSES][SITE_RECORDS];
 	chance block_changed[3][8];
 	struct lean_thread threads[LEAN_THREADS];
 };

@@ -6,26 +6,25 @@
 #include "format/codec/numbers.h"
 
 /* After this many unchanged words in a row, the coder jumps to the next change. */
-#define MOST_QUIET 10
+#define MOST_QUIET 6U
+/* After a jump, so many words are searched for an anchor. */
+#define MOST_LOOK_BACK 16
 #define NO_CHANGE UINT16_MAX
 
 struct walk {
 	struct lean_model *model;
 	struct block_view view;
-	struct lean_word word;
+	struct lean_tag *tag;
+	uint64_t code_mask;
+	unsigned shift;		     /* a word has 2^this bytes */
 	size_t at;		     /* the block's bytes below this are still to come */
 	const struct change *change; /* the encoder's next */
 
 	uint32_t anchor; /* the hash of the nearest address above */
 	uint32_t place;	 /* words since then */
 	unsigned quiet;	 /* words since the last change */
-	unsigned last;	 /* 0 to 3: whether the last two words were as their sites had guessed */
+	unsigned last;	 /* 0 to 3: how the last word fared that changed or was not blank */
 };
-
-static uint64_t erased_value(const struct block_view *view)
-{
-	return view->mode == MODE_SIEVED ? SIEVE_ERASED : 0;
-}
 
 static void enter_block(struct walk *walk, uint32_t owner)
 {
@@ -34,35 +33,36 @@ static void enter_block(struct walk *walk, uint32_t owner)
 	/* Blocks of different modes or word sizes never pass for each other. */
 	uint32_t key = (owner + (uint32_t)(view->address / LEAN_BLOCK_SIZE)) % (1U << 28) |
 		       (view->mode << 1 | view->word_size >> 3 | 8) << 28;
+	struct lean_tag *tag = walk->tag = lean_find_block(model, key);
+	uint16_t generation = view->sieve ? view->sieve->generation : 0;
 
-	view->tag = lean_find_block(model, key);
-	view->block = &model->blocks[view->tag - model->tags];
+	view->block = &model->blocks[tag - model->tags];
 	walk->at = LEAN_BLOCK_SIZE;
-	if (view->tag->key)
-		return;
-	view->tag->key = key;
-	memset(view->block, 0, sizeof(*view->block));
-	for (size_t at = 0; model->coder.decoding && at < LEAN_BLOCK_SIZE; at += view->word_size)
-		view->block->words[at] = (uint8_t)erased_value(view);
+	tag->record <<= 1;
+	if (!tag->key)
+		memset(view->block->tokens, 0, sizeof(view->block->tokens));
+	if (!tag->key || tag->generation != generation)
+		forget_erased(view);
+	tag->key = key;
+	tag->generation = generation;
 }
 
-static void anchor_at(struct walk *walk, size_t at)
+static inline uint32_t anchor_at(const struct lean_block *block, size_t at)
 {
-	walk->anchor = scatter((uint32_t)load_word(walk->view.block->words + at, 4));
-	walk->place = 0;
+	return scatter((uint32_t)load_word(block->words + at, 4));
 }
 
 /* Goes to just above the block's next change. Returns false if it has no more. */
 static bool jump(struct walk *walk)
 {
 	struct lean_model *model = walk->model;
-	struct lean_tag *tag = walk->view.tag;
-	unsigned shift = walk->word.shift;
+	unsigned shift = walk->shift;
 	unsigned left = (unsigned)walk->at >> shift; /* words */
 	unsigned wanted = walk->change->offset >> shift;
 	unsigned recency = walk->quiet > MOST_QUIET ? 0 : walk->at < LEAN_BLOCK_SIZE ? 1 : 2;
 
-	if (!code_bit(&model->coder, &model->known.block_changed[recency][tag->record >> 1 & 7],
+	if (!code_bit(&model->coder,
+		      &model->known.block_changed[recency][walk->tag->record >> 1 & 7],
 		      wanted < left)) {
 		walk->place += left;
 		return false;
@@ -75,94 +75,151 @@ static bool jump(struct walk *walk)
 	for (; rank < LEAN_GUESSES; rank++) {
 		target = left - 1 - (uint16_t)(site->tokens[rank] - walk->place);
 		if (target < left &&
-		    code_bit(&model->coder, &model->known.jumped[rank][site->record],
+		    code_bit(&model->coder, &model->known.numbered[0][rank][site_record(site)],
 			     target == wanted))
 			break;
 	}
 	if (rank == LEAN_GUESSES)
-		target = code_tree(&model->coder, context_with(CONTEXT_JUMP, tag->key), 10 - shift,
-				   wanted);
+		target = code_tree(&model->coder, context_with(CONTEXT_JUMP, walk->tag->key),
+				   LEAN_BLOCK_BITS - shift, wanted);
 	walk->place += left - 1 - target;
 	site_learn(site, (uint16_t)walk->place);
 	walk->at = (size_t)(target + 1) << shift;
-	for (unsigned above = target + 1; above < left; above++) {
-		if (walk->view.block->tokens[above << shift >> 2] >= TOKEN_ADDRESS) {
-			anchor_at(walk, above << shift);
-			walk->place = above - target - 1;
+
+	const uint16_t *tokens = walk->view.block->tokens;
+	size_t end = min_u64(left, target + MOST_LOOK_BACK) << shift;
+
+	for (size_t at = walk->at; at < end; at += walk->view.word_size) {
+		if (token_is_address(tokens[at / 4])) {
+			walk->anchor = anchor_at(walk->view.block, at);
+			walk->place = (uint32_t)(at - walk->at) >> shift;
 			break;
 		}
 	}
 	return true;
 }
 
-/* Returns the word's new token. */
-static unsigned code_change(struct walk *walk, struct lean_site *site, size_t at)
+/* The encoder's word at `at`, which is that of its next change. */
+static inline uint64_t changed_word(const struct walk *walk, size_t at)
 {
-	const struct block_view *view = &walk->view;
-	struct lean_word *word = &walk->word;
-	uint8_t *slot = view->block->words + at;
-	uint16_t *token = &view->block->tokens[at / 4];
-	uint64_t fresh = 0;
+	return load_word(walk->view.data + (at - walk->view.from), walk->view.word_size);
+}
 
-	word->address = view->address + at;
-	word->old = load_word(slot, view->word_size);
-	word->unlike = *token == TOKEN_DATA ? TOKEN_NEW_ADDRESS : *token;
-	if (!walk->model->coder.decoding) {
-		word->token = walk->change--->token;
-		if (word->token != TOKEN_END)
-			fresh = load_word(view->data + (at - view->from), view->word_size);
-		word->value = word->token == TOKEN_ADDRESS && view->mode >= MODE_SIEVED
-				      ? fresh & view->sieve->code_mask
-				      : fresh;
+/* Codes a new word that is not blank, and returns its token. */
+static __attribute__((noinline)) unsigned code_kept_word(struct walk *walk, struct lean_site *site,
+							 size_t at, unsigned token)
+{
+	struct lean_model *model = walk->model;
+	const struct block_view *view = &walk->view;
+	unsigned old = view->block->tokens[at / 4];
+	uint8_t *slot = view->block->words + at;
+	uint64_t word = 0, kept = 0;
+
+	if (!model->coder.decoding && token != TOKEN_END) {
+		word = changed_word(walk, at);
+		if (token == TOKEN_ADDRESS) {
+			kept = word & walk->code_mask;
+			token = token_of_address(model, kept);
+		}
 	}
-	code_word(walk->model, site, word);
-	if (word->token == TOKEN_END)
-		return TOKEN_END;
-	if (walk->model->coder.decoding)
-		fresh = word->token == TOKEN_ERASED ? erased_value(view) : word->value;
-	store_word(slot, view->word_size, fresh);
-	view->tag->record |= 1;
-	return *token = (uint16_t)word->token;
+	token = code_token(model, site, USE_STACK, old == TOKEN_DATA ? TOKEN_ERASED : old, token,
+			   &kept);
+	if (token == TOKEN_END)
+		return token;
+	/* Behind a sieve only the encoder knows the old word, and all data is a far pointer. */
+	if (token == TOKEN_DATA)
+		word = code_near(&model->coder, CONTEXT_DATA,
+				 view->mode == MODE_WHOLE ? load_word(slot, view->word_size)
+							  : view->address + at,
+				 word);
+	else if (model->coder.decoding)
+		word = value_of_token(model, token, view->address + at, walk->shift);
+	store_word(slot, view->word_size, word);
+	return token;
+}
+
+/* `context` chooses among the odds of such words. Returns the new token. */
+static inline unsigned code_change(struct walk *walk, struct lean_site *site, size_t at,
+				   unsigned old, size_t context)
+{
+	struct lean_model *model = walk->model;
+	const struct block_view *view = &walk->view;
+	unsigned token = walk->change->token;
+
+	walk->change -= !model->coder.decoding;
+	if (!code_bit(&model->coder, &model->known.blank[context], token_is_blank(token)))
+		return code_kept_word(walk, site, at, token);
+	if (token_is_blank(old))
+		token = old ^ TOKEN_ZERO;
+	else
+		token = code_bit(&model->coder,
+				 &model->known.zero[!(at & view->word_size)][site_record(site)],
+				 token)
+				? TOKEN_ZERO
+				: TOKEN_ERASED;
+	site_note(site, token ? OUTCOME_ZERO : OUTCOME_ERASED);
+	if (model->coder.decoding)
+		store_word(view->block->words + at, view->word_size,
+			   token ? 0 : erased_value(view->mode));
+	return token;
+}
+
+/* Goes word by word until it is time to jump. Returns true if the stack ends. */
+static __attribute__((noinline)) bool code_words_near_change(struct walk *walk)
+{
+	struct lean_model *model = walk->model;
+	struct lean_block *block = walk->view.block;
+	const size_t size = walk->view.word_size;
+	size_t at = walk->at, row = walk->last * SITE_RECORDS;
+	/* Where it stops, if nothing changes before. A jump leads to a change at once. */
+	ptrdiff_t end = (ptrdiff_t)(at - (MOST_QUIET - walk->quiet) * size);
+	bool has_jumped = walk->quiet >= MOST_QUIET;
+
+	do {
+		at -= size;
+
+		struct lean_site *site = site_at(model, walk->anchor, walk->place++);
+		unsigned token = block->tokens[at / 4];
+		size_t likeness =
+			token && token == site->tokens[0] ? TOKEN_KINDS : token >> TOKEN_KIND_SHIFT;
+		size_t context = likeness * 4 * SITE_RECORDS + row + site_record(site);
+
+		if (has_jumped || code_bit_inline(&model->coder, &model->known.changed[context],
+						  walk->change->offset == at)) {
+			token = code_change(walk, site, at, token, context);
+			if (token == TOKEN_END) {
+				walk->at = at + size;
+				return true;
+			}
+			block->tokens[at / 4] = (uint16_t)token;
+			has_jumped = false;
+			end = (ptrdiff_t)(at - MOST_QUIET * size);
+			row = (2 + (site->state % 4 == OUTCOME_OTHER)) * SITE_RECORDS;
+		} else if (token_is_blank(token)) {
+			site_note(site, token >> 15);
+			continue;
+		} else {
+			site_learn(site, token);
+			row = likeness == TOKEN_KINDS ? SITE_RECORDS : 0;
+		}
+		if (token_is_address(token)) {
+			walk->anchor = anchor_at(block, at);
+			walk->place = 0;
+		}
+	} while (at && (ptrdiff_t)at > end);
+	walk->at = at;
+	walk->last = (unsigned)(row / SITE_RECORDS);
+	walk->quiet = MOST_QUIET - (unsigned)((at - (size_t)end) >> walk->shift);
+	return false;
 }
 
 /* Returns true if the stack ends in this block, at the word below `walk->at`. */
 static bool code_block(struct walk *walk)
 {
-	struct lean_model *model = walk->model;
-	const struct block_view *view = &walk->view;
-
-	view->tag->record <<= 1;
-	while (walk->at) {
-		bool changed = walk->quiet >= MOST_QUIET;
-
-		if (changed && !jump(walk))
-			break;
-
-		size_t at = walk->at - view->word_size;
-		struct lean_site *site = site_at(model, walk->anchor, walk->place++);
-		unsigned token = view->block->tokens[at / 4], guess = site->tokens[0];
-		unsigned likeness = token == guess ? TOKEN_KINDS : token_kind(guess);
-
-		if (changed || code_bit(&model->coder,
-					&model->known.changed[token == site->tokens[1]][token_kind(
-						token)][likeness][site->record][walk->last],
-					walk->change->offset == at)) {
-			token = code_change(walk, site, at);
-			if (token == TOKEN_END) {
-				view->tag->record |= 1;
-				return true;
-			}
-			walk->quiet = 0;
-			walk->last = 2 | (token == guess);
-		} else {
-			site_learn(site, token);
-			walk->quiet++;
-			if (token >= TOKEN_STACK || token != guess)
-				walk->last = token == guess;
-		}
-		if (token >= TOKEN_ADDRESS)
-			anchor_at(walk, at);
-		walk->at = at;
+	while (walk->at && (walk->quiet < MOST_QUIET || jump(walk))) {
+		walk->tag->record |= 1;
+		if (code_words_near_change(walk))
+			return true;
 	}
 	return false;
 }
@@ -191,14 +248,15 @@ bool code_stack(struct lean_model *model, struct lean_stack *stack)
 	struct walk walk = {
 		.model = model,
 		.view = { stack->mode, stack->word_size, stack->sieve, .address = stack->top },
-		.word = { .use = USE_STACK, .shift = stack->word_size == 8 ? 3 : 2 },
+		.shift = stack->word_size == 8 ? 3 : 2,
+		.code_mask = stack->sieve ? stack->sieve->code_mask : UINT64_MAX,
 		.change = list,
 		.anchor = scatter(stack->owner),
 		.quiet = MOST_QUIET + 1,
 	};
-	uint32_t owner = walk.anchor + (uint32_t)(stack->top >> 38);
+	uint32_t owner = walk.anchor + (uint32_t)(stack->top >> 39);
 
-	list[0].offset = NO_CHANGE;
+	list[0] = (struct change){ NO_CHANGE, 0 };
 	for (size_t left = MOST_STACK_BLOCKS; left--;) {
 		walk.view.address -= LEAN_BLOCK_SIZE;
 		enter_block(&walk, owner);

@@ -8,7 +8,7 @@
 #include "format/codec/lean/changes.h"
 
 /* A record's worth of words touches no more blocks, with the end's mark. */
-#define MOST_STACK_BLOCKS 66
+#define MOST_STACK_BLOCKS (65536 / LEAN_BLOCK_SIZE + 2)
 
 /* Where the decoder puts a stack. */
 struct stack_image {
@@ -18,7 +18,7 @@ struct stack_image {
 struct lean_stack {
 	enum stack_mode mode;
 	unsigned word_size;
-	const struct sieve *sieve; /* when encoding, in the modes that need one */
+	struct sieve *sieve;	   /* when encoding, in the modes that need one */
 	uint32_t owner;		   /* with the mode and the address, it chooses the blocks */
 	uint64_t top;		   /* the first multiple of the block size at or above its end */
 	struct stack_image *image; /* when decoding; the stack ends where this does */

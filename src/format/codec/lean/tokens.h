@@ -7,8 +7,7 @@
 /* These number the contexts of trees and sites, and so are part of the format. */
 enum lean_context {
 	CONTEXT_ITEM = 1,
-	CONTEXT_KIND,
-	CONTEXT_KNOWN,
+
 	CONTEXT_PLACE,
 	CONTEXT_AREA,
 	CONTEXT_ADDRESS,
@@ -21,8 +20,7 @@ enum lean_context {
 	CONTEXT_FIELD,
 	CONTEXT_TIME,
 	CONTEXT_PC,
-	CONTEXT_IP,
-	CONTEXT_DENSE,
+
 	CONTEXT_REGISTERS,
 };
 
@@ -38,39 +36,32 @@ enum word_use {
 	USE_PC,
 };
 
-struct lean_word {
-	enum word_use use;
-	unsigned shift;	  /* 2 or 3: the word's size is 2^this */
-	uint64_t address; /* that pointers up the stack are measured from */
-	uint64_t old;	  /* the value that data is measured from */
-	unsigned unlike;  /* a token that is not worth guessing */
-
-	/* Given when encoding, with the token only as its kind's first. Both are set either way. */
-	unsigned token;
-	uint64_t value;
-};
-
 /* The sites of a context lie side by side. One that held another context starts anew. */
 static inline struct lean_site *site_at(struct lean_model *model, uint32_t hash, uint32_t place)
 {
 	struct lean_site *site = &model->sites[(hash + place) & model->coder.shared_mask >> 1];
-	uint8_t check = (uint8_t)(hash >> 24 | 1);
+	uint16_t check = (uint16_t)(hash >> 16 & -SITE_RECORDS);
 
-	if (site->check != check)
-		*site = (struct lean_site){ .check = check };
+	if ((site->state ^ check) >= SITE_RECORDS)
+		*site = (struct lean_site){ .state = check };
 	return site;
+}
+
+static inline unsigned site_record(const struct lean_site *site)
+{
+	return site->state % SITE_RECORDS;
+}
+
+static inline void site_note(struct lean_site *site, enum outcome outcome)
+{
+	site->state = (uint16_t)((site->state & -SITE_RECORDS) | (site->state & 3) << 2 | outcome);
 }
 
 /* Makes a token the site's first guess. */
 static inline void site_learn(struct lean_site *site, unsigned token)
 {
-	bool was_first = site->tokens[0] == token;
-
-	/* A leading 1, then up to two outcomes. */
-	site->record =
-		(uint8_t)(site->record ? (site->record & 3) << 1 | was_first | (site->record & 4)
-				       : 1);
-	if (was_first)
+	site_note(site, site->tokens[0] == token ? OUTCOME_FIRST : OUTCOME_OTHER);
+	if (site->tokens[0] == token)
 		return;
 	if (site->tokens[1] != token)
 		site->tokens[2] = site->tokens[1];
@@ -78,7 +69,44 @@ static inline void site_learn(struct lean_site *site, unsigned token)
 	site->tokens[0] = (uint16_t)token;
 }
 
-/* The value of TOKEN_ERASED is left for the caller to set. */
-void code_word(struct lean_model *model, struct lean_site *site, struct lean_word *word);
+static inline uint16_t *place_of(const struct lean_model *model, uint64_t address)
+{
+	return &model->places[scatter((uint32_t)address) & model->coder.shared_mask >> 1];
+}
+
+static inline unsigned token_of_address(const struct lean_model *model, uint64_t address)
+{
+	unsigned place = *place_of(model, address);
+
+	return model->addresses[place] == address ? TOKEN_ADDRESS + place : TOKEN_NEW_ADDRESS;
+}
+
+/* For any token: it takes the bits that number a place. */
+static inline uint64_t address_of_token(const struct lean_model *model, unsigned token)
+{
+	return model->addresses[token & model->coder.shared_mask >> 2];
+}
+
+/* `shift` is 2 or 3: the size of a word is 2^this. */
+static inline unsigned token_of_pointer(uint32_t distance, unsigned shift)
+{
+	return distance >> shift < TOKEN_STACK ? TOKEN_STACK + (distance >> shift) : TOKEN_DATA;
+}
+
+/* Of an address or a pointer from `address`; 0 for other tokens. */
+static inline uint64_t value_of_token(const struct lean_model *model, unsigned token,
+				      uint64_t address, unsigned shift)
+{
+	if (token_is_address(token))
+		return address_of_token(model, token);
+	return token - TOKEN_STACK < TOKEN_STACK ? address + ((token - TOKEN_STACK) << shift) : 0;
+}
+
+/*
+ * Codes a token other than TOKEN_ERASED that is not likely to be `unlike`, and teaches it to the
+ * site. For TOKEN_NEW_ADDRESS it also codes `address`, and returns the token that this gets.
+ */
+unsigned code_token(struct lean_model *model, struct lean_site *site, enum word_use use,
+		    unsigned unlike, unsigned token, const uint64_t *address);
 
 #endif
