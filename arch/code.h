@@ -63,18 +63,18 @@ void code_decode(const struct arch *arch, struct cursor code, unsigned long addr
 		 struct code_context *context, struct code_step *step);
 
 /* For decoders: `width` bits of an instruction, from bit `low` up. */
-static inline uint32_t code_bits(uint32_t word, unsigned low, unsigned width)
+inline uint32_t code_bits(uint32_t word, unsigned low, unsigned width)
 {
 	return word >> low & ((1U << width) - 1);
 }
 
-static inline unsigned long code_signed(uint32_t value, unsigned width)
+inline unsigned long code_signed(uint32_t value, unsigned width)
 {
 	return (unsigned long)((int32_t)(value << (32 - width)) >> (32 - width));
 }
 
 /* For decoders: register `number`, below 32 or ARCH_NO_REGISTER, may have been written. */
-static inline void code_note_write(struct code_context *context, unsigned number, bool is_sum)
+inline void code_note_write(struct code_context *context, unsigned number, bool is_sum)
 {
 	if (number != ARCH_NO_REGISTER)
 		context->sums = (context->sums & ~(1U << number)) | (uint32_t)is_sum << number;
@@ -82,8 +82,8 @@ static inline void code_note_write(struct code_context *context, unsigned number
 
 /* For decoders: a move between registers. Restoring the stack pointer from the frame's is no load.
  */
-static inline void code_note_move(struct code_step *step, unsigned to, unsigned from,
-				  unsigned stack, unsigned frame)
+inline void code_note_move(struct code_step *step, unsigned to, unsigned from, unsigned stack,
+			   unsigned frame)
 {
 	if (to != stack && from != stack)
 		return;
@@ -93,7 +93,7 @@ static inline void code_note_move(struct code_step *step, unsigned to, unsigned 
 }
 
 /* A switch adds an entry of its table to a base. A pointer to a function is loaded whole. */
-static inline enum code_flow code_jump_by(const struct code_context *context, unsigned number)
+inline enum code_flow code_jump_by(const struct code_context *context, unsigned number)
 {
 	return context->sums >> number & 1 ? CODE_SWITCH : CODE_INDIRECT;
 }

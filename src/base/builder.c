@@ -1,5 +1,14 @@
 #include "base/builder.h"
 
+extern inline struct builder builder_over(void *data, size_t capacity);
+extern inline bool builder_overflowed(const struct builder *out);
+extern inline void *builder_reserve(struct builder *out, uint64_t size);
+extern inline void builder_put(struct builder *out, const void *data, size_t size);
+extern inline void builder_u8(struct builder *out, uint8_t value);
+extern inline void builder_u16(struct builder *out, uint16_t value);
+extern inline void builder_u32(struct builder *out, uint32_t value);
+extern inline void builder_u64(struct builder *out, uint64_t value);
+
 void builder_zeros(struct builder *out, uint64_t count)
 {
 	void *room = builder_reserve(out, count);

@@ -16,18 +16,18 @@ struct builder {
 	bool overflowed;
 };
 
-static inline struct builder builder_over(void *data, size_t capacity)
+inline struct builder builder_over(void *data, size_t capacity)
 {
 	return (struct builder){ .data = data, .capacity = capacity };
 }
 
-static inline bool builder_overflowed(const struct builder *out)
+inline bool builder_overflowed(const struct builder *out)
 {
 	return out->overflowed;
 }
 
 /* Returns room for `size` bytes that the caller fills, or NULL. */
-static inline void *builder_reserve(struct builder *out, uint64_t size)
+inline void *builder_reserve(struct builder *out, uint64_t size)
 {
 	if (size > out->capacity - out->size) {
 		out->overflowed = true;
@@ -37,7 +37,7 @@ static inline void *builder_reserve(struct builder *out, uint64_t size)
 	return out->data + out->size - size;
 }
 
-static inline void builder_put(struct builder *out, const void *data, size_t size)
+inline void builder_put(struct builder *out, const void *data, size_t size)
 {
 	void *room = builder_reserve(out, size);
 
@@ -45,22 +45,22 @@ static inline void builder_put(struct builder *out, const void *data, size_t siz
 		memcpy(room, data, size);
 }
 
-static inline void builder_u8(struct builder *out, uint8_t value)
+inline void builder_u8(struct builder *out, uint8_t value)
 {
 	builder_put(out, &value, sizeof(value));
 }
 
-static inline void builder_u16(struct builder *out, uint16_t value)
+inline void builder_u16(struct builder *out, uint16_t value)
 {
 	builder_put(out, &value, sizeof(value));
 }
 
-static inline void builder_u32(struct builder *out, uint32_t value)
+inline void builder_u32(struct builder *out, uint32_t value)
 {
 	builder_put(out, &value, sizeof(value));
 }
 
-static inline void builder_u64(struct builder *out, uint64_t value)
+inline void builder_u64(struct builder *out, uint64_t value)
 {
 	builder_put(out, &value, sizeof(value));
 }

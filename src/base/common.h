@@ -29,34 +29,38 @@ struct bytes {
 	size_t size;
 };
 
-static inline uint64_t min_u64(uint64_t a, uint64_t b)
+/*
+ * A function that a header defines for many files is `inline` without `static`, and is declared
+ * `extern inline` in one file. A build for size then holds one copy, not one for each file.
+ */
+inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
 }
 
-static inline uint64_t max_u64(uint64_t a, uint64_t b)
+inline uint64_t max_u64(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
 }
 
 /* `alignment` is a power of two. */
-static inline uint64_t align_up(uint64_t value, uint64_t alignment)
+inline uint64_t align_up(uint64_t value, uint64_t alignment)
 {
 	return (value + alignment - 1) & ~(alignment - 1);
 }
 
-static inline uint64_t bit(unsigned number)
+inline uint64_t bit(unsigned number)
 {
 	return (uint64_t)1 << number;
 }
 
-static inline unsigned count_bits(uint64_t mask)
+inline unsigned count_bits(uint64_t mask)
 {
 	return (unsigned)__builtin_popcountll(mask);
 }
 
 /* The largest power of two that is at most `value`, or 0. */
-static inline uint64_t floor_power_of_two(uint64_t value)
+inline uint64_t floor_power_of_two(uint64_t value)
 {
 	return value ? bit(63 - (unsigned)__builtin_clzll(value)) : 0;
 }
@@ -65,7 +69,7 @@ static inline uint64_t floor_power_of_two(uint64_t value)
  * Spreads the bits of a key over the whole word, for hash tables. It may change between versions: a
  * value that is stored and compared later comes from format/fingerprint.h.
  */
-static inline uint64_t hash_u64(uint64_t key)
+inline uint64_t hash_u64(uint64_t key)
 {
 	key = (key ^ key >> 32) * 0x9e3779b97f4a7c15;
 	return key ^ key >> 29;

@@ -1,5 +1,18 @@
 #include "base/cursor.h"
 
+extern inline struct cursor cursor_over(const void *data, size_t size);
+extern inline bool cursor_overran(const struct cursor *in);
+extern inline void cursor_spoil(struct cursor *in);
+extern inline const void *cursor_take(struct cursor *in, uint64_t size);
+extern inline struct bytes cursor_bytes(struct cursor *in, uint64_t size);
+extern inline struct bytes cursor_rest(struct cursor *in);
+extern inline void cursor_copy(struct cursor *in, void *out, size_t size);
+extern inline uint64_t cursor_number(struct cursor *in, size_t size);
+extern inline uint8_t cursor_u8(struct cursor *in);
+extern inline uint16_t cursor_u16(struct cursor *in);
+extern inline uint32_t cursor_u32(struct cursor *in);
+extern inline uint64_t cursor_u64(struct cursor *in);
+
 const void *cursor_array(struct cursor *in, uint64_t count, size_t item_size)
 {
 	uint64_t size;

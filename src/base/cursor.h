@@ -17,25 +17,25 @@ struct cursor {
 	bool overran;
 };
 
-static inline struct cursor cursor_over(const void *data, size_t size)
+inline struct cursor cursor_over(const void *data, size_t size)
 {
 	return (struct cursor){ .next = data, .left = size };
 }
 
-static inline bool cursor_overran(const struct cursor *in)
+inline bool cursor_overran(const struct cursor *in)
 {
 	return in->overran;
 }
 
 /* Marks the input as bad, for a reason of the caller's. */
-static inline void cursor_spoil(struct cursor *in)
+inline void cursor_spoil(struct cursor *in)
 {
 	in->overran = true;
 	in->left = 0;
 }
 
 /* Steps over `size` bytes and returns where they start, or NULL. */
-static inline const void *cursor_take(struct cursor *in, uint64_t size)
+inline const void *cursor_take(struct cursor *in, uint64_t size)
 {
 	const uint8_t *start = in->next;
 
@@ -49,20 +49,20 @@ static inline const void *cursor_take(struct cursor *in, uint64_t size)
 	return start;
 }
 
-static inline struct bytes cursor_bytes(struct cursor *in, uint64_t size)
+inline struct bytes cursor_bytes(struct cursor *in, uint64_t size)
 {
 	const uint8_t *data = cursor_take(in, size);
 
 	return (struct bytes){ data, data ? (size_t)size : 0 };
 }
 
-static inline struct bytes cursor_rest(struct cursor *in)
+inline struct bytes cursor_rest(struct cursor *in)
 {
 	return cursor_bytes(in, in->left);
 }
 
 /* Copies `size` bytes out, or zeros. */
-static inline void cursor_copy(struct cursor *in, void *out, size_t size)
+inline void cursor_copy(struct cursor *in, void *out, size_t size)
 {
 	const void *data = cursor_take(in, size);
 
@@ -72,7 +72,7 @@ static inline void cursor_copy(struct cursor *in, void *out, size_t size)
 		memset(out, 0, size);
 }
 
-static inline uint64_t cursor_number(struct cursor *in, size_t size)
+inline uint64_t cursor_number(struct cursor *in, size_t size)
 {
 	uint64_t value = 0;
 
@@ -80,22 +80,22 @@ static inline uint64_t cursor_number(struct cursor *in, size_t size)
 	return value;
 }
 
-static inline uint8_t cursor_u8(struct cursor *in)
+inline uint8_t cursor_u8(struct cursor *in)
 {
 	return (uint8_t)cursor_number(in, 1);
 }
 
-static inline uint16_t cursor_u16(struct cursor *in)
+inline uint16_t cursor_u16(struct cursor *in)
 {
 	return (uint16_t)cursor_number(in, 2);
 }
 
-static inline uint32_t cursor_u32(struct cursor *in)
+inline uint32_t cursor_u32(struct cursor *in)
 {
 	return (uint32_t)cursor_number(in, 4);
 }
 
-static inline uint64_t cursor_u64(struct cursor *in)
+inline uint64_t cursor_u64(struct cursor *in)
 {
 	return cursor_number(in, 8);
 }

@@ -5,14 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
-void error_set(struct error *err, int number, bool usage, const char *format, ...)
+static PRINTF_LIKE(4, 0) void set(struct error *err, int number, bool usage, const char *format,
+				  va_list arguments)
 {
 	char text[MESSAGE_SIZE]; /* an argument may be err->text itself */
-	va_list arguments;
 
-	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
 
 	int cause = (int)strcspn(text, "\n");
 
@@ -21,6 +19,33 @@ void error_set(struct error *err, int number, bool usage, const char *format, ..
 	err->text[0] = '\0';
 	error_append(err, "%.*s%s%s%s", cause, text, number ? ": " : "",
 		     number ? strerror(number) : "", text + cause);
+}
+
+void error_set(struct error *err, int number, bool usage, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	set(err, number, usage, format, arguments);
+	va_end(arguments);
+}
+
+void error_set_plain(struct error *err, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	set(err, 0, false, format, arguments);
+	va_end(arguments);
+}
+
+void error_set_usage(struct error *err, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	set(err, 0, true, format, arguments);
+	va_end(arguments);
 }
 
 void error_append(struct error *err, const char *format, ...)

@@ -18,6 +18,11 @@ struct error {
 
 void error_set(struct error *err, int number, bool usage, const char *format, ...)
 	PRINTF_LIKE(4, 5);
+
+/* These two are error_set() without a number, in fewer bytes for each of their many callers. */
+void error_set_plain(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+void error_set_usage(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
 void error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Puts "CONTEXT: " before the message. */
@@ -29,8 +34,8 @@ static inline int failed(void)
 }
 
 /* Each fills in `err` and gives -1. fail_errno() ends the first line with ": STRERROR". */
-#define fail(err, ...) (error_set(err, 0, false, __VA_ARGS__), failed())
-#define fail_usage(err, ...) (error_set(err, 0, true, __VA_ARGS__), failed())
+#define fail(err, ...) (error_set_plain(err, __VA_ARGS__), failed())
+#define fail_usage(err, ...) (error_set_usage(err, __VA_ARGS__), failed())
 #define fail_errno(err, number, ...) (error_set(err, number, false, __VA_ARGS__), failed())
 
 /* A usage error: the problem, then `text` with a caret under `at`. Gives -1. */

@@ -5,6 +5,9 @@
 #include "base/cursor.h"
 #include "base/heap.h"
 
+extern inline struct map_entry *map_probe(const struct map *map, uint64_t a, uint64_t b);
+extern inline union map_value map_get(const struct map *map, uint64_t a, uint64_t b);
+
 static void place(struct map *map, const struct map_entry *entry)
 {
 	*map_probe(map, entry->key[0], entry->key[1]) = *entry;

@@ -22,7 +22,7 @@ struct map {
 	size_t count;
 };
 
-static inline struct map_entry *map_probe(const struct map *map, uint64_t a, uint64_t b)
+inline struct map_entry *map_probe(const struct map *map, uint64_t a, uint64_t b)
 {
 	for (size_t at = (size_t)hash_u64(a + b * 0xff51afd7ed558ccd);; at++) {
 		struct map_entry *entry = &map->entries[at & (map->capacity - 1)];
@@ -32,7 +32,7 @@ static inline struct map_entry *map_probe(const struct map *map, uint64_t a, uin
 	}
 }
 
-static inline union map_value map_get(const struct map *map, uint64_t a, uint64_t b)
+inline union map_value map_get(const struct map *map, uint64_t a, uint64_t b)
 {
 	return map->capacity ? map_probe(map, a, b)->value : (union map_value){ 0 };
 }

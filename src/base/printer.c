@@ -7,6 +7,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
+extern inline void print_char(struct printer *out, char letter);
+extern inline void print_text(struct printer *out, const char *text);
+
 void printer_start(struct printer *out, int fd)
 {
 	out->fd = fd;

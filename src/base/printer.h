@@ -22,14 +22,14 @@ int printer_finish(struct printer *out, struct error *err);
 
 void print_bytes(struct printer *out, const void *data, size_t size);
 
-static inline void print_char(struct printer *out, char letter)
+inline void print_char(struct printer *out, char letter)
 {
 	if (out->used == sizeof(out->buffer))
 		printer_flush(out);
 	out->buffer[out->used++] = letter;
 }
 
-static inline void print_text(struct printer *out, const char *text)
+inline void print_text(struct printer *out, const char *text)
 {
 	print_bytes(out, text, strlen(text));
 }

@@ -4,19 +4,19 @@
 #include "base/common.h"
 
 /* Comparison functions for qsort() and bsearch(), which in musl use no heap. */
-static inline int compare_u64(uint64_t a, uint64_t b)
+inline int compare_u64(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
 }
 
 /* For items that start with their uint64_t key. */
-static inline int compare_leading_u64(const void *a, const void *b)
+inline int compare_leading_u64(const void *a, const void *b)
 {
 	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* How many of the sorted items, each starting with its uint64_t key, have one of at most `key`. */
-static inline size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
+inline size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
 {
 	size_t low = 0;
 

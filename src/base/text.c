@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+extern inline bool text_equal(const char *a, const char *b);
+
 const char *text_after(const char *text, const char *prefix)
 {
 	size_t length = strlen(prefix);

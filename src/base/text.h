@@ -6,7 +6,7 @@
 
 #include "base/common.h"
 
-static inline bool text_equal(const char *a, const char *b)
+inline bool text_equal(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;
 }

@@ -1,5 +1,7 @@
 #include "format/record.h"
 
+extern inline struct cursor record_body(const struct perf_event_header *record);
+
 struct builder record_begin(struct record_buffer *buffer, uint32_t type, uint16_t misc)
 {
 	struct builder out = builder_over(buffer->bytes, RECORD_MAX_SIZE);

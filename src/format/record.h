@@ -44,7 +44,7 @@ struct record_buffer {
 	};
 };
 
-static inline struct cursor record_body(const struct perf_event_header *record)
+inline struct cursor record_body(const struct perf_event_header *record)
 {
 	return cursor_over(record + 1,
 			   record->size > sizeof(*record) ? record->size - sizeof(*record) : 0);

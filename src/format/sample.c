@@ -1,5 +1,8 @@
 #include "format/sample.h"
 
+extern inline bool sample_register(const struct sample_registers *registers, unsigned number,
+				   uint64_t *value);
+
 /* Of kernels later than the oldest headers that perflet builds with. */
 #define BRANCH_COUNTERS bit(19)
 

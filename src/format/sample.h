@@ -91,8 +91,8 @@ uint64_t sample_size(const struct sample_layout *layout, const struct sample *sa
 bool sample_fits(const struct sample_layout *layout, const struct sample *sample);
 
 /* Looks a register up by perf's number. */
-static inline bool sample_register(const struct sample_registers *registers, unsigned number,
-				   uint64_t *value)
+inline bool sample_register(const struct sample_registers *registers, unsigned number,
+			    uint64_t *value)
 {
 	if (number >= 64 || !(registers->mask & bit(number)))
 		return false;

@@ -1,5 +1,6 @@
-/* Two system calls for device builds, without what musl adds to them for old kernels. */
+/* System calls for device builds, without what musl adds to them for old kernels. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -28,4 +29,32 @@ int faccessat(int directory, const char *path, int mode, int flags)
 		return -1;
 	}
 	return (int)syscall(SYS_faccessat, directory, path, mode);
+}
+
+/* musl's has ways round what Linux lacked before 2.6.32. A 32-bit kernel has a call of its own. */
+int fcntl(int fd, int command, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, command);
+
+	void *argument = va_arg(arguments, void *);
+
+	va_end(arguments);
+#ifdef SYS_fcntl64
+	return (int)syscall(SYS_fcntl64, fd, command, argument);
+#else
+	return (int)syscall(SYS_fcntl, fd, command, argument);
+#endif
+}
+
+int pipe2(int ends[2], int flags)
+{
+	return (int)syscall(SYS_pipe2, ends, flags);
+}
+
+/* musl's also takes the locks of its heap, streams and the like, which device builds do not use. */
+pid_t fork(void)
+{
+	return _Fork();
 }

@@ -9,6 +9,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
+extern inline bool cpu_set_has(const struct cpu_set *set, unsigned cpu);
+extern inline void cpu_set_add(struct cpu_set *set, unsigned cpu);
+
 unsigned cpu_set_count(const struct cpu_set *set)
 {
 	unsigned count = 0;

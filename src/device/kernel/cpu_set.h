@@ -9,12 +9,12 @@ struct cpu_set {
 	uint64_t words[MAX_CPUS / 64];
 };
 
-static inline bool cpu_set_has(const struct cpu_set *set, unsigned cpu)
+inline bool cpu_set_has(const struct cpu_set *set, unsigned cpu)
 {
 	return cpu < MAX_CPUS && (set->words[cpu / 64] & bit(cpu % 64));
 }
 
-static inline void cpu_set_add(struct cpu_set *set, unsigned cpu)
+inline void cpu_set_add(struct cpu_set *set, unsigned cpu)
 {
 	set->words[cpu / 64] |= bit(cpu % 64);
 }

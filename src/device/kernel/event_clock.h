@@ -17,7 +17,7 @@ struct event_clock {
 };
 
 /* The time that an event would get now; or `fallback`, if that cannot be known. */
-static inline uint64_t event_clock_now(const struct event_clock *clock, uint64_t fallback)
+inline uint64_t event_clock_now(const struct event_clock *clock, uint64_t fallback)
 {
 	if (clock->id == KERNEL_CLOCK && !clock->offset)
 		return fallback;

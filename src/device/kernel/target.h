@@ -9,11 +9,12 @@
 
 /* As typed. */
 struct target_options {
-	struct text_list pids;
-	struct text_list tids;
 	bool all_cpus;
 	const char *cpus;
 	const char *cgroup;
+
+	struct text_list pids;
+	struct text_list tids;
 };
 
 /* -p, -t, -a, -C and -G, for a command's option groups. */
@@ -28,13 +29,14 @@ enum target_kind {
 
 struct target {
 	enum target_kind kind;
-	int ids[MAX_TARGETS]; /* for TARGET_COMMAND the caller adds the command's */
 	size_t id_count;
 	size_t named_count;	 /* those that the options gave; the rest descend from them */
 	size_t expected_threads; /* of processes that will be added later */
-	struct cpu_set cpus;	 /* those chosen, or all that are present; some may be offline */
+	int cgroup_fd;		 /* or -1; only with TARGET_SYSTEM */
+
+	struct cpu_set cpus; /* those chosen, or all that are present; some may be offline */
 	struct cpu_set present_cpus;
-	int cgroup_fd; /* or -1; only with TARGET_SYSTEM */
+	int ids[MAX_TARGETS]; /* for TARGET_COMMAND the caller adds the command's */
 };
 
 int target_resolve(struct target *target, const struct target_options *options, struct error *err);

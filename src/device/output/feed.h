@@ -17,14 +17,15 @@ struct feed {
 	struct staging *queue;
 	size_t sample_share; /* of the queue */
 
-	uint64_t time;			 /* of the newest record; the owner keeps it, for losses */
+	uint64_t time;	     /* of the newest record; the owner keeps it, for losses */
+	uint64_t loss_count; /* from the start */
+	bool has_losses;     /* some are not yet in the stream */
+	uint64_t puts;	     /* counts records, to tell whether anything is happening */
+	size_t sealed;	     /* bytes of all batches so far; it may wrap */
+	size_t checkpoints;  /* that were queued */
+	size_t unannounced;  /* bytes of messages since the writer was last woken */
+
 	uint64_t lost[LOSS_CAUSE_COUNT]; /* not yet in the stream */
-	uint64_t loss_count;		 /* from the start */
-	bool has_losses;		 /* some are not yet in the stream */
-	uint64_t puts;			 /* counts records, to tell whether anything is happening */
-	size_t sealed;			 /* bytes of all batches so far; it may wrap */
-	size_t checkpoints;		 /* that were queued */
-	size_t unannounced;		 /* bytes of messages since the writer was last woken */
 };
 
 /* `live` is the destination's. */

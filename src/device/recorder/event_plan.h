@@ -19,7 +19,6 @@ struct event_plan {
 	const struct arch *arch;	 /* the kernel's, where this build knows it */
 
 	/* A feature may change these in prepare(). */
-	struct target target;
 	uint64_t default_frequency; /* or 0 */
 	bool needs_no_samples;	    /* the default event is added only if an option is about it */
 	bool chooses_processes;	    /* of the target, only some processes are recorded */
@@ -44,6 +43,7 @@ struct event_plan {
 
 	struct event_opener opener;
 	uint32_t tracking;	  /* the event that carries metadata, added after add_events() */
+	struct target target;	  /* a feature may change it in prepare() */
 	struct event_list events; /* last, since most of it is never touched */
 };
 

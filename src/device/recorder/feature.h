@@ -121,8 +121,8 @@ struct feature {
 };
 
 /*
- * A build without a feature links the left_out.c of its folder instead. That has this one line,
- * with a LEFT_OUT_OPTION for each flag, so that the flags get an answer.
+ * A build without a feature links the left_out.c of its folder instead. A feature with flags has
+ * this one line there, with a LEFT_OUT_OPTION for each, so that the flags get an answer.
  */
 #define FEATURE_LEFT_OUT(name, ...)                                                                \
 	static int refuse(void *field, const char *text, struct error *err)                        \
@@ -130,7 +130,6 @@ struct feature {
 		(void)field, (void)text;                                                           \
 		return fail_left_out(err, #name);                                                  \
 	}                                                                                          \
-	const struct feature name##_feature = { 0 };                                               \
 	const struct option_spec name##_options[] = { __VA_ARGS__, { 0 } }
 
 #define LEFT_OUT_OPTION(flag, letter)                                                              \

@@ -47,9 +47,6 @@ struct ring_sizes {
 };
 
 struct record_options {
-	struct target_options target;
-
-	struct event_arguments events;
 	uint64_t frequency;
 	uint64_t period;
 	const char *clock; /* its name, or NULL */
@@ -65,6 +62,9 @@ struct record_options {
 	uint64_t memory;
 	struct ring_sizes rings;
 	uint64_t realtime_priority;
+
+	struct target_options target;
+	struct event_arguments events;
 };
 
 /* The flags that fill a struct record_options. Its target has target_option_specs. */

@@ -46,13 +46,11 @@ enum drain_phase {
 struct drain {
 	struct event_plan *plan;
 	struct workload *workload;
-	struct active_features features;
 	struct sample_layout *layouts; /* by event */
 	uint64_t named_user_registers;
 
 	struct perf_sampler *sampler;
 	struct sampler_client client;
-	struct feed feed;
 	struct writer *writer;
 	struct destination *destination;
 	uint64_t size_limit; /* or 0 */
@@ -75,6 +73,9 @@ struct drain {
 	bool outsider;	   /* a process that is not recorded is being described */
 	bool sampled;	   /* the events have been enabled, if only for a moment */
 	bool tasks_stale;  /* their records were lost: read /proc again */
+
+	struct feed feed;
+	struct active_features features;
 };
 
 /* configure.c */

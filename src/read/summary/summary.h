@@ -10,11 +10,7 @@
 
 /* All zeros is an empty summary. */
 struct summary {
-	struct catalog catalog;
-	struct places places;
 	uint64_t samples; /* of the events that the user asked for */
-	uint64_t event_samples[MAX_EVENTS];
-	uint64_t lost[LOSS_CAUSE_COUNT];
 	uint64_t throttles;
 	uint64_t first_time;
 	uint64_t last_time;
@@ -22,6 +18,11 @@ struct summary {
 	uint64_t aux_bytes;
 	uint32_t aux_type; /* as the AUXTRACE_INFO record has it */
 	char *end_reason;  /* NULL for a stream that was cut */
+
+	struct catalog catalog;
+	struct places places;
+	uint64_t lost[LOSS_CAUSE_COUNT];
+	uint64_t event_samples[MAX_EVENTS];
 };
 
 void summary_see(struct summary *summary, const struct perf_event_header *record);

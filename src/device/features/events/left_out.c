@@ -2,8 +2,6 @@
 #include "device/features/events/events.h"
 #include <string.h>
 
-const struct feature events_feature = { 0 };
-
 /* A name with terms or with a system can only be of the kinds that are left out. */
 static int refuse(const struct event_request *request, struct error *err)
 {

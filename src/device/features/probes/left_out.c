@@ -1,8 +1,6 @@
 /* Stands in for this folder in a build without it. */
 #include "device/features/probes/probes.h"
 
-const struct feature probes_feature = { 0 };
-
 static int refuse(const struct event_request *request, struct error *err)
 {
 	(void)request;

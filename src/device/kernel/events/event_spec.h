@@ -30,36 +30,37 @@ enum call_graph {
 };
 
 struct event_spec {
-	char name[EVENT_NAME_SIZE]; /* as it is shown, such as "cpu-clock:u" */
-	char pmu[64];		    /* its folder in sysfs, where it was named through one */
-	union {
-		struct perf_event_attr attr;
-		uint64_t attr_words[17]; /* room for config3, which older headers lack */
-	};
 	const struct event_provider *provider;
 	uint32_t leader;   /* index in the list; its own when it stands alone */
 	uint32_t roles;	   /* enum event_role; parsing sets ROLE_SAMPLED */
 	uint32_t settings; /* enum event_setting */
 	enum call_graph call_graph;
-	uint32_t dump_size; /* or 0 */
-	bool every_hit;	    /* a tracepoint, probe or breakpoint: sampled at each hit by default */
-	bool has_cpus;	    /* its PMU exists on `cpus` only */
-	struct cpu_set cpus;
-	const char *filter;   /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
-	uint32_t index;	      /* in the list */
-	bool core;	      /* its PMU is that of one kind of core */
-	bool uncore;	      /* its PMU counts for a whole package, never for a task */
-	bool sibling;	      /* the previous event of the list again, on another PMU */
-	bool tells_of_other;  /* its samples are taken in one thread for the sake of another */
-	bool everywhere;      /* it is watched in every task, whatever the target */
-	bool held_back;	      /* it runs once open, and its records start when it gets a ring */
-	char tracepoint[160]; /* "SYSTEM/NAME" in tracefs, whose format the stream then carries */
+	uint32_t dump_size;  /* or 0 */
+	bool every_hit;	     /* a tracepoint, probe or breakpoint: sampled at each hit by default */
+	bool has_cpus;	     /* its PMU exists on `cpus` only */
+	const char *filter;  /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
+	uint32_t index;	     /* in the list */
+	bool core;	     /* its PMU is that of one kind of core */
+	bool uncore;	     /* its PMU counts for a whole package, never for a task */
+	bool sibling;	     /* the previous event of the list again, on another PMU */
+	bool tells_of_other; /* its samples are taken in one thread for the sake of another */
+	bool everywhere;     /* it is watched in every task, whatever the target */
+	bool held_back;	     /* it runs once open, and its records start when it gets a ring */
 	bool companion; /* it only counts, because the PMU wants it in the next event's group */
 	uint64_t rate;	/* how often it happens in a second on a busy CPU, if that is known */
 	double scale;	/* of one count, in `unit`; or 0 */
-	char unit[16];
 	void *provider_data;
 	struct fetch_plan *fetches; /* on the heap, or NULL */
+
+	union {
+		struct perf_event_attr attr;
+		uint64_t attr_words[17]; /* room for config3, which older headers lack */
+	};
+	char unit[16];
+	char name[EVENT_NAME_SIZE]; /* as it is shown, such as "cpu-clock:u" */
+	char pmu[64];		    /* its folder in sysfs, where it was named through one */
+	char tracepoint[160]; /* "SYSTEM/NAME" in tracefs, whose format the stream then carries */
+	struct cpu_set cpus;
 };
 
 /* Large, but an entry takes no RAM until it is used. Start from zeros and a catalog. */

@@ -4,6 +4,11 @@
 
 #define MOST_OWN_FEATURES 2
 
+/* A build lacks the features that it was not given, and those of other architectures. */
+#define DECLARE(name) extern const struct feature name##_feature OPTIONAL;
+#define DECLARE_WITH_FLAGS(name, title, member, at) DECLARE(name)
+RECORDING_FEATURES(DECLARE_WITH_FLAGS, DECLARE, 0) /* NOLINT(readability-redundant-declaration) */
+
 #define ROW_WITH_FLAGS(name, title, member, at) { &name##_feature, RECORDING_AT(at, member) },
 #define PLAIN_ROW(name) { &name##_feature, 0 },
 
@@ -27,7 +32,7 @@ struct recorder *recording_open(struct recording_settings *settings, const struc
 		setup.features[setup.feature_count] = own[setup.feature_count];
 	for (size_t i = 0; i < COUNT_OF(linked_features); i++) {
 		if (!linked_features[i].feature)
-			continue; /* it is another architecture's */
+			continue;
 		setup.features[setup.feature_count++] = (struct feature_use){
 			.feature = linked_features[i].feature,
 			.settings = (char *)settings + linked_features[i].settings,

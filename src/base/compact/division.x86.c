@@ -1,0 +1,22 @@
+/* The compiler calls these for 64-bit division. libgcc has a whole copy of the method in each. */
+#include <stddef.h>
+#include <stdint.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): libgcc's names */
+uint64_t __udivmoddi4(uint64_t dividend, uint64_t divisor, uint64_t *remainder);
+uint64_t __udivdi3(uint64_t dividend, uint64_t divisor);
+uint64_t __umoddi3(uint64_t dividend, uint64_t divisor);
+
+uint64_t __udivdi3(uint64_t dividend, uint64_t divisor)
+{
+	return __udivmoddi4(dividend, divisor, NULL);
+}
+
+uint64_t __umoddi3(uint64_t dividend, uint64_t divisor)
+{
+	uint64_t remainder;
+
+	__udivmoddi4(dividend, divisor, &remainder);
+	return remainder;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
