@@ -2,6 +2,8 @@
 
 extern inline uint64_t min_u64(uint64_t a, uint64_t b);
 extern inline uint64_t max_u64(uint64_t a, uint64_t b);
+extern inline size_t min_size(size_t a, size_t b);
+extern inline size_t max_size(size_t a, size_t b);
 extern inline uint64_t align_up(uint64_t value, uint64_t alignment);
 extern inline uint64_t bit(unsigned number);
 extern inline unsigned count_bits(uint64_t mask);

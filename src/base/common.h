@@ -43,6 +43,17 @@ inline uint64_t max_u64(uint64_t a, uint64_t b)
 	return a > b ? a : b;
 }
 
+/* For sizes in memory: on a 32-bit core, these take half the instructions. */
+inline size_t min_size(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+inline size_t max_size(size_t a, size_t b)
+{
+	return a > b ? a : b;
+}
+
 /* `alignment` is a power of two. */
 inline uint64_t align_up(uint64_t value, uint64_t alignment)
 {

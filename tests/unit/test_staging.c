@@ -82,16 +82,20 @@ static void test_full_queue_refuses_and_overwrites_nothing_wherever_it_wraps(voi
 	free(queue.memory);
 }
 
-/* Whoever waits for the writer to empty the queue relies on this. */
-static void test_empty_queue_has_room_for_nearly_half_wherever_its_head_is(void **state)
+/* Whoever waits for the writer to empty the queue relies on this, and so does the least queue. */
+static void test_empty_queue_has_room_for_nearly_all_wherever_its_head_was(void **state)
 {
 	struct staging queue = make_queue();
 	struct staged entry;
 
 	(void)state;
-	for (int step = 0; step < 2 * SIZE / 8; step++) {
-		assert_true(staging_has_room(&queue, SIZE / 2 - 16));
-		assert_true(put(&queue, 1, 0) && staging_front(&queue, &entry));
+	for (size_t size = 0; size <= SIZE - 16; size += 8) {
+		assert_true(put(&queue, 1, size) && staging_front(&queue, &entry));
+		staging_pop(&queue);
+		assert_false(staging_has_room(&queue, SIZE));
+		assert_true(staging_has_room(&queue, SIZE - 16));
+		assert_true(put(&queue, 2, SIZE - 16) && staging_front(&queue, &entry));
+		assert_true(is_entry(&entry, 2, SIZE - 16));
 		staging_pop(&queue);
 	}
 	free(queue.memory);
@@ -131,7 +135,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_entry_is_seen_only_once_committed_and_stays_until_popped),
 		cmocka_unit_test(test_full_queue_refuses_and_overwrites_nothing_wherever_it_wraps),
-		cmocka_unit_test(test_empty_queue_has_room_for_nearly_half_wherever_its_head_is),
+		cmocka_unit_test(test_empty_queue_has_room_for_nearly_all_wherever_its_head_was),
 		cmocka_unit_test(test_entries_pass_between_two_threads_whole_and_in_order),
 	};
 

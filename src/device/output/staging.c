@@ -42,11 +42,15 @@ static size_t find_room(const struct staging *staging, size_t size)
 
 bool staging_has_room(const struct staging *staging, size_t size)
 {
-	return find_room(staging, size) != NO_ROOM;
+	return staging->count ? find_room(staging, size) != NO_ROOM
+			      : entry_size(size) < staging->size;
 }
 
 void *staging_reserve(struct staging *staging, size_t size, uint32_t kind)
 {
+	if (!staging->count)
+		staging->head = staging->tail = 0;
+
 	size_t offset = find_room(staging, size);
 
 	if (offset == NO_ROOM)
@@ -61,11 +65,12 @@ void staging_commit(struct staging *staging)
 {
 	staging->head =
 		staging->reserved_at + entry_size(header_at(staging, staging->reserved_at)->size);
+	staging->count++;
 }
 
 bool staging_front(struct staging *staging, struct staged *entry)
 {
-	if (staging->tail == staging->head)
+	if (!staging->count)
 		return false;
 	if (header_at(staging, staging->tail)->size == WRAPPED)
 		staging->tail = 0;
@@ -79,4 +84,5 @@ bool staging_front(struct staging *staging, struct staged *entry)
 void staging_pop(struct staging *staging)
 {
 	staging->tail += entry_size(header_at(staging, staging->tail)->size);
+	staging->count--;
 }

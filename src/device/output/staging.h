@@ -12,10 +12,11 @@
 /* Set `memory`, aligned to 8, and `size`. The rest starts as zeros. */
 struct staging {
 	uint8_t *memory;
-	size_t size;	    /* a multiple of 8 */
-	atomic_size_t head; /* where the producer writes next */
-	atomic_size_t tail; /* where the consumer reads next */
-	size_t reserved_at; /* the producer's */
+	size_t size;	     /* a multiple of 8 */
+	atomic_size_t head;  /* where the producer writes next */
+	atomic_size_t tail;  /* where the consumer reads next */
+	atomic_size_t count; /* of entries; while it is 0, `tail` is the producer's too */
+	size_t reserved_at;  /* the producer's */
 };
 
 enum staged_kind {
@@ -34,7 +35,7 @@ size_t staging_used(const struct staging *staging);
 
 /*
  * The producer's side. staging_reserve() gives room for an entry of `size` bytes, or NULL. The
- * consumer sees the entry after staging_commit().
+ * consumer sees the entry after staging_commit(). All of an empty queue is room, in one piece.
  */
 bool staging_has_room(const struct staging *staging, size_t size);
 void *staging_reserve(struct staging *staging, size_t size, uint32_t kind);

@@ -12,11 +12,12 @@
 #include "format/container/armor.h"
 #include "format/encoder.h"
 
-#define STACK_SIZE (96 * KIB)
+/* Its large frames are buffers that stay nearly empty, so few of these pages are ever resident. */
+#define STACK_SIZE (128 * KIB)
 #define SUPPLEMENTS_SIZE (BLOB_PIECE_SIZE + 8 * KIB)
 #define ENDING_RESERVE 640 /* under a size limit, for the last chunk */
-/* Wherever its head is, an empty queue of this size has room for a batch and a message. */
-#define LEAST_QUEUE (2 * ENCODER_MAX_BATCH + KIB)
+/* Samples need room for the largest batch, and find it here while a full one is being written. */
+#define LEAST_QUEUE (ENCODER_MAX_BATCH + 64 * KIB)
 
 struct writer_turn {
 	struct bytes batch;
@@ -34,10 +35,8 @@ struct writer {
 	sem_t wake;
 	atomic_bool finishing;
 	atomic_bool stopped;
-	struct error failure; /* set before `stopped`, and never changed */
 
 	/* The drain thread's. */
-	void *stack;
 	pthread_t thread;
 	bool running;
 
@@ -49,6 +48,8 @@ struct writer {
 	struct packer *packer;
 	struct chunk_sink counted;
 	struct armor armor;
+
+	struct error failure; /* set before `stopped`, and never changed */
 };
 
 static struct writer *writer_of(const struct writer_turn *turn)
@@ -301,7 +302,7 @@ static void *run(void *context)
 
 size_t writer_least_memory(void)
 {
-	return arena_cost(sizeof(struct writer)) + packer_memory(ENCODER_MAX_BATCH) + STACK_SIZE +
+	return arena_cost(sizeof(struct writer)) + packer_memory(ENCODER_MAX_BATCH) +
 	       SUPPLEMENTS_SIZE + sizeof(struct record_buffer) + LEAST_QUEUE;
 }
 
@@ -318,7 +319,6 @@ struct writer *writer_create(struct arena *arena)
 
 	struct writer *writer = arena_take(arena, sizeof(*writer));
 
-	writer->stack = arena_take(arena, STACK_SIZE);
 	writer->packer = packer_create(arena, ENCODER_MAX_BATCH, id);
 	writer->turn.buffer = arena_take(arena, sizeof(struct record_buffer));
 	writer->turn.supplements =
@@ -352,7 +352,7 @@ int writer_start(struct writer *writer, const struct writer_setup *setup, struct
 	pthread_attr_init(&attributes);
 	/* The sanitizers' frames and thread data need a far larger stack. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-	pthread_attr_setstack(&attributes, writer->stack, STACK_SIZE);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 #endif
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);

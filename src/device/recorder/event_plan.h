@@ -23,7 +23,8 @@ struct event_plan {
 	bool needs_no_samples;	    /* the default event is added only if an option is about it */
 	bool chooses_processes;	    /* of the target, only some processes are recorded */
 	bool scrubbed;		    /* the recording may hold no data of the program */
-	bool slow_link;		    /* few and large chunks matter more than fresh ones */
+	bool small_samples; /* dumps hold only what unwinding needs, so they code to a few bytes */
+	bool slow_link;	    /* few and large chunks matter more than fresh ones */
 
 	/*
 	 * Not 0 where the destination forgets what is old, so that there are checkpoints: the bytes

@@ -17,61 +17,60 @@
 #define MOST_ENCODER (8 * MIB)
 
 /* The part of a full build that recording makes resident; a device build is smaller. */
-#define MOST_PROGRAM_TEXT (640 * KIB)
-#define PROGRAM_DATA (160 * KIB) /* its data, its stack and the vDSO */
+#define MOST_PROGRAM_TEXT (688 * KIB)
+#define PROGRAM_DATA (144 * KIB) /* its data, its heap, the two threads' stacks and the vDSO */
+#define ARENA_SLACK (2 * KIB)
 
-#define SAMPLES_PER_RING 8
-#define SAMPLE_BESIDES_DUMP 1024
+#define DUMPS_PER_RING 8
 
 extern const char __executable_start[], edata[]; /* NOLINT: the linker's names */
 
-static uint64_t program_memory(const struct event_plan *plan)
+static size_t program_memory(const struct event_plan *plan)
 {
-	return min_u64((uintptr_t)edata - (uintptr_t)__executable_start, MOST_PROGRAM_TEXT) +
+	return min_size((uintptr_t)edata - (uintptr_t)__executable_start, MOST_PROGRAM_TEXT) +
 	       PROGRAM_DATA + plan->events.count * sizeof(struct event_spec);
 }
 
-static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+/* A ring is at least a page, too. */
+static size_t ring_within(size_t size, size_t least, size_t most)
 {
-	return min_u64(max_u64(value, least), most);
+	return min_size(max_size(size, max_size(least, (size_t)getpagesize())), most);
 }
 
-static uint64_t page_size(void)
+static size_t least_ring(void)
 {
-	return (uint64_t)getpagesize();
+	return ring_within(0, LEAST_METADATA_RING, SIZE_MAX);
 }
 
-static uint64_t least_ring(void)
-{
-	return max_u64(LEAST_METADATA_RING, page_size());
-}
-
+/* With -m, this may be more than a 32-bit program can address. */
 static uint64_t ring_memory(const struct memory_plan *memory, const struct event_plan *plan)
 {
-	return cpu_set_count(&plan->target.cpus) * (memory->sample_ring + page_size()) +
-	       cpu_set_count(&plan->target.present_cpus) * (memory->metadata_ring + page_size()) +
+	size_t page = (size_t)getpagesize();
+
+	return (uint64_t)cpu_set_count(&plan->target.cpus) * (memory->sample_ring + page) +
+	       cpu_set_count(&plan->target.present_cpus) * (memory->metadata_ring + page) +
 	       plan->other_rings;
 }
 
-static void size_rings(struct memory_plan *memory, uint64_t budget, size_t cpus)
+/* The codec and the queue need much the same whatever the CPUs, and the rings get the rest. */
+static void size_rings(struct memory_plan *memory, size_t budget, size_t cpus)
 {
-	/*
-	 * The codec and the queue need much the same whatever the CPUs, and the rings get the rest.
-	 */
-	uint64_t share = max_u64(budget / 4, budget > 2 * MIB ? (budget - 2 * MIB) * 3 / 5 : 0);
+	size_t share = max_size(budget / 4, (budget - min_size(budget, 2 * MIB)) * 3 / 5);
 
-	memory->sample_ring = clamp(floor_power_of_two(share / cpus),
-				    max_u64(LEAST_SAMPLE_RING, page_size()), MOST_SAMPLE_RING);
-	memory->metadata_ring = clamp(memory->sample_ring / 8, least_ring(), MOST_METADATA_RING);
+	memory->sample_ring =
+		ring_within(floor_power_of_two(share / cpus), LEAST_SAMPLE_RING, MOST_SAMPLE_RING);
+	memory->metadata_ring =
+		ring_within(memory->sample_ring / 8, LEAST_METADATA_RING, MOST_METADATA_RING);
 }
 
 bool memory_plan_shrink_rings(struct memory_plan *memory)
 {
-	uint64_t *ring = memory->metadata_ring > max_u64(memory->sample_ring / 16, least_ring())
-				 ? &memory->metadata_ring
-				 : &memory->sample_ring;
+	size_t least = least_ring();
+	size_t *ring = memory->metadata_ring > max_size(memory->sample_ring / 16, least)
+			       ? &memory->metadata_ring
+			       : &memory->sample_ring;
 
-	if (*ring <= least_ring())
+	if (*ring <= least)
 		return false;
 	*ring /= 2;
 	return true;
@@ -79,16 +78,16 @@ bool memory_plan_shrink_rings(struct memory_plan *memory)
 
 static size_t largest_dump(const struct event_plan *plan)
 {
-	uint64_t largest = 0;
+	size_t largest = 0;
 
 	for (size_t i = 0; i < plan->events.count; i++)
-		largest = max_u64(largest, plan->events.events[i].attr.sample_stack_user);
+		largest = max_size(largest, plan->events.events[i].attr.sample_stack_user);
 	return largest;
 }
 
 static size_t dump_limit(const struct memory_plan *memory)
 {
-	return min_u64(memory->sample_ring / SAMPLES_PER_RING - SAMPLE_BESIDES_DUMP, MAX_DUMP_SIZE);
+	return memory->sample_ring / DUMPS_PER_RING;
 }
 
 size_t memory_plan_fit_dumps(const struct memory_plan *memory, struct event_plan *plan)
@@ -98,66 +97,72 @@ size_t memory_plan_fit_dumps(const struct memory_plan *memory, struct event_plan
 
 	if (wanted <= limit)
 		return wanted;
-	if (wanted - limit > SAMPLE_BESIDES_DUMP)
-		notify(plan->notifier,
-		       "a ring of %s holds too few dumps of %s\n"
-		       "dumping %s of stack; raise --memory, -m or ulimit -l for deeper stacks",
-		       format_size(memory->sample_ring).text, format_size(wanted).text,
-		       format_size(limit).text);
+	notify(plan->notifier,
+	       "a ring of %s holds too few dumps of %s\n"
+	       "dumping %s of stack; raise --memory, -m or ulimit -l for deeper stacks",
+	       format_size(memory->sample_ring).text, format_size(wanted).text,
+	       format_size(limit).text);
 	for (size_t i = 0; i < plan->events.count; i++) {
 		struct perf_event_attr *attr = &plan->events.events[i].attr;
 
-		attr->sample_stack_user = (uint32_t)min_u64(attr->sample_stack_user, limit);
+		attr->sample_stack_user = (uint32_t)min_size(attr->sample_stack_user, limit);
 	}
 	return limit;
 }
 
-static uint64_t least_encoder(const struct memory_plan *memory, const struct event_plan *plan)
+/* Whole dumps, hardware traces and events that are sampled at every hit come in floods. */
+static bool needs_long_queue(const struct event_plan *plan)
 {
-	return encoder_least_memory(min_u64(largest_dump(plan), dump_limit(memory)));
+	for (size_t i = 0; i < plan->events.count; i++) {
+		if (plan->events.events[i].every_hit)
+			return true;
+	}
+	return !plan->small_samples || plan->other_rings;
 }
 
-/* What the plan needs with the smallest encoder and queue. */
-static uint64_t least_budget(const struct memory_plan *memory, const struct event_plan *plan,
-			     size_t tables)
+/* The encoder and the queue share what there is beyond their least. */
+static void share_spare(struct memory_plan *memory, const struct event_plan *plan, size_t spare)
 {
-	return program_memory(plan) + ring_memory(memory, plan) + tables +
-	       least_encoder(memory, plan) + writer_least_memory() + 2 * KIB;
+	size_t fifths = needs_long_queue(plan) ? 2 : 3;
+
+	memory->arena = (memory->arena + spare) & ~(size_t)(KIB - 1);
+	memory->encoder = min_size(memory->encoder + spare / 5 * fifths, MOST_ENCODER);
+}
+
+/* Plans for the smallest encoder and queue, and returns the budget which that takes. */
+static uint64_t plan_least(struct memory_plan *memory, const struct event_plan *plan, size_t tables)
+{
+	memory->encoder = encoder_least_memory(min_size(largest_dump(plan), dump_limit(memory)));
+	memory->arena = tables + memory->encoder + writer_least_memory() + ARENA_SLACK;
+	return ring_memory(memory, plan) + program_memory(plan) + memory->arena;
 }
 
 int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, size_t tables,
 		     struct error *err)
 {
-	const struct record_options *options = plan->options;
-	size_t cpus = cpu_set_count(&plan->target.cpus);
-	uint64_t usual = DEFAULT_BUDGET + (max_u64(cpus, 2) - 2) * BUDGET_PER_MORE_CPU;
-
-	if (options->memory > MOST_BUDGET)
+	if (plan->options->memory > MOST_BUDGET)
 		return fail_usage(err,
 				  "--memory is above the limit of 1 GiB\na few MiB are enough");
-	memory->budget = options->memory ? options->memory : usual;
-	size_rings(memory, memory->budget - min_u64(plan->other_rings, options->memory), cpus);
-	if (plan->sample_ring)
-		memory->sample_ring = max_u64(plan->sample_ring, least_ring());
-	while (options->memory && !plan->sample_ring &&
-	       least_budget(memory, plan, tables) > memory->budget &&
-	       memory_plan_shrink_rings(memory))
-		continue;
 
-	uint64_t least = least_budget(memory, plan, tables);
+	size_t given = plan->options->memory, cpus = cpu_set_count(&plan->target.cpus);
+	size_t usual = DEFAULT_BUDGET + (max_size(cpus, 2) - 2) * BUDGET_PER_MORE_CPU;
+	uint64_t least;
+
+	size_rings(memory, given ? given - min_u64(plan->other_rings, given) : usual, cpus);
+	if (plan->sample_ring)
+		memory->sample_ring = max_size(plan->sample_ring, least_ring());
+	while ((least = plan_least(memory, plan, tables)) > given && given) {
+		if (plan->sample_ring || !memory_plan_shrink_rings(memory))
+			return fail_usage(err,
+					  "--memory %s is too little for these events on %zu CPUs\n"
+					  "give at least %u KiB",
+					  format_size(given).text, cpus,
+					  (unsigned)(align_up(least, 64 * KIB) / KIB));
+	}
 
 	/* Without --memory, rings and tables that the options ask for come on top. */
-	if (!options->memory)
-		memory->budget = max_u64(usual + plan->other_rings, least + 512 * KIB);
-	if (least > memory->budget)
-		return fail_usage(err,
-				  "--memory %s is too little for these events on %zu CPUs\n"
-				  "give at least %u KiB",
-				  format_size(memory->budget).text, cpus,
-				  (unsigned)(align_up(least, 64 * KIB) / KIB));
-	memory->arena =
-		(memory->budget - program_memory(plan) - ring_memory(memory, plan)) & ~(KIB - 1);
-	memory->encoder = min_u64(least_encoder(memory, plan) + (memory->budget - least) * 2 / 5,
-				  MOST_ENCODER);
+	uint64_t budget = given ? given : max_u64(usual + plan->other_rings, least + 512 * KIB);
+
+	share_spare(memory, plan, budget - least);
 	return 0;
 }

@@ -5,9 +5,8 @@
 #include "device/recorder/event_plan.h"
 
 struct memory_plan {
-	uint64_t budget;	/* all of it: the program, the rings and the arena */
-	uint64_t sample_ring;	/* for each CPU */
-	uint64_t metadata_ring; /* for each CPU */
+	size_t sample_ring;   /* for each CPU */
+	size_t metadata_ring; /* for each CPU */
 	size_t arena;
 	size_t encoder;
 };
@@ -19,7 +18,7 @@ int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, 
 /* Halves a ring after the kernel refused to lock them. Returns false when they cannot shrink. */
 bool memory_plan_shrink_rings(struct memory_plan *memory);
 
-/* Shrinks the events' stack dumps until a ring holds eight samples. Returns the largest. */
+/* Shrinks the events' stack dumps to an eighth of a ring. Returns the largest. */
 size_t memory_plan_fit_dumps(const struct memory_plan *memory, struct event_plan *plan);
 
 #endif
