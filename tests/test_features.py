@@ -1,12 +1,17 @@
 """FEATURES=: what a device build with few features holds, weighs and says of the rest."""
+import os
 import re
+import struct
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from guests.known_chain import MILLISECONDS, Variant, check_chains, record
 from guests.support import ARCHITECTURES, boot, device_build, minimal_build
-from harness import ROOT, info, run
+from harness import ROOT, info, perflet, run, wait_until
 from needs import need_x86_64, need_x86_programs, needs_x86_64
+from recording.targets import LONG, ended, holds_samples, target
 
 MINIMAL_LIMIT = 160_000
 DEVICE_LIMIT = 360_000
@@ -82,6 +87,36 @@ def test_each_feature_adds_code_and_records_alone(builds):
         run(binary, "record", "-e", "cpu-clock:u", "--", "sh", "-c",
             "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done")
         assert info("--strict")["samples"], name
+
+
+def peak_kib(pid):
+    """The peak RSS, and the part of the rings that newer kernels leave out of it."""
+    rings = re.findall(r"\[perf_event\]\nSize:\s+(\d+).*?\nRss:\s+(\d+)",
+                       Path(f"/proc/{pid}/smaps").read_text(), re.S)
+    assert rings
+    return (int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+            + sum(int(size) - int(resident) for size, resident in rings))
+
+
+def dump_size_of_first_event():
+    """sample_stack_user, from the attributes that a perf.data's header points to."""
+    perflet("export", "-o", "perf.data")
+    data = Path("perf.data").read_bytes()
+    attributes, = struct.unpack_from("<Q", data, 24)
+    return struct.unpack_from("<I", data, attributes + 88)[0]
+
+
+def test_minimal_build_keeps_16_kb_dumps_in_768_kib_for_each_of_two_cpus(builds):
+    budget = 768 * max(os.cpu_count(), 2)
+    with ended(subprocess.Popen([builds["none"], "record", "--memory", f"{budget}K", "--call-graph",
+                                 "dwarf,16384", "--", target(), f"spin={LONG}"])) as recorder:
+        try:
+            wait_until(lambda: holds_samples(least=100))
+            assert peak_kib(recorder.pid) <= budget
+        finally:
+            recorder.terminate()
+            recorder.wait()
+    assert dump_size_of_first_event() == 16384
 
 
 def test_flag_that_is_left_out_gets_one_line_that_names_its_feature(builds):

@@ -4,6 +4,10 @@ aarch64.machines := aarch64-%
 aarch64.packages := gcc-aarch64-linux-gnu libc6-dev-arm64-cross linux-libc-dev-armhf-cross
 aarch64.flags := -march=armv8-a -mno-outline-atomics
 aarch64.flags_device := -mcmodel=tiny -fomit-frame-pointer
+aarch64.flags_device_cold := -fno-move-loop-invariants -fno-tree-loop-optimize -fno-tree-pre \
+	-fno-code-hoisting -fno-tree-dominator-opts -fno-tree-forwprop -fno-tree-vrp -fno-shrink-wrap \
+	-fno-guess-branch-probability
+aarch64.flags_device_libc := -fomit-frame-pointer
 aarch64.partner := arm
 aarch64.family := anyarm
 aarch64.libunwind := aarch64

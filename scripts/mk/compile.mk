@@ -10,11 +10,14 @@ COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 
 # What one file needs beyond that. NAME_sse2.c gets the architecture's flags_sse2, and so on.
 HOT_SOURCES := $(patsubst %,src/format/codec/%.c,range_coder shadow values words)
+SAMPLE_PATH := src/format/codec/% src/device/features/sieve/% src/device/features/scrub/% arch/compare.c \
+	arch/$(ARCH)/native/compare%
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
 	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto) \
+	$(if $(filter-out $(SAMPLE_PATH),$1),$(if $(STRIPPED),$($(ARCH).flags_device_cold))) \
 	$(if $(filter $(HOT_SOURCES),$1),$(if $(STRIPPED),$(COMPACT_SPEED)))
 
 # $(call remember,TEXT) is a recipe that rewrites its target only when the text is new.
@@ -28,7 +31,8 @@ $(WORK)/toolchain: FORCE
 	@$(call remember,$(CC) $(TARGET_FLAGS) $(shell $(CC) -dumpfullversion -dumpversion))
 
 $(WORK)/flags: FORCE
-	@$(call remember,$(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS))
+	@$(call remember,$(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \
+		$(if $(STRIPPED),$($(ARCH).flags_device_cold)))
 
 $(LINK_INPUTS): FORCE
 	@$(call remember,$(OBJECTS) $(LINK_FLAGS) $(LDFLAGS) $(HOST_LINK) $(LDLIBS))
@@ -68,7 +72,7 @@ $(LINKED) $(RELEASE): $(OBJECTS) $(LINK_INPUTS) $(CORE_READY) $(HOST_READY)
 
 ifdef STRIPPED
 $(BINARY): $(LINKED)
-	$(call say,STRIP,$@) $(STRIP) -R .comment $< -o $@
+	$(call say,STRIP,$@) $(STRIP) -R .comment -R .eh_frame $< -o $@
 endif
 
 -include $(OBJECTS:.o=.d)

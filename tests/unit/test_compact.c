@@ -14,6 +14,10 @@ int compact_vsnprintf(char *text, size_t size, const char *format, va_list argum
 void compact_qsort(void *items, size_t count, size_t size, int (*)(const void *, const void *));
 void *compact_memmem(const void *text, size_t size, const void *part, size_t part_size);
 char *compact_strstr(const char *text, const char *part);
+size_t compact_strspn(const char *text, const char *letters);
+size_t compact_strcspn(const char *text, const char *letters);
+int compact_strcasecmp(const char *a, const char *b);
+int compact_strncasecmp(const char *a, const char *b, size_t most);
 unsigned long long compact_strtoull(const char *text, char **end, int base);
 long long compact_strtoll(const char *text, char **end, int base);
 unsigned long compact_strtoul(const char *text, char **end, int base);
@@ -34,6 +38,10 @@ void compact_free(void *memory);
 #define qsort compact_qsort
 #define memmem compact_memmem
 #define strstr compact_strstr
+#define strspn compact_strspn
+#define strcspn compact_strcspn
+#define strcasecmp compact_strcasecmp
+#define strncasecmp compact_strncasecmp
 #define strtoull compact_strtoull
 #define strtoll compact_strtoll
 #define strtoul compact_strtoul
@@ -51,6 +59,10 @@ void compact_free(void *memory);
 #undef vsnprintf
 #undef qsort
 #undef strstr
+#undef strspn
+#undef strcspn
+#undef strcasecmp
+#undef strncasecmp
 #undef strtoull
 #undef strtoll
 #undef strtoul
@@ -119,15 +131,26 @@ static void test_sorts_as_the_library_does(void **state)
 	}
 }
 
+static int sign_of(int number)
+{
+	return (number > 0) - (number < 0);
+}
+
 static void test_searches_as_the_library_does(void **state)
 {
-	static const char *const texts[] = { "", "a", "ab", "b", "aab", "abaab" };
+	static const char *const texts[] = { "", "a", "ab", "b", "aab", "abaab", "AB", "a\xe9" };
 
 	(void)state;
-	for (size_t i = 0; i < COUNT_OF(texts); i++) {
-		for (size_t j = 0; j < COUNT_OF(texts); j++)
-			assert_ptr_equal(compact_strstr(texts[i], texts[j]),
-					 strstr(texts[i], texts[j]));
+	for (size_t i = 0; i < COUNT_OF(texts) * COUNT_OF(texts); i++) {
+		const char *a = texts[i / COUNT_OF(texts)], *b = texts[i % COUNT_OF(texts)];
+
+		assert_ptr_equal(compact_strstr(a, b), strstr(a, b));
+		assert_int_equal(compact_strspn(a, b), strspn(a, b));
+		assert_int_equal(compact_strcspn(a, b), strcspn(a, b));
+		assert_int_equal(sign_of(compact_strcasecmp(a, b)), sign_of(strcasecmp(a, b)));
+		for (size_t most = 0; most < 4; most++)
+			assert_int_equal(sign_of(compact_strncasecmp(a, b, most)),
+					 sign_of(strncasecmp(a, b, most)));
 	}
 }
 

@@ -55,11 +55,62 @@ static void test_a_tight_budget_is_met_with_large_pages(void **state)
 	assert_true(memory.sample_ring < ring);
 }
 
+static void plan_two_cpus(struct event_plan *plan, const struct record_options *options)
+{
+	page = 4096;
+	plan->options = options;
+	plan->events.count = 1;
+	plan->events.events[0].attr.sample_stack_user = 32768;
+	for (unsigned cpu = 0; cpu < 2; cpu++) {
+		cpu_set_add(&plan->target.cpus, cpu);
+		cpu_set_add(&plan->target.present_cpus, cpu);
+	}
+}
+
+static void test_the_codec_takes_from_the_queue_only_where_samples_are_small_and_few(void **state)
+{
+	static struct event_plan plan;
+	static const struct record_options options;
+	struct memory_plan whole, small, traced, with_unit;
+	struct error err;
+
+	(void)state;
+	plan_two_cpus(&plan, &options);
+	assert_int_equal(memory_plan_make(&whole, &plan, 0, &err), 0);
+	plan.small_samples = true;
+	assert_int_equal(memory_plan_make(&small, &plan, 0, &err), 0);
+	plan.other_rings = MIB;
+	assert_int_equal(memory_plan_make(&with_unit, &plan, 0, &err), 0);
+	plan.other_rings = 0;
+	plan.events.events[0].every_hit = true;
+	assert_int_equal(memory_plan_make(&traced, &plan, 0, &err), 0);
+
+	assert_int_equal(small.arena, whole.arena);
+	assert_true(small.encoder > whole.encoder + 128 * KIB);
+	assert_int_equal(traced.encoder, whole.encoder);
+	assert_int_equal(with_unit.encoder, whole.encoder);
+}
+
+static void test_a_dump_is_at_most_an_eighth_of_a_ring(void **state)
+{
+	static struct event_plan plan;
+	struct memory_plan memory = { .sample_ring = 256 * KIB };
+
+	(void)state;
+	plan_two_cpus(&plan, NULL);
+	assert_int_equal(memory_plan_fit_dumps(&memory, &plan), 32768);
+	memory.sample_ring = 128 * KIB;
+	assert_int_equal(memory_plan_fit_dumps(&memory, &plan), 16384);
+	assert_int_equal(plan.events.events[0].attr.sample_stack_user, 16384);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_both_rings_shrink_to_a_page_and_no_further),
 		cmocka_unit_test(test_a_tight_budget_is_met_with_large_pages),
+		cmocka_unit_test(test_the_codec_takes_from_the_queue_only_where_samples_are_small_and_few),
+		cmocka_unit_test(test_a_dump_is_at_most_an_eighth_of_a_ring),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

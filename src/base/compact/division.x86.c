@@ -2,7 +2,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): libgcc's names */
 uint64_t __udivmoddi4(uint64_t dividend, uint64_t divisor, uint64_t *remainder);
 uint64_t __udivdi3(uint64_t dividend, uint64_t divisor);
 uint64_t __umoddi3(uint64_t dividend, uint64_t divisor);
@@ -19,4 +18,3 @@ uint64_t __umoddi3(uint64_t dividend, uint64_t divisor)
 	__udivmoddi4(dividend, divisor, &remainder);
 	return remainder;
 }
-/* NOLINTEND(bugprone-reserved-identifier) */

@@ -93,7 +93,7 @@ const char *summary_aux_unit(const struct summary *summary, char *buffer, size_t
 		const struct stream_event *event = summary->catalog.events.items[i];
 
 		if (event && (event->roles & ROLE_AUX)) {
-			text_copy(buffer, min_u64(strcspn(event->name, "/:") + 1, size),
+			text_copy(buffer, min_size(strcspn(event->name, "/:") + 1, size),
 				  event->name);
 			return buffer;
 		}

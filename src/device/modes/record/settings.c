@@ -7,7 +7,7 @@
 /* A build lacks the features that it was not given, and those of other architectures. */
 #define DECLARE(name) extern const struct feature name##_feature OPTIONAL;
 #define DECLARE_WITH_FLAGS(name, title, member, at) DECLARE(name)
-RECORDING_FEATURES(DECLARE_WITH_FLAGS, DECLARE, 0) /* NOLINT(readability-redundant-declaration) */
+RECORDING_FEATURES(DECLARE_WITH_FLAGS, DECLARE, 0)
 
 #define ROW_WITH_FLAGS(name, title, member, at) { &name##_feature, RECORDING_AT(at, member) },
 #define PLAIN_ROW(name) { &name##_feature, 0 },

@@ -1,0 +1,25 @@
+/*
+ * musl's struct stat starts with the kernel's struct stat64, so one system call fills it. Of the
+ * 64-bit times that follow, perflet reads only st_mtim. The kernel's seconds last until 2106.
+ */
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int widen_time(struct stat *status, long result)
+{
+	status->st_mtim = (struct timespec){ .tv_sec = (uint32_t)status->__st_mtim32.tv_sec,
+					     .tv_nsec = status->__st_mtim32.tv_nsec };
+	return (int)result;
+}
+
+int fstatat(int directory, const char *restrict path, struct stat *restrict status, int flags)
+{
+	return widen_time(status, syscall(SYS_fstatat64, directory, path, status, flags));
+}
+
+int fstat(int fd, struct stat *status)
+{
+	return widen_time(status, syscall(SYS_fstat64, fd, status));
+}
