@@ -9,10 +9,10 @@
 #define ARCH_MAX_ARGUMENTS 8
 
 struct arch_register {
-	char name[6]; /* as perf spells it, in lower case */
-	uint8_t perf;	  /* its bit in sample_regs_user */
-	uint8_t dwarf;	  /* or ARCH_NO_REGISTER */
-	uint8_t slot;	  /* its word in this kernel's struct pt_regs, or ARCH_NO_REGISTER */
+	char name[6];  /* as perf spells it, in lower case */
+	uint8_t perf;  /* its bit in sample_regs_user */
+	uint8_t dwarf; /* or ARCH_NO_REGISTER */
+	uint8_t slot;  /* its word in this kernel's struct pt_regs, or ARCH_NO_REGISTER */
 };
 
 /* What assemblers call a register, or a part of one. */

@@ -31,7 +31,7 @@ void *arena_take(struct arena *arena, size_t size)
 
 	if (size > left)
 		return NULL;
-	arena->used += min_u64(arena_cost(size), left);
+	arena->used += min_size(arena_cost(size), left);
 	return piece;
 }
 

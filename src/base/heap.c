@@ -45,6 +45,6 @@ char *heap_text(const char *text)
 
 void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
-	*capacity = max_u64(wanted, max_u64(*capacity + *capacity / 2, 8));
+	*capacity = max_size(wanted, max_size(*capacity + *capacity / 2, 8));
 	return heap_resize(items, *capacity, item_size);
 }

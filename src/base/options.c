@@ -111,7 +111,7 @@ static int parse_long(struct parser *parser, const char *word, struct error *err
 	char name[64];
 	void *field;
 
-	text_copy(name, min_u64(length + 1, sizeof(name)), word);
+	text_copy_part(name, sizeof(name), word, length);
 
 	const struct option_spec *spec = find(parser, 0, name, &field, err);
 

@@ -7,13 +7,14 @@
 /* `text` is NULL for a flag, and for an optional value that was left out. */
 typedef int option_parser(void *field, const char *text, struct error *err);
 
-struct option_spec {
+/* Padding would be a quarter of these tables, which are much of a device build's data. */
+struct __attribute__((packed, aligned(2))) option_spec {
 	const char *name; /* without the dashes; NULL ends a table */
 	char letter;	  /* or 0 */
 	/* The value's name in help: NULL for a flag, "[=NAME]" when it is optional. */
 	const char *value;
 	option_parser *parse;
-	size_t offset;	  /* of the field within the group's settings */
+	uint32_t offset;  /* of the field within the group's settings */
 	const char *help; /* NULL hides the option, as for a second spelling */
 };
 

@@ -41,7 +41,7 @@ void print_bytes(struct printer *out, const void *data, size_t size)
 		if (out->used == sizeof(out->buffer))
 			printer_flush(out);
 
-		size_t count = min_u64(size - done, sizeof(out->buffer) - out->used);
+		size_t count = min_size(size - done, sizeof(out->buffer) - out->used);
 
 		memcpy(out->buffer + out->used, (const char *)data + done, count);
 		out->used += count;
@@ -62,7 +62,7 @@ void print_format(struct printer *out, const char *format, ...)
 		if (length < 0)
 			return;
 		if ((size_t)length < room || out->used == 0) {
-			out->used += min_u64((size_t)length, room - 1);
+			out->used += min_size((size_t)length, room - 1);
 			return;
 		}
 		printer_flush(out);

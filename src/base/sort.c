@@ -13,7 +13,7 @@ void array_insert(void *items, size_t count, size_t size, size_t at, const void 
 	uint8_t block[2 * KIB];
 
 	for (size_t left = (count - at) * size; left;) {
-		size_t part = min_u64(left, sizeof(block));
+		size_t part = min_size(left, sizeof(block));
 
 		left -= part;
 		memcpy(block, place + left, part);

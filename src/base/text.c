@@ -38,6 +38,11 @@ bool text_copy(char *out, size_t size, const char *text)
 	return whole;
 }
 
+void text_copy_part(char *out, size_t size, const char *text, size_t length)
+{
+	text_copy(out, min_size(length + 1, size), text);
+}
+
 bool text_format(char *out, size_t size, const char *format, ...)
 {
 	va_list arguments;
@@ -121,7 +126,7 @@ static unsigned edit_distance(const char *a, const char *b)
 			unsigned replace = diagonal + !same;
 
 			diagonal = row[j];
-			row[j] = (uint8_t)min_u64(replace, min_u64(row[j], row[j - 1]) + 1);
+			row[j] = (uint8_t)min_size(replace, min_size(row[j], row[j - 1]) + 1);
 		}
 	}
 	return row[width];
@@ -132,7 +137,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 	unsigned distance = edit_distance(suggestion->typed, candidate);
 	size_t length = strlen(suggestion->typed);
 
-	if (distance > min_u64(1 + length / 4, 4) || distance >= length)
+	if (distance > min_size(1 + length / 4, 4) || distance >= length)
 		return;
 	if (suggestion->best[0] && distance >= suggestion->distance)
 		return;

@@ -9,7 +9,7 @@
 
 struct unit {
 	const char *spellings; /* lower case, each between commas; ",," is no unit at all */
-	const char *shown;
+	char shown[4];	       /* or empty */
 	uint64_t scale;
 };
 
@@ -24,9 +24,9 @@ static const struct unit time_units[] = {
 	{ ",us,\xc2\xb5s,\xce\xbcs,", "us", MICROSECOND },
 	{ ",ms,msec,", "ms", MILLISECOND },
 	{ ",,s,sec,secs,second,seconds,", "s", SECOND },
-	{ ",m,min,mins,minute,minutes,", NULL, 60 * SECOND },
-	{ ",h,hr,hour,hours,", NULL, 3600 * SECOND },
-	{ ",d,day,days,", NULL, 86400 * SECOND },
+	{ ",m,min,mins,minute,minutes,", "", 60 * SECOND },
+	{ ",h,hr,hour,hours,", "", 3600 * SECOND },
+	{ ",d,day,days,", "", 86400 * SECOND },
 	{ 0 },
 };
 
@@ -96,7 +96,7 @@ static struct unit_text format_scaled(uint64_t value, const struct unit *unit)
 {
 	struct unit_text out;
 
-	while (unit[1].shown && value >= unit[1].scale)
+	while (unit[1].shown[0] && value >= unit[1].scale)
 		unit++;
 	if (unit->scale == 1) {
 		text_format(out.text, sizeof(out.text), "%" PRIu64 " %s", value, unit->shown);

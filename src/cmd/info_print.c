@@ -39,7 +39,7 @@ static void print_places(struct printer *out, const struct summary *summary)
 	const struct places *places = &summary->places;
 
 	print_text(out, "\nSamples by thread\n");
-	for (size_t i = 0; i < min_u64(places->threads.count, SHOWN_PLACES); i++) {
+	for (size_t i = 0; i < min_size(places->threads.count, SHOWN_PLACES); i++) {
 		const struct place_thread *thread = places->threads.items[i];
 
 		if (!thread->samples)
@@ -49,7 +49,7 @@ static void print_places(struct printer *out, const struct summary *summary)
 		print_format(out, " (%d/%d)\n", (int)thread->pid, (int)thread->tid);
 	}
 	print_text(out, "\nSamples by module\n");
-	for (size_t i = 0; i < min_u64(places->modules.count, SHOWN_PLACES); i++) {
+	for (size_t i = 0; i < min_size(places->modules.count, SHOWN_PLACES); i++) {
 		const struct place_module *module = places->modules.items[i];
 
 		if (!module->samples)

@@ -18,7 +18,7 @@ int sink_put_blob(struct sink *sink, struct record_buffer *buffer, uint32_t kind
 	struct cursor in = cursor_over(data.data, data.size);
 
 	do {
-		blob.data = cursor_bytes(&in, min_u64(in.left, BLOB_PIECE_SIZE));
+		blob.data = cursor_bytes(&in, min_size(in.left, BLOB_PIECE_SIZE));
 		if (sink_put(sink, blob_record_build(buffer, &blob), err) < 0)
 			return -1;
 		blob.offset += blob.data.size;

@@ -22,7 +22,7 @@ struct build_id_text build_id_text(const struct build_id *id)
 static void parse_mapped_file(struct cursor *in, uint16_t misc, struct mmap_record *mmap)
 {
 	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		mmap->build_id.size = (uint8_t)min_u64(cursor_u32(in) & 0xff, MMAP_BUILD_ID_SIZE);
+		mmap->build_id.size = (uint8_t)min_size(cursor_u32(in) & 0xff, MMAP_BUILD_ID_SIZE);
 		cursor_copy(in, mmap->build_id.bytes, MMAP_BUILD_ID_SIZE);
 	} else {
 		mmap->file.major = cursor_u32(in);

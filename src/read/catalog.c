@@ -39,7 +39,8 @@ static void see_event(struct catalog *catalog, const struct event_record *record
 	event->name = heap_text(record->name);
 	event->raw_attr.data = heap_copy(record->attr.data, record->attr.size);
 	event->raw_attr.size = record->attr.size;
-	memcpy(&event->attr, event->raw_attr.data, min_u64(record->attr.size, sizeof(event->attr)));
+	memcpy(&event->attr, event->raw_attr.data,
+	       min_size(record->attr.size, sizeof(event->attr)));
 	event->layout = sample_layout_of(&event->attr);
 	catalog->events.items[event->index] = event;
 	if (!catalog->first || event->index < catalog->first->index)

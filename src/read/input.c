@@ -122,7 +122,7 @@ static void make_room(struct input *input, size_t size)
 	size_t held = input->end - input->start;
 
 	if (start + size > input->capacity) {
-		input->capacity = 8 + max_u64(size + size / 2, READ_SIZE);
+		input->capacity = 8 + max_size(size + size / 2, READ_SIZE);
 		input->buffer = heap_resize(input->buffer, input->capacity, 1);
 	}
 	memmove(input->buffer + start, input->buffer + input->start, held);
@@ -134,12 +134,12 @@ struct bytes input_peek(struct input *input, size_t size)
 {
 	if (!input->buffer)
 		input->capacity = input->start = input->end = 0;
-	make_room(input, max_u64(size, 1));
+	make_room(input, max_size(size, 1));
 	while (input->end - input->start < size && !input->error_number) {
 		size_t room = input->capacity - input->end;
 
 		if (input->sought)
-			room = min_u64(room, max_u64(size, READ_SIZE_AFTER_SEEK));
+			room = min_size(room, max_size(size, READ_SIZE_AFTER_SEEK));
 		input->sought = false;
 		if (input->inner)
 			input->inner->owner = input->owner;

@@ -99,7 +99,7 @@ static enum start skip_noise(struct input *input, const struct opening_filters *
 			break;
 
 		enum start start = start_at(
-			(struct bytes){ data.data, min_u64(data.size, LOOK_AHEAD) }, filters);
+			(struct bytes){ data.data, min_size(data.size, LOOK_AHEAD) }, filters);
 		size_t skipped = 1;
 
 		if (start)
@@ -121,7 +121,7 @@ static int check_head(struct input *input, struct error *err)
 	if (packer)
 		return fail(err, "%s is compressed with %s\nunpack it first", input->name, packer);
 	if (head.size < RECORDING_PREAMBLE_SIZE &&
-	    memcmp(head.data, RECORDING_MAGIC, min_u64(head.size, RECORDING_MAGIC_SIZE)) == 0)
+	    memcmp(head.data, RECORDING_MAGIC, min_size(head.size, RECORDING_MAGIC_SIZE)) == 0)
 		return fail(err, "%s is %s\ncopy or record it again", input->name,
 			    head.size ? "cut short within its first bytes" : "empty");
 	return 0;

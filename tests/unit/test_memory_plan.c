@@ -109,7 +109,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_both_rings_shrink_to_a_page_and_no_further),
 		cmocka_unit_test(test_a_tight_budget_is_met_with_large_pages),
-		cmocka_unit_test(test_the_codec_takes_from_the_queue_only_where_samples_are_small_and_few),
+		cmocka_unit_test(
+			test_the_codec_takes_from_the_queue_only_where_samples_are_small_and_few),
 		cmocka_unit_test(test_a_dump_is_at_most_an_eighth_of_a_ring),
 	};
 

@@ -48,6 +48,18 @@ int fcntl(int fd, int command, ...)
 #endif
 }
 
+int open(const char *path, int flags, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, flags);
+
+	mode_t mode = va_arg(arguments, mode_t); /* which openat() reads only if it is meant */
+
+	va_end(arguments);
+	return openat(AT_FDCWD, path, flags, mode);
+}
+
 int pipe2(int ends[2], int flags)
 {
 	return (int)syscall(SYS_pipe2, ends, flags);

@@ -114,7 +114,7 @@ static int translate(struct probed_source *source, struct code_place *place, con
 		c_expression_translate(&source->context, word + (named ? name + 1 : 0), fetch, err);
 
 	if (named)
-		text_copy(fetch->name, min_u64(name + 1, sizeof(fetch->name)), word);
+		text_copy_part(fetch->name, sizeof(fetch->name), word, name);
 	if (!result && fetch->is_local && source->at_return)
 		return fail(err, "%s: local variables are gone at a return\nfetch it at a line",
 			    word);

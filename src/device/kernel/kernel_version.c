@@ -12,6 +12,6 @@ uint32_t kernel_version(void)
 	uname(&system);
 	for (int part = 0; part < 3; part++)
 		version = version << 8 |
-			  (uint32_t)min_u64(strtoul(next + (*next == '.'), &next, 10), 255);
+			  (uint32_t)min_size(strtoul(next + (*next == '.'), &next, 10), 255);
 	return version;
 }

@@ -78,7 +78,7 @@ bool proc_task_parse(const char *text, struct proc_task *task)
 	if (!open || !next || next < open || next[1] != ' ')
 		return false;
 	*task = (struct proc_task){ .state = next[2] };
-	text_copy(task->comm, min_u64((size_t)(next - open), sizeof(task->comm)), open + 1);
+	text_copy(task->comm, min_size((size_t)(next - open), sizeof(task->comm)), open + 1);
 	for (int field = 3; (next = strchr(next + 1, ' ')) && field <= THREADS_FIELD; field++) {
 		if (field == PARENT_FIELD)
 			task->parent_pid = (int)strtol(next, NULL, 10);

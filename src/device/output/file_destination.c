@@ -85,7 +85,7 @@ bool destination_is_to_end(const struct destination *destination)
 static int write_to_reader(struct file_destination *file, struct bytes chunk, struct error *err)
 {
 	while (chunk.size && file->stalled_ms < READER_PATIENCE_MS) {
-		size_t size = min_u64(chunk.size, PIPE_BUF);
+		size_t size = min_size(chunk.size, PIPE_BUF);
 
 		if (poll(&(struct pollfd){ .fd = file->fd, .events = POLLOUT }, 1,
 			 READER_POLL_MS) == 0) {

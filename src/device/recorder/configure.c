@@ -19,7 +19,7 @@ static int configure_register_mask(const struct arch *arch, const char *names, u
 		size_t length = strcspn(names, ",");
 		char buffer[32];
 
-		text_copy(buffer, min_size(length + 1, sizeof(buffer)), names);
+		text_copy_part(buffer, sizeof(buffer), names, length);
 
 		const char *name = text_trim(buffer);
 		const struct arch_register *found =

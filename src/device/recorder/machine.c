@@ -37,7 +37,7 @@ void describe_event(struct sink *sink, struct record_buffer *buffer, const struc
 		.leader = spec->leader,
 		.roles = spec->roles,
 		.attr = { (const uint8_t *)spec->attr_words,
-			  min_u64(size, sizeof(spec->attr_words)) },
+			  min_size(size, sizeof(spec->attr_words)) },
 		.name = spec->name,
 	};
 	struct error ignored;

@@ -103,7 +103,7 @@ static int parse_rings(void *field, const char *text, struct error *err)
 	size_t length = strcspn(text, ",");
 	char data[32];
 
-	text_copy(data, min_u64(length + 1, sizeof(data)), text);
+	text_copy_part(data, sizeof(data), text, length);
 	if (parse_ring_size(data, &sizes->data, err) < 0)
 		return -1;
 	return text[length] ? parse_ring_size(text + length + 1, &sizes->aux, err) : 0;

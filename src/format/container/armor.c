@@ -41,7 +41,7 @@ int armor_write(struct armor *armor, struct bytes data, struct chunk_sink *out, 
 		uint8_t *end = text;
 
 		for (unsigned place = 0; place < ARMOR_PARITY && data.size; place++) {
-			size_t size = min_u64(data.size, ARMOR_DATA_SIZE);
+			size_t size = min_size(data.size, ARMOR_DATA_SIZE);
 			uint8_t line[sizeof(parity)] = { 0, (uint8_t)size };
 
 			memcpy(line + ARMOR_HEAD_SIZE, data.data, size);

@@ -74,7 +74,7 @@ size_t chunk_find_sync(struct bytes data)
 		if (!found)
 			break;
 		at = (size_t)(found - data.data);
-		if (memcmp(found, CHUNK_SYNC, min_u64(CHUNK_SYNC_SIZE, data.size - at)) == 0)
+		if (memcmp(found, CHUNK_SYNC, min_size(CHUNK_SYNC_SIZE, data.size - at)) == 0)
 			return at;
 	}
 	return data.size;

@@ -20,7 +20,7 @@ struct packer {
 
 static size_t payload_capacity(size_t batch_limit)
 {
-	return max_u64(batch_limit, PACKER_RECORDS_LIMIT) + LENGTH_ROOM;
+	return max_size(batch_limit, PACKER_RECORDS_LIMIT) + LENGTH_ROOM;
 }
 
 size_t packer_memory(size_t batch_limit)
@@ -54,8 +54,9 @@ static int write_chunk(struct packer *packer, struct chunk chunk, struct builder
 	size_t size = 0;
 
 	if (records.size && !(packer->hurried && chunk.kind == CHUNK_SAMPLES))
-		size = bytes_compress(&packer->compressor, records, payload->data + payload->size,
-				      min_u64(payload->capacity - payload->size, records.size - 1));
+		size = bytes_compress(
+			&packer->compressor, records, payload->data + payload->size,
+			min_size(payload->capacity - payload->size, records.size - 1));
 	if (size) {
 		chunk.flags |= CHUNK_COMPRESSED;
 		builder_reserve(payload, size);

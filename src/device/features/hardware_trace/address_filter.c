@@ -38,7 +38,7 @@ static char *take_word(const char **text, char mark, const char *ends, char *wor
 
 	size_t length = strcspn(*text, ends);
 
-	text_copy(word, min_u64(length + 1, WORD_SIZE), *text);
+	text_copy_part(word, WORD_SIZE, *text, length);
 	*text += length;
 	return word;
 }

@@ -22,7 +22,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	     i++) {
 		if (sample->callchain[i] == (uint64_t)PERF_CONTEXT_USER)
 			sample->callchain_count =
-				min_u64(sample->callchain_count, in_user ? i + 2 : i);
+				min_size(sample->callchain_count, in_user ? i + 2 : i);
 	}
 	return true;
 }

@@ -184,7 +184,7 @@ bool cache_walk_next(struct cache_walk *walk, int cache, const struct notifier *
 
 		if (!text_ends_with(name, EXTENSION))
 			continue;
-		text_copy(key.text, min_u64(strcspn(name, ".") + 1, sizeof(key.text)), name);
+		text_copy_part(key.text, sizeof(key.text), name, strcspn(name, "."));
 		if (cache_file_read(cache, key.text, &walk->file, &err))
 			notify(notifier, "%s", err.text);
 		else if (walk->file.list.sites.count)

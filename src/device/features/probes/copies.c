@@ -14,7 +14,7 @@ enum copy_kind copy_kind_of(const char *suffixes)
 		size_t length = strcspn(++suffixes, ".+\t");
 		char word[NAME_SPELLING_SIZE];
 
-		text_copy(word, min_u64(length + 1, sizeof(word)), suffixes);
+		text_copy_part(word, sizeof(word), suffixes, length);
 
 		unsigned found = (unsigned)names_find(SUFFIXES, word);
 

@@ -130,7 +130,7 @@ void function_sites_say_missing(const struct site_list *list, const struct binar
 	char name[SYMBOL_SIZE];
 	size_t length = strcspn(first->label, "+");
 
-	text_copy(name, min_u64(length + 1, sizeof(name)), first->label);
+	text_copy_part(name, sizeof(name), first->label, length);
 	if (!first->is_sdt && text_after(first->label + length, "+0"))
 		find_copies(binary, name, &copies);
 	FOR_EACH_SITE(copy, &copies) {

@@ -26,7 +26,7 @@ static int find_returns(const struct code_image *image, const struct probed_poin
 	struct binary program;
 	bool is_open = binary_open_program(&program, request->list->command, request->list->pid);
 
-	text_copy(name, min_u64(strcspn(point->label, "+") + 1, sizeof(name)), point->label);
+	text_copy_part(name, sizeof(name), point->label, strcspn(point->label, "+"));
 	if (is_open && !image_open(&program_image, &program, err))
 		scene.program = &program_image;
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "device/kernel/events/ring.h"
 #include "device/kernel/sysfs.h"
@@ -41,12 +42,6 @@ static void run_slice(struct cycles_trial *trial)
 	trial->slices++;
 }
 
-static int compare_rates(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* Cycles a second. It is the median of a few readings, since an interruption spoils one. */
 static uint64_t measure_rate(struct cycles_trial *trial, int fd)
 {
@@ -64,7 +59,7 @@ static uint64_t measure_rate(struct cycles_trial *trial, int fd)
 			rates[i - 1] = (readings[i].count - readings[i - 1].count) * SECOND /
 				       (readings[i].running - readings[i - 1].running + 1);
 	}
-	qsort(rates, MEASURED_SLICES, sizeof(*rates), compare_rates);
+	qsort(rates, MEASURED_SLICES, sizeof(*rates), compare_leading_u64);
 	return rates[MEASURED_SLICES / 2];
 }
 

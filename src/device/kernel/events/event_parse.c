@@ -187,7 +187,7 @@ static int parse_group(struct event_parser *parser, struct error *err)
 	if (*++parser->next == ':') {
 		size_t length = strcspn(++parser->next, ",");
 
-		text_copy(modifiers, min_u64(length + 1, sizeof(modifiers)), parser->next);
+		text_copy_part(modifiers, sizeof(modifiers), parser->next, length);
 		parser->next += length;
 	}
 	choose_leaders(&parser->request, first);

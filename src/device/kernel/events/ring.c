@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -184,8 +185,8 @@ void ring_provoke(const struct ring *ring)
 	    sched_setaffinity(0, sizeof(only), &only) < 0)
 		return;
 	ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
-	prctl(PR_GET_NAME, name);
-	prctl(PR_SET_NAME, name);
+	syscall(SYS_prctl, PR_GET_NAME, name);
+	syscall(SYS_prctl, PR_SET_NAME, name);
 	ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, 0);
 	sched_setaffinity(0, sizeof(allowed), &allowed);
 }

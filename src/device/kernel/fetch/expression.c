@@ -75,7 +75,7 @@ static struct arch_register_part take_register(struct fetch_parser *parser)
 	size_t length = identifier_length(parser->next);
 	char name[16];
 
-	text_copy(name, min_u64(length + 1, sizeof(name)), parser->next);
+	text_copy_part(name, sizeof(name), parser->next, length);
 	if (!arch_register_part(parser->arch, name, &part))
 		refuse(parser, parser->next, "no such register; --user-regs=? lists them");
 	else
@@ -92,14 +92,14 @@ static void take_global(struct fetch_parser *parser, struct fetch_global *global
 	const char *colon = slash ? strchr(slash, ':') : NULL;
 
 	if (colon) {
-		text_copy(global->binary, min_u64((size_t)(colon - parser->next) + 1, PATH_SIZE),
-			  parser->next);
+		text_copy_part(global->binary, PATH_SIZE, parser->next,
+			       (size_t)(colon - parser->next));
 		parser->next = colon + 1;
 	}
 
 	size_t length = strcspn(parser->next, "+-:()/ ");
 
-	text_copy(global->symbol, min_u64(length + 1, SYMBOL_SIZE), parser->next);
+	text_copy_part(global->symbol, SYMBOL_SIZE, parser->next, length);
 	if (!length)
 		refuse(parser, parser->next, "expected [BINARY:]SYMBOL");
 	parser->next += length;

@@ -69,7 +69,7 @@ static unsigned take_comparison(struct filter_walk *walk)
 	const char *ends = take(walk, "\"") ? "\"" : take(walk, "'") ? "'" : "&|)";
 	size_t length = strcspn(walk->next, ends);
 
-	text_copy(operand, min_u64(length + 1, sizeof(operand)), walk->next);
+	text_copy_part(operand, sizeof(operand), walk->next, length);
 	walk->next += length + (!ends[1] && walk->next[length]);
 	for (size_t i = 0; i < walk->plan->count; i++) {
 		const struct fetch_item *item = &walk->plan->items[i].item;

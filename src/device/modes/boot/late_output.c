@@ -115,7 +115,7 @@ static int place_in_file(struct late_output *output, enum urgency urgency)
 	struct stat status = { .st_mode = S_IFREG };
 	char folder[PATH_SIZE];
 
-	text_copy(folder, min_u64((size_t)(name - path) + 1, sizeof(folder)), path);
+	text_copy_part(folder, sizeof(folder), path, (size_t)(name - path));
 	if (output->target &&
 	    (!output->file.regular || path_leads_to(folder, output->file.directory)))
 		return 0;
