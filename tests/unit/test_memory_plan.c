@@ -76,8 +76,9 @@ static void test_the_codec_takes_from_the_queue_only_where_samples_are_small_and
 
 	(void)state;
 	plan_two_cpus(&plan, &options);
+	plan.stack_data = true;
 	assert_int_equal(memory_plan_make(&whole, &plan, 0, &err), 0);
-	plan.small_samples = true;
+	plan.stack_data = false;
 	assert_int_equal(memory_plan_make(&small, &plan, 0, &err), 0);
 	plan.other_rings = MIB;
 	assert_int_equal(memory_plan_make(&with_unit, &plan, 0, &err), 0);
@@ -86,9 +87,9 @@ static void test_the_codec_takes_from_the_queue_only_where_samples_are_small_and
 	assert_int_equal(memory_plan_make(&traced, &plan, 0, &err), 0);
 
 	assert_int_equal(small.arena, whole.arena);
-	assert_true(small.encoder > whole.encoder + 128 * KIB);
-	assert_int_equal(traced.encoder, whole.encoder);
-	assert_int_equal(with_unit.encoder, whole.encoder);
+	assert_true(small.encoder > traced.encoder + 128 * KIB);
+	assert_true(small.encoder > whole.encoder + 64 * KIB);
+	assert_int_equal(with_unit.encoder, traced.encoder);
 }
 
 static void test_a_dump_is_at_most_an_eighth_of_a_ring(void **state)

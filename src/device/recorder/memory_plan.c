@@ -117,7 +117,7 @@ static bool needs_long_queue(const struct event_plan *plan)
 		if (plan->events.events[i].every_hit)
 			return true;
 	}
-	return !plan->small_samples || plan->other_rings;
+	return plan->stack_data || plan->other_rings;
 }
 
 /* The encoder and the queue share what there is beyond their least. */
@@ -132,7 +132,9 @@ static void share_spare(struct memory_plan *memory, const struct event_plan *pla
 /* Plans for the smallest encoder and queue, and returns the budget which that takes. */
 static uint64_t plan_least(struct memory_plan *memory, const struct event_plan *plan, size_t tables)
 {
-	memory->encoder = encoder_least_memory(min_size(largest_dump(plan), dump_limit(memory)));
+	memory->encoder = encoder_least_memory(&(struct encoder_plan){
+		.dump_size = min_size(largest_dump(plan), dump_limit(memory)),
+		.sieved = !plan->stack_data });
 	memory->arena = tables + memory->encoder + writer_least_memory() + ARENA_SLACK;
 	return ring_memory(memory, plan) + program_memory(plan) + memory->arena;
 }

@@ -47,7 +47,6 @@ struct drain {
 	struct event_plan *plan;
 	struct workload *workload;
 	struct sample_layout *layouts; /* by event */
-	uint64_t named_user_registers;
 
 	struct perf_sampler *sampler;
 	struct sampler_client client;
