@@ -10,7 +10,7 @@ COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 
 # What one file needs beyond that. NAME_sse2.c gets the architecture's flags_sse2, and so on.
 HOT_SOURCES := $(patsubst %,src/format/codec/%.c,range_coder shadow values words)
-SAMPLE_PATH := src/format/codec/% src/device/features/sieve/% src/device/features/scrub/% arch/compare.c \
+SAMPLE_PATH := src/format/codec/% src/format/sieve.c src/device/features/sieve/% arch/compare.c \
 	arch/$(ARCH)/native/compare%
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels

@@ -4,7 +4,7 @@
 
 static size_t spare_after(size_t memory, size_t taken)
 {
-	return memory > taken ? min_u64(memory - taken, MOST_SPARE) : 0;
+	return memory > taken ? min_size(memory - taken, MOST_SPARE) : 0;
 }
 
 static size_t dense_cost(struct model_size size)
@@ -23,11 +23,11 @@ static struct model_size dense_size(size_t memory, size_t dump)
 				   .shadow_sets = 4 + (uint32_t)(dump * 3 / 2 / SHADOW_SET_COST) };
 	size_t spare = spare_after(memory, dense_cost(size));
 	size_t shadow =
-		dump ? max_u64(spare * 2 / 5, min_u64(spare * 3 / 4, 3 * dump)) : spare / 16;
+		dump ? max_size(spare * 2 / 5, min_size(spare * 3 / 4, 3 * dump)) : spare / 16;
 
 	size.shadow_sets += (uint32_t)(shadow / SHADOW_SET_COST);
 	size.history = (uint32_t)floor_power_of_two(size.history + (spare - shadow) / 96);
-	size.history = (uint32_t)min_u64(size.history, MODEL_MAX_HISTORY);
+	size.history = (uint32_t)min_size(size.history, MODEL_MAX_HISTORY);
 	size.sites +=
 		(uint32_t)(spare_after(memory, dense_cost(size)) / sizeof(struct value_site)) & ~3U;
 	return size;
@@ -35,7 +35,7 @@ static struct model_size dense_size(size_t memory, size_t dump)
 
 struct memory_split memory_split(const struct encoder_plan *plan, size_t memory)
 {
-	size_t dump = min_u64(plan->dump_size, RECORD_MAX_SIZE);
+	size_t dump = min_size(plan->dump_size, RECORD_MAX_SIZE);
 	size_t dense_dump = plan->sieved ? 0 : dump;
 	size_t least_lean = lean_memory(lean_choose_size(0, dump));
 	size_t spare =
