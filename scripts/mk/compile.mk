@@ -11,10 +11,14 @@ COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 # What one file needs beyond that. NAME_sse2.c gets the architecture's flags_sse2, and so on.
 SAMPLE_PATH := src/format/codec/% src/format/sieve.c src/device/features/sieve/% arch/compare.c \
 	arch/$(ARCH)/native/compare%
+HOT_SOURCES := $(patsubst %,src/format/codec/lean/%.c,bit_coder changes stack_coder tokens) \
+	$(wildcard arch/$(ARCH)/native/compare_*)
+COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
 	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto) \
+	$(if $(filter $(HOT_SOURCES),$1),$(if $(STRIPPED),$(COMPACT_SPEED))) \
 	$(if $(filter-out $(SAMPLE_PATH),$1),$(if $(STRIPPED),$($(ARCH).flags_device_cold)))
 
 # $(call remember,TEXT) is a recipe that rewrites its target only when the text is new.

@@ -151,6 +151,9 @@ int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, 
 	uint64_t least;
 
 	size_rings(memory, given ? given - min_u64(plan->other_rings, given) : usual, cpus);
+
+	size_t usual_ring = memory->sample_ring;
+
 	if (plan->sample_ring)
 		memory->sample_ring = max_size(plan->sample_ring, least_ring());
 	while ((least = plan_least(memory, plan, tables)) > given && given) {
@@ -163,7 +166,9 @@ int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, 
 	}
 
 	/* Without --memory, rings and tables that the options ask for come on top. */
-	uint64_t budget = given ? given : max_u64(usual + plan->other_rings, least + 512 * KIB);
+	uint64_t asked = plan->other_rings +
+			 (uint64_t)cpus * (max_size(memory->sample_ring, usual_ring) - usual_ring);
+	uint64_t budget = given ? given : max_u64(usual + asked, least + 512 * KIB);
 
 	share_spare(memory, plan, budget - least);
 	return 0;
