@@ -54,7 +54,7 @@ def compare(measure: str, ours: Sequence[float], theirs: Sequence[float], unit: 
 
 def figure(values: Sequence[float], unit: str) -> str:
     value = statistics.median(values)
-    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+    return (f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}").rstrip()
 
 
 def need(program: str) -> str:
