@@ -8,8 +8,13 @@ from common import Row
 LEFT, BARS, RIGHT, TOP, STEP = 300, 400, 70, 56, 28
 
 
+def target_of(row: Row) -> float:
+    return float(row.target[:-1]) if row.target.endswith("×") else 1
+
+
 def draw(rows: list[Row]) -> str:
-    decades = max(1, math.ceil(math.log10(max(max(row.ratios) for row in rows))))
+    largest = max(max(row.ratio, target_of(row)) for row in rows)
+    decades = max(1, math.ceil(math.log10(largest)))
     bottom = TOP + STEP * len(rows)
 
     def place(ratio: float) -> float:
@@ -28,7 +33,7 @@ def draw(rows: list[Row]) -> str:
                      f'fill="#6b6259">{tick}×</text>')
     for index, row in enumerate(rows):
         y = TOP + STEP * index
-        target = float(row.target[:-1]) if row.target.endswith("×") else 1
+        target = target_of(row)
         # Short of its target, a figure stands inside its bar, clear of the mark.
         anchor, shift = ("end", -6) if row.ratio < target else ("start", 6)
         parts.append(

@@ -8,6 +8,7 @@ Run by itself, it counts for one device build:
 import argparse
 import contextlib
 import json
+import os
 import re
 import sys
 import tempfile
@@ -53,6 +54,8 @@ def under_callgrind(recorder: Path) -> Iterator[Counter]:
                   "-m", "256M", "-o", output, "--", "sh", "-c", cut_short(script, 3)).strip()
         return int(re.findall(r"^totals: (\d+)", Path(f"{output}.{pid}").read_text(), re.M)[0])
 
+    if os.geteuid() != 0:
+        raise Skip("only root may lock rings that hold a whole workload")
     yield count
 
 
@@ -78,7 +81,8 @@ def in_guest(recorder: Path) -> Iterator[Counter]:
             Path(__file__).with_name("own_instructions.c"))
         guest.run("set -e; mount -t ext4 -o ro /dev/vdb /mnt; mount -t tmpfs tmpfs /mnt/tmp\n"
                   "for name in dev proc sys; do mount -o bind /$name /mnt/$name; done\n"
-                  "cp count perflet /mnt/tmp", put={"/out/count": counter, "/out/perflet": recorder})
+                  "cp count perflet /mnt/tmp",
+                  put={"/out/count": counter, "/out/perflet": recorder})
         yield count
 
 

@@ -21,7 +21,9 @@ PARTS = ["sizes", "recording", "instructions", "losses", "slowdown", "decoding",
 def show(row: Row) -> None:
     ratio = ""
     if row.ratios:
-        ratio = f"{row.ratio:.3g}× ({min(row.ratios):.3g} to {max(row.ratios):.3g})"
+        ratio = f"{row.ratio:.3g}×"
+    if len(row.ratios) > 1:
+        ratio += f" ({min(row.ratios):.3g} to {max(row.ratios):.3g})"
     verdict = {True: "met", False: "**missed**", None: ""}[row.met]
     print("|", " | ".join([row.measure, row.ours, row.peer, ratio, row.target, verdict]), "|",
           flush=True)
