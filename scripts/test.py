@@ -3,20 +3,33 @@
 A failure never hides the stages after it. The last line counts them all.
 """
 
+import contextlib
 import os
 import re
 import subprocess
 import sys
 import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
+import builds
 import lint
 import skips
+from builds import Build
 from combination_runs import SANITIZER_OPTIONS
 
 UNIT_TIME_LIMIT = 300  # seconds for one program
+
+SANITIZED, THREADS, UNIT_PROGRAMS = ["SANITIZE=1"], ["SANITIZE=thread"], ["unit-programs"]
+FULL_BUILDS_OF_TESTS = ["aarch64"]  # beside this machine's own
+
+# These use the builds that are made while the other tests run, so they come last. The longest is
+# first.
+BUILD_TESTS = [f"tests/test_{name}.py"
+               for name in ("shipping", "features", "fuzzing", "build", "heap")]
 
 
 @dataclass
@@ -41,24 +54,49 @@ class Tally:
         return f"{self.passed} passed, {len(self.failures)} failed, {self.skipped} skipped"
 
 
-def make(tally: Tally, *arguments: str) -> None:
+def count_build(tally: Tally, build: Build, succeeded: bool) -> None:
     """A build is not a test, so only its failure counts."""
-    command = ["make", "-k", *arguments]
-    print(*command, flush=True)
-    result = subprocess.run(command, stdout=subprocess.DEVNULL)
-    if result.returncode != 0:
-        tally.add(" ".join(command), False)
+    name = " ".join(["make", *build])
+    print(name, flush=True)
+    if not succeeded:
+        tally.add(name, False)
 
 
-def build_everything(tally: Tally) -> None:
-    """Tests that run side by side then find each binary up to date."""
-    make(tally)
-    for settings in sorted(Path("arch").glob("*/arch.mk")):
-        make(tally, f"ARCH={settings.parent.name}", "HOST_MODE=0", "FEATURES=none")
-        make(tally, f"ARCH={settings.parent.name}", "HOST_MODE=0")
-        make(tally, f"ARCH={settings.parent.name}")
-    make(tally, "SANITIZE=1")
-    make(tally, "SANITIZE=thread")
+def architectures() -> list[str]:
+    return sorted(path.parent.name for path in Path("arch").glob("*/arch.mk"))
+
+
+def is_needed_first(arch: str) -> bool:
+    return arch in (os.uname().machine, *FULL_BUILDS_OF_TESTS)
+
+
+def make_first_builds(tally: Tally) -> None:
+    """Tests that run side by side then find each binary up to date.
+
+    The builds of one chain share their objects. Two chains run at once, since a device build's
+    link takes seconds on one CPU.
+    """
+    def make(chain: Sequence[Build]) -> None:
+        for build in chain:
+            result = subprocess.run(builds.command(build, "-k"), stdout=subprocess.DEVNULL)
+            count_build(tally, build, result.returncode == 0)
+
+    chains: list[list[Build]] = [
+        [builds.with_features(arch, "none")[0], [f"ARCH={arch}", "HOST_MODE=0"]]
+        for arch in architectures()]
+    chains.append([[], *([f"ARCH={arch}"] for arch in architectures() if is_needed_first(arch))])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(make, chains))
+
+
+def later_builds() -> list[Build]:
+    """Those that use every CPU are last, since nothing else runs while the queue is finished."""
+    features = subprocess.run(["make", "features"], stdout=subprocess.PIPE, text=True).stdout
+    return [SANITIZED, THREADS,
+            *(builds.with_features("x86_64", names)[0]
+              for names in [*features.split(), "keep boot"]),
+            UNIT_PROGRAMS, ["fuzzer"],
+            *([f"ARCH={arch}"] for arch in architectures() if not is_needed_first(arch))]
 
 
 def run_linters(tally: Tally) -> None:
@@ -86,7 +124,6 @@ def count_cmocka(tally: Tally, program: str, status: int, output: str) -> None:
 
 
 def run_unit_tests(tally: Tally) -> None:
-    make(tally, "unit-programs")
     for source in sorted(Path("tests/unit").rglob("test_*.c")):
         program = str("build" / source.relative_to("tests").with_suffix(""))
         result = subprocess.run(["timeout", str(UNIT_TIME_LIMIT), program], stdout=subprocess.PIPE,
@@ -121,7 +158,12 @@ def pytest(tally: Tally, report: Path, *arguments: str, **environment: str) -> N
 
 
 def run_end_to_end_tests(tally: Tally) -> None:
-    pytest(tally, Path("build/pytest.xml"), "-m", "not threads")
+    pytest(tally, Path("build/pytest.xml"), "-m", "not threads",
+           *(f"--ignore={path}" for path in BUILD_TESTS))
+
+
+def run_build_tests(tally: Tally) -> None:
+    pytest(tally, Path("build/pytest-builds.xml"), "-m", "not threads", *BUILD_TESTS)
 
 
 def run_sanitized_tests(tally: Tally) -> None:
@@ -133,15 +175,32 @@ def run_thread_tests(tally: Tally) -> None:
     pytest(tally, Path("build/pytest-threads.xml"), "-m", "threads", **SANITIZER_OPTIONS)
 
 
+@contextlib.contextmanager
+def timed(name: str) -> Iterator[None]:
+    start = time.monotonic()
+    yield
+    print(f"== {name}: {time.monotonic() - start:.0f} s", flush=True)
+
+
 def main() -> int:
     os.chdir(lint.ROOT)
     tally = Tally()
-    for stage in (build_everything, run_linters, run_unit_tests, run_end_to_end_tests,
-                  run_sanitized_tests, run_thread_tests):
-        start = time.monotonic()
-        stage(tally)
-        name = stage.__name__.replace("_", " ")
-        print(f"== {name}: {time.monotonic() - start:.0f} s", flush=True)
+    with timed("make first builds"):
+        make_first_builds(tally)
+    later = later_builds()
+    with contextlib.closing(builds.IdleQueue(later)) as queue:
+        # Each stage comes with the builds that must be finished before it starts.
+        for stage, needs in [
+                (run_linters, []), (run_end_to_end_tests, []), (run_sanitized_tests, [SANITIZED]),
+                (run_thread_tests, [THREADS]), (run_unit_tests, [UNIT_PROGRAMS]),
+                (run_build_tests, later)]:
+            if needs:
+                with timed("wait for builds"):
+                    queue.finish(needs[-1])
+            with timed(stage.__name__.replace("_", " ")):
+                stage(tally)
+        for build in later:
+            count_build(tally, build, queue.finish(build))
     for name in tally.failures:
         print("FAILED", name)
     print(tally.summary(), flush=True)

@@ -93,7 +93,8 @@ def test_source_archive_builds_the_same_release_offline(release, tmp_path):
             *_, tarball, checksum = line.split()
             content = (source / "vendor/tarballs" / tarball).read_bytes()
             assert hashlib.sha256(content).hexdigest() == checksum
-    make("dist", f"DIST_ARCHITECTURES={MACHINE}", folder=source,
+    # Objects from the cache would be the same whatever the compiler does in another folder.
+    make("dist", f"DIST_ARCHITECTURES={MACHINE}", folder=source, CCACHE_DISABLE="1",
          PERFLET_TARBALLS=str(source / "vendor/tarballs"))
     assert (source / "build/dist/SHA256SUMS").read_text() == (release / "SHA256SUMS").read_text()
 

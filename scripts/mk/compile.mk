@@ -50,11 +50,18 @@ $(SYSCALL_TABLES): $(WORK)/generated/syscalls_%.h: scripts/mk/syscalls.sh $(WORK
 	$(call say,GEN,$@) $< $(CC) $(if $(filter $*,$(ARCH)),$(TARGET_FLAGS),$(call as_partner,$*)) >$@ \
 		$(if $(filter-out $(ARCH),$*),|| $(NO_PARTNER_HEADERS))
 
+# Where ccache is installed, all checkouts share their objects. It learns what a file includes from
+# the compiler's list, so that list must have the system's headers too.
+ifeq ($(SYSTEM_LIBS),0)
+OBJECT_CACHE := $(if $(shell command -v ccache),\
+	CCACHE_DIR='$(shell scripts/cache-dir.sh)/objects' CCACHE_MAXSIZE=2G CCACHE_DEPEND=1 ccache)
+endif
+
 $(call objects_of,$(HOST_SOURCES) $(filter src/base/static/%,$(SOURCES))): $(HOST_READY)
 $(WORK)/%.o: %.c $(WORK)/flags $(WORK)/toolchain $(CORE_READY) | $(GENERATED)
 	@mkdir -p $(@D)
-	$(call say,CC,$<) $(COMPILER) $(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \
-		$(call file_flags,$<) -MMD -MP -c $< -o $@
+	$(call say,CC,$<) $(OBJECT_CACHE) $(COMPILER) $(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \
+		$(call file_flags,$<) -MD -MP -c $< -o $@
 
 # A device build is stripped, ready to copy; its symbols stay beside it. A release is stripped
 # by the linker, so that its build id does not depend on the paths in the debug information.

@@ -3,7 +3,7 @@
 ifdef FUZZER
 COMPILER := clang
 OPTIMIZE := $(filter-out -g,$(OPTIMIZE)) -gline-tables-only -fsanitize=fuzzer-no-link
-COMMON_FLAGS := $(LANGUAGE) $(CORE_INCLUDES) $(OPTIMIZE)
+COMMON_FLAGS := $(LANGUAGE) $(CORE_INCLUDES) $(OPTIMIZE) -ffile-prefix-map=$(CURDIR)=.
 FUZZER_OBJECTS := $(OBJECTS) $(call objects_of,$(call below,tests/fuzz))
 WRAPPED := checksum checksum_append checksum_holds tracefs_open
 

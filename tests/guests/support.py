@@ -12,6 +12,7 @@ import pytest
 from harness import ROOT, build_program, need_program, run
 
 sys.path.append(str(ROOT / "scripts"))
+import builds  # noqa: E402
 from guest_runner import Guest, GuestError, Machine, architectures  # noqa: E402, F401
 from guest_runner.archive import Link  # noqa: E402, F401
 
@@ -33,10 +34,10 @@ def make(arch, *arguments, then=None):
     """`then` is called before anyone else may build for `arch`."""
     tool(arch, "gcc")
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
-    (ROOT / "build").mkdir(exist_ok=True)
+    command = builds.command([f"ARCH={arch}", *arguments])
     with open(ROOT / "build" / f"{arch}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        run("make", f"ARCH={arch}", *arguments, cwd=ROOT, env=environment, timeout=3600)
+        run(*command, cwd=ROOT, env=environment, timeout=3600)
         return then and then()
 
 
@@ -47,10 +48,9 @@ def device_build(arch):
 
 
 def minimal_build(arch, features, copy):
-    """Every set of features is linked to one place, so this gives a copy."""
-    binary = ROOT / "build" / f"{arch}-minimal" / "perflet"
-    return make(arch, "HOST_MODE=0", f"FEATURES={features}",
-                then=lambda: Path(shutil.copy(binary, copy)).resolve())
+    """A copy of the device build with these features."""
+    (_, *arguments), binary = builds.with_features(arch, features)
+    return make(arch, *arguments, then=lambda: Path(shutil.copy(binary, copy)).resolve())
 
 
 @functools.cache
