@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -188,15 +188,15 @@ def main() -> int:
     with timed("make first builds"):
         make_first_builds(tally)
     later = later_builds()
+    # Each stage comes with the build that the queue must have reached before it starts.
+    stages: list[tuple[Callable[[Tally], None], Build | None]] = [
+        (run_linters, None), (run_end_to_end_tests, None), (run_sanitized_tests, SANITIZED),
+        (run_thread_tests, THREADS), (run_unit_tests, UNIT_PROGRAMS), (run_build_tests, later[-1])]
     with contextlib.closing(builds.IdleQueue(later)) as queue:
-        # Each stage comes with the builds that must be finished before it starts.
-        for stage, needs in [
-                (run_linters, []), (run_end_to_end_tests, []), (run_sanitized_tests, [SANITIZED]),
-                (run_thread_tests, [THREADS]), (run_unit_tests, [UNIT_PROGRAMS]),
-                (run_build_tests, later)]:
-            if needs:
+        for stage, needed in stages:
+            if needed:
                 with timed("wait for builds"):
-                    queue.finish(needs[-1])
+                    queue.finish(needed)
             with timed(stage.__name__.replace("_", " ")):
                 stage(tally)
         for build in later:

@@ -1,5 +1,6 @@
 """A disk with Debian's 32-bit ARM builds of the programs that the workloads run."""
 
+import hashlib
 import shutil
 import sys
 from pathlib import Path
@@ -24,6 +25,8 @@ def fill(folder: Path) -> None:
         run("dpkg-deb", "-x", archive, tree)
     # The packages' own scripts would make these.
     (tree / "usr/bin/awk").symlink_to("mawk")
+    run(sys.executable, "-m", "compileall", "-q", "--invalidation-mode", "unchecked-hash",
+        tree / "usr/lib/python3.11", tree / "usr/share/gdb/python")
     for name in "dev", "proc", "sys", "tmp":
         (tree / name).mkdir(exist_ok=True)
     run(need("mke2fs"), "-q", "-t", "ext4", "-O", "^has_journal", "-d", tree, folder / "disk", "1G")
@@ -33,4 +36,5 @@ def fill(folder: Path) -> None:
 
 def disk() -> Path:
     """The image is in the guests' cache, so a guest must mount it read-only."""
-    return cached(f"system-{SUITE}-armhf-{'-'.join(PACKAGES)}", fill) / "disk"
+    recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:16]
+    return cached(f"system-{SUITE}-armhf-{recipe}", fill) / "disk"

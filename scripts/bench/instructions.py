@@ -14,7 +14,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -127,7 +126,7 @@ def rows() -> Iterator[Row]:
         recorders = [device_build(tree, arch) for tree in (ROOT, release_tree())]
         # A count does not depend on what else the machine does, so both run at once.
         with ThreadPoolExecutor() as pool:
-            ours, theirs = pool.map(dict, map(partial(measure, arch, names=names), recorders))
+            ours, theirs = pool.map(lambda binary: dict(measure(arch, binary, names)), recorders)
         yield compare(f"instructions a sample, {arch}, beside {RELEASE}",
                       [geometric_mean(ours.values())], [geometric_mean(theirs.values())], "",
                       LEAST_RATIO)

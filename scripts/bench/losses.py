@@ -12,6 +12,8 @@ from recorder_cost import measure
 
 SECONDS = 7
 OWN: Command = [PERFLET, "record"]
+# Without stack data, a second's samples are too few bytes to fill the recorder's queue.
+WITH_STACK_DATA: Command = [*OWN, "--stack-data"]
 PERF: Command = [*PERF_RECORD, "-z", "--call-graph", "dwarf,32768"]
 
 
@@ -47,14 +49,12 @@ def with_stalls(recorder: Command, frequency: int) -> tuple[int, int]:
 
 def rows() -> Iterator[Row]:
     need("perf")
-    # Without stack data, a second's samples are too few bytes to fill the recorder's queue.
-    for title, attempt, options, frequency, limit in [
-            ("samples lost at 999 Hz, every CPU busy", under_load, [], 999, 0),
-            ("samples lost at 4,999 Hz, every CPU busy", under_load, [], 4999, 0.01),
+    for title, attempt, command, frequency, limit in [
+            ("samples lost at 999 Hz, every CPU busy", under_load, OWN, 999, 0),
+            ("samples lost at 4,999 Hz, every CPU busy", under_load, OWN, 4999, 0.01),
             ("samples lost when storage stalls 1 s in 3, `--stack-data`", with_stalls,
-             ["--stack-data"], 999, 0)]:
-        runs = [[attempt(recorder, frequency) for recorder in ([*OWN, *options], PERF)]
-                for _ in range(RUNS)]
+             WITH_STACK_DATA, 999, 0)]:
+        runs = [[attempt(recorder, frequency) for recorder in (command, PERF)] for _ in range(RUNS)]
         ours, theirs = ([sum(column) for column in zip(*side)] for side in zip(*runs))
         own, peer = (f"{lost:,} of {kept + lost:,}" for kept, lost in (ours, theirs))
         yield Row(title, own, peer, target=f"under {limit:.0%}" if limit else "none",
