@@ -27,8 +27,8 @@ RELEASE, RELEASE_COMMIT = "0.1.0", "76c18cc"
 LEAST_RATIO = 4
 LEAST_SAMPLES = 300
 
-# With -F the recorder does not thin its samples. One sample in the kernel can make it read all of
-# /proc/kallsyms, which an empty recording would not, so only user code is sampled.
+# With -F the recorder does not thin its samples. Only user code is sampled: without eBPF, one
+# sample in the kernel makes it read all of /proc/kallsyms, which an empty recording would not.
 RECORD = ["record", "-q", "-F", "999", "-e", "cpu-clock:u"]
 
 # Each instruction takes 2 ns, as on a small board, and the emulated PMU counts them exactly.
