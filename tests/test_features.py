@@ -75,6 +75,12 @@ def test_build_with_no_feature_is_smaller(arch):
     assert minimal_build(arch, "none", "perflet").stat().st_size <= MINIMAL_LIMIT
 
 
+def test_only_stat_prints_fractions_since_other_builds_cannot(builds):
+    for name, binary in builds.items():
+        texts = run("readelf", "-p", ".rodata", binary, text=False).stdout
+        assert bool(re.search(rb"%[0-9]*\.[0-9*]+f|%f\b", texts)) == (name == "stat"), name
+
+
 def test_unknown_feature_is_refused_with_the_known_ones(features):
     result = make("ARCH=x86_64", "HOST_MODE=0", "FEATURES=keep nonsense", status=2)
     assert {"nonsense", *features} <= set(re.findall(r"[\w-]+", result.stderr))

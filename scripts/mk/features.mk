@@ -1,5 +1,5 @@
-# Which features a device build has. A feature is the folders of its name under src/device/features,
-# src/device/modes and src/cmd. A build without it links only the left_out.c that they may have.
+# Which features a device build has. A feature is the folders of its name in FEATURE_PLACES.
+# A build without it links only the left_out.c that they may have.
 
 ALL_FEATURES := boot comm deep_stacks doctor embed events fetch hardware_trace jit keep list probes \
 	rate scrub sleepers stat syscalls waits
@@ -26,7 +26,8 @@ endif
 LEFT_OUT := $(filter-out $(foreach f,$(FEATURES),$f $($f.needs)),$(ALL_FEATURES))
 endif
 
-LEFT_OUT_FILES := $(foreach f,$(LEFT_OUT),src/device/features/$f/% src/device/modes/$f/% src/cmd/$f/%)
+FEATURE_PLACES := src/device/features src/device/modes src/cmd src/base/compact
+LEFT_OUT_FILES := $(foreach f,$(LEFT_OUT),$(FEATURE_PLACES:=/$f/%))
 
 # $(call with_chosen_features,FILES)
 with_chosen_features = $(filter-out $(LEFT_OUT_FILES) %/left_out.c,$1) \

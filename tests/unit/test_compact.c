@@ -51,6 +51,7 @@ void compact_free(void *memory);
 #include "base/compact/format.c"
 #include "base/compact/numbers.c"
 #include "base/compact/search.c"
+#include "base/compact/stat/fractions.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 #undef malloc
 #undef calloc

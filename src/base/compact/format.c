@@ -1,12 +1,13 @@
 /*
  * vsnprintf() for device builds, in a fifth of the bytes that musl's takes with its exact long
- * doubles. It knows the flags - + 0, width, precision, l, ll, z, and c d u x s f.
+ * doubles. It knows the flags - + 0, width, precision, l, ll, z, and c d u x s, and with `stat`
+ * also f.
  */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/common.h"
+#include "base/compact/digits.h"
 
 #define DIGITS_SIZE 48
 
@@ -47,30 +48,11 @@ static void put_field(struct output *out, const struct conversion *spec, const c
 		put(out, ' ');
 }
 
-/* Writes backwards from `end`, and returns where the digits start. */
-static char *digits_before(char *end, uint64_t value, unsigned base, int least)
+char *digits_before(char *end, uint64_t value, unsigned base, int least)
 {
 	for (; value || least > 0; least--, value /= base)
 		*--end = "0123456789abcdef"[value % base];
 	return end;
-}
-
-static char *fraction_before(char *end, double value, int decimals)
-{
-	uint64_t scale = 1;
-
-	for (int i = 0; i < decimals; i++)
-		scale *= 10;
-
-	uint64_t whole = value < 0x1p63 ? (uint64_t)value : INT64_MAX;
-	uint64_t part =
-		value < 0x1p63 ? (uint64_t)((value - (double)whole) * (double)scale + 0.5) : 0;
-
-	if (decimals) {
-		end = digits_before(end, part % scale, 10, decimals);
-		*--end = '.';
-	}
-	return digits_before(end, whole + part / scale, 10, 1);
 }
 
 static int take_number(const char **format, va_list *arguments)
@@ -110,7 +92,7 @@ static void put_value(struct output *out, struct conversion *spec, char kind, in
 		put_field(out, spec, text, strnlen(text, (unsigned)spec->precision));
 		return;
 	}
-	if (kind == 'f') {
+	if (kind == 'f' && fraction_before) {
 		double value = va_arg(*arguments, double);
 
 		if (value < 0)

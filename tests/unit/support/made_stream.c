@@ -22,7 +22,9 @@ static int append_chunk(struct chunk_sink *sink, struct bytes chunk, struct erro
 
 struct made_stream *made_create(uint64_t seed, size_t memory, size_t dump_size)
 {
-	const struct encoder_plan plan = { memory, dump_size, arch_by_name("x86_64") };
+	const struct encoder_plan plan = { .memory = memory,
+					   .dump_size = dump_size,
+					   .arch = arch_by_name("x86_64") };
 	struct made_stream *made = HEAP_NEW(struct made_stream);
 	struct error err;
 
