@@ -17,15 +17,6 @@ void code_decode(const struct arch *arch, struct cursor code, unsigned long addr
 	if (code_decode_##name && arch == &arch_##name)                                            \
 		code_decode_##name(&code, context, step);
 #include "arch/table.def"
-
-	extern inline uint32_t code_bits(uint32_t word, unsigned low, unsigned width);
-	extern inline unsigned long code_signed(uint32_t value, unsigned width);
-	extern inline void code_note_write(struct code_context * context, unsigned number,
-					   bool is_sum);
-	extern inline void code_note_move(struct code_step * step, unsigned to, unsigned from,
-					  unsigned stack, unsigned frame);
-	extern inline enum code_flow code_jump_by(const struct code_context *context,
-						  unsigned number);
 #undef ARCHITECTURE
 	step->length = (uint8_t)(size - code.left);
 	if (cursor_overran(&code) || !step->length)
@@ -33,3 +24,11 @@ void code_decode(const struct arch *arch, struct cursor code, unsigned long addr
 	if (step->flow != CODE_PLAIN && !step->conditional)
 		*context = (struct code_context){ 0 };
 }
+
+/* The one copy of each inline function, for the calls that stay calls. */
+extern inline uint32_t code_bits(uint32_t word, unsigned low, unsigned width);
+extern inline unsigned long code_signed(uint32_t value, unsigned width);
+extern inline void code_note_write(struct code_context *context, unsigned number, bool is_sum);
+extern inline void code_note_move(struct code_step *step, unsigned to, unsigned from,
+				  unsigned stack, unsigned frame);
+extern inline enum code_flow code_jump_by(const struct code_context *context, unsigned number);
