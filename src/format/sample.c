@@ -78,10 +78,15 @@ struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
 
 static void parse_words(struct cursor *in, const struct word_field *field, struct sample *sample)
 {
+	/* Every sample passes here, so the cursor is moved only once. */
+	size_t size = 0;
+
 	for (; field->bits; field++) {
-		if (sample->type & field->bits)
-			cursor_copy(in, (char *)sample + field->offset, sizeof(uint64_t));
+		if (sample->type & field->bits && (size += sizeof(uint64_t)) <= in->left)
+			__builtin_memcpy((char *)sample + field->offset,
+					 in->next + size - sizeof(uint64_t), sizeof(uint64_t));
 	}
+	cursor_take(in, size);
 }
 
 static void build_words(struct builder *out, const struct word_field *field, uint64_t type,

@@ -10,6 +10,7 @@
 /* What a reader finds in place of data. It is no address, and no zero, which may end a stack. */
 #define SIEVE_ERASED 1
 
+#define SIEVE_REACH (8 * MIB)
 #define SIEVE_AREA_BITS 20
 #define SIEVE_AREAS 8192
 
@@ -42,7 +43,8 @@ static inline bool sieve_is_code(struct sieve *sieve, uint64_t word)
  */
 static inline bool sieve_points_up(uint64_t word, uint64_t from, unsigned word_size)
 {
-	return word - from < (word_size == 8 ? 8 * MIB : MIB) && !(word & (word_size - 1));
+	return word - from < (word_size == 8 ? SIEVE_REACH : SIEVE_REACH / 8) &&
+	       !(word & (word_size - 1));
 }
 
 /*

@@ -69,8 +69,13 @@ static uint64_t code_field(struct model *model, unsigned field, uint64_t key, ui
 
 bool same_layout(const struct coded_event *a, const struct coded_event *b)
 {
+	const struct sample_layout *x = &a->layout, *y = &b->layout;
+
 	return a->index == b->index && a->pc == b->pc && a->sp == b->sp &&
-	       memcmp(&a->layout, &b->layout, offsetof(struct sample_layout, has_trailer)) == 0;
+	       !((x->sample_type ^ y->sample_type) | (x->read_format ^ y->read_format) |
+		 (x->branch_sample_type ^ y->branch_sample_type) |
+		 (x->user_registers ^ y->user_registers) |
+		 (x->interrupt_registers ^ y->interrupt_registers));
 }
 
 static void code_event(struct model *model, struct coded_event *event)

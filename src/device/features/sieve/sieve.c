@@ -138,15 +138,19 @@ struct register_rules {
 static void sift_registers(struct sieve *sieve, const struct register_rules *rules,
 			   struct sample_registers *registers, uint64_t *to)
 {
-	const uint64_t *from = registers->values;
+	const uint64_t *from = registers->values, special = rules->kept | rules->ending;
 
 	registers->values = to;
 	for (uint64_t mask = registers->mask; mask; mask &= mask - 1) {
 		uint64_t value = *from++;
 
-		if (mask & -mask & rules->kept ||
-		    sieve_points_up(value, rules->sp, rules->word_size) ||
-		    (value == UINT64_MAX && rules->in_kernel))
+		/* Most are data, and are known for it at a glance. */
+		if (!(mask & -mask & special) && value - rules->sp >= SIEVE_REACH &&
+		    !sieve->areas[sieve_area(value)] && ~value)
+			*to++ = 0;
+		else if (mask & -mask & rules->kept ||
+			 sieve_points_up(value, rules->sp, rules->word_size) ||
+			 (value == UINT64_MAX && rules->in_kernel))
 			*to++ = value;
 		else if (sieve_is_code(sieve, value))
 			*to++ = value & sieve->code_mask;

@@ -5,34 +5,30 @@
 #define EVEN 0x8000U
 #define MOST_PLAIN_BITS 16
 
-#define APART __attribute__((noinline))
-
 APART bool bit_coder_widen(struct bit_coder *coder, bool value)
 {
-	uint32_t low = coder->low, range = coder->range;
-
-	for (; range < LEAST_RANGE; range <<= 8) {
+	while (coder->range < LEAST_RANGE) {
 		size_t at = coder->size++;
-		uint8_t byte = (uint8_t)(low >> 24);
+		uint8_t byte = (uint8_t)(coder->low >> 24);
 
-		low <<= 8;
+		coder->low <<= 8;
+		coder->range <<= 8;
 		if (at >= coder->capacity)
 			continue;
 		if (coder->decoding)
-			low |= coder->bytes[at];
+			coder->low |= coder->bytes[at];
 		else
 			coder->bytes[at] = byte;
 	}
-	coder->low = low;
-	coder->range = range;
 	return value;
 }
 
-APART bool bit_coder_carry(struct bit_coder *coder, bool value)
+APART void bit_coder_carry(struct bit_coder *coder)
 {
-	for (size_t at = coder->size; at && at <= coder->capacity && !++coder->bytes[at - 1];)
+	size_t at = coder->decoding || coder->size > coder->capacity ? 0 : coder->size;
+
+	while (at && !++coder->bytes[at - 1])
 		at--;
-	return bit_coder_widen(coder, value);
 }
 
 /* All that follows a mark adds at most one to the number that the bytes before it make. */
@@ -58,6 +54,7 @@ void bit_coder_finish(struct bit_coder *coder)
 void bit_coder_start(struct bit_coder *coder, bool decoding, const void *bytes, size_t capacity)
 {
 	coder->decoding = decoding;
+	coder->fast_mask = decoding ? 0 : MOST_EXPERIENCE;
 	coder->bytes = (uint8_t *)(uintptr_t)bytes;
 	coder->capacity = capacity;
 	coder->size = coder->low = 0;
@@ -66,11 +63,19 @@ void bit_coder_start(struct bit_coder *coder, bool decoding, const void *bytes, 
 	coder->range = UINT32_MAX;
 }
 
-APART bool code_young_bit(struct bit_coder *coder, chance *odds, bool value)
+APART bool code_bit_slowly(struct bit_coder *coder, chance *odds, bool value)
 {
-	unsigned of_one = (*odds ? *odds : EVEN) + 1;
+	unsigned of_one = *odds ? *odds : EVEN, experience = of_one & MOST_EXPERIENCE;
 
-	return decide(coder, odds, of_one, ((of_one & MOST_EXPERIENCE) >> 1) + 1, value);
+	of_one += experience < MOST_EXPERIENCE;
+	if (coder->decoding) {
+		uint32_t bound = (coder->range >> 16) * of_one;
+
+		/* Encoding then adds the bound once. */
+		value = coder->low < bound;
+		coder->low -= value ? 0 : 2 * bound;
+	}
+	return encode_bit(coder, odds, of_one, (experience + 3) / 2, value);
 }
 
 APART bool code_bit(struct bit_coder *coder, chance *odds, bool value)
@@ -83,8 +88,12 @@ APART unsigned code_tree(struct bit_coder *coder, uint32_t context, unsigned bit
 	chance *tree = coder->shared + (scatter(context) & coder->shared_mask);
 	unsigned node = 1;
 
-	for (unsigned mask = 1U << bits; mask >>= 1;)
-		node += node + code_bit_inline(coder, tree + node, value & mask);
+	for (unsigned mask = 1U << bits; mask >>= 1;) {
+		if (code_bit_inline(coder, tree + node, value & mask))
+			node += node + 1;
+		else
+			node += node;
+	}
 	return node - (1U << bits);
 }
 
@@ -97,7 +106,7 @@ APART unsigned code_plain(struct bit_coder *coder, unsigned bits, unsigned value
 	if (coder->decoding)
 		coder->low -= value * coder->range;
 	else if (__builtin_add_overflow(coder->low, value * coder->range, &coder->low))
-		bit_coder_carry(coder, false);
+		bit_coder_carry(coder);
 	bit_coder_widen(coder, false);
 	return value;
 }

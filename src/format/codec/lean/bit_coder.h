@@ -13,6 +13,7 @@ typedef uint16_t chance;
 struct bit_coder {
 	uint32_t low; /* when decoding: how far the input lies above the range's start */
 	uint32_t range;
+	unsigned fast_mask; /* MOST_EXPERIENCE when encoding, else 0 */
 	bool decoding;
 
 	uint8_t *bytes; /* never written when decoding */
@@ -63,38 +64,41 @@ uint64_t code_near(struct bit_coder *coder, uint32_t context, uint64_t base, uin
 #define MOST_EXPERIENCE 7U
 #define GROWN_RATE 5
 #define LEAST_RANGE (1U << 24)
+#define APART __attribute__((noinline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* Each returns `value`, so that its caller can end with it. */
-bool bit_coder_widen(struct bit_coder *coder, bool value);
-bool bit_coder_carry(struct bit_coder *coder, bool value);
-bool code_young_bit(struct bit_coder *coder, chance *odds, bool value);
+void bit_coder_carry(struct bit_coder *coder);
+bool bit_coder_widen(struct bit_coder *coder, bool value); /* which it returns */
+bool code_bit_slowly(struct bit_coder *coder, chance *odds, bool value);
 
 /* The odds move toward what happened, by their distance from it shifted right by `rate`. */
-static inline __attribute__((always_inline)) bool decide(struct bit_coder *coder, chance *odds,
-							 unsigned of_one, unsigned rate, bool value)
+static inline __attribute__((always_inline)) bool
+encode_bit(struct bit_coder *coder, chance *odds, unsigned of_one, unsigned rate, bool value)
 {
-	uint32_t bound = (coder->range >> 16) * of_one;
+	uint32_t range = coder->range, bound = (range >> 16) * of_one;
 
-	if (coder->decoding ? coder->low < bound : value) {
-		*odds = (chance)(of_one + ((UINT16_MAX - of_one) >> rate & ~MOST_EXPERIENCE));
-		coder->range = bound;
-		return bound < LEAST_RANGE ? bit_coder_widen(coder, true) : true;
+	if (value) {
+		*odds = (chance)(of_one + ((of_one ^ UINT16_MAX) >> rate & ~MOST_EXPERIENCE));
+		range = bound;
+	} else {
+		*odds = (chance)(of_one - (of_one >> rate & ~MOST_EXPERIENCE));
+		range -= bound;
+		coder->low += bound;
+		if (UNLIKELY(coder->low < bound))
+			bit_coder_carry(coder);
 	}
-	*odds = (chance)(of_one - (of_one >> rate & ~MOST_EXPERIENCE));
-	coder->range -= bound;
-	if (coder->decoding)
-		coder->low -= bound;
-	else if (__builtin_add_overflow(coder->low, bound, &coder->low))
-		return bit_coder_carry(coder, false);
-	return coder->range < LEAST_RANGE ? bit_coder_widen(coder, false) : false;
+	coder->range = range;
+	return UNLIKELY(range < LEAST_RANGE) ? bit_coder_widen(coder, value) : value;
 }
 
 static inline __attribute__((always_inline)) bool code_bit_inline(struct bit_coder *coder,
 								  chance *odds, bool value)
 {
-	if (~*odds & MOST_EXPERIENCE)
-		return code_young_bit(coder, odds, value);
-	return decide(coder, odds, *odds, GROWN_RATE, value);
+	unsigned of_one = *odds;
+
+	if (UNLIKELY((of_one & coder->fast_mask) != MOST_EXPERIENCE))
+		return code_bit_slowly(coder, odds, value);
+	return encode_bit(coder, odds, of_one, GROWN_RATE, value);
 }
 
 /* The lean coder's hash, which is part of the format. */

@@ -15,6 +15,22 @@ void forget_erased(const struct block_view *view)
 	}
 }
 
+/* `above` is how far the word points above its slot. */
+static inline unsigned classify(const struct block_view *view, uint64_t word, uint64_t above,
+				size_t size)
+{
+	if (sieve_points_up(above, 0, (unsigned)size))
+		return token_of_pointer((uint32_t)above, size == 8 ? 3 : 2);
+	if (UNLIKELY(!view->sieve))
+		return view->mode == MODE_WHOLE ? TOKEN_DATA : TOKEN_ADDRESS;
+	return sieve_is_code(view->sieve, word) ? TOKEN_ADDRESS : TOKEN_ERASED;
+}
+
+/*
+ * A zero matters only where it ends a stack, but data turns to zero and back all the time. So all
+ * zeros are told when their slots are first seen, and later only those in every other slot, where
+ * an aligned stack has its return addresses.
+ */
 static inline __attribute__((always_inline)) struct change *scan(const struct lean_model *model,
 								 const struct block_view *view,
 								 size_t size,
@@ -27,30 +43,21 @@ static inline __attribute__((always_inline)) struct change *scan(const struct le
 	for (size_t at = view->from; at < to;) {
 		at += model->count_equal(block->words + at, (const uint8_t *)(data + at), to - at) &
 		      -size;
-		for (size_t pause = at + size; at < pause && at < to; at += size) {
+		for (unsigned equal = 0; at < to; at += size) {
 			uint64_t word = load_word((const uint8_t *)(data + at), size);
 			uint64_t old = load_word(block->words + at, size);
 			unsigned token = TOKEN_ERASED;
 
-			if (word == old)
+			if (word == old) {
+				if (++equal == MOST_EQUAL_WORDS)
+					break;
 				continue;
-			pause = at + MOST_EQUAL_WORDS * size;
-			if (!word) {
-				/*
-				 * Data turns to zero and back all the time. That is told of a slot
-				 * when it is first seen, and then only of every other: those in
-				 * which an aligned stack has its return addresses.
-				 */
-				if ((at & size || old == SIEVE_ERASED) && view->mode == MODE_SIEVED)
-					token = TOKEN_ZERO;
-			} else if (sieve_points_up(word, view->address + at, (unsigned)size)) {
-				token = token_of_pointer((uint32_t)(word - view->address - at),
-							 size == 8 ? 3 : 2);
-			} else if (!view->sieve) {
-				token = view->mode == MODE_WHOLE ? TOKEN_DATA : TOKEN_ADDRESS;
-			} else if (sieve_is_code(view->sieve, word)) {
-				token = TOKEN_ADDRESS;
 			}
+			equal = 0;
+			if (word)
+				token = classify(view, word, word - view->address - at, size);
+			else if ((at & size || old == SIEVE_ERASED) && view->mode == MODE_SIEVED)
+				token = TOKEN_ZERO;
 			if (token_is_blank(token))
 				store_word(block->words + at, size, word);
 			if (token | block->tokens[at / 4])
@@ -60,8 +67,8 @@ static inline __attribute__((always_inline)) struct change *scan(const struct le
 	return changes;
 }
 
-struct change *find_changes(const struct lean_model *model, const struct block_view *view,
-			    struct change *changes)
+APART struct change *find_changes(const struct lean_model *model, const struct block_view *view,
+				  struct change *changes)
 {
 	/* The loop is made twice, so that the machine's own size of word is a constant in it. */
 	if (view->word_size == sizeof(long))

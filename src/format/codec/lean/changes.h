@@ -12,6 +12,9 @@ enum stack_mode {
 	MODE_STRICT, /* the same, and what does not stay reads as zero */
 };
 
+/* The offset of the entry that comes before a list of changes. It matches no word. */
+#define NO_CHANGE UINT16_MAX
+
 struct change {
 	uint16_t offset; /* in the block */
 	uint16_t token;	 /* for any address, TOKEN_ADDRESS */

@@ -4,9 +4,9 @@
 #include "format/codec/sample_coder.h"
 
 /* The program counter is a token for a stretch of code, and this many bits within it. */
-#define STRETCH_BITS 7
+#define STRETCH_BITS 6
 /* Of this many registers at a time, a token says which are not zero. */
-#define REGISTER_GROUP 9
+#define REGISTER_GROUP 16
 
 /* One sample on its way through the coder. */
 struct coding {
@@ -225,7 +225,8 @@ static uint64_t code_register(struct lean_model *model, struct lean_site *site, 
 	return token == TOKEN_END ? SIEVE_ERASED : value_of_token(model, token, sp, shift);
 }
 
-static unsigned code_group_mask(struct lean_model *model, struct lean_site *site, unsigned mask)
+static unsigned code_group_mask(struct lean_model *model, struct lean_site *site, unsigned mask,
+				unsigned bits)
 {
 	unsigned rank = 0;
 
@@ -233,8 +234,7 @@ static unsigned code_group_mask(struct lean_model *model, struct lean_site *site
 	       !code_bit(&model->coder, &model->known.numbered[1][rank][site_record(site)],
 			 mask == site->tokens[rank]))
 		rank++;
-	mask = rank < LEAN_GUESSES ? site->tokens[rank]
-				   : code_plain(&model->coder, REGISTER_GROUP, mask);
+	mask = rank < LEAN_GUESSES ? site->tokens[rank] : code_plain(&model->coder, bits, mask);
 	site_learn(site, mask);
 	return mask;
 }
@@ -252,13 +252,18 @@ static void code_registers(struct coding *coding, const struct coded_event *even
 		values = sample->user.values = memset(out, 0, places.count * sizeof(*out));
 		sample->user.mask = event->layout.user_registers;
 	}
-	for (unsigned first = 0; first < places.count; first += REGISTER_GROUP) {
-		unsigned mask = 0;
 
-		for (unsigned i = min_u64(first + REGISTER_GROUP, places.count); i-- > first;)
-			mask += mask + (values[i] && i != places.pc && i != places.sp);
-		mask = code_group_mask(model, site_at(model, ~context, first / REGISTER_GROUP),
-				       mask);
+	uint64_t others = 0;
+
+	for (unsigned i = places.count; i--;)
+		others += others + (values[i] != 0);
+	others &= ~(bit(places.pc) | bit(places.sp));
+	for (unsigned first = 0; first < places.count; first += REGISTER_GROUP) {
+		unsigned mask =
+			code_group_mask(model, site_at(model, ~context, first / REGISTER_GROUP),
+					(uint16_t)(others >> first),
+					(unsigned)min_size(places.count - first, REGISTER_GROUP));
+
 		for (; mask; mask &= mask - 1) {
 			unsigned i = (first + (unsigned)__builtin_ctz(mask)) % 64;
 			uint64_t value = code_register(model, site_at(model, context, i),

@@ -32,7 +32,7 @@ struct lean_size lean_choose_size(size_t memory, size_t dump_size)
 {
 	struct lean_size size = { LEAN_LEAST_TABLE_BITS, 0, 0 };
 	/* With less than a whole dump, each block would be forgotten just before its use. */
-	size_t least = dump_size / LEAN_BLOCK_SIZE * 5 / 4 + LEAST_WAYS;
+	size_t least = dump_size / LEAN_BLOCK_SIZE + LEAST_WAYS;
 	size_t blocks = least;
 
 	while (size.table_bits < LEAN_MOST_TABLE_BITS &&
@@ -60,6 +60,7 @@ struct lean_model *lean_place(void *memory, struct lean_size size)
 	model->addresses = (void *)(model->tags + block_count(size));
 	model->sites = (void *)(model->addresses + count);
 	model->places = (void *)(model->sites + 2 * count);
+	model->site_mask = (uint32_t)(2 * count - 1);
 	model->coder.shared = (void *)(model->places + 2 * count);
 	model->coder.shared_mask = (uint32_t)(4 * count - 1);
 	return model;

@@ -9,7 +9,7 @@
 #include "format/codec/lean/bit_coder.h"
 #include "format/sieve.h"
 
-#define LEAN_BLOCK_BITS 11
+#define LEAN_BLOCK_BITS 12
 #define LEAN_BLOCK_SIZE (1 << LEAN_BLOCK_BITS)
 #define LEAN_THREADS 64
 #define LEAN_AREAS 7
@@ -25,7 +25,7 @@ struct lean_size {
 
 #define LEAN_LEAST_TABLE_BITS 9
 #define LEAN_MOST_TABLE_BITS 14
-#define LEAN_MOST_SET_BITS 8
+#define LEAN_MOST_SET_BITS 7
 #define LEAN_MOST_WAYS 16
 
 /* A word in 16 bits, without regard to where it stands. The top two bits are its kind. */
@@ -55,17 +55,24 @@ static inline bool token_is_blank(unsigned token)
 /* What was seen in one context, such as one slot of the frame below one return address. */
 struct lean_site {
 	uint16_t tokens[LEAN_GUESSES]; /* the latest first; 0 for none */
-	/* The lowest four bits are its record. The others are more bits of the context's hash. */
+	/* The lowest three bits are its record. The others are more bits of the context's hash. */
 	uint16_t state;
 };
 
-#define SITE_RECORDS 16 /* a record is the last two outcomes, the latest lowest */
+/* A record has a bit for each of the last tokens, the latest lowest: whether it was the first
+ * guess. */
+#define SITE_RECORDS 8
 
-enum outcome {
-	OUTCOME_ERASED,
-	OUTCOME_ZERO,
-	OUTCOME_FIRST, /* the site's first token */
-	OUTCOME_OTHER,
+/* After this many unchanged words in a row, the coder jumps to the next change. */
+#define MOST_QUIET 5U
+
+/* What the last change in a stack was. */
+enum last_change {
+	LAST_BLANK,
+	LAST_GUESSED, /* its site's first guess */
+	LAST_POINTER, /* anything else but an address */
+	LAST_ADDRESS,
+	LAST_CHANGES
 };
 
 /* What a piece of a stack held when it was last seen. */
@@ -78,7 +85,7 @@ struct lean_block {
 struct lean_tag {
 	_Alignas(8) uint32_t key; /* 0 where there is no block */
 	uint32_t last_use;
-	uint16_t record; /* a bit for each of its last visits: whether it was walked word by word */
+	uint16_t record; /* a bit for each of its last visits: whether there was a jump into it */
 
 	uint16_t generation; /* the encoder's: that of the sieve which its words have passed */
 };
@@ -145,10 +152,10 @@ struct lean_knowledge {
 	struct register_places places;
 	uint64_t areas[LEAN_AREAS]; /* the last new address in each of some modules, latest first */
 
-	chance changed[(TOKEN_KINDS + 1) * 4 * SITE_RECORDS];
-	chance blank[(TOKEN_KINDS + 1) * 4 * SITE_RECORDS];
-	chance zero[2][SITE_RECORDS];
-	chance missed[3][TOKEN_KINDS][4];
+	chance changed[LAST_CHANGES][MOST_QUIET][TOKEN_KINDS];
+	chance blank[LAST_CHANGES][TOKEN_KINDS][2][2];
+	chance zero;
+	chance missed[3][TOKEN_KINDS][7];
 	chance flags[LEAN_FLAGS];
 	chance is_lean_sample[64];
 	chance guessed[3][LEAN_GUESSES][TOKEN_KINDS][SITE_RECORDS];
@@ -160,6 +167,7 @@ struct lean_knowledge {
 struct lean_model {
 	struct bit_coder coder;
 	struct lean_size size;
+	uint32_t site_mask;
 	compare_function *count_equal;
 
 	struct lean_block *blocks;

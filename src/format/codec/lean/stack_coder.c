@@ -5,11 +5,8 @@
 #include "format/codec/lean/tokens.h"
 #include "format/codec/numbers.h"
 
-/* After this many unchanged words in a row, the coder jumps to the next change. */
-#define MOST_QUIET 6U
 /* After a jump, so many words are searched for an anchor. */
 #define MOST_LOOK_BACK 16
-#define NO_CHANGE UINT16_MAX
 
 struct walk {
 	struct lean_model *model;
@@ -23,7 +20,7 @@ struct walk {
 	uint32_t anchor; /* the hash of the nearest address above */
 	uint32_t place;	 /* words since then */
 	unsigned quiet;	 /* words since the last change */
-	unsigned last;	 /* 0 to 3: how the last word fared that changed or was not blank */
+	enum last_change last;
 };
 
 static void enter_block(struct walk *walk, uint32_t owner)
@@ -52,8 +49,8 @@ static inline uint32_t anchor_at(const struct lean_block *block, size_t at)
 	return scatter((uint32_t)load_word(block->words + at, 4));
 }
 
-/* Goes to just above the block's next change. Returns false if it has no more. */
-static bool jump(struct walk *walk)
+/* Goes to the block's next change. Returns false if it has no more. */
+static APART bool jump(struct walk *walk)
 {
 	struct lean_model *model = walk->model;
 	unsigned shift = walk->shift;
@@ -96,18 +93,20 @@ static bool jump(struct walk *walk)
 			break;
 		}
 	}
+	walk->at -= walk->view.word_size;
+	walk->tag->record |= 1;
 	return true;
 }
 
-/* The encoder's word at `at`, which is that of its next change. */
-static inline uint64_t changed_word(const struct walk *walk, size_t at)
+static inline void pass_address(struct walk *walk, size_t at)
 {
-	return load_word(walk->view.data + (at - walk->view.from), walk->view.word_size);
+	walk->anchor = anchor_at(walk->view.block, at);
+	walk->place = 0;
 }
 
 /* Codes a new word that is not blank, and returns its token. */
-static __attribute__((noinline)) unsigned code_kept_word(struct walk *walk, struct lean_site *site,
-							 size_t at, unsigned token)
+static APART unsigned code_kept_word(struct walk *walk, struct lean_site *site, size_t at,
+				     unsigned token)
 {
 	struct lean_model *model = walk->model;
 	const struct block_view *view = &walk->view;
@@ -116,7 +115,7 @@ static __attribute__((noinline)) unsigned code_kept_word(struct walk *walk, stru
 	uint64_t word = 0, kept = 0;
 
 	if (!model->coder.decoding && token != TOKEN_END) {
-		word = changed_word(walk, at);
+		word = load_word(view->data + (at - view->from), view->word_size);
 		if (token == TOKEN_ADDRESS) {
 			kept = word & walk->code_mask;
 			token = token_of_address(model, kept);
@@ -135,90 +134,76 @@ static __attribute__((noinline)) unsigned code_kept_word(struct walk *walk, stru
 	else if (model->coder.decoding)
 		word = value_of_token(model, token, view->address + at, walk->shift);
 	store_word(slot, view->word_size, word);
+	view->block->tokens[at / 4] = (uint16_t)token;
+	walk->last = site->state & 1 ? LAST_GUESSED : LAST_POINTER + token_is_address(token);
+	if (token_is_address(token))
+		pass_address(walk, at);
 	return token;
 }
 
-/* `context` chooses among the odds of such words. Returns the new token. */
-static inline unsigned code_change(struct walk *walk, struct lean_site *site, size_t at,
-				   unsigned old, size_t context)
+/* Codes the word at `walk->at`, which has changed. Returns false if the stack ends there. */
+static inline bool code_change(struct walk *walk)
 {
 	struct lean_model *model = walk->model;
 	const struct block_view *view = &walk->view;
+	size_t at = walk->at;
+	uint16_t *old = &view->block->tokens[at / 4];
 	unsigned token = walk->change->token;
+	bool is_odd = at & view->word_size;
+	bool has_site = site_holds(site_in_row(model, walk->anchor, walk->place), walk->anchor);
 
 	walk->change -= !model->coder.decoding;
-	if (!code_bit(&model->coder, &model->known.blank[context], token_is_blank(token)))
-		return code_kept_word(walk, site, at, token);
-	if (token_is_blank(old))
-		token = old ^ TOKEN_ZERO;
+	walk->quiet = 0;
+	if (!code_bit_inline(
+		    &model->coder,
+		    &model->known.blank[walk->last][*old >> TOKEN_KIND_SHIFT][is_odd][has_site],
+		    token_is_blank(token)))
+		return code_kept_word(walk, site_at(model, walk->anchor, walk->place++), at,
+				      token) != TOKEN_END;
+	if (token_is_blank(*old))
+		token = *old ^ TOKEN_ZERO;
 	else
-		token = code_bit(&model->coder,
-				 &model->known.zero[!(at & view->word_size)][site_record(site)],
-				 token)
-				? TOKEN_ZERO
-				: TOKEN_ERASED;
-	site_note(site, token ? OUTCOME_ZERO : OUTCOME_ERASED);
+		token = is_odd && code_bit(&model->coder, &model->known.zero, token) ? TOKEN_ZERO
+										     : TOKEN_ERASED;
+	*old = (uint16_t)token;
+	walk->place++;
+	walk->last = LAST_BLANK;
 	if (model->coder.decoding)
 		store_word(view->block->words + at, view->word_size,
 			   token ? 0 : erased_value(view->mode));
-	return token;
+	return true;
 }
 
-/* Goes word by word until it is time to jump. Returns true if the stack ends. */
-static __attribute__((noinline)) bool code_words_near_change(struct walk *walk)
+/* Goes word by word to the next change. Returns false at the block's start or the time to jump. */
+static inline bool step(struct walk *walk)
 {
-	struct lean_model *model = walk->model;
-	struct lean_block *block = walk->view.block;
-	const size_t size = walk->view.word_size;
-	size_t at = walk->at, row = walk->last * SITE_RECORDS;
-	/* Where it stops, if nothing changes before. A jump leads to a change at once. */
-	ptrdiff_t end = (ptrdiff_t)(at - (MOST_QUIET - walk->quiet) * size);
-	bool has_jumped = walk->quiet >= MOST_QUIET;
+	struct bit_coder *coder = &walk->model->coder;
+	const uint16_t *tokens = walk->view.block->tokens;
+	const size_t size = walk->view.word_size, next = walk->change->offset;
+	size_t at = walk->at;
+	chance(*odds)[TOKEN_KINDS] = walk->model->known.changed[walk->last];
 
-	do {
-		at -= size;
+	for (; at && walk->quiet < MOST_QUIET; walk->quiet++) {
+		unsigned token = tokens[(at -= size) / 4];
 
-		struct lean_site *site = site_at(model, walk->anchor, walk->place++);
-		unsigned token = block->tokens[at / 4];
-		size_t likeness =
-			token && token == site->tokens[0] ? TOKEN_KINDS : token >> TOKEN_KIND_SHIFT;
-		size_t context = likeness * 4 * SITE_RECORDS + row + site_record(site);
-
-		if (has_jumped || code_bit_inline(&model->coder, &model->known.changed[context],
-						  walk->change->offset == at)) {
-			token = code_change(walk, site, at, token, context);
-			if (token == TOKEN_END) {
-				walk->at = at + size;
-				return true;
-			}
-			block->tokens[at / 4] = (uint16_t)token;
-			has_jumped = false;
-			end = (ptrdiff_t)(at - MOST_QUIET * size);
-			row = (2 + (site->state % 4 == OUTCOME_OTHER)) * SITE_RECORDS;
-		} else if (token_is_blank(token)) {
-			site_note(site, token >> 15);
-			continue;
-		} else {
-			site_learn(site, token);
-			row = likeness == TOKEN_KINDS ? SITE_RECORDS : 0;
+		if (code_bit_inline(coder, &odds[walk->quiet][token >> TOKEN_KIND_SHIFT],
+				    at == next)) {
+			walk->at = at;
+			return true;
 		}
-		if (token_is_address(token)) {
-			walk->anchor = anchor_at(block, at);
-			walk->place = 0;
-		}
-	} while (at && (ptrdiff_t)at > end);
+		walk->place++;
+		if (token_is_address(token))
+			pass_address(walk, at);
+	}
 	walk->at = at;
-	walk->last = (unsigned)(row / SITE_RECORDS);
-	walk->quiet = MOST_QUIET - (unsigned)((at - (size_t)end) >> walk->shift);
 	return false;
 }
 
-/* Returns true if the stack ends in this block, at the word below `walk->at`. */
+/* Returns true if the stack ends in this block, at the word at `walk->at`. */
 static bool code_block(struct walk *walk)
 {
-	while (walk->at && (walk->quiet < MOST_QUIET || jump(walk))) {
-		walk->tag->record |= 1;
-		if (code_words_near_change(walk))
+	while (step(walk) || (walk->at && jump(walk))) {
+		if (!code_change(walk))
 			return true;
 	}
 	return false;
@@ -254,7 +239,7 @@ bool code_stack(struct lean_model *model, struct lean_stack *stack)
 		.anchor = scatter(stack->owner),
 		.quiet = MOST_QUIET + 1,
 	};
-	uint32_t owner = walk.anchor + (uint32_t)(stack->top >> 39);
+	uint32_t owner = walk.anchor + (uint32_t)(stack->top >> 40);
 
 	list[0] = (struct change){ NO_CHANGE, 0 };
 	for (size_t left = MOST_STACK_BLOCKS; left--;) {
@@ -269,10 +254,10 @@ bool code_stack(struct lean_model *model, struct lean_stack *stack)
 			uint8_t *image = stack->image->bytes + left * LEAN_BLOCK_SIZE;
 
 			memcpy(image, walk.view.block->words, LEAN_BLOCK_SIZE);
-			stack->data.data = image + walk.at;
+			stack->data.data = image + walk.at + stack->word_size;
 		}
 		if (ends) {
-			stack->address = walk.view.address + walk.at;
+			stack->address = walk.view.address + walk.at + stack->word_size;
 			stack->last_context = walk.anchor + walk.place;
 			return true;
 		}

@@ -7,8 +7,6 @@
 /* Addresses lie in one module, or in one function, if their distance has so few bits. */
 #define AREA_BITS 25
 #define NEAR_BITS 14
-/* Of an address's place in the table, only the first bits are worth learning. */
-#define LEARNED_PLACE_BITS 4
 
 /* It is spelled by its distance from the site's last address, or from one in the same module. */
 static unsigned code_new_address(struct lean_model *model, const struct lean_site *site,
@@ -53,17 +51,22 @@ static unsigned code_missed_token(struct lean_model *model, const struct lean_si
 	chance *odds = model->known.missed[use][site->tokens[0] >> TOKEN_KIND_SHIFT];
 
 	if (code_bit(coder, odds, token_is_address(token))) {
-		unsigned plain = model->size.table_bits - LEARNED_PLACE_BITS;
-		unsigned high = code_tree(coder, context_with(CONTEXT_PLACE, use == USE_PC),
-					  LEARNED_PLACE_BITS, token >> plain);
+		unsigned bits = bit_length(model->known.address_count);
 
-		return TOKEN_ADDRESS + (high << plain) + code_plain(coder, plain, token);
+		return TOKEN_ADDRESS +
+		       code_plain(coder,
+				  bits < model->size.table_bits ? bits : model->size.table_bits,
+				  token);
 	}
-	if (code_bit(coder, odds + 1, token < TOKEN_ADDRESS))
-		return TOKEN_STACK +
-		       code_size(coder, context_with(CONTEXT_STACK, use), token - TOKEN_STACK) %
-			       TOKEN_STACK;
+	if (code_bit(coder, odds + 1, token < TOKEN_ADDRESS)) {
+		unsigned bits = 5;
 
+		for (chance *longer = odds + 4;
+		     bits < TOKEN_KIND_SHIFT &&
+		     code_bit(coder, longer++, (token - TOKEN_STACK) >> bits);)
+			bits += 3;
+		return TOKEN_STACK + code_plain(coder, bits, token);
+	}
 	if (code_bit(coder, odds + 2, token == TOKEN_NEW_ADDRESS))
 		return code_new_address(model, site, use, *address);
 	return code_bit(coder, odds + 3, token == TOKEN_END) ? TOKEN_END : TOKEN_DATA;

@@ -8,10 +8,9 @@
 enum lean_context {
 	CONTEXT_ITEM = 1,
 
-	CONTEXT_PLACE,
 	CONTEXT_AREA,
 	CONTEXT_ADDRESS,
-	CONTEXT_STACK,
+
 	CONTEXT_DATA,
 	CONTEXT_JUMP,
 	CONTEXT_TOP,
@@ -36,14 +35,29 @@ enum word_use {
 	USE_PC,
 };
 
-/* The sites of a context lie side by side. One that held another context starts anew. */
+static inline unsigned check_of(uint32_t hash)
+{
+	return hash >> 16 & -SITE_RECORDS;
+}
+
+/* The sites of a context lie side by side. This one may hold another context. */
+static inline struct lean_site *site_in_row(struct lean_model *model, uint32_t hash, uint32_t place)
+{
+	return &model->sites[(hash + place) & model->site_mask];
+}
+
+static inline bool site_holds(const struct lean_site *site, uint32_t hash)
+{
+	return (site->state ^ check_of(hash)) < SITE_RECORDS;
+}
+
+/* A site that held another context starts anew. */
 static inline struct lean_site *site_at(struct lean_model *model, uint32_t hash, uint32_t place)
 {
-	struct lean_site *site = &model->sites[(hash + place) & model->coder.shared_mask >> 1];
-	uint16_t check = (uint16_t)(hash >> 16 & -SITE_RECORDS);
+	struct lean_site *site = site_in_row(model, hash, place);
 
-	if ((site->state ^ check) >= SITE_RECORDS)
-		*site = (struct lean_site){ .state = check };
+	if (!site_holds(site, hash))
+		*site = (struct lean_site){ .state = (uint16_t)check_of(hash) };
 	return site;
 }
 
@@ -52,17 +66,14 @@ static inline unsigned site_record(const struct lean_site *site)
 	return site->state % SITE_RECORDS;
 }
 
-static inline void site_note(struct lean_site *site, enum outcome outcome)
-{
-	site->state = (uint16_t)((site->state & -SITE_RECORDS) | (site->state & 3) << 2 | outcome);
-}
-
 /* Makes a token the site's first guess. */
 static inline void site_learn(struct lean_site *site, unsigned token)
 {
-	site_note(site, site->tokens[0] == token ? OUTCOME_FIRST : OUTCOME_OTHER);
-	if (site->tokens[0] == token)
+	site->state = (uint16_t)((site->state & -SITE_RECORDS) | (site->state & 3) << 1);
+	if (site->tokens[0] == token) {
+		site->state++;
 		return;
+	}
 	if (site->tokens[1] != token)
 		site->tokens[2] = site->tokens[1];
 	site->tokens[1] = site->tokens[0];
@@ -71,7 +82,7 @@ static inline void site_learn(struct lean_site *site, unsigned token)
 
 static inline uint16_t *place_of(const struct lean_model *model, uint64_t address)
 {
-	return &model->places[scatter((uint32_t)address) & model->coder.shared_mask >> 1];
+	return &model->places[scatter((uint32_t)address) & model->site_mask];
 }
 
 static inline unsigned token_of_address(const struct lean_model *model, uint64_t address)
