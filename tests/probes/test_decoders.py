@@ -30,7 +30,8 @@ def decoder(tmp_path_factory):
     run("gcc", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT}/src", "-ffunction-sections",
         "-Wl,--gc-sections", "-o", program, PROGRAMS / "decode_code.c", arch / "arch.c",
         arch / "code.c", arch / "x86/instruction.c", *arch.glob("*/code.c"),
-        *arch.glob("*/descriptor.c"), ROOT / "src/base/text.c")
+        *arch.glob("*/descriptor.c"),
+        *(ROOT / f"src/base/{name}.c" for name in ("common", "cursor", "text")))
     return program
 
 
