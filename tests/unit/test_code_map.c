@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/heap.h"
-#include "device/features/scrub/code_map.h"
+#include "device/features/sieve/code_map.h"
 #include "format/task_records.h"
 
 #undef fail
@@ -58,7 +58,8 @@ static void tell(struct fixture *fixture, uint32_t type, uint32_t pid, uint32_t 
 
 static bool has(const struct fixture *fixture, uint32_t pid, uint64_t address)
 {
-	return code_map_has(&fixture->map, code_map_space(&fixture->map, pid), address);
+	return fixture->map.areas[sieve_area(address)] &&
+	       code_map_find(&fixture->map, code_map_space(&fixture->map, pid).key, address);
 }
 
 static void test_overlapping_mappings_join(void **state)
@@ -100,16 +101,64 @@ static void test_exited_processes_make_way_and_living_ones_do_not(void **state)
 		tell(fixture, PERF_RECORD_EXIT, pid, 1);
 	}
 	assert_true(has(fixture, daemon, 0x10000));
-	assert_false(fixture->map.overflowed);
-	for (uint64_t i = 0; i < CAPACITY; i++)
-		map_code(fixture, daemon, 0x100000 + i * 0x2000, 0x1000);
-	assert_true(fixture->map.overflowed);
+}
+
+static void test_full_table_loses_no_code_and_joins_only_what_is_near(void **state)
+{
+	for (uint64_t i = 0; i < 1000; i++)
+		map_code(*state, 1, 0x10000000 * (1 + i % 4) + i * 0x3000, 0x1000);
+	for (uint64_t i = 0; i < 1000; i++)
+		assert_true(has(*state, 1, 0x10000000 * (1 + i % 4) + i * 0x3000));
+	for (uint64_t address = 0x11000000; address < 0x50000000; address += 0x10000000)
+		assert_false(has(*state, 1, address));
+}
+
+static void test_process_that_is_forgotten_is_not_whole(void **state)
+{
+	struct fixture *fixture = *state;
+	unsigned forgotten = 0;
+
+	for (uint32_t pid = GONE; pid < GONE + 100; pid++) {
+		map_code(fixture, pid, 0x10000, 0x1000);
+		code_map_trust(&fixture->map, pid);
+		assert_true(has(fixture, pid, 0x10000));
+	}
+	for (uint32_t pid = GONE; pid < GONE + 100; pid++) {
+		assert_int_equal(code_map_space(&fixture->map, pid).is_whole,
+				 has(fixture, pid, 0x10000));
+		forgotten += !has(fixture, pid, 0x10000);
+	}
+	assert_in_range(forgotten, 100 - CAPACITY, 99);
+	code_map_doubt(&fixture->map);
+	assert_false(code_map_space(&fixture->map, GONE + 99).is_whole);
+}
+
+static void test_generation_changes_with_new_code_only(void **state)
+{
+	struct fixture *fixture = *state;
+
+	map_code(fixture, 1, 0x10000, 0x4000);
+
+	uint16_t first = code_map_space(&fixture->map, 1).generation;
+
+	map_code(fixture, 1, 0x11000, 0x1000);
+	map_code(fixture, 2, 0x20000, 0x1000);
+	assert_int_equal(code_map_space(&fixture->map, 1).generation, first);
+	map_code(fixture, 1, 0x20000, 0x1000);
+	assert_int_not_equal(code_map_space(&fixture->map, 1).generation, first);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(test_overlapping_mappings_join, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(
+			test_full_table_loses_no_code_and_joins_only_what_is_near, set_up,
+			tear_down),
+		cmocka_unit_test_setup_teardown(test_process_that_is_forgotten_is_not_whole, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(test_generation_changes_with_new_code_only, set_up,
+						tear_down),
 		cmocka_unit_test_setup_teardown(test_child_has_its_parents_code_until_it_executes,
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(

@@ -4,7 +4,7 @@
 #include "arch/compare.h"
 #include "format/codec/batch.h"
 #include "format/codec/decoder.h"
-#include "format/codec/model.h"
+#include "format/codec/lean/lean_coder.h"
 #include "support/made_stream.h"
 
 #undef fail
@@ -63,12 +63,14 @@ static void put_random_sample(struct made_stream *made, uint32_t event,
 	sample.user = (struct sample_registers){ made_random(made) % 3, layout->user_registers,
 						 pool + 200 };
 	sample.user.mask *= sample.user.abi != 0;
+	for (size_t i = 200; i < 216 && made_random(made) % 8; i++)
+		pool[i] &= ~(uint64_t)7;
 	sample.interrupt = (struct sample_registers){ made_random(made) % 3,
 						      layout->interrupt_registers, pool + 220 };
 	sample.interrupt.mask *= sample.interrupt.abi != 0;
 	sample.stack_room = made_random(made) % 3 * 1024;
 	sample.stack = (struct bytes){ (void *)(pool + 256),
-				       min_u64(made_random(made) % 3000, sample.stack_room) };
+				       min_u64(made_random(made) % 1500 * 2, sample.stack_room) };
 	sample.aux = (struct bytes){ (void *)(pool + 300), made_random(made) % 5 * 8 };
 	sample.rest = (struct bytes){ (void *)(pool + 310), made_random(made) % 2 * 16 };
 	made_put_sample(made, event, layout, &sample);
@@ -98,8 +100,13 @@ static void test_any_layout_comes_back_bit_for_bit_and_in_order(void **state)
 		struct sample_layout layouts[70];
 		uint64_t pool[512] = { 0 };
 
-		for (size_t i = 0; i < COUNT_OF(layouts); i++)
+		for (size_t i = 0; i < COUNT_OF(layouts); i++) {
 			layouts[i] = random_layout(made);
+			/* Some have what the lean coder needs, and some of those nothing else. */
+			layouts[i].sample_type &= i % 3 == 0 ? LEAN_TYPE : UINT64_MAX;
+			layouts[i].sample_type |= i % 3 < 2 ? LEAN_NEEDED_TYPE : 0;
+			layouts[i].user_registers |= i % 3 < 2 ? 0x180 : 0;
+		}
 		if (seed % 4 == 0)
 			encoder_set_arch(made->encoder, NULL);
 		made_begin(made);
@@ -111,6 +118,7 @@ static void test_any_layout_comes_back_bit_for_bit_and_in_order(void **state)
 			while (made_random(made) % 3 == 0)
 				put_random_record(made);
 			packer_hurry(made->packer, i / 100 % 2);
+			encoder_hurry(made->encoder, i / 30 % 2);
 			if (made_random(made) % 60 == 0)
 				made_seal(made);
 			if (!encoder_batch_size(made->encoder) && made_random(made) % 3 == 0)
@@ -264,15 +272,18 @@ static void test_decoder_ends_on_any_coded_part(void **state)
 
 static void test_comparisons_find_the_first_difference(void **state)
 {
-	compare_function *const functions[] = { compare_portable, compare_choose() };
-	uint8_t a[300] = { 0 };
-	uint8_t b[300] = { 0 };
+	compare_function *const functions[] = { compare_portable, compare_choose(),
+						compare_cpu_has_vectors || !compare_vectors
+							? compare_portable
+							: compare_vectors };
+	uint8_t a[700] = { 0 };
+	uint8_t b[700] = { 0 };
 
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(functions); i++) {
-		for (size_t at = 0; at < 280; at++) {
+		for (size_t at = 0; at < 680; at++) {
 			b[3 + at] = 0x80;
-			assert_int_equal(functions[i](a + 1, b + 3, 280), at);
+			assert_int_equal(functions[i](a + 1, b + 3, 680), at);
 			assert_int_equal(functions[i](a + 1, b + 3, at), at);
 			b[3 + at] = 0;
 		}

@@ -150,6 +150,14 @@ void made_put_sample(struct made_stream *made, uint32_t event, const struct samp
 	keep(made, sample_build(layout, sample, &made->buffer));
 }
 
+void made_put_sifted_sample(struct made_stream *made, const struct sample_layout *layout,
+			    const struct sample *sample, const struct sample *stored)
+{
+	made_put_sample(made, 0, layout, sample);
+	free(made->records.items[--made->records.count]);
+	keep(made, sample_build(layout, stored, &made->buffer));
+}
+
 void made_put(struct made_stream *made, const struct perf_event_header *record)
 {
 	enum encoder_result result = encoder_put_record(made->encoder, keep(made, record));

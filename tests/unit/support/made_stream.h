@@ -39,6 +39,9 @@ uint64_t made_word(struct made_stream *made, unsigned word_size);
 
 void made_put_sample(struct made_stream *made, uint32_t event, const struct sample_layout *layout,
 		     const struct sample *sample);
+/* Puts `sample`, and expects `stored` back. */
+void made_put_sifted_sample(struct made_stream *made, const struct sample_layout *layout,
+			    const struct sample *sample, const struct sample *stored);
 void made_put(struct made_stream *made, const struct perf_event_header *record);
 
 /* A record whose body is noise. */
