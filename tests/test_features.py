@@ -106,7 +106,7 @@ def peak_kib(pid):
 
 def dump_size_of_first_event():
     """sample_stack_user, from the attributes that a perf.data's header points to."""
-    perflet("export", "-o", "perf.data")
+    perflet("export", "--format", "perf", "-o", "perf.data")
     data = Path("perf.data").read_bytes()
     attributes, = struct.unpack_from("<Q", data, 24)
     return struct.unpack_from("<I", data, attributes + 88)[0]
