@@ -5,6 +5,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#define SETTIME_32 325 /* the system call, which musl and glibc name differently */
+
 int timerfd_create(int clock, int flags)
 {
 	return (int)syscall(SYS_timerfd_create, clock, flags);
@@ -18,6 +20,6 @@ int timerfd_settime(int fd, int flags, const struct itimerspec *value, struct it
 
 	/* Linux has the call for 64-bit times since 5.1. */
 	if (result < 0 && errno == ENOSYS && !old)
-		result = syscall(SYS_timerfd_settime32, fd, flags, narrow, NULL);
+		result = syscall(SETTIME_32, fd, flags, narrow, NULL);
 	return (int)result;
 }
