@@ -92,6 +92,18 @@ int parse_duration(const char *text, uint64_t *nanoseconds, struct error *err)
 			  text);
 }
 
+int parse_percent(const char *text, uint32_t *millionths, struct error *err)
+{
+	static const struct unit percent[] = { { ",,%,", NULL, MILLION / 100 }, { 0 } };
+	uint64_t value;
+
+	if (!parse_scaled(text, percent, &value) || !value || value > MILLION)
+		return fail_usage(err, "'%s' is not a percentage\nwrite it like 0.5, 5%% or 100",
+				  text);
+	*millionths = (uint32_t)value;
+	return 0;
+}
+
 static struct unit_text format_scaled(uint64_t value, const struct unit *unit)
 {
 	struct unit_text out;

@@ -13,6 +13,11 @@ int parse_size(const char *text, uint64_t *bytes, struct error *err);
 /* 10 (seconds), 1.5s, 500ms, 20us, 2min, 1h. */
 int parse_duration(const char *text, uint64_t *nanoseconds, struct error *err);
 
+#define MILLION 1000000
+
+/* 5, 5%, 0.5: above 0, and at most 100. */
+int parse_percent(const char *text, uint32_t *millionths, struct error *err);
+
 struct unit_text {
 	char text[24];
 };

@@ -78,6 +78,9 @@ static void print_counts(struct printer *out, const struct summary *summary, uin
 	print_char(out, '\n');
 	if (summary->throttles)
 		print_format(out, "throttled  %" PRIu64 " times\n", summary->throttles);
+	if (summary->recorder_cpu)
+		print_format(out, "recorder   %s of CPU time\n",
+			     format_duration(summary->recorder_cpu).text);
 	if (aux) {
 		print_format(out, "trace      %s from ", format_size(summary->aux_bytes).text);
 		print_untrusted(out, aux);
@@ -172,6 +175,8 @@ static void add_counts(struct json *json, const struct summary *summary)
 	}
 	json_end_object(json);
 	json_unsigned(json, "throttled", summary->throttles);
+	if (summary->recorder_cpu)
+		json_unsigned(json, "recorder_cpu", summary->recorder_cpu);
 }
 
 void info_print_json(struct printer *out, const struct summary *summary,

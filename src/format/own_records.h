@@ -27,6 +27,8 @@ struct property_record {
 #define PROPERTY_USER_REGISTERS "user_registers" /* the mask that --user-regs named, in hex */
 #define PROPERTY_SCRUBBED "scrubbed"		 /* present after --scrub */
 #define PROPERTY_STACK_DATA "stack_data"	 /* "no" if dumps hold only what unwinding needs */
+/* Repeated: nanoseconds of CPU time so far. A stream took the last value less the first. */
+#define PROPERTY_RECORDER_CPU "recorder_cpu"
 #define PROPERTY_BOOT "boot" /* in a boot capture: when init was due to start, in nanoseconds */
 
 bool property_record_parse(const struct perf_event_header *record, struct property_record *out);

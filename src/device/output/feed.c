@@ -2,11 +2,32 @@
 
 #define MESSAGE_COST (FEED_MESSAGE_LIMIT + 16) /* in the queue, at most */
 #define MOST_UNANNOUNCED (8 * KIB)
+#define STRIDE_DOUBLINGS 10
 
 static void wake_writer(struct feed *feed)
 {
 	feed->unannounced = 0;
 	writer_wake(feed->writer);
+}
+
+/*
+ * Over the second half of the room for samples, the stride grows exponentially. So it settles where
+ * the output keeps up, however slow that is, and some room is left. Descriptions of tasks come all
+ * at once, and say nothing of the output's speed.
+ */
+void feed_look_at_backlog(struct feed *feed)
+{
+	size_t half = min_u64(feed->sample_share, feed->queue->size - ENCODER_MAX_BATCH) / 2;
+	size_t calm = max_u64(half, ENCODER_MAX_BATCH);
+	size_t backlog = min_u64(feed_queued(feed), feed->sealed - feed->described);
+
+	feed->stride = 0;
+	if (backlog <= calm)
+		return;
+
+	size_t quarters = min_u64(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS));
+
+	feed->stride = ((4 + quarters % 4) << quarters / 4) / 4;
 }
 
 static bool seal(struct feed *feed)
@@ -24,6 +45,7 @@ static bool seal(struct feed *feed)
 	feed->sealed += size;
 	staging_commit(feed->queue);
 	wake_writer(feed);
+	feed_look_at_backlog(feed);
 	return true;
 }
 
@@ -37,14 +59,14 @@ static bool has_spare_room(const struct feed *feed)
  * A batch that takes a sample must be sure of its place, or it would block metadata. And a sample
  * must not get in when a message about it was refused: it would lack a name.
  */
-static bool admits_samples(const struct feed *feed)
+bool feed_admits_samples(const struct feed *feed)
 {
 	return staging_used(feed->queue) < feed->sample_share && has_spare_room(feed);
 }
 
 bool feed_put_record(struct feed *feed, const struct perf_event_header *record)
 {
-	if (!record_is_metadata(record->type) && !admits_samples(feed))
+	if (!record_is_metadata(record->type) && !feed_admits_samples(feed))
 		return false;
 	if (!encoder_put_record(feed->encoder, record) &&
 	    !(seal(feed) && encoder_put_record(feed->encoder, record)))
@@ -96,12 +118,12 @@ static void shorten_dump(const struct sample_layout *layout, struct sample *samp
 	sample->stack.size = min_u64(sample->stack.size, sample->stack_room);
 }
 
-void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
+bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
 		     struct sample *sample)
 {
 	shorten_dump(layout, sample);
 	feed->puts++;
-	while (admits_samples(feed)) {
+	while (feed_admits_samples(feed)) {
 		if (feed->has_losses)
 			put_losses(feed);
 
@@ -112,16 +134,19 @@ void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 			feed_count_loss(feed, LOSS_MALFORMED, result == ENCODER_REFUSED);
 			if (nears_size_limit(feed))
 				seal(feed);
-			return;
+			return true;
 		}
 		if (!encoder_batch_size(feed->encoder) || !seal(feed))
 			break;
 	}
 	feed_count_loss(feed, LOSS_OUTPUT_SLOW, 1);
+	return false;
 }
 
 bool feed_flush(struct feed *feed)
 {
+	feed_count_loss(feed, LOSS_OUTPUT_SLOW, feed->shed);
+	feed->shed = 0;
 	if (feed->has_losses)
 		put_losses(feed);
 	return seal(feed) && !feed->has_losses;
@@ -148,7 +173,7 @@ bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t 
 
 bool feed_start_segment(struct feed *feed, bool checkpoint)
 {
-	if (!admits_samples(feed) || !feed_flush(feed) ||
+	if (!feed_admits_samples(feed) || !feed_flush(feed) ||
 	    (checkpoint && !queue_note(feed, STAGED_CHECKPOINT, "", 0)))
 		return false;
 	feed->checkpoints += checkpoint;

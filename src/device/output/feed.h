@@ -1,7 +1,7 @@
 /*
  * The drain thread's end of the output: codes records into batches and queues them for the writer.
- * Nothing here waits. When the writer falls behind, samples are dropped and counted first, and the
- * room that is left is for metadata, which is refused and never dropped.
+ * Nothing here waits. When the writer falls behind, the feed first asks for fewer samples, then
+ * drops and counts them. The room that is left is for metadata, which is refused and never dropped.
  */
 #ifndef DEVICE_OUTPUT_FEED_H
 #define DEVICE_OUTPUT_FEED_H
@@ -17,6 +17,10 @@ struct feed {
 	struct staging *queue;
 	size_t sample_share; /* of the queue */
 
+	uint32_t stride;  /* 0, or the backlog calls for only one sample in this many */
+	uint32_t shed;	  /* samples left out for that, which the next flush counts as lost */
+	size_t described; /* `sealed` when tasks were last described; the owner keeps it */
+
 	uint64_t time;			 /* of the newest record; the owner keeps it, for losses */
 	uint64_t lost[LOSS_CAUSE_COUNT]; /* not yet in the stream */
 	uint64_t loss_count;		 /* from the start */
@@ -30,11 +34,16 @@ struct feed {
 /* `live` is the destination's. */
 void feed_start(struct feed *feed, struct encoder *encoder, struct writer *writer, bool live);
 
+/* Brings `stride` up to date, as queueing a batch also does. */
+void feed_look_at_backlog(struct feed *feed);
+
+bool feed_admits_samples(const struct feed *feed);
+
 /*
- * Adds the sample, or counts it as lost. Where it is too large for a record, its stack dump is
- * shortened, as the kernel does it.
+ * Adds the sample, or counts it as lost; false if that was for want of room. Where it is too large
+ * for a record, its stack dump is shortened, as the kernel does it.
  */
-void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
+bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
 		     struct sample *sample);
 
 /* Returns false, and counts nothing, when there is no room for the record now. */

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "device/kernel/namespaces.h"
 #include "device/recorder/private.h"
 
@@ -78,6 +79,13 @@ static int parse_arguments(struct event_plan *plan, struct event_arguments *argu
 	return 0;
 }
 
+uint64_t plan_frequency(const struct event_plan *plan)
+{
+	if (plan->options->frequency)
+		return plan->options->frequency;
+	return plan->default_frequency ? plan->default_frequency : DEFAULT_FREQUENCY;
+}
+
 static void set_rate(const struct event_plan *plan, struct event_spec *spec)
 {
 	const struct record_options *options = plan->options;
@@ -92,9 +100,7 @@ static void set_rate(const struct event_plan *plan, struct event_spec *spec)
 			attr->sample_period = 1;
 		} else {
 			attr->freq = 1;
-			attr->sample_freq = options->frequency	      ? options->frequency
-					    : plan->default_frequency ? plan->default_frequency
-								      : DEFAULT_FREQUENCY;
+			attr->sample_freq = plan_frequency(plan);
 		}
 	}
 	/* With this bit, the kernel samples a software event at every hit whatever its period. */
@@ -315,6 +321,36 @@ static void hold_back_events(struct event_list *list)
 	}
 }
 
+/* Unless the user gives a bound, it is only for events whose rate the user has not chosen. */
+static bool is_under_cpu_bound(const struct record_options *options, const struct event_spec *spec)
+{
+	if (options->max_cpu.text)
+		return options->max_cpu.millionths < MILLION;
+	return spec->attr.freq && !options->frequency && !(spec->settings & SET_PERIOD);
+}
+
+static void choose_thinning(struct drain *drain, struct event_spec *spec)
+{
+	struct perf_event_attr *attr = &spec->attr;
+
+	/*
+	 * A system call or a wait is made of several samples, which are no use apart. An event that
+	 * wakes the recorder at each hit is a trigger.
+	 */
+	if (spec->roles != ROLE_SAMPLED || attr->wakeup_events || !attr->sample_period)
+		return;
+	spec->adds_period = !(attr->sample_type & PERF_SAMPLE_PERIOD);
+	attr->sample_type |= PERF_SAMPLE_PERIOD;
+	spec->thinning = spec->every_hit ? THIN_IF_ASKED : THIN_IF_ASKED | THIN_FOR_BACKLOG;
+	if (spec->every_hit || !is_under_cpu_bound(drain->plan->options, spec))
+		return;
+	drain->cpu_bound.applies = true;
+	/* A new period does not reach the copies of an event that threads have inherited. */
+	spec->thinning |= attr->freq && !attr->inherit && (spec->rate || event_is_clock(spec))
+				  ? THIN_IN_KERNEL
+				  : THIN_FOR_CPU;
+}
+
 static void choose_features(struct active_features *features, const struct recorder_setup *setup,
 			    const struct event_plan *plan)
 {
@@ -325,6 +361,7 @@ static void choose_features(struct active_features *features, const struct recor
 			    (!use->feature->wanted || use->feature->wanted(use->settings, plan)))
 				features->items[features->count++] = *use;
 		}
+		features->stages[stage + 1] = features->count;
 	}
 }
 
@@ -346,6 +383,8 @@ int configure_events(struct drain *drain, const struct recorder_setup *setup, st
 		if (use->feature->adjust_events(use->settings, plan, err) < 0)
 			return -1;
 	}
+	for (size_t i = 0; i < plan->events.count; i++)
+		choose_thinning(drain, &plan->events.events[i]);
 	if (target_is_attached(&plan->target))
 		hold_back_events(&plan->events);
 	return 0;

@@ -95,19 +95,53 @@ static bool is_unwanted(const struct drain *drain, const struct event_spec *spec
 	return !pid && drain->has_own_pids;
 }
 
+static bool passes_stage(struct drain *drain, enum feature_stage stage, uint32_t event,
+			 struct sample *sample)
+{
+	const struct active_features *features = &drain->features;
+
+	for (size_t i = features->stages[stage]; i < features->stages[stage + 1]; i++) {
+		const struct feature_use *use = &features->items[i];
+
+		if (use->feature->see_sample &&
+		    !use->feature->see_sample(use->state, drain, event, sample))
+			return false;
+	}
+	return true;
+}
+
+static void store_sample(struct drain *drain, const struct event_spec *spec, struct sample *sample)
+{
+	struct cpu_bound *bound = &drain->cpu_bound;
+	bool timed = (spec->thinning & (THIN_FOR_CPU | THIN_IN_KERNEL)) && !bound->stored++;
+
+	if (timed)
+		cpu_bound_time_sample(bound, false);
+	if (passes_stage(drain, STAGE_STORE, spec->index, sample) &&
+	    !feed_put_sample(&drain->feed, spec->index, &drain->layouts[spec->index], sample))
+		thinning_take_back(drain->thinning);
+	if (timed)
+		cpu_bound_time_sample(bound, true);
+}
+
 void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *sample)
 {
 	const struct event_spec *spec = &drain->plan->events.events[event];
 	bool was_busy = drain->busy;
-	bool kept = spec->tells_of_other || !is_unwanted(drain, spec, sample->pid);
 
 	sample->identifier = stream_id_of(event);
 	drain->busy = true;
-	FOR_EACH_FEATURE(use, &drain->features, see_sample)
-		kept = kept && use->feature->see_sample(use->state, drain, event, sample);
+	if ((spec->tells_of_other || !is_unwanted(drain, spec, sample->pid)) &&
+	    passes_stage(drain, STAGE_SELECT, event, sample) &&
+	    thinning_keeps(drain->thinning, &drain->feed, spec, sample))
+		store_sample(drain, spec, sample);
 	drain->busy = was_busy;
-	if (kept)
-		feed_put_sample(&drain->feed, event, &drain->layouts[event], sample);
+}
+
+uint64_t drain_thin(struct drain *drain, uint32_t stride)
+{
+	drain->thinning->asked_stride = stride > 1 ? stride : 0;
+	return drain->thinning->offered;
 }
 
 static void take_sample(struct sampler_client *client, uint32_t event, struct sample *sample)
@@ -155,6 +189,8 @@ static void take_loss(struct sampler_client *client, enum loss_cause cause, uint
 	struct drain *drain = CONTAINER_OF(client, struct drain, client);
 
 	drain->tasks_stale |= cause == LOSS_METADATA;
+	if (cause == LOSS_RING_FULL)
+		drain->thinning->missed += (uint32_t)count;
 	drain_count_loss(drain, cause, count);
 }
 

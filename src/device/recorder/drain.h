@@ -42,6 +42,9 @@ drain_build_mapping(const struct drain *drain, const struct mmap_record *mapping
 bool drain_put(struct drain *drain, const struct perf_event_header *record);
 void drain_put_property(struct drain *drain, const char *key, const char *value);
 
+/* Puts the CPU time that the recorder has used, unless nothing was put since it last did. */
+void drain_tell_cpu_time(struct drain *drain);
+
 /* Takes records as drain_put() does, and never fails. */
 struct sink *drain_sink(struct drain *drain);
 
@@ -53,6 +56,12 @@ bool drain_try_put(struct drain *drain, const struct perf_event_header *record);
  * makes it too large is shortened. If it cannot be stored, it is counted as lost.
  */
 void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *sample);
+
+/*
+ * From now on keeps at most one sample in `stride`, of the events that can be thinned, with true
+ * periods. The others count as no loss. Returns how many samples such events have given so far.
+ */
+uint64_t drain_thin(struct drain *drain, uint32_t stride);
 
 void drain_count_loss(struct drain *drain, enum loss_cause cause, uint64_t count);
 

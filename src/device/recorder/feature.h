@@ -34,7 +34,7 @@ struct feature_memory {
 /* Records pass through the features stage by stage, and within one in the order they were given. */
 enum feature_stage {
 	STAGE_SELECT, /* chooses and completes samples */
-	STAGE_STORE,  /* works on those that were chosen */
+	STAGE_STORE,  /* works on those that were chosen, and that thinning has kept */
 };
 
 /* What becomes of a record that describes a task from /proc. */

@@ -233,11 +233,14 @@ void loop_run(struct drain *drain)
 	schedule->flush = now + LIVE_FLUSH_DELAY;
 	schedule->segment = now + segment_period(drain);
 	schedule->puts = drain->feed.puts;
+	cpu_bound_start(drain, now);
 	while (drain->phase != PHASE_ENDED) {
 		wait_for_work(drain, now);
 		schedule->wake = NEVER;
+		feed_look_at_backlog(&drain->feed);
 		drain_take_records(drain);
 		now = clock_now();
+		cpu_bound_watch(drain, now);
 		if (now >= schedule->tick && drain->phase != PHASE_ENDED)
 			tick(drain, now);
 		if (writer_stop_reason(drain->writer))

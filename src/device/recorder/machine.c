@@ -27,6 +27,19 @@ void drain_put_property(struct drain *drain, const char *key, const char *value)
 	put_property(&drain->sink, drain->buffer, key, value);
 }
 
+void drain_tell_cpu_time(struct drain *drain)
+{
+	char text[24];
+
+	if (drain->cpu_told_at == drain->feed.puts)
+		return;
+	/* Readers subtract the first value, and starting up is to count. */
+	text_format(text, sizeof(text), "%" PRIu64,
+		    drain->cpu_told_at ? clock_read(CLOCK_PROCESS_CPUTIME_ID) : 0);
+	drain_put_property(drain, PROPERTY_RECORDER_CPU, text);
+	drain->cpu_told_at = drain->feed.puts;
+}
+
 void describe_event(struct sink *sink, struct record_buffer *buffer, const struct event_spec *spec)
 {
 	size_t size = spec->attr.size ? spec->attr.size : sizeof(spec->attr);
@@ -66,6 +79,7 @@ void describe_essentials(struct drain *drain, bool all)
 	}
 	clock.time = event_clock_now(&drain->plan->clock, 0);
 	drain_put(drain, clock_record_build(drain->buffer, &clock));
+	drain_tell_cpu_time(drain);
 }
 
 /* The arguments of the profiled command may hold secrets, so a scrubbed one has no line. */

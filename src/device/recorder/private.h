@@ -7,6 +7,7 @@
 #include "device/output/feed.h"
 #include "device/recorder/memory_plan.h"
 #include "device/recorder/recorder.h"
+#include "device/recorder/thinning.h"
 
 #define NEVER UINT64_MAX
 
@@ -14,6 +15,7 @@
 struct active_features {
 	struct feature_use items[MAX_FEATURES];
 	size_t count;
+	size_t stages[STAGE_STORE + 2]; /* where each stage's items begin, and the last one's end */
 };
 
 /* Runs the statement that follows with `use` at each feature that has this hook. */
@@ -37,6 +39,22 @@ struct drain_schedule {
 	unsigned requests; /* signals that came and have not been acted on */
 };
 
+/* See cpu_bound.c, also for the unit of time. */
+struct cpu_bound {
+	bool applies;	     /* to some event */
+	bool said;	     /* the user has been told */
+	uint32_t millionths; /* of one CPU's time, which may be more than all of it */
+	uint32_t stride;
+	uint32_t demand; /* the stride that would just do, with a fraction */
+	uint32_t stepped_at;
+	uint32_t used;	      /* by the process, up to then */
+	uint32_t debt;	      /* time that was used beyond the bound, and is yet to be saved */
+	uint32_t excess;      /* the part of that which samples caused */
+	uint32_t stored;      /* samples under the bound, since the last step */
+	uint32_t sample_cost; /* of storing one, in nanoseconds */
+	uint32_t timed_from;
+};
+
 enum drain_phase {
 	PHASE_DESCRIBING, /* what was there before; only the tracking event runs */
 	PHASE_SAMPLING,
@@ -52,6 +70,8 @@ struct drain {
 
 	struct perf_sampler *sampler;
 	struct sampler_client client;
+	struct thinning *thinning;
+	struct cpu_bound cpu_bound;
 	struct feed feed;
 	struct writer *writer;
 	struct destination *destination;
@@ -69,6 +89,7 @@ struct drain {
 	uint64_t end_time;	/* on the events' clock */
 	uint64_t start_time;	/* likewise; 0 once a record's time has been checked against it */
 	uint64_t throttles;
+	uint64_t cpu_told_at; /* the feed's count of puts at the last drain_tell_cpu_time(), or 0 */
 	uint32_t own_pid;
 	bool has_own_pids; /* see namespace_has_own_pids() */
 	bool busy;	   /* a record or a sample is passing through the features */
@@ -81,6 +102,18 @@ struct drain {
 
 /* Parses the events, chooses the features that are wanted, and adds the tracking event last. */
 int configure_events(struct drain *drain, const struct recorder_setup *setup, struct error *err);
+
+/* Samples a second, for the events that name no rate of their own. */
+uint64_t plan_frequency(const struct event_plan *plan);
+
+/* cpu_bound.c */
+
+/* Call the first when sampling begins, and the second after each pass. `now` is clock_now(). */
+void cpu_bound_start(struct drain *drain, uint64_t now);
+void cpu_bound_watch(struct drain *drain, uint64_t now);
+
+/* Call it before and after storing a sample, to measure what that costs. */
+void cpu_bound_time_sample(struct cpu_bound *bound, bool stored);
 
 /* drain.c */
 

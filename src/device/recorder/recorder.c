@@ -91,7 +91,7 @@ static int take_tables(struct recorder *recorder, struct memory_plan *memory, st
 	size_t descriptors = drain->descriptor_capacity * sizeof(*drain->descriptors);
 	size_t layouts = plan->events.count * sizeof(*drain->layouts);
 	size_t total = arena_cost(descriptors) + arena_cost(layouts) + sizeof(*drain->buffer) +
-		       perf_sampler_memory(&perf);
+		       arena_cost(sizeof(*drain->thinning)) + perf_sampler_memory(&perf);
 
 	for (size_t i = 0; i < drain->features.count; i++) {
 		sizes[i] = memory_of(&drain->features.items[i], plan);
@@ -103,6 +103,8 @@ static int take_tables(struct recorder *recorder, struct memory_plan *memory, st
 	drain->descriptors = arena_take(arena, descriptors);
 	perf.layouts = drain->layouts = arena_take(arena, layouts);
 	drain->buffer = arena_take(arena, sizeof(*drain->buffer));
+	drain->thinning = arena_take(arena, sizeof(*drain->thinning));
+	thinning_start(drain->thinning);
 	drain->sampler = perf_sampler_create(&perf, arena);
 	for (size_t i = 0; i < drain->features.count; i++) {
 		drain->features.items[i].state = arena_take(arena, sizes[i].state);
@@ -365,6 +367,7 @@ int recorder_finish(struct recorder *recorder, struct record_outcome *outcome, s
 	take_last_records(drain);
 	FOR_EACH_FEATURE(use, &drain->features, stop)
 		use->feature->stop(use->state, drain);
+	drain_tell_cpu_time(drain);
 	while (!feed_flush(&drain->feed))
 		drain_pause(drain);
 	outcome->totals = *writer_finish(

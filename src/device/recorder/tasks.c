@@ -32,6 +32,7 @@ static enum put_result put_part(struct drain *drain, const struct perf_event_hea
 
 bool drain_put_description(struct drain *drain, const struct perf_event_header *record)
 {
+	drain->feed.described = drain->feed.sealed;
 	return put_part(drain, record) != PUT_ENOUGH;
 }
 

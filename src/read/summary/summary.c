@@ -34,6 +34,14 @@ static void see_sample(struct summary *summary, const struct perf_event_header *
 	}
 }
 
+static void see_recorder_cpu(struct summary *summary, uint64_t used)
+{
+	if (!summary->has_first_cpu)
+		summary->first_cpu = used;
+	summary->has_first_cpu = true;
+	summary->recorder_cpu = used - min_u64(summary->first_cpu, used);
+}
+
 void summary_see(struct summary *summary, const struct perf_event_header *record)
 {
 	struct cursor in = record_body(record);
@@ -41,6 +49,7 @@ void summary_see(struct summary *summary, const struct perf_event_header *record
 	struct clock_record clock;
 	struct aux_record aux;
 	struct end_record end;
+	struct property_record property;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		see_sample(summary, record);
@@ -60,6 +69,9 @@ void summary_see(struct summary *summary, const struct perf_event_header *record
 		see_time(summary, end.time);
 		free(summary->end_reason);
 		summary->end_reason = heap_text(end.reason);
+	} else if (record->type == RECORD_PROPERTY && property_record_parse(record, &property) &&
+		   text_equal(property.key, PROPERTY_RECORDER_CPU)) {
+		see_recorder_cpu(summary, strtoull(property.value, NULL, 10));
 	} else {
 		catalog_see(&summary->catalog, record);
 		places_see(&summary->places, record);

@@ -19,6 +19,9 @@ struct summary {
 	uint64_t first_time;
 	uint64_t last_time;
 	uint64_t started_at; /* real time, or 0 */
+	bool has_first_cpu;
+	uint64_t first_cpu;    /* the first PROPERTY_RECORDER_CPU */
+	uint64_t recorder_cpu; /* nanoseconds since then, or 0 if that is not known */
 	uint64_t aux_bytes;
 	uint32_t aux_type; /* as the AUXTRACE_INFO record has it */
 	char *end_reason;  /* NULL for a stream that was cut */

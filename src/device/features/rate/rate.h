@@ -1,7 +1,4 @@
-/*
- * --max-rate: keeps an even share of the samples, and adds the periods of the others to the next
- * one kept. Changing the kernel's period will not do: that misses the threads that inherited it.
- */
+/* --max-rate: has the core thin the samples by as much as keeps the output under a rate. */
 #ifndef DEVICE_FEATURES_RATE_RATE_H
 #define DEVICE_FEATURES_RATE_RATE_H
 

@@ -80,6 +80,9 @@ static void translate(const struct attempt *attempt, struct perf_event_attr *att
 		attr->freq = 0;
 		attr->sample_period = attempt->spec->rate / attr->sample_freq + 1;
 	}
+	/* With this bit, the kernel samples a software event at every hit whatever its period. */
+	if (attempt->spec->adds_period)
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	if (attr->use_clockid && attempt->opener->only_monotonic)
 		attr->clockid = CLOCK_MONOTONIC;
 }

@@ -21,6 +21,14 @@ enum event_setting {
 	SET_GUEST = 1 << 8,	   /* :G or :H */
 };
 
+/* Why some of an event's samples may be left out, with the others standing for them. */
+enum event_thinning {
+	THIN_IF_ASKED = 1 << 0,	   /* by --max-rate; it also makes up for samples that were lost */
+	THIN_FOR_BACKLOG = 1 << 1, /* the output is falling behind */
+	THIN_FOR_CPU = 1 << 2,	   /* the recorder is over its bound */
+	THIN_IN_KERNEL = 1 << 3,   /* the same, but the kernel can be told to sample less often */
+};
+
 enum call_graph {
 	CALL_GRAPH_DEFAULT,
 	CALL_GRAPH_NONE,
@@ -42,6 +50,8 @@ struct event_spec {
 	uint32_t settings; /* enum event_setting */
 	enum call_graph call_graph;
 	uint32_t dump_size; /* or 0 */
+	uint8_t thinning;   /* enum event_thinning */
+	bool adds_period;   /* the sampler puts the period in its samples, and not the kernel */
 	bool every_hit;	    /* a tracepoint, probe or breakpoint: sampled at each hit by default */
 	bool has_cpus;	    /* its PMU exists on `cpus` only */
 	struct cpu_set cpus;
@@ -98,6 +108,12 @@ int event_list_tracefs(struct event_list *list, struct error *err);
 /* Puts the formats of the events that are tracepoints, which a reader needs for their data. */
 int event_list_put_formats(const struct event_list *list, struct sink *sink,
 			   struct record_buffer *buffer, struct error *err);
+
+static inline bool event_is_clock(const struct event_spec *spec)
+{
+	return spec->attr.type == PERF_TYPE_SOFTWARE &&
+	       spec->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
 
 /* In a stream, an event's only id is one more than its index in the list. */
 static inline uint64_t stream_id_of(uint32_t event)

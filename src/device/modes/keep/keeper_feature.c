@@ -190,6 +190,7 @@ static bool ask_writer(struct keeper_state *state, struct drain *drain)
 	state->asked_at = clock_now();
 	drain_take_records(drain);
 	ration_answer(&state->ration, drain, true);
+	drain_tell_cpu_time(drain);
 
 	const struct keeper_request request = { .asked_at = state->asked_at - state->clock_shift,
 						.snapshots = state->fired };

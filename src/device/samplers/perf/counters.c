@@ -46,6 +46,33 @@ int perf_sampler_reconnect(const struct perf_sampler *sampler, const struct ring
 	return 0;
 }
 
+uint64_t counters_period(const struct event_spec *spec, uint32_t stride)
+{
+	uint64_t period = (spec->rate ? spec->rate : SECOND) / spec->attr.sample_freq;
+
+	/* A whole number of milliseconds would keep step with the timers of programs. */
+	return period * stride + (stride > 1 ? period * 25 / 64 : 0);
+}
+
+/* The kernel has turned a clock's frequency into a period, and event_open() that of cycles. */
+static void set_period(const struct perf_sampler *sampler, const struct counter *counter)
+{
+	const struct event_spec *spec = event_of(sampler, counter);
+
+	if (sampler->stride && (spec->thinning & THIN_IN_KERNEL))
+		ioctl(counter->fd, PERF_EVENT_IOC_PERIOD,
+		      &(uint64_t){ counters_period(spec, sampler->stride) });
+}
+
+void perf_sampler_slow_down(struct perf_sampler *sampler, uint32_t stride)
+{
+	sampler->stride = stride;
+	for (size_t i = 0; i < sampler->counter_count; i++)
+		set_period(sampler, &sampler->counters[i]);
+	perf_sampler_drain(sampler);
+	sampler->drained_stride = stride;
+}
+
 /* Returns its descriptor, or -1. */
 static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 			struct event_place place, const struct ring *ring, struct error *err)
@@ -81,6 +108,7 @@ static int open_counter(struct perf_sampler *sampler, struct event_spec *spec,
 		close(counter.fd);
 		return -1;
 	}
+	set_period(sampler, &counter);
 	if (spec->roles & ROLE_AUX)
 		sampler->last_unit_pass = sampler->pass;
 	return setup->see_counter(setup->client, &counter, err) < 0 ? -1 : counter.fd;

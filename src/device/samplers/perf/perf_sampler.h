@@ -70,6 +70,12 @@ void perf_sampler_enable(struct perf_sampler *sampler, bool tracking);
 void perf_sampler_disable(struct perf_sampler *sampler);
 
 /*
+ * Makes the events with THIN_IN_KERNEL sample about `stride` times less often than they were opened
+ * with. It also drains the rings.
+ */
+void perf_sampler_slow_down(struct perf_sampler *sampler, uint32_t stride);
+
+/*
  * A CPU that goes offline takes system-wide events with it. This opens them again, enables the
  * tracking event alone, and returns whether there was such a CPU.
  */

@@ -48,6 +48,29 @@ static void rename_read_ids(const struct perf_sampler *sampler, uint64_t format,
 	}
 }
 
+/* Parses a sample, and gives it its true period where the kernel does not. */
+static bool parse_sample(const struct perf_sampler *sampler, const struct counter *counter,
+			 const struct perf_event_header *record, struct sample *sample)
+{
+	const struct event_spec *spec = event_of(sampler, counter);
+	const struct sample_layout *layout = &sampler->setup.layouts[counter->event];
+	struct sample_layout in_ring;
+
+	if (spec->adds_period) {
+		in_ring = *layout;
+		in_ring.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	}
+	if (!sample_parse(spec->adds_period ? &in_ring : layout, record, sample))
+		return false;
+	sample->type = layout->sample_type;
+	if (spec->adds_period)
+		sample->period = spec->attr.sample_period;
+	/* A clock's samples go on reporting the period that it was opened with. */
+	if (sampler->drained_stride > 1 && (spec->thinning & THIN_IN_KERNEL) && !spec->rate)
+		sample->period = counters_period(spec, sampler->drained_stride);
+	return true;
+}
+
 static void take_sample(struct perf_sampler *sampler, const struct perf_event_header *record)
 {
 	struct sampler_client *client = sampler->setup.client;
@@ -57,7 +80,7 @@ static void take_sample(struct perf_sampler *sampler, const struct perf_event_he
 	uint64_t values[4 * MAX_GROUP_READ];
 	struct sample sample;
 
-	if (!counter || !sample_parse(layout, record, &sample) ||
+	if (!counter || !parse_sample(sampler, counter, record, &sample) ||
 	    sample.read.size > sizeof(values)) {
 		client->take_loss(client, LOSS_MALFORMED, 1);
 		return;

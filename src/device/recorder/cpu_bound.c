@@ -1,0 +1,137 @@
+/*
+ * Keeps the recorder's CPU time under its bound, by choosing a stride for the samples. The kernel
+ * applies it where it can, which spares the interrupts and the copies of the stack too. Otherwise
+ * the samples are thinned.
+ *
+ * Times are in units of 1,024 ns here, so that they fit 32 bits.
+ */
+#include "base/clock.h"
+#include "base/units.h"
+#include "device/recorder/private.h"
+
+#define UNIT_BITS 10
+#define UNITS(nanoseconds) ((uint32_t)((nanoseconds) >> UNIT_BITS))
+#define LEAST_STEP UNITS(125 * MILLISECOND)
+#define MOST_STEP UNITS(16 * SECOND)
+
+/* Changing the kernel's period forfeits the part of it that has run, so a step spans many. */
+#define PERIODS_PER_STEP 32
+#define LEAST_FREQUENCY 8
+
+/*
+ * Samples may always have one part in this many of the bound. If tracing, names or waking up take
+ * more than the rest, an empty profile would not help.
+ */
+#define SAMPLES_SHARE 8
+
+#define DEMAND_ONE 16
+
+static uint32_t lesser(uint32_t a, uint32_t b)
+{
+	return a < b ? a : b;
+}
+
+static uint32_t process_time(void)
+{
+	return UNITS(clock_read(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+void cpu_bound_start(struct drain *drain, uint64_t now)
+{
+	const struct event_plan *plan = drain->plan;
+	struct cpu_bound *bound = &drain->cpu_bound;
+	uint32_t share = plan->options->max_cpu.millionths;
+	struct cpu_set online;
+
+	cpu_set_online(&online);
+	bound->millionths = (share ? share : DEFAULT_MAX_CPU) * cpu_set_count(&online);
+	bound->stride = 1;
+	bound->stepped_at = UNITS(now);
+	/* Starting up is made up for once samples are thinned, but is no reason to thin them. */
+	bound->debt = bound->used = process_time();
+}
+
+void cpu_bound_time_sample(struct cpu_bound *bound, bool stored)
+{
+	uint32_t now = (uint32_t)clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	if (stored) {
+		uint32_t cost = now - bound->timed_from;
+
+		bound->sample_cost =
+			bound->sample_cost ? bound->sample_cost / 4 * 3 + cost / 4 : cost;
+	}
+	bound->timed_from = now;
+}
+
+static void set_stride(struct drain *drain, uint32_t stride)
+{
+	const char *percent = drain->plan->options->max_cpu.text;
+	struct cpu_bound *bound = &drain->cpu_bound;
+
+	if (stride == bound->stride)
+		return;
+	if (!percent)
+		percent = DEFAULT_MAX_CPU_TEXT;
+	if (!bound->said)
+		notify(drain->plan->notifier,
+		       "sampling less often, to stay under %.*s%% of the machine's CPU time\n"
+		       "periods stay true; --max-cpu sets the bound",
+		       (int)strcspn(percent, "%"), percent);
+	bound->said = true;
+	bound->stride = stride;
+	drain->thinning->cpu_stride = stride > 1 ? stride : 0;
+	drain->busy = true;
+	perf_sampler_slow_down(drain->sampler, stride);
+	drain->busy = false;
+}
+
+/* What is over `allowed` once `used` has been added, but at most `most`. */
+static uint32_t overdraw(uint32_t before, uint32_t used, uint32_t allowed, uint32_t most)
+{
+	return before + used > allowed ? lesser(before + used - allowed, most) : 0;
+}
+
+static void step(struct drain *drain, uint32_t elapsed, uint32_t frequency)
+{
+	struct cpu_bound *bound = &drain->cpu_bound;
+	uint32_t used = process_time() - bound->used;
+	uint32_t allowed = (uint32_t)((uint64_t)elapsed * bound->millionths / MILLION) + 1;
+	uint32_t each_second = bound->millionths; /* nearly, as a unit is about a microsecond */
+	uint32_t of_samples = (uint32_t)min_u64(
+		(uint64_t)bound->sample_cost * bound->stored * SAMPLES_SHARE >> UNIT_BITS, used);
+
+	bound->used += used;
+	bound->stored = 0;
+	bound->debt = overdraw(bound->debt, used, allowed, 4 * each_second);
+	bound->excess = overdraw(bound->excess, of_samples, allowed, each_second);
+	/* A moment's work, such as reading the kernel's symbols, changes nothing. */
+	if (bound->stride == 1 && bound->excess < each_second / 4)
+		return;
+
+	uint32_t budget = allowed - allowed / (bound->debt ? 2 : 8);
+	uint32_t demand =
+		(uint32_t)min_u64((uint64_t)of_samples * (bound->stride * DEMAND_ONE) / budget,
+				  frequency / LEAST_FREQUENCY * DEMAND_ONE);
+
+	/* It rises at once and falls by halves, so that the next burst finds it still high. */
+	bound->demand = demand > bound->demand ? demand : (demand + bound->demand) / 2;
+	set_stride(drain, bound->demand / DEMAND_ONE + 1);
+}
+
+void cpu_bound_watch(struct drain *drain, uint64_t now)
+{
+	struct cpu_bound *bound = &drain->cpu_bound;
+	uint32_t elapsed = UNITS(now) - bound->stepped_at;
+
+	if (elapsed < LEAST_STEP || !bound->applies)
+		return;
+
+	uint32_t frequency = (uint32_t)plan_frequency(drain->plan);
+
+	if (bound->stride > 1 &&
+	    elapsed / bound->stride < UNITS(PERIODS_PER_STEP * SECOND) / frequency)
+		return;
+	bound->stepped_at += elapsed;
+	step(drain, lesser(elapsed, MOST_STEP), frequency);
+}

@@ -1,0 +1,65 @@
+/*
+ * Keeps one sample in so many, the stride, so that periods still add up to what each thread spent
+ * in each function. It serves the CPU bound, --max-rate and an output that falls behind alike.
+ *
+ * Samples are sorted into lanes by event, thread and place in the code. From each run of `stride`
+ * samples in a lane, one is picked at random, and its period is multiplied by the stride. Every
+ * sample thus has the same expected weight, however soon its thread exits and whatever the
+ * program's rhythm, and a lane's total is off by less than one stride.
+ *
+ * A sample that could not be stored had no such chance. Its lane owes its weight, and adds that to
+ * the next samples that are stored.
+ */
+#ifndef DEVICE_RECORDER_THINNING_H
+#define DEVICE_RECORDER_THINNING_H
+
+#include "device/kernel/events/event_spec.h"
+#include "device/output/feed.h"
+
+#define THINNING_THREADS 64
+#define THINNING_PLACES 16
+#define THINNING_HISTORIES 8
+#define THINNING_HISTORY 256
+
+struct lane {
+	uint32_t owner; /* the thread and event that it last served */
+	uint32_t owed;	/* in samples */
+	/* A run goes from 0 to 2^32, and the sample that passes `pick` is kept. */
+	uint32_t position;
+	uint32_t pick;
+};
+
+/* The lanes of a CPU's latest samples. On a large machine several CPUs share one. */
+struct lane_history {
+	uint32_t count;
+	uint16_t lanes[THINNING_HISTORY];
+};
+
+struct thinning {
+	/* Strides of 0 and 1 both keep all. */
+	uint32_t asked_stride; /* see drain_thin() */
+	uint32_t cpu_stride;
+	uint32_t missed; /* samples that a full ring lost, and that no lane owes yet */
+	int32_t balance; /* above 0 while most samples are of events that backlog does not thin */
+	uint32_t random;
+	uint64_t offered;     /* samples that could have been thinned */
+	struct lane *current; /* that of the sample which is being stored */
+	uint32_t carried;     /* the samples that it stands for */
+	struct lane_history histories[THINNING_HISTORIES];
+	struct lane lanes[THINNING_THREADS * THINNING_PLACES];
+};
+
+/* Start from zeros. */
+void thinning_start(struct thinning *thinning);
+
+/* Whether to store the sample. If so, its period has been raised by those that it stands for. */
+bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct event_spec *spec,
+		    struct sample *sample);
+
+/* The feed had no room for the sample that was last kept. */
+static inline void thinning_take_back(struct thinning *thinning)
+{
+	thinning->current->owed += thinning->carried;
+}
+
+#endif
