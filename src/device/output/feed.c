@@ -10,6 +10,11 @@ static void wake_writer(struct feed *feed)
 	writer_wake(feed->writer);
 }
 
+static size_t lesser(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
 /*
  * Over the second half of the room for samples, the stride grows exponentially. So it settles where
  * the output keeps up, however slow that is, and some room is left. Descriptions of tasks come all
@@ -17,15 +22,15 @@ static void wake_writer(struct feed *feed)
  */
 void feed_look_at_backlog(struct feed *feed)
 {
-	size_t half = min_u64(feed->sample_share, feed->queue->size - ENCODER_MAX_BATCH) / 2;
-	size_t calm = max_u64(half, ENCODER_MAX_BATCH);
-	size_t backlog = min_u64(feed_queued(feed), feed->sealed - feed->described);
+	size_t half = lesser(feed->sample_share, feed->queue->size - ENCODER_MAX_BATCH) / 2;
+	size_t calm = half > ENCODER_MAX_BATCH ? half : ENCODER_MAX_BATCH;
+	size_t backlog = lesser(feed_queued(feed), feed->sealed - feed->described);
 
 	feed->stride = 0;
 	if (backlog <= calm)
 		return;
 
-	size_t quarters = min_u64(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS));
+	size_t quarters = lesser(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS));
 
 	feed->stride = ((4 + quarters % 4) << quarters / 4) / 4;
 }

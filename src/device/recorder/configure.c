@@ -79,7 +79,7 @@ static int parse_arguments(struct event_plan *plan, struct event_arguments *argu
 	return 0;
 }
 
-uint64_t plan_frequency(const struct event_plan *plan)
+static uint64_t plan_frequency(const struct event_plan *plan)
 {
 	if (plan->options->frequency)
 		return plan->options->frequency;
@@ -344,11 +344,12 @@ static void choose_thinning(struct drain *drain, struct event_spec *spec)
 	spec->thinning = spec->every_hit ? THIN_IF_ASKED : THIN_IF_ASKED | THIN_FOR_BACKLOG;
 	if (spec->every_hit || !is_under_cpu_bound(drain->plan->options, spec))
 		return;
-	drain->cpu_bound.applies = true;
 	/* A new period does not reach the copies of an event that threads have inherited. */
 	spec->thinning |= attr->freq && !attr->inherit && (spec->rate || event_is_clock(spec))
 				  ? THIN_IN_KERNEL
 				  : THIN_FOR_CPU;
+	drain->cpu_bound.causes |= spec->thinning;
+	drain->cpu_bound.frequency = (uint32_t)plan_frequency(drain->plan);
 }
 
 static void choose_features(struct active_features *features, const struct recorder_setup *setup,

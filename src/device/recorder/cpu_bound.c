@@ -12,11 +12,12 @@
 #define UNIT_BITS 10
 #define UNITS(nanoseconds) ((uint32_t)((nanoseconds) >> UNIT_BITS))
 #define LEAST_STEP UNITS(125 * MILLISECOND)
-#define MOST_STEP UNITS(16 * SECOND)
+#define LONGEST_DEBT 16 /* seconds of what the bound allows */
 
 /* Changing the kernel's period forfeits the part of it that has run, so a step spans many. */
-#define PERIODS_PER_STEP 32
-#define LEAST_FREQUENCY 8
+#define PERIODS_PER_STEP 20
+#define LEAST_FREQUENCY 2
+#define MOST_RISE 32
 
 /*
  * Samples may always have one part in this many of the bound. If tracing, names or waking up take
@@ -24,7 +25,8 @@
  */
 #define SAMPLES_SHARE 8
 
-#define DEMAND_ONE 16
+#define DEMAND_ONE 16 /* a demand for a stride of 1 */
+#define THREADS 2
 
 static uint32_t lesser(uint32_t a, uint32_t b)
 {
@@ -44,7 +46,8 @@ void cpu_bound_start(struct drain *drain, uint64_t now)
 	struct cpu_set online;
 
 	cpu_set_online(&online);
-	bound->millionths = (share ? share : DEFAULT_MAX_CPU) * cpu_set_count(&online);
+	bound->millionths = lesser((share ? share : DEFAULT_MAX_CPU) * cpu_set_count(&online),
+				   THREADS * MILLION);
 	bound->stride = 1;
 	bound->stepped_at = UNITS(now);
 	/* Starting up is made up for once samples are thinned, but is no reason to thin them. */
@@ -69,8 +72,6 @@ static void set_stride(struct drain *drain, uint32_t stride)
 	const char *percent = drain->plan->options->max_cpu.text;
 	struct cpu_bound *bound = &drain->cpu_bound;
 
-	if (stride == bound->stride)
-		return;
 	if (!percent)
 		percent = DEFAULT_MAX_CPU_TEXT;
 	if (!bound->said)
@@ -92,31 +93,49 @@ static uint32_t overdraw(uint32_t before, uint32_t used, uint32_t allowed, uint3
 	return before + used > allowed ? lesser(before + used - allowed, most) : 0;
 }
 
-static void step(struct drain *drain, uint32_t elapsed, uint32_t frequency)
+/*
+ * The part of `used` that counts against the samples. Where the kernel can be slowed down, its work
+ * counts too. No clock shows that, so it is taken to be as much again.
+ */
+static uint32_t charge_samples(const struct cpu_bound *bound, uint32_t used)
+{
+	uint32_t most = (uint32_t)((uint64_t)bound->sample_cost * bound->stored * SAMPLES_SHARE >>
+				   UNIT_BITS);
+
+	return lesser(used, most) * (bound->causes & THIN_IN_KERNEL ? 2 : 1);
+}
+
+static void step(struct drain *drain, uint32_t elapsed)
 {
 	struct cpu_bound *bound = &drain->cpu_bound;
 	uint32_t used = process_time() - bound->used;
 	uint32_t allowed = (uint32_t)((uint64_t)elapsed * bound->millionths / MILLION) + 1;
 	uint32_t each_second = bound->millionths; /* nearly, as a unit is about a microsecond */
-	uint32_t of_samples = (uint32_t)min_u64(
-		(uint64_t)bound->sample_cost * bound->stored * SAMPLES_SHARE >> UNIT_BITS, used);
+	uint32_t charged = charge_samples(bound, used);
+	uint32_t stride = bound->stride;
 
 	bound->used += used;
 	bound->stored = 0;
-	bound->debt = overdraw(bound->debt, used, allowed, 4 * each_second);
-	bound->excess = overdraw(bound->excess, of_samples, allowed, each_second);
+	bound->debt = overdraw(bound->debt, used, allowed, LONGEST_DEBT * each_second);
+	bound->excess = overdraw(bound->excess, charged, allowed, each_second);
 	/* A moment's work, such as reading the kernel's symbols, changes nothing. */
-	if (bound->stride == 1 && bound->excess < each_second / 4)
+	if (stride == 1 && bound->excess < each_second / 4)
 		return;
 
 	uint32_t budget = allowed - allowed / (bound->debt ? 2 : 8);
-	uint32_t demand =
-		(uint32_t)min_u64((uint64_t)of_samples * (bound->stride * DEMAND_ONE) / budget,
-				  frequency / LEAST_FREQUENCY * DEMAND_ONE);
+	/* Work that is left over from before the last step would make it rise too far. */
+	uint32_t most = lesser(2 * stride + MOST_RISE, bound->frequency / LEAST_FREQUENCY);
+	uint32_t demand = (uint32_t)min_u64((uint64_t)charged * (stride * DEMAND_ONE) / budget,
+					    most * DEMAND_ONE);
 
 	/* It rises at once and falls by halves, so that the next burst finds it still high. */
 	bound->demand = demand > bound->demand ? demand : (demand + bound->demand) / 2;
-	set_stride(drain, bound->demand / DEMAND_ONE + 1);
+
+	uint32_t wanted = bound->demand / DEMAND_ONE + 1;
+
+	/* A small fall is not worth what changing the period forfeits. */
+	if (wanted > stride || wanted < stride - stride / 4)
+		set_stride(drain, wanted);
 }
 
 void cpu_bound_watch(struct drain *drain, uint64_t now)
@@ -124,14 +143,9 @@ void cpu_bound_watch(struct drain *drain, uint64_t now)
 	struct cpu_bound *bound = &drain->cpu_bound;
 	uint32_t elapsed = UNITS(now) - bound->stepped_at;
 
-	if (elapsed < LEAST_STEP || !bound->applies)
-		return;
-
-	uint32_t frequency = (uint32_t)plan_frequency(drain->plan);
-
-	if (bound->stride > 1 &&
-	    elapsed / bound->stride < UNITS(PERIODS_PER_STEP * SECOND) / frequency)
+	if (elapsed < LEAST_STEP || !bound->causes ||
+	    elapsed / bound->stride < UNITS(PERIODS_PER_STEP * SECOND) / bound->frequency)
 		return;
 	bound->stepped_at += elapsed;
-	step(drain, lesser(elapsed, MOST_STEP), frequency);
+	step(drain, elapsed);
 }

@@ -119,7 +119,7 @@ static void store_sample(struct drain *drain, const struct event_spec *spec, str
 		cpu_bound_time_sample(bound, false);
 	if (passes_stage(drain, STAGE_STORE, spec->index, sample) &&
 	    !feed_put_sample(&drain->feed, spec->index, &drain->layouts[spec->index], sample))
-		thinning_take_back(drain->thinning);
+		thinning_take_back(drain->thinning, sample);
 	if (timed)
 		cpu_bound_time_sample(bound, true);
 }

@@ -41,9 +41,10 @@ struct drain_schedule {
 
 /* See cpu_bound.c, also for the unit of time. */
 struct cpu_bound {
-	bool applies;	     /* to some event */
+	unsigned causes;     /* the `thinning` of the events that it applies to */
 	bool said;	     /* the user has been told */
 	uint32_t millionths; /* of one CPU's time, which may be more than all of it */
+	uint32_t frequency;
 	uint32_t stride;
 	uint32_t demand; /* the stride that would just do, with a fraction */
 	uint32_t stepped_at;
@@ -102,9 +103,6 @@ struct drain {
 
 /* Parses the events, chooses the features that are wanted, and adds the tracking event last. */
 int configure_events(struct drain *drain, const struct recorder_setup *setup, struct error *err);
-
-/* Samples a second, for the events that name no rate of their own. */
-uint64_t plan_frequency(const struct event_plan *plan);
 
 /* cpu_bound.c */
 

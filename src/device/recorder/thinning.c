@@ -23,8 +23,9 @@ static void share_out_missed(struct thinning *thinning, const struct lane_histor
 
 	for (uint32_t at = history->count; left && thinning->missed; left--) {
 		uint32_t share = (thinning->missed - 1) / left + 1;
+		struct lane *lane = &thinning->lanes[history->lanes[--at % THINNING_HISTORY]];
 
-		thinning->lanes[history->lanes[--at % THINNING_HISTORY]].owed += share;
+		lane->owed += (uint64_t)share * lane->period;
 		thinning->missed -= share;
 	}
 }
@@ -46,6 +47,7 @@ static struct lane *enter_lane(struct thinning *thinning, uint32_t event,
 		lane->owner = owner;
 		lane->owed = 0;
 	}
+	lane->period = (uint32_t)sample->period;
 	return lane;
 }
 
@@ -71,7 +73,7 @@ static uint32_t choose(struct thinning *thinning, struct feed *feed, unsigned ca
 	bool is_loss = false;
 
 	if (feed->stride && !feed_admits_samples(feed)) {
-		thinning->current->owed++;
+		thinning->current->owed += thinning->current->period;
 		feed_count_loss(feed, LOSS_OUTPUT_SLOW, 1);
 		return 0;
 	}
@@ -96,7 +98,6 @@ bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct e
 {
 	struct lane *lane = thinning->current = enter_lane(thinning, spec->index, sample);
 
-	thinning->carried = 1;
 	if (spec->thinning & THIN_FOR_BACKLOG)
 		thinning->balance -= thinning->balance > -MOST_BALANCE;
 	else
@@ -104,16 +105,18 @@ bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct e
 	if (!spec->thinning)
 		return true;
 	thinning->offered++;
-	if (!(thinning->asked_stride | thinning->cpu_stride | feed->stride | lane->owed))
+	if (!(thinning->asked_stride | thinning->cpu_stride | feed->stride) && !lane->owed)
 		return true;
 
 	uint32_t weight = choose(thinning, feed, spec->thinning);
 
 	if (!weight)
 		return false;
+
 	/* Half at a time, so that no single stack gets all of a long gap. */
-	thinning->carried = weight + (lane->owed + 1) / 2;
-	lane->owed /= 2;
-	sample->period *= thinning->carried;
+	uint64_t paid = lane->owed > sample->period ? lane->owed / 2 : lane->owed;
+
+	lane->owed -= paid;
+	sample->period = sample->period * weight + paid;
 	return true;
 }

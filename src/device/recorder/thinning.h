@@ -7,7 +7,7 @@
  * sample thus has the same expected weight, however soon its thread exits and whatever the
  * program's rhythm, and a lane's total is off by less than one stride.
  *
- * A sample that could not be stored had no such chance. Its lane owes its weight, and adds that to
+ * A sample that could not be stored had no such chance. Its lane owes its period, and adds that to
  * the next samples that are stored.
  */
 #ifndef DEVICE_RECORDER_THINNING_H
@@ -16,14 +16,15 @@
 #include "device/kernel/events/event_spec.h"
 #include "device/output/feed.h"
 
-#define THINNING_THREADS 64
+#define THINNING_THREADS 32
 #define THINNING_PLACES 16
 #define THINNING_HISTORIES 8
 #define THINNING_HISTORY 256
 
 struct lane {
-	uint32_t owner; /* the thread and event that it last served */
-	uint32_t owed;	/* in samples */
+	uint32_t owner;	 /* the thread and event that it last served */
+	uint32_t period; /* of its last sample */
+	uint64_t owed;
 	/* A run goes from 0 to 2^32, and the sample that passes `pick` is kept. */
 	uint32_t position;
 	uint32_t pick;
@@ -44,7 +45,6 @@ struct thinning {
 	uint32_t random;
 	uint64_t offered;     /* samples that could have been thinned */
 	struct lane *current; /* that of the sample which is being stored */
-	uint32_t carried;     /* the samples that it stands for */
 	struct lane_history histories[THINNING_HISTORIES];
 	struct lane lanes[THINNING_THREADS * THINNING_PLACES];
 };
@@ -57,9 +57,9 @@ bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct e
 		    struct sample *sample);
 
 /* The feed had no room for the sample that was last kept. */
-static inline void thinning_take_back(struct thinning *thinning)
+static inline void thinning_take_back(struct thinning *thinning, const struct sample *sample)
 {
-	thinning->current->owed += thinning->carried;
+	thinning->current->owed += sample->period;
 }
 
 #endif
