@@ -30,7 +30,7 @@ void feed_look_at_backlog(struct feed *feed)
 	if (backlog <= calm)
 		return;
 
-	size_t quarters = lesser(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS));
+	size_t quarters = lesser(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS) + 1);
 
 	feed->stride = ((4 + quarters % 4) << quarters / 4) / 4;
 }
@@ -64,14 +64,14 @@ static bool has_spare_room(const struct feed *feed)
  * A batch that takes a sample must be sure of its place, or it would block metadata. And a sample
  * must not get in when a message about it was refused: it would lack a name.
  */
-bool feed_admits_samples(const struct feed *feed)
+static bool admits_samples(const struct feed *feed)
 {
 	return staging_used(feed->queue) < feed->sample_share && has_spare_room(feed);
 }
 
 bool feed_put_record(struct feed *feed, const struct perf_event_header *record)
 {
-	if (!record_is_metadata(record->type) && !feed_admits_samples(feed))
+	if (!record_is_metadata(record->type) && !admits_samples(feed))
 		return false;
 	if (!encoder_put_record(feed->encoder, record) &&
 	    !(seal(feed) && encoder_put_record(feed->encoder, record)))
@@ -128,7 +128,7 @@ bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 {
 	shorten_dump(layout, sample);
 	feed->puts++;
-	while (feed_admits_samples(feed)) {
+	while (admits_samples(feed)) {
 		if (feed->has_losses)
 			put_losses(feed);
 
@@ -178,7 +178,7 @@ bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t 
 
 bool feed_start_segment(struct feed *feed, bool checkpoint)
 {
-	if (!feed_admits_samples(feed) || !feed_flush(feed) ||
+	if (!admits_samples(feed) || !feed_flush(feed) ||
 	    (checkpoint && !queue_note(feed, STAGED_CHECKPOINT, "", 0)))
 		return false;
 	feed->checkpoints += checkpoint;

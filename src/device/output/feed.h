@@ -37,8 +37,6 @@ void feed_start(struct feed *feed, struct encoder *encoder, struct writer *write
 /* Brings `stride` up to date, as queueing a batch also does. */
 void feed_look_at_backlog(struct feed *feed);
 
-bool feed_admits_samples(const struct feed *feed);
-
 /*
  * Adds the sample, or counts it as lost; false if that was for want of room. Where it is too large
  * for a record, its stack dump is shortened, as the kernel does it.

@@ -324,8 +324,8 @@ static void hold_back_events(struct event_list *list)
 /* Unless the user gives a bound, it is only for events whose rate the user has not chosen. */
 static bool is_under_cpu_bound(const struct record_options *options, const struct event_spec *spec)
 {
-	if (options->max_cpu.text)
-		return options->max_cpu.millionths < MILLION;
+	if (options->max_cpu)
+		return options->max_cpu < MILLION;
 	return spec->attr.freq && !options->frequency && !(spec->settings & SET_PERIOD);
 }
 

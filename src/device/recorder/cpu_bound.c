@@ -42,7 +42,7 @@ void cpu_bound_start(struct drain *drain, uint64_t now)
 {
 	const struct event_plan *plan = drain->plan;
 	struct cpu_bound *bound = &drain->cpu_bound;
-	uint32_t share = plan->options->max_cpu.millionths;
+	uint32_t share = plan->options->max_cpu;
 	struct cpu_set online;
 
 	cpu_set_online(&online);
@@ -69,19 +69,13 @@ void cpu_bound_time_sample(struct cpu_bound *bound, bool stored)
 
 static void set_stride(struct drain *drain, uint32_t stride)
 {
-	const char *percent = drain->plan->options->max_cpu.text;
 	struct cpu_bound *bound = &drain->cpu_bound;
 
-	if (!percent)
-		percent = DEFAULT_MAX_CPU_TEXT;
-	if (!bound->said)
-		notify(drain->plan->notifier,
-		       "sampling less often, to stay under %.*s%% of the machine's CPU time\n"
-		       "periods stay true; --max-cpu sets the bound",
-		       (int)strcspn(percent, "%"), percent);
-	bound->said = true;
-	bound->stride = stride;
-	drain->thinning->cpu_stride = stride > 1 ? stride : 0;
+	if (!drain->thinning->cpu_stride)
+		notify(drain->plan->notifier, "sampling less often, with true periods, to stay "
+					      "under --max-cpu (default: 5%%)");
+	bound->stride = drain->thinning->cpu_stride = stride;
+	drain->thinning->engaged = true;
 	drain->busy = true;
 	perf_sampler_slow_down(drain->sampler, stride);
 	drain->busy = false;

@@ -140,7 +140,8 @@ void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *samp
 
 uint64_t drain_thin(struct drain *drain, uint32_t stride)
 {
-	drain->thinning->asked_stride = stride > 1 ? stride : 0;
+	drain->thinning->asked_stride = stride;
+	drain->thinning->engaged = true;
 	return drain->thinning->offered;
 }
 
@@ -189,8 +190,10 @@ static void take_loss(struct sampler_client *client, enum loss_cause cause, uint
 	struct drain *drain = CONTAINER_OF(client, struct drain, client);
 
 	drain->tasks_stale |= cause == LOSS_METADATA;
-	if (cause == LOSS_RING_FULL)
+	if (cause == LOSS_RING_FULL) {
 		drain->thinning->missed += (uint32_t)count;
+		drain->thinning->engaged = true;
+	}
 	drain_count_loss(drain, cause, count);
 }
 

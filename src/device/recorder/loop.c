@@ -240,7 +240,8 @@ void loop_run(struct drain *drain)
 		feed_look_at_backlog(&drain->feed);
 		drain_take_records(drain);
 		now = clock_now();
-		cpu_bound_watch(drain, now);
+		if (drain->phase != PHASE_ENDED)
+			cpu_bound_watch(drain, now);
 		if (now >= schedule->tick && drain->phase != PHASE_ENDED)
 			tick(drain, now);
 		if (writer_stop_reason(drain->writer))

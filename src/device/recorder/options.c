@@ -127,10 +127,7 @@ static int parse_max_size(void *field, const char *text, struct error *err)
 
 static int parse_max_cpu(void *field, const char *text, struct error *err)
 {
-	struct cpu_share_option *option = field;
-
-	option->text = text;
-	return parse_percent(text, &option->millionths, err);
+	return parse_percent(text, field, err);
 }
 
 static int refuse_flight_recording(void *field, const char *text, struct error *err)
@@ -174,8 +171,7 @@ const struct option_spec record_limit_options[] = {
 	{ "max-size", 0, "SIZE", parse_max_size, AT(max_size),
 	  "stop before the output passes this" },
 	{ "max-cpu", 0, "PERCENT", parse_max_cpu, AT(max_cpu),
-	  "sample less often above this share of all CPUs (default: " DEFAULT_MAX_CPU_TEXT
-	  "; 100 with -F or -c)" },
+	  "sample less often above this share of all CPUs (default: 5; 100 with -F or -c)" },
 
 	{ "memory", 0, "SIZE", option_size, AT(memory),
 	  "all the memory to use (default: 4M for two CPUs)" },

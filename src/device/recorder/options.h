@@ -7,7 +7,6 @@
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_MAX_CPU 50000 /* millionths */
-#define DEFAULT_MAX_CPU_TEXT "5"
 #define DEFAULT_DUMP_SIZE 32768
 #define MAX_DUMP_SIZE 65528
 #define MAX_EVENT_ARGUMENTS 64
@@ -48,11 +47,6 @@ struct ring_sizes {
 	uint64_t aux;
 };
 
-struct cpu_share_option {
-	const char *text;    /* as it was typed, or NULL */
-	uint32_t millionths; /* of the machine's CPU time */
-};
-
 struct record_options {
 	struct target_options target;
 
@@ -69,7 +63,7 @@ struct record_options {
 
 	uint64_t duration;
 	uint64_t max_size;
-	struct cpu_share_option max_cpu;
+	uint32_t max_cpu; /* millionths of the machine's CPU time */
 	uint64_t memory;
 	struct ring_sizes rings;
 	uint64_t realtime_priority;

@@ -42,7 +42,6 @@ struct drain_schedule {
 /* See cpu_bound.c, also for the unit of time. */
 struct cpu_bound {
 	unsigned causes;     /* the `thinning` of the events that it applies to */
-	bool said;	     /* the user has been told */
 	uint32_t millionths; /* of one CPU's time, which may be more than all of it */
 	uint32_t frequency;
 	uint32_t stride;

@@ -104,7 +104,6 @@ static int take_tables(struct recorder *recorder, struct memory_plan *memory, st
 	perf.layouts = drain->layouts = arena_take(arena, layouts);
 	drain->buffer = arena_take(arena, sizeof(*drain->buffer));
 	drain->thinning = arena_take(arena, sizeof(*drain->thinning));
-	thinning_start(drain->thinning);
 	drain->sampler = perf_sampler_create(&perf, arena);
 	for (size_t i = 0; i < drain->features.count; i++) {
 		drain->features.items[i].state = arena_take(arena, sizes[i].state);

@@ -1,54 +1,55 @@
 #include "device/recorder/thinning.h"
 
+#define PLACES 16 /* lanes for each thread */
 #define MOST_BALANCE 64
 
-static uint32_t next_random(struct thinning *thinning)
+/* The stack's size tells a function's callers apart. Thread ids are below 2^22. */
+static uint32_t key_of(uint32_t event, const struct sample *sample)
 {
-	return thinning->random = thinning->random * 1664525 + 1013904223;
+	uint32_t place = (uint32_t)sample->ip / 64 + (uint32_t)sample->stack.size / 16;
+
+	return (sample->tid + event * ((1 << 22) + 13)) * PLACES + place % PLACES;
 }
 
-void thinning_start(struct thinning *thinning)
+static void pick_anew(struct thinning *thinning, struct lane *lane)
 {
-	for (size_t i = 0; i < COUNT_OF(thinning->lanes); i++)
-		thinning->lanes[i].pick = next_random(thinning);
+	lane->pick = thinning->random = thinning->random * 1664525 + 1013904223;
+}
+
+/* What another thread owed is forgotten. Its run goes on, which is fair to both. */
+static struct lane *lane_of(struct thinning *thinning, uint32_t key)
+{
+	struct lane *lane = &thinning->lanes[key % THINNING_LANES];
+
+	if (!lane->pick)
+		pick_anew(thinning, lane);
+	if (lane->key != key)
+		lane->owed = 0;
+	lane->key = key;
+	return lane;
+}
+
+void thinning_take_back(struct thinning *thinning, const struct sample *sample)
+{
+	thinning->engaged = true;
+	lane_of(thinning, thinning->key)->owed += sample->period;
 }
 
 /*
  * The kernel does not say whose samples a full ring lost. They are taken to have been like those
  * that came before them on the same CPU, over as long a time.
  */
-static void share_out_missed(struct thinning *thinning, const struct lane_history *history)
+static void share_out_missed(struct thinning *thinning, const struct recent_sample *recent,
+			     uint32_t count)
 {
-	uint32_t left = history->count < THINNING_HISTORY ? history->count : THINNING_HISTORY;
-
-	for (uint32_t at = history->count; left && thinning->missed; left--) {
+	for (uint32_t left = count < THINNING_HISTORY ? count : THINNING_HISTORY;
+	     left && thinning->missed; left--) {
+		const struct recent_sample *like = &recent[--count % THINNING_HISTORY];
 		uint32_t share = (thinning->missed - 1) / left + 1;
-		struct lane *lane = &thinning->lanes[history->lanes[--at % THINNING_HISTORY]];
 
-		lane->owed += (uint64_t)share * lane->period;
+		lane_of(thinning, like->key)->owed += (uint64_t)share * like->period;
 		thinning->missed -= share;
 	}
-}
-
-static struct lane *enter_lane(struct thinning *thinning, uint32_t event,
-			       const struct sample *sample)
-{
-	struct lane_history *history = &thinning->histories[sample->cpu % THINNING_HISTORIES];
-	/* Thread ids are below 2^22. The stack's size tells a function's callers apart. */
-	uint32_t owner = sample->tid + event * ((1 << 22) + 23);
-	uint32_t place = (uint32_t)sample->ip / 64 + (uint32_t)sample->stack.size / 16;
-	uint32_t index = owner % THINNING_THREADS * THINNING_PLACES + place % THINNING_PLACES;
-	struct lane *lane = &thinning->lanes[index];
-
-	if (thinning->missed)
-		share_out_missed(thinning, history);
-	history->lanes[history->count++ % THINNING_HISTORY] = (uint16_t)index;
-	if (lane->owner != owner) {
-		lane->owner = owner;
-		lane->owed = 0;
-	}
-	lane->period = (uint32_t)sample->period;
-	return lane;
 }
 
 /* A sample that lies across the end of a run can be picked for both runs. */
@@ -60,63 +61,66 @@ static uint32_t count_picks(struct thinning *thinning, struct lane *lane, uint32
 
 	lane->position += step;
 	if (lane->position < before) {
-		lane->pick = next_random(thinning);
+		pick_anew(thinning, lane);
 		picks += lane->pick < lane->position;
 	}
 	return picks;
 }
 
-/* The number of samples that this one stands for, or 0 to leave it out. */
-static uint32_t choose(struct thinning *thinning, struct feed *feed, unsigned causes)
+/* Where traced events fill the queue, giving up the profile would not empty it. */
+static bool can_relieve_backlog(struct thinning *thinning, unsigned causes)
 {
-	uint32_t stride = thinning->asked_stride;
-	bool is_loss = false;
-
-	if (feed->stride && !feed_admits_samples(feed)) {
-		thinning->current->owed += thinning->current->period;
-		feed_count_loss(feed, LOSS_OUTPUT_SLOW, 1);
-		return 0;
+	if (!(causes & THIN_FOR_BACKLOG)) {
+		thinning->balance += thinning->balance < MOST_BALANCE;
+		return false;
 	}
-	if ((causes & THIN_FOR_CPU) && thinning->cpu_stride > stride)
-		stride = thinning->cpu_stride;
-	/* Where traced events fill the queue, giving up the profile would not empty it. */
-	if ((causes & THIN_FOR_BACKLOG) && thinning->balance <= 0 && feed->stride > stride) {
-		stride = feed->stride;
-		is_loss = true;
-	}
-	if (stride <= 1)
-		return 1;
-
-	uint32_t picks = count_picks(thinning, thinning->current, stride);
-
-	feed->shed += is_loss && !picks;
-	return picks * stride;
+	thinning->balance -= thinning->balance > -MOST_BALANCE;
+	return thinning->balance <= 0;
 }
 
-bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct event_spec *spec,
-		    struct sample *sample)
+static bool choose(struct thinning *thinning, struct feed *feed, unsigned causes,
+		   struct sample *sample)
 {
-	struct lane *lane = thinning->current = enter_lane(thinning, spec->index, sample);
+	uint32_t stride = thinning->asked_stride;
 
-	if (spec->thinning & THIN_FOR_BACKLOG)
-		thinning->balance -= thinning->balance > -MOST_BALANCE;
-	else
-		thinning->balance += thinning->balance < MOST_BALANCE;
-	if (!spec->thinning)
+	if ((causes & THIN_FOR_CPU) && thinning->cpu_stride > stride)
+		stride = thinning->cpu_stride;
+
+	bool is_loss = can_relieve_backlog(thinning, causes) && feed->stride > stride;
+
+	if (!causes)
 		return true;
-	thinning->offered++;
-	if (!(thinning->asked_stride | thinning->cpu_stride | feed->stride) && !lane->owed)
-		return true;
+	if (is_loss)
+		stride = feed->stride;
 
-	uint32_t weight = choose(thinning, feed, spec->thinning);
+	struct lane *lane = lane_of(thinning, thinning->key);
+	uint32_t weight = stride > 1 ? count_picks(thinning, lane, stride) * stride : 1;
 
-	if (!weight)
+	if (!weight) {
+		feed->shed += is_loss;
 		return false;
+	}
 
-	/* Half at a time, so that no single stack gets all of a long gap. */
+	/* A large debt is paid by halves, so that no single stack gets all of a long gap. */
 	uint64_t paid = lane->owed > sample->period ? lane->owed / 2 : lane->owed;
 
 	lane->owed -= paid;
 	sample->period = sample->period * weight + paid;
 	return true;
+}
+
+bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct event_spec *spec,
+		    struct sample *sample)
+{
+	struct recent_sample *recent = thinning->recent[sample->cpu % THINNING_HISTORIES];
+	uint32_t *count = &thinning->recent_counts[sample->cpu % THINNING_HISTORIES];
+
+	if (thinning->missed)
+		share_out_missed(thinning, recent, *count);
+	thinning->key = key_of(spec->index, sample);
+	recent[(*count)++ % THINNING_HISTORY] =
+		(struct recent_sample){ thinning->key, (uint32_t)sample->period };
+	thinning->offered += spec->thinning != 0;
+	return !(thinning->engaged || feed->stride) ||
+	       choose(thinning, feed, spec->thinning, sample);
 }

@@ -16,50 +16,46 @@
 #include "device/kernel/events/event_spec.h"
 #include "device/output/feed.h"
 
-#define THINNING_THREADS 32
-#define THINNING_PLACES 16
-#define THINNING_HISTORIES 8
+#define THINNING_LANES 512
+#define THINNING_HISTORIES 4
 #define THINNING_HISTORY 256
 
 struct lane {
-	uint32_t owner;	 /* the thread and event that it last served */
-	uint32_t period; /* of its last sample */
-	uint64_t owed;
+	uint32_t key; /* the event, thread and place that it last served */
 	/* A run goes from 0 to 2^32, and the sample that passes `pick` is kept. */
 	uint32_t position;
 	uint32_t pick;
+	uint64_t owed;
 };
 
-/* The lanes of a CPU's latest samples. On a large machine several CPUs share one. */
-struct lane_history {
-	uint32_t count;
-	uint16_t lanes[THINNING_HISTORY];
+struct recent_sample {
+	uint32_t key;
+	uint32_t period;
 };
 
 struct thinning {
 	/* Strides of 0 and 1 both keep all. */
 	uint32_t asked_stride; /* see drain_thin() */
 	uint32_t cpu_stride;
+	bool engaged;	 /* one of those has been set, or a sample has been lost */
 	uint32_t missed; /* samples that a full ring lost, and that no lane owes yet */
 	int32_t balance; /* above 0 while most samples are of events that backlog does not thin */
 	uint32_t random;
-	uint64_t offered;     /* samples that could have been thinned */
-	struct lane *current; /* that of the sample which is being stored */
-	struct lane_history histories[THINNING_HISTORIES];
-	struct lane lanes[THINNING_THREADS * THINNING_PLACES];
-};
+	uint32_t key;	  /* of the last sample */
+	uint64_t offered; /* samples that could have been thinned */
 
-/* Start from zeros. */
-void thinning_start(struct thinning *thinning);
+	/* Each CPU's latest samples. On a large machine, several CPUs share a history. */
+	uint32_t recent_counts[THINNING_HISTORIES];
+	struct recent_sample recent[THINNING_HISTORIES][THINNING_HISTORY];
+
+	struct lane lanes[THINNING_LANES];
+};
 
 /* Whether to store the sample. If so, its period has been raised by those that it stands for. */
 bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct event_spec *spec,
 		    struct sample *sample);
 
 /* The feed had no room for the sample that was last kept. */
-static inline void thinning_take_back(struct thinning *thinning, const struct sample *sample)
-{
-	thinning->current->owed += sample->period;
-}
+void thinning_take_back(struct thinning *thinning, const struct sample *sample);
 
 #endif

@@ -39,7 +39,8 @@ static void see_recorder_cpu(struct summary *summary, uint64_t used)
 	if (!summary->has_first_cpu)
 		summary->first_cpu = used;
 	summary->has_first_cpu = true;
-	summary->recorder_cpu = used - min_u64(summary->first_cpu, used);
+	if (used > summary->first_cpu)
+		summary->recorder_cpu = used - summary->first_cpu;
 }
 
 void summary_see(struct summary *summary, const struct perf_event_header *record)
