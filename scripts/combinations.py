@@ -128,6 +128,7 @@ OPTIONS = [
     Option("--duration", 0.12, ["1ms", "50ms", "300ms", "3600"]),
     Option("--max-size", 0.15, ["4K", "9000", "40K", "100K", "300K", "1G"]),
     Option("--max-rate", 0.15, ["1", "2K", "50K", "1M", "1G"]),
+    Option("--max-cpu", 0.15, ["0.01", "1", "5%", "100"]),
     Option("--memory", 0.45, ["1M", "2M", "3M", "5M", *["16M"] * 4, "64M", "256M"]),
     Option("--mmap-pages", 0.15, ["1", "16", "32", "128K", "1M", "4M", "64,"]),
     Option("--realtime", 0.05, ["1", "2", "50"], root=True),

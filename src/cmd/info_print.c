@@ -27,9 +27,9 @@ static void print_line(struct printer *out, const char *label, const char *value
 	print_char(out, '\n');
 }
 
-static void print_share(struct printer *out, uint64_t count, uint64_t total)
+static void print_share(struct printer *out, uint64_t count, uint64_t weight, uint64_t total)
 {
-	unsigned tenths = (unsigned)((count * 1000 + total / 2) / total);
+	unsigned tenths = total ? (unsigned)((weight * 1000 + total / 2) / total) : 0;
 
 	print_format(out, "  %3u.%u%% %9" PRIu64 "  ", tenths / 10, tenths % 10, count);
 }
@@ -44,7 +44,7 @@ static void print_places(struct printer *out, const struct summary *summary)
 
 		if (!thread->samples)
 			break;
-		print_share(out, thread->samples, summary->samples);
+		print_share(out, thread->samples, thread->weight, summary->weight);
 		print_untrusted(out, thread->comm);
 		print_format(out, " (%d/%d)\n", (int)thread->pid, (int)thread->tid);
 	}
@@ -54,7 +54,7 @@ static void print_places(struct printer *out, const struct summary *summary)
 
 		if (!module->samples)
 			break;
-		print_share(out, module->samples, summary->samples);
+		print_share(out, module->samples, module->weight, summary->weight);
 		print_untrusted(out, module->identity.path);
 		print_char(out, '\n');
 	}

@@ -1,4 +1,7 @@
 """Recording all of a machine: a small ring that wraps, and the recorder among those it traces."""
+import itertools
+import statistics
+
 import pytest
 
 from combination_runs import TARGET_FLAGS
@@ -58,6 +61,18 @@ def test_small_ring_beside_a_jit_names_every_frame(guest, tmp_path, hindrance):
 def test_small_ring_names_every_frame_where_the_writer_must_scan_kallsyms(tmp_path):
     with boot("x86_64", kernel="oldest", cpus=2) as old:
         check_small_ring(old, tmp_path)
+
+
+def test_cpu_bound_slows_the_kernel_s_timer_and_periods_say_by_how_much(guest, tmp_path):
+    result = guest.run("perflet record -C 0 --max-cpu 1 --stack-data -- "
+                       "taskset 1 target noise=512 spin=1500", put=programs())
+    samples = script(guest.get("perflet.data", tmp_path / "data"))
+    # Thinning in the recorder would give whole multiples of the period, at uneven distances.
+    slowed = [(later["time"] - sample["time"]) / later["period"]
+              for sample, later in itertools.pairwise(samples)
+              if sample["period"] == later["period"] > 2e6]
+    assert "sampling less often" in result.stderr and len(slowed) >= 5
+    assert statistics.median(abs(ratio - 1) for ratio in slowed) < 0.15
 
 
 @pytest.mark.parametrize("mode", ["record", "keep start all --foreground"])

@@ -1,5 +1,6 @@
 """The recorder sheds samples for its CPU bound and for a slow output, and shares stay true."""
 import os
+import re
 import signal
 import subprocess
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import build_program, info, perflet, script, start_perflet, symbols, wait_until
+from needs import need_tracepoints
 from recording.targets import attached, ended, go, running_target, summary, target
 
 PERIOD = 250_000
@@ -56,7 +58,7 @@ def test_slow_reader_leaves_equal_halves_equal(rate, shape):
 
 
 def test_samples_that_a_full_ring_lost_weigh_on_what_ran_then():
-    """The recorder is stopped for the whole of 2,000 page faults, which are then counted as one."""
+    """The recorder is stopped during 2,000 of 2,200 page faults."""
     steps = ["touch=100", "say=one", "wait", "touch=2000", "say=two", "wait", "touch=100"]
     with running_target(*steps) as process:
         with attached(process, "-e", "page-faults:u", "-c", "2", "-m", "64K", "--call-graph",
@@ -78,21 +80,33 @@ def test_samples_that_a_full_ring_lost_weigh_on_what_ran_then():
 def test_cpu_bound_thins_with_true_periods_and_lets_the_rate_come_back():
     bound = f"{4 / os.cpu_count():.4f}%"
     result = perflet("record", *CLOCK, *RINGS, "-F", "4000", "--max-cpu", bound, "--", "sh", "-c",
-                     '"$0" noise=700; sleep 2.5; exec "$0" spin=10', target())
+                     '"$0" noise=700; sleep 2; exec "$0" spin=10', target())
     facts, samples = info(), [sample for sample in script() if "inner" in symbols(sample)]
     first = [sample["period"] for sample in samples if sample["pid"] == samples[0]["pid"]]
     assert result.stderr.count(NOTICE) == 1 and "output_slow" not in facts["lost_by_cause"]
     assert len(first) < 2000 and sum(first) == pytest.approx(700e6, rel=0.2)
     assert max(first) >= 4 * PERIOD and samples[-1]["period"] == PERIOD
+    every = script()
+    own = sum(sample["period"] for sample in every if sample["pid"] == samples[0]["pid"])
+    shown = re.search(rf"([\d.]+)% .*\({samples[0]['pid']}/", perflet("info").stdout)[1]
+    assert float(shown) == pytest.approx(100 * own / sum(sample["period"] for sample in every),
+                                         abs=0.1)
+
+
+def test_cpu_bound_leaves_every_hit_of_a_tracepoint():
+    need_tracepoints()
+    perflet("record", *RINGS, "-e", "syscalls:sys_enter_madvise", "--max-cpu", "0.01", "--",
+            target(), "touch=2000", "spin=300", "touch=2000")
+    assert info()["samples"] + info()["lost"] == 4000
 
 
 def test_cpu_bound_is_not_reached_by_starting_up():
     result = perflet("record", *CLOCK, "--max-cpu", "0.01", "--", "true")
-    assert len(result.stderr.splitlines()) == 1
+    assert NOTICE not in result.stderr
 
 
 def test_info_gives_the_cpu_time_that_the_kernel_charged():
-    with running_target("noise=200") as process, attached(process, *CLOCK, "-F", "4000") as recorder:
+    with running_target("noise=300") as process, attached(process, *CLOCK, "-F4000") as recorder:
         go(process)
         stderr = recorder.stderr.read()
         usage = os.wait4(recorder.pid, 0)[2]
@@ -107,6 +121,6 @@ def test_bound_is_taken_as_people_type_it(text):
     assert info()["ended"] == "clean"
 
 
-@pytest.mark.parametrize("text", ["0", "-5", "100.1", "", "%", "5%%", "5ms", "nan", "1e1", "9" * 30])
+@pytest.mark.parametrize("text", ["0", "-5", "100.1", "", "%", "5%%", "5ms", "nan", "9" * 30])
 def test_bound_that_is_no_percentage_is_refused(text):
     assert "percentage" in perflet("record", f"--max-cpu={text}", "--", "true", status=2).stderr

@@ -44,7 +44,7 @@ static struct place_thread *find_thread(struct places *places, uint32_t pid, uin
 	if (!slot->pointer) {
 		struct place_thread *thread = HEAP_NEW(struct place_thread);
 
-		*thread = (struct place_thread){ pid, tid, tid ? "" : "swapper", 0 };
+		*thread = (struct place_thread){ pid, tid, tid ? "" : "swapper", 0, 0 };
 		slot->pointer = *VECTOR_ADD(&places->threads) = thread;
 	}
 	return slot->pointer;
@@ -125,26 +125,37 @@ void places_see(struct places *places, const struct perf_event_header *record)
 	}
 }
 
-void places_see_sample(struct places *places, const struct sample *sample)
+static struct place_module *module_of(struct places *places, const struct sample *sample)
 {
 	bool kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	const struct space *space = find_space(places, kernel ? KERNEL_PID : sample->pid);
 
-	find_thread(places, sample->pid, sample->tid)->samples++;
 	for (size_t i = space->ranges.count; i--;) {
 		const struct place_range *range = &space->ranges.items[i];
 
-		if (sample->ip - range->start < range->size) {
-			range->module->samples++;
-			return;
-		}
+		if (sample->ip - range->start < range->size)
+			return range->module;
 	}
-	if (kernel) {
-		struct place_module *module = find_module(
-			places, &(struct module_record){ .kernel = true, .path = KERNEL_PATH });
+	if (!kernel)
+		return NULL;
 
-		module->mapped = true;
+	struct place_module *module =
+		find_module(places, &(struct module_record){ .kernel = true, .path = KERNEL_PATH });
+
+	module->mapped = true;
+	return module;
+}
+
+void places_see_sample(struct places *places, const struct sample *sample, uint64_t weight)
+{
+	struct place_module *module = module_of(places, sample);
+	struct place_thread *thread = find_thread(places, sample->pid, sample->tid);
+
+	thread->samples++;
+	thread->weight += weight;
+	if (module) {
 		module->samples++;
+		module->weight += weight;
 	}
 }
 
@@ -168,6 +179,7 @@ static bool merge_module(struct places *places, struct place_module *module)
 		return false;
 	same->mapped = true;
 	same->samples += module->samples;
+	same->weight += module->weight;
 	return true;
 }
 

@@ -8,6 +8,7 @@
 struct place_module {
 	struct module_record identity;
 	uint64_t samples;
+	uint64_t weight;
 	bool mapped; /* false while only a module record has named it */
 };
 
@@ -16,6 +17,7 @@ struct place_thread {
 	uint32_t tid;
 	const char *comm;
 	uint64_t samples;
+	uint64_t weight;
 };
 
 /* All zeros is empty. */
@@ -29,7 +31,7 @@ struct places {
 };
 
 void places_see(struct places *places, const struct perf_event_header *record);
-void places_see_sample(struct places *places, const struct sample *sample);
+void places_see_sample(struct places *places, const struct sample *sample, uint64_t weight);
 
 /* Merges entries for the same module, and sorts both lists by samples. No record may follow. */
 void places_finish(struct places *places);

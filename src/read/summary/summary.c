@@ -17,6 +17,15 @@ static bool is_counted(const struct catalog *catalog, const struct stream_event 
 	return (event->roles & ROLE_SAMPLED) || !(catalog->first->roles & ROLE_SAMPLED);
 }
 
+static uint64_t weight_of(const struct catalog *catalog, const struct sample *sample)
+{
+	const struct stream_event *second =
+		catalog->events.count > 1 ? catalog->events.items[1] : NULL;
+	bool has_one_unit = !second || !(second->roles & ROLE_SAMPLED);
+
+	return has_one_unit && (sample->type & PERF_SAMPLE_PERIOD) ? sample->period : 1;
+}
+
 static void see_sample(struct summary *summary, const struct perf_event_header *record)
 {
 	struct sample sample;
@@ -29,8 +38,11 @@ static void see_sample(struct summary *summary, const struct perf_event_header *
 	summary->event_samples[event->index]++;
 	see_time(summary, sample.time);
 	if (is_counted(&summary->catalog, event)) {
+		uint64_t weight = weight_of(&summary->catalog, &sample);
+
 		summary->samples++;
-		places_see_sample(&summary->places, &sample);
+		summary->weight += weight;
+		places_see_sample(&summary->places, &sample, weight);
 	}
 }
 

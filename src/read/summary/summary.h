@@ -19,6 +19,7 @@ struct summary {
 	uint64_t first_time;
 	uint64_t last_time;
 	uint64_t started_at; /* real time, or 0 */
+	uint64_t weight; /* of `samples`: their periods, or 1 each if they are of several events */
 	bool has_first_cpu;
 	uint64_t first_cpu;    /* the first PROPERTY_RECORDER_CPU */
 	uint64_t recorder_cpu; /* nanoseconds since then, or 0 if that is not known */
