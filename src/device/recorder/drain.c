@@ -130,6 +130,9 @@ void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *samp
 	bool was_busy = drain->busy;
 
 	sample->identifier = stream_id_of(event);
+	/* Storing the recorder's own stack would be more work to sample, and show others' data. */
+	if (sample->pid == drain->own_pid)
+		sample->stack.size = 0;
 	drain->busy = true;
 	if ((spec->tells_of_other || !is_unwanted(drain, spec, sample->pid)) &&
 	    passes_stage(drain, STAGE_SELECT, event, sample) &&
