@@ -23,7 +23,7 @@
  * Samples may always have one part in this many of the bound. If tracing, names or waking up take
  * more than the rest, an empty profile would not help.
  */
-#define SAMPLES_SHARE 8
+#define SAMPLES_SHARE 5
 
 #define DEMAND_ONE 16 /* a demand for a stride of 1 */
 #define THREADS 2
@@ -88,15 +88,17 @@ static uint32_t overdraw(uint32_t before, uint32_t used, uint32_t allowed, uint3
 }
 
 /*
- * The part of `used` that counts against the samples. Where the kernel can be slowed down, its work
- * counts too. No clock shows that, so it is taken to be as much again.
+ * How much of the time that was `used` counts against the samples. Where the kernel can be slowed
+ * down, its work counts too. No clock shows that, so it is taken to be as much again. Making up for
+ * a debt doubles the charge, but takes nothing from the samples' own share.
  */
 static uint32_t charge_samples(const struct cpu_bound *bound, uint32_t used)
 {
-	uint32_t most = (uint32_t)((uint64_t)bound->sample_cost * bound->stored * SAMPLES_SHARE >>
-				   UNIT_BITS);
+	unsigned doublings =
+		!!(bound->causes & THIN_IN_KERNEL) + (bound->stride > 1 && bound->debt);
 
-	return lesser(used, most) * (bound->causes & THIN_IN_KERNEL ? 2 : 1);
+	return lesser(used << doublings,
+		      UNITS((uint64_t)bound->sample_cost * bound->stored) * SAMPLES_SHARE);
 }
 
 static void step(struct drain *drain, uint32_t elapsed)
@@ -116,7 +118,7 @@ static void step(struct drain *drain, uint32_t elapsed)
 	if (stride == 1 && bound->excess < each_second / 4)
 		return;
 
-	uint32_t budget = allowed - allowed / (bound->debt ? 2 : 8);
+	uint32_t budget = allowed - allowed / 8;
 	/* Work that is left over from before the last step would make it rise too far. */
 	uint32_t most = lesser(2 * stride + MOST_RISE, bound->frequency / LEAST_FREQUENCY);
 	uint32_t demand = (uint32_t)min_u64((uint64_t)charged * (stride * DEMAND_ONE) / budget,

@@ -7,6 +7,8 @@
  */
 #define TRACING_ROLES (ROLE_SYSCALLS | ROLE_LOCKS | ROLE_OFF_CPU)
 
+#define TIMED_SAMPLES 4 /* in each step of the CPU bound */
+
 const struct event_plan *drain_plan(const struct drain *drain)
 {
 	return drain->plan;
@@ -113,7 +115,8 @@ static bool passes_stage(struct drain *drain, enum feature_stage stage, uint32_t
 static void store_sample(struct drain *drain, const struct event_spec *spec, struct sample *sample)
 {
 	struct cpu_bound *bound = &drain->cpu_bound;
-	bool timed = (spec->thinning & (THIN_FOR_CPU | THIN_IN_KERNEL)) && !bound->stored++;
+	bool timed = (spec->thinning & (THIN_FOR_CPU | THIN_IN_KERNEL)) &&
+		     bound->stored++ < TIMED_SAMPLES;
 
 	if (timed)
 		cpu_bound_time_sample(bound, false);
