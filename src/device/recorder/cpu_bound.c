@@ -88,17 +88,15 @@ static uint32_t overdraw(uint32_t before, uint32_t used, uint32_t allowed, uint3
 }
 
 /*
- * How much of the time that was `used` counts against the samples. Where the kernel can be slowed
- * down, its work counts too. No clock shows that, so it is taken to be as much again. Making up for
- * a debt doubles the charge, but takes nothing from the samples' own share.
+ * How much of the time that was `used` counts against the samples. It counts twice while a debt is
+ * being paid. It also does where the kernel can be slowed down: no clock shows the kernel's work,
+ * so that is taken to be as much again.
  */
 static uint32_t charge_samples(const struct cpu_bound *bound, uint32_t used)
 {
-	unsigned doublings =
-		!!(bound->causes & THIN_IN_KERNEL) + (bound->stride > 1 && bound->debt);
-
-	return lesser(used << doublings,
-		      UNITS((uint64_t)bound->sample_cost * bound->stored) * SAMPLES_SHARE);
+	if ((bound->causes & THIN_IN_KERNEL) || (bound->stride > 1 && bound->debt))
+		used *= 2;
+	return lesser(used, UNITS((uint64_t)bound->sample_cost * bound->stored) * SAMPLES_SHARE);
 }
 
 static void step(struct drain *drain, uint32_t elapsed)
