@@ -10,27 +10,22 @@ static void wake_writer(struct feed *feed)
 	writer_wake(feed->writer);
 }
 
-static size_t lesser(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 /*
  * Over the second half of the room for samples, the stride grows exponentially. So it settles where
  * the output keeps up, however slow that is, and some room is left. Descriptions of tasks come all
- * at once, and say nothing of the output's speed.
+ * at once, and say nothing of the output's speed. Nor does one batch.
  */
 void feed_look_at_backlog(struct feed *feed)
 {
-	size_t half = lesser(feed->sample_share, feed->queue->size - ENCODER_MAX_BATCH) / 2;
-	size_t calm = half > ENCODER_MAX_BATCH ? half : ENCODER_MAX_BATCH;
-	size_t backlog = lesser(feed_queued(feed), feed->sealed - feed->described);
+	size_t half = min_size(feed->sample_share, feed->queue->size - ENCODER_MAX_BATCH) / 2;
+	size_t calm = max_size(half, feed->last_batch);
+	size_t backlog = min_size(feed_queued(feed), feed->sealed - feed->described);
 
 	feed->stride = 0;
 	if (backlog <= calm)
 		return;
 
-	size_t quarters = lesser(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS) + 1);
+	size_t quarters = min_size(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS) + 1);
 
 	feed->stride = ((4 + quarters % 4) << quarters / 4) / 4;
 }
@@ -48,6 +43,7 @@ static bool seal(struct feed *feed)
 		return false;
 	encoder_seal(feed->encoder, room);
 	feed->sealed += size;
+	feed->last_batch = size;
 	staging_commit(feed->queue);
 	wake_writer(feed);
 	feed_look_at_backlog(feed);

@@ -28,11 +28,6 @@
 #define DEMAND_ONE 16 /* a demand for a stride of 1 */
 #define THREADS 2
 
-static uint32_t lesser(uint32_t a, uint32_t b)
-{
-	return a < b ? a : b;
-}
-
 static uint32_t process_time(void)
 {
 	return UNITS(clock_read(CLOCK_PROCESS_CPUTIME_ID));
@@ -46,8 +41,8 @@ void cpu_bound_start(struct drain *drain, uint64_t now)
 	struct cpu_set online;
 
 	cpu_set_online(&online);
-	bound->millionths = lesser((share ? share : DEFAULT_MAX_CPU) * cpu_set_count(&online),
-				   THREADS * MILLION);
+	bound->millionths = min_size((share ? share : DEFAULT_MAX_CPU) * cpu_set_count(&online),
+				     THREADS * MILLION);
 	bound->stride = 1;
 	bound->stepped_at = UNITS(now);
 	/* Starting up is made up for once samples are thinned, but is no reason to thin them. */
@@ -84,7 +79,7 @@ static void set_stride(struct drain *drain, uint32_t stride)
 /* What is over `allowed` once `used` has been added, but at most `most`. */
 static uint32_t overdraw(uint32_t before, uint32_t used, uint32_t allowed, uint32_t most)
 {
-	return before + used > allowed ? lesser(before + used - allowed, most) : 0;
+	return before + used > allowed ? min_size(before + used - allowed, most) : 0;
 }
 
 /*
@@ -96,7 +91,7 @@ static uint32_t charge_samples(const struct cpu_bound *bound, uint32_t used)
 {
 	if ((bound->causes & THIN_IN_KERNEL) || (bound->stride > 1 && bound->debt))
 		used *= 2;
-	return lesser(used, UNITS((uint64_t)bound->sample_cost * bound->stored) * SAMPLES_SHARE);
+	return min_size(used, UNITS((uint64_t)bound->sample_cost * bound->stored) * SAMPLES_SHARE);
 }
 
 static void step(struct drain *drain, uint32_t elapsed)
@@ -118,7 +113,7 @@ static void step(struct drain *drain, uint32_t elapsed)
 
 	uint32_t budget = allowed - allowed / 8;
 	/* Work that is left over from before the last step would make it rise too far. */
-	uint32_t most = lesser(2 * stride + MOST_RISE, bound->frequency / LEAST_FREQUENCY);
+	uint32_t most = min_size(2 * stride + MOST_RISE, bound->frequency / LEAST_FREQUENCY);
 	uint32_t demand = (uint32_t)min_u64((uint64_t)charged * (stride * DEMAND_ONE) / budget,
 					    most * DEMAND_ONE);
 
