@@ -94,7 +94,7 @@ int parse_duration(const char *text, uint64_t *nanoseconds, struct error *err)
 
 int parse_percent(const char *text, uint32_t *millionths, struct error *err)
 {
-	static const struct unit percent[] = { { ",,%,", NULL, MILLION / 100 }, { 0 } };
+	static const struct unit percent[] = { { ",,%,", "", MILLION / 100 }, { 0 } };
 	uint64_t value;
 
 	if (!parse_scaled(text, percent, &value) || !value || value > MILLION)

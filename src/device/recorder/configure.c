@@ -340,6 +340,8 @@ static void choose_thinning(struct drain *drain, struct event_spec *spec)
 	if (spec->roles != ROLE_SAMPLED || attr->wakeup_events || !attr->sample_period)
 		return;
 	spec->adds_period = !(attr->sample_type & PERF_SAMPLE_PERIOD);
+	if (spec->adds_period)
+		spec->true_period = attr->sample_period;
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 	spec->thinning = spec->every_hit ? THIN_IF_ASKED : THIN_IF_ASKED | THIN_FOR_BACKLOG;
 	if (spec->every_hit || !is_under_cpu_bound(drain->plan->options, spec))

@@ -171,7 +171,7 @@ const struct option_spec record_limit_options[] = {
 	{ "max-size", 0, "SIZE", parse_max_size, AT(max_size),
 	  "stop before the output passes this" },
 	{ "max-cpu", 0, "PERCENT", parse_max_cpu, AT(max_cpu),
-	  "sample less often above this share of all CPUs (default: 5; 100 with -F or -c)" },
+	  "the most of all CPUs' time to take (default: 5; 100 with -F or -c)" },
 
 	{ "memory", 0, "SIZE", option_size, AT(memory),
 	  "all the memory to use (default: 4M for two CPUs)" },

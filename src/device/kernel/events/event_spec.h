@@ -43,9 +43,10 @@ struct event_spec {
 	uint32_t roles;	   /* enum event_role; parsing sets ROLE_SAMPLED */
 	uint32_t settings; /* enum event_setting */
 	enum call_graph call_graph;
-	uint8_t thinning;    /* enum event_thinning */
-	bool adds_period;    /* the sampler puts the period in its samples, and not the kernel */
-	uint32_t dump_size;  /* or 0 */
+	uint8_t thinning;     /* enum event_thinning */
+	bool adds_period;     /* the kernel's samples have no period, but the stream's do */
+	uint64_t true_period; /* if not 0, the sampler gives samples this one */
+	uint32_t dump_size;   /* or 0 */
 	bool every_hit;	     /* a tracepoint, probe or breakpoint: sampled at each hit by default */
 	bool has_cpus;	     /* its PMU exists on `cpus` only */
 	const char *filter;  /* for PERF_EVENT_IOC_SET_FILTER, or NULL */

@@ -46,31 +46,43 @@ int perf_sampler_reconnect(const struct perf_sampler *sampler, const struct ring
 	return 0;
 }
 
-uint64_t counters_period(const struct event_spec *spec, uint32_t stride)
+/*
+ * Gives the new period, or 0 for an event that is left as it is. The kernel has turned a clock's
+ * frequency into a period, and event_open() that of cycles.
+ */
+static uint64_t slowed_period(const struct perf_sampler *sampler, const struct event_spec *spec)
 {
-	uint64_t period = (spec->rate ? spec->rate : SECOND) / spec->attr.sample_freq;
+	if (!sampler->stride || !(spec->thinning & THIN_IN_KERNEL))
+		return 0;
+
+	size_t period = (size_t)((spec->rate ? spec->rate : SECOND) / spec->attr.sample_freq);
 
 	/* A whole number of milliseconds would keep step with the timers of programs. */
-	return period * stride + (stride > 1 ? period * 25 / 64 : 0);
+	return (uint64_t)period * sampler->stride + (sampler->stride > 1 ? period / 64 * 25 : 0);
 }
 
-/* The kernel has turned a clock's frequency into a period, and event_open() that of cycles. */
 static void set_period(const struct perf_sampler *sampler, const struct counter *counter)
 {
-	const struct event_spec *spec = event_of(sampler, counter);
+	uint64_t period = slowed_period(sampler, event_of(sampler, counter));
 
-	if (sampler->stride && (spec->thinning & THIN_IN_KERNEL))
-		ioctl(counter->fd, PERF_EVENT_IOC_PERIOD,
-		      &(uint64_t){ counters_period(spec, sampler->stride) });
+	if (period)
+		ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &period);
 }
 
 void perf_sampler_slow_down(struct perf_sampler *sampler, uint32_t stride)
 {
+	struct event_spec *spec = sampler->setup.events->events;
+
 	sampler->stride = stride;
 	for (size_t i = 0; i < sampler->counter_count; i++)
 		set_period(sampler, &sampler->counters[i]);
+	/* What the rings hold was taken with the old period. */
 	perf_sampler_drain(sampler);
-	sampler->drained_stride = stride;
+	/* A clock's samples go on reporting the period that it was opened with. */
+	for (size_t left = sampler->tracking; left--; spec++) {
+		if (!spec->rate && !spec->adds_period)
+			spec->true_period = slowed_period(sampler, spec);
+	}
 }
 
 /* Returns its descriptor, or -1. */

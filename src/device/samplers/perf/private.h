@@ -43,8 +43,7 @@ struct perf_sampler {
 	uint64_t told_lost[2];	 /* by LOST records */
 	uint64_t closed_lost[2]; /* by counters that have been closed */
 
-	uint32_t stride;	 /* see perf_sampler_slow_down(); 0 until that is called */
-	uint32_t drained_stride; /* the one that the samples in the rings were taken with */
+	uint32_t stride; /* see perf_sampler_slow_down(); 0 until that is called */
 
 	uint64_t time_shift; /* added to the time of each record */
 
@@ -65,9 +64,6 @@ static inline const struct event_spec *event_of(const struct perf_sampler *sampl
 /* attacher.open, in counters.c. */
 enum attach_result counters_open_on_thread(struct attacher *attacher, int tid, unsigned pass,
 					   struct error *err);
-
-/* The period, at this stride, of an event with THIN_IN_KERNEL. */
-uint64_t counters_period(const struct event_spec *spec, uint32_t stride);
 
 /* What the kernel has dropped from the sample or the metadata rings. False before Linux 6.0. */
 bool counters_read_lost(const struct perf_sampler *sampler, bool metadata, uint64_t *lost);

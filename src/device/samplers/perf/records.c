@@ -63,11 +63,8 @@ static bool parse_sample(const struct perf_sampler *sampler, const struct counte
 	if (!sample_parse(spec->adds_period ? &in_ring : layout, record, sample))
 		return false;
 	sample->type = layout->sample_type;
-	if (spec->adds_period)
-		sample->period = spec->attr.sample_period;
-	/* A clock's samples go on reporting the period that it was opened with. */
-	if (sampler->drained_stride > 1 && (spec->thinning & THIN_IN_KERNEL) && !spec->rate)
-		sample->period = counters_period(spec, sampler->drained_stride);
+	if (spec->true_period)
+		sample->period = spec->true_period;
 	return true;
 }
 
