@@ -14,13 +14,16 @@ from pathlib import Path
 import chart
 from common import ROOT, Row, Skip
 
-PARTS = ["sizes", "recording", "losses", "load", "slowdown", "decoding", "stacks", "pt", "boot"]
+PARTS = ["sizes", "recording", "instructions", "losses", "load", "slowdown", "decoding", "stacks",
+         "pt", "boot"]
 
 
 def show(row: Row) -> None:
     ratio = ""
     if row.ratios:
-        ratio = f"{row.ratio:.3g}× ({min(row.ratios):.3g} to {max(row.ratios):.3g})"
+        ratio = f"{row.ratio:.3g}×"
+    if len(row.ratios) > 1:
+        ratio += f" ({min(row.ratios):.3g} to {max(row.ratios):.3g})"
     verdict = {True: "met", False: "**missed**", None: ""}[row.met]
     print("|", " | ".join([row.measure, row.ours, row.peer, ratio, row.target, verdict]), "|",
           flush=True)

@@ -26,8 +26,8 @@ def guest(request):
 
 
 @pytest.mark.parametrize("command", [
-    "chroot /mnt perflet record -o /run/data -- {} && mv /mnt/run/data data",
-    "set -o pipefail; chroot /mnt perflet record -o - -- {} | cat >data",
+    "chroot /mnt perflet record -F 999 -o /run/data -- {} && mv /mnt/run/data data",
+    "set -o pipefail; chroot /mnt perflet record -F 999 -o - -- {} | cat >data",
 ], ids=["tmpfs", "pipe"])
 def test_bare_system_records(guest, command, tmp_path):
     variant = Variant(guest.machine.arch, "musl")

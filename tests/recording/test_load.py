@@ -61,6 +61,7 @@ def test_samples_that_a_full_ring_lost_weigh_on_what_ran_then():
     """The recorder is stopped during 2,000 of 2,200 page faults."""
     steps = ["touch=100", "say=one", "wait", "touch=2000", "say=two", "wait", "touch=100"]
     with running_target(*steps) as process:
+        os.sched_setaffinity(process.pid, {min(os.sched_getaffinity(0))})  # it fills one ring
         with attached(process, "-e", "page-faults:u", "-c", "2", "-m", "64K", "--call-graph",
                       "dwarf,512") as recorder:
             go(process)
