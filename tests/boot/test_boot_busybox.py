@@ -46,7 +46,9 @@ def files_for(arch):
 def booted(request, tmp_path_factory):
     arch, folder = request.param, tmp_path_factory.mktemp("boot")
     files = files_for(arch)
-    words = f"{WAYS[arch][0]} NEXT=/next/init perflet.until=ready trace_event=initcall:* single"
+    # Without a given rate, an emulator is slow enough for the CPU bound to take most samples.
+    words = (f"{WAYS[arch][0]} NEXT=/next/init perflet.until=ready perflet.freq=199 "
+             "trace_event=initcall:* single")
     with start(arch, words, files, cpus=2 if arch == "aarch64" else 1) as guest:
         guest.run(await_log("saved"))
         return SimpleNamespace(

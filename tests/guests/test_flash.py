@@ -90,7 +90,7 @@ def test_ring_goes_round_after_someone_else_fills_the_file_system(guest, system)
 def test_keeper_waits_for_space_while_someone_takes_every_byte_that_comes_free(guest):
     result = run_on(guest, "jffs2", """
         target noise=600000 & target=$!
-        perflet keep start app -p $target --size 256K --sync 1 -e cpu-clock:u
+        perflet keep start app -p $target --size 256K --sync 1 -F 99 -e cpu-clock:u
         until_ 'grep "wraps [1-9]" /jffs2/run/app/counters'
         until_ 'fill /jffs2; ! test -e /jffs2/run/app/spare'
         fill /jffs2; sleep 1; fill /jffs2; cp -r /jffs2/run .
@@ -173,7 +173,7 @@ def test_ring_snapshot_and_recording_outlive_a_power_cut(guest, tmp_path):
             echo 0 >/proc/sys/vm/dirty_writeback_centisecs
             target noise=600000 & target=$!
             each 'echo earlier >/mnt/$system/data'; sync
-            each 'perflet keep start app -p $target --size 256K --sync 1 -e cpu-clock:u'
+            each 'perflet keep start app -p $target --size 256K --sync 1 -F 99 -e cpu-clock:u'
             each 'until_ "grep wraps.[1-9] $PERFLET_RUN_DIR/app/counters"
                   kill -USR2 $(cat $PERFLET_RUN_DIR/app/pid)'
             each 'until_ "grep snapshots.1 $PERFLET_RUN_DIR/app/counters"'
