@@ -123,7 +123,7 @@ static void step(struct drain *drain, uint32_t elapsed)
 	uint32_t wanted = bound->demand / DEMAND_ONE + 1;
 
 	/* A small fall is not worth what changing the period forfeits. */
-	if (wanted > stride || wanted < stride - stride / 4)
+	if (wanted > stride || wanted <= stride / 2)
 		set_stride(drain, wanted);
 }
 
