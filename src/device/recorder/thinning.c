@@ -39,11 +39,14 @@ void thinning_take_back(struct thinning *thinning, const struct sample *sample)
  * The kernel does not say whose samples a full ring lost. They are taken to have been like those
  * that came before them on the same CPU, over as long a time.
  */
-static void share_out_missed(struct thinning *thinning, const struct recent_sample *recent,
-			     uint32_t count)
+static void share_out_missed(struct thinning *thinning, uint32_t cpu)
 {
-	for (uint32_t left = count < THINNING_HISTORY ? count : THINNING_HISTORY;
-	     left && thinning->missed; left--) {
+	const struct recent_sample *recent = thinning->recent[cpu % THINNING_HISTORIES];
+	/* The newest sample came after the gap. */
+	uint32_t count = thinning->recent_counts[cpu % THINNING_HISTORIES] - 1;
+
+	for (uint32_t left = min_size(count, THINNING_HISTORY - 1); left && thinning->missed;
+	     left--) {
 		const struct recent_sample *like = &recent[--count % THINNING_HISTORY];
 		uint32_t share = (thinning->missed - 1) / left + 1;
 
@@ -78,11 +81,13 @@ static bool can_relieve_backlog(struct thinning *thinning, unsigned causes)
 	return thinning->balance <= 0;
 }
 
-static bool choose(struct thinning *thinning, struct feed *feed, unsigned causes,
-		   struct sample *sample)
+/* Not inlined, so that the usual path saves no registers for it. */
+__attribute__((noinline)) static bool choose(struct thinning *thinning, struct feed *feed,
+					     unsigned causes, struct sample *sample)
 {
 	uint32_t stride = thinning->asked_stride;
 
+	share_out_missed(thinning, sample->cpu);
 	if ((causes & THIN_FOR_CPU) && thinning->cpu_stride > stride)
 		stride = thinning->cpu_stride;
 
@@ -115,8 +120,6 @@ bool thinning_keeps(struct thinning *thinning, struct feed *feed, const struct e
 	struct recent_sample *recent = thinning->recent[sample->cpu % THINNING_HISTORIES];
 	uint32_t *count = &thinning->recent_counts[sample->cpu % THINNING_HISTORIES];
 
-	if (thinning->missed)
-		share_out_missed(thinning, recent, *count);
 	thinning->key = key_of(spec->index, sample);
 	recent[(*count)++ % THINNING_HISTORY] =
 		(struct recent_sample){ thinning->key, (uint32_t)sample->period };
