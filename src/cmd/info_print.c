@@ -27,9 +27,9 @@ static void print_line(struct printer *out, const char *label, const char *value
 	print_char(out, '\n');
 }
 
-static void print_share(struct printer *out, uint64_t count, uint64_t total)
+static void print_share(struct printer *out, uint64_t count, uint64_t weight, uint64_t total)
 {
-	unsigned tenths = (unsigned)((count * 1000 + total / 2) / total);
+	unsigned tenths = total ? (unsigned)((weight * 1000 + total / 2) / total) : 0;
 
 	print_format(out, "  %3u.%u%% %9" PRIu64 "  ", tenths / 10, tenths % 10, count);
 }
@@ -44,7 +44,7 @@ static void print_places(struct printer *out, const struct summary *summary)
 
 		if (!thread->samples)
 			break;
-		print_share(out, thread->samples, summary->samples);
+		print_share(out, thread->samples, thread->weight, summary->weight);
 		print_untrusted(out, thread->comm);
 		print_format(out, " (%d/%d)\n", (int)thread->pid, (int)thread->tid);
 	}
@@ -54,7 +54,7 @@ static void print_places(struct printer *out, const struct summary *summary)
 
 		if (!module->samples)
 			break;
-		print_share(out, module->samples, summary->samples);
+		print_share(out, module->samples, module->weight, summary->weight);
 		print_untrusted(out, module->identity.path);
 		print_char(out, '\n');
 	}
@@ -78,6 +78,9 @@ static void print_counts(struct printer *out, const struct summary *summary, uin
 	print_char(out, '\n');
 	if (summary->throttles)
 		print_format(out, "throttled  %" PRIu64 " times\n", summary->throttles);
+	if (summary->recorder_cpu)
+		print_format(out, "recorder   %s of CPU time\n",
+			     format_duration(summary->recorder_cpu).text);
 	if (aux) {
 		print_format(out, "trace      %s from ", format_size(summary->aux_bytes).text);
 		print_untrusted(out, aux);
@@ -172,6 +175,8 @@ static void add_counts(struct json *json, const struct summary *summary)
 	}
 	json_end_object(json);
 	json_unsigned(json, "throttled", summary->throttles);
+	if (summary->recorder_cpu)
+		json_unsigned(json, "recorder_cpu", summary->recorder_cpu);
 }
 
 void info_print_json(struct printer *out, const struct summary *summary,

@@ -32,7 +32,8 @@ class Variant:
 def record(guest, variant, folder):
     """Returns the arguments that make a host command read the result."""
     files = variant.files()
-    command = f"perflet record -e cpu-clock -o chain.data -- {variant.name} {MILLISECONDS}"
+    # An emulator is slow enough for the CPU bound to take most of the samples.
+    command = f"perflet record -e cpu-clock -F 999 -o chain.data -- {variant.name} {MILLISECONDS}"
     result = guest.run(command, put=files, get=["chain.data"])
     (folder / "chain.data").write_bytes(result.files["/out/chain.data"])
     return "--sysroot", make_sysroot(folder / "sysroot", files), folder / "chain.data"

@@ -2,11 +2,32 @@
 
 #define MESSAGE_COST (FEED_MESSAGE_LIMIT + 16) /* in the queue, at most */
 #define MOST_UNANNOUNCED (8 * KIB)
+#define STRIDE_DOUBLINGS 10
 
 static void wake_writer(struct feed *feed)
 {
 	feed->unannounced = 0;
 	writer_wake(feed->writer);
+}
+
+/*
+ * Over the second half of the room for samples, the stride grows exponentially. So it settles where
+ * the output keeps up, however slow that is, and some room is left. Descriptions of tasks come all
+ * at once, and say nothing of the output's speed. Nor does one batch.
+ */
+void feed_look_at_backlog(struct feed *feed)
+{
+	size_t half = min_size(feed->sample_share, feed->queue->size - ENCODER_MAX_BATCH) / 2;
+	size_t calm = max_size(half, feed->last_batch);
+	size_t backlog = min_size(feed_queued(feed), feed->sealed - feed->described);
+
+	feed->stride = 0;
+	if (backlog <= calm)
+		return;
+
+	size_t quarters = min_size(backlog - calm, half) / (half / (4 * STRIDE_DOUBLINGS) + 1);
+
+	feed->stride = ((4 + quarters % 4) << quarters / 4) / 4;
 }
 
 static bool seal(struct feed *feed)
@@ -22,8 +43,10 @@ static bool seal(struct feed *feed)
 		return false;
 	encoder_seal(feed->encoder, room);
 	feed->sealed += size;
+	feed->last_batch = size;
 	staging_commit(feed->queue);
 	wake_writer(feed);
+	feed_look_at_backlog(feed);
 	return true;
 }
 
@@ -96,7 +119,7 @@ static void shorten_dump(const struct sample_layout *layout, struct sample *samp
 	sample->stack.size = min_u64(sample->stack.size, sample->stack_room);
 }
 
-void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
+bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
 		     struct sample *sample)
 {
 	shorten_dump(layout, sample);
@@ -112,16 +135,19 @@ void feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 			feed_count_loss(feed, LOSS_MALFORMED, result == ENCODER_REFUSED);
 			if (nears_size_limit(feed))
 				seal(feed);
-			return;
+			return true;
 		}
 		if (!encoder_batch_size(feed->encoder) || !seal(feed))
 			break;
 	}
 	feed_count_loss(feed, LOSS_OUTPUT_SLOW, 1);
+	return false;
 }
 
 bool feed_flush(struct feed *feed)
 {
+	feed_count_loss(feed, LOSS_OUTPUT_SLOW, feed->shed);
+	feed->shed = 0;
 	if (feed->has_losses)
 		put_losses(feed);
 	return seal(feed) && !feed->has_losses;

@@ -125,6 +125,11 @@ static int parse_max_size(void *field, const char *text, struct error *err)
 	return fail_usage(err, "a recording needs at least 4 KiB\ngive a unit, as in 10M");
 }
 
+static int parse_max_cpu(void *field, const char *text, struct error *err)
+{
+	return parse_percent(text, field, err);
+}
+
 static int refuse_flight_recording(void *field, const char *text, struct error *err)
 {
 	(void)field, (void)text;
@@ -165,6 +170,8 @@ const struct option_spec record_limit_options[] = {
 	{ "duration", 0, "TIME", option_duration, AT(duration), "stop after this long" },
 	{ "max-size", 0, "SIZE", parse_max_size, AT(max_size),
 	  "stop before the output passes this" },
+	{ "max-cpu", 0, "PERCENT", parse_max_cpu, AT(max_cpu),
+	  "the most of all CPUs' time to take (default: 5; 100 with -F or -c)" },
 
 	{ "memory", 0, "SIZE", option_size, AT(memory),
 	  "all the memory to use (default: 4M for two CPUs)" },

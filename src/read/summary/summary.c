@@ -17,6 +17,15 @@ static bool is_counted(const struct catalog *catalog, const struct stream_event 
 	return (event->roles & ROLE_SAMPLED) || !(catalog->first->roles & ROLE_SAMPLED);
 }
 
+static uint64_t weight_of(const struct catalog *catalog, const struct sample *sample)
+{
+	const struct stream_event *second =
+		catalog->events.count > 1 ? catalog->events.items[1] : NULL;
+	bool has_one_unit = !second || !(second->roles & ROLE_SAMPLED);
+
+	return has_one_unit && (sample->type & PERF_SAMPLE_PERIOD) ? sample->period : 1;
+}
+
 static void see_sample(struct summary *summary, const struct perf_event_header *record)
 {
 	struct sample sample;
@@ -29,9 +38,21 @@ static void see_sample(struct summary *summary, const struct perf_event_header *
 	summary->event_samples[event->index]++;
 	see_time(summary, sample.time);
 	if (is_counted(&summary->catalog, event)) {
+		uint64_t weight = weight_of(&summary->catalog, &sample);
+
 		summary->samples++;
-		places_see_sample(&summary->places, &sample);
+		summary->weight += weight;
+		places_see_sample(&summary->places, &sample, weight);
 	}
+}
+
+static void see_recorder_cpu(struct summary *summary, uint64_t used)
+{
+	if (!summary->has_first_cpu)
+		summary->first_cpu = used;
+	summary->has_first_cpu = true;
+	if (used > summary->first_cpu)
+		summary->recorder_cpu = used - summary->first_cpu;
 }
 
 void summary_see(struct summary *summary, const struct perf_event_header *record)
@@ -41,6 +62,7 @@ void summary_see(struct summary *summary, const struct perf_event_header *record
 	struct clock_record clock;
 	struct aux_record aux;
 	struct end_record end;
+	struct property_record property;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		see_sample(summary, record);
@@ -60,6 +82,9 @@ void summary_see(struct summary *summary, const struct perf_event_header *record
 		see_time(summary, end.time);
 		free(summary->end_reason);
 		summary->end_reason = heap_text(end.reason);
+	} else if (record->type == RECORD_PROPERTY && property_record_parse(record, &property) &&
+		   text_equal(property.key, PROPERTY_RECORDER_CPU)) {
+		see_recorder_cpu(summary, strtoull(property.value, NULL, 10));
 	} else {
 		catalog_see(&summary->catalog, record);
 		places_see(&summary->places, record);

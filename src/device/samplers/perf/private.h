@@ -43,6 +43,8 @@ struct perf_sampler {
 	uint64_t told_lost[2];	 /* by LOST records */
 	uint64_t closed_lost[2]; /* by counters that have been closed */
 
+	uint32_t stride; /* see perf_sampler_slow_down(); 0 until that is called */
+
 	uint64_t time_shift; /* added to the time of each record */
 
 	struct record_buffer scratch; /* holds the record that is being drained, if need be */
