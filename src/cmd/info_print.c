@@ -98,6 +98,7 @@ void info_print_text(struct printer *out, const struct summary *summary,
 	print_line(out, "arch", arch_name(catalog));
 	for (size_t i = 0; i < COUNT_OF(shown); i++)
 		print_line(out, shown[i], catalog_property(catalog, shown[i]));
+	print_line(out, "stack data", catalog_has_stack_data(catalog) ? "kept" : "left out");
 	print_counts(out, summary, source->position);
 	print_format(out, "ended      %s", !reason ? "cut" : *reason ? "clean: " : "clean");
 	print_untrusted(out, reason ? reason : "");
@@ -189,6 +190,7 @@ void info_print_json(struct printer *out, const struct summary *summary,
 	json_text(&json, "arch", arch_name(&summary->catalog));
 	for (size_t i = 0; i < COUNT_OF(shown); i++)
 		json_text(&json, shown[i], catalog_property(&summary->catalog, shown[i]));
+	json_bool(&json, "stack_data", catalog_has_stack_data(&summary->catalog));
 	if (summary->started_at)
 		json_unsigned(&json, "started", summary->started_at);
 	add_counts(&json, summary);

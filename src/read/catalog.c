@@ -146,6 +146,13 @@ void catalog_free(struct catalog *catalog)
 	*catalog = (struct catalog){ 0 };
 }
 
+bool catalog_has_stack_data(const struct catalog *catalog)
+{
+	const char *value = catalog_property(catalog, PROPERTY_STACK_DATA);
+
+	return !catalog_property(catalog, PROPERTY_SCRUBBED) && !(value && text_equal(value, "no"));
+}
+
 const char *catalog_property(const struct catalog *catalog, const char *key)
 {
 	for (size_t i = 0; i < catalog->properties.count; i++) {

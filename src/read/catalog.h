@@ -60,6 +60,9 @@ const struct stream_event *catalog_event_by_id(const struct catalog *catalog, ui
 const struct stream_blob *catalog_blob(const struct catalog *catalog, uint32_t kind, uint64_t key,
 				       const char *name);
 
+/* False if the recorder took words out of dumps and registers, so that they hold no variables. */
+bool catalog_has_stack_data(const struct catalog *catalog);
+
 /* The event behind one of the kernel's records, a sample or not. */
 const struct stream_event *catalog_event_of(const struct catalog *catalog,
 					    const struct perf_event_header *record);

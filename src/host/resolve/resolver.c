@@ -85,6 +85,7 @@ void resolver_destroy(struct resolver *resolver)
 		session_destroy(resolver->sessions.items[i]);
 	free(resolver->sessions.items);
 	free(resolver->missing.modules.items);
+	cut_roots_free(&resolver->cut_roots);
 	frame_store_free(&resolver->frames);
 	task_store_free(&resolver->tasks);
 	module_set_destroy(resolver->modules);

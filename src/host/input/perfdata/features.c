@@ -201,6 +201,8 @@ bool header_add_feature(struct perf_data_header *header, uint64_t feature, struc
 		break;
 	case FEATURE_VERSION:
 		read_text(header, &in, PROPERTY_RECORDER, "perf ");
+		if (memmem(data.data, data.size, NO_STACK_DATA_MARK, strlen(NO_STACK_DATA_MARK)))
+			header_put_property(header, PROPERTY_STACK_DATA, "no");
 		break;
 	case FEATURE_ARCH:
 		read_text(header, &in, PROPERTY_ARCH, "");

@@ -87,4 +87,7 @@ enum perf_record_type {
 #define PERF_BUILD_ID_SIZE 20
 #define PERF_BUILD_ID_FIELD 24
 
+/* perf.data has no place for PROPERTY_STACK_DATA, so "no" travels at the end of FEATURE_VERSION. */
+#define NO_STACK_DATA_MARK " (no stack data)"
+
 #endif

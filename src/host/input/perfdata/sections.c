@@ -145,6 +145,17 @@ static bool samples_branches(const event_list *events)
 }
 
 /* Returns whether the file is to have this feature. */
+static bool put_marked_version(struct builder *out, const struct catalog *catalog)
+{
+	const char *recorder = catalog_property(catalog, PROPERTY_RECORDER);
+	char text[256];
+
+	if (recorder && text_ends_with(recorder, NO_STACK_DATA_MARK))
+		return put_string(out, recorder);
+	text_format(text, sizeof(text), "%.200s" NO_STACK_DATA_MARK, recorder ? recorder : "");
+	return put_string(out, text);
+}
+
 static bool put_feature(struct builder *out, const struct section_sources *contents,
 			unsigned feature)
 {
@@ -152,6 +163,8 @@ static bool put_feature(struct builder *out, const struct section_sources *conte
 	const struct catalog *catalog = contents->catalog;
 	const struct stream_blob *kept = catalog_blob(catalog, BLOB_PERF_FEATURE, feature, NULL);
 
+	if (feature == FEATURE_VERSION && !catalog_has_stack_data(catalog))
+		return put_marked_version(out, catalog);
 	if (kept && feature != FEATURE_SAMPLE_TIME) {
 		builder_put(out, kept->data.items, kept->data.count);
 		return true;

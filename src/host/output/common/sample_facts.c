@@ -4,11 +4,7 @@
 
 bool sample_counts_time(const struct resolved *resolved)
 {
-	const struct stream_event *event = resolved->event;
-
-	return event && event->attr.type == PERF_TYPE_SOFTWARE &&
-	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+	return resolved->event && event_is_clock(resolved->event);
 }
 
 uint64_t sample_duration(const struct resolved *resolved)
@@ -22,7 +18,8 @@ uint64_t sample_duration(const struct resolved *resolved)
 	/* These events come when their cause does, whatever rate was asked for. */
 	if (event->attr.type == PERF_TYPE_SOFTWARE || event->attr.type == PERF_TYPE_TRACEPOINT)
 		return 0;
-	return SECOND / event->attr.sample_freq;
+	return SECOND / event->attr.sample_freq *
+	       (resolved->base_period ? resolved->period / resolved->base_period : 1);
 }
 
 uint64_t sample_weight(const struct resolved *resolved)

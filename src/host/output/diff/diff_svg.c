@@ -25,6 +25,7 @@ struct diff_svg {
 	struct profile profile; /* of both */
 	struct weights *before; /* the totals of the first `before_count` nodes */
 	size_t before_count;
+	uint64_t lost_before;
 	double whole[2];
 	double largest_change;
 };
@@ -46,8 +47,8 @@ static struct sides sides_of(const struct diff_svg *diff, uint32_t node)
 		node < diff->before_count ? diff->before[node] : (struct weights){ 0 };
 	struct sides sides = { .weights = { before,
 					    { both.samples - before.samples,
-					      both.period - before.period,
-					      both.time - before.time } } };
+					      both.period - before.period, both.time - before.time,
+					      both.weighed - before.weighed } } };
 
 	for (int side = 0; side < 2; side++)
 		sides.shares[side] = (double)profile_weigh(&diff->profile, &sides.weights[side]) /
@@ -96,6 +97,45 @@ static void describe_node(const struct flame_graph *graph, uint32_t node, char *
 		    100 * sides.shares[1], 100 * (sides.shares[1] - sides.shares[0]));
 }
 
+/* What profile_complete() has shared out by period is divided between the two sides by period. */
+static void weigh_before(struct diff_svg *diff)
+{
+	const struct profile *profile = &diff->profile;
+
+	if (diff->before_count)
+		diff->before[CALL_TREE_ROOT].time = 0;
+	for (size_t node = 1; node < diff->before_count; node++) {
+		const struct weights *both = &profile->nodes.items[node].total;
+		struct weights *before = &diff->before[node];
+
+		before->weighed =
+			both->period
+				? amount_in_proportion(both->weighed, before->period, both->period)
+				: amount_in_proportion(both->weighed, before->samples,
+						       both->samples);
+		if (both->period && profile->periods_differ)
+			before->time =
+				amount_in_proportion(both->time, before->period, both->period);
+		if (profile->tree.nodes.items[node].parent != CALL_TREE_ROOT)
+			continue;
+		diff->before[CALL_TREE_ROOT].weighed += before->weighed;
+		diff->before[CALL_TREE_ROOT].time += before->time;
+	}
+}
+
+static void describe_losses(const struct diff_svg *diff, char *out, size_t size)
+{
+	struct sides all = sides_of(diff, CALL_TREE_ROOT);
+	const uint64_t lost[2] = { diff->lost_before, diff->profile.lost - diff->lost_before };
+	char texts[2][96];
+
+	for (int side = 0; side < 2; side++)
+		flame_graph_describe_loss(diff->context, &diff->profile, lost[side],
+					  all.weights[side].samples, texts[side],
+					  sizeof(texts[side]));
+	text_format(out, size, "before: %s; after: %s", texts[0], texts[1]);
+}
+
 static void find_scales(struct diff_svg *diff)
 {
 	const struct diff_settings *settings = diff->context->settings;
@@ -129,6 +169,7 @@ static void *diff_svg_create(const struct output_context *context, struct error 
 		.describe = describe_node,
 	};
 	profile_start(&diff->profile);
+	diff->profile.grain = PICTURE_GRAIN;
 	diff->profile.merge_threads = true; /* two builds of a program may differ in name */
 	return diff;
 }
@@ -151,6 +192,7 @@ static int diff_svg_end_input(void *state, struct error *err)
 	(void)err;
 	if (diff->matching.inputs_ended++)
 		return 0;
+	diff->lost_before = profile->lost;
 	diff->before_count = profile->nodes.count;
 	diff->before = heap_zeroed(diff->before_count, sizeof(*diff->before));
 	for (size_t node = diff->before_count; node-- > 1;) {
@@ -164,10 +206,11 @@ static int diff_svg_end_input(void *state, struct error *err)
 static int diff_svg_finish(void *state, struct error *err)
 {
 	struct diff_svg *diff = state;
-	char subtitle[256];
+	char subtitle[256], warning[256];
 
 	(void)err;
 	profile_complete(&diff->profile, MEASURE_DEFAULT, MEASURE_PERIOD, diff->context->notifier);
+	weigh_before(diff);
 	find_scales(diff);
 
 	struct sides all = sides_of(diff, diff->profile.top);
@@ -176,6 +219,10 @@ static int diff_svg_finish(void *state, struct error *err)
 		    "%" PRIu64 " samples before and %" PRIu64 " after; widths are of both together",
 		    all.weights[0].samples, all.weights[1].samples);
 	diff->graph.subtitle = subtitle;
+	if (diff->profile.lost) {
+		describe_losses(diff, warning, sizeof(warning));
+		diff->graph.warning = warning;
+	}
 	flame_graph_draw(&diff->graph, diff->context->out);
 	profile_free(&diff->profile);
 	free(diff->before);

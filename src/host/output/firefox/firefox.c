@@ -77,6 +77,7 @@ static struct firefox_track *track_for(struct firefox *firefox, const struct res
 	struct firefox_track *track = first->event ? add_track(firefox, item->thread) : first;
 
 	track->event = event;
+	track->event_number = string_pool_number(&firefox->profile.texts, event);
 	track->waits = item->type != RESOLVED_SAMPLE;
 	if (!firefox->first_event)
 		firefox->first_event = event;
@@ -130,9 +131,11 @@ static int firefox_add(void *state, const struct resolved *item, struct error *e
 	if (is_sample || item->type == RESOLVED_OFF_CPU) {
 		struct firefox_track *track = track_for(firefox, item);
 
-		*VECTOR_ADD(&track->samples) = (struct firefox_sample){
-			start, is_sample ? sample_duration(item) : item->duration, stack
-		};
+		*VECTOR_ADD(&track->samples) =
+			(struct firefox_sample){ start,
+						 is_sample ? sample_duration(item) : item->duration,
+						 item->period, stack };
+		periods_add(BY_ID(&profile->periods, track->event_number), item->period);
 	}
 	if (!is_sample || item->fields.count || item->fetched.count) {
 		struct firefox_track *track = first_track(firefox, item->thread);
@@ -168,6 +171,7 @@ static int firefox_finish(void *state, struct error *err)
 	free(profile->tracks.items);
 	call_tree_free(&profile->stacks);
 	free(profile->frames.items);
+	free(profile->periods.items);
 	string_pool_free(&profile->texts);
 	map_free(&firefox->tracks);
 	map_free(&firefox->uses);
@@ -179,7 +183,8 @@ const struct output_format firefox_format = {
 	.name = "firefox",
 	.extension = ".json",
 	.summary = "for the Firefox Profiler",
-	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES | NEEDS_FIELDS,
+	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES | NEEDS_FIELDS |
+		 NEEDS_CUT_ROOTS,
 	.create = firefox_create,
 	.add = firefox_add,
 	.finish = firefox_finish,

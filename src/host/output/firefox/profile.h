@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/string_pool.h"
 #include "host/output/common/call_tree.h"
+#include "host/output/common/periods.h"
 #include "host/output/firefox/numbering.h"
 
 enum category {
@@ -18,7 +19,8 @@ enum category {
 struct firefox_sample {
 	uint64_t time;
 	uint64_t duration; /* the time on a CPU, or 0; on a track of waits, the time off the CPU */
-	uint32_t stack;	   /* a node of the profile's tree */
+	uint64_t period;
+	uint32_t stack; /* a node of the profile's tree */
 };
 
 struct firefox_marker {
@@ -34,6 +36,7 @@ struct firefox_marker {
 struct firefox_track {
 	const struct thread *thread; /* NULL for the markers that belong to no thread */
 	const char *event;	     /* NULL while it has no sample */
+	uint32_t event_number;	     /* among the profile's texts */
 	bool first;
 	bool waits;
 	/*
@@ -55,6 +58,7 @@ struct firefox_profile {
 	struct call_tree stacks;	     /* keyed by frame id */
 	VECTOR(const struct frame *) frames; /* by id */
 	struct string_pool texts;
+	VECTOR(struct periods) periods; /* of each event, by its number among the texts */
 };
 
 /* In document.c. */

@@ -78,11 +78,21 @@ static void write_time(struct tables *tables, const char *key, uint64_t time)
 	firefox_milliseconds(tables->json, key, time - min_u64(time, tables->profile->start_time));
 }
 
+/* The viewer's unit is the sample, so one of its event's mean period weighs 1. */
+static void write_weight(struct json *json, const struct periods *periods, uint64_t period)
+{
+	json_key(json, NULL);
+	print_format(json->out, "%.6g",
+		     (double)period * (double)periods->count / (double)max_u64(periods->sum, 1));
+}
+
 static void write_samples(struct tables *tables, const struct firefox_track *track)
 {
 	struct json *json = tables->json;
 	const struct firefox_sample *samples = track->samples.items;
 	size_t count = track->samples.count;
+	const struct periods *periods =
+		count ? &tables->profile->periods.items[track->event_number] : NULL;
 
 	begin_table(json, "samples", count);
 	COLUMN(json, "time", count, write_time(tables, NULL, samples[row].time));
@@ -91,6 +101,8 @@ static void write_samples(struct tables *tables, const struct firefox_track *tra
 	if (track->waits)
 		COLUMN(json, "weight", count,
 		       firefox_milliseconds(json, NULL, samples[row].duration));
+	else if (periods && periods->differ)
+		COLUMN(json, "weight", count, write_weight(json, periods, samples[row].period));
 	else
 		json_null(json, "weight");
 	if (!track->waits && count && samples[0].duration)
@@ -143,6 +155,8 @@ static void write_markers(struct tables *tables, const struct firefox_track *tra
 
 static enum category frame_category(const struct frame *frame)
 {
+	if (frame->cut)
+		return CATEGORY_OTHER;
 	return frame->kernel ? CATEGORY_KERNEL : CATEGORY_USER;
 }
 

@@ -10,6 +10,7 @@
 #define IMAGE_WIDTH 1200
 #define MARGIN 12
 #define HEADER_HEIGHT 64
+#define WARNING_HEIGHT 16
 #define FOOTER_HEIGHT 12
 #define ROW_HEIGHT 17
 #define LETTER_WIDTH 6.7
@@ -32,6 +33,7 @@ struct drawing {
 	struct printer *out;
 	VECTOR(struct box) boxes; /* each before its children */
 	bool left_out;
+	int header_height;
 	double scale;	/* pixels for a unit of width */
 	unsigned rows;	/* of all boxes */
 	unsigned shown; /* rows that have a box wide enough to see; the script adds the rest */
@@ -47,6 +49,18 @@ uint32_t blend_colors(uint32_t from, uint32_t to, double part)
 		color |= (uint32_t)(a + (b - a) * part + 0.5) << shift;
 	}
 	return color;
+}
+
+void flame_graph_describe_loss(const struct output_context *context, const struct profile *profile,
+			       uint64_t lost, uint64_t samples, char *out, size_t size)
+{
+	char share[32] = "";
+
+	/* A loss has no thread or event to filter by, and a wait is made of several records. */
+	if (lost && !profile->waits && !filter_is_set(&context->resolver_options->filter))
+		text_format(share, sizeof(share), " (%.3g%% of all)",
+			    100 * (double)lost / ((double)lost + (double)samples));
+	text_format(out, size, "%" PRIu64 " record%s lost%s", lost, lost == 1 ? "" : "s", share);
 }
 
 static void place(struct drawing *drawing, uint32_t node, uint64_t start, uint32_t depth)
@@ -107,7 +121,7 @@ static void draw_box(const struct drawing *drawing, const struct box *box)
 	double x = MARGIN + (double)box->start * drawing->scale;
 	double width = (double)box->width * drawing->scale;
 	double room = (width - 2 * TEXT_INSET) / LETTER_WIDTH;
-	int y = HEADER_HEIGHT + ((int)drawing->shown - 1 - (int)box->depth) * ROW_HEIGHT;
+	int y = drawing->header_height + ((int)drawing->shown - 1 - (int)box->depth) * ROW_HEIGHT;
 	char figures[256];
 
 	graph->describe(graph, box->node, figures, sizeof(figures));
@@ -148,13 +162,21 @@ static void draw_header(const struct drawing *drawing)
 	print_format(out,
 		     "<g id=\"header\"><rect class=\"paper\" width=\"100%%\" height=\"%d\"/>\n"
 		     "<text id=\"heading\" x=\"%d\" y=\"26\">",
-		     HEADER_HEIGHT, MARGIN);
+		     drawing->header_height, MARGIN);
 	print_xml(out, drawing->graph->title, 70);
 	print_format(out, "</text>\n<text id=\"details\" x=\"%d\" y=\"47\">", MARGIN);
 	print_xml(out, drawing->graph->subtitle, 100);
 	if (drawing->left_out)
 		print_text(out, "; the narrowest frames are left out");
 	print_text(out, "</text>\n");
+	if (drawing->graph->warning) {
+		print_format(out,
+			     "<text id=\"warning\" x=\"%d\" y=\"%d\" "
+			     "style=\"fill: #b3261e; font-weight: bold\">",
+			     MARGIN, 47 + WARNING_HEIGHT);
+		print_xml(out, drawing->graph->warning, 170);
+		print_text(out, "</text>\n");
+	}
 	draw_legend(out, drawing->graph->legend);
 	print_text(out, "</g>\n");
 }
@@ -167,15 +189,16 @@ static void print_lines(struct printer *out, const char *const *lines)
 	}
 }
 
-static unsigned image_height(unsigned rows)
+static unsigned image_height(const struct drawing *drawing, unsigned rows)
 {
-	return HEADER_HEIGHT + rows * ROW_HEIGHT + FOOTER_HEIGHT;
+	return (unsigned)drawing->header_height + rows * ROW_HEIGHT + FOOTER_HEIGHT;
 }
 
 void flame_graph_draw(const struct flame_graph *graph, struct printer *out)
 {
 	struct drawing drawing = { .graph = graph, .out = out };
 
+	drawing.header_height = HEADER_HEIGHT + (graph->warning ? WARNING_HEIGHT : 0);
 	place(&drawing, graph->profile->top, 0, 0);
 	keep_widest(&drawing);
 	measure(&drawing);
@@ -183,8 +206,8 @@ void flame_graph_draw(const struct flame_graph *graph, struct printer *out)
 		     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		     "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
 		     "viewBox=\"0 0 %d %u\" data-height=\"%u\">\n<style>\n",
-		     IMAGE_WIDTH, image_height(drawing.shown), IMAGE_WIDTH,
-		     image_height(drawing.shown), image_height(drawing.rows));
+		     IMAGE_WIDTH, image_height(&drawing, drawing.shown), IMAGE_WIDTH,
+		     image_height(&drawing, drawing.shown), image_height(&drawing, drawing.rows));
 	print_lines(out, flame_style);
 	print_text(out, "</style>\n<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n"
 			"<g id=\"frames\">\n");

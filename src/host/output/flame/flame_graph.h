@@ -14,6 +14,7 @@ struct flame_graph {
 	const struct profile *profile; /* completed */
 	const char *title;
 	const char *subtitle;
+	const char *warning; /* a line that stays in view below the subtitle, or NULL */
 	const struct legend_entry *legend;
 
 	/* In any unit, and at least the sum of its children's. */
@@ -24,6 +25,10 @@ struct flame_graph {
 };
 
 void flame_graph_draw(const struct flame_graph *graph, struct printer *out);
+
+/* Says how much one recording lost beside the `samples` that are drawn of it. */
+void flame_graph_describe_loss(const struct output_context *context, const struct profile *profile,
+			       uint64_t lost, uint64_t samples, char *out, size_t size);
 
 /* The colour `part` of the way, from 0 to 1, between two others. */
 uint32_t blend_colors(uint32_t from, uint32_t to, double part);

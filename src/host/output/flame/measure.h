@@ -8,7 +8,8 @@ enum measure {
 	MEASURE_DEFAULT, /* the output chooses */
 	MEASURE_SAMPLES,
 	MEASURE_PERIOD,
-	MEASURE_TIME, /* nanoseconds, running or waiting */
+	MEASURE_TIME,	 /* nanoseconds, running or waiting */
+	MEASURE_WEIGHED, /* samples, shared out by period within each event; no flag names it */
 };
 
 option_parser option_measure; /* enum measure */

@@ -37,8 +37,12 @@ static uint32_t function_name(struct profile *profile, const struct function *fu
 	return *known - 1;
 }
 
-static enum node_kind frame_kind(const struct frame *frame)
+static enum node_kind frame_kind(const struct frame *frame, bool waiting)
 {
+	if (frame->cut)
+		return NODE_CUT;
+	if (waiting)
+		return NODE_WAITING;
 	if (frame->kernel)
 		return NODE_KERNEL;
 	return frame->inlined ? NODE_INLINED : NODE_USER;
@@ -50,22 +54,30 @@ void profile_add(struct profile *profile, const struct resolved *resolved)
 	struct weights weights = { .time = resolved->duration };
 	struct label_buffer buffer;
 
+	profile->lost += resolved->lost_count;
 	if (!waiting && resolved->type != RESOLVED_SAMPLE)
 		return;
 	if (!waiting)
-		weights = (struct weights){ 1, resolved->period, sample_duration(resolved) };
+		weights = (struct weights){ 1, resolved->period, sample_duration(resolved), 0 };
 	profile->waits += waiting;
 	profile->untimed_samples += !waiting && !weights.time;
 
 	uint32_t node = enter_group(profile, CALL_TREE_ROOT, event_label(resolved));
 
+	if (!waiting) {
+		struct periods *periods =
+			BY_ID(&profile->periods, profile->tree.nodes.items[node].key);
+
+		periods_add(periods, resolved->period);
+		profile->periods_differ |= periods->differ;
+	}
 	if (!profile->merge_threads)
 		node = enter_group(profile, node, thread_label(resolved->thread, &buffer));
 	for (size_t i = resolved->stack.count; i-- > 0;) {
 		const struct frame *frame = resolved->stack.frames[i];
 
 		node = enter(profile, node, function_name(profile, frame->function),
-			     waiting ? NODE_WAITING : frame_kind(frame));
+			     frame_kind(frame, waiting));
 	}
 	weights_add(&profile->nodes.items[node].self, &weights);
 }
@@ -124,23 +136,64 @@ static uint32_t find_top(const struct profile *profile)
 	return top;
 }
 
-void profile_complete(struct profile *profile, enum measure asked, enum measure usual,
-		      const struct notifier *notifier)
+static void sum_totals(struct profile *profile)
 {
 	struct profile_node *nodes = profile->nodes.items;
 
-	for (size_t node = profile->nodes.count; node-- > 0;) {
-		weights_add(&nodes[node].total, &nodes[node].self);
-		if (node)
-			weights_add(&nodes[profile->tree.nodes.items[node].parent].total,
-				    &nodes[node].total);
+	for (size_t node = 0; node < profile->nodes.count; node++)
+		nodes[node].total = nodes[node].self;
+	for (size_t node = profile->nodes.count; node-- > 1;)
+		weights_add(&nodes[profile->tree.nodes.items[node].parent].total,
+			    &nodes[node].total);
+}
+
+/* Where a node lies among the periods of its event, laid end to end with each subtree in a run. */
+struct place {
+	uint32_t event;
+	uint64_t next; /* where its next child starts */
+};
+
+/* Shares each event's samples and time out among its stacks, by their periods. */
+static void weigh_by_period(struct profile *profile)
+{
+	struct profile_node *nodes = profile->nodes.items;
+	const struct call_node *tree = profile->tree.nodes.items;
+	struct place *places = heap_zeroed(profile->nodes.count, sizeof(*places));
+	uint64_t grain = profile->periods_differ ? max_u64(profile->grain, 1) : 1;
+
+	for (uint32_t node = 1; node < profile->nodes.count; node++) {
+		struct place *parent = &places[tree[node].parent];
+		struct weights *self = &nodes[node].self;
+		uint32_t event = parent->event ? parent->event : node;
+		uint64_t start = parent->event ? parent->next : 0;
+		const struct weights *whole = &nodes[event].total;
+
+		parent->next += nodes[node].total.period;
+		places[node] = (struct place){ event, start + self->period };
+		self->weighed = self->samples * grain;
+		if (!BY_ID(&profile->periods, tree[event].key)->differ)
+			continue;
+		self->weighed = amount_shared_out(whole->samples * grain, start, self->period,
+						  whole->period);
+		if (whole->time != whole->period)
+			self->time =
+				amount_shared_out(whole->time, start, self->period, whole->period);
 	}
+	free(places);
+}
+
+void profile_complete(struct profile *profile, enum measure asked, enum measure usual,
+		      const struct notifier *notifier)
+{
+	sum_totals(profile);
+	weigh_by_period(profile);
+	sum_totals(profile);
 	link_children(profile);
 	profile->measure = asked ? asked : profile->waits ? MEASURE_TIME : usual;
 	profile->top = find_top(profile);
 	/* The periods of different events are in different units. */
 	if (!asked && profile->measure == MEASURE_PERIOD && !profile->top)
-		profile->measure = MEASURE_SAMPLES;
+		profile->measure = MEASURE_WEIGHED;
 	if (profile->measure == MEASURE_TIME && profile->untimed_samples)
 		notify(notifier,
 		       "%" PRIu64 " samples are left out, since their event does not measure time\n"
@@ -156,5 +209,6 @@ void profile_free(struct profile *profile)
 	call_tree_free(&profile->tree);
 	string_pool_free(&profile->names);
 	free(profile->nodes.items);
+	free(profile->periods.items);
 	free(profile->function_names.items);
 }

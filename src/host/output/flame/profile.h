@@ -8,9 +8,12 @@
 #include "base/string_pool.h"
 #include "host/output/common/call_tree.h"
 #include "host/output/common/output.h"
+#include "host/output/common/periods.h"
 #include "host/output/flame/measure.h"
 
-#define PROFILE_NEEDS (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES)
+#define PROFILE_NEEDS (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_CUT_ROOTS)
+
+#define PICTURE_GRAIN 1000 /* fine enough that no stack is rounded out of a picture */
 
 enum node_kind {
 	NODE_GROUP, /* the root, an event or a thread */
@@ -18,6 +21,7 @@ enum node_kind {
 	NODE_INLINED,
 	NODE_KERNEL,
 	NODE_WAITING, /* any frame of a wait */
+	NODE_CUT,     /* the root of stacks that were cut for one reason */
 };
 
 /* What a stack weighs by each measure. A wait adds only to the time. */
@@ -25,6 +29,7 @@ struct weights {
 	uint64_t samples;
 	uint64_t period;
 	uint64_t time;
+	uint64_t weighed; /* set by profile_complete() */
 };
 
 static inline void weights_add(struct weights *sum, const struct weights *part)
@@ -32,6 +37,7 @@ static inline void weights_add(struct weights *sum, const struct weights *part)
 	sum->samples += part->samples;
 	sum->period += part->period;
 	sum->time += part->time;
+	sum->weighed += part->weighed;
 }
 
 struct profile_node {
@@ -48,6 +54,11 @@ struct profile {
 	VECTOR(struct profile_node) nodes; /* indexed like the tree's nodes */
 	VECTOR(uint32_t) function_names;   /* by function id: a name's number plus 1 */
 	bool merge_threads;		   /* leave their names out of the tree */
+	/* What a sample of its event's mean period weighs, where periods differ. 0 stands for 1. */
+	uint64_t grain;
+	VECTOR(struct periods) periods; /* by the number of an event's name */
+	bool periods_differ;		/* within any event */
+	uint64_t lost;
 	uint64_t waits;
 	uint64_t untimed_samples; /* those whose event does not tell their time */
 
@@ -58,7 +69,7 @@ struct profile {
 
 void profile_start(struct profile *profile);
 
-/* Takes samples and waits, and ignores the rest. */
+/* Takes samples, waits and losses, and ignores the rest. */
 void profile_add(struct profile *profile, const struct resolved *resolved);
 
 /*
@@ -79,6 +90,8 @@ static inline uint64_t profile_weigh(const struct profile *profile, const struct
 {
 	if (profile->measure == MEASURE_SAMPLES)
 		return weights->samples;
+	if (profile->measure == MEASURE_WEIGHED)
+		return weights->weighed;
 	return profile->measure == MEASURE_PERIOD ? weights->period : weights->time;
 }
 

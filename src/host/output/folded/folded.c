@@ -94,11 +94,15 @@ static int folded_finish(void *state, struct error *err)
 	struct profile *profile = &folded->profile;
 
 	(void)err;
-	profile_complete(profile, settings->measure, MEASURE_SAMPLES, folded->context->notifier);
+	profile_complete(profile, settings->measure, MEASURE_WEIGHED, folded->context->notifier);
 	if (profile->measure == MEASURE_TIME && !settings->measure)
 		notify(folded->context->notifier,
 		       "the counts are microseconds, since the recording has waits\n"
 		       "--weight samples counts samples alone");
+	if (profile->measure == MEASURE_WEIGHED && profile->periods_differ)
+		notify(folded->context->notifier,
+		       "periods differ, so the samples are shared out among the stacks by period\n"
+		       "--weight samples gives plain counts, and --weight period the periods");
 	make_names_safe(&profile->names);
 	print_children(folded, profile->top);
 	profile_free(profile);

@@ -8,6 +8,7 @@
 #include "host/output/perfetto/calls.h"
 
 #define TRACKS_SEQUENCE 1
+#define MOST_COPIES 4096 /* of one sample */
 
 struct perfetto {
 	const struct output_context *context;
@@ -18,7 +19,8 @@ struct perfetto {
 	/* Perfetto takes all the samples of a sequence to be of one event. */
 	struct string_pool event_names;
 	VECTOR(struct sequence *) sequences; /* by the number of that name */
-	struct map counts;		     /* by that number and CPU */
+	VECTOR(double) owed; /* by that number: the part of a sample that is not written yet */
+	struct map counts;   /* by that number and CPU */
 
 	/* Of the current input. */
 	size_t first_thread;
@@ -38,15 +40,10 @@ static void *perfetto_create(const struct output_context *context, struct error 
 	return perfetto;
 }
 
-static void put_stack_sample(struct perfetto *perfetto, const struct resolved *sample)
+static void put_stack_sample(struct perfetto *perfetto, const struct resolved *sample,
+			     uint32_t number, uint64_t period)
 {
-	const char *event = event_label(sample);
-	uint32_t number = string_pool_number(&perfetto->event_names, event);
 	uint32_t cpu = sample->cpu == UNKNOWN_CPU ? 0 : sample->cpu;
-
-	if (number == perfetto->sequences.count)
-		*VECTOR_ADD(&perfetto->sequences) = sequence_create(
-			perfetto->context->out, TRACKS_SEQUENCE + 1 + number, event);
 	struct sequence *sequence = perfetto->sequences.items[number];
 	struct protobuf *out = sequence_begin_packet(sequence, sample->time);
 	size_t start = protobuf_begin(out, PACKET_PERF_SAMPLE);
@@ -55,7 +52,7 @@ static void put_stack_sample(struct perfetto *perfetto, const struct resolved *s
 	protobuf_number(out, SAMPLE_PID, sample->thread->pid);
 	protobuf_number(out, SAMPLE_TID, sample->thread->tid);
 	protobuf_number(out, SAMPLE_TIMEBASE_COUNT,
-			map_slot(&perfetto->counts, number, cpu)->number += sample->period);
+			map_slot(&perfetto->counts, number, cpu)->number += period);
 	if (sample->stack.count) {
 		protobuf_number(out, SAMPLE_CPU_MODE,
 				sample->stack.frames[0]->kernel ? CPU_MODE_KERNEL : CPU_MODE_USER);
@@ -63,6 +60,40 @@ static void put_stack_sample(struct perfetto *perfetto, const struct resolved *s
 	}
 	protobuf_end(out, start);
 	sequence_end_packet(sequence);
+}
+
+/* What rounding adds or takes away is made up for at the event's next sample. */
+static uint64_t count_copies(double *owed, const struct resolved *sample)
+{
+	if (!sample->base_period || sample->period <= sample->base_period)
+		return 1;
+
+	double due = *owed + (double)sample->period / (double)sample->base_period;
+
+	if (due >= MOST_COPIES)
+		return MOST_COPIES;
+
+	uint64_t copies = max_u64((uint64_t)(due + 0.5), 1);
+
+	*owed = due - (double)copies;
+	return copies;
+}
+
+/* Perfetto's flame graph counts samples, so one that stands for several is written for each. */
+static void put_stack_samples(struct perfetto *perfetto, const struct resolved *sample)
+{
+	const char *event = event_label(sample);
+	uint32_t number = string_pool_number(&perfetto->event_names, event);
+	uint64_t left = sample->period;
+
+	if (number == perfetto->sequences.count)
+		*VECTOR_ADD(&perfetto->sequences) = sequence_create(
+			perfetto->context->out, TRACKS_SEQUENCE + 1 + number, event);
+	for (uint64_t copies = count_copies(BY_ID(&perfetto->owed, number), sample); copies;
+	     copies--) {
+		put_stack_sample(perfetto, sample, number, left / copies);
+		left -= left / copies;
+	}
 }
 
 static void put_switch_fields(struct protobuf *out, const struct values *fields)
@@ -128,7 +159,7 @@ static void put_slice(struct tracks *tracks, const struct resolved *item, enum t
 static void put_sample(struct perfetto *perfetto, const struct resolved *sample)
 {
 	tracks_of_thread(&perfetto->tracks, sample->thread, TRACK_OF_THREAD, sample->time);
-	put_stack_sample(perfetto, sample);
+	put_stack_samples(perfetto, sample);
 	if (sample->fields.count && sample->cpu != UNKNOWN_CPU &&
 	    text_after(event_label(sample), "sched:sched_switch"))
 		put_switch(perfetto->tracks.sequence, sample);
@@ -244,6 +275,7 @@ static int perfetto_finish(void *state, struct error *err)
 		sequence_destroy(perfetto->sequences.items[i]);
 	free(perfetto->sequences.items);
 	string_pool_free(&perfetto->event_names);
+	free(perfetto->owed.items);
 	map_free(&perfetto->counts);
 	calls_free(&perfetto->calls);
 	timeline_free(&perfetto->boot);
@@ -257,7 +289,8 @@ const struct output_format perfetto_format = {
 	.extension = ".pftrace",
 	.summary = "a timeline for Perfetto",
 	.binary = true,
-	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_FIELDS | NEEDS_BRANCHES,
+	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_FIELDS | NEEDS_BRANCHES |
+		 NEEDS_CUT_ROOTS,
 	.create = perfetto_create,
 	.add = perfetto_add,
 	.end_input = perfetto_end_input,

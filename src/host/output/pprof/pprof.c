@@ -6,6 +6,7 @@
 #include "host/output/common/call_tree.h"
 #include "host/output/common/labels.h"
 #include "host/output/common/output.h"
+#include "host/output/common/periods.h"
 #include "host/output/common/sample_facts.h"
 #include "host/output/pprof/schema.h"
 #include "host/output/pprof/tables.h"
@@ -34,6 +35,7 @@ struct totals {
 	uint64_t samples;
 	uint64_t cpu_time;
 	uint64_t value;
+	uint64_t cpu_periods; /* of this input's samples of the event that stands for CPU time */
 };
 
 struct pprof {
@@ -46,6 +48,8 @@ struct pprof {
 
 	uint32_t cpu_column;
 	const struct stream_event *cpu_event; /* the one of this input that stands for CPU time */
+	uint64_t cpu_periods;		      /* the sum of that event's */
+	uint64_t cpu_time;		      /* that its samples stand for */
 	uint64_t period;
 	uint64_t lost;
 	uint64_t first_time; /* of this input */
@@ -123,7 +127,8 @@ static uint32_t add_stack(struct pprof *pprof, uint32_t node, const struct stack
 	return node;
 }
 
-static uint64_t cpu_time_of(struct pprof *pprof, const struct resolved *sample)
+/* Gives the sample's period if its event stands for CPU time, and otherwise 0. */
+static uint64_t count_cpu_time(struct pprof *pprof, const struct resolved *sample)
 {
 	uint64_t time = sample_duration(sample);
 
@@ -132,7 +137,30 @@ static uint64_t cpu_time_of(struct pprof *pprof, const struct resolved *sample)
 		pprof->cpu_column = column_for(pprof, "cpu", "nanoseconds");
 		pprof->period = pprof->period ? pprof->period : time;
 	}
-	return sample->event == pprof->cpu_event ? time : 0;
+	if (!pprof->cpu_event || sample->event != pprof->cpu_event)
+		return 0;
+
+	uint64_t period = max_u64(sample->period, 1);
+
+	pprof->cpu_time += time;
+	pprof->cpu_periods += period;
+	return period;
+}
+
+/* Only a clock tells each sample's own time, so an input's time is shared out by period. */
+static void share_cpu_time(struct pprof *pprof)
+{
+	uint64_t start = 0;
+
+	for (size_t node = 0; node < pprof->totals.count; node++) {
+		struct totals *totals = &pprof->totals.items[node];
+
+		totals->cpu_time += amount_shared_out(pprof->cpu_time, start, totals->cpu_periods,
+						      pprof->cpu_periods);
+		start += totals->cpu_periods;
+		totals->cpu_periods = 0;
+	}
+	pprof->cpu_periods = pprof->cpu_time = 0;
 }
 
 static int pprof_add(void *state, const struct resolved *resolved, struct error *err)
@@ -144,7 +172,9 @@ static int pprof_add(void *state, const struct resolved *resolved, struct error 
 	if (resolved->type == RESOLVED_LOST)
 		pprof->lost += resolved->lost_count;
 	if (resolved->type == RESOLVED_SAMPLE)
-		added = (struct totals){ 1, cpu_time_of(pprof, resolved), resolved->period };
+		added = (struct totals){ .samples = 1,
+					 .value = resolved->period,
+					 .cpu_periods = count_cpu_time(pprof, resolved) };
 	else if (resolved->type != RESOLVED_OFF_CPU && resolved->type != RESOLVED_LOCK)
 		return 0;
 	if (!pprof->first_time)
@@ -157,7 +187,7 @@ static int pprof_add(void *state, const struct resolved *resolved, struct error 
 	struct totals *totals = BY_ID(&pprof->totals, node);
 
 	totals->samples += added.samples;
-	totals->cpu_time += added.cpu_time;
+	totals->cpu_periods += added.cpu_periods;
 	totals->value += added.value;
 	return 0;
 }
@@ -170,6 +200,7 @@ static int pprof_end_input(void *state, struct error *err)
 	pprof->duration += pprof->last_time - pprof->first_time;
 	pprof->first_time = pprof->last_time = 0;
 	pprof->cpu_event = NULL;
+	share_cpu_time(pprof);
 	return 0;
 }
 
@@ -284,7 +315,7 @@ const struct output_format pprof_format = {
 	.extension = ".pb.gz",
 	.summary = "for pprof, Pyroscope and Parca",
 	.binary = true,
-	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES,
+	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES | NEEDS_CUT_ROOTS,
 	.create = pprof_create,
 	.add = pprof_add,
 	.end_input = pprof_end_input,

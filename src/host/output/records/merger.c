@@ -251,14 +251,21 @@ static int put_property(struct merger *merger, const struct perf_event_header *r
 			    "recordings from %s and %s cannot share one file\n"
 			    "export them one by one, or merge them as pprof or folded",
 			    earlier->name, merger->input.arch->name);
-	if (!property_record_parse(record, &property) ||
-	    (merger->stream_number && catalog_property(&merger->merged, property.key)))
+	if (!property_record_parse(record, &property))
 		return 0;
 	/*
 	 * The merged stream cannot claim to be scrubbed, since that is known of the later inputs
-	 * only after its start is written.
+	 * only after its start is written. It lacks stack data as soon as one input does.
 	 */
-	if (text_equal(property.key, PROPERTY_SCRUBBED))
+	if (text_equal(property.key, PROPERTY_SCRUBBED) ||
+	    text_equal(property.key, PROPERTY_STACK_DATA)) {
+		property = (struct property_record){ PROPERTY_STACK_DATA, "no" };
+		return catalog_has_stack_data(&merger->input)
+			       ? 0
+			       : emit(merger, property_record_build(&merger->buffer, &property),
+				      err);
+	}
+	if (merger->stream_number && catalog_property(&merger->merged, property.key))
 		return 0;
 	return emit(merger, record, err);
 }

@@ -21,10 +21,7 @@ struct selector {
 
 bool selector_is_needed(const struct output_context *context, bool unwound)
 {
-	const struct filter *filter = &context->resolver_options->filter;
-
-	return unwound || filter->pids.count || filter->tids.count || filter->comms.count ||
-	       filter->events.count || filter->time;
+	return unwound || filter_is_set(&context->resolver_options->filter);
 }
 
 static bool unwinds(const struct selector *selector, uint64_t sample_type)

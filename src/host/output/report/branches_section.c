@@ -13,7 +13,7 @@ struct branches {
 };
 
 static const struct column edge_columns[] = {
-	{ "percent", "Share", COLUMN_SHARE, RANK_FIELD(count) },
+	{ "percent", "Share", COLUMN_PERCENT, RANK_FIELD(count_percent) },
 	{ "count", "Taken", COLUMN_COUNT, RANK_FIELD(count) },
 	{ "mispredicted", "Mispredicted", COLUMN_COUNT, RANK_FIELD(marked) },
 	{ "from", "From", COLUMN_TEXT, RANK_FIELD(labels[0]) },
@@ -58,7 +58,7 @@ static void label_site(struct ranking *sites, struct rank *site, const struct fr
 }
 
 static void count_branch(struct branches *branches, const struct frame *from,
-			 const struct frame *to, bool mispredicted)
+			 const struct frame *to, bool mispredicted, uint64_t period)
 {
 	struct rank *edge = ranking_find(&branches->edges, from->function->id, to->function->id);
 	struct rank *site = ranking_find(&branches->sites, from->address, from->function->id);
@@ -69,8 +69,8 @@ static void count_branch(struct branches *branches, const struct frame *from,
 	}
 	if (!site->count)
 		label_site(&branches->sites, site, from);
-	ranking_count(&branches->edges, edge, 1, mispredicted);
-	ranking_count(&branches->sites, site, mispredicted, mispredicted);
+	ranking_count_sampled(&branches->edges, edge, 1, mispredicted, period);
+	ranking_count_sampled(&branches->sites, site, mispredicted, mispredicted, period);
 }
 
 static void branches_add(void *state, const struct resolved *resolved)
@@ -88,7 +88,7 @@ static void branches_add(void *state, const struct resolved *resolved)
 				resolver_frame_at(branches->resolver, resolved->thread,
 						  branch->from),
 				resolver_frame_at(branches->resolver, resolved->thread, branch->to),
-				branch->mispred);
+				branch->mispred, resolved->period);
 	}
 }
 
@@ -105,7 +105,7 @@ static bool branches_show(void *state, struct view *view)
 	view_heading(view, "Branches: %" PRIu64 " taken", branches->edges.count);
 	table_show(view, &edges);
 	view_heading(view, "Mispredicted: %" PRIu64 ", or %.2f%%", branches->sites.sum,
-		     percent_of(branches->sites.sum, branches->sites.count));
+		     ranking_marked_percent(&branches->sites));
 	if (sites.count || view->as_json)
 		table_show(view, &sites);
 	return true;

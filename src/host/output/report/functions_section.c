@@ -38,7 +38,8 @@ static const char *const end_advice[STACK_END_COUNT] = {
 
 static void print_summary(struct view *view, const struct tally_event *event)
 {
-	uint64_t stacks = event->samples - event->stack_ends[STACK_END_NONE];
+	const uint64_t *ends = event->weight ? event->stack_end_weights : event->stack_ends;
+	uint64_t stacks = (event->weight ? event->weight : event->samples) - ends[STACK_END_NONE];
 
 	if (event->counts_time)
 		view_heading(view, "%s: %" PRIu64 " samples, %s", event->name, event->samples,
@@ -48,12 +49,11 @@ static void print_summary(struct view *view, const struct tally_event *event)
 			     event->samples, event->weight);
 	if (stacks)
 		view_line(view, "Stacks: %.2f%% complete",
-			  percent_of(event->stack_ends[STACK_COMPLETE], stacks));
+			  percent_of(ends[STACK_COMPLETE], stacks));
 	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
 		if (event->stack_ends[end])
-			view_line(view, "  %6.2f%% %s: %s",
-				  percent_of(event->stack_ends[end], stacks), stack_end_name(end),
-				  end_advice[end]);
+			view_line(view, "  %6.2f%% %s: %s", percent_of(ends[end], stacks),
+				  stack_end_name(end), end_advice[end]);
 	}
 }
 

@@ -33,7 +33,7 @@ static const struct column address_labels[] = {
 };
 
 static void count_function(struct ranking *functions, const struct function *function,
-			   uint64_t weight)
+			   uint64_t weight, uint64_t period)
 {
 	struct rank *rank = ranking_find(functions, function->id, 0);
 	struct label_buffer buffer;
@@ -42,7 +42,7 @@ static void count_function(struct ranking *functions, const struct function *fun
 		ranking_label(functions, rank, 0, function_label(function, &buffer));
 		ranking_label(functions, rank, 1, module_label(function->module));
 	}
-	ranking_count(functions, rank, weight, false);
+	ranking_count_sampled(functions, rank, weight, false, period);
 }
 
 static struct rank *find_address(struct ranking *addresses, uint32_t pid, uint64_t address)
@@ -77,15 +77,17 @@ static void memory_add(void *state, const struct resolved *resolved)
 
 	if (!weight && !address && !level)
 		return;
-	ranking_count(&memory->levels,
-		      ranking_find_label(&memory->levels, level ? level : UNKNOWN_LABEL, 0), weight,
-		      false);
+	ranking_count_sampled(&memory->levels,
+			      ranking_find_label(&memory->levels, level ? level : UNKNOWN_LABEL, 0),
+			      weight, false, resolved->period);
 	if (resolved->stack.count)
-		count_function(&memory->functions, resolved->stack.frames[0]->function, weight);
+		count_function(&memory->functions, resolved->stack.frames[0]->function, weight,
+			       resolved->period);
 	if (address)
-		ranking_count(&memory->addresses,
-			      find_address(&memory->addresses, resolved->thread->pid, address),
-			      weight, false);
+		ranking_count_sampled(
+			&memory->addresses,
+			find_address(&memory->addresses, resolved->thread->pid, address), weight,
+			false, resolved->period);
 }
 
 /* Without latencies, as for stores and page faults, shares are of the samples. */
@@ -94,20 +96,20 @@ static void show_ranking(struct view *view, const struct ranking *all, struct ra
 {
 	bool timed = all->sum > 0;
 	struct column columns[MAX_COLUMNS + 1] = {
-		{ "percent", "Share", COLUMN_SHARE, timed ? RANK_FIELD(sum) : RANK_FIELD(count) },
+		{ "percent", "Share", COLUMN_PERCENT,
+		  timed ? RANK_FIELD(sum_percent) : RANK_FIELD(count_percent) },
 		{ "samples", "Samples", COLUMN_COUNT, RANK_FIELD(count) },
 		{ "weight", timed ? "Latency" : NULL, COLUMN_COUNT, RANK_FIELD(sum) },
 		{ "mean", timed ? "Mean" : NULL, COLUMN_COUNT, RANK_FIELD(mean) },
 		{ "longest", timed ? "Longest" : NULL, COLUMN_COUNT, RANK_FIELD(largest) },
 	};
-	struct table table = ranking_table(ranking, key, columns);
+	struct table table = ranking_table_within(ranking, all, key, columns);
 	struct column *next = columns;
 
 	while (next->key)
 		next++;
 	while (labels->key)
 		*next++ = *labels++;
-	table.whole = timed ? all->sum : all->count;
 	table_show(view, &table);
 }
 

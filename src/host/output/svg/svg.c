@@ -15,6 +15,7 @@ static const struct {
 	[NODE_INLINED] = { "inlined", 0xfbd9b0, 0xf9ebb2 },
 	[NODE_KERNEL] = { "kernel", 0x7cc6a4, 0xb4dc96 },
 	[NODE_WAITING] = { "waiting", 0x8fb4ec, 0xb0dcf4 },
+	[NODE_CUT] = { "cut", 0xb3aca4, 0xb3aca4 },
 };
 
 struct svg_settings {
@@ -91,6 +92,7 @@ static void *svg_create(const struct output_context *context, struct error *err)
 	(void)err;
 	svg->context = context;
 	profile_start(&svg->profile);
+	svg->profile.grain = PICTURE_GRAIN;
 	return svg;
 }
 
@@ -109,7 +111,7 @@ static int svg_finish(void *state, struct error *err)
 	const struct svg_settings *settings = svg->context->settings;
 	struct profile *profile = &svg->profile;
 	struct legend_entry legend[COUNT_OF(palettes) + 1] = { 0 };
-	char subtitle[256];
+	char subtitle[256], warning[128];
 	struct flame_graph graph = {
 		.profile = profile,
 		.title = settings->title ? settings->title : svg->context->title,
@@ -126,6 +128,12 @@ static int svg_finish(void *state, struct error *err)
 		    format_amount(profile, &profile->nodes.items[profile->top].total).text,
 		    profile->top ? " of " : "",
 		    profile->top ? profile_name(profile, profile->top) : "");
+	if (profile->lost) {
+		flame_graph_describe_loss(svg->context, profile, profile->lost,
+					  profile->nodes.items->total.samples, warning,
+					  sizeof(warning));
+		graph.warning = warning;
+	}
 	make_legend(profile, legend);
 	flame_graph_draw(&graph, svg->context->out);
 	profile_free(profile);

@@ -138,6 +138,7 @@ void tally_add(struct sample_tally *tally, const struct resolved *resolved)
 	event->samples++;
 	event->weight += weight;
 	event->stack_ends[stack->end]++;
+	event->stack_end_weights[stack->end] += weight;
 	row->self += weight;
 	row->self_samples++;
 	count_total(event, row, weight);

@@ -32,6 +32,7 @@ struct tally_event {
 	uint64_t samples;
 	uint64_t weight;
 	uint64_t stack_ends[STACK_END_COUNT];
+	uint64_t stack_end_weights[STACK_END_COUNT];
 	VECTOR(struct tally_row) rows;
 	VECTOR(struct tally_call) calls;
 	struct map rows_by_labels;

@@ -13,4 +13,10 @@ struct filter {
 	const char *time; /* FROM,TO */
 };
 
+static inline bool filter_is_set(const struct filter *filter)
+{
+	return filter->pids.count || filter->tids.count || filter->comms.count ||
+	       filter->events.count || filter->time;
+}
+
 #endif

@@ -10,6 +10,14 @@
 #include "host/unwind/stack/stack.h"
 #include "read/catalog.h"
 
+/* Whether an event's periods are nanoseconds. */
+static inline bool event_is_clock(const struct stream_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* One name in one module, inlined or not. */
 struct function {
 	uint32_t id;
@@ -30,6 +38,7 @@ struct frame {
 	bool kernel;
 	bool inlined; /* into the next frame, which has the same address */
 	bool guessed;
+	bool cut; /* no code, but the root that NEEDS_CUT_ROOTS gives a cut stack */
 };
 
 struct stack {
@@ -107,6 +116,11 @@ struct resolved {
 	/* RESOLVED_SAMPLE */
 	const struct sample *sample;
 	uint64_t period; /* the sample's, or else its event's fixed one, or else 1 */
+	/*
+	 * The period of a sample that stands for no other, or 0 if that is not known. A recorder
+	 * that leaves samples out adds their periods to those that it keeps.
+	 */
+	uint64_t base_period;
 	struct values fields;
 	const char *fields_text; /* the tracepoint's own rendering, with NEEDS_FIELDS_TEXT */
 	struct values fetched;
@@ -147,6 +161,11 @@ enum needs {
 	NEEDS_FIELDS_TEXT = 1 << 5,
 	NEEDS_BRANCHES =
 		1 << 6, /* a hardware trace's calls and returns, unless --itrace is given */
+	/*
+	 * For an output that draws a tree: a cut stack gets one more outermost frame, such as
+	 * "[cut: dump_short]", so that its last function is not taken for a root.
+	 */
+	NEEDS_CUT_ROOTS = 1 << 7,
 };
 
 /* Receives what is resolved. */

@@ -1,13 +1,42 @@
 /* From a sample record to a resolved sample. */
 #include "host/resolve/session/session.h"
 
-#define FORMAT_LOST (1u << 4) /* PERF_FORMAT_LOST, which older headers lack */
+#define FORMAT_LOST (1u << 4)  /* PERF_FORMAT_LOST, which older headers lack */
+#define LEAST_BASE_PERIOD 1000 /* periods may share a smaller divisor by chance */
 
 static uint64_t period_of(const struct stream_event *event, const struct sample *sample)
 {
 	if (sample->type & PERF_SAMPLE_PERIOD)
 		return sample->period;
 	return !event->attr.freq && event->attr.sample_period ? event->attr.sample_period : 1;
+}
+
+static uint64_t greatest_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+/*
+ * A clock's frequency gives its period. Other events may have a fixed period whatever their
+ * attribute says, and then all their periods are multiples of it. Periods that the kernel adjusts
+ * soon have no large divisor in common.
+ */
+static uint64_t base_period_of(struct session *session, const struct stream_event *event,
+			       uint64_t period)
+{
+	if (event->attr.freq && event->attr.sample_freq && event_is_clock(event))
+		return SECOND / event->attr.sample_freq;
+
+	union map_value *divisor = map_slot(&session->period_divisors, event->index, 0);
+
+	divisor->number = greatest_divisor(period, divisor->number);
+	return divisor->number >= LEAST_BASE_PERIOD ? divisor->number : 0;
 }
 
 static const struct arch *arch_of(struct session *session, struct task *task,
@@ -108,5 +137,6 @@ int session_resolve_sample(struct session *session, const struct stream_event *e
 
 	if (samples_for_group(event))
 		return pass_on_group(session, &resolved, err);
+	resolved.base_period = base_period_of(session, event, resolved.period);
 	return pass_on(session, &resolved, event, err);
 }

@@ -262,6 +262,7 @@ static void stop_reading(struct session *session)
 	unwinder_destroy(session->unwinder);
 	tasks_free(&session->tasks);
 	map_free(&session->counter_values);
+	map_free(&session->period_divisors);
 	free(session->stack.frames.items);
 	free(session->chain.items);
 }

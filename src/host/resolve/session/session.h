@@ -7,6 +7,7 @@
 
 #include "format/stream.h"
 #include "host/resolve/naming/namer.h"
+#include "host/resolve/session/cut_roots.h"
 #include "host/resolve/session/missing_tally.h"
 #include "host/resolve/session/order.h"
 #include "host/resolve/session/selection.h"
@@ -46,6 +47,7 @@ struct session {
 	uint64_t unreadable_samples;
 	/* The last value that a group's sample showed, by event id and thread. */
 	struct map counter_values;
+	struct map period_divisors; /* by event: the greatest that divides all its periods so far */
 
 	struct frame_list stack;	    /* of the sample at hand */
 	struct unwound_stack unwound;	    /* its dump's frames; none if it has no dump */
@@ -66,6 +68,7 @@ struct resolver {
 	struct task_store tasks;
 	struct frame_store frames;
 	struct missing_tally missing;
+	struct cut_roots cut_roots;
 	VECTOR(struct session *) sessions;
 };
 

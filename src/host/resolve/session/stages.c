@@ -106,5 +106,11 @@ int stages_pass(struct session *session, size_t first, const struct resolved *re
 	if (is_for_stages_only(resolved) ||
 	    !selection_accepts(&resolver->selection, resolved, session->start_time))
 		return 0;
-	return resolver->consumer->take(resolver->consumer, resolved, err);
+	if (!(resolver->needs & NEEDS_CUT_ROOTS) || !stack_is_cut(&resolved->stack))
+		return resolver->consumer->take(resolver->consumer, resolved, err);
+
+	struct resolved rooted = *resolved;
+
+	rooted.stack = cut_roots_add(&resolver->cut_roots, &resolver->frames, &resolved->stack);
+	return resolver->consumer->take(resolver->consumer, &rooted, err);
 }

@@ -214,6 +214,19 @@ static void read_stack(struct locals_state *state, const struct stack *stack,
 	}
 }
 
+/* A word that the recorder left out reads as a constant, which would pass for a value. */
+static int arrive(void *context, const struct perf_event_header *record, struct error *err)
+{
+	const struct catalog *catalog = ((struct locals_state *)context)->host->catalog;
+
+	if (record->type != PERF_RECORD_SAMPLE || catalog_has_stack_data(catalog))
+		return 0;
+	return fail(err,
+		    "--locals: the recording has only the stack words that unwinding needs\n"
+		    "record with --stack-data%s",
+		    catalog_property(catalog, PROPERTY_SCRUBBED) ? ", and without --scrub" : "");
+}
+
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
 	struct locals_state *state = context;
@@ -238,4 +251,9 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 	return stage_emit(state->host, &with_locals, err);
 }
 
-const struct stage locals_stage = { .create = create, .destroy = destroy, .take = take };
+const struct stage locals_stage = {
+	.create = create,
+	.destroy = destroy,
+	.arrive = arrive,
+	.take = take,
+};
