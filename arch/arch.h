@@ -58,6 +58,7 @@ struct arch {
 	size_t register_count;
 	uint64_t all_registers;	   /* every one that the kernel lets a sample ask for */
 	uint64_t unwind_registers; /* those that unwinding needs, the partner's included */
+	uint64_t chain_registers;  /* those of them that mend a frame pointer chain */
 	uint8_t pc;
 	uint8_t sp;
 	uint8_t frame_pointer;

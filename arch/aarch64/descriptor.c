@@ -43,6 +43,7 @@ const struct arch arch_aarch64 = {
 	.partner = &arch_arm,
 	.all_registers = REGISTERS(X0, PC),
 	.unwind_registers = REGISTERS(X0, PC),
+	.chain_registers = REGISTERS(X7, X7) | REGISTERS(X11, X15) | REGISTERS(X29, PC),
 	.pc = REGISTER_PC,
 	.sp = REGISTER_SP,
 	.frame_pointer = REGISTER_X29,

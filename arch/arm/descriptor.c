@@ -36,6 +36,7 @@ const struct arch arch_arm = {
 	.register_count = COUNT_OF(registers),
 	.all_registers = REGISTERS(R0, PC),
 	.unwind_registers = REGISTERS(R0, PC),
+	.chain_registers = REGISTERS(R7, R7) | REGISTERS(FP, PC),
 	.pc = REGISTER_PC,
 	.sp = REGISTER_SP,
 	.frame_pointer = REGISTER_FP, /* Thumb code uses r7 */

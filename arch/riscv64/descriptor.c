@@ -32,6 +32,7 @@ const struct arch arch_riscv64 = {
 	.register_count = COUNT_OF(registers),
 	.all_registers = REGISTERS(PC, T6),
 	.unwind_registers = REGISTERS(PC, T6),
+	.chain_registers = REGISTERS(PC, SP) | REGISTERS(S0, S0),
 	.pc = REGISTER_PC,
 	.sp = REGISTER_SP,
 	.frame_pointer = REGISTER_S0,

@@ -51,6 +51,7 @@ const struct arch arch_x86 = {
 	.register_count = COUNT_OF(registers),
 	.all_registers = REGISTERS(AX, GS),
 	.unwind_registers = REGISTERS(AX, IP),
+	.chain_registers = REGISTERS(BP, IP),
 	.pc = REGISTER_IP,
 	.sp = REGISTER_SP,
 	.frame_pointer = REGISTER_BP,

@@ -4,6 +4,9 @@
 
 #include "format/record.h"
 
+/* The dump that goes with a frame pointer chain, for finding the callers that the chain skips. */
+#define CHAIN_DUMP_SIZE 512
+
 /* The parts of an event's attributes that decide how its records are laid out. */
 struct sample_layout {
 	uint64_t sample_type;

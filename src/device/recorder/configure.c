@@ -134,6 +134,11 @@ static void set_call_graph(const struct event_plan *plan, struct event_spec *spe
 			(uint32_t)min_u64(align_up(spec->dump_size, 8), MAX_DUMP_SIZE);
 		attr->exclude_callchain_user = 1;
 	}
+	if (spec->call_graph == CALL_GRAPH_FP) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user |= plan->arch->chain_registers;
+		attr->sample_stack_user = CHAIN_DUMP_SIZE;
+	}
 	if (spec->call_graph == CALL_GRAPH_LBR) {
 		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
 		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |

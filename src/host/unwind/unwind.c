@@ -1,6 +1,7 @@
 #include "host/unwind/unwind.h"
 
 #include "host/unwind/walk/calls.h"
+#include "host/unwind/walk/frame_chain.h"
 #include "host/unwind/walk/stitch.h"
 
 struct thread_memory {
@@ -178,6 +179,25 @@ static struct stack_walk walk_in(struct unwinder *unwinder, const struct arch *a
 		.process = { target_of(unwinder, arch), space, address_space_version(space) },
 		.code_address_mask = arch ? arch->code_address_mask : 0,
 	};
+}
+
+bool unwinder_mend_chain(struct unwinder *unwinder, const struct arch *arch,
+			 struct address_space *space, const struct sample *sample,
+			 struct frame_chain *chain, enum stack_end *end)
+{
+	struct stack_walk walk = walk_in(unwinder, arch, space);
+	const struct unwind_target *target = walk.process.target;
+	struct frame_state registers;
+
+	if (!target)
+		return false;
+
+	bool has_registers = read_registers(arch, target, sample, &registers);
+
+	walk.dump = (struct dump){ sample->stack, registers.values[target->sp], target->word_size,
+				   sample->stack.size < sample->stack_room };
+	*end = frame_chain_mend(&walk, has_registers ? &registers : NULL, chain);
+	return true;
 }
 
 bool unwinder_call_leads_to(struct unwinder *unwinder, const struct arch *arch,

@@ -10,6 +10,7 @@ struct unwind_options {
 	bool keep_registers;
 };
 
+struct frame_chain;
 struct unwinder;
 
 /*
@@ -27,6 +28,11 @@ void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 /* Whether the call before `return_address` is shown by the code to lead to the function at `pc`. */
 bool unwinder_call_leads_to(struct unwinder *unwinder, const struct arch *arch,
 			    struct address_space *space, uint64_t return_address, uint64_t pc);
+
+/* Calls frame_chain_mend(). `arch` is the process's. False if there are no rules for that one. */
+bool unwinder_mend_chain(struct unwinder *unwinder, const struct arch *arch,
+			 struct address_space *space, const struct sample *sample,
+			 struct frame_chain *chain, enum stack_end *end);
 
 /* Drops what was remembered of a thread that has exited. */
 void unwinder_forget_thread(struct unwinder *unwinder, uint32_t tid);

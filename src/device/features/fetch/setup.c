@@ -207,7 +207,7 @@ static void ask_for_fields(const struct arch *kernel, struct event_spec *spec,
 	if (fetch->depth) {
 		mask |= kernel->unwind_registers;
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
-		if (!attr->sample_stack_user) {
+		if (spec->call_graph != CALL_GRAPH_DWARF) {
 			attr->sample_stack_user = LEAST_DUMP_SIZE;
 			plan->borrows_dump = true;
 		}

@@ -17,9 +17,10 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 {
 	bool in_user = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 
-	(void)state, (void)drain, (void)event;
-	for (size_t i = 0; (sample->type & PERF_SAMPLE_STACK_USER) && i < sample->callchain_count;
-	     i++) {
+	(void)state;
+	if (drain_plan(drain)->events.events[event].call_graph != CALL_GRAPH_DWARF)
+		return true;
+	for (size_t i = 0; i < sample->callchain_count; i++) {
 		if (sample->callchain[i] == (uint64_t)PERF_CONTEXT_USER)
 			sample->callchain_count =
 				min_u64(sample->callchain_count, in_user ? i + 2 : i);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "arch/arch.h"
+
 #define TAKES(step) (steps & (1U << (step)))
 
 static void drop_kernel_features(struct perf_event_attr *attr, uint32_t steps)
@@ -78,6 +80,12 @@ union event_attr event_steps_apply(const struct event_opener *opener, const stru
 	 */
 	if (attr->exclude_kernel && (attr->sample_type & PERF_SAMPLE_CALLCHAIN))
 		attr->exclude_callchain_kernel = 1;
+	/* A frame pointer chain can do without registers, unless the user has named others. */
+	if (TAKES(STEP_CHAIN_DUMP) && spec->call_graph == CALL_GRAPH_FP &&
+	    attr->sample_regs_user == arch_native->chain_registers) {
+		attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+		attr->sample_regs_user = attr->sample_stack_user = 0;
+	}
 	drop_kernel_features(attr, steps);
 	drop_pmu_features(attr, steps, spec->settings);
 	return out;
@@ -88,6 +96,8 @@ bool event_step_answers(enum event_step step, int number)
 	switch (step) {
 	case STEP_ATTR_SIZE:
 		return number == E2BIG;
+	case STEP_CHAIN_DUMP:
+		return number == ENOSYS;
 	case STEP_USER_ONLY:
 		return number == EACCES || number == EPERM;
 	case STEP_MAX_STACK:

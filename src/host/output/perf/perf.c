@@ -1,14 +1,16 @@
 /* The export to perf.data. */
 #include "host/input/perfdata/perf_data.h"
 #include "host/output/perf/data_mappings.h"
+#include "host/output/perf/plain_chains.h"
 #include "host/output/records/converter.h"
 
 static void *perf_create(const struct output_context *context, struct error *err)
 {
 	struct sink *file = perf_data_sink_open(context->out, err);
 
-	return converter_create(context, data_mappings_create(file, context->resolver_options),
-				err);
+	return converter_create(
+		context, plain_chains_create(data_mappings_create(file, context->resolver_options)),
+		err);
 }
 
 const struct output_format perf_format = {

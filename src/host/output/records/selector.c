@@ -166,10 +166,9 @@ static int put_event(struct selector *selector, struct event_record event, struc
 	struct sample_layout layout = sample_layout_of(attr);
 
 	attr->sample_type = written_type(selector, &layout);
-	if (unwinds(selector, layout.sample_type)) {
-		attr->sample_stack_user = 0;
+	/* The size of the dumps stays, for event_has_unwound_chains(). */
+	if (unwinds(selector, layout.sample_type))
 		attr->exclude_callchain_user = 0;
-	}
 	event.attr.data = (const uint8_t *)attr;
 	int status = sink_put(selector->next, event_record_build(&selector->buffer, &event), err);
 

@@ -104,6 +104,9 @@ static inline const struct function *named_site_function(const struct named_site
 	return site->frames[site->count - 1].function;
 }
 
+/* stage_services.c. See stage_arch(). */
+const struct arch *session_arch_of(const struct session *session, const struct task *task);
+
 /* stages.c */
 int stages_check_options(const struct resolver *resolver, struct error *err);
 void stages_create(struct session *session);

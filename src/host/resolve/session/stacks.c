@@ -1,6 +1,8 @@
 /* Puts a sample's stack together from its kernel call chain and its dump, user chain or LBR. */
+#include "host/resolve/model/chain_kinds.h"
 #include "host/resolve/session/session.h"
 #include "host/unwind/stack/thread_roots.h"
+#include "host/unwind/walk/frame_chain.h"
 
 #define DEFAULT_MAX_STACK 127 /* kernel.perf_event_max_stack */
 
@@ -173,10 +175,10 @@ static bool starts_thread(struct stack_job *job, const struct unwound_frame *fra
 static enum stack_end add_chain_frames(struct stack_job *job, bool full)
 {
 	const struct unwound_frame *frames = job->session->chain.items;
-	size_t count = job->session->chain.count, sound = count;
+	size_t count = job->session->chain.count, sound = 1;
 
-	while (frames[sound - 1].guessed)
-		sound--;
+	while (sound < count && frames[sound].mapping)
+		sound++;
 
 	const struct unwound_frame *last = &frames[sound - 1];
 	bool complete = starts_thread(job, last) || (sound > 1 && starts_thread(job, last - 1));
@@ -192,14 +194,54 @@ static enum stack_end add_chain_frames(struct stack_job *job, bool full)
 									 : STACK_NO_UNWIND_INFO;
 }
 
-static enum stack_end add_frame_pointer_chain(struct stack_job *job)
+/* Fills the session's chain from `count` entries. Returns the stack's end if that is known. */
+static enum stack_end mend_chain(struct stack_job *job, size_t count)
+{
+	struct session *session = job->session;
+	const struct perf_event_attr *attr = &job->event->attr;
+	bool is_probe = attr->type == PERF_TYPE_TRACEPOINT ||
+			(attr->type >= PERF_TYPE_MAX && !attr->freq && attr->sample_period == 1);
+	enum stack_end end = STACK_END_NONE;
+
+	VECTOR_RESERVE(&session->chain, count + MOST_FRAMES_FROM_DUMP);
+
+	struct frame_chain chain = { .addresses = job->user.addresses,
+				     .count = count,
+				     .may_have_caller = is_probe || !job->sample->stack.size,
+				     .frames = session->chain.items };
+
+	if (unwinder_mend_chain(session->unwinder, session_arch_of(session, job->task), job->space,
+				job->sample, &chain, &end)) {
+		session->chain.count = chain.frame_count;
+		return end;
+	}
+	for (size_t i = 0; i < count; i++) {
+		extend_chain(job, job->user.addresses[i], i);
+		session->chain.items[i].guessed = i > 0;
+	}
+	return end;
+}
+
+static enum stack_end add_user_chain(struct stack_job *job)
 {
 	unsigned limit = job->event->attr.sample_max_stack;
+	enum stack_end end = STACK_END_NONE;
+	size_t count = 0;
 
-	for (size_t i = 0; i < job->user.count && job->user.addresses[i]; i++)
-		extend_chain(job, job->user.addresses[i], i);
-	if (!job->session->chain.count)
+	while (count < job->user.count && job->user.addresses[count])
+		count++;
+	if (!count)
 		return STACK_NO_REGISTERS;
+	if (event_has_unwound_chains(job->event)) {
+		for (size_t i = 0; i < count; i++)
+			extend_chain(job, job->user.addresses[i], i);
+	} else {
+		end = mend_chain(job, count);
+	}
+	if (end != STACK_END_NONE) {
+		add_user_frames(job, job->session->chain.items, job->session->chain.count);
+		return end;
+	}
 	return add_chain_frames(job, job->kernel.count + job->user.count >=
 					     (limit ? limit : DEFAULT_MAX_STACK));
 }
@@ -226,6 +268,9 @@ static enum stack_end add_callers(struct stack_job *job)
 	uint64_t type = job->sample->type;
 
 	split_chain(job);
+	/* A dump that goes with a chain only serves to mend that. */
+	if (job->user.count && event_has_chain_dumps(job->event, job->session->catalog.arch))
+		type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
 	/* The interrupt may have found the thread in the kernel, where it went after the sample. */
 	if (!(type & PERF_SAMPLE_STACK_USER) ||
 	    !precise_is_skewed(job->session, job->event, job->sample))
@@ -240,7 +285,7 @@ static enum stack_end add_callers(struct stack_job *job)
 		return add_branch_call_stack(job);
 	if (type & PERF_SAMPLE_CALLCHAIN &&
 	    (job->user.count || !job->event->attr.exclude_callchain_user))
-		return add_frame_pointer_chain(job);
+		return add_user_chain(job);
 	return STACK_END_NONE;
 }
 

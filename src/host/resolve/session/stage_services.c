@@ -70,10 +70,10 @@ struct address_space *stage_address_space(struct stage_host *host, const struct 
 	return thread ? process_of(host, thread)->space : session_of(host)->namer.kernel_space;
 }
 
-const struct arch *stage_arch(struct stage_host *host, const struct thread *thread)
+const struct arch *session_arch_of(const struct session *session, const struct task *task)
 {
-	const struct arch *kernel = host->catalog->arch;
-	struct task *process = process_of(host, thread);
+	const struct arch *kernel = session->catalog.arch;
+	const struct task *process = task->process;
 	struct mapping *highest = NULL, *next;
 
 	if (process->arch)
@@ -84,6 +84,11 @@ const struct arch *stage_arch(struct stage_host *host, const struct thread *thre
 	for (size_t i = 0; (next = address_space_at(process->space, i)); i++)
 		highest = next;
 	return highest && highest->start <= UINT32_MAX ? kernel->partner : kernel;
+}
+
+const struct arch *stage_arch(struct stage_host *host, const struct thread *thread)
+{
+	return session_arch_of(session_of(host), process_of(host, thread));
 }
 
 const struct frame *stage_frame(struct stage_host *host, const struct thread *thread,
