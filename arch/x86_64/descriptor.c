@@ -84,7 +84,7 @@ const struct arch arch_x86_64 = {
 	.all_registers = REGISTERS(AX, SS) | REGISTERS(R8, R15),
 	/* Stack realignment and hand-written code keep the frame's base in any of these. */
 	.unwind_registers = REGISTERS(AX, IP) | REGISTERS(R8, R15),
-	.chain_registers = REGISTERS(BP, IP),
+	.chain_registers = REGISTERS(CX, CX) | REGISTERS(BP, IP) | REGISTERS(R10, R10),
 	.pc = REGISTER_IP,
 	.sp = REGISTER_SP,
 	.frame_pointer = REGISTER_BP,

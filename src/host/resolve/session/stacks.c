@@ -1,4 +1,5 @@
 /* Puts a sample's stack together from its kernel call chain and its dump, user chain or LBR. */
+#include "base/text.h"
 #include "host/resolve/model/chain_kinds.h"
 #include "host/resolve/session/session.h"
 #include "host/unwind/stack/thread_roots.h"
@@ -162,13 +163,13 @@ static void extend_chain(struct stack_job *job, uint64_t address, bool after_cal
 	*VECTOR_ADD(&session->chain) = frame;
 }
 
-static bool starts_thread(struct stack_job *job, const struct unwound_frame *frame)
+static const char *name_at(struct stack_job *job, const struct unwound_frame *frame)
 {
 	const char *name = named_site_function(namer_user_site(&job->session->namer,
 							       job->task->thread.pid, frame))
 				   ->name;
 
-	return name && function_completes_chain(name);
+	return name ? name : "";
 }
 
 /* The kernel does not say why a chain ended, so that is judged from the chain's last frames. */
@@ -181,9 +182,13 @@ static enum stack_end add_chain_frames(struct stack_job *job, bool full)
 		sound++;
 
 	const struct unwound_frame *last = &frames[sound - 1];
-	bool complete = starts_thread(job, last) || (sound > 1 && starts_thread(job, last - 1));
+	bool complete = function_completes_chain(name_at(job, last)) ||
+			(sound > 1 && function_completes_chain(name_at(job, last - 1)));
 
 	add_user_frames(job, frames, complete ? sound : count);
+	/* Other stacks of this thread have main()'s caller, so this one would not line up with them. */
+	if (job->sample->stack.size && text_equal(name_at(job, last), "main"))
+		return full ? STACK_DEPTH_LIMIT : STACK_DUMP_EXHAUSTED;
 	if (complete)
 		return STACK_COMPLETE;
 	if (sound < count)

@@ -118,7 +118,9 @@ static bool exidx_rule(const struct module_tables *tables, struct libunwind_requ
 		return false;
 	rule->cfa = term_for_probe(caller.values[target->sp], NULL);
 	rule->return_address = term_for_probe(caller.pc, &rule->cfa);
-	rule->is_signal_frame = rule->cfa.kind == TERM_LOAD;
+	/* An APCS frame holds the stack pointer too, but no program counter beside the link. */
+	rule->is_signal_frame = rule->cfa.kind == TERM_LOAD && frame_knows(&caller, target->link) &&
+				caller.pc != caller.values[target->link];
 	rule->return_address.number = rule->is_signal_frame ? target->pc : target->link;
 	for (unsigned number = 0; number < target->pc; number++)
 		if (number != target->sp && number != rule->return_address.number &&
