@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from guests.known_chain import Variant, check_chains, record
+from guests.known_chain import (Variant, check_chains, check_leaf_callers, record,
+                                record_frame_pointers)
 from guests.support import ARCHITECTURES, boot, full_build, setting, tool
 from harness import info, need_program, perflet, run, script
 from unwinding.cases import EXIDX
@@ -43,6 +44,8 @@ def test_stacks_are_right_frame_for_frame(guests, kernel, variant, tmp_path):
     assert info(arguments[-1])["arch"] == kernel
     samples = check_chains(arguments)
     assert any(frame.get("symbol") == "vfs_read" for each in samples for frame in each["stack"])
+    if variant == Variant(variant.arch, "glibc"):
+        check_leaf_callers(*record_frame_pointers(guests(kernel), variant.arch, tmp_path))
 
 
 def test_kernel_threads_have_no_user_frames(guests, tmp_path):

@@ -1,10 +1,11 @@
 """Variables by name: C expressions in probes, `probe resolve` and `script --locals`."""
 import json
+import re
 from pathlib import Path
 
 import pytest
 
-from harness import build_program, need_program, perflet, run, script
+from harness import build_program, info, need_program, perflet, run, script
 from needs import need_bpf, need_uprobes
 from probing import fetched, fetching, in_function, line_of, own_copy, program, record
 
@@ -119,7 +120,7 @@ def test_locals_agree_with_gdb(compiler, flag):
                 "-ex", "break *bottom", "-ex", "run",
                 "-x", Path(__file__).parent / "gdb_locals.py", binary).stdout
     expected = json.loads(shown.split("FRAMES")[1])
-    perflet("record", "-e", f"uprobe:{binary}:bottom", "--", binary)
+    perflet("record", "--stack-data", "-e", f"uprobe:{binary}:bottom", "--", binary)
     [sample] = script("--locals")
     found = {frame["symbol"]: frame.get("locals", {}) for frame in sample["stack"]}
     # Before the prologue of unoptimized code, gdb reads slots that are not yet filled.
@@ -136,7 +137,29 @@ def test_locals_agree_with_gdb(compiler, flag):
 
 
 def test_locals_at_timer_samples():
-    perflet("record", "-e", "cpu-clock:u", "--", program(), "spin")
+    perflet("record", "--stack-data", "-e", "cpu-clock:u", "--", program(), "spin")
     for sample in in_function(script("--locals"), "spin"):
         assert sample["stack"][1]["locals"]["copy.ports[2]"] == 8080
         assert 0 <= sample["stack"][0]["locals"].get("rounds", 0) + 1 <= 300001
+
+
+def test_locals_need_stack_data_also_after_merging_and_converting():
+    def convert(kind, *inputs):
+        name = f"{'+'.join(inputs)}.{kind}"
+        perflet("export", "--format", kind, "-o", name, *inputs)
+        return name
+
+    for name, options in ("full", ["--stack-data"]), ("plain", []), ("scrubbed", ["--scrub"]):
+        perflet("record", *options, "-o", name, "-e", "cpu-clock:u", "--", program(), "spin")
+    full, plain = convert("perf", "full"), convert("perf", "plain")
+    for name in "full", full, convert("perflet", full, "full"):
+        assert info(name)["stack_data"] is True
+        assert "copy.ports[2]=8080" in perflet("script", "--locals", name).stdout
+    for name in ("plain", "scrubbed", plain, convert("perflet", plain), convert("perf", "scrubbed"),
+                 convert("perflet", "plain", "full"), convert("perflet", "full", "scrubbed"),
+                 convert("perf", full, "plain"), convert("bundle", "plain")):
+        assert info(name)["stack_data"] is False, name
+        result = perflet("script", "--locals", name, status=1)
+        assert "--stack-data" in result.stderr
+        assert set(re.findall(r"copy.ports\[2]=(\d+)", result.stdout)) <= {"8080"}
+    assert "stack data left out" in perflet("info", "plain").stdout

@@ -79,6 +79,11 @@ static void check_descriptor(const struct arch *arch)
 	assert_int_equal(listed, arch->all_registers);
 	assert_int_equal(needed & ~arch->unwind_registers, 0);
 	assert_int_equal(arch->unwind_registers & ~listed, 0);
+	assert_int_equal(arch->chain_registers & ~arch->unwind_registers, 0);
+	needed = bit(arch->pc) | bit(arch->sp) | bit(arch->frame_pointer) |
+		 (arch->link == ARCH_NO_REGISTER ? 0 : bit(arch->link)) |
+		 (arch->partner ? arch->partner->chain_registers : 0);
+	assert_int_equal(needed & ~arch->chain_registers, 0);
 	assert_null(arch_register_by_dwarf(arch, ARCH_NO_REGISTER));
 }
 

@@ -11,6 +11,7 @@
 #include <cmocka.h>
 #undef fail /* base/error.h has its own */
 
+#include "arch/arch.h"
 #include "base/text.h"
 #include "device/kernel/events/event_steps.h"
 #include "device/modes/events.h"
@@ -30,6 +31,7 @@ static struct kernel {
 	bool no_pmu_in_config;
 	bool full_group;
 	bool exact_size;
+	bool no_user_state; /* an architecture without CONFIG_HAVE_PERF_REGS */
 	unsigned calls;
 	struct perf_event_attr asked; /* in the last call */
 } kernel;
@@ -93,6 +95,9 @@ static int fake_open(struct perf_event_attr *attr, const struct event_place *pla
 	}
 	if (!knows_attribute(attr))
 		return -EINVAL;
+	if (kernel.no_user_state &&
+	    (attr->sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)))
+		return -ENOSYS;
 	if (attr->use_clockid && attr->clockid != CLOCK_MONOTONIC &&
 	    attr->clockid != CLOCK_MONOTONIC_RAW && attr->type != PERF_TYPE_SOFTWARE)
 		return -EINVAL;
@@ -436,6 +441,28 @@ static void test_cycles_give_way_to_cpu_clock_where_they_do_not_work(void **stat
 	assert_contains(notices, "no cycle counter");
 }
 
+static struct event_spec *event_with_dumps(const char *text, uint64_t registers)
+{
+	struct event_spec *spec = parse(text);
+
+	spec->attr.sample_type =
+		PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	spec->attr.sample_regs_user = registers;
+	spec->attr.sample_stack_user = 512;
+	return spec;
+}
+
+static void test_only_frame_pointer_chains_do_without_user_registers(void **state)
+{
+	(void)state;
+	kernel.no_user_state = true;
+	assert_true(opens(event_with_dumps("cycles/call-graph=fp/", arch_native->chain_registers)));
+	assert_int_equal(events.events[0].attr.sample_type, PERF_SAMPLE_CALLCHAIN);
+	assert_false(opens(event_with_dumps("cycles/call-graph=fp/", arch_native->all_registers)));
+	assert_false(
+		opens(event_with_dumps("cycles/call-graph=dwarf/", arch_native->unwind_registers)));
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, reset)
 
 int main(void)
@@ -446,6 +473,7 @@ int main(void)
 		TEST(test_a_pmu_that_refuses_guest_exclusion_costs_nothing_else),
 		TEST(test_attribute_shrinks_unless_its_tail_is_needed),
 		TEST(test_precision_steps_down),
+		TEST(test_only_frame_pointer_chains_do_without_user_registers),
 		TEST(test_frequency_comes_down_to_the_limit),
 		TEST(test_a_known_rate_turns_a_frequency_into_a_period_for_the_kernel_alone),
 		TEST(test_monotonic_stands_in_for_a_clock_that_hardware_events_cannot_have),

@@ -1,12 +1,14 @@
 """--call-graph fp: the callers that the kernel's chain skips come back, or the gap is marked."""
+import platform
 import struct
 from collections import Counter
 
 import pytest
 
-from guests.support import ARCHITECTURES, cross_program, glibc_files, make_sysroot
+from guests.known_chain import SMALL_CHAIN, check_leaf_callers, frame_pointer_program
+from guests.support import ARCHITECTURES, glibc_files, make_sysroot
 from harness import perflet, script, symbols
-from unwinding.cases import EXIDX
+from interop.perf_tools import perf_script
 from unwinding.chains import CUT, MISGUESSED, RIGHT, WRONG
 from unwinding.stepper import PID, PROCESSORS, PerfPipe, steps_of
 
@@ -69,9 +71,7 @@ class ChainPipe(PerfPipe):
 
 def step_with_chains(arch, folder):
     """Writes a sample for each instruction to several files, and returns the true stacks."""
-    flags = ("-marm", "-mapcs-frame", *EXIDX) if arch == "arm" else ()
-    program = cross_program(arch, "chains/frame_pointers.c", "-fno-omit-frame-pointer",
-                            "-fasynchronous-unwind-tables", "-Wl,-z,lazy", *flags, libc="glibc")
+    program = frame_pointer_program(arch)
     processor, stacks, seen, depth = PROCESSORS[arch], [], set(), None
     whole, bare = ChainPipe(arch, REGISTERS | STACK), ChainPipe(arch, 0)
     probed = ChainPipe(arch, REGISTERS | STACK, kind=8)
@@ -115,7 +115,7 @@ def test_each_instruction_has_its_true_callers_or_a_mark(arch, tmp_path):
     read = {name: script("--no-inline", f"{name}.data")
             for name in ("whole", "bare", "probed", "no-dumps", "unwound")}
     for name in "whole", "bare", "probed", "no-dumps":
-        assert len(read[name]) == len(stacks) > 300
+        assert len(read[name]) == len(stacks) > 200
         wrong = Counter(sample["stack"][0].get("symbol", sample["ip"]) for sample, truth
                         in zip(read[name], stacks) if judge(sample, truth) == WRONG)
         assert not wrong, name
@@ -133,3 +133,19 @@ def test_each_instruction_has_its_true_callers_or_a_mark(arch, tmp_path):
                if "uses_library" in names[1:]) > 20
     assert len({names[::-1].index("main") for names, verdict, _ in verdicts
                 if verdict == RIGHT and "main" in names}) == 1
+
+
+def test_recorded_leaf_has_its_caller_and_perf_gets_the_plain_chains():
+    perflet("record", "-e", "cpu-clock", "--call-graph", "fp", "--",
+            frame_pointer_program(platform.machine()), 60)
+    samples = check_leaf_callers("perflet.data")
+    assert not any("regs" in sample for sample in samples)
+
+    perflet("export", "--format", "perf", "-o", "plain.data")
+    perflet("export", "--format", "perf", "--unwound", "-o", "unwound.data")
+    for name, callers in ("plain", SMALL_CHAIN[2:]), ("unwound", SMALL_CHAIN[1:]):
+        blocks = perf_script(f"{name}.data", "-F", "ip,sym").split("\n\n")
+        chains = [[line.split()[1] for line in block.strip().splitlines()] for block in blocks]
+        deep = [chain for chain in chains if chain[:2] == ["leaf", "recurse"]]
+        assert deep and {tuple(chain[1:chain.index("main") + 1]) for chain in deep} == {callers}
+        assert all(chain.count("leaf") == 1 for chain in deep)

@@ -45,9 +45,10 @@ def make_module(path, names):
 class Recording:
     """Collects samples. Stacks are lists of function names, outermost first."""
 
-    def __init__(self, events=("cpu-clock",), stacks=True, user_regs=0, intr_regs=0):
+    def __init__(self, events=("cpu-clock",), stacks=True, user_regs=0, intr_regs=0,
+                 frequency=False):
         self.events, self.stacks, self.regs = list(events), stacks, (user_regs, intr_regs)
-        self.samples, self.lost = [], 0
+        self.samples, self.lost, self.frequency = [], 0, frequency
 
     def add(self, stack, count=1, period=1000000, comm="app", pid=10, tid=None, cpu=0, event=0):
         stack = stack.split() if isinstance(stack, str) else stack
@@ -59,9 +60,9 @@ class Recording:
         fields |= USER_REGS * bool(self.regs[0]) | INTR_REGS * bool(self.regs[1])
         kind, config = EVENTS[name]
         sample_id_all, exclude_guest = 1 << 18, 1 << 20
+        flags = sample_id_all | exclude_guest | self.frequency << 10
         return struct.pack("<II", kind, 112) + words(
-            config, 1000, fields, 0, sample_id_all | exclude_guest, 0, 0, 0, 0, self.regs[0], 0,
-            self.regs[1], 0)
+            config, 1000, fields, 0, flags, 0, 0, 0, 0, self.regs[0], 0, self.regs[1], 0)
 
     def registers(self):
         """Register N holds 0x100 + N in the user set, and 0x200 + N in the other."""

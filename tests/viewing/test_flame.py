@@ -64,20 +64,21 @@ class Graph:
 
 
 @pytest.mark.sanitize
-def test_folded_counts_samples_unless_told_otherwise():
+def test_folded_shares_the_samples_out_by_period_unless_told_otherwise():
     Recording(["cycles"]).add("main b", 9, period=10).add("main a", period=910).write()
-    assert folded() == "app;main;a 1\napp;main;b 9\n"
+    assert folded() == "app;main;a 9\napp;main;b 1\n"
+    assert folded("--weight", "samples") == "app;main;a 1\napp;main;b 9\n"
     assert folded("--weight", "period") == "app;main;a 910\napp;main;b 90\n"
-    assert folded("perflet.data", "perflet.data") == "app;main;a 2\napp;main;b 18\n"
+    assert folded("perflet.data", "perflet.data") == "app;main;a 18\napp;main;b 2\n"
 
 
 @pytest.mark.sanitize
 def test_folded_keeps_events_apart():
-    Recording(["cpu-clock", "page-faults"]).add("a", 3).add("a", 2, event=1).write()
-    assert folded() == "cpu-clock;app;a 3\npage-faults;app;a 2\n"
-    assert folded("--event", "page-faults") == "app;a 2\n"
+    Recording(["cpu-clock", "page-faults"]).add("main", 3).add("main", 2, event=1).write()
+    assert folded() == "cpu-clock;app;main 3\npage-faults;app;main 2\n"
+    assert folded("--event", "page-faults") == "app;main 2\n"
     timed = perflet("export", "--format", "folded", "--weight", "time")
-    assert timed.stdout == "app;a 3000\n" and "2 samples are left out" in timed.stderr
+    assert timed.stdout == "app;main 3000\n" and "2 samples are left out" in timed.stderr
 
 
 @pytest.mark.sanitize

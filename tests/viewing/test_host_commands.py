@@ -77,7 +77,7 @@ def test_a_missing_module_is_named():
     Path("perflet.data.files/libapp.so").unlink()
     result = perflet("export", "--format", "folded")
     assert "libapp.so" in result.stderr and "--sysroot" in result.stderr
-    assert "app;[libapp.so];[libapp.so] 10\n" in result.stdout
+    assert "app;[cut: missing_module];[libapp.so];[libapp.so] 10\n" in result.stdout
     assert len(script()) == 100
 
 

@@ -57,7 +57,9 @@ def test_json_has_the_keys_that_apply_and_no_others():
     assert symbols(sample) == ["work", "main"]
     assert int(sample["ip"], 16) > BASE
     assert sample["stack"][0]["address"] == sample.pop("ip")
-    assert [set(frame) for frame in sample.pop("stack")] == [{"address", "symbol", "module"}] * 2
+    assert [set(frame) for frame in sample.pop("stack")] == [
+        {"address", "symbol", "module"},
+        {"address", "symbol", "module", "guessed"}]  # nothing shows that work() has a frame record
     sample.pop("stack_end", None)
     assert sample == {"type": "sample", "event": "cpu-clock", "time": START, "cpu": 1, "pid": 7,
                       "tid": 8, "comm": "worker", "period": 2**60 + 1}

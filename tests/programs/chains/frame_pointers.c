@@ -1,4 +1,5 @@
-/* Short enough to be stepped through, with each kind of function that a frame pointer chain skips. */
+/* Short enough to be stepped through, with each kind of function that a frame pointer chain skips.
+ */
 #include <stdlib.h>
 #include <string.h>
 

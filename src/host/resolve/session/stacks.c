@@ -186,7 +186,8 @@ static enum stack_end add_chain_frames(struct stack_job *job, bool full)
 			(sound > 1 && function_completes_chain(name_at(job, last - 1)));
 
 	add_user_frames(job, frames, complete ? sound : count);
-	/* Other stacks of this thread have main()'s caller, so this one would not line up with them. */
+	/* Other stacks of this thread have main()'s caller, so this one would not line up with
+	 * them. */
 	if (job->sample->stack.size && text_equal(name_at(job, last), "main"))
 		return full ? STACK_DEPTH_LIMIT : STACK_DUMP_EXHAUSTED;
 	if (complete)
