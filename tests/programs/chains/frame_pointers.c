@@ -2,6 +2,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "phases.h"
 
@@ -57,5 +58,5 @@ int main(int argc, char **argv)
 	else
 		large_frame();
 	uses_library();
-	return 0;
+	_exit(0); /* exit() takes many more steps */
 }

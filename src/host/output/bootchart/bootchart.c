@@ -28,7 +28,7 @@
 static const char style[] =
 	"text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1c2128;"
 	"stroke:#fff;stroke-opacity:.7;stroke-width:3px;stroke-linejoin:round;paint-order:stroke}\n"
-	".unknown{fill:#f3f4f6}"
+	".unknown{fill:#f3f4f6}.loss{fill:#b3261e;font-weight:bold}"
 	".title{font-size:17px;font-weight:bold}.heading{font-weight:bold}\n"
 	".faint{fill:#636c76}.grid{stroke:#e4e7eb}.link{stroke:#a9b1ba;fill:none}\n"
 	".init{stroke:#1c2128;stroke-dasharray:3 3}.life{fill:#e1e4e8}.cpu{fill:#5aa2e6}\n"
@@ -115,7 +115,8 @@ static void draw_header(const struct chart *chart)
 	if (timeline->init_time)
 		print_format(out, ", init at %s", format_duration(timeline->init_time).text);
 	if (timeline->lost)
-		print_format(out, "; %" PRIu64 " records were lost", timeline->lost);
+		print_format(out, "; <tspan class=\"loss\">%" PRIu64 " records were lost</tspan>",
+			     timeline->lost);
 	if (timeline->shown_count > MOST_ROWS)
 		print_format(out, "; the first %d are drawn", MOST_ROWS);
 	print_text(out, "</text>\n");
