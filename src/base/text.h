@@ -6,7 +6,7 @@
 
 #include "base/common.h"
 
-static inline bool text_equal(const char *a, const char *b)
+inline bool text_equal(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;
 }
@@ -21,6 +21,9 @@ uint64_t text_number_after(const char *text, const char *key);
 /* Both always terminate `out`, and return false when the text was cut to fit. */
 bool text_copy(char *out, size_t size, const char *text);
 bool text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* text_copy() of at most `length` characters. */
+void text_copy_part(char *out, size_t size, const char *text, size_t length);
 
 /* Cuts white space off both ends, in place. */
 char *text_trim(char *text);
