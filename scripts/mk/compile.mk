@@ -11,10 +11,14 @@ COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 # What one file needs beyond that. NAME_sse2.c gets the architecture's flags_sse2, and so on.
 SAMPLE_PATH := src/format/codec/% src/format/sieve.c src/device/features/sieve/% arch/compare.c \
 	arch/$(ARCH)/native/compare%
+HOT_SOURCES := $(patsubst %,src/format/codec/lean/%.c,bit_coder changes stack_coder tokens) \
+	$(wildcard arch/$(ARCH)/native/compare_*)
+COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
 	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto) \
+	$(if $(filter $(HOT_SOURCES),$1),$(if $(STRIPPED),$(COMPACT_SPEED))) \
 	$(if $(filter-out $(SAMPLE_PATH),$1),$(if $(STRIPPED),$($(ARCH).flags_device_cold)))
 
 # $(call remember,TEXT) is a recipe that rewrites its target only when the text is new.
@@ -51,11 +55,18 @@ $(SYSCALL_TABLES): $(WORK)/generated/syscalls_%.h: scripts/mk/syscalls.sh $(WORK
 	$(call say,GEN,$@) $< $(CC) $(if $(filter $*,$(ARCH)),$(TARGET_FLAGS),$(call as_partner,$*)) >$@ \
 		$(if $(filter-out $(ARCH),$*),|| $(NO_PARTNER_HEADERS))
 
+# Where ccache is installed, all checkouts share their objects. It learns what a file includes from
+# the compiler's list, so that list must have the system's headers too.
+ifeq ($(SYSTEM_LIBS),0)
+OBJECT_CACHE := $(if $(shell command -v ccache),\
+	CCACHE_DIR='$(shell scripts/cache-dir.sh)/objects' CCACHE_MAXSIZE=2G CCACHE_DEPEND=1 ccache)
+endif
+
 $(call objects_of,$(HOST_SOURCES) $(filter src/base/static/%,$(SOURCES))): $(HOST_READY)
 $(WORK)/%.o: %.c $(WORK)/flags $(WORK)/toolchain $(CORE_READY) | $(GENERATED)
 	@mkdir -p $(@D)
-	$(call say,CC,$<) $(COMPILER) $(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \
-		$(call file_flags,$<) -MMD -MP -c $< -o $@
+	$(call say,CC,$<) $(OBJECT_CACHE) $(COMPILER) $(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \
+		$(call file_flags,$<) -MD -MP -c $< -o $@
 
 # A device build is stripped, ready to copy; its symbols stay beside it. A release is stripped
 # by the linker, so that its build id does not depend on the paths in the debug information.
