@@ -47,7 +47,8 @@ def test_thousands_of_hot_functions_are_named_once_between_checkpoints():
     frames = jit_frames("keep:app")
     assert check_generations(frames) == 1
     # A frame takes about 2 bytes and a name 14. One name for each frame would be far more.
-    assert counter("app", "bytes") < 8 * len(frames)
+    in_dumps = 2 * len(frames)  # the dump that goes with a chain holds its frames again
+    assert counter("app", "bytes") - in_dumps < 8 * len(frames)
 
 
 @pytest.mark.parametrize("size", ["256K", "1M", "4M"])

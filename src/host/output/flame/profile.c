@@ -148,7 +148,7 @@ static void sum_totals(struct profile *profile)
 }
 
 /* Where a node lies among the periods of its event, laid end to end with each subtree in a run. */
-struct place {
+struct period_run {
 	uint32_t event;
 	uint64_t next; /* where its next child starts */
 };
@@ -158,18 +158,18 @@ static void weigh_by_period(struct profile *profile)
 {
 	struct profile_node *nodes = profile->nodes.items;
 	const struct call_node *tree = profile->tree.nodes.items;
-	struct place *places = heap_zeroed(profile->nodes.count, sizeof(*places));
+	struct period_run *places = heap_zeroed(profile->nodes.count, sizeof(*places));
 	uint64_t grain = profile->periods_differ ? max_u64(profile->grain, 1) : 1;
 
 	for (uint32_t node = 1; node < profile->nodes.count; node++) {
-		struct place *parent = &places[tree[node].parent];
+		struct period_run *parent = &places[tree[node].parent];
 		struct weights *self = &nodes[node].self;
 		uint32_t event = parent->event ? parent->event : node;
 		uint64_t start = parent->event ? parent->next : 0;
 		const struct weights *whole = &nodes[event].total;
 
 		parent->next += nodes[node].total.period;
-		places[node] = (struct place){ event, start + self->period };
+		places[node] = (struct period_run){ event, start + self->period };
 		self->weighed = self->samples * grain;
 		if (!BY_ID(&profile->periods, tree[event].key)->differ)
 			continue;

@@ -29,16 +29,17 @@ struct kernel_record kernel_record_of(const struct unwind_target *target)
 }
 
 /* The address that a term loads from, as a register plus an offset. */
-struct place {
+struct load_address {
 	unsigned base;
 	int64_t offset;
 };
 
-static bool place_of(const struct rule *rule, const struct term *term, struct place *place)
+static bool place_of(const struct rule *rule, const struct term *term, struct load_address *place)
 {
-	*place = (struct place){ term->base, term->offset };
+	*place = (struct load_address){ term->base, term->offset };
 	if (term->base == REGISTER_CFA)
-		*place = (struct place){ rule->cfa.base, (int64_t)rule->cfa.offset + term->offset };
+		*place = (struct load_address){ rule->cfa.base,
+						(int64_t)rule->cfa.offset + term->offset };
 	return term->kind == TERM_LOAD &&
 	       (term->base != REGISTER_CFA || rule->cfa.kind == TERM_SUM);
 }
@@ -47,7 +48,7 @@ bool return_address_slot(const struct unwind_target *target, const struct positi
 			 uint64_t *slot)
 {
 	const struct rule *rule = position->site.rule;
-	struct place place;
+	struct load_address place;
 
 	if (rule->kind < RULE_TABLE || !place_of(rule, &rule->return_address, &place) ||
 	    !frame_knows(&position->frame, place.base))
@@ -65,7 +66,7 @@ static const struct term *saved_frame_pointer(const struct rule *rule)
 static bool saves_record(const struct rule *rule, const struct kernel_record *record)
 {
 	const struct term *saved = saved_frame_pointer(rule);
-	struct place previous, address;
+	struct load_address previous, address;
 
 	return saved && place_of(rule, saved, &previous) &&
 	       place_of(rule, &rule->return_address, &address) && previous.base == address.base &&
@@ -75,7 +76,7 @@ static bool saves_record(const struct rule *rule, const struct kernel_record *re
 static bool proves_record(const struct unwind_target *target, const struct rule *rule,
 			  const struct kernel_record *record)
 {
-	struct place address;
+	struct load_address address;
 
 	if (rule->kind != RULE_TABLE || !saves_record(rule, record))
 		return false;
