@@ -1,17 +1,19 @@
 # Which features a device build has. A feature is the folders of its name in FEATURE_PLACES.
 # A build without it links only the left_out.c that they may have.
 
-ALL_FEATURES := boot comm deep_stacks doctor embed events fetch hardware_trace jit keep list probes \
-	rate scrub sleepers stat syscalls waits
+ALL_FEATURES := boot comm deep_stacks dense doctor embed events fetch hardware_trace jit keep list \
+	probes rate scrub sleepers stat syscalls waits
 
 # What each brings along, also by way of another.
-boot.needs := keep events
-doctor.needs := events
-hardware_trace.needs := events
-keep.needs := events
-probes.needs := events fetch
-syscalls.needs := events sleepers
-waits.needs := events sleepers
+boot.needs := keep events dense
+doctor.needs := events dense
+events.needs := dense
+fetch.needs := dense
+hardware_trace.needs := events dense
+keep.needs := events dense
+probes.needs := events fetch dense
+syscalls.needs := events sleepers dense
+waits.needs := events sleepers dense
 
 # Gentoo exports a FEATURES of its own, so only the command line's counts.
 ifeq ($(origin FEATURES),command line)
@@ -26,7 +28,7 @@ endif
 LEFT_OUT := $(filter-out $(foreach f,$(FEATURES),$f $($f.needs)),$(ALL_FEATURES))
 endif
 
-FEATURE_PLACES := src/device/features src/device/modes src/cmd src/base/compact
+FEATURE_PLACES := src/device/features src/device/modes src/cmd src/base/compact src/format/codec
 LEFT_OUT_FILES := $(foreach f,$(LEFT_OUT),$(FEATURE_PLACES:=/$f/%))
 
 # $(call with_chosen_features,FILES)

@@ -90,6 +90,8 @@ static int recording_next(struct source *source, const struct perf_event_header 
 		source->damaged_bytes = reader->preamble_damage + reader->scanner.damaged_bytes +
 					unpacker_unreadable_bytes(reader->unpacker);
 	}
+	if (unpacker_lacks_coder(reader->unpacker))
+		return fail_left_out(err, "dense");
 	if (*record) {
 		reader->scanner.complete |= (*record)->type == RECORD_END;
 		return 1;

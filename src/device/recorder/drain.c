@@ -229,6 +229,7 @@ bool drain_empty_rings(struct drain *drain)
 	bool emptied = perf_sampler_drain(drain->sampler);
 
 	drain->busy = false;
+	encoder_hurry(drain->feed.encoder, perf_sampler_is_behind(drain->sampler));
 	if (drain->start_time && drain->feed.time)
 		check_clock(drain);
 	return emptied;

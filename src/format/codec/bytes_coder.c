@@ -1,7 +1,7 @@
 #include "format/codec/bytes_coder.h"
 
 #include "arch/compare.h"
-#include "format/codec/mix.h"
+#include "format/codec/basics/mix.h"
 
 #define NEW_DISTANCE RECENT_DISTANCES
 #define SHORTEST_COPY 2

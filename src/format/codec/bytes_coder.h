@@ -5,7 +5,7 @@
 #ifndef FORMAT_CODEC_BYTES_CODER_H
 #define FORMAT_CODEC_BYTES_CODER_H
 
-#include "format/codec/range_coder.h"
+#include "format/codec/basics/range_coder.h"
 
 #define RECENT_DISTANCES 3
 #define BYTES_INDEX_SIZE 8192

@@ -2,13 +2,14 @@
 
 #include "base/heap.h"
 #include "format/codec/batch.h"
+#include "format/codec/dense/sample_coder.h"
 #include "format/codec/lean/lean_coder.h"
-#include "format/codec/sample_coder.h"
 
 struct decoder {
 	void *memory;
 	struct coders coders; /* in `memory` */
 	bool in_step; /* the model has seen all that the encoder's had before `next_number` */
+	bool lacks_coder;
 	uint32_t next_number;
 	uint32_t items_left;
 	struct lean_images images;
@@ -25,6 +26,11 @@ void decoder_free(struct decoder *decoder)
 {
 	free(decoder->memory);
 	free(decoder);
+}
+
+bool decoder_lacks_coder(const struct decoder *decoder)
+{
+	return decoder->lacks_coder;
 }
 
 static bool start_afresh(struct decoder *decoder, struct cursor *in, bool has_lean)
@@ -76,8 +82,13 @@ bool decoder_start(struct decoder *decoder, struct bytes coded)
 
 		bit_coder_start(&decoder->coders.lean->coder, true, stream.data, stream.size);
 	}
-	coder_start_decoding(&decoder->coders.dense->coder, cursor_rest(&in));
-	return true;
+	if (has_dense_coder) {
+		coder_start_decoding(&decoder->coders.dense->coder, cursor_rest(&in));
+		return true;
+	}
+	/* A dense stream that holds nothing is two words of zeros. */
+	decoder->lacks_coder |= !has_lean || cursor_u64(&in) || in.left;
+	return !decoder->lacks_coder;
 }
 
 static const struct perf_event_header *decode_sample(struct decoder *decoder, bool is_lean)

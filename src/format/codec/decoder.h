@@ -15,6 +15,9 @@ void decoder_free(struct decoder *decoder);
  */
 bool decoder_start(struct decoder *decoder, struct bytes coded);
 
+/* Whether a part has needed the dense coder, in a build without it. */
+bool decoder_lacks_coder(const struct decoder *decoder);
+
 enum decoded {
 	DECODED_RECORD,	  /* `*record` is set, and lasts until the next call */
 	DECODED_METADATA, /* the batch's next metadata record belongs here */

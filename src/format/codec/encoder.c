@@ -1,9 +1,9 @@
 #include "format/encoder.h"
 
 #include "format/codec/batch.h"
+#include "format/codec/dense/sample_coder.h"
 #include "format/codec/lean/lean_coder.h"
 #include "format/codec/memory_split.h"
-#include "format/codec/sample_coder.h"
 #include "format/own_records.h"
 
 /* A batch is sealed at this size, so that the sample that crosses it nearly always fits. */
@@ -206,7 +206,8 @@ static enum encoder_result put_as_it_is(struct encoder *encoder, struct bytes st
 	if (encoder->coders.sieve && stack.size)
 		sieve_stack(encoder->coders.sieve, encoder->buffer + (stack.data - encoder->buffer),
 			    stack.size, address, word_size);
-	start_afresh(encoder);
+	if (encoder->is_spoiled)
+		start_afresh(encoder);
 	stack_record(encoder, (const void *)encoder->buffer);
 	return ENCODER_ADDED;
 }
@@ -254,6 +255,31 @@ bool encoder_accepts_sample(uint32_t event, const struct sample_layout *layout,
 	return event < MAX_EVENTS && sample_fits(layout, sample);
 }
 
+/* ENCODER_REFUSED asks for it to be stored as it is, for which the buffer's start is then free. */
+static enum encoder_result code_item_of_sample(struct encoder *encoder, struct coded_event *event,
+					       struct sample *sample)
+{
+	struct sieve *sieve = encoder->coders.sieve;
+	bool is_lean = (sieve || encoder->is_hurried || !has_dense_coder) &&
+		       lean_takes(event, sample, sieve);
+	struct mark mark;
+
+	if (!is_lean && !has_dense_coder)
+		return used_size(encoder) + align_up(sample_size(&event->layout, sample), 8) >
+				       BUFFER_SIZE
+			       ? ENCODER_FULL
+			       : ENCODER_REFUSED;
+	/* The dense coder has no sieve. It gets a dump only if no register says where that lies. */
+	if (sieve && !is_lean)
+		sample->stack.size = 0;
+	begin_item(encoder, &mark, is_lean ? ITEM_LEAN_SAMPLE : ITEM_SAMPLE);
+	if (is_lean)
+		code_lean_sample(&encoder->coders, event, sample);
+	else
+		code_sample(encoder->coders.dense, event, sample, 0);
+	return end_item(encoder, &mark);
+}
+
 enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
 				       const struct sample_layout *layout,
 				       const struct sample *sample)
@@ -262,9 +288,7 @@ enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
 				     .layout = *layout,
 				     .pc = encoder->arch ? encoder->arch->pc : ARCH_NO_REGISTER,
 				     .sp = encoder->arch ? encoder->arch->sp : ARCH_NO_REGISTER };
-	struct sieve *sieve = encoder->coders.sieve;
 	struct sample copy = *sample;
-	struct mark mark;
 	uint64_t sp = 0;
 
 	if (!encoder_accepts_sample(event, layout, sample))
@@ -272,18 +296,7 @@ enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
 	if (is_full(encoder))
 		return ENCODER_FULL;
 
-	bool is_lean = (sieve || encoder->is_hurried) && lean_takes(&state, sample, sieve);
-
-	/* The dense coder has no sieve. It gets a dump only if no register says where that lies. */
-	if (sieve && !is_lean)
-		copy.stack.size = 0;
-	begin_item(encoder, &mark, is_lean ? ITEM_LEAN_SAMPLE : ITEM_SAMPLE);
-	if (is_lean)
-		code_lean_sample(&encoder->coders, &state, &copy);
-	else
-		code_sample(encoder->coders.dense, &state, &copy, 0);
-
-	enum encoder_result result = end_item(encoder, &mark);
+	enum encoder_result result = code_item_of_sample(encoder, &state, &copy);
 
 	encoder->open.sample_count += result == ENCODER_ADDED;
 	if (result != ENCODER_REFUSED)

@@ -18,9 +18,12 @@ static size_t dense_cost(struct model_size size)
  */
 static struct model_size dense_size(size_t memory, size_t dump)
 {
-	struct model_size size = { .sites = 512,
-				   .history = 256,
-				   .shadow_sets = 4 + (uint32_t)(dump * 3 / 2 / SHADOW_SET_COST) };
+	struct model_size size = { .sites = 512, .history = 256, .shadow_sets = 4 };
+
+	if (!has_dense_coder)
+		return size;
+	size.shadow_sets += (uint32_t)(dump * 3 / 2 / SHADOW_SET_COST);
+
 	size_t spare = spare_after(memory, dense_cost(size));
 	size_t shadow =
 		dump ? max_size(spare * 2 / 5, min_size(spare * 3 / 4, 3 * dump)) : spare / 16;
@@ -41,7 +44,7 @@ struct memory_split memory_split(const struct encoder_plan *plan, size_t memory)
 	size_t spare =
 		spare_after(memory, dense_cost(dense_size(0, dense_dump)) + arena_cost(least_lean));
 	/* Behind a sieve the dense coder has only tracepoints' fields and the like. */
-	size_t sixteenths = !plan->sieved ? 1 : dump ? 15 : 8;
+	size_t sixteenths = !has_dense_coder ? 16 : !plan->sieved ? 1 : dump ? 15 : 8;
 	struct memory_split split = { .lean = lean_choose_size(least_lean + spare / 16 * sixteenths,
 							       dump) };
 

@@ -2,8 +2,8 @@
 #ifndef FORMAT_CODEC_MEMORY_SPLIT_H
 #define FORMAT_CODEC_MEMORY_SPLIT_H
 
+#include "format/codec/dense/model.h"
 #include "format/codec/lean/lean_model.h"
-#include "format/codec/model.h"
 #include "format/encoder.h"
 
 struct memory_split {

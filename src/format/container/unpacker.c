@@ -143,6 +143,11 @@ const struct perf_event_header *unpacker_next(struct unpacker *unpacker)
 	return record ? record : record_take(&unpacker->plain.unread);
 }
 
+bool unpacker_lacks_coder(const struct unpacker *unpacker)
+{
+	return decoder_lacks_coder(unpacker->decoder);
+}
+
 uint64_t unpacker_unreadable_bytes(const struct unpacker *unpacker)
 {
 	return unpacker->unreadable_bytes;

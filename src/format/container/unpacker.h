@@ -25,4 +25,7 @@ const struct perf_event_header *unpacker_next(struct unpacker *unpacker);
 /* The size of the chunks that were malformed, or that depend on one that is missing. */
 uint64_t unpacker_unreadable_bytes(const struct unpacker *unpacker);
 
+/* Whether some of those need the dense coder, in a build without it. */
+bool unpacker_lacks_coder(const struct unpacker *unpacker);
+
 #endif

@@ -6,6 +6,8 @@
 #define MOST_REGISTERS 64
 #define MOST_SIFTED_CHAIN 160 /* the kernel's usual limit is 127 frames, and its marks */
 
+/* Nanoseconds. Less than this of an interrupt's time is noise, and a tenth of a recording. */
+#define TIMER_GRAIN 256
 #define NO_STACK bit(63) /* an address from which nothing points up a stack */
 
 struct sifting {
@@ -188,6 +190,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 {
 	struct sifting *sifting = state;
 	const struct event_plan *plan = drain_plan(drain);
+	const struct event_spec *spec = &plan->events.events[event];
 	const struct arch *arch = plan->arch, *own = arch_for_abi(arch, sample->user.abi);
 	struct register_rules rules = {
 		.kept = bit(arch->pc) | bit(arch->sp),
@@ -198,6 +201,9 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 			(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
 	};
 
+	/* Rounded up, it stays after the mappings that it needs. */
+	if (spec->roles == ROLE_SAMPLED && !spec->every_hit && spec->attr.sample_period > 1)
+		sample->time = align_up(sample->time, TIMER_GRAIN);
 	if (!sample->user.mask && !sample->interrupt.mask && !sample->callchain_count)
 		return true;
 	choose_process(sifting, drain, sample);
@@ -207,7 +213,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	if (plan->scrubbed) {
 		rules.ending = 0;
 		sift_registers(&sifting->sieve, &rules, &sample->interrupt, sifting->registers[1]);
-	} else if (plan->events.events[event].roles & ROLE_SAMPLED) {
+	} else if (spec->roles & ROLE_SAMPLED) {
 		rules.kept |= plan->named_registers;
 	}
 	sift_registers(&sifting->sieve, &rules, &sample->user, sifting->registers[0]);

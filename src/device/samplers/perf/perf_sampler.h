@@ -84,6 +84,9 @@ bool perf_sampler_follow_cpus(struct perf_sampler *sampler);
 /* Hands what the rings hold to the client, merged by time. False if a record had to stay. */
 bool perf_sampler_drain(struct perf_sampler *sampler);
 
+/* Whether the rings have lately filled about as fast as they were drained. */
+bool perf_sampler_is_behind(const struct perf_sampler *sampler);
+
 /*
  * Once the events are disabled and the rings are empty: finds the losses that no record has told
  * of. Some may be put into the rings, so drain them again.

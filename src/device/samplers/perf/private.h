@@ -45,7 +45,8 @@ struct perf_sampler {
 
 	uint32_t stride; /* see perf_sampler_slow_down(); 0 until that is called */
 
-	uint64_t time_shift; /* added to the time of each record */
+	unsigned crowded_passes; /* in a row that found a ring more than half full */
+	uint64_t time_shift;	 /* added to the time of each record */
 
 	struct record_buffer scratch; /* holds the record that is being drained, if need be */
 };

@@ -171,11 +171,15 @@ static struct ring *oldest_ring(const struct perf_sampler *sampler)
 
 bool perf_sampler_drain(struct perf_sampler *sampler)
 {
-	bool emptied = true;
+	bool emptied = true, crowded = false;
 
 	/* Sample rings come first, so any mapping that their samples need is seen too. */
-	for (size_t i = 0; i < ring_count(sampler); i++)
-		ring_refresh(&sampler->rings[i]);
+	for (struct ring *ring = sampler->rings; ring < sampler->rings + ring_count(sampler);
+	     ring++) {
+		ring_refresh(ring);
+		crowded |= ring->head - ring->tail > ring->size / 2;
+	}
+	sampler->crowded_passes = crowded ? sampler->crowded_passes + 1 : 0;
 	for (struct ring *ring; (ring = oldest_ring(sampler));) {
 		if (!take_record(sampler, ring)) {
 			ring->head = ring->tail; /* it counts as empty until the next refresh */
@@ -183,6 +187,12 @@ bool perf_sampler_drain(struct perf_sampler *sampler)
 		}
 	}
 	return emptied;
+}
+
+/* One or two late passes are the scheduler's doing. */
+bool perf_sampler_is_behind(const struct perf_sampler *sampler)
+{
+	return sampler->crowded_passes >= 4;
 }
 
 void perf_sampler_drain_ring(struct perf_sampler *sampler, struct ring *ring)

@@ -1,6 +1,6 @@
 #include "format/codec/lean/bit_coder.h"
 
-#include "format/codec/numbers.h"
+#include "format/codec/basics/numbers.h"
 
 #define EVEN 0x8000U
 #define MOST_PLAIN_BITS 16

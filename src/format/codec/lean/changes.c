@@ -1,7 +1,7 @@
 #include "format/codec/lean/changes.h"
 
+#include "format/codec/basics/numbers.h"
 #include "format/codec/lean/tokens.h"
-#include "format/codec/numbers.h"
 
 /* After this many equal words, comparing with vectors is the faster way to the next change. */
 #define MOST_EQUAL_WORDS 6

@@ -1,15 +1,11 @@
 #include "format/codec/lean/lean_coder.h"
 
+#include "format/codec/dense/sample_coder.h"
+#include "format/codec/lean/register_coder.h"
 #include "format/codec/lean/tokens.h"
-#include "format/codec/sample_coder.h"
-
-/* The program counter is a token for a stretch of code, and this many bits within it. */
-#define STRETCH_BITS 6
-/* Of this many registers at a time, a token says which are not zero. */
-#define REGISTER_GROUP 16
 
 /* One sample on its way through the coder. */
-struct coding {
+struct lean_coding {
 	const struct coders *coders;
 	struct lean_model *model;
 	struct bit_coder *coder;
@@ -17,7 +13,7 @@ struct coding {
 	bool malformed;
 };
 
-static inline bool code_flag(struct coding *coding, unsigned flag, bool value)
+static inline bool code_flag(struct lean_coding *coding, unsigned flag, bool value)
 {
 	return code_bit(coding->coder, &coding->model->known.flags[flag], value);
 }
@@ -44,11 +40,11 @@ enum item code_any_item(const struct coders *coders, enum item item)
 	return model->known.last_item;
 }
 
-static struct coding begin_thread(const struct coders *coders, uint32_t *tid)
+static struct lean_coding begin_thread(const struct coders *coders, uint32_t *tid)
 {
 	struct lean_knowledge *known = &coders->lean->known;
 	struct lean_thread *last = &known->threads[known->last_tid % LEAN_THREADS];
-	struct coding coding = { coders, coders->lean, &coders->lean->coder, NULL, false };
+	struct lean_coding coding = { coders, coders->lean, &coders->lean->coder, NULL, false };
 
 	if (code_flag(&coding, FLAG_SAME_THREAD, *tid == known->last_tid))
 		*tid = known->last_tid;
@@ -65,7 +61,7 @@ static struct coding begin_thread(const struct coders *coders, uint32_t *tid)
 	return coding;
 }
 
-static void code_fields(struct coding *coding, const uint64_t *values)
+static void code_fields(struct lean_coding *coding, const uint64_t *values)
 {
 	uint64_t *fields = coding->thread->fields;
 	size_t size = sizeof(coding->thread->fields);
@@ -92,7 +88,7 @@ static void code_fields(struct coding *coding, const uint64_t *values)
 }
 
 /* A clock event's period is in nanoseconds; other events come about as fast as they just did. */
-static uint64_t code_time(struct coding *coding, uint64_t time)
+static uint64_t code_time(struct lean_coding *coding, uint64_t time)
 {
 	struct lean_knowledge *known = &coding->model->known;
 	struct lean_thread *thread = coding->thread;
@@ -108,17 +104,19 @@ static uint64_t code_time(struct coding *coding, uint64_t time)
 		       ? 1 + code_flag(coding, FLAG_THIRD_BASE + known->last_time_base, best == 2)
 		       : 0;
 
-	/* The low bits are jitter. */
-	uint64_t distance = zigzag(time - bases[best]);
-	uint64_t high = code_size(coding->coder, context_with(CONTEXT_TIME, best), distance >> 8);
+	/* The low bits are jitter, unless the time is rounded. */
+	uint64_t high = code_near(coding->coder, context_with(CONTEXT_TIME, best), bases[best] >> 8,
+				  time >> 8);
 
-	time = bases[best] + unzigzag(high << 8 | code_plain(coding->coder, 8, (unsigned)distance));
+	time = high << 8 | (code_flag(coding, FLAG_FINE_TIME, (uint8_t)time)
+				    ? code_plain(coding->coder, 8, (unsigned)time)
+				    : 0);
 	known->last_time_base = best;
 	thread->step = time - thread->time;
 	return known->last_time = thread->time = time;
 }
 
-static struct lean_stack stack_of(const struct coding *coding, unsigned word_size)
+static struct lean_stack stack_of(const struct lean_coding *coding, unsigned word_size)
 {
 	const struct coders *coders = coding->coders;
 
@@ -130,8 +128,8 @@ static struct lean_stack stack_of(const struct coding *coding, unsigned word_siz
 }
 
 /* Codes a stack that ends at `end`. `last_top` is the number of the top of the one before. */
-static void code_placed_stack(struct coding *coding, struct lean_stack *stack, uint64_t *last_top,
-			      uint64_t end)
+static void code_placed_stack(struct lean_coding *coding, struct lean_stack *stack,
+			      uint64_t *last_top, uint64_t end)
 {
 	uint64_t top = (end + LEAN_BLOCK_SIZE - 1) / LEAN_BLOCK_SIZE;
 
@@ -142,8 +140,8 @@ static void code_placed_stack(struct coding *coding, struct lean_stack *stack, u
 }
 
 /* Returns the stack pointer. Bytes outside whole words are not coded. */
-static uint64_t code_dump(struct coding *coding, struct sample *sample, struct lean_stack *stack,
-			  uint64_t sp)
+static uint64_t code_dump(struct lean_coding *coding, struct sample *sample,
+			  struct lean_stack *stack, uint64_t sp)
 {
 	struct lean_thread *thread = coding->thread;
 	size_t size = sample->type & PERF_SAMPLE_STACK_USER ? sample->stack.size : 0;
@@ -177,110 +175,8 @@ static uint64_t code_dump(struct coding *coding, struct sample *sample, struct l
 	return sp;
 }
 
-static uint64_t code_pc(struct coding *coding, uint32_t context, uint64_t pc)
-{
-	struct lean_model *model = coding->model;
-	uint64_t stretch = pc >> STRETCH_BITS;
-
-	stretch = address_of_token(model, code_token(model, site_at(model, scatter(context), 0),
-						     USE_PC, TOKEN_ERASED,
-						     token_of_address(model, stretch), &stretch));
-	return stretch << STRETCH_BITS |
-	       code_tree(coding->coder, context_with(CONTEXT_PC, (uint32_t)stretch), STRETCH_BITS,
-			 (unsigned)pc);
-}
-
-static uint8_t place_in(uint64_t mask, unsigned number)
-{
-	return (uint8_t)count_bits(mask & (bit(number % 64) - 1));
-}
-
-/* Counting bits is slow on small CPUs, and most recordings have one set of registers. */
-static const struct register_places *place_registers(struct lean_model *model,
-						     const struct coded_event *event)
-{
-	struct register_places *places = &model->known.places;
-	uint64_t mask = event->layout.user_registers;
-
-	if (places->mask != mask || places->numbers != (event->pc << 8 | event->sp))
-		*places = (struct register_places){ mask, (uint16_t)(event->pc << 8 | event->sp),
-						    (uint8_t)count_bits(mask),
-						    place_in(mask, event->pc),
-						    place_in(mask, event->sp) };
-	return places;
-}
-
-static uint64_t code_register(struct lean_model *model, struct lean_site *site, unsigned word_size,
-			      uint64_t sp, uint64_t value)
-{
-	unsigned shift = word_size == 8 ? 3 : 2;
-	unsigned token = token_of_pointer((uint32_t)(value - sp), shift);
-
-	/* No register ends a stack, so that token is free for the mark of erased data. */
-	if (value == SIEVE_ERASED)
-		token = TOKEN_END;
-	else if (value_of_token(model, token, sp, shift) != value)
-		token = token_of_address(model, value);
-	token = code_token(model, site, USE_REGISTER, TOKEN_ERASED, token, &value);
-	return token == TOKEN_END ? SIEVE_ERASED : value_of_token(model, token, sp, shift);
-}
-
-static unsigned code_group_mask(struct lean_model *model, struct lean_site *site, unsigned mask,
-				unsigned bits)
-{
-	unsigned rank = 0;
-
-	while (rank < LEAN_GUESSES &&
-	       !code_bit(&model->coder, &model->known.numbered[1][rank][site_record(site)],
-			 mask == site->tokens[rank]))
-		rank++;
-	mask = rank < LEAN_GUESSES ? site->tokens[rank] : code_plain(&model->coder, bits, mask);
-	site_learn(site, mask);
-	return mask;
-}
-
-static void code_registers(struct coding *coding, const struct coded_event *event,
-			   struct sample *sample, uint64_t pc, uint64_t sp)
-{
-	struct lean_model *model = coding->model;
-	uint32_t context = scatter(context_with(CONTEXT_REGISTERS, (uint32_t)(pc >> 8)));
-	uint64_t *out = coding->coder->decoding ? coding->coders->images->registers : NULL;
-	const uint64_t *values = sample->user.values;
-	const struct register_places places = model->known.places;
-
-	if (out) {
-		values = sample->user.values = memset(out, 0, places.count * sizeof(*out));
-		sample->user.mask = event->layout.user_registers;
-	}
-
-	uint64_t others = 0;
-
-	for (unsigned i = places.count; i--;)
-		others += others + (values[i] != 0);
-	others &= ~(bit(places.pc) | bit(places.sp));
-	for (unsigned first = 0; first < places.count; first += REGISTER_GROUP) {
-		unsigned mask =
-			code_group_mask(model, site_at(model, ~context, first / REGISTER_GROUP),
-					(uint16_t)(others >> first),
-					(unsigned)min_size(places.count - first, REGISTER_GROUP));
-
-		for (; mask; mask &= mask - 1) {
-			unsigned i = (first + (unsigned)__builtin_ctz(mask)) % 64;
-			uint64_t value = code_register(model, site_at(model, context, i),
-						       sample_word_size(sample), sp, values[i]);
-
-			if (out)
-				out[i] = value;
-		}
-	}
-	if (out) {
-		out[places.pc] = pc;
-		out[places.sp] = sp;
-	}
-}
-
 /* It is coded as a stack that ends at address 0. Without user frames, a CPU's are most alike. */
-static void code_chain(struct coding *coding, struct sample *sample)
+static void code_chain(struct lean_coding *coding, struct sample *sample)
 {
 	size_t size = sample->callchain_count * sizeof(uint64_t);
 	struct lean_images *images = coding->coders->images;
@@ -300,13 +196,20 @@ static void code_chain(struct coding *coding, struct sample *sample)
 }
 
 /* In user code it is the program counter, and in the kernel it follows the chain's first mark. */
-static void code_ip(struct coding *coding, struct sample *sample, uint64_t pc)
+static void code_ip(struct lean_coding *coding, struct sample *sample, uint64_t pc)
 {
-	uint64_t guess = sample->callchain_count > 1 ? sample->callchain[1] : pc;
+	uint64_t guess = sample->type & PERF_SAMPLE_CALLCHAIN && sample->callchain_count > 1
+				 ? sample->callchain[1]
+				 : pc;
 
 	sample->ip = code_flag(coding, FLAG_USUAL_IP + sample->misc % 8, sample->ip == guess)
 			     ? guess
-			     : code_pc(coding, sample->tid, sample->ip);
+			     : code_pc(coding->model, sample->tid, sample->ip);
+}
+
+static bool has_other_fields(const struct coded_event *event, const struct sample *sample)
+{
+	return event->layout.sample_type & ~(uint64_t)LEAN_TYPE || sample->rest.size;
 }
 
 bool lean_takes(const struct coded_event *event, const struct sample *sample, bool sieved)
@@ -315,11 +218,12 @@ bool lean_takes(const struct coded_event *event, const struct sample *sample, bo
 	bool has_registers = type & PERF_SAMPLE_REGS_USER && sample->user.abi;
 	size_t dump = type & PERF_SAMPLE_STACK_USER ? sample->stack.size : 0;
 
-	if ((type & LEAN_NEEDED_TYPE) != LEAN_NEEDED_TYPE)
+	/* Without registers, the dense coder gains more from other fields than this one saves. */
+	if ((type & LEAN_NEEDED_TYPE) != LEAN_NEEDED_TYPE ||
+	    (has_other_fields(event, sample) && !(has_registers && has_dense_coder)))
 		return false;
-	/* Without a stack, the dense coder gains more from other fields than this one saves. */
 	if (!has_registers)
-		return !dump && !(type & ~(uint64_t)LEAN_TYPE);
+		return !dump;
 	if (event->pc >= 64 || event->sp >= 64 || event->sp == event->pc ||
 	    !(mask >> event->pc & mask >> event->sp & 1))
 		return false;
@@ -333,7 +237,49 @@ static enum stack_mode mode_of(struct sieve *sieve)
 	return sieve ? MODE_SIEVED + sieve->strict : MODE_WHOLE;
 }
 
-static void code_head(struct coding *coding, struct coded_event *event, struct sample *sample)
+static uint8_t place_in(uint64_t mask, unsigned number)
+{
+	return (uint8_t)count_bits(mask & (bit(number % 64) - 1));
+}
+
+static const struct lean_event *code_layout(struct lean_coding *coding, struct coded_event *event)
+{
+	struct lean_event *kept = &coding->model->known.events[event->index % LEAN_EVENTS];
+	struct sample_layout *layout = &event->layout;
+
+	if (!code_flag(coding, FLAG_NEW_LAYOUT, !same_layout(event, &kept->coded))) {
+		*event = kept->coded;
+		return kept;
+	}
+
+	uint64_t registers = event->pc | event->sp << 8;
+	uint64_t *const parts[] = { &layout->sample_type,	  &layout->read_format,
+				    &layout->branch_sample_type,  &layout->user_registers,
+				    &layout->interrupt_registers, &registers };
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		*parts[i] = code_size(coding->coder, CONTEXT_LAYOUT, *parts[i]);
+	event->pc = (uint8_t)registers;
+	event->sp = (uint8_t)(registers >> 8);
+	*kept = (struct lean_event){ *event, (uint8_t)count_bits(layout->user_registers),
+				     place_in(layout->user_registers, event->pc),
+				     place_in(layout->user_registers, event->sp) };
+	return kept;
+}
+
+static void code_other_fields(struct lean_coding *coding, struct coded_event event,
+			      struct sample *sample)
+{
+	/* The dense coder clears the fields that it is not given. */
+	struct sample others = *sample;
+
+	code_sample(coding->coders->dense, &event, coding->coder->decoding ? sample : &others,
+		    LEAN_TYPE);
+	coding->malformed |= !has_dense_coder;
+}
+
+static const struct lean_event *code_head(struct lean_coding *coding, struct coded_event *event,
+					  struct sample *sample)
 {
 	const uint64_t *fields = coding->thread->fields;
 
@@ -345,19 +291,10 @@ static void code_head(struct coding *coding, struct coded_event *event, struct s
 			    sample->user.abi, mode_of(coding->coders->sieve) });
 	event->index = (uint32_t)fields[LEAN_EVENT];
 
-	const struct coded_event *kept = kept_event(coding->coders->dense, event->index);
+	const struct lean_event *kept = code_layout(coding, event);
 
-	if (code_flag(coding, FLAG_DENSE_PART,
-		      !same_layout(event, kept) || sample->rest.size ||
-			      event->layout.sample_type & ~(uint64_t)LEAN_TYPE)) {
-		/* The dense coder clears the fields that it is not given. */
-		struct sample others = *sample;
-
-		code_sample(coding->coders->dense, event,
-			    coding->coder->decoding ? sample : &others, LEAN_TYPE);
-	} else {
-		*event = *kept;
-	}
+	if (code_flag(coding, FLAG_DENSE_PART, has_other_fields(event, sample)))
+		code_other_fields(coding, *event, sample);
 	sample->type = event->layout.sample_type;
 	sample->tid = coding->thread->tid;
 	sample->pid = (uint32_t)fields[LEAN_PID];
@@ -368,27 +305,27 @@ static void code_head(struct coding *coding, struct coded_event *event, struct s
 	sample->period = fields[LEAN_PERIOD];
 	sample->stack_room = fields[LEAN_ROOM];
 	sample->user.abi = fields[LEAN_ABI];
+	return kept;
 }
 
 bool code_lean_sample(const struct coders *coders, struct coded_event *event, struct sample *sample)
 {
-	struct coding coding = begin_thread(coders, &sample->tid);
+	struct lean_coding coding = begin_thread(coders, &sample->tid);
+	const struct lean_event *kept = code_head(&coding, event, sample);
 	uint64_t pc = 0, sp = 0;
 
-	code_head(&coding, event, sample);
 	sample->time = code_time(&coding, sample->time);
 	if (sample->type & PERF_SAMPLE_REGS_USER && sample->user.abi) {
 		struct lean_stack stack = stack_of(&coding, sample_word_size(sample));
 
-		const struct register_places *places = place_registers(coding.model, event);
-
 		if (!coding.coder->decoding) {
-			pc = sample->user.values[places->pc];
-			sp = sample->user.values[places->sp];
+			pc = sample->user.values[kept->pc_place];
+			sp = sample->user.values[kept->sp_place];
 		}
 		sp = code_dump(&coding, sample, &stack, sp);
-		pc = code_pc(&coding, stack.last_context, pc);
-		code_registers(&coding, event, sample, pc, sp);
+		pc = code_pc(coding.model, stack.last_context, pc);
+		code_registers(coding.model, kept, sample, pc, sp,
+			       coders->images ? coders->images->registers : NULL);
 	}
 	if (sample->type & PERF_SAMPLE_CALLCHAIN)
 		code_chain(&coding, sample);
@@ -399,7 +336,7 @@ bool code_lean_sample(const struct coders *coders, struct coded_event *event, st
 bool code_outer_stack(const struct coders *coders, struct outer_stack_record *piece,
 		      struct bytes *words)
 {
-	struct coding coding = begin_thread(coders, &piece->tid);
+	struct lean_coding coding = begin_thread(coders, &piece->tid);
 	uint64_t fields[LEAN_FIELDS];
 
 	memcpy(fields, coding.thread->fields, sizeof(fields));

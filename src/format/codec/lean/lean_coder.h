@@ -5,8 +5,8 @@
 #ifndef FORMAT_CODEC_LEAN_LEAN_CODER_H
 #define FORMAT_CODEC_LEAN_LEAN_CODER_H
 
+#include "format/codec/dense/model.h"
 #include "format/codec/lean/stack_coder.h"
-#include "format/codec/model.h"
 #include "format/outer_stack.h"
 
 /* The fields that every lean sample has, and all that this coder knows. */
@@ -36,8 +36,8 @@ enum item code_any_item(const struct coders *coders, enum item item);
 bool lean_takes(const struct coded_event *event, const struct sample *sample, bool sieved);
 
 /*
- * As code_sample(), which it leaves the event's layout and any other fields to. Each returns false
- * if what it decoded is malformed.
+ * As code_sample(), which it leaves any other fields to. This and the next return false if what
+ * they decoded is malformed.
  */
 bool code_lean_sample(const struct coders *coders, struct coded_event *event,
 		      struct sample *sample);

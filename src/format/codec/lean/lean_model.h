@@ -6,11 +6,13 @@
 #define FORMAT_CODEC_LEAN_LEAN_MODEL_H
 
 #include "arch/compare.h"
+#include "format/codec/basics/items.h"
 #include "format/codec/lean/bit_coder.h"
 #include "format/sieve.h"
 
 #define LEAN_BLOCK_BITS 12
 #define LEAN_BLOCK_SIZE (1 << LEAN_BLOCK_BITS)
+#define LEAN_EVENTS 16
 #define LEAN_THREADS 64
 #define LEAN_AREAS 7
 #define LEAN_GUESSES 3
@@ -114,13 +116,12 @@ struct lean_thread {
 	uint64_t top[2]; /* the number of the highest block of a dump, and of an outer piece */
 };
 
-/* Where the program counter and the stack pointer are among the values of some registers. */
-struct register_places {
-	uint64_t mask;
-	uint16_t numbers; /* of those two */
-	uint8_t count;
-	uint8_t pc;
-	uint8_t sp;
+struct lean_event {
+	struct coded_event coded;
+	/* Counting bits is slow on small CPUs, so what the mask of user registers says is kept. */
+	uint8_t register_count;
+	uint8_t pc_place;
+	uint8_t sp_place;
 };
 
 /* The odds of choices that have little or no context. Some take several entries. */
@@ -128,7 +129,9 @@ enum lean_flag {
 	FLAG_SAME_THREAD,
 	FLAG_NEXT_THREAD,
 	FLAG_NEW_FIELDS,
+	FLAG_NEW_LAYOUT,
 	FLAG_DENSE_PART,
+	FLAG_FINE_TIME,
 	FLAG_NEW_TOP,
 	FLAG_WIDE_WORDS,
 	FLAG_USUAL_SIZE,
@@ -149,7 +152,7 @@ struct lean_knowledge {
 	uint32_t last_tid;
 	uint32_t last_time_base;
 	uint64_t last_time;
-	struct register_places places;
+	struct lean_event events[LEAN_EVENTS];
 	uint64_t areas[LEAN_AREAS]; /* the last new address in each of some modules, latest first */
 
 	chance changed[LAST_CHANGES][MOST_QUIET][TOKEN_KINDS];

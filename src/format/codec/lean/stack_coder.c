@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "format/codec/basics/numbers.h"
 #include "format/codec/lean/tokens.h"
-#include "format/codec/numbers.h"
 
 /* After a jump, so many words are searched for an anchor. */
 #define MOST_LOOK_BACK 16

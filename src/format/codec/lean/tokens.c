@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/codec/numbers.h"
+#include "format/codec/basics/numbers.h"
 
 /* Addresses lie in one module, or in one function, if their distance has so few bits. */
 #define AREA_BITS 25

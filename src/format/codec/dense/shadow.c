@@ -1,4 +1,4 @@
-#include "format/codec/shadow.h"
+#include "format/codec/dense/shadow.h"
 
 #include <string.h>
 

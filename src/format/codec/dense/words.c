@@ -1,4 +1,4 @@
-#include "format/codec/words.h"
+#include "format/codec/dense/words.h"
 
 /* After this many unchanged words, the length of the rest of the run is coded instead. */
 #define RUN_THRESHOLD 4

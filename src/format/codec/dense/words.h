@@ -1,8 +1,8 @@
 /* Codes a stack dump, or any other array of words, against its shadow. */
-#ifndef FORMAT_CODEC_WORDS_H
-#define FORMAT_CODEC_WORDS_H
+#ifndef FORMAT_CODEC_DENSE_WORDS_H
+#define FORMAT_CODEC_DENSE_WORDS_H
 
-#include "format/codec/values.h"
+#include "format/codec/dense/values.h"
 
 struct word_array {
 	unsigned word_size; /* 4 or 8 */

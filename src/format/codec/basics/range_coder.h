@@ -3,12 +3,12 @@
  * value when encoding, ignores it when decoding, and returns it either way. So the codec is
  * written once, and the two directions cannot disagree.
  */
-#ifndef FORMAT_CODEC_RANGE_CODER_H
-#define FORMAT_CODEC_RANGE_CODER_H
+#ifndef FORMAT_CODEC_BASICS_RANGE_CODER_H
+#define FORMAT_CODEC_BASICS_RANGE_CODER_H
 
 #include "base/builder.h"
 #include "base/cursor.h"
-#include "format/codec/numbers.h"
+#include "format/codec/basics/numbers.h"
 
 #define SYMBOLS 16
 

@@ -1,6 +1,6 @@
 /* How both coders look at a number. */
-#ifndef FORMAT_CODEC_NUMBERS_H
-#define FORMAT_CODEC_NUMBERS_H
+#ifndef FORMAT_CODEC_BASICS_NUMBERS_H
+#define FORMAT_CODEC_BASICS_NUMBERS_H
 
 #include "base/common.h"
 

@@ -2,8 +2,8 @@
  * What memory held when it was last seen: a cache of small blocks, by owner and address. Threads
  * take as much of it as their stacks need, and the least recently used block of a set makes way.
  */
-#ifndef FORMAT_CODEC_SHADOW_H
-#define FORMAT_CODEC_SHADOW_H
+#ifndef FORMAT_CODEC_DENSE_SHADOW_H
+#define FORMAT_CODEC_DENSE_SHADOW_H
 
 #include "base/common.h"
 

@@ -1,4 +1,4 @@
-#include "format/codec/range_coder.h"
+#include "format/codec/basics/range_coder.h"
 
 #define CHANCE_BITS 15
 #define SHARED_CHANCE ((1 << CHANCE_BITS) - SYMBOLS)

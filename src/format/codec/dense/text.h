@@ -1,8 +1,8 @@
 /* Codes words of ASCII text, such as the arguments and the environment at the top of a stack. */
-#ifndef FORMAT_CODEC_TEXT_H
-#define FORMAT_CODEC_TEXT_H
+#ifndef FORMAT_CODEC_DENSE_TEXT_H
+#define FORMAT_CODEC_DENSE_TEXT_H
 
-#include "format/codec/model.h"
+#include "format/codec/dense/model.h"
 
 /* All bytes are ASCII. A wide word may have one control character, as where two strings meet. */
 static inline bool word_is_text(uint64_t word, unsigned width)

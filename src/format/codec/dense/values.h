@@ -1,9 +1,9 @@
 /* Codes one value: as one of a few guesses if it can, or else in the shortest of some spellings. */
-#ifndef FORMAT_CODEC_VALUES_H
-#define FORMAT_CODEC_VALUES_H
+#ifndef FORMAT_CODEC_DENSE_VALUES_H
+#define FORMAT_CODEC_DENSE_VALUES_H
 
-#include "format/codec/mix.h"
-#include "format/codec/model.h"
+#include "format/codec/basics/mix.h"
+#include "format/codec/dense/model.h"
 
 #define CODE_AREA_BITS 20
 #define SITES_PER_LINE 4

@@ -1,6 +1,6 @@
-#include "format/codec/text.h"
+#include "format/codec/dense/text.h"
 
-#include "format/codec/mix.h"
+#include "format/codec/basics/mix.h"
 
 enum {
 	MATCH_GOES_ON,

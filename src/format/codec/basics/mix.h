@@ -1,5 +1,5 @@
-#ifndef FORMAT_CODEC_MIX_H
-#define FORMAT_CODEC_MIX_H
+#ifndef FORMAT_CODEC_BASICS_MIX_H
+#define FORMAT_CODEC_BASICS_MIX_H
 
 #include "base/common.h"
 

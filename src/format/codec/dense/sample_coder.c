@@ -1,6 +1,6 @@
-#include "format/codec/sample_coder.h"
+#include "format/codec/dense/sample_coder.h"
 
-#include "format/codec/words.h"
+#include "format/codec/dense/words.h"
 
 /* Registers and the innermost frame are used alike throughout a stretch of code, of this many
  * address bits. */
@@ -67,17 +67,6 @@ static uint64_t code_field(struct model *model, unsigned field, uint64_t key, ui
 	return code_value(model, &slot, value);
 }
 
-bool same_layout(const struct coded_event *a, const struct coded_event *b)
-{
-	const struct sample_layout *x = &a->layout, *y = &b->layout;
-
-	return a->index == b->index && a->pc == b->pc && a->sp == b->sp &&
-	       !((x->sample_type ^ y->sample_type) | (x->read_format ^ y->read_format) |
-		 (x->branch_sample_type ^ y->branch_sample_type) |
-		 (x->user_registers ^ y->user_registers) |
-		 (x->interrupt_registers ^ y->interrupt_registers));
-}
-
 static void code_event(struct model *model, struct coded_event *event)
 {
 	struct knowledge *known = &model->known;
@@ -90,7 +79,7 @@ static void code_event(struct model *model, struct coded_event *event)
 
 	event->index = (uint32_t)code_field(model, FIELD_EVENT, known->last_event, event->index);
 	known->last_event = event->index;
-	kept = kept_event(model, event->index);
+	kept = &known->events[event->index % MODEL_EVENTS];
 	if (!code_symbol(&model->coder, &known->new_layout, NULL, !same_layout(event, kept))) {
 		*event = *kept;
 		return;

@@ -1,13 +1,13 @@
 /*
- * All that the codec has learned since it last started afresh. The encoder and the decoder each
- * keep one, and change it in step. docs/format.md describes every part.
+ * All that the dense coder has learned since it last started afresh. The encoder and the decoder
+ * each keep one, and change it in step. docs/codec.md describes every part.
  */
-#ifndef FORMAT_CODEC_MODEL_H
-#define FORMAT_CODEC_MODEL_H
+#ifndef FORMAT_CODEC_DENSE_MODEL_H
+#define FORMAT_CODEC_DENSE_MODEL_H
 
-#include "format/codec/range_coder.h"
-#include "format/codec/shadow.h"
-#include "format/sample.h"
+#include "format/codec/basics/items.h"
+#include "format/codec/basics/range_coder.h"
+#include "format/codec/dense/shadow.h"
 
 #define MODEL_MAX_SITES 524288
 #define MODEL_MAX_HISTORY 32768
@@ -101,13 +101,6 @@ struct text_history {
 	uint16_t places[MODEL_TEXT_SIZE / 2]; /* the encoder's index */
 };
 
-struct coded_event {
-	uint32_t index;
-	struct sample_layout layout;
-	uint8_t pc; /* register numbers */
-	uint8_t sp;
-};
-
 struct coded_thread {
 	uint64_t time;
 	uint64_t step; /* between its last two samples */
@@ -152,14 +145,18 @@ struct knowledge {
 struct model {
 	struct range_coder coder;
 	struct model_size size;
+	struct builder scratch; /* when decoding: where a sample's arrays go */
+
 	struct value_site *sites;
 	struct value_history histories[2]; /* of data, and of code addresses */
 	struct shadow shadow;
 	struct knowledge known;
 
-	struct builder scratch; /* when decoding: where a sample's arrays go */
 	size_t (*count_equal)(const uint8_t *a, const uint8_t *b, size_t size);
 };
+
+/* False in a build without the dense coder, whose model has only the members before `sites`. */
+extern const bool has_dense_coder;
 
 bool model_size_is_valid(struct model_size size);
 size_t model_memory(struct model_size size);
@@ -167,17 +164,6 @@ size_t model_memory(struct model_size size);
 /* Lays a model out in model_memory() bytes that are aligned to 64. Reset it before use. */
 struct model *model_place(void *memory, struct model_size size);
 void model_reset(struct model *model);
-
-/* What a batch is a sequence of. */
-enum item {
-	ITEM_SAMPLE,
-	ITEM_ROUND,
-	ITEM_PLAIN,
-	ITEM_METADATA,
-	/* Only where there is a lean stream. */
-	ITEM_LEAN_SAMPLE,
-	ITEM_OUTER_STACK,
-};
 
 enum item code_item(struct model *model, enum item item);
 

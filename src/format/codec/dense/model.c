@@ -1,6 +1,8 @@
-#include "format/codec/model.h"
+#include "format/codec/dense/model.h"
 
 #include "arch/compare.h"
+
+const bool has_dense_coder = true;
 
 bool model_size_is_valid(struct model_size size)
 {

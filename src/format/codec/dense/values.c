@@ -1,6 +1,6 @@
-#include "format/codec/values.h"
+#include "format/codec/dense/values.h"
 
-#include "format/codec/text.h"
+#include "format/codec/dense/text.h"
 
 /* The encoder's choice. Any that gives the value is valid; only the size depends on it. */
 struct spelling {
