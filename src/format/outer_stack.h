@@ -4,7 +4,17 @@
 
 #include "format/record.h"
 
-/* The codec treats its words as it does those of a dump. */
+/*
+ * The flags say how long after the sample the stack was read, in units of 1,024 ns. Their other
+ * bits are zero.
+ */
+#define OUTER_STACK_DELAY_SHIFT 10
+#define OUTER_STACK_DELAY_MASK 0xffffffu
+
+/*
+ * The pieces of one reading follow each other up the stack, from inside the sample's dump. The
+ * codec treats their words as it does those of a dump.
+ */
 struct outer_stack_record {
 	struct perf_event_header header;
 	uint32_t pid;

@@ -84,6 +84,15 @@ bool drain_try_put(struct drain *drain, const struct perf_event_header *record)
 	       feed_put_record(&drain->feed, record);
 }
 
+bool drain_put_outer_stack(struct drain *drain, const struct perf_event_header *record)
+{
+	FOR_EACH_FEATURE(use, &drain->features, see_record) {
+		if (use->feature->stage == STAGE_STORE)
+			use->feature->see_record(use->state, drain, record);
+	}
+	return drain_try_put(drain, record);
+}
+
 /*
  * Whether a sample or a record that was taken in this process is no part of the recording. All
  * tasks outside a PID namespace have the id 0 in it, so their mappings could not be told apart.

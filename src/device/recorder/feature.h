@@ -85,7 +85,10 @@ struct feature {
 	/* The target has been described, and all events have been enabled. */
 	void (*begin)(void *state, struct drain *drain);
 
-	/* Each of the kernel's other records, also those made from /proc. False drops it. */
+	/*
+	 * Each of the kernel's other records, also those made from /proc. False drops it. See also
+	 * drain_put_outer_stack().
+	 */
 	bool (*see_record)(void *state, struct drain *drain,
 			   const struct perf_event_header *record);
 

@@ -1,11 +1,12 @@
 #include "host/unwind/unwind.h"
 
+#include "host/unwind/outer/completion.h"
 #include "host/unwind/walk/calls.h"
-#include "host/unwind/walk/stitch.h"
 
 struct thread_memory {
 	struct stack_history history;
 	struct stitcher stitcher;
+	bool runs_deep; /* its stacks are worth remembering */
 };
 
 struct unwinder {
@@ -17,7 +18,9 @@ struct unwinder {
 	const struct arch *last_arch;
 	const struct unwind_target *last_target;
 	struct unwound_registers *registers; /* one for each frame of the trail, or NULL */
+	struct position positions[2];	     /* of the trail's frames in turn */
 	struct trail trail;
+	struct completer completer;
 };
 
 struct unwinder *unwinder_create(const struct unwind_options *options)
@@ -26,7 +29,8 @@ struct unwinder *unwinder_create(const struct unwind_options *options)
 	bool plain = getenv("PERFLET_PLAIN_UNWIND");
 
 	unwinder->options = *options;
-	unwinder->reuses_frames = !plain && !options->stitch && !options->keep_registers;
+	unwinder->reuses_frames = !plain && !options->keep_registers;
+	unwinder->completer.despite_doubt = options->stitching == STITCH_ALWAYS;
 	unwinder->book = rule_book_create(plain);
 	if (options->keep_registers)
 		unwinder->registers = heap_zeroed(UNWIND_MAX_DEPTH, sizeof(*unwinder->registers));
@@ -47,6 +51,7 @@ void unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	map_free_values(&unwinder->threads, free_thread);
+	completer_free(&unwinder->completer);
 	call_memory_free(&unwinder->calls);
 	rule_book_destroy(unwinder->book);
 	free(unwinder->registers);
@@ -59,6 +64,12 @@ void unwinder_forget_thread(struct unwinder *unwinder, uint32_t tid)
 
 	if (thread)
 		free_thread(thread);
+}
+
+void unwinder_see_outer_stack(struct unwinder *unwinder, const struct outer_stack_record *piece)
+{
+	if (unwinder->options.stitching != STITCH_NEVER)
+		readings_add(&unwinder->completer.readings, piece);
 }
 
 static struct thread_memory *thread_of(struct unwinder *unwinder, uint32_t tid)
@@ -152,7 +163,7 @@ static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *
 				  struct stack_history *history, size_t *reused)
 {
 	const struct unwind_target *target = walk->process.target;
-	struct position positions[2];
+	struct position *positions = unwinder->positions;
 
 	if (!target || !read_registers(arch, target, sample, &positions[0].frame))
 		return STACK_NO_REGISTERS;
@@ -192,6 +203,17 @@ bool unwinder_call_leads_to(struct unwinder *unwinder, const struct arch *arch,
 	       judge_caller(&walk, &callee, &caller, &rule) == FIT_PROVEN;
 }
 
+/* Only a thread that comes near the end of its dump pays for having its stacks remembered. */
+static bool runs_deep(const struct unwinder *unwinder, const struct stack_history *history,
+		      const struct sample *sample)
+{
+	return unwinder->options.stitching == STITCH_ALWAYS ||
+	       (unwinder->options.stitching == STITCH_IF_SURE &&
+		history->footprints[history->capacity - 1].sp -
+				history->footprints[history->first].sp >
+			sample->stack_room / 2);
+}
+
 void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 		   struct address_space *space, const struct sample *sample,
 		   struct unwound_stack *stack)
@@ -200,16 +222,30 @@ void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 	struct thread_memory *thread = thread_of(unwinder, sample->tid);
 	struct trail *trail = &unwinder->trail;
 	struct stack_walk walk = walk_in(unwinder, arch, space);
+	struct cut_stack cut = {
+		.sample = sample, .walk = &walk, .stitcher = &thread->stitcher, .trail = trail
+	};
 	size_t reused = 0, walked;
 
 	trail->count = 0;
-	stack->end = walk_sample(unwinder, arch, sample, &walk, &thread->history, &reused);
+	cut.end = walk_sample(unwinder, arch, sample, &walk, &thread->history, &reused);
 	walked = trail->count;
-	if (unwinder->options.stitch)
-		stack->end = stitch(&thread->stitcher, trail, stack->end);
+	readings_expire(&unwinder->completer.readings, sample->time);
+	if (is_cut(cut.end) && unwinder->options.stitching != STITCH_NEVER) {
+		cut.last = &unwinder->positions[(walked - 1) % 2];
+		thread->runs_deep = true;
+		completer_extend(&unwinder->completer, &cut);
+	}
 	if (unwinder->registers)
 		memset(unwinder->registers + walked, 0,
 		       (trail->count - walked) * sizeof(*unwinder->registers));
 	history_commit(&thread->history, &walk, trail, reused, stack);
+	stack->end = cut.end;
 	stack->registers = unwinder->registers;
+	if (!stack->count || is_cut(cut.end))
+		return;
+	thread->runs_deep |= runs_deep(unwinder, &thread->history, sample);
+	if (thread->runs_deep)
+		stitcher_learn(&thread->stitcher, &thread->history, cut.end, sample->time,
+			       cut.stitched_to);
 }

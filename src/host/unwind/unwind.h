@@ -2,11 +2,19 @@
 #ifndef HOST_UNWIND_UNWIND_H
 #define HOST_UNWIND_UNWIND_H
 
+#include "format/outer_stack.h"
 #include "format/sample.h"
 #include "host/unwind/stack/stack.h"
 
+/* When a stack that its dump has cut gets frames from other moments. */
+enum stitching {
+	STITCH_IF_SURE,
+	STITCH_ALWAYS, /* also where those moments disagree */
+	STITCH_NEVER,
+};
+
 struct unwind_options {
-	bool stitch;
+	enum stitching stitching;
 	bool keep_registers;
 };
 
@@ -18,6 +26,9 @@ struct unwinder;
  */
 struct unwinder *unwinder_create(const struct unwind_options *options);
 void unwinder_destroy(struct unwinder *unwinder);
+
+/* Pieces come as the stream has them. The further ahead of the samples they are, the better. */
+void unwinder_see_outer_stack(struct unwinder *unwinder, const struct outer_stack_record *piece);
 
 /* `kernel_arch` is the recording's; the sample's register ABI may pick its 32-bit partner. */
 void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,

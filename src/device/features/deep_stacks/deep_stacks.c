@@ -1,3 +1,195 @@
+/*
+ * The recorder sees a sample some milliseconds after it was taken, and reads the stack as it is by
+ * then. The reading starts inside the dump, so that the host can check whether the thread was still
+ * in the sample's frames. One reading serves all of the thread's samples that are in the rings.
+ */
 #include "device/features/deep_stacks/deep_stacks.h"
 
-const struct feature deep_stacks_feature = { .stage = STAGE_STORE };
+#include <unistd.h>
+
+#include "device/features/deep_stacks/stack_top.h"
+#include "format/outer_stack.h"
+
+#define THREAD_SLOTS 64
+
+/* Pieces end at multiples of this, so that the codec meets the same ones again. */
+#define PIECE_SIZE 16384
+
+/* Times here are 32-bit counts of 1,024 ns, which wrap. */
+#define TICKS(nanoseconds) ((uint32_t)((nanoseconds) >> OUTER_STACK_DELAY_SHIFT))
+
+/* What is known of a thread's stack is looked up again after this long. */
+#define AREA_LIFE TICKS(SECOND)
+
+/*
+ * A thread that is new may not live long, and one that has moved on will do so again. This many
+ * passes then follow a millisecond apart, so that a reading comes soon after each sample.
+ */
+#define HURRIED_PASSES 16
+#define CHECKED_WORDS 256
+#define FEW_WORDS 4
+
+/*
+ * The work takes at most one part in TIME_SHARE of the time, after a burst. One stall, such as a
+ * wait for the CPU, counts for no more than LONGEST_CHARGE.
+ */
+#define TIME_SHARE 32
+#define BURST TICKS(250 * MILLISECOND)
+#define LONGEST_CHARGE TICKS(4 * MILLISECOND)
+
+struct known_thread {
+	uint32_t tid;
+	uint32_t found_at;
+	uint32_t read_at;
+	uintptr_t read_from;
+	struct stack_area area;
+};
+
+struct deep_stacks {
+	uint32_t own_pid;
+	uint32_t paid_at; /* when the work so far will be within its share */
+	uint32_t early_wakes; /* how many passes are still to come a millisecond apart */
+	struct known_thread threads[THREAD_SLOTS];
+};
+
+/* Events that come at every hit are too frequent, and a dump size that the user gave is final. */
+static bool reads_for(const struct event_plan *plan, uint32_t event)
+{
+	const struct event_spec *spec = &plan->events.events[event];
+
+	return (spec->roles & ROLE_SAMPLED) && !spec->every_hit &&
+	       !(spec->settings & SET_CALL_GRAPH) && !plan->options->call_graph.dump_size;
+}
+
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	(void)plan, (void)drain, (void)err;
+	((struct deep_stacks *)use->state)->own_pid = (uint32_t)getpid();
+	return 0;
+}
+
+/* Returns false if the kernel refuses, or the stack is gone. */
+static bool put_reading(struct drain *drain, const struct sample *sample, uint32_t delay,
+			uintptr_t from, uintptr_t top)
+{
+	/* An earlier feature may keep its copy of the sample at the start of the buffer. */
+	struct outer_stack_record *piece =
+		(void *)(drain_buffer(drain)->bytes + RECORD_MAX_SIZE - PIECE_SIZE -
+			 sizeof(*piece));
+
+	for (size_t size; from < top; from += size) {
+		size = PIECE_SIZE - from % PIECE_SIZE;
+		if (size > top - from)
+			size = top - from;
+		*piece = (struct outer_stack_record){
+			.header = { RECORD_OUTER_STACK, 0, (uint16_t)(sizeof(*piece) + size) },
+			.pid = sample->pid,
+			.tid = sample->tid,
+			.time = sample->time,
+			.address = from,
+			.word_size = sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8,
+			.flags = delay & OUTER_STACK_DELAY_MASK,
+		};
+		if (stack_read(sample->tid, from, piece->words, size) != (ssize_t)size)
+			return false;
+		if (!drain_put_outer_stack(drain, &piece->header))
+			break;
+	}
+	return true;
+}
+
+/*
+ * Whether the outer end of the dump has been overwritten since the sample. A few words may be
+ * variables of frames that are still there, and an earlier feature may have cleared some.
+ */
+static bool has_moved_on(const struct sample *sample, uintptr_t dump_end)
+{
+	uint32_t words[CHECKED_WORDS], word;
+	const uint8_t *dumped = sample->stack.data + sample->stack.size;
+	size_t changed = 0;
+
+	if (sample->stack.size < sizeof(words) ||
+	    stack_read(sample->tid, dump_end - sizeof(words), words, sizeof(words)) !=
+		    sizeof(words))
+		return false;
+	for (size_t i = CHECKED_WORDS; i-- > 0;) {
+		dumped -= sizeof(word);
+		__builtin_memcpy(&word, dumped, sizeof(word));
+		changed += word && word != words[i];
+	}
+	return changed > FEW_WORDS;
+}
+
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
+{
+	const struct event_plan *plan = drain_plan(drain);
+	struct deep_stacks *deep = state;
+	uint32_t time = TICKS(sample->time);
+	uint64_t wide_sp = 0;
+
+	sample_register(&sample->user, plan->arch->sp, &wide_sp);
+
+	uintptr_t sp = (uintptr_t)wide_sp, dump_end = sp + sample->stack.size;
+	/* A thread that runs on several stacks gets a slot for each. */
+	struct known_thread *thread = &deep->threads[(sample->tid + (sp >> 24)) % THREAD_SLOTS];
+	struct stack_area *area = &thread->area;
+
+	if (!sample->stack.size || sp != wide_sp || sample->pid == deep->own_pid ||
+	    !reads_for(plan, event))
+		return true;
+
+	bool is_known = thread->tid == sample->tid && sp >= area->start && sp < area->end &&
+			time - thread->found_at < AREA_LIFE;
+
+	if (is_known && (!area->is_stack || dump_end >= area->end ||
+			 (thread->read_at - time < AREA_LIFE &&
+			  thread->read_from <= sp + sample->stack.size / 2)))
+		return true;
+
+	uint32_t now = TICKS(drain_now(drain));
+
+	if (deep->paid_at - now > 2 * BURST)
+		deep->paid_at = now;
+	if (deep->paid_at - now > BURST)
+		return true;
+	if (!is_known) {
+		*thread = (struct known_thread){ .tid = sample->tid, .found_at = time };
+		/* Where one thread with a full dump has ended so soon, more may follow. */
+		if (!stack_area_find(sample, sp, area) && sample->stack.size == sample->stack_room)
+			deep->early_wakes = HURRIED_PASSES;
+	}
+	if (area->is_stack && dump_end < area->end && area->end - sp <= DEEPEST_STACK) {
+		thread->read_at = TICKS(drain_now(drain));
+		thread->read_from = sp & ~(uintptr_t)7;
+		area->is_stack = put_reading(drain, sample, thread->read_at - time,
+					     thread->read_from, area->end & ~(uintptr_t)7);
+		if (!is_known || has_moved_on(sample, dump_end))
+			deep->early_wakes = HURRIED_PASSES;
+		/* Readings at a fixed beat could miss every other turn of a periodic program. */
+		deep->early_wakes |= now % 8 == 0;
+	}
+
+	uint32_t spent = TICKS(drain_now(drain)) - now;
+
+	deep->paid_at += (spent < LONGEST_CHARGE ? spent : LONGEST_CHARGE) * TIME_SHARE;
+	return true;
+}
+
+static void after_drain(void *state, struct drain *drain, uint64_t now)
+{
+	struct deep_stacks *deep = state;
+
+	if (!deep->early_wakes)
+		return;
+	deep->early_wakes--;
+	drain_wake_by(drain, now + MILLISECOND);
+}
+
+const struct feature deep_stacks_feature = {
+	.stage = STAGE_STORE,
+	.memory.state = sizeof(struct deep_stacks),
+	.start = start,
+	.see_sample = see_sample,
+	.after_drain = after_drain,
+};

@@ -2,6 +2,7 @@
 #include "device/features/embed/embed.h"
 
 #include "device/features/embed/store.h"
+#include "device/kernel/sample_addresses.h"
 
 static bool wanted(const void *settings, const struct event_plan *plan)
 {
@@ -41,7 +42,11 @@ static void describe(void *state, struct drain *drain)
 
 static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
-	(void)drain;
+	const struct arch *arch = drain_plan(drain)->arch;
+	struct sample outer;
+
+	if (sample_of_outer_stack(record, arch, &outer))
+		unsampled_see_sample(state, &outer, arch);
 	unsampled_see_record(state, record);
 	return true;
 }

@@ -181,6 +181,8 @@ static int time_word(uint32_t type)
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		return 2;
+	case RECORD_OUTER_STACK:
+		return 1;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 	case RECORD_NAME:

@@ -1,5 +1,9 @@
 #include "host/output/records/selector.h"
 
+#include "format/outer_stack.h"
+
+#define MOST_PIECES 4096
+
 struct selector {
 	struct consumer consumer;
 	const struct output_context *context;
@@ -14,6 +18,9 @@ struct selector {
 	bool round_due;
 	uint64_t newest;
 	uint64_t newest_at_round;
+
+	/* Copies of pieces of outer stacks. Each stays or goes with its sample, which is to come. */
+	VECTOR(struct outer_stack_record *) pieces;
 
 	VECTOR(uint64_t) chain;
 	struct record_buffer buffer;
@@ -95,6 +102,39 @@ static void replace_dump(struct selector *selector, struct sample *sample,
 	sample->callchain_count = selector->chain.count;
 }
 
+/* Puts the pieces of a sample that was chosen, and drops those of earlier ones that were not. */
+static int put_pieces(struct selector *selector, const struct sample *sample, struct error *err)
+{
+	size_t kept = 0;
+	int status = 0;
+
+	for (size_t i = 0; i < selector->pieces.count; i++) {
+		struct outer_stack_record *piece = selector->pieces.items[i];
+		bool is_own = piece->time == sample->time && piece->tid == sample->tid;
+
+		if (is_own && !status)
+			status = sink_put(selector->next, &piece->header, err);
+		if (is_own || piece->time < sample->time)
+			free(piece);
+		else
+			selector->pieces.items[kept++] = piece;
+	}
+	selector->pieces.count = kept;
+	return status;
+}
+
+/* No sample may be chosen for a long time, so the oldest pieces make way. */
+static void hold_piece(struct selector *selector, const struct perf_event_header *record)
+{
+	struct outer_stack_record **pieces = selector->pieces.items;
+
+	if (selector->pieces.count == MOST_PIECES) {
+		free(pieces[0]);
+		memmove(pieces, pieces + 1, --selector->pieces.count * sizeof(*pieces));
+	}
+	*VECTOR_ADD(&selector->pieces) = heap_copy(record, record->size);
+}
+
 static int take_sample(struct consumer *consumer, const struct resolved *resolved,
 		       struct error *err)
 {
@@ -113,6 +153,8 @@ static int take_sample(struct consumer *consumer, const struct resolved *resolve
 	struct sample sample = *resolved->sample;
 	struct sample_layout layout = resolved->event->layout;
 
+	if (put_pieces(selector, &sample, err))
+		return -1;
 	if (unwinds(selector, layout.sample_type))
 		replace_dump(selector, &sample, &resolved->stack);
 	if (sample.read.size && layout.read_format & PERF_FORMAT_GROUP)
@@ -149,6 +191,7 @@ void selector_destroy(struct selector *selector)
 	if (selector->unwound)
 		resolver_report_missing(selector->resolver);
 	resolver_destroy(selector->resolver);
+	free(selector->pieces.items);
 	free(selector->chain.items);
 	free(selector);
 }
@@ -209,6 +252,10 @@ int selector_put(struct selector *selector, const struct perf_event_header *reco
 		if (!is_companion(selector, record))
 			return sink_put(selector->stream, record, err);
 		break;
+	case RECORD_OUTER_STACK:
+		if (!selector->unwound && outer_stack_of(record))
+			hold_piece(selector, record);
+		return sink_put(selector->stream, record, err);
 	case RECORD_AUX_DATA:
 	case RECORD_AUXTRACE_INFO:
 		break;
@@ -226,6 +273,8 @@ int selector_end_stream(struct selector *selector, struct error *err)
 	int status = selector->stream ? selector->stream->finish(selector->stream, err) : 0;
 
 	selector->stream = NULL;
+	while (selector->pieces.count)
+		free(selector->pieces.items[--selector->pieces.count]);
 	selector->newest = selector->newest_at_round = 0;
 	catalog_free(&selector->catalog);
 	return status;

@@ -27,7 +27,7 @@ static const struct column figure_columns[] = {
 };
 
 static const char *const end_advice[STACK_END_COUNT] = {
-	[STACK_DUMP_EXHAUSTED] = "deeper than the dump; try --stitch or a larger one",
+	[STACK_DUMP_EXHAUSTED] = "deeper than the dump, and the rest is in doubt; try --stitch",
 	[STACK_DUMP_SHORT] = "the kernel could not copy all of the stack",
 	[STACK_NO_UNWIND_INFO] = "code without unwind tables or frame pointers",
 	[STACK_MISSING_MODULE] = "a file is not on this host; give --sysroot",

@@ -12,6 +12,7 @@ struct resolver_options {
 	bool no_inline;
 	bool no_demangle;
 	bool stitch;
+	bool no_stitch;
 	bool locals;
 	const char *itrace; /* perf's letters, or NULL */
 	bool no_itrace;

@@ -152,6 +152,8 @@ void order_end_round(struct order *order)
 	if (order->ignores_rounds)
 		return;
 	order->safe = order->newest_at_round;
+	if (order->newest != order->newest_at_round)
+		order->safe -= min_u64(order->lag, order->safe);
 	order->newest_at_round = order->newest;
 	order->has_rounds = true;
 }

@@ -21,6 +21,7 @@ struct order {
 	uint64_t newest; /* the latest time of a record, as far as rounds take it into account */
 	uint64_t newest_at_round; /* what `newest` was at the last RECORD_ROUND */
 	uint64_t safe;		  /* nothing older than this will come */
+	uint64_t lag;		  /* how much longer records are held, while newer ones come */
 	bool has_rounds;
 	bool ignores_rounds;
 

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+/* A cut stack is checked against the readings of this long after it, so samples wait for them. */
+#define OUTER_STACK_LOOKAHEAD (50 * MILLISECOND)
+
 static void apply_mapping(struct session *session, const struct perf_event_header *record)
 {
 	struct mmap_record mmap;
@@ -230,8 +233,13 @@ static bool names_code(const struct perf_event_header *record)
 static int take_other(struct session *session, const struct perf_event_header *record,
 		      struct error *err)
 {
+	const struct outer_stack_record *piece = outer_stack_of(record);
 	uint64_t time = catalog_origin(&session->catalog, record).time;
 
+	if (piece && (session->resolver->needs & NEEDS_STACKS)) {
+		session->order.lag = OUTER_STACK_LOOKAHEAD;
+		unwinder_see_outer_stack(session->unwinder, piece);
+	}
 	learn(session, record, time);
 	if (!is_time(time) || names_code(record))
 		return apply(session, record, err);
@@ -286,8 +294,11 @@ static int finish(struct sink *sink, struct error *err)
 struct session *session_create(struct resolver *resolver)
 {
 	struct session *session = HEAP_NEW(struct session);
-	struct unwind_options unwinding = { .stitch = resolver->options->stitch,
-					    .keep_registers = resolver->options->locals };
+	const struct resolver_options *options = resolver->options;
+	struct unwind_options unwinding = { .stitching = options->no_stitch ? STITCH_NEVER
+							 : options->stitch  ? STITCH_ALWAYS
+									    : STITCH_IF_SURE,
+					    .keep_registers = options->locals };
 
 	session->sink = (struct sink){ .put = put, .finish = finish };
 	session->resolver = resolver;

@@ -48,6 +48,16 @@ void trail_add(struct trail *trail, const struct stack_walk *walk, const struct 
 		note_step(footprint, walk, rule, &to->frame);
 }
 
+bool trail_add_guess(struct trail *trail, const struct unwound_frame *frame, uint64_t sp)
+{
+	if (trail->count == UNWIND_MAX_DEPTH)
+		return false;
+	trail->footprints[trail->count] = (struct footprint){ .sp = sp };
+	trail->frames[trail->count] = *frame;
+	trail->frames[trail->count++].guessed = true;
+	return true;
+}
+
 static bool dump_holds(const struct dump *dump, uint64_t address, uint64_t expected)
 {
 	uint64_t word = 0;

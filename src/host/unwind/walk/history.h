@@ -43,6 +43,9 @@ void history_free(struct stack_history *history);
 void trail_add(struct trail *trail, const struct stack_walk *walk, const struct position *from,
 	       const struct position *to);
 
+/* Appends a frame that is not from the sample's own dump. False if the trail is full. */
+bool trail_add_guess(struct trail *trail, const struct unwound_frame *frame, uint64_t sp);
+
 /* Finds how much of the last stack the new dump still holds. */
 void history_begin(struct stack_history *history, const struct stack_walk *walk);
 

@@ -1,0 +1,31 @@
+/*
+ * Finds where a thread's stack ends, so that a read takes nothing beyond it. Reading other memory
+ * would be wasted, and could bring in pages of a file.
+ */
+#ifndef DEVICE_FEATURES_DEEP_STACKS_STACK_TOP_H
+#define DEVICE_FEATURES_DEEP_STACKS_STACK_TOP_H
+
+#include <sys/types.h>
+
+#include "format/sample.h"
+
+/* A stack that is deeper than this is not read. */
+#define DEEPEST_STACK ((uintptr_t)MIB)
+
+/* The memory around a stack pointer. */
+struct stack_area {
+	uintptr_t start;
+	uintptr_t end;
+	bool is_stack; /* and `end` is its top; false for the heap, where coroutines may run */
+};
+
+/*
+ * `sp` is the sample's stack pointer. Returns false if nothing shows the area, as when the thread
+ * has exited. The area is then all memory, and no stack.
+ */
+bool stack_area_find(const struct sample *sample, uintptr_t sp, struct stack_area *area);
+
+/* Reads another thread's memory. The kernel refuses mappings of devices, and stops no thread. */
+ssize_t stack_read(uint32_t tid, uintptr_t address, void *out, size_t size);
+
+#endif
