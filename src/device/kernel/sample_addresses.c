@@ -1,7 +1,5 @@
 #include "device/kernel/sample_addresses.h"
 
-#include "format/outer_stack.h"
-
 static void visit_words(struct address_visitor *visitor, uint64_t mask, const void *words,
 			size_t size, size_t word_size)
 {
@@ -36,22 +34,4 @@ void sample_visit_addresses(const struct sample *sample, const struct arch *arch
 		    8);
 	visit_words(visitor, mask, sample->stack.data, sample->stack.size,
 		    sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
-}
-
-bool sample_of_outer_stack(const struct perf_event_header *record, const struct arch *arch,
-			   struct sample *sample)
-{
-	const struct outer_stack_record *piece = (const void *)record;
-
-	if (record->type != RECORD_OUTER_STACK)
-		return false;
-	*sample = (struct sample){
-		.pid = piece->pid,
-		.tid = piece->tid,
-		.time = piece->time,
-		.user = { piece->word_size == 4 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64,
-			  bit(arch->sp), &piece->address },
-		.stack = { piece->words, record->size - sizeof(*piece) },
-	};
-	return true;
 }

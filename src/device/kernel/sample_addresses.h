@@ -19,13 +19,6 @@ struct address_visitor {
 void sample_visit_addresses(const struct sample *sample, const struct arch *arch,
 			    struct address_visitor *visitor);
 
-/*
- * Makes a sample whose dump is the words of a RECORD_OUTER_STACK, since they need code as a dump's
- * do. False for any other record.
- */
-bool sample_of_outer_stack(const struct perf_event_header *record, const struct arch *arch,
-			   struct sample *sample);
-
 /* No user address is as high on any architecture. */
 #define USER_ADDRESS_END ((uint64_t)1 << 56)
 

@@ -84,13 +84,12 @@ bool drain_try_put(struct drain *drain, const struct perf_event_header *record)
 	       feed_put_record(&drain->feed, record);
 }
 
-bool drain_put_outer_stack(struct drain *drain, const struct perf_event_header *record)
+void drain_show_outer_stack(struct drain *drain, struct sample *copy)
 {
-	FOR_EACH_FEATURE(use, &drain->features, see_record) {
-		if (use->feature->stage == STAGE_STORE)
-			use->feature->see_record(use->state, drain, record);
+	FOR_EACH_FEATURE(use, &drain->features, see_sample) {
+		if (use->feature->sees_outer_stacks)
+			use->feature->see_sample(use->state, drain, drain->plan->tracking, copy);
 	}
-	return drain_try_put(drain, record);
 }
 
 /*

@@ -48,8 +48,11 @@ struct sink *drain_sink(struct drain *drain);
 /* For data that can wait where it is: puts it only while the queue is less than half full. */
 bool drain_try_put(struct drain *drain, const struct perf_event_header *record);
 
-/* As drain_try_put(), for a RECORD_OUTER_STACK. The features of STAGE_STORE see it first. */
-bool drain_put_outer_stack(struct drain *drain, const struct perf_event_header *record);
+/*
+ * Shows the features that ask for it a copy of a sample whose dump is another part of its stack,
+ * since those words need code too. They get it as a sample of the tracking event.
+ */
+void drain_show_outer_stack(struct drain *drain, struct sample *copy);
 
 /*
  * Passes a sample through the features and into the stream, as one from a sampler is. A dump that

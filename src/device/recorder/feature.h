@@ -45,7 +45,8 @@ enum description_verdict {
 };
 
 struct feature {
-	enum feature_stage stage;
+	enum feature_stage stage : 8;
+	bool sees_outer_stacks; /* it learns from a dump's words: see drain_show_outer_stack() */
 
 	/* Planning, in this order. */
 
@@ -85,10 +86,7 @@ struct feature {
 	/* The target has been described, and all events have been enabled. */
 	void (*begin)(void *state, struct drain *drain);
 
-	/*
-	 * Each of the kernel's other records, also those made from /proc. False drops it. See also
-	 * drain_put_outer_stack().
-	 */
+	/* Each of the kernel's other records, also those made from /proc. False drops it. */
 	bool (*see_record)(void *state, struct drain *drain,
 			   const struct perf_event_header *record);
 

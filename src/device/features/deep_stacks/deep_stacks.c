@@ -74,26 +74,27 @@ static bool put_reading(struct drain *drain, const struct sample *sample, uint32
 			uintptr_t from, uintptr_t top)
 {
 	/* An earlier feature may keep its copy of the sample at the start of the buffer. */
-	struct outer_stack_record *piece =
-		(void *)(drain_buffer(drain)->bytes + RECORD_MAX_SIZE - PIECE_SIZE -
-			 sizeof(*piece));
+	struct outer_stack_record *piece = (void *)(drain_buffer(drain)->bytes + RECORD_MAX_SIZE -
+						    PIECE_SIZE - sizeof(*piece));
+	struct sample copy = *sample;
 
+	piece->header = (struct perf_event_header){ .type = RECORD_OUTER_STACK };
+	piece->pid = copy.pid;
+	piece->tid = copy.tid;
+	piece->time = copy.time;
+	piece->word_size = copy.user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+	piece->flags = delay & OUTER_STACK_DELAY_MASK;
 	for (size_t size; from < top; from += size) {
 		size = PIECE_SIZE - from % PIECE_SIZE;
 		if (size > top - from)
 			size = top - from;
-		*piece = (struct outer_stack_record){
-			.header = { RECORD_OUTER_STACK, 0, (uint16_t)(sizeof(*piece) + size) },
-			.pid = sample->pid,
-			.tid = sample->tid,
-			.time = sample->time,
-			.address = from,
-			.word_size = sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8,
-			.flags = delay & OUTER_STACK_DELAY_MASK,
-		};
-		if (stack_read(sample->tid, from, piece->words, size) != (ssize_t)size)
+		piece->header.size = (uint16_t)(sizeof(*piece) + size);
+		piece->address = from;
+		if (!stack_read(copy.tid, from, piece->words, size))
 			return false;
-		if (!drain_put_outer_stack(drain, &piece->header))
+		copy.stack = (struct bytes){ piece->words, size };
+		drain_show_outer_stack(drain, &copy);
+		if (!drain_try_put(drain, &piece->header))
 			break;
 	}
 	return true;
@@ -110,8 +111,7 @@ static bool has_moved_on(const struct sample *sample, uintptr_t dump_end)
 	size_t changed = 0;
 
 	if (sample->stack.size < sizeof(words) ||
-	    stack_read(sample->tid, dump_end - sizeof(words), words, sizeof(words)) !=
-		    sizeof(words))
+	    !stack_read(sample->tid, dump_end - sizeof(words), words, sizeof(words)))
 		return false;
 	for (size_t i = CHECKED_WORDS; i-- > 0;) {
 		dumped -= sizeof(word);
@@ -160,9 +160,9 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 			deep->early_wakes = HURRIED_PASSES;
 	}
 	if (area->is_stack && dump_end < area->end && area->end - sp <= DEEPEST_STACK) {
-		thread->read_at = TICKS(drain_now(drain));
+		thread->read_at = now;
 		thread->read_from = sp & ~(uintptr_t)7;
-		area->is_stack = put_reading(drain, sample, thread->read_at - time,
+		area->is_stack = put_reading(drain, sample, now - time,
 					     thread->read_from, area->end & ~(uintptr_t)7);
 		if (!is_known || has_moved_on(sample, dump_end))
 			deep->early_wakes = HURRIED_PASSES;

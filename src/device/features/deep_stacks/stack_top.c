@@ -1,6 +1,5 @@
 #include "device/features/deep_stacks/stack_top.h"
 
-#include <errno.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -8,11 +7,11 @@
 #include "base/text.h"
 #include "device/kernel/procfs.h"
 
-ssize_t stack_read(uint32_t tid, uintptr_t address, void *out, size_t size)
+bool stack_read(uint32_t tid, uintptr_t address, void *out, size_t size)
 {
 	const struct iovec here = { out, size }, there = { (void *)address, size };
 
-	return syscall(SYS_process_vm_readv, tid, &here, 1L, &there, 1L, 0L);
+	return syscall(SYS_process_vm_readv, tid, &here, 1L, &there, 1L, 0L) == (long)size;
 }
 
 /* The two ways that are much cheaper than reading the mappings. Returns the top, or 0. */
@@ -24,7 +23,7 @@ static uintptr_t find_top_quickly(const struct sample *sample, uintptr_t sp)
 	/* Most dumps of a main thread are short because they reach the top. */
 	if (sample->tid == sample->pid) {
 		if (sample->stack.size < sample->stack_room &&
-		    stack_read(sample->tid, top, &size, 1) < 0 && errno == EFAULT)
+		    !stack_read(sample->tid, top, &size, 1))
 			return top;
 		return 0;
 	}

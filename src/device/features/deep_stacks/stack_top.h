@@ -5,8 +5,6 @@
 #ifndef DEVICE_FEATURES_DEEP_STACKS_STACK_TOP_H
 #define DEVICE_FEATURES_DEEP_STACKS_STACK_TOP_H
 
-#include <sys/types.h>
-
 #include "format/sample.h"
 
 /* A stack that is deeper than this is not read. */
@@ -25,7 +23,10 @@ struct stack_area {
  */
 bool stack_area_find(const struct sample *sample, uintptr_t sp, struct stack_area *area);
 
-/* Reads another thread's memory. The kernel refuses mappings of devices, and stops no thread. */
-ssize_t stack_read(uint32_t tid, uintptr_t address, void *out, size_t size);
+/*
+ * Reads another thread's memory, and says whether it got all. The kernel refuses mappings of
+ * devices, and stops no thread.
+ */
+bool stack_read(uint32_t tid, uintptr_t address, void *out, size_t size);
 
 #endif

@@ -2,7 +2,6 @@
 #include "device/features/embed/embed.h"
 
 #include "device/features/embed/store.h"
-#include "device/kernel/sample_addresses.h"
 
 static bool wanted(const void *settings, const struct event_plan *plan)
 {
@@ -42,11 +41,7 @@ static void describe(void *state, struct drain *drain)
 
 static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
-	const struct arch *arch = drain_plan(drain)->arch;
-	struct sample outer;
-
-	if (sample_of_outer_stack(record, arch, &outer))
-		unsampled_see_sample(state, &outer, arch);
+	(void)drain;
 	unsampled_see_record(state, record);
 	return true;
 }
@@ -66,6 +61,7 @@ const struct option_spec embed_options[] = {
 
 const struct feature embed_feature = {
 	.stage = STAGE_STORE,
+	.sees_outer_stacks = true,
 	.wanted = wanted,
 	.memory = { sizeof(struct unsampled), sizeof(struct embed_store) },
 	.start = start,

@@ -172,18 +172,13 @@ static bool may_hold_jit_code(const struct mmap_record *mapping)
 		text_ends_with(path, " (deleted)"));
 }
 
-static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample);
-
 static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
 {
 	struct jit *jit = state;
 	struct jit_process *process;
 	struct mmap_record mapping;
 	struct task_record task;
-	struct sample outer;
 
-	if (sample_of_outer_stack(record, drain_plan(drain)->arch, &outer))
-		return see_sample(state, drain, 0, &outer);
 	if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mapping) &&
 	    may_hold_jit_code(&mapping) &&
 	    (process = follow(jit, drain, mapping.pid, NULL, drain_newest_time(drain))))
@@ -348,6 +343,7 @@ static void release(const struct feature_use *use, const struct event_plan *plan
 
 const struct feature jit_feature = {
 	.stage = STAGE_STORE,
+	.sees_outer_stacks = true,
 	.memory = { sizeof(struct jit), sizeof(struct jit_follower) },
 	.more_memory = more_memory,
 	.start = start,

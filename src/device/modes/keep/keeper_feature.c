@@ -246,6 +246,7 @@ static void stop(void *context, struct drain *drain)
 
 const struct feature keeper_feature = {
 	.stage = STAGE_STORE,
+	.sees_outer_stacks = true,
 	.prepare = prepare,
 	.add_events = triggers_add_events,
 	.adjust_events = triggers_adjust_events,

@@ -113,19 +113,13 @@ static void note_change(struct ration *ration, const struct drain *drain,
 	oldest->time = origin.time;
 }
 
-static void see_words(struct ration *ration, const struct drain *drain,
-		      const struct sample *sample);
-
 void ration_see_record(struct ration *ration, const struct drain *drain,
 		       const struct perf_event_header *record)
 {
 	struct mmap_record mapping;
 	struct task_record task;
 	struct comm_record comm;
-	struct sample outer;
 
-	if (sample_of_outer_stack(record, drain_plan(drain)->arch, &outer))
-		see_words(ration, drain, &outer);
 	if (record == &drain_buffer(drain)->header)
 		return; /* it was made from /proc */
 	if (record->type == PERF_RECORD_FORK && task_record_parse(record, &task) &&
@@ -213,23 +207,17 @@ static void want_page(struct address_visitor *visitor, uint64_t address)
 	array_insert(wanted->pages, wanted->page_count++, sizeof(key), at, &key);
 }
 
-static void see_words(struct ration *ration, const struct drain *drain, const struct sample *sample)
+void ration_see_sample(struct ration *ration, struct drain *drain, const struct sample *sample)
 {
 	struct pointing_sample pointing = { { want_page, bit(PAGE_SHIFT), USER_ADDRESS_END },
 					    ration,
 					    sample };
 
-	if (is_partial(ration, sample->pid))
-		sample_visit_addresses(sample, drain_plan(drain)->arch, &pointing.visitor);
-}
-
-void ration_see_sample(struct ration *ration, struct drain *drain, const struct sample *sample)
-{
 	if (!sample->pid || !is_partial(ration, sample->pid))
 		return;
 	name_thread(ration, drain, sample, sample->pid);
 	name_thread(ration, drain, sample, sample->tid);
-	see_words(ration, drain, sample);
+	sample_visit_addresses(sample, drain_plan(drain)->arch, &pointing.visitor);
 }
 
 /* One reading of a process's mappings. */

@@ -5,6 +5,9 @@
 /* How far from either end of a frame its return address is looked for, where no table says. */
 #define WORDS_TO_SEARCH 32
 
+/* A frame that ends within this many bytes of the stack's top leaves no room for a caller. */
+#define NEAR_TOP 256
+
 static bool holds_return_address(const struct stack_walk *walk, uint64_t address,
 				 const struct unwound_frame *caller, struct return_slot *slot)
 {
@@ -75,6 +78,16 @@ static bool is_sound(const struct stack_walk *walk, const struct position *from,
 	return !to->frame.after_call || judge_caller(walk, from, to, &unused) != FIT_WRONG_CALL;
 }
 
+/* A zero ends a stack in a dump. In a reading, it may be data that has replaced a return address. */
+static bool is_root(const struct stack_walk *walk, const struct position *from,
+		    const struct position *to)
+{
+	uint64_t top = walk->dump.start + walk->dump.bytes.size;
+
+	return from->site.rule->kind == RULE_OUTERMOST || to->frame.pc ||
+	       is_named_outermost(walk, from) || top - to->frame.values[REGISTER_CFA] <= NEAR_TOP;
+}
+
 static void walk_path(struct junction *junction, const struct reading *reading)
 {
 	struct stack_walk walk = junction->walk;
@@ -90,12 +103,11 @@ static void walk_path(struct junction *junction, const struct reading *reading)
 
 		from->frame.guessed = false;
 		end = step_to_caller(&walk, from, to);
-		if (end == STEPPED && !is_sound(&walk, from, to))
+		if (end == STEPPED ? !is_sound(&walk, from, to)
+				   : end != STACK_COMPLETE || !is_root(&walk, from, to))
 			return;
 		trail_add(path, &walk, from, end == STEPPED ? to : NULL);
 	}
-	if (end != STEPPED && end != STACK_COMPLETE)
-		return;
 	junction->path_end = end == STEPPED ? STACK_DEPTH_LIMIT : end;
 	junction->path_key = junction->key;
 	for (size_t i = path->count; i-- > 0;) {

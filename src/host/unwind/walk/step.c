@@ -111,7 +111,7 @@ static bool is_terminator(const struct stack_walk *walk, const struct position *
 	       !caller->values[target->frame_pointer];
 }
 
-static bool is_named_outermost(const struct stack_walk *walk, const struct position *from)
+bool is_named_outermost(const struct stack_walk *walk, const struct position *from)
 {
 	struct module_place place;
 

@@ -22,6 +22,9 @@ struct position {
 enum stack_end step_to_caller(const struct stack_walk *walk, const struct position *from,
 			      struct position *to);
 
+/* Whether the frame's function is one that threads start in, by its name. */
+bool is_named_outermost(const struct stack_walk *walk, const struct position *from);
+
 /* Cleans up the return address in `to->frame.pc` and finds its site. False if it is no code. */
 bool step_arrive(const struct stack_walk *walk, bool after_call, struct position *to);
 
