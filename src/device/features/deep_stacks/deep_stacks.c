@@ -5,8 +5,6 @@
  */
 #include "device/features/deep_stacks/deep_stacks.h"
 
-#include <unistd.h>
-
 #include "device/features/deep_stacks/stack_top.h"
 #include "format/outer_stack.h"
 
@@ -14,6 +12,14 @@
 
 /* Pieces end at multiples of this, so that the codec meets the same ones again. */
 #define PIECE_SIZE 16384
+
+/*
+ * How much of the dump a reading repeats. One in ODD_ONE_IN repeats all, for the sake of frames
+ * that are larger. It also brings on an early pass, since readings at a fixed beat could miss every
+ * other turn of a periodic program.
+ */
+#define OVERLAP 8192
+#define ODD_ONE_IN 8
 
 /* Times here are 32-bit counts of 1,024 ns, which wrap. */
 #define TICKS(nanoseconds) ((uint32_t)((nanoseconds) >> OUTER_STACK_DELAY_SHIFT))
@@ -41,12 +47,11 @@ struct known_thread {
 	uint32_t tid;
 	uint32_t found_at;
 	uint32_t read_at;
-	uintptr_t read_from;
+	uintptr_t read_from; /* 0 before the first reading */
 	struct stack_area area;
 };
 
 struct deep_stacks {
-	uint32_t own_pid;
 	uint32_t paid_at; /* when the work so far will be within its share */
 	uint32_t early_wakes; /* how many passes are still to come a millisecond apart */
 	struct known_thread threads[THREAD_SLOTS];
@@ -61,29 +66,22 @@ static bool reads_for(const struct event_plan *plan, uint32_t event)
 	       !(spec->settings & SET_CALL_GRAPH) && !plan->options->call_graph.dump_size;
 }
 
-static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
-		 struct error *err)
-{
-	(void)plan, (void)drain, (void)err;
-	((struct deep_stacks *)use->state)->own_pid = (uint32_t)getpid();
-	return 0;
-}
-
 /* Returns false if the kernel refuses, or the stack is gone. */
-static bool put_reading(struct drain *drain, const struct sample *sample, uint32_t delay,
-			uintptr_t from, uintptr_t top)
+static bool put_reading(struct drain *drain, const struct sample *sample,
+			const struct known_thread *thread)
 {
-	/* An earlier feature may keep its copy of the sample at the start of the buffer. */
+	/* The features that see a piece may build small records at the start of the buffer. */
 	struct outer_stack_record *piece = (void *)(drain_buffer(drain)->bytes + RECORD_MAX_SIZE -
 						    PIECE_SIZE - sizeof(*piece));
 	struct sample copy = *sample;
+	uintptr_t from = thread->read_from, top = thread->area.end & ~(uintptr_t)7;
 
 	piece->header = (struct perf_event_header){ .type = RECORD_OUTER_STACK };
 	piece->pid = copy.pid;
 	piece->tid = copy.tid;
 	piece->time = copy.time;
 	piece->word_size = copy.user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
-	piece->flags = delay & OUTER_STACK_DELAY_MASK;
+	piece->flags = (thread->read_at - TICKS(copy.time)) & OUTER_STACK_DELAY_MASK;
 	for (size_t size; from < top; from += size) {
 		size = PIECE_SIZE - from % PIECE_SIZE;
 		if (size > top - from)
@@ -102,7 +100,7 @@ static bool put_reading(struct drain *drain, const struct sample *sample, uint32
 
 /*
  * Whether the outer end of the dump has been overwritten since the sample. A few words may be
- * variables of frames that are still there, and an earlier feature may have cleared some.
+ * variables of frames that are still there.
  */
 static bool has_moved_on(const struct sample *sample, uintptr_t dump_end)
 {
@@ -116,9 +114,25 @@ static bool has_moved_on(const struct sample *sample, uintptr_t dump_end)
 	for (size_t i = CHECKED_WORDS; i-- > 0;) {
 		dumped -= sizeof(word);
 		__builtin_memcpy(&word, dumped, sizeof(word));
-		changed += word && word != words[i];
+		changed += word != words[i];
 	}
 	return changed > FEW_WORDS;
+}
+
+static void read_stack(struct deep_stacks *deep, struct drain *drain, const struct sample *sample,
+		       uintptr_t sp, struct known_thread *thread)
+{
+	uintptr_t dump_end = sp + sample->stack.size;
+	/* The clock's last bits are as good as dice. */
+	bool is_odd_one = thread->read_at % ODD_ONE_IN == 0;
+
+	if (!thread->read_from || has_moved_on(sample, dump_end))
+		deep->early_wakes = HURRIED_PASSES;
+	deep->early_wakes |= is_odd_one;
+	if (thread->read_from && !is_odd_one && sample->stack.size > OVERLAP)
+		sp = dump_end - OVERLAP;
+	thread->read_from = sp & ~(uintptr_t)7;
+	thread->area.is_stack = put_reading(drain, sample, thread);
 }
 
 static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
@@ -135,8 +149,8 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	struct known_thread *thread = &deep->threads[(sample->tid + (sp >> 24)) % THREAD_SLOTS];
 	struct stack_area *area = &thread->area;
 
-	if (!sample->stack.size || sp != wide_sp || sample->pid == deep->own_pid ||
-	    !reads_for(plan, event))
+	/* The recorder's own samples have no dump. */
+	if (!sample->stack.size || sp != wide_sp || !reads_for(plan, event))
 		return true;
 
 	bool is_known = thread->tid == sample->tid && sp >= area->start && sp < area->end &&
@@ -144,7 +158,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 
 	if (is_known && (!area->is_stack || dump_end >= area->end ||
 			 (thread->read_at - time < AREA_LIFE &&
-			  thread->read_from <= sp + sample->stack.size / 2)))
+			  (thread->read_from <= sp || thread->read_from + OVERLAP / 2 < dump_end))))
 		return true;
 
 	uint32_t now = TICKS(drain_now(drain));
@@ -159,15 +173,9 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		if (!stack_area_find(sample, sp, area) && sample->stack.size == sample->stack_room)
 			deep->early_wakes = HURRIED_PASSES;
 	}
-	if (area->is_stack && dump_end < area->end && area->end - sp <= DEEPEST_STACK) {
+	if (area->is_stack && area->end - sp <= DEEPEST_STACK && dump_end < area->end) {
 		thread->read_at = now;
-		thread->read_from = sp & ~(uintptr_t)7;
-		area->is_stack = put_reading(drain, sample, now - time,
-					     thread->read_from, area->end & ~(uintptr_t)7);
-		if (!is_known || has_moved_on(sample, dump_end))
-			deep->early_wakes = HURRIED_PASSES;
-		/* Readings at a fixed beat could miss every other turn of a periodic program. */
-		deep->early_wakes |= now % 8 == 0;
+		read_stack(deep, drain, sample, sp, thread);
 	}
 
 	uint32_t spent = TICKS(drain_now(drain)) - now;
@@ -189,7 +197,6 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 const struct feature deep_stacks_feature = {
 	.stage = STAGE_STORE,
 	.memory.state = sizeof(struct deep_stacks),
-	.start = start,
 	.see_sample = see_sample,
 	.after_drain = after_drain,
 };

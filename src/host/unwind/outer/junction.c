@@ -127,12 +127,22 @@ static void load_path(struct junction *junction, const struct reading *reading)
 		walk_path(junction, reading);
 }
 
+/* A reading may start too far out for all but the outermost slot. */
+static bool holds_junction(const struct dump *dump, const struct junction *junction)
+{
+	size_t count = junction->slot_count;
+
+	while (count > 1 && junction->slots[count - 1].address < dump->start)
+		count--;
+	return dump->word_size == junction->walk.dump.word_size &&
+	       holds_slots(dump, junction->slots, count);
+}
+
 uint64_t junction_path_in(struct junction *junction, struct reading *reading)
 {
 	if (reading->junction == junction->key)
 		return reading->path;
-	if (reading->dump.word_size != junction->walk.dump.word_size ||
-	    !holds_slots(&reading->dump, junction->slots, junction->slot_count))
+	if (!holds_junction(&reading->dump, junction))
 		return 0;
 	load_path(junction, reading);
 	reading->junction = junction->key;
