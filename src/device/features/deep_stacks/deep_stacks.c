@@ -10,15 +10,15 @@
 
 #define THREAD_SLOTS 64
 
-/* Pieces end at multiples of this, so that the codec meets the same ones again. */
-#define PIECE_SIZE 16384
+/* The thread runs on while a piece is coded, so most stacks should take only one. */
+#define PIECE_SIZE 57344
 
 /*
  * How much of the dump a reading repeats. One in ODD_ONE_IN repeats all, for the sake of frames
  * that are larger. It also brings on an early pass, since readings at a fixed beat could miss every
  * other turn of a periodic program.
  */
-#define OVERLAP 8192
+#define OVERLAP 12288
 #define ODD_ONE_IN 8
 
 /* Times here are 32-bit counts of 1,024 ns, which wrap. */
@@ -29,9 +29,11 @@
 
 /*
  * A thread that is new may not live long, and one that has moved on will do so again. This many
- * passes then follow a millisecond apart, so that a reading comes soon after each sample.
+ * passes then follow a millisecond apart, so that a reading comes soon after each sample. The
+ * numbers are all ones in binary, so that an OR gives the larger.
  */
-#define HURRIED_PASSES 16
+#define PASSES_FOR_NEW 15
+#define PASSES_FOR_MOVED 255
 #define CHECKED_WORDS 256
 #define FEW_WORDS 4
 
@@ -39,8 +41,8 @@
  * The work takes at most one part in TIME_SHARE of the time, after a burst. One stall, such as a
  * wait for the CPU, counts for no more than LONGEST_CHARGE.
  */
-#define TIME_SHARE 32
-#define BURST TICKS(250 * MILLISECOND)
+#define TIME_SHARE 8
+#define BURST TICKS(500 * MILLISECOND)
 #define LONGEST_CHARGE TICKS(4 * MILLISECOND)
 
 struct known_thread {
@@ -83,9 +85,7 @@ static bool put_reading(struct drain *drain, const struct sample *sample,
 	piece->word_size = copy.user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
 	piece->flags = (thread->read_at - TICKS(copy.time)) & OUTER_STACK_DELAY_MASK;
 	for (size_t size; from < top; from += size) {
-		size = PIECE_SIZE - from % PIECE_SIZE;
-		if (size > top - from)
-			size = top - from;
+		size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE;
 		piece->header.size = (uint16_t)(sizeof(*piece) + size);
 		piece->address = from;
 		if (!stack_read(copy.tid, from, piece->words, size))
@@ -123,13 +123,15 @@ static void read_stack(struct deep_stacks *deep, struct drain *drain, const stru
 		       uintptr_t sp, struct known_thread *thread)
 {
 	uintptr_t dump_end = sp + sample->stack.size;
-	/* The clock's last bits are as good as dice. */
-	bool is_odd_one = thread->read_at % ODD_ONE_IN == 0;
 
-	if (!thread->read_from || has_moved_on(sample, dump_end))
-		deep->early_wakes = HURRIED_PASSES;
-	deep->early_wakes |= is_odd_one;
-	if (thread->read_from && !is_odd_one && sample->stack.size > OVERLAP)
+	if (!thread->read_from)
+		deep->early_wakes |= PASSES_FOR_NEW;
+	if (has_moved_on(sample, dump_end))
+		deep->early_wakes |= PASSES_FOR_MOVED;
+	/* The clock's last bits are as good as dice. */
+	if (!thread->read_from || thread->read_at % ODD_ONE_IN == 0)
+		deep->early_wakes |= 1;
+	else if (sample->stack.size > OVERLAP)
 		sp = dump_end - OVERLAP;
 	thread->read_from = sp & ~(uintptr_t)7;
 	thread->area.is_stack = put_reading(drain, sample, thread);
@@ -171,7 +173,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		*thread = (struct known_thread){ .tid = sample->tid, .found_at = time };
 		/* Where one thread with a full dump has ended so soon, more may follow. */
 		if (!stack_area_find(sample, sp, area) && sample->stack.size == sample->stack_room)
-			deep->early_wakes = HURRIED_PASSES;
+			deep->early_wakes |= PASSES_FOR_NEW;
 	}
 	if (area->is_stack && area->end - sp <= DEEPEST_STACK && dump_end < area->end) {
 		thread->read_at = now;
