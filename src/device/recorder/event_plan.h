@@ -20,7 +20,6 @@ struct event_plan {
 	const struct arch *arch;	 /* the kernel's, where this build knows it */
 
 	/* A feature may change these in prepare(). */
-	struct target target;
 	uint64_t default_frequency; /* or 0 */
 	bool needs_no_samples;	    /* the default event is added only if an option is about it */
 	bool chooses_processes;	    /* of the target, only some processes are recorded */
@@ -44,11 +43,12 @@ struct event_plan {
 	uint64_t other_rings;  /* bytes that features map for themselves */
 	bool prompt_metadata;  /* each task or mapping record wakes the drain thread */
 
-	const struct sieve *sieve; /* for the encoder; a feature sets it in start() */
-	uint64_t named_registers;  /* the mask of --user-regs */
+	struct sieve *sieve;	  /* for the encoder; a feature sets it in start() */
+	uint64_t named_registers; /* the mask of --user-regs */
 
 	struct event_opener opener;
 	uint32_t tracking;	  /* the event that carries metadata, added after add_events() */
+	struct target target;	  /* a feature may change it in prepare() */
 	struct event_list events; /* last, since most of it is never touched */
 };
 
