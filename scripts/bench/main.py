@@ -14,7 +14,7 @@ from pathlib import Path
 import chart
 from common import ROOT, Row, Skip
 
-PARTS = ["sizes", "recording", "losses", "slowdown", "decoding", "stacks", "pt", "boot"]
+PARTS = ["sizes", "recording", "losses", "slowdown", "decoding", "stacks", "depth", "pt", "boot"]
 
 
 def show(row: Row) -> None:

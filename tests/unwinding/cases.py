@@ -48,8 +48,9 @@ class Case:
         return [*prefix, binary, MILLISECONDS,
                 *(library if self.program in (FAMILY, MOMENTS) else [])]
 
-    def record(self, folder):
-        perflet("record", *SAMPLING, "-o", folder / "case.data", "--", *self.command(folder))
+    def record(self, folder, *options):
+        perflet("record", *SAMPLING, *options, "-o", folder / "case.data", "--",
+                *self.command(folder))
         return folder / "case.data"
 
     def samples(self, *arguments):

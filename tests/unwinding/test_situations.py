@@ -9,7 +9,7 @@ import pytest
 from harness import (PERFLET, need_program, need_shared, perflet, run, script, start_perflet,
                      wait_until)
 from unwinding.cases import CASES, DEEP_CASE, SAMPLING, same_with_plain_libunwind
-from unwinding.chains import CUT, DEEP, FAMILY, user_frames
+from unwinding.chains import CUT, DEEP, FAMILY, RIGHT, user_frames
 
 
 def test_attaching_to_a_running_program_gives_the_same_chains(tmp_path):
@@ -28,27 +28,35 @@ def test_attaching_to_a_running_program_gives_the_same_chains(tmp_path):
 
 @pytest.fixture(scope="module")
 def deep(tmp_path_factory):
-    return DEEP_CASE.record(tmp_path_factory.mktemp("deep"))
+    """With a dump size given, nothing is read beyond the dumps."""
+    return DEEP_CASE.record(tmp_path_factory.mktemp("deep"), "--call-graph", "dwarf,32768")
 
 
 def test_stack_deeper_than_the_dump_says_so(deep):
-    samples = [each for each in script("--no-inline", deep) if each["comm"] in ("left", "right")]
+    samples = [each for each in script("--no-inline", "--no-stitch", deep)
+               if each["comm"] in ("left", "right")]
     assert len(samples) > 20
     assert {(DEEP.judge(each), each["stack_end"]) for each in samples} == {(CUT, "dump_exhausted")}
     assert not any(frame.get("guessed") for each in samples for frame in each["stack"])
 
 
 def test_page_that_was_never_touched_says_so(deep):
-    DEEP.check(script("--no-inline", deep), ["untouched"])
+    DEEP.check(script("--no-inline", "--no-stitch", deep), ["untouched"])
 
 
 @pytest.mark.sanitize
 def test_stitch_completes_cut_stacks_with_guessed_frames(deep):
     stitched = DEEP.check(script("--no-inline", "--stitch", deep), ["left", "right"])
-    cut = {sample["time"]: sample["stack"] for sample in script("--no-inline", deep)}
+    cut = {sample["time"]: sample["stack"] for sample in script("--no-inline", "--no-stitch", deep)}
     for sample in stitched:
         assert [frame for frame in sample["stack"] if not frame.get("guessed")] == \
             cut[sample["time"]]
+
+
+def test_earlier_samples_alone_do_not_complete_a_long_stay(deep):
+    verdicts = Counter(DEEP.judge(each) for each in script("--no-inline", deep)
+                       if each["comm"] in ("left", "right"))
+    assert set(verdicts) <= {RIGHT, CUT} and verdicts[CUT] > verdicts[RIGHT]
 
 
 def test_missing_program_ends_the_stack_and_says_so(tmp_path):

@@ -6,6 +6,7 @@
 struct thread_memory {
 	struct stack_history history;
 	struct stitcher stitcher;
+	uint64_t last_shallow; /* when its stack last fitted the dump */
 	bool runs_deep; /* its stacks are worth remembering */
 };
 
@@ -233,8 +234,11 @@ void unwinder_walk(struct unwinder *unwinder, const struct arch *kernel_arch,
 	readings_expire(&unwinder->completer.readings, sample->time);
 	if (is_cut(cut.end) && unwinder->options.stitching != STITCH_NEVER) {
 		cut.last = &unwinder->positions[(walked - 1) % 2];
+		cut.last_shallow = thread->last_shallow;
 		thread->runs_deep = true;
 		completer_extend(&unwinder->completer, &cut);
+	} else if (cut.end == STACK_COMPLETE) {
+		thread->last_shallow = sample->time;
 	}
 	if (unwinder->registers)
 		memset(unwinder->registers + walked, 0,

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 /* A cut stack is checked against the readings of this long after it, so samples wait for them. */
-#define OUTER_STACK_LOOKAHEAD (50 * MILLISECOND)
+#define OUTER_STACK_LOOKAHEAD (100 * MILLISECOND)
 
 static void apply_mapping(struct session *session, const struct perf_event_header *record)
 {

@@ -3,7 +3,7 @@
 /* How many readings on each side of a sample are asked. */
 #define NEIGHBOURS 16
 
-/* Of two witnesses that disagree, one counts alone if the other is this many times as far off. */
+/* Of two witnesses that disagree, one may count alone if the other is this many times as far off. */
 #define MUCH_NEARER 16
 
 /* Where a junction is known to have several paths, a witness that stands alone must be this near. */
@@ -30,6 +30,7 @@ struct witness {
 struct evidence {
 	struct witness before; /* the nearest on each side */
 	struct witness after;
+	const struct reading *next; /* the first after the sample, whatever it shows */
 	/* Those of all readings, in the order of time from `first` up to `end`. */
 	uint64_t paths[2 * NEIGHBOURS];
 	size_t first;
@@ -49,6 +50,7 @@ static void ask_readings(struct completer *completer, const struct sample *sampl
 
 	*evidence = (struct evidence){ .first = NEIGHBOURS, .end = NEIGHBOURS };
 	readings_around(&completer->readings, sample->tid, sample->time, &earlier, &later);
+	evidence->next = later;
 	for (size_t i = 0; later && i < NEIGHBOURS; i++, later = later->later) {
 		uint64_t path = junction_path_in(&completer->junction, later);
 
@@ -127,17 +129,28 @@ static const struct witness *nearest(const struct evidence *evidence)
 		       : after;
 }
 
+/* Whether the thread was seen away from the junction between the sample and a witness. */
+static bool is_of_other_visit(const struct evidence *evidence, const struct witness *witness,
+			      const struct cut_stack *cut, const struct seen_frame *old)
+{
+	if (witness == &evidence->after)
+		return witness->reading != evidence->next;
+	return cut->last_shallow > cut->sample->time - witness->distance &&
+	       (!old || cut->last_shallow > old->time);
+}
+
 /* `old` is the junction's frame in an earlier stack, or NULL. */
 static bool is_borne_out(const struct evidence *evidence, const struct witness *chosen,
-			 const struct seen_frame *old)
+			 const struct cut_stack *cut, const struct seen_frame *old)
 {
 	const struct witness *other =
 		chosen == &evidence->after ? &evidence->before : &evidence->after;
 
-	if (!chosen->reading && (old->has_rival || !old->credit))
+	if (!chosen->reading && !stitcher_trusts(cut->stitcher, old))
 		return false;
 	if (other->path && other->path != chosen->path)
-		return chosen->distance < other->distance / MUCH_NEARER;
+		return chosen->distance < other->distance / MUCH_NEARER &&
+		       is_of_other_visit(evidence, other, cut, old);
 	return other->reading || !old || !old->has_rival || chosen->distance < NEAR;
 }
 
@@ -155,7 +168,7 @@ void completer_extend(struct completer *completer, struct cut_stack *cut)
 	suspect = is_suspect(completer, cut->trail, &evidence);
 	chosen = nearest(&evidence);
 	if (!chosen->path ||
-	    (!completer->despite_doubt && (suspect || !is_borne_out(&evidence, chosen, old))))
+	    (!completer->despite_doubt && (suspect || !is_borne_out(&evidence, chosen, cut, old))))
 		return;
 	if (chosen->reading) {
 		cut->end = junction_extend(&completer->junction, chosen->reading, cut->trail);

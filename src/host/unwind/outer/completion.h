@@ -24,6 +24,7 @@ struct cut_stack {
 	const struct stack_walk *walk;
 	const struct position *last; /* of the trail's last frame */
 	struct stitcher *stitcher;   /* the thread's */
+	uint64_t last_shallow;	     /* when its stack last fitted the dump */
 	struct trail *trail;
 	enum stack_end end;
 	const struct seen_frame *stitched_to; /* or NULL */

@@ -41,6 +41,19 @@ struct seen_frame *stitcher_find(const struct stitcher *stitcher, const struct t
 	return agrees(old, frame, sp) && old->caller ? old : NULL;
 }
 
+bool stitcher_trusts(const struct stitcher *stitcher, const struct seen_frame *old)
+{
+	if (old->has_rival || !old->credit)
+		return false;
+	for (; old; old = seen(stitcher, old->caller)) {
+		uint64_t latest = map_get(&stitcher->latest, old->sp, old->frame.address).number;
+
+		if (seen(stitcher, latest)->path != old->path)
+			return false;
+	}
+	return true;
+}
+
 enum stack_end stitcher_extend(const struct stitcher *stitcher, struct seen_frame *old,
 			       struct trail *trail)
 {

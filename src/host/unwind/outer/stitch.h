@@ -35,6 +35,9 @@ void stitcher_learn(struct stitcher *stitcher, const struct stack_history *histo
 /* The earlier frame that stands for a cut trail's last one, or NULL. It lasts until learning. */
 struct seen_frame *stitcher_find(const struct stitcher *stitcher, const struct trail *trail);
 
+/* Whether the frame has credit left, and no place on its chain has since had other callers. */
+bool stitcher_trusts(const struct stitcher *stitcher, const struct seen_frame *old);
+
 /* Appends that frame's callers as guessed frames, and spends credit. Returns the stack's end. */
 enum stack_end stitcher_extend(const struct stitcher *stitcher, struct seen_frame *old,
 			       struct trail *trail);
