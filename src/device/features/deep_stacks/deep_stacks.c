@@ -1,7 +1,7 @@
 /*
- * The recorder sees a sample some milliseconds after it was taken, and reads the stack as it is by
- * then. The reading starts inside the dump, so that the host can check whether the thread was still
- * in the sample's frames. One reading serves all of the thread's samples that are in the rings.
+ * The recorder sees a sample some time after it was taken, and reads the stack as it is by then.
+ * The reading starts inside the dump, so that the host can check whether the thread was still in
+ * the sample's frames. One reading serves all of the thread's samples that are in the rings.
  */
 #include "device/features/deep_stacks/deep_stacks.h"
 
@@ -14,12 +14,27 @@
 #define PIECE_SIZE 57344
 
 /*
- * How much of the dump a reading repeats. One in ODD_ONE_IN repeats all, for the sake of frames
- * that are larger. It also brings on an early pass, since readings at a fixed beat could miss every
- * other turn of a periodic program.
+ * A reading repeats the dump's outer end as far as no more than FEW_WORDS have changed, which costs
+ * next to nothing to store, and at least LEAST_OVERLAP. If more have changed within that, the
+ * thread has moved on.
  */
-#define OVERLAP 12288
+#define FEW_WORDS 24
+#define LEAST_OVERLAP 4096
+
+/*
+ * One reading in so many repeats all of the dump, for the sake of large frames whose data changes.
+ * It also brings on an early pass, since readings at a fixed beat could miss every other turn of a
+ * periodic program.
+ */
 #define ODD_ONE_IN 8
+
+/*
+ * A thread that is new may not live long, and one that has moved on will do so again. So many
+ * passes then follow at the pace of the samples. The numbers are all ones in binary, so that an OR
+ * gives the larger.
+ */
+#define PASSES_FOR_NEW 15
+#define PASSES_FOR_MOVED 255
 
 /* Times here are 32-bit counts of 1,024 ns, which wrap. */
 #define TICKS(nanoseconds) ((uint32_t)((nanoseconds) >> OUTER_STACK_DELAY_SHIFT))
@@ -27,15 +42,9 @@
 /* What is known of a thread's stack is looked up again after this long. */
 #define AREA_LIFE TICKS(SECOND)
 
-/*
- * A thread that is new may not live long, and one that has moved on will do so again. This many
- * passes then follow a millisecond apart, so that a reading comes soon after each sample. The
- * numbers are all ones in binary, so that an OR gives the larger.
- */
-#define PASSES_FOR_NEW 15
-#define PASSES_FOR_MOVED 255
-#define CHECKED_WORDS 256
-#define FEW_WORDS 4
+/* A sample reaches its ring a little after its time. */
+#define NAP_MARGIN TICKS(20 * MICROSECOND)
+#define LONGEST_NAP TICKS(1100 * MICROSECOND)
 
 /*
  * The work takes at most one part in TIME_SHARE of the time, after a burst. One stall, such as a
@@ -55,7 +64,11 @@ struct known_thread {
 
 struct deep_stacks {
 	uint32_t paid_at; /* when the work so far will be within its share */
-	uint32_t early_wakes; /* how many passes are still to come a millisecond apart */
+	uint32_t early_passes;
+	/* The thread that was read last: when its latest sample was, and when the next is due. */
+	uint32_t followed;
+	uint32_t sampled_at;
+	uint32_t due_at;
 	struct known_thread threads[THREAD_SLOTS];
 };
 
@@ -68,73 +81,66 @@ static bool reads_for(const struct event_plan *plan, uint32_t event)
 	       !(spec->settings & SET_CALL_GRAPH) && !plan->options->call_graph.dump_size;
 }
 
+/* `now` is what the dump's place holds now. Returns how many of its bytes are not worth storing. */
+static size_t changed_part(struct deep_stacks *deep, struct bytes dump, const uint8_t *now)
+{
+	size_t at = dump.size & ~(size_t)3;
+
+	for (size_t changed = 0; at && changed <= FEW_WORDS;) {
+		uint32_t old, new;
+
+		at -= sizeof(old);
+		__builtin_memcpy(&old, dump.data + at, sizeof(old));
+		__builtin_memcpy(&new, now + at, sizeof(new));
+		changed += old != new;
+	}
+	if (!at || at + LEAST_OVERLAP <= dump.size)
+		return at;
+	deep->early_passes |= PASSES_FOR_MOVED;
+	return dump.size > LEAST_OVERLAP ? dump.size - LEAST_OVERLAP : 0;
+}
+
 /* Returns false if the kernel refuses, or the stack is gone. */
-static bool put_reading(struct drain *drain, const struct sample *sample,
-			const struct known_thread *thread)
+static bool put_reading(struct deep_stacks *deep, struct drain *drain, const struct sample *sample,
+			uintptr_t sp, struct known_thread *thread)
 {
 	/* The features that see a piece may build small records at the start of the buffer. */
-	struct outer_stack_record *piece = (void *)(drain_buffer(drain)->bytes + RECORD_MAX_SIZE -
-						    PIECE_SIZE - sizeof(*piece));
+	uint8_t *words = drain_buffer(drain)->bytes + RECORD_MAX_SIZE - PIECE_SIZE;
+	uintptr_t top = thread->area.end & ~(uintptr_t)7;
 	struct sample copy = *sample;
-	uintptr_t from = thread->read_from, top = thread->area.end & ~(uintptr_t)7;
 
-	piece->header = (struct perf_event_header){ .type = RECORD_OUTER_STACK };
-	piece->pid = copy.pid;
-	piece->tid = copy.tid;
-	piece->time = copy.time;
-	piece->word_size = copy.user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
-	piece->flags = (thread->read_at - TICKS(copy.time)) & OUTER_STACK_DELAY_MASK;
-	for (size_t size; from < top; from += size) {
-		size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE;
-		piece->header.size = (uint16_t)(sizeof(*piece) + size);
-		piece->address = from;
-		if (!stack_read(copy.tid, from, piece->words, size))
+	for (uintptr_t from = sp & ~(uintptr_t)7; from < top; from += PIECE_SIZE) {
+		size_t size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE, skipped = 0;
+
+		if (!stack_read(copy.tid, from, words, size))
 			return false;
-		copy.stack = (struct bytes){ piece->words, size };
+		if (from <= sp) {
+			/* The clock's last bits are as good as dice. */
+			if (thread->read_at % ODD_ONE_IN == 0)
+				deep->early_passes |= 1;
+			else
+				skipped = changed_part(deep, copy.stack, words + sp % 8) & ~(size_t)7;
+			thread->read_from = from + skipped;
+		}
+		copy.stack = (struct bytes){ words + skipped, size - skipped };
+
+		struct outer_stack_record *piece = (void *)(words + skipped - sizeof(*piece));
+
+		*piece = (struct outer_stack_record){
+			.header = { RECORD_OUTER_STACK, 0,
+				    (uint16_t)(sizeof(*piece) + copy.stack.size) },
+			.pid = copy.pid,
+			.tid = copy.tid,
+			.time = copy.time,
+			.address = from + skipped,
+			.word_size = sample_word_size(sample),
+			.flags = (thread->read_at - TICKS(copy.time)) & OUTER_STACK_DELAY_MASK,
+		};
 		drain_show_outer_stack(drain, &copy);
 		if (!drain_try_put(drain, &piece->header))
 			break;
 	}
 	return true;
-}
-
-/*
- * Whether the outer end of the dump has been overwritten since the sample. A few words may be
- * variables of frames that are still there.
- */
-static bool has_moved_on(const struct sample *sample, uintptr_t dump_end)
-{
-	uint32_t words[CHECKED_WORDS], word;
-	const uint8_t *dumped = sample->stack.data + sample->stack.size;
-	size_t changed = 0;
-
-	if (sample->stack.size < sizeof(words) ||
-	    !stack_read(sample->tid, dump_end - sizeof(words), words, sizeof(words)))
-		return false;
-	for (size_t i = CHECKED_WORDS; i-- > 0;) {
-		dumped -= sizeof(word);
-		__builtin_memcpy(&word, dumped, sizeof(word));
-		changed += word != words[i];
-	}
-	return changed > FEW_WORDS;
-}
-
-static void read_stack(struct deep_stacks *deep, struct drain *drain, const struct sample *sample,
-		       uintptr_t sp, struct known_thread *thread)
-{
-	uintptr_t dump_end = sp + sample->stack.size;
-
-	if (!thread->read_from)
-		deep->early_wakes |= PASSES_FOR_NEW;
-	if (has_moved_on(sample, dump_end))
-		deep->early_wakes |= PASSES_FOR_MOVED;
-	/* The clock's last bits are as good as dice. */
-	if (!thread->read_from || thread->read_at % ODD_ONE_IN == 0)
-		deep->early_wakes |= 1;
-	else if (sample->stack.size > OVERLAP)
-		sp = dump_end - OVERLAP;
-	thread->read_from = sp & ~(uintptr_t)7;
-	thread->area.is_stack = put_reading(drain, sample, thread);
 }
 
 static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
@@ -154,13 +160,18 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	/* The recorder's own samples have no dump. */
 	if (!sample->stack.size || sp != wide_sp || !reads_for(plan, event))
 		return true;
+	if (sample->tid == deep->followed) {
+		deep->due_at = time + (time - deep->sampled_at);
+		deep->sampled_at = time;
+	}
 
 	bool is_known = thread->tid == sample->tid && sp >= area->start && sp < area->end &&
 			time - thread->found_at < AREA_LIFE;
 
 	if (is_known && (!area->is_stack || dump_end >= area->end ||
 			 (thread->read_at - time < AREA_LIFE &&
-			  (thread->read_from <= sp || thread->read_from + OVERLAP / 2 < dump_end))))
+			  (thread->read_from <= sp ||
+			   thread->read_from + LEAST_OVERLAP <= dump_end))))
 		return true;
 
 	uint32_t now = TICKS(drain_now(drain));
@@ -173,11 +184,14 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		*thread = (struct known_thread){ .tid = sample->tid, .found_at = time };
 		/* Where one thread with a full dump has ended so soon, more may follow. */
 		if (!stack_area_find(sample, sp, area) && sample->stack.size == sample->stack_room)
-			deep->early_wakes |= PASSES_FOR_NEW;
+			deep->early_passes |= PASSES_FOR_NEW;
 	}
 	if (area->is_stack && area->end - sp <= DEEPEST_STACK && dump_end < area->end) {
+		if (!thread->read_from)
+			deep->early_passes |= PASSES_FOR_NEW;
+		deep->followed = sample->tid;
 		thread->read_at = now;
-		read_stack(deep, drain, sample, sp, thread);
+		area->is_stack = put_reading(deep, drain, sample, sp, thread);
 	}
 
 	uint32_t spent = TICKS(drain_now(drain)) - now;
@@ -186,14 +200,24 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	return true;
 }
 
+/*
+ * Frames may last only microseconds, and the loop's waits are whole milliseconds. So this naps
+ * until the thread's next sample is due, in which time a ring gets one sample or so.
+ */
 static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
 	struct deep_stacks *deep = state;
 
-	if (!deep->early_wakes)
+	if (!deep->early_passes)
 		return;
-	deep->early_wakes--;
-	drain_wake_by(drain, now + MILLISECOND);
+
+	uint32_t nap = deep->due_at - TICKS(drain_now(drain));
+
+	if (--deep->early_passes && nap < LONGEST_NAP)
+		clock_sleep((nap + NAP_MARGIN) << OUTER_STACK_DELAY_SHIFT);
+	else
+		now += MILLISECOND;
+	drain_wake_by(drain, now);
 }
 
 const struct feature deep_stacks_feature = {
