@@ -42,9 +42,10 @@
 /* What is known of a thread's stack is looked up again after this long. */
 #define AREA_LIFE TICKS(SECOND)
 
-/* A sample reaches its ring a little after its time. */
-#define NAP_MARGIN TICKS(20 * MICROSECOND)
-#define LONGEST_NAP TICKS(1100 * MICROSECOND)
+/* A sample reaches its ring a little after its time, and may be late. */
+#define NAP_MARGIN TICKS(40 * MICROSECOND)
+#define MOST_LATENESS TICKS(150 * MICROSECOND)
+#define LONGEST_NAP TICKS(1200 * MICROSECOND)
 
 /*
  * The work takes at most one part in TIME_SHARE of the time, after a burst. One stall, such as a
@@ -211,10 +212,11 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	if (!deep->early_passes)
 		return;
 
-	uint32_t nap = deep->due_at - TICKS(drain_now(drain));
+	int32_t left = (int32_t)(deep->due_at - TICKS(drain_now(drain)));
 
-	if (--deep->early_passes && nap < LONGEST_NAP)
-		clock_sleep((nap + NAP_MARGIN) << OUTER_STACK_DELAY_SHIFT);
+	if (--deep->early_passes && (uint32_t)left + MOST_LATENESS < MOST_LATENESS + LONGEST_NAP)
+		clock_sleep(((left > 0 ? (uint32_t)left : 0) + NAP_MARGIN)
+			    << OUTER_STACK_DELAY_SHIFT);
 	else
 		now += MILLISECOND;
 	drain_wake_by(drain, now);
