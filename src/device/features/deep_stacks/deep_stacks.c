@@ -5,6 +5,9 @@
  */
 #include "device/features/deep_stacks/deep_stacks.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "device/features/deep_stacks/stack_top.h"
 #include "format/outer_stack.h"
 
@@ -213,10 +216,11 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 		return;
 
 	int32_t left = (int32_t)(deep->due_at - TICKS(drain_now(drain)));
+	/* The kernel's timespec for this call, whatever the C library's is. */
+	const long nap[2] = { 0, ((left > 0 ? left : 0) + NAP_MARGIN) << OUTER_STACK_DELAY_SHIFT };
 
 	if (--deep->early_passes && (uint32_t)left + MOST_LATENESS < MOST_LATENESS + LONGEST_NAP)
-		clock_sleep(((left > 0 ? (uint32_t)left : 0) + NAP_MARGIN)
-			    << OUTER_STACK_DELAY_SHIFT);
+		syscall(SYS_nanosleep, nap, NULL);
 	else
 		now += MILLISECOND;
 	drain_wake_by(drain, now);
