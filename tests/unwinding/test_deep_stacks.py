@@ -94,6 +94,10 @@ def test_converting_merging_and_selecting_keep_the_outer_parts(slow_turns):
     perflet("export", "--format", "perflet", "-o", "both.data", other, slow_turns)
     assert_mostly_right(stacks("both.data"), 60)
 
+    perflet("export", "--format", "perf", "--unwound", "-o", "chains.perf", slow_turns)
+    assert [symbols(each)[:62] for each in stacks("chains.perf")] == \
+        [symbols(each)[:62] for each in stacks(slow_turns)]
+
     pid = stacks(slow_turns)[0]["pid"]
     perflet("export", "--format", "perflet", "--pid", pid, "-o", "one.data", "both.data")
     assert_mostly_right(stacks("one.data"), 60)

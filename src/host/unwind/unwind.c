@@ -7,7 +7,7 @@ struct thread_memory {
 	struct stack_history history;
 	struct stitcher stitcher;
 	uint64_t last_shallow; /* when its stack last fitted the dump */
-	bool runs_deep; /* its stacks are worth remembering */
+	bool runs_deep;	       /* its stacks are worth remembering */
 };
 
 struct unwinder {

@@ -123,7 +123,8 @@ static bool put_reading(struct deep_stacks *deep, struct drain *drain, const str
 			if (thread->read_at % ODD_ONE_IN == 0)
 				deep->early_passes |= 1;
 			else
-				skipped = changed_part(deep, copy.stack, words + sp % 8) & ~(size_t)7;
+				skipped =
+					changed_part(deep, copy.stack, words + sp % 8) & ~(size_t)7;
 			thread->read_from = from + skipped;
 		}
 		copy.stack = (struct bytes){ words + skipped, size - skipped };
@@ -172,10 +173,10 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	bool is_known = thread->tid == sample->tid && sp >= area->start && sp < area->end &&
 			time - thread->found_at < AREA_LIFE;
 
-	if (is_known && (!area->is_stack || dump_end >= area->end ||
-			 (thread->read_at - time < AREA_LIFE &&
-			  (thread->read_from <= sp ||
-			   thread->read_from + LEAST_OVERLAP <= dump_end))))
+	if (is_known &&
+	    (!area->is_stack || dump_end >= area->end ||
+	     (thread->read_at - time < AREA_LIFE &&
+	      (thread->read_from <= sp || thread->read_from + LEAST_OVERLAP <= dump_end))))
 		return true;
 
 	uint32_t now = TICKS(drain_now(drain));

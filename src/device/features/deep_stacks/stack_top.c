@@ -43,8 +43,8 @@ static bool find_in_mappings(uint32_t tid, uintptr_t sp, struct stack_area *area
 
 	if (!line_reader_open(&reader, procfs(), proc_path((int)tid, "maps").text))
 		return false;
-	for (char *line; !found && (line = line_reader_next(&reader)) &&
-			 proc_maps_parse(line, &mapping);) {
+	for (char *line;
+	     !found && (line = line_reader_next(&reader)) && proc_maps_parse(line, &mapping);) {
 		uintptr_t start = (uintptr_t)mapping.start, end = start + (uintptr_t)mapping.size;
 
 		found = sp >= start && sp < end;

@@ -19,7 +19,8 @@ struct selector {
 	uint64_t newest;
 	uint64_t newest_at_round;
 
-	/* Copies of pieces of outer stacks. Each stays or goes with its sample, which is to come. */
+	/* Copies of pieces of outer stacks. Each stays or goes with its sample, which is to come.
+	 */
 	VECTOR(struct outer_stack_record *) pieces;
 
 	VECTOR(uint64_t) chain;

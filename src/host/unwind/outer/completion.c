@@ -3,10 +3,12 @@
 /* How many readings on each side of a sample are asked. */
 #define NEIGHBOURS 16
 
-/* Of two witnesses that disagree, one may count alone if the other is this many times as far off. */
+/* Of two witnesses that disagree, one may count alone if the other is this many times as far off.
+ */
 #define MUCH_NEARER 16
 
-/* Where a junction is known to have several paths, a witness that stands alone must be this near. */
+/* Where a junction is known to have several paths, a witness that stands alone must be this near.
+ */
 #define NEAR (5 * MILLISECOND)
 
 /*
@@ -18,7 +20,7 @@
 #define CONTEXT_FRAMES 16 /* that make the code the same */
 
 /* With no more readings than this, as in a short life, any change of path is such a sign. */
-#define FEW_READINGS 4
+#define FEW_READINGS 8
 
 /* A moment at which the thread was at the sample's junction. */
 struct witness {
@@ -31,10 +33,11 @@ struct evidence {
 	struct witness before; /* the nearest on each side */
 	struct witness after;
 	const struct reading *next; /* the first after the sample, whatever it shows */
-	/* Those of all readings, in the order of time from `first` up to `end`. */
+	/* The paths that readings show, in the order of time from `first` up to `end`. */
 	uint64_t paths[2 * NEIGHBOURS];
 	size_t first;
 	size_t end;
+	size_t asked; /* readings, also those that lack the junction */
 };
 
 void completer_free(struct completer *completer)
@@ -54,14 +57,17 @@ static void ask_readings(struct completer *completer, const struct sample *sampl
 	for (size_t i = 0; later && i < NEIGHBOURS; i++, later = later->later) {
 		uint64_t path = junction_path_in(&completer->junction, later);
 
+		evidence->asked++;
 		if (path)
 			evidence->paths[evidence->end++] = path;
 		if (path && !evidence->after.path)
-			evidence->after = (struct witness){ path, later->time - sample->time, later };
+			evidence->after =
+				(struct witness){ path, later->time - sample->time, later };
 	}
 	for (size_t i = 0; earlier && i < NEIGHBOURS; i++, earlier = earlier->earlier) {
 		uint64_t path = junction_path_in(&completer->junction, earlier);
 
+		evidence->asked++;
 		if (path)
 			evidence->paths[--evidence->first] = path;
 		if (path && !evidence->before.path)
@@ -76,7 +82,7 @@ static bool shows_short_visit(const struct evidence *evidence)
 
 	for (size_t i = evidence->first + 1; i < evidence->end; i++) {
 		if (paths[i] != paths[i - 1] &&
-		    (evidence->end - evidence->first <= FEW_READINGS ||
+		    (evidence->asked <= FEW_READINGS ||
 		     (i + 1 < evidence->end && paths[i] != paths[i + 1])))
 			return true;
 	}
@@ -164,7 +170,8 @@ void completer_extend(struct completer *completer, struct cut_stack *cut)
 	junction_set(&completer->junction, cut->walk, cut->trail, cut->last);
 	ask_readings(completer, cut->sample, &evidence);
 	if (old && !evidence.before.path)
-		evidence.before = (struct witness){ old->path, cut->sample->time - old->time, NULL };
+		evidence.before =
+			(struct witness){ old->path, cut->sample->time - old->time, NULL };
 	suspect = is_suspect(completer, cut->trail, &evidence);
 	chosen = nearest(&evidence);
 	if (!chosen->path ||

@@ -14,7 +14,8 @@ struct completer {
 	bool despite_doubt;
 	struct readings readings;
 	struct junction junction;
-	struct map suspicions; /* by the code at a junction: samples that are still to be left cut */
+	struct map
+		suspicions; /* by the code at a junction: samples that are still to be left cut */
 };
 
 void completer_free(struct completer *completer);

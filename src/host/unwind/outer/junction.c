@@ -78,7 +78,8 @@ static bool is_sound(const struct stack_walk *walk, const struct position *from,
 	return !to->frame.after_call || judge_caller(walk, from, to, &unused) != FIT_WRONG_CALL;
 }
 
-/* A zero ends a stack in a dump. In a reading, it may be data that has replaced a return address. */
+/* A zero ends a stack in a dump. In a reading, it may be data that has replaced a return address.
+ */
 static bool is_root(const struct stack_walk *walk, const struct position *from,
 		    const struct position *to)
 {

@@ -71,7 +71,8 @@ static uint32_t number_of(struct stitcher *stitcher, const struct unwound_frame 
 {
 	union map_value *latest = map_slot(&stitcher->latest, sp, frame->address);
 	const struct seen_frame *old = seen(stitcher, latest->number);
-	uint64_t path = path_hash_add(caller ? seen(stitcher, caller)->path : 0, sp, frame->address);
+	uint64_t path =
+		path_hash_add(caller ? seen(stitcher, caller)->path : 0, sp, frame->address);
 	bool is_same_place = agrees(old, frame, sp);
 
 	if (!is_same_place || old->caller != caller || old->end != end) {
