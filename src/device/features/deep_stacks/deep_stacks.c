@@ -206,8 +206,8 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 }
 
 /*
- * Frames may last only microseconds, and the loop's waits are whole milliseconds. So this naps
- * until the thread's next sample is due, in which time a ring gets one sample or so.
+ * The frames of a thread that moves on may last only microseconds, and the loop's waits are whole
+ * milliseconds. So this naps until its next sample is due, in which time a ring gets one or so.
  */
 static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
@@ -220,7 +220,8 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	/* The kernel's timespec for this call, whatever the C library's is. */
 	const long nap[2] = { 0, ((left > 0 ? left : 0) + NAP_MARGIN) << OUTER_STACK_DELAY_SHIFT };
 
-	if (--deep->early_passes && (uint32_t)left + MOST_LATENESS < MOST_LATENESS + LONGEST_NAP)
+	if (--deep->early_passes > PASSES_FOR_NEW &&
+	    (uint32_t)left + MOST_LATENESS < MOST_LATENESS + LONGEST_NAP)
 		syscall(SYS_nanosleep, nap, NULL);
 	else
 		now += MILLISECOND;

@@ -20,7 +20,10 @@
 #define CONTEXT_FRAMES 16 /* that make the code the same */
 
 /* With no more readings than this, as in a short life, any change of path is such a sign. */
-#define FEW_READINGS 8
+#define FEW_READINGS 12
+
+/* So is a path that lasts for less than this. Shorter visits at a steady beat can look so. */
+#define SHORT_VISIT (12 * MILLISECOND)
 
 /* A moment at which the thread was at the sample's junction. */
 struct witness {
@@ -33,8 +36,8 @@ struct evidence {
 	struct witness before; /* the nearest on each side */
 	struct witness after;
 	const struct reading *next; /* the first after the sample, whatever it shows */
-	/* The paths that readings show, in the order of time from `first` up to `end`. */
-	uint64_t paths[2 * NEIGHBOURS];
+	/* The readings that show a path, in the order of time from `first` up to `end`. */
+	const struct reading *showing[2 * NEIGHBOURS];
 	size_t first;
 	size_t end;
 	size_t asked; /* readings, also those that lack the junction */
@@ -59,7 +62,7 @@ static void ask_readings(struct completer *completer, const struct sample *sampl
 
 		evidence->asked++;
 		if (path)
-			evidence->paths[evidence->end++] = path;
+			evidence->showing[evidence->end++] = later;
 		if (path && !evidence->after.path)
 			evidence->after =
 				(struct witness){ path, later->time - sample->time, later };
@@ -69,7 +72,7 @@ static void ask_readings(struct completer *completer, const struct sample *sampl
 
 		evidence->asked++;
 		if (path)
-			evidence->paths[--evidence->first] = path;
+			evidence->showing[--evidence->first] = earlier;
 		if (path && !evidence->before.path)
 			evidence->before =
 				(struct witness){ path, sample->time - earlier->time, earlier };
@@ -78,13 +81,17 @@ static void ask_readings(struct completer *completer, const struct sample *sampl
 
 static bool shows_short_visit(const struct evidence *evidence)
 {
-	const uint64_t *paths = evidence->paths;
+	const struct reading *const *showing = evidence->showing;
+	size_t arrival = 0; /* of the path at hand, unless that is the first */
 
 	for (size_t i = evidence->first + 1; i < evidence->end; i++) {
-		if (paths[i] != paths[i - 1] &&
-		    (evidence->asked <= FEW_READINGS ||
-		     (i + 1 < evidence->end && paths[i] != paths[i + 1])))
+		if (showing[i]->path == showing[i - 1]->path)
+			continue;
+		if (evidence->asked <= FEW_READINGS ||
+		    (arrival && (i == arrival + 1 ||
+				 showing[i]->time - showing[arrival - 1]->time < SHORT_VISIT)))
 			return true;
+		arrival = i;
 	}
 	return false;
 }
