@@ -70,7 +70,7 @@ def test_frames_beyond_the_dump_are_guessed_and_no_others(slow_turns):
 
 @pytest.mark.parametrize("turns", ["left=50 right=50", "left=300 right=100 jitter=1 rest=50"])
 def test_paths_that_change_between_readings_are_left_cut(turns):
-    record("levels=60", "total=400", *turns.split())
+    record("levels=60", "total=600", *turns.split())
     found = verdicts(stacks("perflet.data"), 60)
     assert found.total() >= 100 and found[WRONG] <= found.total() / 200, found
     assert verdicts(stacks("--stitch", "perflet.data"), 60)[CUT] < found.total() * (1 - MOST)

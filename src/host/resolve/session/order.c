@@ -13,6 +13,9 @@
 #define WINDOW_WITHOUT_ROUNDS (32 * MIB)
 #define WINDOW_WITH_ROUNDS GIB
 
+/* While more than this is held, order_lag() has no effect. */
+#define MOST_LAGGING (64 * MIB)
+
 /* Records leave in about the order that they came, so blocks of them empty and are used again. */
 struct order_block {
 	struct order_block *next;
@@ -147,12 +150,18 @@ void order_ignore_rounds(struct order *order)
 	order->has_rounds = false;
 }
 
+void order_lag(struct order *order, uint64_t time, uint64_t lag)
+{
+	order->lag = lag;
+	order->lag_until = time + lag;
+}
+
 void order_end_round(struct order *order)
 {
 	if (order->ignores_rounds)
 		return;
 	order->safe = order->newest_at_round;
-	if (order->newest != order->newest_at_round)
+	if (order->safe < order->lag_until && order->blocks_in_use * BLOCK_SIZE < MOST_LAGGING)
 		order->safe -= min_u64(order->lag, order->safe);
 	order->newest_at_round = order->newest;
 	order->has_rounds = true;

@@ -21,7 +21,8 @@ struct order {
 	uint64_t newest; /* the latest time of a record, as far as rounds take it into account */
 	uint64_t newest_at_round; /* what `newest` was at the last RECORD_ROUND */
 	uint64_t safe;		  /* nothing older than this will come */
-	uint64_t lag;		  /* how much longer records are held, while newer ones come */
+	uint64_t lag;		  /* see order_lag() */
+	uint64_t lag_until;
 	bool has_rounds;
 	bool ignores_rounds;
 
@@ -38,6 +39,9 @@ struct order {
 void order_hold(struct order *order, const struct perf_event_header *record, uint64_t time);
 void order_hold_sample(struct order *order, const struct perf_event_header *record,
 		       const struct stream_event *event, const struct sample *sample);
+
+/* Holds records for `lag` longer than rounds demand, until the stream is that far past `time`. */
+void order_lag(struct order *order, uint64_t time, uint64_t lag);
 
 void order_end_round(struct order *order);
 void order_ignore_rounds(struct order *order);

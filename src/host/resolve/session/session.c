@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 /* A cut stack is checked against the readings of this long after it, so samples wait for them. */
-#define OUTER_STACK_LOOKAHEAD (100 * MILLISECOND)
+#define OUTER_STACK_LOOKAHEAD (300 * MILLISECOND)
 
 static void apply_mapping(struct session *session, const struct perf_event_header *record)
 {
@@ -237,7 +237,7 @@ static int take_other(struct session *session, const struct perf_event_header *r
 	uint64_t time = catalog_origin(&session->catalog, record).time;
 
 	if (piece && (session->resolver->needs & NEEDS_STACKS)) {
-		session->order.lag = OUTER_STACK_LOOKAHEAD;
+		order_lag(&session->order, piece->time, OUTER_STACK_LOOKAHEAD);
 		unwinder_see_outer_stack(session->unwinder, piece);
 	}
 	learn(session, record, time);

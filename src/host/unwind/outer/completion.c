@@ -1,7 +1,7 @@
 #include "host/unwind/outer/completion.h"
 
 /* How many readings on each side of a sample are asked. */
-#define NEIGHBOURS 16
+#define NEIGHBOURS 32
 
 /* Of two witnesses that disagree, one may count alone if the other is this many times as far off.
  */
