@@ -105,7 +105,8 @@ def test_converting_merging_and_selecting_keep_the_outer_parts(slow_turns):
 
 
 def test_embedding_takes_a_file_that_only_the_outer_part_points_to(tmp_path):
-    library = shutil.copy(build_program(SOURCE, *FLAGS, "-shared", "-fPIC"), tmp_path / "libdeep.so")
+    library = tmp_path / "libdeep.so"
+    shutil.copy(build_program(SOURCE, *FLAGS, "-shared", "-fPIC"), library)
     run("gcc", "-o", "starter", library)
     record("levels=60", "total=150", "right=0", options=["--embed"], program="./starter")
     run("rm", "starter", library)

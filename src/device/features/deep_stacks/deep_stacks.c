@@ -38,6 +38,7 @@
  */
 #define PASSES_FOR_NEW 15
 #define PASSES_FOR_MOVED 255
+#define MOST_UNREAD 32 /* samples in a row that need no reading end those passes */
 
 /* Times here are 32-bit counts of 1,024 ns, which wrap. */
 #define TICKS(nanoseconds) ((uint32_t)((nanoseconds) >> OUTER_STACK_DELAY_SHIFT))
@@ -69,6 +70,7 @@ struct known_thread {
 struct deep_stacks {
 	uint32_t paid_at; /* when the work so far will be within its share */
 	uint32_t early_passes;
+	uint32_t unread; /* samples since the last reading */
 	/* The thread that was read last: when its latest sample was, and when the next is due. */
 	uint32_t followed;
 	uint32_t sampled_at;
@@ -166,6 +168,8 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	if (!sample->stack.size || sp != wide_sp || !reads_for(plan, event))
 		return true;
 	if (sample->tid == deep->followed) {
+		if (++deep->unread == MOST_UNREAD)
+			deep->early_passes = 0;
 		deep->due_at = time + (time - deep->sampled_at);
 		deep->sampled_at = time;
 	}
@@ -195,6 +199,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		if (!thread->read_from)
 			deep->early_passes |= PASSES_FOR_NEW;
 		deep->followed = sample->tid;
+		deep->unread = 0;
 		thread->read_at = now;
 		area->is_stack = put_reading(deep, drain, sample, sp, thread);
 	}

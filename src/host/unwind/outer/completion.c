@@ -27,17 +27,17 @@
 
 /* A moment at which the thread was at the sample's junction. */
 struct witness {
-	uint64_t path;		 /* 0 if there is no such moment */
-	uint64_t distance;	 /* in time */
-	struct reading *reading; /* or NULL for an earlier stack */
+	uint64_t path;		       /* 0 if there is no such moment */
+	uint64_t distance;	       /* in time */
+	struct stack_reading *reading; /* or NULL for an earlier stack */
 };
 
 struct evidence {
 	struct witness before; /* the nearest on each side */
 	struct witness after;
-	const struct reading *next; /* the first after the sample, whatever it shows */
+	const struct stack_reading *next; /* the first after the sample, whatever it shows */
 	/* The readings that show a path, in the order of time from `first` up to `end`. */
-	const struct reading *showing[2 * NEIGHBOURS];
+	const struct stack_reading *showing[2 * NEIGHBOURS];
 	size_t first;
 	size_t end;
 	size_t asked; /* readings, also those that lack the junction */
@@ -52,7 +52,7 @@ void completer_free(struct completer *completer)
 static void ask_readings(struct completer *completer, const struct sample *sample,
 			 struct evidence *evidence)
 {
-	struct reading *earlier, *later;
+	struct stack_reading *earlier, *later;
 
 	*evidence = (struct evidence){ .first = NEIGHBOURS, .end = NEIGHBOURS };
 	readings_around(&completer->readings, sample->tid, sample->time, &earlier, &later);
@@ -81,7 +81,7 @@ static void ask_readings(struct completer *completer, const struct sample *sampl
 
 static bool shows_short_visit(const struct evidence *evidence)
 {
-	const struct reading *const *showing = evidence->showing;
+	const struct stack_reading *const *showing = evidence->showing;
 	size_t arrival = 0; /* of the path at hand, unless that is the first */
 
 	for (size_t i = evidence->first + 1; i < evidence->end; i++) {

@@ -89,7 +89,7 @@ static bool is_root(const struct stack_walk *walk, const struct position *from,
 	       is_named_outermost(walk, from) || top - to->frame.values[REGISTER_CFA] <= NEAR_TOP;
 }
 
-static void walk_path(struct junction *junction, const struct reading *reading)
+static void walk_path(struct junction *junction, const struct stack_reading *reading)
 {
 	struct stack_walk walk = junction->walk;
 	struct trail *path = &junction->path;
@@ -121,7 +121,7 @@ static void walk_path(struct junction *junction, const struct reading *reading)
 }
 
 /* Makes the junction's path that of the reading, which most often it is already. */
-static void load_path(struct junction *junction, const struct reading *reading)
+static void load_path(struct junction *junction, const struct stack_reading *reading)
 {
 	if (!junction->path_hash || junction->path_key != junction->key ||
 	    !holds_slots(&reading->dump, junction->path_slots, junction->path_slot_count))
@@ -139,7 +139,7 @@ static bool holds_junction(const struct dump *dump, const struct junction *junct
 	       holds_slots(dump, junction->slots, count);
 }
 
-uint64_t junction_path_in(struct junction *junction, struct reading *reading)
+uint64_t junction_path_in(struct junction *junction, struct stack_reading *reading)
 {
 	if (reading->junction == junction->key)
 		return reading->path;
@@ -150,7 +150,7 @@ uint64_t junction_path_in(struct junction *junction, struct reading *reading)
 	return reading->path = junction->path_hash;
 }
 
-enum stack_end junction_extend(struct junction *junction, const struct reading *reading,
+enum stack_end junction_extend(struct junction *junction, const struct stack_reading *reading,
 			       struct trail *trail)
 {
 	const struct trail *path = &junction->path;

@@ -42,10 +42,10 @@ void junction_set(struct junction *junction, const struct stack_walk *walk,
  * A hash of the path in a reading; or 0 if the reading lacks the junction's frames, or they are
  * only what is left of calls that have returned.
  */
-uint64_t junction_path_in(struct junction *junction, struct reading *reading);
+uint64_t junction_path_in(struct junction *junction, struct stack_reading *reading);
 
 /* Appends the path of a reading that has one, as guessed frames. Returns how the stack ends. */
-enum stack_end junction_extend(struct junction *junction, const struct reading *reading,
+enum stack_end junction_extend(struct junction *junction, const struct stack_reading *reading,
 			       struct trail *trail);
 
 /* A path's hash is made from its outermost frame inward, starting at 0. It is never 0. */

@@ -6,7 +6,7 @@
 
 static void drop_oldest(struct readings *readings)
 {
-	struct reading *reading = readings->oldest;
+	struct stack_reading *reading = readings->oldest;
 
 	if (reading->later)
 		reading->later->earlier = NULL;
@@ -27,11 +27,11 @@ void readings_free(struct readings *readings)
 	map_free(&readings->newest);
 }
 
-static struct reading *begin_reading(struct readings *readings,
-				     const struct outer_stack_record *piece, uint64_t time)
+static struct stack_reading *begin_reading(struct readings *readings,
+					   const struct outer_stack_record *piece, uint64_t time)
 {
 	union map_value *newest = map_slot(&readings->newest, piece->tid, 0);
-	struct reading *reading = HEAP_NEW(struct reading);
+	struct stack_reading *reading = HEAP_NEW(struct stack_reading);
 
 	reading->time = time;
 	reading->tid = piece->tid;
@@ -51,7 +51,7 @@ void readings_add(struct readings *readings, const struct outer_stack_record *pi
 	uint64_t time = piece->time + ((uint64_t)(piece->flags & OUTER_STACK_DELAY_MASK)
 				       << OUTER_STACK_DELAY_SHIFT);
 	size_t size = piece->header.size - sizeof(*piece);
-	struct reading *reading = readings->last;
+	struct stack_reading *reading = readings->last;
 
 	if (!size)
 		return;
@@ -76,7 +76,7 @@ void readings_expire(struct readings *readings, uint64_t time)
 }
 
 void readings_around(const struct readings *readings, uint32_t tid, uint64_t time,
-		     struct reading **before, struct reading **after)
+		     struct stack_reading **before, struct stack_reading **after)
 {
 	*after = NULL;
 	*before = map_get(&readings->newest, tid, 0).pointer;

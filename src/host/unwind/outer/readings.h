@@ -8,14 +8,14 @@
 #include "host/unwind/stack/frame.h"
 
 /* A thread's stack at one moment, up to its top. */
-struct reading {
+struct stack_reading {
 	uint64_t time;
 	uint32_t tid;
 	struct dump dump;
 	VECTOR(uint8_t) bytes;
-	struct reading *earlier; /* of the same thread */
-	struct reading *later;
-	struct reading *next_to_go; /* of any thread */
+	struct stack_reading *earlier; /* of the same thread */
+	struct stack_reading *later;
+	struct stack_reading *next_to_go; /* of any thread */
 
 	/* The last junction that it was asked about, and the answer: see junction_path_in(). */
 	uint64_t junction;
@@ -25,8 +25,8 @@ struct reading {
 /* All zeros is an empty one. */
 struct readings {
 	struct map newest; /* by thread */
-	struct reading *oldest;
-	struct reading *last;
+	struct stack_reading *oldest;
+	struct stack_reading *last;
 	size_t size; /* of them all */
 };
 
@@ -40,6 +40,6 @@ void readings_expire(struct readings *readings, uint64_t time);
 
 /* A thread's last reading before `time`, and its first from then on. Either may be NULL. */
 void readings_around(const struct readings *readings, uint32_t tid, uint64_t time,
-		     struct reading **before, struct reading **after);
+		     struct stack_reading **before, struct stack_reading **after);
 
 #endif
