@@ -51,7 +51,7 @@ static int parse_call_graph(void *field, const char *text, struct error *err)
 	if (size > 64 * KIB)
 		return fail_usage(err,
 				  "the kernel dumps at most %d bytes\n"
-				  "without a size, deeper stacks are read too",
+				  "for deeper stacks, read the recording with --stitch",
 				  MAX_DUMP_SIZE);
 	*option = (struct call_graph_option){ size_text ? CALL_GRAPH_DWARF : 0, (uint32_t)size };
 	for (enum call_graph kind = CALL_GRAPH_NONE; kind < COUNT_OF(names); kind++) {
