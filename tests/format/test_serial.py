@@ -95,7 +95,7 @@ def test_size_limit_counts_the_text():
 def test_rate_is_kept_and_periods_add_up_to_the_time_used(options):
     """The program makes 4 MB a second of samples, and is a child that inherits the event."""
     rate = 200 * 1024
-    perflet("record", "-e", "cpu-clock", "--max-rate", rate, *options, "--",
+    perflet("record", "-e", "cpu-clock", "--stack-data", "--max-rate", rate, *options, "--",
             "sh", "-c", '"$0" noise=1500; true', target(), preexec_fn=share_one_cpu)
     result, samples = info(), script()
     size = Path("perflet.data").stat().st_size

@@ -82,6 +82,6 @@ def test_real_time_priority_records_a_fifo_loop_without_loss(tmp_path):
         guest.run("echo -1 >/proc/sys/kernel/sched_rt_runtime_us")
         record(guest, tmp_path, "", ["pinned_loop fifo 0 300 fifo"])
         assert info("perflet.data")["lost"] > 100, "the loop does not starve an ordinary recorder"
-        found = record(guest, tmp_path, "-r 50", ["pinned_loop fifo 0 2000 fifo"])
+        found = record(guest, tmp_path, "-r 50 -F 999", ["pinned_loop fifo 0 2000 fifo"])
     assert info("perflet.data")["lost"] == 0
     assert len(found["fifo"]) >= 1000

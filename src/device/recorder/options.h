@@ -6,6 +6,7 @@
 #include "device/kernel/target.h"
 
 #define DEFAULT_FREQUENCY 999
+#define DEFAULT_MAX_CPU 50000 /* millionths */
 #define DEFAULT_DUMP_SIZE 32768
 #define MAX_DUMP_SIZE 65528
 #define MAX_EVENT_ARGUMENTS 64
@@ -59,6 +60,7 @@ struct record_options {
 
 	uint64_t duration;
 	uint64_t max_size;
+	uint32_t max_cpu; /* millionths of the machine's CPU time */
 	uint64_t memory;
 	struct ring_sizes rings;
 	uint64_t realtime_priority;
