@@ -15,7 +15,7 @@ import chart
 from common import ROOT, Row, Skip
 
 PARTS = ["sizes", "recording", "instructions", "losses", "load", "slowdown", "decoding", "stacks",
-         "pt", "boot"]
+         "depth", "pt", "boot"]
 
 
 def show(row: Row) -> None:

@@ -352,7 +352,7 @@ static void choose_thinning(struct drain *drain, struct event_spec *spec)
 	if (spec->every_hit || !is_under_cpu_bound(drain->plan->options, spec))
 		return;
 	/* A new period does not reach the copies of an event that threads have inherited. */
-	spec->thinning |= attr->freq && !attr->inherit && (spec->rate || event_is_clock(spec))
+	spec->thinning |= attr->freq && !attr->inherit && (spec->rate || event_spec_is_clock(spec))
 				  ? THIN_IN_KERNEL
 				  : THIN_FOR_CPU;
 	drain->cpu_bound.causes |= spec->thinning;

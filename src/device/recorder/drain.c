@@ -86,6 +86,14 @@ bool drain_try_put(struct drain *drain, const struct perf_event_header *record)
 	       feed_put_record(&drain->feed, record);
 }
 
+void drain_show_outer_stack(struct drain *drain, struct sample *copy)
+{
+	FOR_EACH_FEATURE(use, &drain->features, see_sample) {
+		if (use->feature->sees_outer_stacks)
+			use->feature->see_sample(use->state, drain, drain->plan->tracking, copy);
+	}
+}
+
 /*
  * Whether a sample or a record that was taken in this process is no part of the recording. All
  * tasks outside a PID namespace have the id 0 in it, so their mappings could not be told apart.

@@ -52,6 +52,12 @@ struct sink *drain_sink(struct drain *drain);
 bool drain_try_put(struct drain *drain, const struct perf_event_header *record);
 
 /*
+ * Shows the features that ask for it a copy of a sample whose dump is another part of its stack,
+ * since those words need code too. They get it as a sample of the tracking event.
+ */
+void drain_show_outer_stack(struct drain *drain, struct sample *copy);
+
+/*
  * Passes a sample through the features and into the stream, as one from a sampler is. A dump that
  * makes it too large is shortened. If it cannot be stored, it is counted as lost.
  */

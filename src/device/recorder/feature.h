@@ -45,7 +45,8 @@ enum description_verdict {
 };
 
 struct feature {
-	enum feature_stage stage;
+	enum feature_stage stage : 8;
+	bool sees_outer_stacks; /* it learns from a dump's words: see drain_show_outer_stack() */
 
 	/* Planning, in this order. */
 

@@ -1,3 +1,242 @@
+/*
+ * The recorder sees a sample some time after it was taken, and reads the stack as it is by then.
+ * The reading starts inside the dump, so that the host can check whether the thread was still in
+ * the sample's frames. One reading serves all of the thread's samples that are in the rings.
+ */
 #include "device/features/deep_stacks/deep_stacks.h"
 
-const struct feature deep_stacks_feature = { .stage = STAGE_STORE };
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "device/features/deep_stacks/stack_top.h"
+#include "format/outer_stack.h"
+
+#define THREAD_SLOTS 64
+
+/* The thread runs on while a piece is coded, so most stacks should take only one. */
+#define PIECE_SIZE 57344
+
+/*
+ * A reading repeats the dump's outer end as far as no more than FEW_WORDS have changed, which costs
+ * next to nothing to store, and at least LEAST_OVERLAP. If more have changed within that, the
+ * thread has moved on.
+ */
+#define FEW_WORDS 24
+#define LEAST_OVERLAP 4096
+
+/*
+ * One reading in so many repeats all of the dump, for the sake of large frames whose data changes.
+ * It also brings on an early pass, since readings at a fixed beat could miss every other turn of a
+ * periodic program.
+ */
+#define ODD_ONE_IN 8
+
+/*
+ * A thread that is new may not live long, and one that has moved on will do so again. So many
+ * passes then follow at the pace of the samples. The numbers are all ones in binary, so that an OR
+ * gives the larger.
+ */
+#define PASSES_FOR_NEW 15
+#define PASSES_FOR_MOVED 255
+#define MOST_UNREAD 32 /* samples in a row that need no reading end those passes */
+
+/* Times here are 32-bit counts of 1,024 ns, which wrap. */
+#define TICKS(nanoseconds) ((uint32_t)((nanoseconds) >> OUTER_STACK_DELAY_SHIFT))
+
+/* What is known of a thread's stack is looked up again after this long. */
+#define AREA_LIFE TICKS(SECOND)
+
+/* A sample reaches its ring a little after its time, and may be late. */
+#define NAP_MARGIN TICKS(40 * MICROSECOND)
+#define MOST_LATENESS TICKS(150 * MICROSECOND)
+#define LONGEST_NAP TICKS(1200 * MICROSECOND)
+
+/*
+ * The work takes at most one part in TIME_SHARE of the time, after a burst. One stall, such as a
+ * wait for the CPU, counts for no more than LONGEST_CHARGE.
+ */
+#define TIME_SHARE 8
+#define BURST TICKS(500 * MILLISECOND)
+#define LONGEST_CHARGE TICKS(4 * MILLISECOND)
+
+struct known_thread {
+	uint32_t tid;
+	uint32_t found_at;
+	uint32_t read_at;
+	uintptr_t read_from; /* 0 before the first reading */
+	struct stack_area area;
+};
+
+struct deep_stacks {
+	uint32_t paid_at; /* when the work so far will be within its share */
+	uint32_t early_passes;
+	uint32_t unread; /* samples since the last reading */
+	/* The thread that was read last: when its latest sample was, and when the next is due. */
+	uint32_t followed;
+	uint32_t sampled_at;
+	uint32_t due_at;
+	struct known_thread threads[THREAD_SLOTS];
+};
+
+/* Events that come at every hit are too frequent, and a dump size that the user gave is final. */
+static bool reads_for(const struct event_plan *plan, uint32_t event)
+{
+	const struct event_spec *spec = &plan->events.events[event];
+
+	return (spec->roles & ROLE_SAMPLED) && !spec->every_hit &&
+	       spec->call_graph == CALL_GRAPH_DWARF && !(spec->settings & SET_CALL_GRAPH) &&
+	       !plan->options->call_graph.dump_size;
+}
+
+/* `now` is what the dump's place holds now. Returns how many of its bytes are not worth storing. */
+static size_t changed_part(struct deep_stacks *deep, struct bytes dump, const uint8_t *now)
+{
+	size_t at = dump.size & ~(size_t)3;
+
+	for (size_t changed = 0; at && changed <= FEW_WORDS;) {
+		uint32_t old, new;
+
+		at -= sizeof(old);
+		__builtin_memcpy(&old, dump.data + at, sizeof(old));
+		__builtin_memcpy(&new, now + at, sizeof(new));
+		changed += old != new;
+	}
+	if (!at || at + LEAST_OVERLAP <= dump.size)
+		return at;
+	deep->early_passes |= PASSES_FOR_MOVED;
+	return dump.size > LEAST_OVERLAP ? dump.size - LEAST_OVERLAP : 0;
+}
+
+/* Returns false if the kernel refuses, or the stack is gone. */
+static bool put_reading(struct deep_stacks *deep, struct drain *drain, const struct sample *sample,
+			uintptr_t sp, struct known_thread *thread)
+{
+	/* The features that see a piece may build small records at the start of the buffer. */
+	uint8_t *words = drain_buffer(drain)->bytes + RECORD_MAX_SIZE - PIECE_SIZE;
+	uintptr_t top = thread->area.end & ~(uintptr_t)7;
+	struct sample copy = *sample;
+
+	for (uintptr_t from = sp & ~(uintptr_t)7; from < top; from += PIECE_SIZE) {
+		size_t size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE, skipped = 0;
+
+		if (!stack_read(copy.tid, from, words, size))
+			return false;
+		if (from <= sp) {
+			/* The clock's last bits are as good as dice. */
+			if (thread->read_at % ODD_ONE_IN == 0)
+				deep->early_passes |= 1;
+			else
+				skipped =
+					changed_part(deep, copy.stack, words + sp % 8) & ~(size_t)7;
+			thread->read_from = from + skipped;
+		}
+		copy.stack = (struct bytes){ words + skipped, size - skipped };
+
+		struct outer_stack_record *piece = (void *)(words + skipped - sizeof(*piece));
+
+		*piece = (struct outer_stack_record){
+			.header = { RECORD_OUTER_STACK, 0,
+				    (uint16_t)(sizeof(*piece) + copy.stack.size) },
+			.pid = copy.pid,
+			.tid = copy.tid,
+			.time = copy.time,
+			.address = from + skipped,
+			.word_size = sample_word_size(sample),
+			.flags = (thread->read_at - TICKS(copy.time)) & OUTER_STACK_DELAY_MASK,
+		};
+		drain_show_outer_stack(drain, &copy);
+		if (!drain_try_put(drain, &piece->header))
+			break;
+	}
+	return true;
+}
+
+static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
+{
+	const struct event_plan *plan = drain_plan(drain);
+	struct deep_stacks *deep = state;
+	uint32_t time = TICKS(sample->time);
+	uint64_t wide_sp = 0;
+
+	sample_register(&sample->user, plan->arch->sp, &wide_sp);
+
+	uintptr_t sp = (uintptr_t)wide_sp, dump_end = sp + sample->stack.size;
+	/* A thread that runs on several stacks gets a slot for each. */
+	struct known_thread *thread = &deep->threads[(sample->tid + (sp >> 24)) % THREAD_SLOTS];
+	struct stack_area *area = &thread->area;
+
+	/* The recorder's own samples have no dump. */
+	if (!sample->stack.size || sp != wide_sp || !reads_for(plan, event))
+		return true;
+	if (sample->tid == deep->followed) {
+		if (++deep->unread == MOST_UNREAD)
+			deep->early_passes = 0;
+		deep->due_at = time + (time - deep->sampled_at);
+		deep->sampled_at = time;
+	}
+
+	bool is_known = thread->tid == sample->tid && sp >= area->start && sp < area->end &&
+			time - thread->found_at < AREA_LIFE;
+
+	if (is_known &&
+	    (!area->is_stack || dump_end >= area->end ||
+	     (thread->read_at - time < AREA_LIFE &&
+	      (thread->read_from <= sp || thread->read_from + LEAST_OVERLAP <= dump_end))))
+		return true;
+
+	uint32_t now = TICKS(drain_now(drain));
+
+	if (deep->paid_at - now > 2 * BURST)
+		deep->paid_at = now;
+	if (deep->paid_at - now > BURST)
+		return true;
+	if (!is_known) {
+		*thread = (struct known_thread){ .tid = sample->tid, .found_at = time };
+		/* Where one thread with a full dump has ended so soon, more may follow. */
+		if (!stack_area_find(sample, sp, area) && sample->stack.size == sample->stack_room)
+			deep->early_passes |= PASSES_FOR_NEW;
+	}
+	if (area->is_stack && area->end - sp <= DEEPEST_STACK && dump_end < area->end) {
+		if (!thread->read_from)
+			deep->early_passes |= PASSES_FOR_NEW;
+		deep->followed = sample->tid;
+		deep->unread = 0;
+		thread->read_at = now;
+		area->is_stack = put_reading(deep, drain, sample, sp, thread);
+	}
+
+	uint32_t spent = TICKS(drain_now(drain)) - now;
+
+	deep->paid_at += (spent < LONGEST_CHARGE ? spent : LONGEST_CHARGE) * TIME_SHARE;
+	return true;
+}
+
+/*
+ * The frames of a thread that moves on may last only microseconds, and the loop's waits are whole
+ * milliseconds. So this naps until its next sample is due, in which time a ring gets one or so.
+ */
+static void after_drain(void *state, struct drain *drain, uint64_t now)
+{
+	struct deep_stacks *deep = state;
+
+	if (!deep->early_passes)
+		return;
+
+	int32_t left = (int32_t)(deep->due_at - TICKS(drain_now(drain)));
+	/* The kernel's timespec for this call, whatever the C library's is. */
+	const long nap[2] = { 0, ((left > 0 ? left : 0) + NAP_MARGIN) << OUTER_STACK_DELAY_SHIFT };
+
+	if (--deep->early_passes > PASSES_FOR_NEW &&
+	    (uint32_t)left + MOST_LATENESS < MOST_LATENESS + LONGEST_NAP)
+		syscall(SYS_nanosleep, nap, NULL);
+	else
+		now += MILLISECOND;
+	drain_wake_by(drain, now);
+}
+
+const struct feature deep_stacks_feature = {
+	.stage = STAGE_STORE,
+	.memory.state = sizeof(struct deep_stacks),
+	.see_sample = see_sample,
+	.after_drain = after_drain,
+};

@@ -61,6 +61,7 @@ const struct option_spec embed_options[] = {
 
 const struct feature embed_feature = {
 	.stage = STAGE_STORE,
+	.sees_outer_stacks = true,
 	.wanted = wanted,
 	.memory = { sizeof(struct unsampled), sizeof(struct embed_store) },
 	.start = start,

@@ -343,6 +343,7 @@ static void release(const struct feature_use *use, const struct event_plan *plan
 
 const struct feature jit_feature = {
 	.stage = STAGE_STORE,
+	.sees_outer_stacks = true,
 	.memory = { sizeof(struct jit), sizeof(struct jit_follower) },
 	.more_memory = more_memory,
 	.start = start,

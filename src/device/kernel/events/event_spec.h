@@ -111,7 +111,7 @@ int event_list_tracefs(struct event_list *list, struct error *err);
 int event_list_put_formats(const struct event_list *list, struct sink *sink,
 			   struct record_buffer *buffer, struct error *err);
 
-static inline bool event_is_clock(const struct event_spec *spec)
+static inline bool event_spec_is_clock(const struct event_spec *spec)
 {
 	return spec->attr.type == PERF_TYPE_SOFTWARE &&
 	       spec->attr.config <= PERF_COUNT_SW_TASK_CLOCK;

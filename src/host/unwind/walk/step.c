@@ -1,10 +1,13 @@
 #include "host/unwind/walk/step.h"
 
+#include "format/sieve.h"
 #include "host/unwind/book/derive.h"
 #include "host/unwind/tables/table_rule.h"
 #include "host/unwind/walk/guess.h"
 
-#define NOT_READ 1 /* tells a failed step from a return address of zero */
+#define LEAST_AUXILIARY_KEYS 16
+#define MOST_AUXILIARY_KEYS 64
+#define NOT_READ UINT64_MAX /* tells a failed step from a return address of zero */
 #define MOST_SAVED_DOUBLES 8
 
 bool step_arrive(const struct stack_walk *walk, bool after_call, struct position *to)
@@ -92,6 +95,27 @@ static bool holds_arguments(const struct dump *dump, uint64_t sp)
 	return word == 0;
 }
 
+/*
+ * The same behind the sieve, which erases the count and most pointers. What shows is the pattern:
+ * two lists that each end with a zero, and the auxiliary vector, whose keys are erased.
+ */
+static bool holds_erased_arguments(const struct dump *dump, uint64_t sp)
+{
+	unsigned lists = 0, keys = 0;
+	uint64_t at = sp, word;
+
+	if (!dump_read(dump, sp, &word) || word != SIEVE_ERASED)
+		return false;
+	for (; lists < 2; lists += !word) {
+		if (!dump_read(dump, at += dump->word_size, &word) ||
+		    (word > SIEVE_ERASED && !sieve_points_up(word, at, dump->word_size)))
+			return false;
+	}
+	for (at += dump->word_size; dump_read(dump, at, &word) && word == SIEVE_ERASED; keys++)
+		at += 2 * (uint64_t)dump->word_size;
+	return !word && keys >= LEAST_AUXILIARY_KEYS && keys <= MOST_AUXILIARY_KEYS;
+}
+
 /* Start-up code and coroutine libraries end a stack with a return address of zero. */
 static bool is_terminator(const struct stack_walk *walk, const struct position *from,
 			  const struct frame_state *caller)
@@ -101,7 +125,8 @@ static bool is_terminator(const struct stack_walk *walk, const struct position *
 
 	/* musl on riscv64 starts by jumps, and keeps whatever the link register held at exec. */
 	if (target->link != NO_REGISTER && caller->pc != NOT_READ && !rule->is_signal_frame &&
-	    holds_arguments(&walk->dump, caller->values[REGISTER_CFA]))
+	    (holds_arguments(&walk->dump, caller->values[REGISTER_CFA]) ||
+	     holds_erased_arguments(&walk->dump, caller->values[REGISTER_CFA])))
 		return true;
 	if (caller->pc || rule->is_signal_frame)
 		return false;
@@ -111,7 +136,7 @@ static bool is_terminator(const struct stack_walk *walk, const struct position *
 	       !caller->values[target->frame_pointer];
 }
 
-static bool is_named_outermost(const struct stack_walk *walk, const struct position *from)
+bool is_named_outermost(const struct stack_walk *walk, const struct position *from)
 {
 	struct module_place place;
 
