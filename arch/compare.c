@@ -20,8 +20,8 @@ size_t compare_portable(const uint8_t *a, const uint8_t *b, size_t size)
 
 compare_function *compare_choose(void)
 {
-	if (compare_wide_vectors)
-		return compare_wide_vectors();
+	if (compare_cpu_has_wide_vectors && compare_cpu_has_wide_vectors())
+		return compare_wide_vectors;
 	if (compare_vectors && (!compare_cpu_has_vectors || compare_cpu_has_vectors()))
 		return compare_vectors;
 	return compare_portable;

@@ -16,7 +16,8 @@ OPTIONAL compare_function compare_vectors;
 /* Absent where every CPU of the architecture can run compare_vectors(). */
 OPTIONAL bool compare_cpu_has_vectors(void);
 
-/* Where some CPUs have wider vectors: the function for this one. */
-OPTIONAL compare_function *compare_wide_vectors(void);
+/* The same pair, where some CPUs have wider vectors. */
+OPTIONAL compare_function compare_wide_vectors;
+OPTIONAL bool compare_cpu_has_wide_vectors(void);
 
 #endif

@@ -121,6 +121,7 @@ OPTIONS = [
     Option("--data", 0.1),
     Option("--weight", 0.1),
     Option("--scrub", 0.2),
+    Option("--stack-data", 0.4),
     Option("--embed", 0.2),
     Option("--syscalls", 0.2, [None, None, "read,open*", "futex,clone*,execve"], root=True),
     Option("--locks", 0.2, root=True),
@@ -172,7 +173,8 @@ def choose_options(chance: random.Random, made: Combination, forced: Option) -> 
 
 def clashes(flag: str, flags: set[str]) -> bool:
     return any(flag in pair and pair - {flag} <= flags
-               for pair in ({"--scrub", "--fetch"}, {"--freq", "--count"}))
+               for pair in ({"--scrub", "--fetch"}, {"--scrub", "--stack-data"},
+                            {"--freq", "--count"}))
 
 
 def choose_target(chance: random.Random, made: Combination) -> None:

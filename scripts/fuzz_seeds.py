@@ -86,7 +86,7 @@ def make_seeds(folder: Path) -> None:
     run(FUZZER, "keep", "start", "ring", "--foreground", "--size", "32K", *sampling, "./program")
     paths = [path for path in (ROOT.parent / "shared" / "recordings").glob("*.data")
              if path.stat().st_size < 1 << 18]
-    for index, options in enumerate(["", "--user-regs --fetch a=+0(%sp)", "--scrub"]):
+    for index, options in enumerate(["", "--stack-data --fetch a=+0(%sp)", "--user-regs"]):
         paths.append(work / f"{index}.data")
         run(FUZZER, "record", *sampling, *options.split(), "-o", paths[-1], "--", "./program")
 

@@ -3,6 +3,7 @@ x86_64.triple := x86_64-linux-gnu
 x86_64.machines := x86_64-%
 x86_64.packages := gcc-x86-64-linux-gnu libc6-dev-amd64-cross
 x86_64.flags := -march=x86-64 -mtune=generic -fcf-protection=none
+x86_64.flags_avx2 := -mavx2
 x86_64.flags_device := -malign-data=abi
 x86_64.flags_device_cold := -fno-tree-pre -fno-code-hoisting -fno-tree-dominator-opts \
 	-fno-shrink-wrap -fno-move-loop-invariants -fno-guess-branch-probability

@@ -1,6 +1,7 @@
 """A boot with busybox's init, on three architectures and in the three ways to start perflet."""
 import re
 import xml.etree.ElementTree as ElementTree
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +14,7 @@ from viewers import PerfettoTrace
 
 LONG_NAME = "S20modem-and-more-than-fifteen"
 QUICK = [f"quick{number}" for number in range(6)]
+SECRET = "correct-horse-battery-staple"
 DISK_BYTES = 2 << 20
 WAYS = {
     "x86_64": ("rdinit=/perflet perflet.init=/bin/witness initcall_debug", "/bin/witness"),
@@ -48,7 +50,7 @@ def booted(request, tmp_path_factory):
     files = files_for(arch)
     # Without a given rate, an emulator is slow enough for the CPU bound to take most samples.
     words = (f"{WAYS[arch][0]} NEXT=/next/init perflet.until=ready perflet.freq=199 "
-             "trace_event=initcall:* single")
+             f"trace_event=initcall:* single KEY={SECRET}")
     with start(arch, words, files, cpus=2 if arch == "aarch64" else 1) as guest:
         guest.run(await_log("saved"))
         return SimpleNamespace(
@@ -118,8 +120,17 @@ def test_the_kernel_s_log_is_on_the_same_timeline(booted):
     times = {item["text"]: item["time"] for item in items}
     lines = re.findall(r"^\[.*?\] (.*)$", booted.dmesg.split("the-boot-is-over")[0], re.M)
     assert len(lines) > 50
-    assert {line for line in lines if re.fullmatch(r"[\w :/.,=-]+", line)} <= set(times)
+    private = r"ommand line|^  with |^    "  # init's arguments and its environment
+    assert {line for line in lines
+            if re.fullmatch(r"[\w :/.,=-]+", line) and not re.search(private, line)} <= set(times)
     assert times[f"exec {LONG_NAME[:15]}"] < times["the-boot-is-over"] < times["exec ready"]
+
+
+def test_init_s_environment_is_not_in_the_recording(booted):
+    assert SECRET in booted.dmesg
+    perflet("export", "--format", "perf", "-o", "plain.perf", booted.path)
+    assert SECRET[:8].encode() not in Path("plain.perf").read_bytes()
+    assert SECRET[:8] not in perflet("script", "--json", booted.path).stdout
 
 
 def test_initcalls_come_before_init(booted):

@@ -144,20 +144,20 @@ class Model(Values):
         self.last = zeros("item", "event", "task", "base", "time", "run")
         self.dumps = [(0, 0, 0)] * 2  # task, owner and end: the latest, and its relative
 
-    def items(self, data, count):
-        """Gives each item's number, or for a sample its fields."""
+    def start(self, data):
         self.coder = RangeDecoder(data, self.odds)
-        for _ in range(count):
-            self.last.item = self.coder.symbol(("item", self.last.item))
-            yield self.last.item or self.sample()
 
-    def sample(self):
+    def item(self):
+        self.last.item = self.coder.symbol(("item", self.last.item))
+        return self.last.item
+
+    def sample(self, left_out=0):
         last, sample = self.last, defaultdict(int)
         event = last.event = self.field(1, last.event)
         if self.coder.symbol("new_layout"):
             self.events[event % 32] = [self.field(2, i) for i in range(6)]
         sample["layout"] = layout = self.events.get(event % 32, [0] * 6)
-        kinds = layout[0]
+        kinds = layout[0] & ~left_out
         last.task = kinds & TID and self.value("field", context_of(3, last.task), old=last.task)
         sample["task"], thread = last.task, self.threads[last.task % 256]
         sample["cpu"] = kinds & CPU and self.field(6, last.task & HALF)

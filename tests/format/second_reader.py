@@ -4,14 +4,17 @@ import re
 import struct
 from types import SimpleNamespace
 
+from lean_decoder import LeanModel
 from range_decoder import MASK, expand
 from sample_decoder import (AUX, BRANCHES, CALLCHAIN, CPU, INTERRUPT, IP, RAW, READ, SCALARS, STACK,
                             TID, TIME, USER, Model)
 
-PREAMBLE = b"\x89PFL\r\n\x1a\n\x01\x00\xfe\xff"
+PREAMBLES = [b"\x89PFL\r\n\x1a\n" + struct.pack("<HH", version, 0xffff - version)
+             for version in (1, 2)]
 METADATA, SAMPLES = 2, 3
 STARTS_SEGMENT, COMPRESSED, PAIRED = 1, 2, 4
-SAMPLE, ROUND = 9, 68
+SAMPLE, ROUND, OUTER_STACK = 9, 68, 1034
+FRESH, LEAN = 1, 2
 
 
 def checksum(seed, data):
@@ -34,8 +37,8 @@ def unarmor(text):
 
 
 def chunks_of(data):
-    assert data.startswith(PREAMBLE)
-    at = len(PREAMBLE)
+    at = len(PREAMBLES[0])
+    assert data[:at] in PREAMBLES
     while at < len(data):
         sync, first, second, sequence, identity = struct.unpack_from("<4sIIIQ", data, at)
         end = at + 32 + (first >> 8)
@@ -119,12 +122,22 @@ def read(data):
             continue
         coded, stored = split_samples_chunk(chunk.payload)
         plain = records_in(chunk, stored)
-        _, count, fresh = struct.unpack_from("<IHH", coded)
-        if fresh:
-            model = Model(*struct.unpack_from("<III", coded, 8))
-        for item in model.items(coded[20 if fresh else 8:], count):
-            if isinstance(item, dict):
-                yield item
+        (_, count, flags), coded = struct.unpack_from("<IHH", coded), coded[8:]
+        if flags & FRESH:
+            dense, coded = Model(*struct.unpack_from("<III", coded)), coded[12:]
+        if flags == FRESH | LEAN:
+            lean, coded = LeanModel(*struct.unpack_from("<BBH", coded)), coded[4:]
+        if flags & LEAN:
+            end = 2 + struct.unpack_from("<H", coded)[0]
+            lean.start(coded[2:end])
+            coded = coded[end:]
+        dense.start(coded)
+        for _ in range(count):
+            item = (lean if flags & LEAN else dense).item()
+            if item in (0, 4):
+                yield lean.sample(dense) if item else dense.sample()
+            elif item == 5:
+                yield record(OUTER_STACK, lean.outer_stack())
             else:
                 yield record(ROUND) if item == 1 else next(plain if item == 2 else metadata)
         yield from metadata

@@ -86,7 +86,7 @@ def test_armored_stream_is_read_while_it_is_written():
 
 
 def test_size_limit_counts_the_text():
-    perflet("record", "--armor", "--max-size", "40K", "--", target(), "noise=300")
+    perflet("record", "--armor", "--max-size", "40K", "--stack-data", "--", target(), "noise=300")
     assert Path("perflet.data").stat().st_size <= 40 * 1024
     assert info()["ended"] == "clean" and info()["samples"]
 

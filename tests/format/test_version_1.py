@@ -42,11 +42,16 @@ def test_documented_reader_reads_what_is_written_today():
     assert list(map(build_sample, samples_of(Path("out.data").read_bytes()))) == made_records()
 
 
-def test_documented_reader_agrees_on_a_real_recording():
-    perflet("record", "--memory", "2M", "--", "sh", "-c", 'ls -lR /usr/include/linux; "$0"',
+@pytest.mark.parametrize("options", ["", "--stack-data", "--call-graph fp --intr-regs"])
+def test_documented_reader_agrees_on_a_real_recording(options):
+    perflet("record", "--memory", "2M", *options.split(), "--", "sh", "-c", 'ls -lR /usr/include/linux; "$0"',
             build_program("scrub_secrets.c", "-fomit-frame-pointer", "-pthread"),
             env={"SECRET": "none", "PATH": "/usr/bin:/bin"})
     samples = samples_of(Path("perflet.data").read_bytes())
     assert len(samples) > 50
     assert (sorted((sample["time"], hex(sample["ip"])) for sample in samples)
             == sorted((sample["time"], sample["ip"]) for sample in script()))
+    if "fp" not in options:  # an export leaves that one's dumps out
+        perflet("export", "--format", "perf", "-o", "out.perf")
+        assert (sorted(data for _, kind, data in records_of("out.perf") if kind == SAMPLE)
+                == sorted(map(build_sample, samples)))

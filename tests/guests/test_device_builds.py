@@ -52,7 +52,7 @@ def test_no_host_library_and_no_foreign_intel_pt_code_is_linked(arch):
 def test_optional_instructions_stay_in_files_that_are_chosen_at_run_time(arch):
     binary = device_build(arch)
     work = binary.parents[1] / "work" / f"{arch}-device"
-    chosen = {name for suffix in ("sse2", "neon") if setting(arch, f"flags_{suffix}")
+    chosen = {name for suffix in ("sse2", "avx2", "neon") if setting(arch, f"flags_{suffix}")
               for path in work.rglob(f"*_{suffix}*.o") for name in defined_symbols(arch, path)}
     listing = run(tool(arch, "objdump"), "-d", "--no-show-raw-insn", f"{binary}.debug").stdout
     parts = re.split(r"^[0-9a-f]+ <(.+)>:$", listing, flags=re.M)

@@ -74,7 +74,7 @@ def run_on(guest, system, commands, **options):
 def test_ring_goes_round_after_someone_else_fills_the_file_system(guest, system):
     result = run_on(guest, system, f"""
         mkfifo go; free_kib /{system}
-        perflet keep start app --size 256K --sync 1 -F 299 -e cpu-clock:u \\
+        perflet keep start app --size 256K --sync 1 --stack-data -F 299 -e cpu-clock:u \\
             -- sh -c 'read word <go; exec target noise=600000'
         free_kib /{system}; fill /{system}; echo >go
         until_ 'grep "wraps [3-9]" /{system}/run/app/counters'
@@ -90,7 +90,7 @@ def test_ring_goes_round_after_someone_else_fills_the_file_system(guest, system)
 def test_keeper_waits_for_space_while_someone_takes_every_byte_that_comes_free(guest):
     result = run_on(guest, "jffs2", """
         target noise=600000 & target=$!
-        perflet keep start app -p $target --size 256K --sync 1 -F 99 -e cpu-clock:u
+        perflet keep start app -p $target --size 256K --sync 1 --stack-data -F 99 -e cpu-clock:u
         until_ 'grep "wraps [1-9]" /jffs2/run/app/counters'
         until_ 'fill /jffs2; ! test -e /jffs2/run/app/spare'
         fill /jffs2; sleep 1; fill /jffs2; cp -r /jffs2/run .
@@ -114,7 +114,7 @@ def test_recording_ends_cleanly_before_the_file_system_is_full(guest, system):
     result = run_on(guest, system, f"""
         head -c $(($(free_kib /{system}) - 600))k /dev/urandom >/{system}/filler
         target noise=600000 &
-        perflet record -p $! -F 299 -o /{system}/data; kill $!
+        perflet record -p $! -F 299 --stack-data -o /{system}/data; kill $!
         head -c 8k /dev/urandom >/{system}/more""", get=[f"/{system}/data"])
     assert len(chain_samples(result, f"/{system}/data")) > 30
     assert info("got.data")["ended"] == "clean"
@@ -173,11 +173,11 @@ def test_ring_snapshot_and_recording_outlive_a_power_cut(guest, tmp_path):
             echo 0 >/proc/sys/vm/dirty_writeback_centisecs
             target noise=600000 & target=$!
             each 'echo earlier >/mnt/$system/data'; sync
-            each 'perflet keep start app -p $target --size 256K --sync 1 -F 99 -e cpu-clock:u'
+            each 'perflet keep start app -p $target --size 256K --sync 1 --stack-data -F 99 -e cpu-clock:u'
             each 'until_ "grep wraps.[1-9] $PERFLET_RUN_DIR/app/counters"
                   kill -USR2 $(cat $PERFLET_RUN_DIR/app/pid)'
             each 'until_ "grep snapshots.1 $PERFLET_RUN_DIR/app/counters"'
-            each 'perflet record -p $target -F 49 -e cpu-clock:u -o /mnt/$system/data &
+            each 'perflet record -p $target -F 49 --stack-data -e cpu-clock:u -o /mnt/$system/data &
                   echo $! >/tmp/$system'
             each 'until_ "[ \\$(stat -c %s /mnt/$system/data) -gt 400000 ]"'
             for pid in $(cat /tmp/ubifs /mnt/ubifs/new/run/app/pid); do

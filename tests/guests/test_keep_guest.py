@@ -123,7 +123,7 @@ def test_ring_is_read_after_a_power_cut_and_saved_by_the_next_start(tmp_path):
     disk = tmp_path / "disk"
     run(need_program("mkfs.ext4"), "-q", "-F", disk, "16M")
     machine = {"disks": [disk], "modules": ["ext4", "crc32c_generic"]}
-    start = "perflet keep start app --size 512K --sync 1 -- target noise=600000"
+    start = "perflet keep start app --size 512K --sync 1 -F 99 --stack-data -- target noise=600000"
     mount = "mount /dev/vdb /mnt; export PERFLET_RUN_DIR=/mnt\n"
     with boot("x86_64", **machine) as guest:
         guest.start(f"""{UNTIL}{mount}{start}

@@ -30,7 +30,7 @@ def programs():
 def check_small_ring(guest, tmp_path, hindrance=""):
     """At a higher rate, an emulator can fill the ring with samples during two checkpoints."""
     result = guest.run(f"""{OBEYING.format("names=1000 noise=512")}
-        perflet keep start all -a --size 256K -F 124 --memory 16M || exit
+        perflet keep start all -a --size 256K --stack-data -F 124 --memory 16M || exit
         ({hindrance or ":"}) >/dev/null || exit
         for read in $(seq {READS}); do
             order rename jit=300 kernel=200 jit=300; perflet keep read all -o $read

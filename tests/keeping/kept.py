@@ -9,7 +9,7 @@ import pytest
 from harness import perflet, script, wait_until
 
 # With `noise`, a sample takes about 4 KB, so such a ring wraps thirty times a second.
-SMALL_AND_FAST = ["--size", "256K", "-m", "64K", "-e", "cpu-clock:u", "-F", "2000"]
+SMALL_AND_FAST = ["--size", "256K", "-m", "64K", "-e", "cpu-clock:u", "-F", "2000", "--stack-data"]
 
 
 @pytest.fixture(autouse=True)

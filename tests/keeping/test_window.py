@@ -63,7 +63,8 @@ def test_window_names_a_daemon_whose_parent_has_exited():
 @pytest.mark.sanitize
 def test_eight_readers_agree_and_the_one_that_was_stopped_is_told_what_it_missed():
     with running_target(f"noise={LONG}") as process, contextlib.ExitStack() as stack:
-        perflet("keep", "start", "app", "-p", process.pid, "--size", "1M", "-e", "cpu-clock:u",
+        perflet("keep", "start", "app", "-p", process.pid, "--size", "1M", "--stack-data",
+                "-e", "cpu-clock:u",
                 "-F", "500")
         readers = []
         for number in range(8):

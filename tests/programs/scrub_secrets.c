@@ -2,13 +2,14 @@
  * Usage: scrub_secrets
  *
  * Copies $SECRET onto its stacks and into registers, and spins: in a forked child, a thread, a
- * callback through libc and a signal handler.
+ * callback through libc and a signal handler. First it makes $MAPPINGS mappings of code.
  */
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -69,12 +70,25 @@ static void in_handler(int number)
 	signal(number, SIG_IGN);
 }
 
+static void map_code(const char *count_text)
+{
+	size_t count = count_text ? strtoul(count_text, NULL, 10) : 0, page = getpagesize();
+	char *area = mmap(NULL, 3 * page * count, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	for (size_t i = 0; i < count; i++)
+		mprotect(area + 3 * page * i, page, PROT_READ | PROT_EXEC);
+	/* For the recorder to catch up, so that it does not lose what follows. */
+	if (count)
+		sleep(1);
+}
+
 int main(void)
 {
 	int pair[2] = { 0 };
 	pthread_t thread;
 
 	secret = getenv("SECRET");
+	map_code(getenv("MAPPINGS"));
 	if (fork() == 0) {
 		hold();
 		_exit(0);

@@ -54,7 +54,7 @@ def test_stopped_recorder_counts_each_sample_that_it_missed():
 def test_stalled_output_costs_counted_samples_and_no_metadata():
     with running_target("noise=2500", "say=done", "wait") as process:
         with ended(start_perflet("record", "-p", process.pid, "-o", "-", "--memory", "2M",
-                                 stdout=subprocess.PIPE, text=False)) as recorder:
+                                 "--stack-data", stdout=subprocess.PIPE, text=False)) as recorder:
             first = recorder.stdout.read(1)
             cause_faults(process)
             recorder.send_signal(signal.SIGINT)
@@ -76,7 +76,8 @@ def test_stalled_disk_is_ridden_out(call):
 
 @pytest.mark.sanitize
 def test_write_error_is_reported_and_the_command_finishes():
-    result = with_injection("write:error=EIO:when=8", "--", target(), "noise=1500", "say=finished",
+    result = with_injection("write:error=EIO:when=8", "--stack-data", "--", target(), "noise=1500",
+                            "say=finished",
                             only_on="perflet.data", status=125,
                             env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
     assert result.stdout == "finished\n" and "error" in result.stderr
@@ -105,8 +106,8 @@ def test_name_that_cannot_be_given_ends_it_and_keeps_the_earlier_file():
 def test_it_stops_before_the_file_system_is_full():
     os.mkdir("disk")
     result = in_own_mounts('mount -t tmpfs -o size=512k tmpfs disk; "$@"; echo room >disk/other;'
-                           "cp disk/data .", PERFLET, "record", "-o", "disk/data", "--", target(),
-                           "noise=500", "say=finished")
+                           "cp disk/data .", PERFLET, "record", "-o", "disk/data", "--stack-data",
+                           "--", target(), "noise=500", "say=finished")
     assert result.stdout == "finished\n" and "free some space" in result.stderr
     facts = info("data")
     assert facts["ended"] == "clean"
@@ -123,13 +124,15 @@ def test_full_disk_is_refused_before_the_command_runs():
 
 
 def test_file_size_limit_ends_it_cleanly():
-    result = run("prlimit", "--fsize=200000", PERFLET, "record", "--", target(), "noise=300")
+    result = run("prlimit", "--fsize=200000", PERFLET, "record", "--stack-data", "--", target(),
+                 "noise=300")
     assert "size limit" in result.stderr and info()["ended"] == "clean"
     assert len(in_chain(script())) > 15
 
 
 def test_closed_pipe_ends_the_recording_and_not_the_command():
-    with ended(start_perflet("record", "-o", "-", "--", target(), "noise=300", "say=finished",
+    with ended(start_perflet("record", "-o", "-", "--stack-data", "--", target(), "noise=300",
+                             "say=finished",
                              stdout=subprocess.PIPE, text=False)) as recorder:
         Path("data").write_bytes(recorder.stdout.read(100_000))
         recorder.stdout.close()

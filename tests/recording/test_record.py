@@ -91,7 +91,8 @@ def test_signal_ends_it_cleanly_and_reaches_the_command(number):
 
 @pytest.mark.parametrize("limit", [["--duration", "100ms"], ["--max-size", "48k"]])
 def test_limit_ends_the_recording_and_leaves_the_command_to_finish(limit):
-    with ended(start_perflet("record", *limit, "--", target(), "noise=100", "wait", "exit=3",
+    with ended(start_perflet("record", *limit, "--stack-data", "--", target(), "noise=100", "wait",
+                             "exit=3",
                              stdin=subprocess.PIPE)) as recorder:
         while " samples, " not in (line := recorder.stderr.readline()):
             assert line
@@ -103,7 +104,8 @@ def test_limit_ends_the_recording_and_leaves_the_command_to_finish(limit):
 
 
 def test_size_limit_is_filled_when_the_ring_holds_more_than_fits():
-    with_injection("?poll,ppoll:delay_exit=300ms", "--max-size", "28k", "--", target(), "noise=100")
+    with_injection("?poll,ppoll:delay_exit=300ms", "--max-size", "28k", "--stack-data", "--",
+                   target(), "noise=100")
     assert in_chain(script()) and info()["ended"] == "clean"
     assert 14 * 1024 <= os.path.getsize("perflet.data") <= 28 * 1024
 

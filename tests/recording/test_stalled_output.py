@@ -71,8 +71,8 @@ def recording(output, ending, *arguments):
     """`output` is `pipe`, or `-` with the same FIFO as stdout."""
     limit = ["--duration", "1.5"] if ending == "duration" else []
     with open("pipe", "wb") as stdout, open("stderr", "w") as stderr, ended(start_perflet(
-            "record", *OPTIONS, "-o", output, *limit, *arguments, stdin=subprocess.DEVNULL,
-            stdout=stdout if output == "-" else stderr, stderr=stderr,
+            "record", *OPTIONS, "--stack-data", "-o", output, *limit, *arguments,
+            stdin=subprocess.DEVNULL, stdout=stdout if output == "-" else stderr, stderr=stderr,
             start_new_session=True)) as recorder:
         try:
             yield recorder

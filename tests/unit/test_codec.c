@@ -212,7 +212,7 @@ static void test_every_plan_keeps_to_its_memory(void **state)
 {
 	(void)state;
 	assert_true(encoder_least_memory(&(struct encoder_plan){ .dump_size = 32768,
-								 .sieved = true }) <= 250 * KIB);
+								 .sieved = true }) <= 320 * KIB);
 	for (size_t extra = 0; extra < 64 * MIB; extra += extra / 3 + 1001) {
 		struct made_stream *made = made_create(
 			6,

@@ -1,24 +1,20 @@
-#include <cpuid.h>
 #include <immintrin.h>
 
 #include "arch/compare.h"
 
-#define AVX2 __attribute__((target("avx2")))
-#define SAVES_VECTORS 6 /* in XCR0: the kernel saves the SSE and the AVX registers */
-
-AVX2 static inline __m256i differing_bits(const uint8_t *a, const uint8_t *b)
+static inline __m256i differing_bits(const uint8_t *a, const uint8_t *b)
 {
 	return _mm256_xor_si256(_mm256_loadu_si256((const void *)a),
 				_mm256_loadu_si256((const void *)b));
 }
 
-AVX2 static inline __m256i differing_in_128(const uint8_t *a, const uint8_t *b)
+static inline __m256i differing_in_128(const uint8_t *a, const uint8_t *b)
 {
 	return (differing_bits(a, b) | differing_bits(a + 32, b + 32)) |
 	       (differing_bits(a + 64, b + 64) | differing_bits(a + 96, b + 96));
 }
 
-AVX2 static size_t compare_avx2(const uint8_t *a, const uint8_t *b, size_t size)
+size_t compare_wide_vectors(const uint8_t *a, const uint8_t *b, size_t size)
 {
 	size_t at = 0;
 
@@ -37,18 +33,4 @@ AVX2 static size_t compare_avx2(const uint8_t *a, const uint8_t *b, size_t size)
 			return at + (size_t)__builtin_ctz(unequal);
 	}
 	return at + compare_portable(a + at, b + at, size - at);
-}
-
-__attribute__((target("xsave"))) compare_function *compare_wide_vectors(void)
-{
-	unsigned ax;
-	unsigned bx;
-	unsigned cx;
-	unsigned dx;
-
-	if (__get_cpuid(1, &ax, &bx, &cx, &dx) && cx & bit_OSXSAVE &&
-	    (_xgetbv(0) & SAVES_VECTORS) == SAVES_VECTORS &&
-	    __get_cpuid_count(7, 0, &ax, &bx, &cx, &dx) && bx & bit_AVX2)
-		return compare_avx2;
-	return compare_vectors;
 }

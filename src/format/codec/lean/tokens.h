@@ -7,10 +7,8 @@
 /* These number the contexts of trees and sites, and so are part of the format. */
 enum lean_context {
 	CONTEXT_ITEM = 1,
-
 	CONTEXT_AREA,
 	CONTEXT_ADDRESS,
-
 	CONTEXT_DATA,
 	CONTEXT_JUMP,
 	CONTEXT_TOP,
@@ -20,7 +18,6 @@ enum lean_context {
 	CONTEXT_LAYOUT,
 	CONTEXT_TIME,
 	CONTEXT_PC,
-
 	CONTEXT_REGISTERS,
 };
 
