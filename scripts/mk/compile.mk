@@ -11,7 +11,8 @@ COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 # What one file needs beyond that. NAME_sse2.c gets the architecture's flags_sse2, and so on.
 SAMPLE_PATH := src/format/codec/% src/format/sieve.c src/device/features/sieve/% arch/compare.c \
 	arch/$(ARCH)/native/compare%
-HOT_SOURCES := $(patsubst %,src/format/codec/lean/%.c,bit_coder changes stack_coder tokens) \
+HOT_SOURCES := $(patsubst %,src/format/codec/lean/%.c,bit_coder changes lean_model stack_coder \
+	tokens) \
 	$(wildcard arch/$(ARCH)/native/compare_*)
 COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))

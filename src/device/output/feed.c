@@ -122,7 +122,6 @@ static void shorten_dump(const struct sample_layout *layout, struct sample *samp
 bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layout *layout,
 		     struct sample *sample)
 {
-	shorten_dump(layout, sample);
 	feed->puts++;
 	while (admits_samples(feed)) {
 		if (feed->has_losses)
@@ -131,8 +130,13 @@ bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 		enum encoder_result result =
 			encoder_put_sample(feed->encoder, event, layout, sample);
 
+		if (result == ENCODER_REFUSED) {
+			shorten_dump(layout, sample);
+			result = encoder_put_sample(feed->encoder, event, layout, sample);
+		}
 		if (result != ENCODER_FULL) {
-			feed_count_loss(feed, LOSS_MALFORMED, result == ENCODER_REFUSED);
+			if (result == ENCODER_REFUSED)
+				feed_count_loss(feed, LOSS_MALFORMED, 1);
 			if (nears_size_limit(feed))
 				seal(feed);
 			return true;

@@ -137,27 +137,31 @@ struct register_rules {
 	bool in_kernel; /* where all ones stand for a register that the kernel has not saved */
 };
 
+static uint64_t sift_register(struct sieve *sieve, const struct register_rules *rules,
+			      uint64_t which, uint64_t value)
+{
+	if (which & rules->kept || (value == UINT64_MAX && rules->in_kernel))
+		return value;
+	value = sieve_word(sieve, value, rules->sp, rules->word_size);
+	return value == SIEVE_ERASED && !(which & rules->ending) ? 0 : value;
+}
+
 static void sift_registers(struct sieve *sieve, const struct register_rules *rules,
 			   struct sample_registers *registers, uint64_t *to)
 {
 	const uint64_t *from = registers->values, special = rules->kept | rules->ending;
+	const uint8_t *areas = sieve->areas;
+	const uint64_t sp = rules->sp;
 
 	registers->values = to;
 	for (uint64_t mask = registers->mask; mask; mask &= mask - 1) {
-		uint64_t value = *from++;
+		uint64_t value = *from++, which = mask & -mask;
 
 		/* Most are data, and are known for it at a glance. */
-		if (!(mask & -mask & special) && value - rules->sp >= SIEVE_REACH &&
-		    !sieve->areas[sieve_area(value)] && ~value)
-			*to++ = 0;
-		else if (mask & -mask & rules->kept ||
-			 sieve_points_up(value, rules->sp, rules->word_size) ||
-			 (value == UINT64_MAX && rules->in_kernel))
-			*to++ = value;
-		else if (sieve_is_code(sieve, value))
-			*to++ = value & sieve->code_mask;
-		else
-			*to++ = mask & -mask & rules->ending && value ? SIEVE_ERASED : 0;
+		*to++ = which & special || value - sp < SIEVE_REACH || areas[sieve_area(value)] ||
+					!~value
+				? sift_register(sieve, rules, which, value)
+				: 0;
 	}
 }
 
@@ -210,12 +214,10 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	sample_register(&sample->user, arch->sp, &rules.sp);
 	sifting->sieve.code_mask = arch_code_mask(arch, rules.sp) | 1; /* with Thumb's bit */
 	/* The registers at the interrupt are there only if the user has named them. */
-	if (plan->scrubbed) {
-		rules.ending = 0;
+	if (plan->scrubbed)
 		sift_registers(&sifting->sieve, &rules, &sample->interrupt, sifting->registers[1]);
-	} else if (spec->roles & ROLE_SAMPLED) {
+	else if (spec->roles & ROLE_SAMPLED)
 		rules.kept |= plan->named_registers;
-	}
 	sift_registers(&sifting->sieve, &rules, &sample->user, sifting->registers[0]);
 	sift_callchain(sifting, sample);
 	return true;
