@@ -1,4 +1,4 @@
-"""Made-up samples with every field. The recording in version-1.txt holds exactly these."""
+"""Made-up samples with every field. The recordings in version-N.txt are made of these."""
 import hashlib
 import itertools
 import struct

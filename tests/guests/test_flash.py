@@ -173,7 +173,8 @@ def test_ring_snapshot_and_recording_outlive_a_power_cut(guest, tmp_path):
             echo 0 >/proc/sys/vm/dirty_writeback_centisecs
             target noise=600000 & target=$!
             each 'echo earlier >/mnt/$system/data'; sync
-            each 'perflet keep start app -p $target --size 256K --sync 1 --stack-data -F 99 -e cpu-clock:u'
+            each 'perflet keep start app -p $target --size 256K --sync 1 --stack-data -F 99 \\
+                      -e cpu-clock:u'
             each 'until_ "grep wraps.[1-9] $PERFLET_RUN_DIR/app/counters"
                   kill -USR2 $(cat $PERFLET_RUN_DIR/app/pid)'
             each 'until_ "grep snapshots.1 $PERFLET_RUN_DIR/app/counters"'

@@ -7,6 +7,7 @@ import pytest
 
 from harness import info, perflet, script
 from keeping.kept import folder
+from second_reader import checksum
 
 HEADER_SIZE = 4096
 
@@ -33,8 +34,14 @@ def samples():
 
 
 @pytest.mark.sanitize
-def test_ring_of_version_1_gives_its_samples():
-    install(image())
+@pytest.mark.parametrize("version", [1, 2])
+def test_ring_of_each_version_gives_its_samples(version):
+    """A ring of version 2 differs only in the chunks that it may hold."""
+    content = image()
+    if version > 1:
+        content[8] = version
+        content[32:40] = checksum(0, content[:32])
+    install(content)
     assert samples() == lines_of("sample")
     assert info("--strict", "keep:old")["ended"] == "clean"
 
