@@ -80,7 +80,7 @@ def test_vector_instructions_stay_in_files_named_for_them(architecture, extensio
     built(architecture, 0)
     work = ROOT / f"build/work/{architecture}-device"
     objects = [ROOT / word for word in (work / "link-inputs").read_text().split()
-               if word.endswith((".o", ".a"))]
+               if word.endswith((".o", ".a")) and not word.startswith("-")]
     with_vectors = {path.name for path in objects if mark in run(*tool, path).stdout}
     assert with_vectors == {path.name for path in objects if extension in path.name}
 

@@ -98,8 +98,10 @@ int parse_percent(const char *text, uint32_t *millionths, struct error *err)
 	uint64_t value;
 
 	if (!parse_scaled(text, percent, &value) || !value || value > MILLION)
-		return fail_usage(err, "'%s' is not a percentage\nwrite it like 0.5, 5%% or 100",
-				  text);
+		return fail_usage(
+			err,
+			"'%s' is not a percentage from 0.0001 to 100\nwrite it like 0.5 or 5%%",
+			text);
 	*millionths = (uint32_t)value;
 	return 0;
 }

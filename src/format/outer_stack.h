@@ -11,9 +11,13 @@
 #define OUTER_STACK_DELAY_SHIFT 10
 #define OUTER_STACK_DELAY_MASK 0xffffffu
 
+/* A cut stack is checked against the readings of this long after it, so samples wait for them. */
+#define OUTER_STACK_LOOKAHEAD (300 * MILLISECOND)
+
 /*
  * The pieces of one reading follow each other up the stack, from inside the sample's dump. The
- * codec treats their words as it does those of a dump.
+ * codec treats their words as it does those of a dump. A piece without words says that readings
+ * have stopped, so that a live reader does not wait for more.
  */
 struct outer_stack_record {
 	struct perf_event_header header;

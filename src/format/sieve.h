@@ -39,12 +39,11 @@ static inline bool sieve_is_code(struct sieve *sieve, uint64_t word)
 
 /*
  * Whether a word could be a saved stack or frame pointer. Those are aligned, and point up the stack
- * from where they are. In 32 bits the reach is shorter, since other data falls into it sooner.
+ * from where they are, by less than a stack usually has.
  */
 static inline bool sieve_points_up(uint64_t word, uint64_t from, unsigned word_size)
 {
-	return word - from < (word_size == 8 ? SIEVE_REACH : SIEVE_REACH / 8) &&
-	       !(word & (word_size - 1));
+	return word - from < SIEVE_REACH && !(word & (word_size - 1));
 }
 
 /*

@@ -74,8 +74,8 @@ def test_the_real_init_gets_what_the_kernel_would_have_given_it(booted):
     assert seen[:3] == ["pid 1, session 0, nice 0, in /", f"argument {WAYS[booted.arch][1]}",
                         "argument single"]
     variables = {line.split()[1] for line in seen if line.startswith("variable")}
-    assert {"HOME=/", "TERM=linux", "NEXT=/next/init"} <= variables
-    assert booted.arch == "aarch64" or len(variables) == 3
+    assert {"HOME=/", "TERM=linux", "NEXT=/next/init", f"KEY={SECRET}"} <= variables
+    assert booted.arch == "aarch64" or len(variables) == 4
     assert [line for line in seen if line.startswith("descriptor")] == [
         f"descriptor {fd} is device 501" for fd in range(3)]
     assert [int(line.split()[1], 16) for line in seen if line[:3] in ("Sig", "Shd")] == [0] * 4

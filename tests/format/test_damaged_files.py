@@ -61,7 +61,7 @@ def test_cut_compressed_file_reads_as_far_as_it_goes(pack):
     (b"", "is empty"),
     (WHOLE[:7], "cut short"),
     (BOOT_LOG, "not a recording"),
-    (WHOLE[:8] + struct.pack("<HH", 2, 0xfffd) + WHOLE[12:], "format version 2"),
+    (WHOLE[:8] + struct.pack("<HH", 3, 0xfffc) + WHOLE[12:], "format version 3"),
     (WHOLE.replace(b"\r\n", b"\n"), "text-mode transfer"),
     (WHOLE.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"), "text-mode transfer"),
     (WHOLE.replace(b"\n", b"\r"), "text-mode transfer"),

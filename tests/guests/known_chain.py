@@ -57,7 +57,7 @@ def frame_pointer_program(arch):
 def record_frame_pointers(guest, arch, folder):
     """Like record(), for that program."""
     files = {"/bin/frame_pointers": frame_pointer_program(arch), **glibc_files(arch)}
-    command = f"perflet record -e cpu-clock --call-graph fp -- frame_pointers {MILLISECONDS}"
+    command = f"perflet record -e cpu-clock -F 999 --call-graph fp -- frame_pointers {MILLISECONDS}"
     result = guest.run(command, put=files, get=["perflet.data"])
     (folder / "pointers.data").write_bytes(result.files["/out/perflet.data"])
     return "--sysroot", make_sysroot(folder / "pointers", files), folder / "pointers.data"

@@ -37,7 +37,8 @@ def test_a_precise_level_that_the_driver_ignores_is_not_claimed(guest):
 @pytest.mark.parametrize("personality", ["", "linux32"])
 def test_a_32_bit_recorder_asks_for_the_kernels_own_program_counter(guest, personality, tmp_path):
     variant = Variant("arm", "musl")
-    guest.run(f"{personality} perflet32 record -e cpu-clock -- {variant.name} {MILLISECONDS}",
+    guest.run(f"{personality} perflet32 record -e cpu-clock -F 999 -- "
+              f"{variant.name} {MILLISECONDS}",
               put={**variant.files(), "/bin/perflet32": device_build("arm")})
     path = guest.get("perflet.data", tmp_path / "perflet.data")
     samples = check_chains(("--sysroot", make_sysroot(tmp_path / "root", variant.files()), path))

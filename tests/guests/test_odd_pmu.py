@@ -29,7 +29,7 @@ def guest(machine):
 
 
 def record(guest, folder, arguments, before=""):
-    said = guest.run(f"{before} perflet record -m 4M {arguments}").stderr
+    said = guest.run(f"{before} perflet record --max-cpu 100 -m 4M {arguments}").stderr
     return said, script(guest.get("perflet.data", folder / "perflet.data"))
 
 
@@ -75,7 +75,7 @@ def test_the_trial_does_not_wait_for_a_cpu_that_a_real_time_thread_holds(guest, 
         taskset -p 1 $$ >/dev/null
         pinned_loop hog 1 1000000 fifo >/dev/null 2>&1 &
         until grep -q hog /proc/$!/comm; do :; done
-        taskset 3 perflet record -m 4M -p $! --duration 0.2; status=$?
+        taskset 3 perflet record --max-cpu 100 -m 4M -p $! --duration 0.2; status=$?
         kill $!; exit $status""")
     samples = script(guest.get("perflet.data", tmp_path / "perflet.data"))
     assert {(sample["comm"], sample["event"]) for sample in samples} == {("hog", "cycles")}

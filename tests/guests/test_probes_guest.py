@@ -36,7 +36,7 @@ def record(guest, *options, command="app", before="", put=None):
     run(tool(guest.machine.arch, "strip"), "-o", "stripped", program)
     files = {"/bin/app": program, "/bin/stripped": Path("stripped"), **(put or {})}
     quoted = " ".join(f"'{option}'" for option in options)
-    guest.run(f"{before} perflet record {quoted} -- {command}", put=files)
+    guest.run(f"{before} perflet record --max-cpu 100 {quoted} -- {command}", put=files)
     return script("--sysroot", make_sysroot(Path("root"), {"/bin/app": program}),
                   guest.get("perflet.data", Path("perflet.data")))
 

@@ -73,7 +73,7 @@ def test_wrapped_ring_is_mostly_samples_and_each_has_its_name(steps, options):
 def with_defaults(steps, options):
     """The bytes written for two seconds of work, and the window after them."""
     with varied(f"{steps} noise=64 rename") as target:
-        perflet("keep", "start", "app", "-p", target.pid, "--stack-data", *options)
+        perflet("keep", "start", "app", "-p", target.pid, "--stack-data", "-F", 99, *options)
         target.do("jit=100 spin=100")
         _, before = totals()
         target.do("jit=1000 spin=1000")

@@ -73,9 +73,8 @@ static uint64_t stack_end(const struct rig *rig, unsigned thread)
 
 static uint64_t expected_word(struct rig *rig, uint64_t word, uint64_t address)
 {
-	uint64_t reach = rig->word_size == 8 ? 8 * MIB : MIB;
 
-	if (!word || (word >= address && word < address + reach && word % rig->word_size == 0))
+	if (!word || (word >= address && word < address + 8 * MIB && word % rig->word_size == 0))
 		return word;
 	if (has_code(&rig->sieve, word % bit(48)))
 		return word % bit(48);

@@ -1,11 +1,13 @@
 """Stacks that are deeper than their dumps, at the defaults: whole, or cut, but not wrong."""
 import shutil
+import subprocess
 
 import pytest
 
 from guests.support import cross_program
-from harness import build_program, perflet, run, script, symbols
+from harness import build_program, perflet, run, script, start_perflet, symbols
 from needs import X86_COMPILER, need_x86_programs
+from recording.targets import ended
 from unwinding.chains import CUT, RIGHT, WRONG
 from unwinding.deep_paths import FLAGS, SOURCE, at_bottom, verdicts
 
@@ -79,6 +81,17 @@ def test_paths_that_change_between_readings_are_left_cut(turns):
 def test_dump_size_that_is_given_is_all_that_is_read():
     record("levels=60", "total=100", "right=0", options=["--call-graph", "dwarf,32768"])
     assert set(verdicts(stacks("perflet.data"), 60)) == {CUT}
+
+
+def test_live_reader_does_not_wait_for_readings_of_a_program_that_sleeps():
+    program = build_program(SOURCE, *FLAGS)
+    recorder = start_perflet("record", "-F", 999, "-o", "-", "--", "sh", "-c",
+                             f"{program} levels=60 total=100 right=0; read line",
+                             stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with ended(recorder), ended(start_perflet("script", "-", stdin=recorder.stdout,
+                                              stdout=subprocess.PIPE)) as reader:
+        run("grep", "-q", "work_left", stdin=reader.stdout, timeout=30)
+        assert recorder.poll() is None
 
 
 def shapes(samples):

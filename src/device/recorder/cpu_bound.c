@@ -67,8 +67,11 @@ static void set_stride(struct drain *drain, uint32_t stride)
 	struct cpu_bound *bound = &drain->cpu_bound;
 
 	if (!drain->thinning->cpu_stride)
-		notify(drain->plan->notifier, "sampling less often, with true periods, to stay "
-					      "under --max-cpu (default: 5%%)");
+		notify(drain->plan->notifier,
+		       "sampling less often, with true periods, to stay "
+		       "under %s",
+		       drain->plan->options->max_cpu ? "--max-cpu"
+						     : "5% of the CPU; --max-cpu sets that");
 	bound->stride = drain->thinning->cpu_stride = stride;
 	drain->thinning->engaged = true;
 	drain->busy = true;

@@ -70,7 +70,9 @@ struct known_thread {
 struct deep_stacks {
 	uint32_t paid_at; /* when the work so far will be within its share */
 	uint32_t early_passes;
-	uint32_t unread; /* samples since the last reading */
+	bool has_read;	   /* since the last pass */
+	uint64_t quiet_at; /* when to say that readings have stopped, or 0 */
+	uint32_t unread;   /* samples since the last reading */
 	/* The thread that was read last: when its latest sample was, and when the next is due. */
 	uint32_t followed;
 	uint32_t sampled_at;
@@ -201,6 +203,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 			deep->early_passes |= PASSES_FOR_NEW;
 		deep->followed = sample->tid;
 		deep->unread = 0;
+		deep->has_read = true;
 		thread->read_at = now;
 		area->is_stack = put_reading(deep, drain, sample, sp, thread);
 	}
@@ -211,6 +214,21 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	return true;
 }
 
+static void end_readings(struct deep_stacks *deep, struct drain *drain, uint64_t now)
+{
+	if (deep->has_read)
+		deep->quiet_at = now + OUTER_STACK_LOOKAHEAD;
+	deep->has_read = false;
+	if (deep->quiet_at && now >= deep->quiet_at) {
+		const struct outer_stack_record none = { { RECORD_OUTER_STACK, 0, sizeof(none) },
+							 .time = drain_newest_time(drain),
+							 .word_size = sizeof(long) };
+
+		if (drain_try_put(drain, &none.header))
+			deep->quiet_at = 0;
+	}
+}
+
 /*
  * The frames of a thread that moves on may last only microseconds, and the loop's waits are whole
  * milliseconds. So this naps until its next sample is due, in which time a ring gets one or so.
@@ -219,6 +237,7 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 {
 	struct deep_stacks *deep = state;
 
+	end_readings(deep, drain, now);
 	if (!deep->early_passes)
 		return;
 

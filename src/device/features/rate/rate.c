@@ -133,7 +133,7 @@ static void stop(void *state, struct drain *drain)
 	if (rate->thinned && rate->kept < seen)
 		notify(drain_plan(drain)->notifier,
 		       "--max-rate kept %" PRIu64 " of %" PRIu64
-		       " samples, whose periods stand for all",
+		       " samples, whose periods estimate the total",
 		       rate->kept, seen);
 	if (rate->allowed + rate->limit < drain_progress(drain).written)
 		notify(drain_plan(drain)->notifier,

@@ -4,9 +4,6 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-/* A cut stack is checked against the readings of this long after it, so samples wait for them. */
-#define OUTER_STACK_LOOKAHEAD (300 * MILLISECOND)
-
 static void apply_mapping(struct session *session, const struct perf_event_header *record)
 {
 	struct mmap_record mmap;
@@ -236,7 +233,9 @@ static int take_other(struct session *session, const struct perf_event_header *r
 	const struct outer_stack_record *piece = outer_stack_of(record);
 	uint64_t time = catalog_origin(&session->catalog, record).time;
 
-	if (piece && (session->resolver->needs & NEEDS_STACKS)) {
+	if (piece && record->size == sizeof(*piece)) {
+		order_lag(&session->order, 0, 0);
+	} else if (piece && (session->resolver->needs & NEEDS_STACKS)) {
 		order_lag(&session->order, piece->time, OUTER_STACK_LOOKAHEAD);
 		unwinder_see_outer_stack(session->unwinder, piece);
 	}

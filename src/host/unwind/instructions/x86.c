@@ -80,17 +80,24 @@ static bool execute_stack(struct machine *machine, const struct x86_instruction 
 	return true;
 }
 
-/* gcc ends a realigned frame with `lea -WORD(%reg), %sp; ret`, where %reg holds the CFA. */
+/*
+ * gcc ends a realigned frame with `lea -WORD(%reg), %sp; ret`, where %reg holds the CFA. If that
+ * register is the caller's, it was pushed first: `lea -2*WORD(%reg), %sp; pop %reg; ret`.
+ */
 static bool execute_realigned_return(struct machine *machine, const struct x86_instruction *op,
-				     uint8_t next, struct instruction *out)
+				     const uint8_t *next, struct instruction *out)
 {
 	const struct unwind_target *target = machine->target;
+	size_t prefix = op->is_64 && *next == 0x41;
+	bool pops = next[prefix] >> 3 == 0x58 >> 3;
 
-	if (op->opcode != 0x8d || op->reg != target->sp || next != 0xc3 ||
-	    op->displacement != -target->word_size || op->base >= UNWIND_REGISTERS ||
+	if (op->opcode != 0x8d || op->reg != target->sp || next[pops ? prefix + 1 : 0] != 0xc3 ||
+	    op->displacement != -(1 + pops) * target->word_size || op->base >= UNWIND_REGISTERS ||
 	    machine->registers[op->base].kind != TERM_LOAD)
 		return false;
 	machine->registers[target->sp] = machine->registers[op->base];
+	if (pops)
+		machine->registers[op->base] = term_of(TERM_LOAD, REGISTER_CFA, op->displacement);
 	machine->registers[target->pc] = term_of(TERM_LOAD, REGISTER_CFA, -target->word_size);
 	out->flow = FLOW_RETURN;
 	return true;
@@ -156,7 +163,7 @@ void execute_x86(struct machine *machine, const uint8_t *code, struct instructio
 		out->flow = FLOW_STOP;
 	else if (!execute_control(machine, &op, finds_itself, out) &&
 		 !execute_stack(machine, &op) &&
-		 !execute_realigned_return(machine, &op, *in.next, out) &&
+		 !execute_realigned_return(machine, &op, in.next, out) &&
 		 !(is_word && execute_word(machine, &op)))
 		forget_result(machine, &op);
 }
