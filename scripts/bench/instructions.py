@@ -49,8 +49,9 @@ def under_callgrind(recorder: Path) -> Iterator[Counter]:
     def count(script: str, output: Path) -> int:
         # The shell leaves its process id to valgrind, which tells the recorder from its child.
         pid = run("sh", "-c", 'echo $$; exec "$@"', "sh", need("valgrind"), "-q",
-                  "--tool=callgrind", f"--callgrind-out-file={output}.%p", recorder, *RECORD,
-                  "-m", "256M", "-o", output, "--", "sh", "-c", cut_short(script, 3)).strip()
+                  "--tool=callgrind", "--fair-sched=yes", f"--callgrind-out-file={output}.%p",
+                  recorder, *RECORD, "-m", "256M", "-o", output, "--", "sh", "-c",
+                  cut_short(script, 3)).strip()
         return int(re.findall(r"^totals: (\d+)", Path(f"{output}.{pid}").read_text(), re.M)[0])
 
     if os.geteuid() != 0:
@@ -98,7 +99,8 @@ def measure(arch: str, recorder: Path, names: Sequence[str]) -> Iterator[tuple[s
             facts = json.loads(run(PERFLET, "info", "--json", output))
             if facts["lost"] or facts["throttled"] or facts["samples"] < LEAST_SAMPLES:
                 raise RuntimeError(f"{name} on {arch} gave {facts['samples']} samples, lost "
-                                   f"{facts['lost']} and was throttled {facts['throttled']} times")
+                                   f"{facts['lost']} and was throttled {facts['throttled']} times "
+                                   f"under {recorder}")
             yield name, instructions / facts["samples"]
 
 

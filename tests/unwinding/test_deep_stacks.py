@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from guests.support import cross_program
-from harness import build_program, perflet, run, script, start_perflet, symbols
+from harness import LARGE_RINGS, build_program, perflet, run, script, start_perflet, symbols
 from needs import X86_COMPILER, need_x86_programs
 from recording.targets import ended
 from unwinding.chains import CUT, RIGHT, WRONG
@@ -52,41 +52,51 @@ def test_stack_that_no_sample_saw_grow_is_complete(levels, settings, build):
 
 @pytest.fixture(scope="module")
 def slow_turns(tmp_path_factory):
-    return record("levels=60", "total=300", "left=150000", "right=150000",
+    return record("levels=90", "total=300", "left=150000", "right=150000",
                   output=tmp_path_factory.mktemp("turns") / "turns.data")
 
 
 @pytest.mark.sanitize
 def test_paths_that_change_slowly_are_told_apart(slow_turns):
     samples = stacks(slow_turns)
-    assert_mostly_right(samples, 60)
+    assert_mostly_right(samples, 90)
     assert {"by_left", "by_right"} <= {name for each in samples for name in symbols(each)}
 
 
 def test_frames_beyond_the_dump_are_guessed_and_no_others(slow_turns):
     own = stacks("--no-stitch", slow_turns)
-    assert set(verdicts(own, 60)) == {CUT}
+    assert set(verdicts(own, 90)) == {CUT}
     assert [[frame for frame in each["stack"] if not frame.get("guessed")]
             for each in stacks(slow_turns)] == [each["stack"] for each in own]
 
 
 @pytest.mark.parametrize("turns", ["left=50 right=50", "left=300 right=100 jitter=1 rest=50"])
 def test_paths_that_change_between_readings_are_left_cut(turns):
-    record("levels=60", "total=600", *turns.split())
-    found = verdicts(stacks("perflet.data"), 60)
+    record("levels=90", "total=600", *turns.split())
+    found = verdicts(stacks("perflet.data"), 90)
     assert found.total() >= 100 and found[WRONG] <= found.total() / 200, found
-    assert verdicts(stacks("--stitch", "perflet.data"), 60)[CUT] < found.total() * (1 - MOST)
+    assert verdicts(stacks("--stitch", "perflet.data"), 90)[CUT] < found.total() * (1 - MOST)
+
+
+def test_paths_that_change_fast_get_longer_dumps_in_threads_that_run_already():
+    record("levels=45", "total=400", "left=50", "right=50", "threads=1", options=LARGE_RINGS)
+    samples = stacks("perflet.data")
+    found = verdicts(samples, 45)
+    assert not found[WRONG] and found[RIGHT] >= found.total() / 2 >= 100, found
+    assert set(verdicts(stacks("--no-stitch", "perflet.data")[-50:], 45)) == {RIGHT}
+    # The two events take turns, so no time is sampled twice.
+    assert sum(sample["period"] for sample in samples) <= 1.1 * 400e6
 
 
 def test_dump_size_that_is_given_is_all_that_is_read():
-    record("levels=60", "total=100", "right=0", options=["--call-graph", "dwarf,32768"])
-    assert set(verdicts(stacks("perflet.data"), 60)) == {CUT}
+    record("levels=90", "total=100", "right=0", options=["--call-graph", "dwarf,32768"])
+    assert set(verdicts(stacks("perflet.data"), 90)) == {CUT}
 
 
 def test_live_reader_does_not_wait_for_readings_of_a_program_that_sleeps():
     program = build_program(SOURCE, *FLAGS)
     recorder = start_perflet("record", "-F", 999, "-o", "-", "--", "sh", "-c",
-                             f"{program} levels=60 total=100 right=0; read line",
+                             f"{program} levels=90 total=100 right=0; read line",
                              stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     with ended(recorder), ended(start_perflet("script", "-", stdin=recorder.stdout,
                                               stdout=subprocess.PIPE)) as reader:
@@ -103,9 +113,9 @@ def test_converting_merging_and_selecting_keep_the_outer_parts(slow_turns):
     perflet("export", "--format", "perflet", "-o", "copy.data", slow_turns)
     assert shapes(stacks("copy.data")) == shapes(stacks(slow_turns))
 
-    other = record("levels=60", "total=100", "right=0")
+    other = record("levels=90", "total=100", "right=0")
     perflet("export", "--format", "perflet", "-o", "both.data", other, slow_turns)
-    assert_mostly_right(stacks("both.data"), 60)
+    assert_mostly_right(stacks("both.data"), 90)
 
     perflet("export", "--format", "perf", "--unwound", "-o", "chains.perf", slow_turns)
     assert [symbols(each)[:62] for each in stacks("chains.perf")] == \
@@ -113,7 +123,7 @@ def test_converting_merging_and_selecting_keep_the_outer_parts(slow_turns):
 
     pid = stacks(slow_turns)[0]["pid"]
     perflet("export", "--format", "perflet", "--pid", pid, "-o", "one.data", "both.data")
-    assert_mostly_right(stacks("one.data"), 60)
+    assert_mostly_right(stacks("one.data"), 90)
     assert {each["pid"] for each in stacks("one.data")} == {pid}
 
 
@@ -121,6 +131,6 @@ def test_embedding_takes_a_file_that_only_the_outer_part_points_to(tmp_path):
     library = tmp_path / "libdeep.so"
     shutil.copy(build_program(SOURCE, *FLAGS, "-shared", "-fPIC"), library)
     run("gcc", "-o", "starter", library)
-    record("levels=60", "total=150", "right=0", options=["--embed"], program="./starter")
+    record("levels=90", "total=150", "right=0", options=["--embed"], program="./starter")
     run("rm", "starter", library)
-    assert_mostly_right(stacks("perflet.data"), 60)
+    assert_mostly_right(stacks("perflet.data"), 90)

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "device/features/deep_stacks/long_dumps.h"
 #include "device/features/deep_stacks/stack_top.h"
 #include "format/outer_stack.h"
 
@@ -77,6 +78,7 @@ struct deep_stacks {
 	uint32_t followed;
 	uint32_t sampled_at;
 	uint32_t due_at;
+	struct long_dumps long_dumps;
 	struct known_thread threads[THREAD_SLOTS];
 };
 
@@ -106,6 +108,7 @@ static size_t changed_part(struct deep_stacks *deep, struct bytes dump, const ui
 	if (!at || at + LEAST_OVERLAP <= dump.size)
 		return at;
 	deep->early_passes |= PASSES_FOR_MOVED;
+	deep->long_dumps.is_needed = true;
 	return dump.size > LEAST_OVERLAP ? dump.size - LEAST_OVERLAP : 0;
 }
 
@@ -117,7 +120,12 @@ static bool put_reading(struct deep_stacks *deep, struct drain *drain, const str
 	uint8_t *words = drain_buffer(drain)->bytes + RECORD_MAX_SIZE - PIECE_SIZE;
 	uintptr_t top = thread->area.end & ~(uintptr_t)7;
 	struct sample copy = *sample;
+	/* Of a long dump, only the outer part is repeated. */
+	size_t inner =
+		(copy.stack.size - min_size(copy.stack.size, DEFAULT_DUMP_SIZE)) & ~(size_t)7;
 
+	sp += inner;
+	copy.stack = (struct bytes){ copy.stack.data + inner, copy.stack.size - inner };
 	for (uintptr_t from = sp & ~(uintptr_t)7; from < top; from += PIECE_SIZE) {
 		size_t size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE, skipped = 0;
 
@@ -180,6 +188,9 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	bool is_known = thread->tid == sample->tid && sp >= area->start && sp < area->end &&
 			time - thread->found_at < AREA_LIFE;
 
+	if (is_known && deep->long_dumps.is_on && area->is_stack &&
+	    area->end - sp > DEFAULT_DUMP_SIZE)
+		deep->long_dumps.is_needed = true;
 	if (is_known &&
 	    (!area->is_stack || dump_end >= area->end ||
 	     (thread->read_at - time < AREA_LIFE &&
@@ -238,6 +249,7 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	struct deep_stacks *deep = state;
 
 	end_readings(deep, drain, now);
+	long_dumps_switch(&deep->long_dumps, drain, now);
 	if (!deep->early_passes)
 		return;
 
@@ -253,9 +265,19 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	drain_wake_by(drain, now);
 }
 
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	(void)err;
+	if (reads_for(plan, 0))
+		long_dumps_open(&((struct deep_stacks *)use->state)->long_dumps, plan, drain);
+	return 0;
+}
+
 const struct feature deep_stacks_feature = {
 	.stage = STAGE_STORE,
 	.memory.state = sizeof(struct deep_stacks),
+	.start = start,
 	.see_sample = see_sample,
 	.after_drain = after_drain,
 };

@@ -25,7 +25,9 @@ static struct table_sizes size_tables(const struct perf_setup *setup)
 		(cpu_set_count(&setup->target->cpus) + tracked) * sizeof(struct ring),
 		tracked * sizeof(uint64_t),
 		setup->thread_capacity * sizeof(uint64_t),
-		setup->thread_capacity * setup->events->count * tracked * sizeof(struct counter),
+		/* A feature may add a counter on each CPU. */
+		(setup->thread_capacity * setup->events->count + 1) * tracked *
+			sizeof(struct counter),
 		target_is_attached(setup->target) ? OWNER_COUNT * sizeof(struct sample_owner) : 0,
 	};
 }

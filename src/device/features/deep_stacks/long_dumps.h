@@ -1,0 +1,26 @@
+/*
+ * Larger dumps, for as long as a command's deep stacks change too fast to be read afterwards. The
+ * size of an event's dump is fixed, so the event has a twin on each CPU, and the two take turns.
+ * Unlike a new period, turning an event on or off reaches the copies that threads have inherited.
+ */
+#ifndef DEVICE_FEATURES_DEEP_STACKS_LONG_DUMPS_H
+#define DEVICE_FEATURES_DEEP_STACKS_LONG_DUMPS_H
+
+#include "device/recorder/drain.h"
+
+/* All zeros is a recording without twins. */
+struct long_dumps {
+	size_t first_twin; /* among the sampler's counters; the twins are the last */
+	bool is_needed;	   /* set by the owner, whenever a sample needs them or gains by them */
+	bool is_on;
+	uint64_t off_at;
+	uint64_t repeat_at; /* or 0 */
+};
+
+/* Gives twins to the first event, where that is possible. Call it before the command starts. */
+void long_dumps_open(struct long_dumps *dumps, struct event_plan *plan, struct drain *drain);
+
+/* After each pass. */
+void long_dumps_switch(struct long_dumps *dumps, struct drain *drain, uint64_t now);
+
+#endif
