@@ -215,6 +215,8 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		deep->followed = sample->tid;
 		deep->unread = 0;
 		deep->has_read = true;
+		deep->long_dumps.is_needed |= sample->stack.size == sample->stack_room &&
+					      area->end - sp <= LONG_DUMP_SIZE;
 		thread->read_at = now;
 		area->is_stack = put_reading(deep, drain, sample, sp, thread);
 	}

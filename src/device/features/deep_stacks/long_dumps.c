@@ -3,8 +3,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* With the rest of a sample, eight fit a ring of 512 KiB. */
-#define LONG_DUMP_SIZE (62 * KIB)
 #define LEAST_RING (512 * KIB)
 
 /* They fill the rings twice as fast, so they end when no sample has needed them for this long. */

@@ -1,5 +1,6 @@
 /*
- * Larger dumps, for as long as a command's deep stacks change too fast to be read afterwards. The
+ * Larger dumps, for as long as they hold a command's deep stacks whole, or those change too fast to
+ * be read afterwards. The
  * size of an event's dump is fixed, so the event has a twin on each CPU, and the two take turns.
  * Unlike a new period, turning an event on or off reaches the copies that threads have inherited.
  */
@@ -7,6 +8,9 @@
 #define DEVICE_FEATURES_DEEP_STACKS_LONG_DUMPS_H
 
 #include "device/recorder/drain.h"
+
+/* With the rest of a sample, eight fit a ring of 512 KiB. */
+#define LONG_DUMP_SIZE (62 * KIB)
 
 /* All zeros is a recording without twins. */
 struct long_dumps {
