@@ -12,7 +12,6 @@ from recorder_cost import measure
 
 SECONDS = 7
 OWN: Command = [PERFLET, "record"]
-# Without stack data, a second's samples are too few bytes to fill the recorder's queue.
 WITH_STACK_DATA: Command = [*OWN, "--stack-data"]
 PERF: Command = [*PERF_RECORD, "-z", "--call-graph", "dwarf,32768"]
 
@@ -52,8 +51,8 @@ def rows() -> Iterator[Row]:
     for title, attempt, command, frequency, limit in [
             ("samples lost at 999 Hz, every CPU busy", under_load, OWN, 999, 0),
             ("samples lost at 4,999 Hz, every CPU busy", under_load, OWN, 4999, 0.01),
-            ("samples lost when storage stalls 1 s in 3, `--stack-data`", with_stalls,
-             WITH_STACK_DATA, 999, 0)]:
+            ("samples lost when storage stalls 1 s in 3", with_stalls, OWN, 999, 0),
+            ("… with `--stack-data`", with_stalls, WITH_STACK_DATA, 999, 0)]:
         runs = [[attempt(recorder, frequency) for recorder in (command, PERF)] for _ in range(RUNS)]
         ours, theirs = ([sum(column) for column in zip(*side)] for side in zip(*runs))
         own, peer = (f"{lost:,} of {kept + lost:,}" for kept, lost in (ours, theirs))

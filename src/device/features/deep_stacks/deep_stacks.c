@@ -26,9 +26,9 @@
 #define LEAST_OVERLAP 4096
 
 /*
- * One reading in so many repeats all of the dump, for the sake of large frames whose data changes.
- * It also brings on an early pass, since readings at a fixed beat could miss every other turn of a
- * periodic program.
+ * A thread's first reading, and one in so many, repeats all of the dump, for the sake of large
+ * frames whose data changes. It also brings on an early pass, since readings at a fixed beat could
+ * miss every other turn of a periodic program.
  */
 #define ODD_ONE_IN 8
 
@@ -39,6 +39,7 @@
  */
 #define PASSES_FOR_NEW 15
 #define PASSES_FOR_MOVED 255
+#define LEAST_READINGS 24
 #define MOST_UNREAD 32 /* samples in a row that need no reading end those passes */
 
 /* Times here are 32-bit counts of 1,024 ns, which wrap. */
@@ -64,6 +65,7 @@ struct known_thread {
 	uint32_t tid;
 	uint32_t found_at;
 	uint32_t read_at;
+	uint32_t readings;
 	uintptr_t read_from; /* 0 before the first reading */
 	struct stack_area area;
 };
@@ -112,28 +114,32 @@ static size_t changed_part(struct deep_stacks *deep, struct bytes dump, const ui
 	return dump.size > LEAST_OVERLAP ? dump.size - LEAST_OVERLAP : 0;
 }
 
-/* Returns false if the kernel refuses, or the stack is gone. */
+/*
+ * `dump_size` ends below the top of the stack. Returns false if the kernel refuses, or the stack is
+ * gone.
+ */
 static bool put_reading(struct deep_stacks *deep, struct drain *drain, const struct sample *sample,
-			uintptr_t sp, struct known_thread *thread)
+			uintptr_t sp, size_t dump_size, struct known_thread *thread)
 {
 	/* The features that see a piece may build small records at the start of the buffer. */
 	uint8_t *words = drain_buffer(drain)->bytes + RECORD_MAX_SIZE - PIECE_SIZE;
 	uintptr_t top = thread->area.end & ~(uintptr_t)7;
 	struct sample copy = *sample;
-	/* Of a long dump, only the outer part is repeated. */
+	/* The clock's last bits are as good as dice. */
+	bool is_whole = !thread->read_from || thread->read_at % ODD_ONE_IN == 0;
+	/* Otherwise at most the outer part of a long dump is repeated. */
 	size_t inner =
-		(copy.stack.size - min_size(copy.stack.size, DEFAULT_DUMP_SIZE)) & ~(size_t)7;
+		is_whole ? 0 : (dump_size - min_size(dump_size, DEFAULT_DUMP_SIZE)) & ~(size_t)7;
 
 	sp += inner;
-	copy.stack = (struct bytes){ copy.stack.data + inner, copy.stack.size - inner };
+	copy.stack = (struct bytes){ copy.stack.data + inner, dump_size - inner };
 	for (uintptr_t from = sp & ~(uintptr_t)7; from < top; from += PIECE_SIZE) {
 		size_t size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE, skipped = 0;
 
 		if (!stack_read(copy.tid, from, words, size))
 			return false;
 		if (from <= sp) {
-			/* The clock's last bits are as good as dice. */
-			if (thread->read_at % ODD_ONE_IN == 0)
+			if (is_whole)
 				deep->early_passes |= 1;
 			else
 				skipped =
@@ -185,14 +191,19 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		deep->sampled_at = time;
 	}
 
+	/* A thread's first readings go on despite long dumps, to check the stacks cut before those.
+	 */
+	if (thread->tid == sample->tid && thread->read_from && thread->readings < LEAST_READINGS)
+		dump_end = sp + min_size(sample->stack.size, DEFAULT_DUMP_SIZE);
+
 	bool is_known = thread->tid == sample->tid && sp >= area->start && sp < area->end &&
 			time - thread->found_at < AREA_LIFE;
 
 	if (is_known && deep->long_dumps.is_on && area->is_stack &&
-	    area->end - sp > DEFAULT_DUMP_SIZE)
+	    area->frames_end - sp > DEFAULT_DUMP_SIZE)
 		deep->long_dumps.is_needed = true;
 	if (is_known &&
-	    (!area->is_stack || dump_end >= area->end ||
+	    (!area->is_stack || dump_end >= area->frames_end ||
 	     (thread->read_at - time < AREA_LIFE &&
 	      (thread->read_from <= sp || thread->read_from + LEAST_OVERLAP <= dump_end))))
 		return true;
@@ -209,16 +220,17 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		if (!stack_area_find(sample, sp, area) && sample->stack.size == sample->stack_room)
 			deep->early_passes |= PASSES_FOR_NEW;
 	}
-	if (area->is_stack && area->end - sp <= DEEPEST_STACK && dump_end < area->end) {
+	if (area->is_stack && area->end - sp <= DEEPEST_STACK && dump_end < area->frames_end) {
 		if (!thread->read_from)
 			deep->early_passes |= PASSES_FOR_NEW;
 		deep->followed = sample->tid;
 		deep->unread = 0;
 		deep->has_read = true;
 		deep->long_dumps.is_needed |= sample->stack.size == sample->stack_room &&
-					      area->end - sp <= LONG_DUMP_SIZE;
+					      area->frames_end - sp <= LONG_DUMP_SIZE;
 		thread->read_at = now;
-		area->is_stack = put_reading(deep, drain, sample, sp, thread);
+		thread->readings++;
+		area->is_stack = put_reading(deep, drain, sample, sp, dump_end - sp, thread);
 	}
 
 	uint32_t spent = TICKS(drain_now(drain)) - now;

@@ -1,11 +1,14 @@
 #include "device/features/deep_stacks/stack_top.h"
 
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "device/kernel/procfs.h"
+
+#define FIRST_SP_FIELD 28 /* of /proc/PID/stat, in which the name is the second */
 
 bool stack_read(uint32_t tid, uintptr_t address, void *out, size_t size)
 {
@@ -54,10 +57,28 @@ static bool find_in_mappings(uint32_t tid, uintptr_t sp, struct stack_area *area
 			*area = (struct stack_area){ start, end,
 						     text_equal(mapping.path, "[stack]") ||
 							     (start == guard_end &&
-							      !mapping.file.inode) };
+							      !mapping.file.inode),
+						     end };
 	}
 	line_reader_close(&reader);
 	return found;
+}
+
+/*
+ * Where the process's first stack pointer was, or 0. The kernel leaves a gap above the arguments'
+ * pointers, and a page of it that was never touched ends a dump which has all the frames.
+ */
+static uintptr_t find_first_sp(uint32_t pid)
+{
+	char text[512];
+	const char *field =
+		file_read_text(procfs(), proc_path((int)pid, "stat").text, text, sizeof(text))
+			? strrchr(text, ')')
+			: NULL;
+
+	for (int number = 2; field && number < FIRST_SP_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	return field ? (uintptr_t)strtoull(field, NULL, 10) : 0;
 }
 
 bool stack_area_find(const struct sample *sample, uintptr_t sp, struct stack_area *area)
@@ -65,9 +86,15 @@ bool stack_area_find(const struct sample *sample, uintptr_t sp, struct stack_are
 	uintptr_t top = find_top_quickly(sample, sp);
 
 	if (top) {
-		*area = (struct stack_area){ top - DEEPEST_STACK, top, true };
+		*area = (struct stack_area){ top - DEEPEST_STACK, top, true, top };
 		return true;
 	}
-	*area = (struct stack_area){ 0, UINTPTR_MAX, false };
-	return find_in_mappings(sample->tid, sp, area);
+	*area = (struct stack_area){ .end = UINTPTR_MAX };
+	if (!find_in_mappings(sample->tid, sp, area))
+		return false;
+
+	uintptr_t first_sp = find_first_sp(sample->pid);
+
+	area->frames_end = first_sp > sp && first_sp < area->end ? first_sp : area->end;
+	return true;
 }

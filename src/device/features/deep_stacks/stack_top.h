@@ -15,6 +15,7 @@ struct stack_area {
 	uintptr_t start;
 	uintptr_t end;
 	bool is_stack; /* and `end` is its top; false for the heap, where coroutines may run */
+	uintptr_t frames_end; /* at most `end`; above it are only arguments and the environment */
 };
 
 /*
