@@ -8,6 +8,7 @@ from combination_runs import TARGET_FLAGS
 from guests.support import boot, cross_program, shared_guest
 from harness import script
 from recording.varied import jit_names, of_type
+from second_reader import samples_of
 
 guest = shared_guest("x86_64", cpus=2)
 
@@ -73,6 +74,15 @@ def test_cpu_bound_slows_the_kernel_s_timer_and_periods_say_by_how_much(guest, t
               if sample["period"] == later["period"] > 2e6]
     assert "sampling less often" in result.stderr and len(slowed) >= 5
     assert statistics.median(abs(ratio - 1) for ratio in slowed) < 0.15
+
+
+def test_recorder_stores_no_stack_of_its_own(guest, tmp_path):
+    pid = int(guest.run("perflet record -a -F 999 --stack-data -- target noise=64 spin=200 & "
+                        "echo $!; wait $!", put=programs()).stdout)
+    samples = samples_of(guest.get("perflet.data", tmp_path / "data").read_bytes())
+    own = [sample for sample in samples if sample["task"] >> 32 == pid]
+    assert own and not any(sample["dump"] for sample in own)
+    assert any(sample["dump"] for sample in samples)
 
 
 @pytest.mark.parametrize("mode", ["record", "keep start all --foreground"])

@@ -21,7 +21,7 @@ void long_dumps_open(struct long_dumps *dumps, struct event_plan *plan, struct d
 
 	/* Other targets have a counter for each thread, or would all pay for one deep process. */
 	if (plan->target.kind != TARGET_COMMAND || !twin.attr.enable_on_exec || twin.fetches ||
-	    twin.roles != ROLE_SAMPLED || !plan->events.events[1].leader ||
+	    twin.attr.precise_ip || twin.roles != ROLE_SAMPLED || !plan->events.events[1].leader ||
 	    perf_sampler_rings(sampler, &ring_count)->size < LEAST_RING)
 		return;
 	twin.attr.enable_on_exec = 0;
