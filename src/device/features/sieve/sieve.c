@@ -41,7 +41,7 @@ static bool wanted(const void *settings, const struct event_plan *plan)
 static size_t table_size(const struct event_plan *plan)
 {
 	if (plan->options->memory)
-		return (size_t)plan->options->memory / 48;
+		return (size_t)plan->options->memory / 64;
 	return plan->target.kind == TARGET_SYSTEM ? 160 * KIB : 48 * KIB;
 }
 
