@@ -15,7 +15,7 @@
 #include "host/module/dwarf/place_table.h"
 #include "host/module/names/go_symbols.h"
 #include "host/module/names/plt.h"
-#include "host/unwind/tables/frame_table.h"
+#include "host/module/tables/frame_table.h"
 #include "read/recording.h"
 
 #define MOST_WORDS 6

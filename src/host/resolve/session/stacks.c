@@ -1,28 +1,6 @@
 /* Puts a sample's stack together from its kernel call chain and its dump, user chain or LBR. */
-#include "base/text.h"
 #include "host/resolve/model/chain_kinds.h"
-#include "host/resolve/session/session.h"
-#include "host/unwind/stack/thread_roots.h"
-#include "host/unwind/walk/frame_chain.h"
-
-#define DEFAULT_MAX_STACK 127 /* kernel.perf_event_max_stack */
-
-/* One context's part of a call chain. */
-struct chain_part {
-	const uint64_t *addresses;
-	size_t count;
-};
-
-struct stack_job {
-	struct session *session;
-	struct task *task;
-	const struct stream_event *event;
-	const struct sample *sample;
-	struct address_space *space;
-	unsigned mode; /* PERF_RECORD_MISC_USER and so on */
-	struct chain_part kernel;
-	struct chain_part user;
-};
+#include "host/resolve/session/stack_job.h"
 
 void frame_list_add(struct frame_list *list, const struct named_site *site)
 {
@@ -44,7 +22,7 @@ const struct named_site *session_site_at(struct session *session, const struct t
 	return namer_user_site(&session->namer, thread ? thread->pid : KERNEL_PID, &frame);
 }
 
-static void add_site(struct stack_job *job, const struct named_site *site)
+void stack_job_add_site(struct stack_job *job, const struct named_site *site)
 {
 	frame_list_add(&job->session->stack, site);
 	if (site->lacks_files)
@@ -52,14 +30,15 @@ static void add_site(struct stack_job *job, const struct named_site *site)
 				  site->frames[0].mapping->module);
 }
 
-static void add_own_address(struct stack_job *job)
+void stack_job_add_own_address(struct stack_job *job)
 {
 	bool kernel = job->mode == PERF_RECORD_MISC_KERNEL;
 	/* The mappings say nothing of a guest's or a hypervisor's addresses. */
 	bool ours = job->mode == PERF_RECORD_MISC_USER || !job->mode;
 
-	add_site(job, session_site_at(job->session, ours ? &job->task->thread : NULL,
-				      (struct code_address){ job->sample->ip, kernel, false }));
+	stack_job_add_site(
+		job, session_site_at(job->session, ours ? &job->task->thread : NULL,
+				     (struct code_address){ job->sample->ip, kernel, false }));
 }
 
 static void split_chain(struct stack_job *job)
@@ -83,14 +62,6 @@ static void split_chain(struct stack_job *job)
 	}
 }
 
-static void add_kernel_frames(struct stack_job *job)
-{
-	if (!job->kernel.count && job->mode != PERF_RECORD_MISC_USER && job->mode)
-		add_own_address(job);
-	for (size_t i = 0; i < job->kernel.count && job->kernel.addresses[i]; i++)
-		add_site(job, namer_kernel_site(&job->session->namer, job->kernel.addresses[i], i));
-}
-
 static bool same_frame(const struct unwound_frame *a, const struct unwound_frame *b)
 {
 	return a->address == b->address && a->after_call == b->after_call &&
@@ -98,7 +69,8 @@ static bool same_frame(const struct unwound_frame *a, const struct unwound_frame
 }
 
 /* A thread's stack changes little between samples, so most frames are as at that depth before. */
-static void add_user_frames(struct stack_job *job, const struct unwound_frame *frames, size_t count)
+void stack_job_add_user_frames(struct stack_job *job, const struct unwound_frame *frames,
+			       size_t count)
 {
 	struct namer *namer = &job->session->namer;
 	struct task *task = job->task;
@@ -114,7 +86,7 @@ static void add_user_frames(struct stack_job *job, const struct unwound_frame *f
 			*step = (struct last_step){
 				frames[i], namer_user_site(namer, task->thread.pid, &frames[i])
 			};
-		add_site(job, step->site);
+		stack_job_add_site(job, step->site);
 	}
 	task->last_steps.count = max_u64(known, count);
 	task->last_version = version;
@@ -127,7 +99,7 @@ static enum stack_end add_precise_frames(struct stack_job *job)
 	enum stack_end end = precise_unwind(session, job->task, job->sample,
 					    job->user.count ? job->user.addresses[0] : 0);
 
-	add_user_frames(job, session->chain.items, session->chain.count);
+	stack_job_add_user_frames(job, session->chain.items, session->chain.count);
 	return end;
 }
 
@@ -142,131 +114,8 @@ static enum stack_end add_unwound_frames(struct stack_job *job)
 	unwinder_walk(job->session->unwinder, job->session->catalog.arch, job->space, job->sample,
 		      &stack);
 	job->session->unwound = stack;
-	add_user_frames(job, stack.frames, stack.count);
+	stack_job_add_user_frames(job, stack.frames, stack.count);
 	return stack.end;
-}
-
-/* Appends to the session's chain. After an address that is in no code, nothing can be trusted. */
-static void extend_chain(struct stack_job *job, uint64_t address, bool after_call)
-{
-	struct session *session = job->session;
-	const struct arch *arch = job->task->process->arch;
-	size_t count = session->chain.count;
-	struct unwound_frame frame = { .address = address, .after_call = after_call };
-
-	if (!arch)
-		arch = session->catalog.arch;
-	if (arch && arch->code_address_mask)
-		frame.address &= arch->code_address_mask;
-	frame.mapping = address_space_find(job->space, frame.address - after_call);
-	frame.guessed = count && (!frame.mapping || session->chain.items[count - 1].guessed);
-	*VECTOR_ADD(&session->chain) = frame;
-}
-
-static const char *name_at(struct stack_job *job, const struct unwound_frame *frame)
-{
-	const char *name = named_site_function(namer_user_site(&job->session->namer,
-							       job->task->thread.pid, frame))
-				   ->name;
-
-	return name ? name : "";
-}
-
-/* The kernel does not say why a chain ended, so that is judged from the chain's last frames. */
-static enum stack_end add_chain_frames(struct stack_job *job, bool full)
-{
-	const struct unwound_frame *frames = job->session->chain.items;
-	size_t count = job->session->chain.count, sound = 1;
-
-	while (sound < count && frames[sound].mapping)
-		sound++;
-
-	const struct unwound_frame *last = &frames[sound - 1];
-	bool complete = function_completes_chain(name_at(job, last)) ||
-			(sound > 1 && function_completes_chain(name_at(job, last - 1)));
-
-	add_user_frames(job, frames, complete ? sound : count);
-	/* Other stacks of this thread have main()'s caller, so this one would not line up with
-	 * them. */
-	if (job->sample->stack.size && text_equal(name_at(job, last), "main"))
-		return full ? STACK_DEPTH_LIMIT : STACK_DUMP_EXHAUSTED;
-	if (complete)
-		return STACK_COMPLETE;
-	if (sound < count)
-		return STACK_BAD_FRAME;
-	if (full)
-		return STACK_DEPTH_LIMIT;
-	return last->mapping && module_is_missing(last->mapping->module) ? STACK_MISSING_MODULE
-									 : STACK_NO_UNWIND_INFO;
-}
-
-/* Fills the session's chain from `count` entries. Returns the stack's end if that is known. */
-static enum stack_end mend_chain(struct stack_job *job, size_t count)
-{
-	struct session *session = job->session;
-	const struct perf_event_attr *attr = &job->event->attr;
-	bool is_probe = attr->type == PERF_TYPE_TRACEPOINT ||
-			(attr->type >= PERF_TYPE_MAX && !attr->freq && attr->sample_period == 1);
-	enum stack_end end = STACK_END_NONE;
-
-	VECTOR_RESERVE(&session->chain, count + MOST_FRAMES_FROM_DUMP);
-
-	struct frame_chain chain = { .addresses = job->user.addresses,
-				     .count = count,
-				     .may_have_caller = is_probe || !job->sample->stack.size,
-				     .frames = session->chain.items };
-
-	if (unwinder_mend_chain(session->unwinder, session_arch_of(session, job->task), job->space,
-				job->sample, &chain, &end)) {
-		session->chain.count = chain.frame_count;
-		return end;
-	}
-	for (size_t i = 0; i < count; i++) {
-		extend_chain(job, job->user.addresses[i], i);
-		session->chain.items[i].guessed = i > 0;
-	}
-	return end;
-}
-
-static enum stack_end add_user_chain(struct stack_job *job)
-{
-	unsigned limit = job->event->attr.sample_max_stack;
-	enum stack_end end = STACK_END_NONE;
-	size_t count = 0;
-
-	while (count < job->user.count && job->user.addresses[count])
-		count++;
-	if (!count)
-		return STACK_NO_REGISTERS;
-	if (event_has_unwound_chains(job->event)) {
-		for (size_t i = 0; i < count; i++)
-			extend_chain(job, job->user.addresses[i], i);
-	} else {
-		end = mend_chain(job, count);
-	}
-	if (end != STACK_END_NONE) {
-		add_user_frames(job, job->session->chain.items, job->session->chain.count);
-		return end;
-	}
-	return add_chain_frames(job, job->kernel.count + job->user.count >=
-					     (limit ? limit : DEFAULT_MAX_STACK));
-}
-
-/* In call stack mode the branch records are the calls that have not returned. */
-static enum stack_end add_branch_call_stack(struct stack_job *job)
-{
-	const struct sample *sample = job->sample;
-	size_t count = sample->branch_count;
-
-	if (job->user.count)
-		extend_chain(job, job->user.addresses[0], false);
-	else if (job->mode == PERF_RECORD_MISC_USER)
-		extend_chain(job, sample->ip, false);
-	for (size_t i = 0; i < count && sample->branches[i].from; i++)
-		extend_chain(job, sample->branches[i].from, false);
-	if (!job->session->chain.count)
-		return STACK_NO_REGISTERS;
-	return add_chain_frames(job, count == 16 || count == 32);
 }
 
 static enum stack_end add_callers(struct stack_job *job)
@@ -280,7 +129,7 @@ static enum stack_end add_callers(struct stack_job *job)
 	/* The interrupt may have found the thread in the kernel, where it went after the sample. */
 	if (!(type & PERF_SAMPLE_STACK_USER) ||
 	    !precise_is_skewed(job->session, job->event, job->sample))
-		add_kernel_frames(job);
+		stack_job_add_kernel_frames(job);
 	job->session->chain.count = 0;
 	/* An event without call chains has a dump only for --fetch, and that one is not stored. */
 	if (type & PERF_SAMPLE_STACK_USER &&
@@ -288,10 +137,10 @@ static enum stack_end add_callers(struct stack_job *job)
 		return add_unwound_frames(job);
 	if (type & PERF_SAMPLE_BRANCH_STACK &&
 	    job->event->layout.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
-		return add_branch_call_stack(job);
+		return stack_job_add_branch_calls(job);
 	if (type & PERF_SAMPLE_CALLCHAIN &&
 	    (job->user.count || !job->event->attr.exclude_callchain_user))
-		return add_user_chain(job);
+		return stack_job_add_user_chain(job);
 	return STACK_END_NONE;
 }
 
@@ -311,6 +160,6 @@ struct stack session_stack_of(struct session *session, struct task *task,
 	if (session->resolver->needs & NEEDS_STACKS)
 		end = add_callers(&job);
 	if (!session->stack.frames.count)
-		add_own_address(&job);
+		stack_job_add_own_address(&job);
 	return (struct stack){ session->stack.frames.items, session->stack.frames.count, end };
 }

@@ -5,25 +5,9 @@
 #ifndef HOST_UNWIND_TABLES_LIBUNWIND_H
 #define HOST_UNWIND_TABLES_LIBUNWIND_H
 
+#include "host/module/tables/table_entry.h"
 #include "host/unwind/stack/frame.h"
 #include "host/unwind/targets/target.h"
-
-enum table_format {
-	TABLE_EH_FRAME,
-	TABLE_DEBUG_FRAME,
-	TABLE_EXIDX,
-};
-
-/* What a module's tables say about one function. */
-struct table_entry {
-	enum table_format format;
-	struct elf_span table;
-	uint64_t address; /* of the entry, inside `table` */
-	uint64_t start;	  /* of the code that it covers */
-	uint64_t end;
-	bool is_signal_frame;
-	bool is_blank; /* it has no instructions of its own */
-};
 
 /* libunwind's dwarf_where_t, which it does not export. */
 enum row_place {

@@ -2,8 +2,9 @@
 #ifndef HOST_UNWIND_TABLES_MODULE_TABLES_H
 #define HOST_UNWIND_TABLES_MODULE_TABLES_H
 
-#include "host/unwind/tables/exidx.h"
-#include "host/unwind/tables/frame_table.h"
+#include "host/module/tables/exidx.h"
+#include "host/module/tables/frame_table.h"
+#include "host/unwind/tables/libunwind.h"
 
 #define STUB_SECTIONS 4
 

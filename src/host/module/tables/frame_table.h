@@ -1,9 +1,9 @@
-/* Finds the entry for an address in .eh_frame or .debug_frame. libunwind interprets it. */
-#ifndef HOST_UNWIND_TABLES_FRAME_TABLE_H
-#define HOST_UNWIND_TABLES_FRAME_TABLE_H
+/* Finds the entry for an address in .eh_frame or .debug_frame. */
+#ifndef HOST_MODULE_TABLES_FRAME_TABLE_H
+#define HOST_MODULE_TABLES_FRAME_TABLE_H
 
 #include "base/heap.h"
-#include "host/unwind/tables/libunwind.h"
+#include "host/module/tables/table_entry.h"
 
 struct indexed_entry {
 	uint64_t start;

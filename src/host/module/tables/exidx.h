@@ -1,8 +1,8 @@
-/* Finds the entry for an address in ARM's exception index. libunwind interprets it. */
-#ifndef HOST_UNWIND_TABLES_EXIDX_H
-#define HOST_UNWIND_TABLES_EXIDX_H
+/* Finds the entry for an address in ARM's exception index. */
+#ifndef HOST_MODULE_TABLES_EXIDX_H
+#define HOST_MODULE_TABLES_EXIDX_H
 
-#include "host/unwind/tables/libunwind.h"
+#include "host/module/tables/table_entry.h"
 
 /* libunwind overruns its buffer on an entry with more words of instructions. */
 #define EXIDX_MAX_EXTRA_WORDS 5

@@ -1,4 +1,4 @@
-#include "host/unwind/tables/exidx.h"
+#include "host/module/tables/exidx.h"
 
 #include <elf.h>
 

@@ -1,4 +1,4 @@
-#include "host/unwind/tables/frame_table.h"
+#include "host/module/tables/frame_table.h"
 
 #include <elf.h>
 
