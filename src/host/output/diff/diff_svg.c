@@ -22,9 +22,10 @@ struct diff_svg {
 	struct flame_graph graph;
 	const struct output_context *context;
 	struct event_matching matching;
-	struct profile profile; /* of both */
-	struct weights *before; /* the totals of the first `before_count` nodes */
-	size_t before_count;
+	struct profile profile;	       /* of both */
+	struct weights *stacks_before; /* the profile's stacks, when the first recording ended */
+	size_t stack_count_before;
+	struct weights *before; /* the first recording's part of each node's total */
 	uint64_t lost_before;
 	double whole[2];
 	double largest_change;
@@ -43,8 +44,7 @@ static const struct diff_svg *diff_of(const struct flame_graph *graph)
 static struct sides sides_of(const struct diff_svg *diff, uint32_t node)
 {
 	struct weights both = diff->profile.nodes.items[node].total;
-	struct weights before =
-		node < diff->before_count ? diff->before[node] : (struct weights){ 0 };
+	struct weights before = diff->before[node];
 	struct sides sides = { .weights = { before,
 					    { both.samples - before.samples,
 					      both.period - before.period, both.time - before.time,
@@ -73,10 +73,11 @@ static uint64_t node_width(const struct flame_graph *graph, uint32_t node)
 			 : 0;
 }
 
-static uint32_t node_color(const struct flame_graph *graph, uint32_t node)
+static uint32_t node_color(const struct flame_graph *graph, uint32_t node, uint32_t step)
 {
 	double change = change_of(diff_of(graph), node);
 
+	(void)step;
 	return blend_colors(SAME_COLOR, change > 0 ? GREW_COLOR : SHRANK_COLOR,
 			    sqrt(fmin(fabs(change) / diff_of(graph)->largest_change, 1)));
 }
@@ -97,14 +98,27 @@ static void describe_node(const struct flame_graph *graph, uint32_t node, char *
 		    100 * sides.shares[1], 100 * (sides.shares[1] - sides.shares[0]));
 }
 
+static void sum_before(struct diff_svg *diff)
+{
+	const struct profile *profile = &diff->profile;
+
+	diff->before = heap_zeroed(profile->nodes.count, sizeof(*diff->before));
+	for (size_t node = profile->nodes.count; node-- > 1;) {
+		uint32_t stack = profile_stack_of(profile, node);
+
+		if (stack < diff->stack_count_before)
+			weights_add(&diff->before[node], &diff->stacks_before[stack]);
+		weights_add(&diff->before[profile->nodes.items[node].parent], &diff->before[node]);
+	}
+}
+
 /* What profile_complete() has shared out by period is divided between the two sides by period. */
 static void weigh_before(struct diff_svg *diff)
 {
 	const struct profile *profile = &diff->profile;
 
-	if (diff->before_count)
-		diff->before[CALL_TREE_ROOT].time = 0;
-	for (size_t node = 1; node < diff->before_count; node++) {
+	diff->before[CALL_TREE_ROOT].time = 0;
+	for (size_t node = 1; node < profile->nodes.count; node++) {
 		const struct weights *both = &profile->nodes.items[node].total;
 		struct weights *before = &diff->before[node];
 
@@ -116,7 +130,7 @@ static void weigh_before(struct diff_svg *diff)
 		if (both->period && profile->periods_differ)
 			before->time =
 				amount_in_proportion(both->time, before->period, both->period);
-		if (profile->tree.nodes.items[node].parent != CALL_TREE_ROOT)
+		if (profile->nodes.items[node].parent != CALL_TREE_ROOT)
 			continue;
 		diff->before[CALL_TREE_ROOT].weighed += before->weighed;
 		diff->before[CALL_TREE_ROOT].time += before->time;
@@ -193,13 +207,9 @@ static int diff_svg_end_input(void *state, struct error *err)
 	if (diff->matching.inputs_ended++)
 		return 0;
 	diff->lost_before = profile->lost;
-	diff->before_count = profile->nodes.count;
-	diff->before = heap_zeroed(diff->before_count, sizeof(*diff->before));
-	for (size_t node = diff->before_count; node-- > 1;) {
-		weights_add(&diff->before[node], &profile->nodes.items[node].self);
-		weights_add(&diff->before[profile->tree.nodes.items[node].parent],
-			    &diff->before[node]);
-	}
+	diff->stack_count_before = profile->stacks.count;
+	diff->stacks_before =
+		heap_copy(profile->stacks.items, profile->stacks.count * sizeof(struct weights));
 	return 0;
 }
 
@@ -210,6 +220,7 @@ static int diff_svg_finish(void *state, struct error *err)
 
 	(void)err;
 	profile_complete(&diff->profile, MEASURE_DEFAULT, MEASURE_PERIOD, diff->context->notifier);
+	sum_before(diff);
 	weigh_before(diff);
 	find_scales(diff);
 
@@ -225,6 +236,7 @@ static int diff_svg_finish(void *state, struct error *err)
 	}
 	flame_graph_draw(&diff->graph, diff->context->out);
 	profile_free(&diff->profile);
+	free(diff->stacks_before);
 	free(diff->before);
 	free(diff);
 	return 0;

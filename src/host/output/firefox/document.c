@@ -124,19 +124,22 @@ static void write_library(struct json *json, const struct module *module)
 void firefox_write_profile(struct printer *out, const struct firefox_profile *profile)
 {
 	struct json json = { .out = out, .compact = true };
-	struct numbering libraries = { 0 };
+	struct firefox_writing writing = {
+		.stack_rows = heap_zeroed(profile->stacks.nodes.count, sizeof(*writing.stack_rows)),
+	};
 
 	json_begin_object(&json, NULL);
 	write_meta(&json, profile);
 	json_begin_array(&json, "threads");
 	for (size_t i = 0; i < profile->tracks.count; i++)
-		firefox_write_track(&json, profile, profile->tracks.items[i], &libraries);
+		firefox_write_track(&json, profile, profile->tracks.items[i], &writing);
 	json_end_array(&json);
 	json_begin_array(&json, "libs");
-	for (size_t i = 0; i < libraries.things.count; i++)
-		write_library(&json, libraries.things.items[i]);
+	for (size_t i = 0; i < writing.libraries.things.count; i++)
+		write_library(&json, writing.libraries.things.items[i]);
 	json_end_array(&json);
 	json_end_object(&json);
 	json_end_line(&json);
-	numbering_free(&libraries);
+	numbering_free(&writing.libraries);
+	free(writing.stack_rows);
 }

@@ -85,15 +85,12 @@ static struct firefox_track *track_for(struct firefox *firefox, const struct res
 	return slot->pointer = track;
 }
 
-static uint32_t add_stack(struct firefox_profile *profile, const struct stack *stack)
+static uint32_t enter_frame(void *context, uint32_t parent, const struct frame *frame)
 {
-	uint32_t node = CALL_TREE_ROOT;
+	struct firefox_profile *profile = context;
 
-	for (size_t i = stack->count; i-- > 0;) {
-		*BY_ID(&profile->frames, stack->frames[i]->id) = stack->frames[i];
-		node = call_tree_child(&profile->stacks, node, stack->frames[i]->id);
-	}
-	return node;
+	*BY_ID(&profile->frames, frame->id) = frame;
+	return call_tree_child(&profile->stacks, parent, frame->id);
 }
 
 static const char *details_text(struct firefox_profile *profile, const struct resolved *item)
@@ -122,7 +119,8 @@ static int firefox_add(void *state, const struct resolved *item, struct error *e
 	(void)err;
 	if (item->type == RESOLVED_BRANCH)
 		return 0;
-	uint32_t stack = add_stack(profile, &item->stack);
+	uint32_t stack = call_tree_add_stack(&profile->stacks, CALL_TREE_ROOT, item->thread,
+					     &item->stack, enter_frame, profile);
 
 	if (item->time)
 		profile->start_time = min_u64(profile->start_time, start);
@@ -130,11 +128,10 @@ static int firefox_add(void *state, const struct resolved *item, struct error *e
 		profile->interval = sample_duration(item);
 	if (is_sample || item->type == RESOLVED_OFF_CPU) {
 		struct firefox_track *track = track_for(firefox, item);
+		uint64_t duration = is_sample ? sample_duration(item) : item->duration;
 
-		*VECTOR_ADD(&track->samples) =
-			(struct firefox_sample){ start,
-						 is_sample ? sample_duration(item) : item->duration,
-						 item->period, stack };
+		sample_list_add(&track->samples,
+				(struct firefox_sample){ start, duration, item->period, stack });
 		periods_add(BY_ID(&profile->periods, track->event_number), item->period);
 	}
 	if (!is_sample || item->fields.count || item->fetched.count) {
@@ -164,7 +161,7 @@ static int firefox_finish(void *state, struct error *err)
 	firefox_write_profile(firefox->out, profile);
 
 	for (size_t i = 0; i < profile->tracks.count; i++) {
-		free(profile->tracks.items[i]->samples.items);
+		free(profile->tracks.items[i]->samples.packed.items);
 		free(profile->tracks.items[i]->markers.items);
 		free(profile->tracks.items[i]);
 	}

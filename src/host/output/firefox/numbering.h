@@ -10,11 +10,6 @@ struct numbering {
 	VECTOR(const void *) things;
 };
 
-static inline bool numbering_has(const struct numbering *numbering, const void *thing)
-{
-	return map_get(&numbering->numbers, (uintptr_t)thing, 0).number;
-}
-
 static inline uint32_t numbering_of(struct numbering *numbering, const void *thing)
 {
 	union map_value *slot = map_slot(&numbering->numbers, (uintptr_t)thing, 0);

@@ -7,6 +7,7 @@
 #include "host/output/common/call_tree.h"
 #include "host/output/common/periods.h"
 #include "host/output/firefox/numbering.h"
+#include "host/output/firefox/sample_list.h"
 
 enum category {
 	CATEGORY_OTHER,
@@ -14,13 +15,6 @@ enum category {
 	CATEGORY_KERNEL,
 	CATEGORY_WAIT,
 	CATEGORY_COUNT
-};
-
-struct firefox_sample {
-	uint64_t time;
-	uint64_t duration; /* the time on a CPU, or 0; on a track of waits, the time off the CPU */
-	uint64_t period;
-	uint32_t stack; /* a node of the profile's tree */
 };
 
 struct firefox_marker {
@@ -45,7 +39,7 @@ struct firefox_track {
 	 */
 	uint32_t pid_use;
 	uint32_t tid_use;
-	VECTOR(struct firefox_sample) samples;
+	struct sample_list samples;
 	VECTOR(struct firefox_marker) markers;
 };
 
@@ -64,9 +58,15 @@ struct firefox_profile {
 /* In document.c. */
 void firefox_write_profile(struct printer *out, const struct firefox_profile *profile);
 
-/* In thread.c. It adds the modules that the track uses to `libraries`. */
+/* What the writing of one track leaves for the next. */
+struct firefox_writing {
+	struct numbering libraries; /* the modules of all tracks so far */
+	uint32_t *stack_rows;	    /* by node of the profile's tree; all zeros between tracks */
+};
+
+/* In thread.c. */
 void firefox_write_track(struct json *json, const struct firefox_profile *profile,
-			 const struct firefox_track *track, struct numbering *libraries);
+			 const struct firefox_track *track, struct firefox_writing *writing);
 
 /* In document.c. The format's unit of time. */
 void firefox_milliseconds(struct json *json, const char *key, uint64_t nanoseconds);

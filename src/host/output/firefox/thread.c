@@ -15,13 +15,13 @@ enum marker_phase {
 struct tables {
 	struct json *json;
 	const struct firefox_profile *profile;
-	struct numbering stacks; /* of struct call_node */
+	VECTOR(uint32_t) stacks; /* nodes of the profile's tree, by row */
+	uint32_t *stack_rows;	 /* by node: its row plus 1, or 0 */
 	struct numbering frames;
 	struct numbering functions;
 	struct numbering modules;
 	struct string_pool strings;
-	VECTOR(const char *) files;		 /* by function */
-	VECTOR(const struct call_node *) unseen; /* scratch for stack_row() */
+	VECTOR(const char *) files; /* by function */
 };
 
 /* Writes a column: `cell` is a statement that writes the value of row `row`. */
@@ -31,6 +31,15 @@ struct tables {
 		for (size_t row = 0; row < (count); row++)                                         \
 			cell;                                                                      \
 		json_end_array(json);                                                              \
+	} while (0)
+
+/* The same for a track's samples: `cell` finds each in `sample`. */
+#define SAMPLE_COLUMN(json, key, list, cell)                                                       \
+	do {                                                                                       \
+		struct sample_reader reader = sample_list_read(list);                              \
+		struct firefox_sample sample;                                                      \
+                                                                                                   \
+		COLUMN(json, key, (list)->count, (sample = sample_reader_next(&reader), cell));    \
 	} while (0)
 
 static void write_or_null(struct json *json, int64_t value)
@@ -58,19 +67,22 @@ static int64_t string_row(struct tables *tables, const char *text)
 }
 
 /* The format wants each stack after its prefix. */
-static int64_t stack_row(struct tables *tables, uint32_t node)
+static int64_t stack_row(struct tables *tables, uint64_t node)
 {
 	const struct call_node *nodes = tables->profile->stacks.nodes.items;
+	uint32_t *rows = tables->stack_rows;
+	size_t end = tables->stacks.count;
 
-	if (node == CALL_TREE_ROOT)
-		return NONE;
-	for (uint32_t at = node;
-	     at != CALL_TREE_ROOT && !numbering_has(&tables->stacks, &nodes[at]);
-	     at = nodes[at].parent)
-		*VECTOR_ADD(&tables->unseen) = &nodes[at];
-	while (tables->unseen.count)
-		numbering_of(&tables->stacks, tables->unseen.items[--tables->unseen.count]);
-	return numbering_of(&tables->stacks, &nodes[node]);
+	for (uint64_t at = node; at != CALL_TREE_ROOT && !rows[at]; at = nodes[at].parent)
+		end++;
+	VECTOR_RESERVE(&tables->stacks, end);
+	for (uint32_t at = (uint32_t)node, row = (uint32_t)end; row > tables->stacks.count;
+	     at = nodes[at].parent) {
+		rows[at] = row--;
+		tables->stacks.items[row] = at;
+	}
+	tables->stacks.count = end;
+	return node == CALL_TREE_ROOT ? NONE : (int64_t)rows[node] - 1;
 }
 
 static void write_time(struct tables *tables, const char *key, uint64_t time)
@@ -89,25 +101,25 @@ static void write_weight(struct json *json, const struct periods *periods, uint6
 static void write_samples(struct tables *tables, const struct firefox_track *track)
 {
 	struct json *json = tables->json;
-	const struct firefox_sample *samples = track->samples.items;
-	size_t count = track->samples.count;
+	const struct sample_list *samples = &track->samples;
+	struct sample_reader first = sample_list_read(samples);
 	const struct periods *periods =
-		count ? &tables->profile->periods.items[track->event_number] : NULL;
+		samples->count ? &tables->profile->periods.items[track->event_number] : NULL;
 
-	begin_table(json, "samples", count);
-	COLUMN(json, "time", count, write_time(tables, NULL, samples[row].time));
-	COLUMN(json, "stack", count, write_or_null(json, stack_row(tables, samples[row].stack)));
+	begin_table(json, "samples", samples->count);
+	SAMPLE_COLUMN(json, "time", samples, write_time(tables, NULL, sample.time));
+	SAMPLE_COLUMN(json, "stack", samples, write_or_null(json, stack_row(tables, sample.stack)));
 	json_text(json, "weightType", track->waits ? "tracing-ms" : "samples");
 	if (track->waits)
-		COLUMN(json, "weight", count,
-		       firefox_milliseconds(json, NULL, samples[row].duration));
+		SAMPLE_COLUMN(json, "weight", samples,
+			      firefox_milliseconds(json, NULL, sample.duration));
 	else if (periods && periods->differ)
-		COLUMN(json, "weight", count, write_weight(json, periods, samples[row].period));
+		SAMPLE_COLUMN(json, "weight", samples, write_weight(json, periods, sample.period));
 	else
 		json_null(json, "weight");
-	if (!track->waits && count && samples[0].duration)
-		COLUMN(json, "threadCPUDelta", count,
-		       json_unsigned(json, NULL, samples[row].duration));
+	if (!track->waits && sample_reader_next(&first).duration)
+		SAMPLE_COLUMN(json, "threadCPUDelta", samples,
+			      json_unsigned(json, NULL, sample.duration));
 	json_end_object(json);
 }
 
@@ -162,7 +174,7 @@ static enum category frame_category(const struct frame *frame)
 
 static const struct call_node *node_at(const struct tables *tables, size_t row)
 {
-	return tables->stacks.things.items[row];
+	return &tables->profile->stacks.nodes.items[tables->stacks.items[row]];
 }
 
 static const struct frame *frame_of_stack(const struct tables *tables, size_t row)
@@ -173,7 +185,7 @@ static const struct frame *frame_of_stack(const struct tables *tables, size_t ro
 static void write_stacks(struct tables *tables)
 {
 	struct json *json = tables->json;
-	size_t count = tables->stacks.things.count;
+	size_t count = tables->stacks.count;
 
 	begin_table(json, "stackTable", count);
 	COLUMN(json, "prefix", count,
@@ -319,9 +331,11 @@ static void write_identity(struct tables *tables, const struct firefox_track *tr
 }
 
 void firefox_write_track(struct json *json, const struct firefox_profile *profile,
-			 const struct firefox_track *track, struct numbering *libraries)
+			 const struct firefox_track *track, struct firefox_writing *writing)
 {
-	struct tables tables = { .json = json, .profile = profile };
+	struct tables tables = { .json = json,
+				 .profile = profile,
+				 .stack_rows = writing->stack_rows };
 
 	json_begin_object(json, NULL);
 	write_identity(&tables, track);
@@ -330,16 +344,17 @@ void firefox_write_track(struct json *json, const struct firefox_profile *profil
 	write_stacks(&tables);
 	write_frames(&tables);
 	write_functions(&tables);
-	write_resources(&tables, libraries);
+	write_resources(&tables, &writing->libraries);
 	COLUMN(json, "stringArray", tables.strings.strings.count,
 	       json_text(json, NULL, tables.strings.strings.items[row]));
 	json_end_object(json);
 
-	numbering_free(&tables.stacks);
+	for (size_t row = 0; row < tables.stacks.count; row++)
+		tables.stack_rows[tables.stacks.items[row]] = 0;
+	free(tables.stacks.items);
 	numbering_free(&tables.frames);
 	numbering_free(&tables.functions);
 	numbering_free(&tables.modules);
 	string_pool_free(&tables.strings);
 	free(tables.files.items);
-	free(tables.unseen.items);
 }

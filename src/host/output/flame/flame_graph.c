@@ -21,11 +21,13 @@
 #define MAX_DEPTH 1024
 #define MAX_NAME_LENGTH 400
 
+/* A node: a column of frames, one for each of its steps. */
 struct box {
 	uint64_t width; /* first, for sorting */
 	uint64_t start;
 	uint32_t node;
-	uint32_t depth;
+	uint16_t depth;
+	uint16_t height;
 };
 
 struct drawing {
@@ -63,40 +65,45 @@ void flame_graph_describe_loss(const struct output_context *context, const struc
 	text_format(out, size, "%" PRIu64 " record%s lost%s", lost, lost == 1 ? "" : "s", share);
 }
 
-static void place(struct drawing *drawing, uint32_t node, uint64_t start, uint32_t depth)
+static void place(struct drawing *drawing, uint32_t node, uint64_t start, unsigned depth)
 {
 	const struct flame_graph *graph = drawing->graph;
 	const struct profile_node *nodes = graph->profile->nodes.items;
 	uint64_t width = graph->width(graph, node);
+	unsigned steps = nodes[node].last_step - nodes[node].first_step + 1;
+	unsigned height = (unsigned)min_u64(steps, MAX_DEPTH - depth);
 
-	drawing->left_out |= width && depth == MAX_DEPTH;
-	if (!width || depth == MAX_DEPTH)
+	drawing->left_out |= width && height < steps;
+	if (!width || !height)
 		return;
-	*VECTOR_ADD(&drawing->boxes) = (struct box){ width, start, node, depth };
+	*VECTOR_ADD(&drawing->boxes) =
+		(struct box){ width, start, node, (uint16_t)depth, (uint16_t)height };
 	for (node = nodes[node].first_child; node; node = nodes[node].next_sibling) {
-		place(drawing, node, start, depth + 1);
+		place(drawing, node, start, depth + height);
 		start += graph->width(graph, node);
 	}
 }
 
 static void keep_widest(struct drawing *drawing)
 {
-	size_t count = drawing->boxes.count, kept = 0;
+	size_t count = drawing->boxes.count, kept = 0, frames = 0;
 	struct box *boxes = drawing->boxes.items;
-
-	if (count <= MAX_FRAMES)
-		return;
-
 	struct box *sorted = heap_copy(boxes, count * sizeof(*boxes));
+	uint64_t too_narrow = 0;
 
 	qsort(sorted, count, sizeof(*sorted), compare_leading_u64);
-	for (size_t i = 0; i < count; i++) {
-		if (boxes[i].width > sorted[count - MAX_FRAMES - 1].width)
-			boxes[kept++] = boxes[i];
+	for (size_t i = count; i-- > 0 && !too_narrow;) {
+		frames += sorted[i].height;
+		if (frames > MAX_FRAMES)
+			too_narrow = sorted[i].width;
 	}
 	free(sorted);
+	for (size_t i = 0; i < count; i++) {
+		if (boxes[i].width > too_narrow)
+			boxes[kept++] = boxes[i];
+	}
 	drawing->boxes.count = kept;
-	drawing->left_out = true;
+	drawing->left_out |= kept < count;
 }
 
 static void measure(struct drawing *drawing)
@@ -107,32 +114,35 @@ static void measure(struct drawing *drawing)
 
 		if (i == 0)
 			drawing->scale = (IMAGE_WIDTH - 2 * MARGIN) / (double)box->width;
-		drawing->rows = (unsigned)max_u64(drawing->rows, box->depth + 1);
+		drawing->rows = (unsigned)max_u64(drawing->rows, box->depth + box->height);
 		if ((double)box->width * drawing->scale >= 2)
-			drawing->shown = (unsigned)max_u64(drawing->shown, box->depth + 1);
+			drawing->shown =
+				(unsigned)max_u64(drawing->shown, box->depth + box->height);
 	}
 }
 
-static void draw_box(const struct drawing *drawing, const struct box *box)
+static void draw_frame(const struct drawing *drawing, const struct box *box, unsigned level)
 {
 	const struct flame_graph *graph = drawing->graph;
 	struct printer *out = drawing->out;
-	const char *name = profile_name(graph->profile, box->depth ? box->node : CALL_TREE_ROOT);
+	uint32_t step = graph->profile->nodes.items[box->node].first_step + level;
+	unsigned depth = box->depth + level;
+	const char *name = profile_name(graph->profile, depth ? step : CALL_TREE_ROOT);
 	double x = MARGIN + (double)box->start * drawing->scale;
 	double width = (double)box->width * drawing->scale;
 	double room = (width - 2 * TEXT_INSET) / LETTER_WIDTH;
-	int y = drawing->header_height + ((int)drawing->shown - 1 - (int)box->depth) * ROW_HEIGHT;
+	int y = drawing->header_height + ((int)drawing->shown - 1 - (int)depth) * ROW_HEIGHT;
 	char figures[256];
 
 	graph->describe(graph, box->node, figures, sizeof(figures));
-	print_format(out, "<g data-box=\"%u %" PRIu64 " %" PRIu64 "\"><title>", box->depth,
-		     box->start, box->width);
+	print_format(out, "<g data-box=\"%u %" PRIu64 " %" PRIu64 "\"><title>", depth, box->start,
+		     box->width);
 	print_xml(out, name, MAX_NAME_LENGTH);
 	print_format(out,
 		     " (%s)</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" rx=\"2\" "
 		     "fill=\"#%06x\"/><text x=\"%.1f\" y=\"%d\">",
 		     figures, x, y, width > 3 ? width - 0.7 : width, ROW_HEIGHT - 1,
-		     graph->color(graph, box->node), x + TEXT_INSET, y + ROW_HEIGHT - 5);
+		     graph->color(graph, box->node, step), x + TEXT_INSET, y + ROW_HEIGHT - 5);
 	if (room >= 3)
 		print_xml(out, name, (size_t)room);
 	print_text(out, "</text></g>\n");
@@ -211,8 +221,10 @@ void flame_graph_draw(const struct flame_graph *graph, struct printer *out)
 	print_lines(out, flame_style);
 	print_text(out, "</style>\n<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n"
 			"<g id=\"frames\">\n");
-	for (size_t i = 0; i < drawing.boxes.count; i++)
-		draw_box(&drawing, &drawing.boxes.items[i]);
+	for (size_t i = 0; i < drawing.boxes.count; i++) {
+		for (unsigned level = 0; level < drawing.boxes.items[i].height; level++)
+			draw_frame(&drawing, &drawing.boxes.items[i], level);
+	}
 	print_text(out, "</g>\n");
 	draw_header(&drawing);
 	print_text(out, "<script><![CDATA[\n");

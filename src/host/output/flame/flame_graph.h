@@ -19,7 +19,7 @@ struct flame_graph {
 
 	/* In any unit, and at least the sum of its children's. */
 	uint64_t (*width)(const struct flame_graph *graph, uint32_t node);
-	uint32_t (*color)(const struct flame_graph *graph, uint32_t node);
+	uint32_t (*color)(const struct flame_graph *graph, uint32_t node, uint32_t step);
 	/* The figures that follow its name. They must not hold " (". */
 	void (*describe)(const struct flame_graph *graph, uint32_t node, char *out, size_t size);
 };

@@ -10,21 +10,27 @@
 void profile_start(struct profile *profile)
 {
 	*profile = (struct profile){ 0 };
-	*VECTOR_ADD(&profile->nodes) = (struct profile_node){ .kind = NODE_GROUP };
+	*VECTOR_ADD(&profile->steps) = (struct profile_step){ .kind = NODE_GROUP };
+	*VECTOR_ADD(&profile->stacks) = (struct weights){ 0 };
 }
 
 static uint32_t enter(struct profile *profile, uint32_t parent, uint32_t name, enum node_kind kind)
 {
-	uint32_t node = call_tree_child(&profile->tree, parent, name);
+	uint32_t step = call_tree_child(&profile->tree, parent, name);
 
-	if (node == profile->nodes.count)
-		*VECTOR_ADD(&profile->nodes) = (struct profile_node){ .kind = kind };
-	return node;
+	if (step == profile->steps.count)
+		*VECTOR_ADD(&profile->steps) = (struct profile_step){ .kind = kind };
+	return step;
 }
 
-static uint32_t enter_group(struct profile *profile, uint32_t parent, const char *name)
+static uint32_t enter_group(struct profile *profile, uint32_t *last, uint32_t parent,
+			    const char *label)
 {
-	return enter(profile, parent, string_pool_number(&profile->names, name), NODE_GROUP);
+	if (!*last || profile->tree.nodes.items[*last].parent != parent ||
+	    !text_equal(profile_name(profile, *last), label))
+		*last = enter(profile, parent, string_pool_number(&profile->names, label),
+			      NODE_GROUP);
+	return *last;
 }
 
 static uint32_t function_name(struct profile *profile, const struct function *function)
@@ -48,6 +54,29 @@ static enum node_kind frame_kind(const struct frame *frame, bool waiting)
 	return frame->inlined ? NODE_INLINED : NODE_USER;
 }
 
+/* A stack on its way into the tree. */
+struct addition {
+	struct profile *profile;
+	bool waiting;
+};
+
+static uint32_t enter_frame(void *context, uint32_t parent, const struct frame *frame)
+{
+	const struct addition *addition = context;
+
+	return enter(addition->profile, parent, function_name(addition->profile, frame->function),
+		     frame_kind(frame, addition->waiting));
+}
+
+static struct weights *stack_ending_at(struct profile *profile, uint32_t step)
+{
+	if (!profile->steps.items[step].stack) {
+		profile->steps.items[step].stack = (uint32_t)profile->stacks.count;
+		*VECTOR_ADD(&profile->stacks) = (struct weights){ 0 };
+	}
+	return &profile->stacks.items[profile->steps.items[step].stack];
+}
+
 void profile_add(struct profile *profile, const struct resolved *resolved)
 {
 	bool waiting = resolved->type == RESOLVED_OFF_CPU || resolved->type == RESOLVED_LOCK;
@@ -62,24 +91,67 @@ void profile_add(struct profile *profile, const struct resolved *resolved)
 	profile->waits += waiting;
 	profile->untimed_samples += !waiting && !weights.time;
 
-	uint32_t node = enter_group(profile, CALL_TREE_ROOT, event_label(resolved));
+	uint32_t step =
+		enter_group(profile, &profile->event_step, CALL_TREE_ROOT, event_label(resolved));
 
 	if (!waiting) {
 		struct periods *periods =
-			BY_ID(&profile->periods, profile->tree.nodes.items[node].key);
+			BY_ID(&profile->periods, profile->tree.nodes.items[step].key);
 
 		periods_add(periods, resolved->period);
 		profile->periods_differ |= periods->differ;
 	}
 	if (!profile->merge_threads)
-		node = enter_group(profile, node, thread_label(resolved->thread, &buffer));
-	for (size_t i = resolved->stack.count; i-- > 0;) {
-		const struct frame *frame = resolved->stack.frames[i];
+		step = enter_group(profile, &profile->thread_step, step,
+				   thread_label(resolved->thread, &buffer));
+	step = call_tree_add_stack(&profile->tree, step, resolved->thread, &resolved->stack,
+				   enter_frame, &(struct addition){ profile, waiting });
+	weights_add(stack_ending_at(profile, step), &weights);
+}
 
-		node = enter(profile, node, function_name(profile, frame->function),
-			     frame_kind(frame, waiting));
+static uint32_t node_holding(const struct profile *profile, uint32_t step)
+{
+	size_t low = 0, high = profile->nodes.count - 1;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (profile->nodes.items[middle].last_step < step)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	weights_add(&profile->nodes.items[node].self, &weights);
+	return (uint32_t)low;
+}
+
+/* A step's only child is the next step, since a path's new steps are made one after the other. */
+static void gather_runs(struct profile *profile)
+{
+	const struct call_node *tree = profile->tree.nodes.items;
+	const struct profile_step *steps = profile->steps.items;
+	uint32_t count = (uint32_t)profile->steps.count;
+	bool *forks = heap_zeroed(count, sizeof(*forks));
+
+	for (uint32_t step = 1; step < count; step++)
+		forks[tree[step].parent] |= tree[step].parent != step - 1;
+	*VECTOR_ADD(&profile->nodes) = (struct profile_node){ 0 };
+	for (uint32_t step = 1; step < count; step++) {
+		uint32_t parent = tree[step].parent;
+
+		if (forks[parent] || steps[parent].stack || steps[parent].kind == NODE_GROUP) {
+			struct profile_node run = { .first_step = step,
+						    .parent = node_holding(profile, parent) };
+
+			*VECTOR_ADD(&profile->nodes) = run;
+		}
+		profile->nodes.items[profile->nodes.count - 1].last_step = step;
+	}
+	free(forks);
+}
+
+static uint32_t first_name(const struct profile *profile, uint32_t node)
+{
+	return profile->tree.nodes.items[profile->nodes.items[node].first_step].key;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -99,7 +171,7 @@ static void link_children(struct profile *profile)
 		sorted[i] = &profile->names.strings.items[i];
 	qsort(sorted, name_count, sizeof(*sorted), compare_names);
 	for (uint32_t node = 1; node < profile->nodes.count; node++) {
-		uint32_t *first = &first_with_name[profile->tree.nodes.items[node].key];
+		uint32_t *first = &first_with_name[first_name(profile, node)];
 
 		nodes[node].next_sibling = *first; /* for now, the next of the same name */
 		*first = node;
@@ -108,8 +180,7 @@ static void link_children(struct profile *profile)
 		uint32_t next = first_with_name[sorted[i] - profile->names.strings.items];
 
 		for (uint32_t node = next; node; node = next) {
-			struct profile_node *parent =
-				&nodes[profile->tree.nodes.items[node].parent];
+			struct profile_node *parent = &nodes[nodes[node].parent];
 
 			next = nodes[node].next_sibling;
 			nodes[node].next_sibling = parent->first_child;
@@ -141,10 +212,9 @@ static void sum_totals(struct profile *profile)
 	struct profile_node *nodes = profile->nodes.items;
 
 	for (size_t node = 0; node < profile->nodes.count; node++)
-		nodes[node].total = nodes[node].self;
+		nodes[node].total = profile->stacks.items[profile_stack_of(profile, node)];
 	for (size_t node = profile->nodes.count; node-- > 1;)
-		weights_add(&nodes[profile->tree.nodes.items[node].parent].total,
-			    &nodes[node].total);
+		weights_add(&nodes[nodes[node].parent].total, &nodes[node].total);
 }
 
 /* Where a node lies among the periods of its event, laid end to end with each subtree in a run. */
@@ -157,13 +227,12 @@ struct period_run {
 static void weigh_by_period(struct profile *profile)
 {
 	struct profile_node *nodes = profile->nodes.items;
-	const struct call_node *tree = profile->tree.nodes.items;
 	struct period_run *places = heap_zeroed(profile->nodes.count, sizeof(*places));
 	uint64_t grain = profile->periods_differ ? max_u64(profile->grain, 1) : 1;
 
 	for (uint32_t node = 1; node < profile->nodes.count; node++) {
-		struct period_run *parent = &places[tree[node].parent];
-		struct weights *self = &nodes[node].self;
+		struct period_run *parent = &places[nodes[node].parent];
+		struct weights *self = &profile->stacks.items[profile_stack_of(profile, node)];
 		uint32_t event = parent->event ? parent->event : node;
 		uint64_t start = parent->event ? parent->next : 0;
 		const struct weights *whole = &nodes[event].total;
@@ -171,7 +240,7 @@ static void weigh_by_period(struct profile *profile)
 		parent->next += nodes[node].total.period;
 		places[node] = (struct period_run){ event, start + self->period };
 		self->weighed = self->samples * grain;
-		if (!BY_ID(&profile->periods, tree[event].key)->differ)
+		if (!BY_ID(&profile->periods, first_name(profile, event))->differ)
 			continue;
 		self->weighed = amount_shared_out(whole->samples * grain, start, self->period,
 						  whole->period);
@@ -185,6 +254,7 @@ static void weigh_by_period(struct profile *profile)
 void profile_complete(struct profile *profile, enum measure asked, enum measure usual,
 		      const struct notifier *notifier)
 {
+	gather_runs(profile);
 	sum_totals(profile);
 	weigh_by_period(profile);
 	sum_totals(profile);
@@ -208,6 +278,8 @@ void profile_free(struct profile *profile)
 {
 	call_tree_free(&profile->tree);
 	string_pool_free(&profile->names);
+	free(profile->steps.items);
+	free(profile->stacks.items);
 	free(profile->nodes.items);
 	free(profile->periods.items);
 	free(profile->function_names.items);

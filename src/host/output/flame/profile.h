@@ -40,18 +40,31 @@ static inline void weights_add(struct weights *sum, const struct weights *part)
 	sum->weighed += part->weighed;
 }
 
+/* One name in the tree, below one path of names. */
+struct profile_step {
+	unsigned stack : 29; /* the number of the stack that ends here, or 0 */
+	unsigned kind : 3;   /* an enum node_kind, as it was first seen */
+};
+
+/*
+ * A run of steps, each the only child of the one before, in which no stack ends before the last.
+ * So they all weigh the same, and there are at most two nodes for a stack, however deep it is.
+ * A NODE_GROUP is a run of its own.
+ */
 struct profile_node {
-	struct weights self;
 	struct weights total;
+	uint32_t first_step;
+	uint32_t last_step;
+	uint32_t parent;      /* a node with a lower number */
 	uint32_t first_child; /* 0 where there is none; children are in the order of their names */
 	uint32_t next_sibling;
-	enum node_kind kind; /* as it was first seen */
 };
 
 struct profile {
 	struct call_tree tree; /* keyed by the numbers of `names` */
 	struct string_pool names;
-	VECTOR(struct profile_node) nodes; /* indexed like the tree's nodes */
+	VECTOR(struct profile_step) steps; /* indexed like the tree's nodes */
+	VECTOR(struct weights) stacks;	   /* number 0 weighs nothing */
 	VECTOR(uint32_t) function_names;   /* by function id: a name's number plus 1 */
 	bool merge_threads;		   /* leave their names out of the tree */
 	/* What a sample of its event's mean period weighs, where periods differ. 0 stands for 1. */
@@ -62,7 +75,12 @@ struct profile {
 	uint64_t waits;
 	uint64_t untimed_samples; /* those whose event does not tell their time */
 
+	/* Those of the last sample, which the next is likely to share. */
+	uint32_t event_step;
+	uint32_t thread_step;
+
 	/* Set by profile_complete(). */
+	VECTOR(struct profile_node) nodes; /* the root is the first */
 	uint32_t top; /* the node below which to show: the event if it is the only one */
 	enum measure measure;
 };
@@ -81,9 +99,15 @@ void profile_complete(struct profile *profile, enum measure asked, enum measure 
 
 void profile_free(struct profile *profile);
 
-static inline const char *profile_name(const struct profile *profile, uint32_t node)
+static inline const char *profile_name(const struct profile *profile, uint32_t step)
 {
-	return node ? profile->names.strings.items[profile->tree.nodes.items[node].key] : "all";
+	return step ? profile->names.strings.items[profile->tree.nodes.items[step].key] : "all";
+}
+
+/* The number of the stack that ends in a node, or 0. */
+static inline uint32_t profile_stack_of(const struct profile *profile, size_t node)
+{
+	return profile->steps.items[profile->nodes.items[node].last_step].stack;
 }
 
 static inline uint64_t profile_weigh(const struct profile *profile, const struct weights *weights)

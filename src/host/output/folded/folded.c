@@ -40,10 +40,10 @@ static void append_name(struct folded *folded, const char *name)
 	folded->path.items[folded->path.count++] = ';';
 }
 
-static void print_line(struct folded *folded, const struct profile_node *node)
+static void print_line(struct folded *folded, uint32_t stack)
 {
 	struct printer *out = folded->context->out;
-	uint64_t count = profile_weigh(&folded->profile, &node->self);
+	uint64_t count = profile_weigh(&folded->profile, &folded->profile.stacks.items[stack]);
 
 	if (folded->profile.measure == MEASURE_TIME)
 		count = (count + MICROSECOND / 2) / MICROSECOND;
@@ -61,8 +61,9 @@ static void print_children(struct folded *folded, uint32_t parent)
 	size_t length = folded->path.count;
 
 	for (uint32_t node = nodes[parent].first_child; node; node = nodes[node].next_sibling) {
-		append_name(folded, profile_name(&folded->profile, node));
-		print_line(folded, &nodes[node]);
+		for (uint32_t step = nodes[node].first_step; step <= nodes[node].last_step; step++)
+			append_name(folded, profile_name(&folded->profile, step));
+		print_line(folded, profile_stack_of(&folded->profile, node));
 		print_children(folded, node);
 		folded->path.count = length;
 	}

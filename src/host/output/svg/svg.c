@@ -39,11 +39,12 @@ static uint64_t node_width(const struct flame_graph *graph, uint32_t node)
 	return profile_weigh(graph->profile, &graph->profile->nodes.items[node].total);
 }
 
-static uint32_t node_color(const struct flame_graph *graph, uint32_t node)
+static uint32_t node_color(const struct flame_graph *graph, uint32_t node, uint32_t step)
 {
-	const char *name = profile_name(graph->profile, node);
-	enum node_kind kind = graph->profile->nodes.items[node].kind;
+	const char *name = profile_name(graph->profile, step);
+	enum node_kind kind = graph->profile->steps.items[step].kind;
 
+	(void)node;
 	return blend_colors(palettes[kind].from, palettes[kind].to,
 			    (double)(hash_u64(hash_bytes(name, strlen(name))) % 256) / 255);
 }
@@ -74,8 +75,8 @@ static void make_legend(const struct profile *profile, struct legend_entry *lege
 {
 	uint64_t kinds = 0;
 
-	for (size_t node = 0; node < profile->nodes.count; node++)
-		kinds |= bit(profile->nodes.items[node].kind);
+	for (size_t step = 0; step < profile->steps.count; step++)
+		kinds |= bit(profile->steps.items[step].kind);
 	for (unsigned kind = 0; kind < COUNT_OF(palettes); kind++) {
 		if (!(kinds & bit(kind)) || !palettes[kind].legend)
 			continue;
@@ -124,10 +125,12 @@ static int svg_finish(void *state, struct error *err)
 
 	(void)err;
 	profile_complete(profile, settings->measure, MEASURE_PERIOD, svg->context->notifier);
-	text_format(subtitle, sizeof(subtitle), "%s%s%s",
-		    format_amount(profile, &profile->nodes.items[profile->top].total).text,
+
+	const struct profile_node *top = &profile->nodes.items[profile->top];
+
+	text_format(subtitle, sizeof(subtitle), "%s%s%s", format_amount(profile, &top->total).text,
 		    profile->top ? " of " : "",
-		    profile->top ? profile_name(profile, profile->top) : "");
+		    profile->top ? profile_name(profile, top->first_step) : "");
 	if (profile->lost) {
 		flame_graph_describe_loss(svg->context, profile, profile->lost,
 					  profile->nodes.items->total.samples, warning,
