@@ -70,6 +70,25 @@ static bool first_linked_address(const struct mapping *mapping, const struct elf
 	return best;
 }
 
+/*
+ * Whether a program with fixed addresses has code where the mapping is. That settles the bias even
+ * with a debug file alone. Such a program may also map its own file a second time, anywhere.
+ */
+static bool is_where_it_was_linked(const struct mapping *mapping, const struct elf_image *image)
+{
+	const struct elf_segment *segment;
+
+	if (mapping->module->kind != MODULE_FILE || elf_image_file(image)->type != ET_EXEC)
+		return false;
+	for (size_t i = 0; (segment = elf_image_segment_at(image, i)); i++) {
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    segment->address < mapping->end &&
+		    mapping->start < segment->address + segment->memory_size)
+			return true;
+	}
+	return false;
+}
+
 static bool find_bias(struct mapping *mapping)
 {
 	struct module *module = mapping->module;
@@ -85,7 +104,7 @@ static bool find_bias(struct mapping *mapping)
 		mapping->bias = mapping->offset ? mapping->offset - first : 0;
 		return true;
 	}
-	if (module->kind == MODULE_FILE && elf_image_file(image)->type == ET_EXEC) {
+	if (is_where_it_was_linked(mapping, image)) {
 		mapping->bias = 0;
 		return true;
 	}
