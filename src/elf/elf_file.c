@@ -28,6 +28,24 @@ static uint64_t read_word(const struct elf_file *file, struct cursor *in)
 	return file->word_size == 8 ? cursor_u64(in) : cursor_u32(in);
 }
 
+/* A number that is too large for the file's header stands in the header of section 0. */
+static void read_large_numbers(struct elf_file *file)
+{
+	uint32_t count = file->section_count;
+	struct elf_section first;
+
+	file->section_count = 1;
+	if (file->sections_offset && elf_file_section(file, 0, &first)) {
+		if (!count && first.size <= ELF_MOST_HEADERS)
+			count = (uint32_t)first.size;
+		if (file->names_section == SHN_XINDEX)
+			file->names_section = first.link;
+		if (file->segment_count == PN_XNUM && first.info <= ELF_MOST_HEADERS)
+			file->segment_count = first.info;
+	}
+	file->section_count = count;
+}
+
 static bool read_header(struct elf_file *file)
 {
 	uint8_t header[sizeof(Elf64_Ehdr)];
@@ -49,6 +67,7 @@ static bool read_header(struct elf_file *file)
 	cursor_u16(&in); /* e_shentsize */
 	file->section_count = cursor_u16(&in);
 	file->names_section = cursor_u16(&in);
+	read_large_numbers(file);
 	return true;
 }
 

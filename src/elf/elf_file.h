@@ -4,6 +4,9 @@
 
 #include "format/task_records.h"
 
+/* The headers of this many segments and sections take less than 4 GiB. */
+#define ELF_MOST_HEADERS (1U << 24)
+
 struct elf_file {
 	int fd; /* the caller's; or -1, and then `image` holds the file */
 	struct bytes image;
@@ -13,9 +16,9 @@ struct elf_file {
 	uint64_t entry;
 	uint64_t segments_offset;
 	uint64_t sections_offset;
-	uint16_t segment_count;
-	uint16_t section_count;
-	uint16_t names_section;
+	uint32_t segment_count; /* neither count is above ELF_MOST_HEADERS */
+	uint32_t section_count;
+	uint32_t names_section;
 };
 
 struct elf_segment {

@@ -74,6 +74,7 @@ static bool is_kept(const struct embedding *embedding, const struct elf_section 
 	case SHT_NOBITS:
 		return false;
 	case SHT_SYMTAB:
+	case SHT_SYMTAB_SHNDX:
 	case SHT_DYNSYM:
 	case SHT_STRTAB:
 	case SHT_DYNAMIC:

@@ -9,8 +9,13 @@
 
 #include "base/file.h"
 #include "base/heap.h"
+#include "base/map.h"
+#include "base/radix_sort.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "host/module/image/inflate.h"
+
+#define LONGEST_SOUGHT_NAME 64
 
 enum contents {
 	CONTENTS_CODE,
@@ -25,6 +30,11 @@ struct image_section {
 	struct inflated inflated;
 };
 
+struct placed_section {
+	uint64_t address;
+	uint64_t index;
+};
+
 struct elf_image {
 	char *path;
 	void *memory;
@@ -33,9 +43,11 @@ struct elf_image {
 	enum contents contents;
 	struct elf_file file;
 	struct build_id build_id;
-	struct bytes section_names;
+	struct bytes section_names; /* ends with a NUL */
 	VECTOR(struct elf_segment) segments;
 	VECTOR(struct image_section) sections;
+	struct map by_name; /* from a name's hash to an index plus one */
+	VECTOR(struct placed_section) by_address;
 };
 
 /* As much of the range as the file has. */
@@ -70,6 +82,41 @@ static enum contents judge_contents(const struct elf_image *image)
 	return contents;
 }
 
+static uint64_t hash_name(const char *name)
+{
+	return hash_bytes(name, strnlen(name, LONGEST_SOUGHT_NAME));
+}
+
+/* Of sections that have one name, or that overlap, the first is kept. */
+static void index_sections(struct elf_image *image)
+{
+	uint64_t end = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < image->sections.count; i++) {
+		const struct elf_section *section = &image->sections.items[i].header;
+		const char *name = elf_image_section_name(image, section);
+		union map_value *slot = map_slot(&image->by_name, hash_name(name), 0);
+
+		if (!slot->number)
+			slot->number = i + 1;
+		/* .tbss has the addresses of the sections after it. */
+		if ((section->flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC && section->size)
+			*VECTOR_ADD(&image->by_address) =
+				(struct placed_section){ section->address, i };
+	}
+	radix_sort(image->by_address.items, image->by_address.count, sizeof(struct placed_section));
+	for (size_t i = 0; i < image->by_address.count; i++) {
+		struct placed_section placed = image->by_address.items[i];
+
+		if (placed.address < end)
+			continue;
+		end = placed.address + image->sections.items[placed.index].header.size;
+		image->by_address.items[kept++] = placed;
+	}
+	image->by_address.count = kept;
+}
+
 static bool read_headers(struct elf_image *image)
 {
 	struct elf_segment segment;
@@ -86,6 +133,10 @@ static bool read_headers(struct elf_image *image)
 
 	if (names)
 		image->section_names = stored_bytes(image, names);
+	while (image->section_names.size &&
+	       image->section_names.data[image->section_names.size - 1])
+		image->section_names.size--;
+	index_sections(image);
 	if (!elf_file_build_id(&image->file, &image->build_id))
 		image->build_id = (struct build_id){ 0 };
 	image->contents = judge_contents(image);
@@ -164,6 +215,8 @@ void elf_image_close(struct elf_image *image)
 	else
 		free(image->memory);
 	free(image->sections.items);
+	map_free(&image->by_name);
+	free(image->by_address.items);
 	free(image->segments.items);
 	free(image->path);
 	free(image);
@@ -219,28 +272,41 @@ const struct elf_section *elf_image_section_at(const struct elf_image *image, si
 	return index < image->sections.count ? &image->sections.items[index].header : NULL;
 }
 
+const struct elf_section *elf_image_section_holding(const struct elf_image *image, uint64_t address)
+{
+	const struct placed_section *placed = image->by_address.items;
+	size_t count = count_up_to(placed, image->by_address.count, sizeof(*placed), address);
+	const struct elf_section *section =
+		count ? elf_image_section_at(image, placed[count - 1].index) : NULL;
+
+	return section && address - section->address < section->size ? section : NULL;
+}
+
 const char *elf_image_section_name(const struct elf_image *image, const struct elf_section *section)
 {
-	struct cursor in = cursor_over(image->section_names.data, image->section_names.size);
+	return section->name < image->section_names.size
+		       ? (const char *)image->section_names.data + section->name
+		       : "";
+}
 
-	cursor_take(&in, section->name);
-	return cursor_string(&in);
+static const struct elf_section *section_named(const struct elf_image *image, const char *name)
+{
+	uint64_t number = map_get(&image->by_name, hash_name(name), 0).number;
+	const struct elf_section *section = number ? elf_image_section_at(image, number - 1) : NULL;
+
+	return section && text_equal(elf_image_section_name(image, section), name) ? section : NULL;
 }
 
 /* Also finds ".zdebug_X" when asked for ".debug_X". */
 const struct elf_section *elf_image_find_section(const struct elf_image *image, const char *name)
 {
-	const char *debug = text_after(name, ".debug_");
+	const struct elf_section *section = section_named(image, name);
+	char compressed[LONGEST_SOUGHT_NAME];
 
-	for (size_t i = 0; i < image->sections.count; i++) {
-		const struct elf_section *section = &image->sections.items[i].header;
-		const char *found = elf_image_section_name(image, section);
-		const char *zdebug = debug ? text_after(found, ".zdebug_") : NULL;
-
-		if (text_equal(found, name) || (zdebug && text_equal(zdebug, debug)))
-			return section;
-	}
-	return NULL;
+	if (!section && text_after(name, ".debug_") &&
+	    text_format(compressed, sizeof(compressed), ".z%s", name + 1))
+		return section_named(image, compressed);
+	return section;
 }
 
 bool elf_image_has_section(const struct elf_image *image, const char *name)
@@ -286,14 +352,10 @@ static struct bytes bytes_from(struct bytes all, uint64_t skip)
 /* Where the segments' contents were taken out, only sections say what is left. */
 static struct bytes section_bytes_at(const struct elf_image *image, uint64_t address)
 {
-	for (size_t i = 0; i < image->sections.count; i++) {
-		const struct elf_section *section = &image->sections.items[i].header;
+	const struct elf_section *section = elf_image_section_holding(image, address);
 
-		if ((section->flags & SHF_ALLOC) && section->type != SHT_NOBITS &&
-		    address - section->address < section->size)
-			return bytes_from(stored_bytes(image, section), address - section->address);
-	}
-	return (struct bytes){ 0 };
+	return section ? bytes_from(stored_bytes(image, section), address - section->address)
+		       : (struct bytes){ 0 };
 }
 
 struct bytes elf_image_bytes_at(struct elf_image *image, uint64_t address)

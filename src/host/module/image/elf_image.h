@@ -54,6 +54,10 @@ bool elf_image_offsets_hold(const struct elf_image *image);
 const struct elf_segment *elf_image_segment_at(const struct elf_image *image, size_t index);
 const struct elf_section *elf_image_section_at(const struct elf_image *image, size_t index);
 
+/* The loaded section, which may be SHT_NOBITS, that has a link-time address; or NULL. */
+const struct elf_section *elf_image_section_holding(const struct elf_image *image,
+						    uint64_t address);
+
 /* The header of a section, which may be SHT_NOBITS, or NULL. */
 const struct elf_section *elf_image_find_section(const struct elf_image *image, const char *name);
 const char *elf_image_section_name(const struct elf_image *image,

@@ -19,6 +19,17 @@ static struct elf_symbols over(struct elf_image *image, struct bytes entries, st
 	};
 }
 
+static struct bytes large_indexes_of(struct elf_image *image, size_t table)
+{
+	const struct elf_section *section;
+
+	for (size_t i = 0; (section = elf_image_section_at(image, i)); i++) {
+		if (section->type == SHT_SYMTAB_SHNDX && section->link == table)
+			return elf_image_section_bytes(image, section);
+	}
+	return (struct bytes){ 0 };
+}
+
 static struct elf_symbols from_section(struct elf_image *image, uint32_t type)
 {
 	const struct elf_section *section;
@@ -28,9 +39,11 @@ static struct elf_symbols from_section(struct elf_image *image, uint32_t type)
 			continue;
 
 		const struct elf_section *names = elf_image_section_at(image, section->link);
+		struct elf_symbols symbols = over(image, elf_image_section_bytes(image, section),
+						  elf_image_section_bytes(image, names));
 
-		return over(image, elf_image_section_bytes(image, section),
-			    elf_image_section_bytes(image, names));
+		symbols.sections = large_indexes_of(image, i);
+		return symbols;
 	}
 	return (struct elf_symbols){ 0 };
 }
@@ -96,6 +109,21 @@ struct elf_symbols elf_symbols_dynamic(struct elf_image *image)
 	return symbols;
 }
 
+static uint32_t section_of(const struct elf_symbols *symbols, size_t index, uint16_t small_index)
+{
+	if (small_index != SHN_XINDEX)
+		return small_index < SHN_LORESERVE ? small_index : ELF_SYMBOL_ABSOLUTE;
+
+	struct cursor in = cursor_over(symbols->sections.data, symbols->sections.size);
+
+	cursor_array(&in, index, sizeof(uint32_t));
+
+	uint32_t section = cursor_u32(&in);
+
+	/* Without the table, as in a .dynsym, the symbol is still defined in some section. */
+	return cursor_overran(&in) ? ELF_MOST_HEADERS : section;
+}
+
 struct elf_symbol elf_symbols_at(const struct elf_symbols *symbols, size_t index)
 {
 	Elf64_Sym raw;
@@ -119,7 +147,7 @@ struct elf_symbol elf_symbols_at(const struct elf_symbols *symbols, size_t index
 		.name = named ? (const char *)symbols->names.data + raw.st_name : NULL,
 		.value = raw.st_value,
 		.size = raw.st_size,
-		.section = raw.st_shndx,
+		.section = section_of(symbols, index, raw.st_shndx),
 		.type = ELF64_ST_TYPE(raw.st_info),
 		.binding = ELF64_ST_BIND(raw.st_info),
 	};

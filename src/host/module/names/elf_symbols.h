@@ -10,14 +10,18 @@ struct elf_symbols {
 	const uint8_t *entries;
 	size_t count;
 	struct bytes names; /* ends with a NUL */
+	struct bytes sections; /* SHT_SYMTAB_SHNDX: the indexes that do not fit the entries */
 	bool wide;
 };
+
+/* SHN_ABS is the index of a real section in a file that has enough of them. */
+#define ELF_SYMBOL_ABSOLUTE UINT32_MAX
 
 struct elf_symbol {
 	const char *name; /* NULL if it has none */
 	uint64_t value;
 	uint64_t size;
-	uint16_t section;
+	uint32_t section; /* an index, SHN_UNDEF or ELF_SYMBOL_ABSOLUTE */
 	uint8_t type;	 /* STT_ */
 	uint8_t binding; /* STB_ */
 };

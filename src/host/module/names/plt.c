@@ -147,13 +147,9 @@ static bool is_plt(const struct elf_image *image, const struct elf_section *sect
 
 bool plt_holds(const struct elf_image *image, uint64_t address)
 {
-	const struct elf_section *section;
+	const struct elf_section *section = elf_image_section_holding(image, address);
 
-	for (size_t i = 0; (section = elf_image_section_at(image, i)); i++) {
-		if (address - section->address < section->size && is_plt(image, section))
-			return true;
-	}
-	return false;
+	return section && is_plt(image, section);
 }
 
 static void decode_section(struct plt_reader *reader, const struct stub_kind *kind,

@@ -18,7 +18,7 @@ static bool is_annotation(const char *name)
 static bool is_wanted(const struct elf_symbol *symbol, const struct elf_section *section,
 		      enum symbol_kind kind)
 {
-	if (!symbol->name || symbol->section == SHN_UNDEF || symbol->section == SHN_ABS)
+	if (!symbol->name || symbol->section == SHN_UNDEF || symbol->section == ELF_SYMBOL_ABSOLUTE)
 		return false;
 	if (kind == SYMBOLS_DATA)
 		return symbol->type == STT_OBJECT && symbol->size;
