@@ -1,6 +1,7 @@
 /* A module's files and symbols, each loaded when it is first asked for. */
 #include <elf.h>
 
+#include "elf/embedded.h"
 #include "host/module/dwarf/debug_info.h"
 #include "host/module/find/finder.h"
 #include "host/module/image/inflate.h"
@@ -133,6 +134,22 @@ static void load_symbols(struct module *module, struct symbol_table *table, enum
 	symbol_table_finish(table);
 }
 
+/* NULL without an image. The kernel has names for all of its code. */
+static struct function_bounds *bounds_of(struct module *module)
+{
+	struct module_files *files = module->files;
+	struct elf_image *image = module_image(module);
+
+	if (!files->bounds && image && module->kind != MODULE_KERNEL) {
+		/* A debug file from before prelinking has other addresses. */
+		struct elf_image *debug =
+			module_debug_shift(module) ? NULL : module_debug_image(module);
+
+		files->bounds = function_bounds_open(image, debug, &files->functions);
+	}
+	return files->bounds;
+}
+
 const struct symbol *module_symbol_at(struct module *module, uint64_t address)
 {
 	struct module_files *files = module->files;
@@ -153,6 +170,26 @@ const struct symbol *module_symbol_at(struct module *module, uint64_t address)
 	const struct symbol *stub = symbol_table_find(&files->stubs, address);
 
 	return stub ? stub : symbol;
+}
+
+bool module_function_start(struct module *module, uint64_t address, uint64_t *start)
+{
+	struct function_bounds *bounds = bounds_of(module);
+
+	return bounds && function_bounds_start(bounds, address, start);
+}
+
+uint64_t module_build_key(struct module *module)
+{
+	struct module_files *files = module->files;
+	const struct elf_image *image = module_image(module);
+
+	if (!files->build_key)
+		files->build_key =
+			embedded_key(elf_image_build_id(image), files->identity.fingerprint);
+	if (!files->build_key)
+		files->build_key = elf_file_fingerprint(elf_image_file(image)) | 1;
+	return files->build_key;
 }
 
 const struct symbol *module_data_symbol_at(struct module *module, uint64_t address)
@@ -198,6 +235,7 @@ void module_destroy(struct module *module)
 {
 	struct module_files *files = module->files;
 
+	function_bounds_close(files->bounds);
 	debug_info_destroy(files->debug_info);
 	symbol_table_free(&files->functions);
 	symbol_table_free(&files->stubs);

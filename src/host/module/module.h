@@ -23,7 +23,16 @@ struct elf_image *module_debug_image(struct module *module);
 /* The function that holds a link-time address, or NULL. */
 const struct symbol *module_symbol_at(struct module *module, uint64_t address);
 
-/* The same for a variable. */
+/*
+ * Finds where the function starts that holds an address for which there is no symbol. False if
+ * neither unwind tables nor code are there to tell.
+ */
+bool module_function_start(struct module *module, uint64_t address, uint64_t *start);
+
+/* Not 0, and equal for modules whose files are the same build. The module must have an image. */
+uint64_t module_build_key(struct module *module);
+
+/* module_symbol_at() for a variable. */
 const struct symbol *module_data_symbol_at(struct module *module, uint64_t address);
 
 /* Add it to a link-time address to get the debug image's. Only prelinking makes it other than 0. */

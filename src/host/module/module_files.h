@@ -3,6 +3,7 @@
 #define HOST_MODULE_MODULE_FILES_H
 
 #include "base/string_pool.h"
+#include "host/module/bounds/function_bounds.h"
 #include "host/module/dwarf/place_table.h"
 #include "host/module/module_set.h"
 #include "host/module/names/symbol_table.h"
@@ -44,6 +45,9 @@ struct module_files {
 	bool functions_sought;
 	bool stubs_sought;
 	bool variables_sought;
+
+	struct function_bounds *bounds;
+	uint64_t build_key;
 
 	uint64_t reference_address;
 	bool reference_sought;

@@ -13,8 +13,8 @@ const char *module_label(const struct module *module)
 
 const char *function_label(const struct function *function, struct label_buffer *buffer)
 {
-	if (function->name && function->name[0])
-		return function->name;
+	if (function->label && function->label[0])
+		return function->label;
 
 	const char *module = module_label(function->module);
 

@@ -11,7 +11,7 @@ struct label_buffer {
 	char text[600];
 };
 
-/* Its name, or for unnamed code its module's in brackets: "[libc.so.6]". */
+/* Its name; or "libc.so.6+0x27180" if it has none; or "[libc.so.6]" for unknown code. */
 const char *function_label(const struct function *function, struct label_buffer *buffer);
 
 /* The last part of its path. `module` may be NULL. */

@@ -51,7 +51,7 @@ static bool is_tail_call(const struct resolved *branch)
 	const struct frame *from = branch->from;
 	const struct frame *to = branch->to;
 
-	return from && to && to->function->name && !to->symbol_offset &&
+	return from && to && to->function->label && !to->symbol_offset &&
 	       from->address - from->symbol_offset != to->address;
 }
 

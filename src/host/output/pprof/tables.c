@@ -42,9 +42,9 @@ static uint64_t function_id(struct pprof_tables *tables, const struct frame *fra
 	size_t entry = protobuf_begin(out, PROFILE_FUNCTION);
 
 	protobuf_number(out, FUNCTION_ID, id);
-	protobuf_number(out, FUNCTION_NAME, pprof_string(tables, function->name));
+	protobuf_number(out, FUNCTION_NAME, pprof_string(tables, function->label));
 	/* pprof takes a name that equals the system's for a mangled one, and rewrites it. */
-	if (function->mangled_name && strcmp(function->mangled_name, function->name) != 0)
+	if (function->mangled_name && strcmp(function->mangled_name, function->label) != 0)
 		protobuf_number(out, FUNCTION_SYSTEM_NAME,
 				pprof_string(tables, function->mangled_name));
 	protobuf_number(out, FUNCTION_FILE, file);
@@ -65,7 +65,7 @@ static uint64_t mapping_id(struct pprof_tables *tables, const struct frame *fram
 	}
 	struct pprof_mapping *entry = &tables->mappings.items[slot->number - 1];
 
-	entry->has_functions |= frame->function->name != NULL;
+	entry->has_functions |= frame->function->label != NULL;
 	entry->has_lines |= frame->file != NULL;
 	return slot->number;
 }
@@ -81,7 +81,7 @@ uint32_t pprof_location(struct pprof_tables *tables, const struct frame *const *
 	*id = ++tables->location_count;
 	/* A new function is a field of the profile, so it cannot be written inside the location. */
 	for (size_t i = 0; i < count; i++) {
-		if (frames[i]->function->name)
+		if (frames[i]->function->label)
 			function_id(tables, frames[i]);
 	}
 
@@ -91,7 +91,7 @@ uint32_t pprof_location(struct pprof_tables *tables, const struct frame *const *
 	protobuf_number(out, LOCATION_MAPPING, mapping_id(tables, frames[0]));
 	protobuf_number(out, LOCATION_ADDRESS, frames[0]->address);
 	for (size_t i = 0; i < count; i++) {
-		if (!frames[i]->function->name)
+		if (!frames[i]->function->label)
 			continue;
 		size_t line = protobuf_begin(out, LOCATION_LINE);
 

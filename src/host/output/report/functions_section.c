@@ -70,11 +70,29 @@ static void put_summary(struct json *json, const struct tally_event *event)
 	json_end_object(json);
 }
 
+/* Any part of a label matches, but an address such as "app+0x1a40" only as a whole number. */
+static bool label_matches(const char *label, const char *text)
+{
+	const char *wanted = strrchr(text, '+'), *found = strrchr(label, '+');
+
+	if (!wanted || !found || !text_after(wanted, "+0x") || !text_after(found, "+0x") ||
+	    !wanted[3])
+		return strstr(label, text);
+
+	const char *module = text_base_name(text);
+	size_t length = module < wanted ? (size_t)(wanted - module) : 0;
+	char *wanted_rest, *found_rest;
+
+	return strtoull(wanted, &wanted_rest, 16) == strtoull(found, &found_rest, 16) &&
+	       text_after(found_rest, wanted_rest) && length <= (size_t)(found - label) &&
+	       memcmp(found - length, module, length) == 0;
+}
+
 static bool is_named(const struct tally_row *row, const struct text_list *names)
 {
 	for (size_t i = 0; i < names->count; i++) {
 		for (size_t key = 0; key < MAX_SORT_KEYS; key++) {
-			if (row->labels[key] && strstr(row->labels[key], names->items[i]))
+			if (row->labels[key] && label_matches(row->labels[key], names->items[i]))
 				return true;
 		}
 	}

@@ -18,6 +18,8 @@ static void put_frame_members(struct json *json, const struct frame *frame)
 
 	json_hex(json, "address", frame->address);
 	json_text(json, "symbol", frame->function->name);
+	if (frame->function->label && !frame->function->name)
+		json_hex(json, "function", frame->function->address);
 	json_text(json, "module", module ? module->path : NULL);
 	json_text(json, "file", frame->file);
 	if (frame->file && frame->line)

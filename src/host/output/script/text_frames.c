@@ -7,11 +7,11 @@ static void print_symbol(struct printer *out, uint64_t address, const struct fra
 {
 	print_hex(out, address, 16, ' ');
 	print_char(out, ' ');
-	if (!frame || !frame->function->name) {
+	if (!frame || !frame->function->label) {
 		print_text(out, UNKNOWN_LABEL);
 		return;
 	}
-	print_untrusted(out, frame->function->name);
+	print_untrusted(out, frame->function->label);
 	print_text(out, "+0x");
 	print_hex(out, frame->symbol_offset, 0, ' ');
 }

@@ -18,11 +18,16 @@ static inline bool event_is_clock(const struct stream_event *event)
 		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-/* One name in one module, inlined or not. */
+/*
+ * One name in one module, inlined or not, or one function there that has no name. The rest of a
+ * module's code, where not even the start of a function is known, counts as one more.
+ */
 struct function {
 	uint32_t id;
-	const char *name; /* demangled unless told otherwise; NULL for a module's unnamed code */
+	const char *name; /* demangled unless told otherwise; NULL if it has none */
 	const char *mangled_name;
+	const char *label; /* `name`, or else "MODULE+0xADDRESS"; NULL for the rest of a module */
+	uint64_t address;  /* as linked; only for a function with a label and no name */
 	const struct module *module; /* NULL for an address outside every mapping */
 };
 

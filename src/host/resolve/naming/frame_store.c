@@ -1,5 +1,9 @@
 #include "host/resolve/naming/frame_store.h"
 
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/text.h"
 #include "host/resolve/naming/demangle.h"
 
 #define BLOCK_SIZE (256 * KIB)
@@ -23,6 +27,8 @@ void frame_store_free(struct frame_store *store)
 	free(store->blocks.items);
 	map_free(&store->functions_by_symbol);
 	map_free(&store->functions_by_name);
+	map_free(&store->functions_by_address);
+	map_free(&store->labels_by_build);
 	map_free(&store->stacks);
 	string_pool_free(&store->strings);
 }
@@ -36,7 +42,11 @@ static struct function *function_named(struct frame_store *store, const struct m
 	if (!slot->pointer) {
 		struct function *function = slot->pointer = take(store, sizeof(*function));
 
-		*function = (struct function){ store->function_count++, name, symbol, module };
+		*function = (struct function){ .id = store->function_count++,
+					       .name = name,
+					       .mangled_name = symbol,
+					       .label = name,
+					       .module = module };
 	}
 	return slot->pointer;
 }
@@ -54,6 +64,43 @@ const struct function *frame_store_function(struct frame_store *store, const str
 		name = verbatim ? string_pool_add(&store->strings, symbol)
 				: display_name(&store->strings, symbol, !store->no_demangle);
 	return slot->pointer = function_named(store, module, name, name ? symbol : NULL);
+}
+
+/* Outputs count by label, so two builds must not come to share one by chance. */
+static const char *label_at(struct frame_store *store, struct module *module, uint64_t address)
+{
+	char text[PATH_SIZE];
+
+	text_format(text, sizeof(text), "%.255s+0x%" PRIx64, text_base_name(module->path), address);
+
+	const char *plain = string_pool_add(&store->strings, text);
+	uint64_t build = module_build_key(module);
+	uint64_t rank = map_get(&store->labels_by_build, (uintptr_t)plain, build).number;
+
+	if (!rank) {
+		rank = ++map_slot(&store->labels_by_build, (uintptr_t)plain, 0)->number;
+		map_slot(&store->labels_by_build, (uintptr_t)plain, build)->number = rank;
+	}
+	if (rank == 1)
+		return plain;
+	text_format(text, sizeof(text), "%s#%" PRIu64, plain, rank);
+	return string_pool_add(&store->strings, text);
+}
+
+const struct function *frame_store_unnamed(struct frame_store *store, struct module *module,
+					   uint64_t address)
+{
+	union map_value *slot = map_slot(&store->functions_by_address, (uintptr_t)module, address);
+
+	if (!slot->pointer) {
+		struct function *function = slot->pointer = take(store, sizeof(*function));
+
+		*function = (struct function){ .id = store->function_count++,
+					       .label = label_at(store, module, address),
+					       .address = address,
+					       .module = module };
+	}
+	return slot->pointer;
 }
 
 struct named_site *frame_store_site(struct frame_store *store, size_t count)

@@ -17,6 +17,7 @@ struct site_request {
 struct findings {
 	uint64_t module_address;
 	const char *symbol;
+	const struct function *unnamed; /* in place of a symbol */
 	uint64_t symbol_offset;
 	bool lacks_files;
 	size_t count;
@@ -42,7 +43,7 @@ static void consult_files(struct namer *namer, const struct site_request *reques
 {
 	struct mapping *mapping = request->frame.mapping;
 	struct module *module = mapping->module;
-	uint64_t linked;
+	uint64_t linked, start;
 
 	if (!mapping_link_address(mapping, look_up_address(&request->frame), &linked)) {
 		found->lacks_files = !request->name.name && module->kind != MODULE_ANONYMOUS &&
@@ -59,6 +60,9 @@ static void consult_files(struct namer *namer, const struct site_request *reques
 	if (symbol) {
 		found->symbol = symbol->name;
 		found->symbol_offset = found->module_address - symbol->address;
+	} else if (!request->name.name && module_function_start(module, linked, &start)) {
+		found->unnamed = frame_store_unnamed(namer->store, module, start);
+		found->symbol_offset = found->module_address - start;
 	}
 	if (namer->needs & (NEEDS_INLINES | NEEDS_LINES))
 		found->count = module_source_at(module, linked, namer->needs & NEEDS_INLINES,
@@ -76,6 +80,7 @@ static void investigate(struct namer *namer, const struct site_request *request,
 					? address - mapping->start + mapping->offset
 					: address;
 	found->symbol = request->name.name;
+	found->unnamed = NULL;
 	found->symbol_offset = request->name.name ? address - request->name.start : 0;
 	found->lacks_files = false;
 	found->count = 0;
@@ -125,14 +130,17 @@ static const struct named_site *create_site(struct namer *namer, const struct si
 	site->lacks_files = found.lacks_files;
 	for (size_t i = 0; i < found.count; i++) {
 		const struct source_place *place = &found.places[i];
+		const struct function *function =
+			found.unnamed && !place->function
+				? found.unnamed
+				: frame_store_function(namer->store, module, place->function, jit);
 
 		site->frames[i] = (struct frame){
 			.id = site->frames[i].id,
 			.address = request->frame.address,
 			.module_address = found.module_address,
 			.symbol_offset = found.symbol_offset,
-			.function =
-				frame_store_function(namer->store, module, place->function, jit),
+			.function = function,
 			.mapping = mapping,
 			.file = place->file,
 			.line = place->line,

@@ -51,7 +51,7 @@ static size_t find_callers(const struct precise_job *job, const struct unwound_s
 {
 	const struct function *function = function_at(job, &job->exact);
 
-	for (size_t i = from; function->name && i < stack->count && i <= MOST_CALLS_IN_SKID; i++) {
+	for (size_t i = from; function->label && i < stack->count && i <= MOST_CALLS_IN_SKID; i++) {
 		if (function_at(job, &stack->frames[i]) == function)
 			return i + 1;
 	}
