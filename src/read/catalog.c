@@ -62,35 +62,26 @@ static void see_ids(struct catalog *catalog, const struct event_ids_record *reco
 	}
 }
 
-/* One more than the blob's index, or 0. */
-static size_t blob_number(const struct catalog *catalog, uint32_t kind, uint64_t key,
-			  const char *name)
+/* Each blob is in the map twice: with its name, and as the last one of its kind and key. */
+static uint64_t kind_and_name(uint32_t kind, const char *name)
 {
-	size_t number = map_get(&catalog->blobs_by_key, key, kind).number;
-
-	while (number && name && !text_equal(catalog->blobs.items[number - 1]->name, name))
-		number = catalog->blobs.items[number - 1]->earlier;
-	return number;
+	return kind + (name ? hash_bytes(name, strlen(name) + 1) : 0);
 }
 
 static void see_blob(struct catalog *catalog, const struct blob_record *piece)
 {
-	size_t number = blob_number(catalog, piece->kind, piece->key, piece->name);
+	union map_value *slot = map_slot(&catalog->blobs_by_key, piece->key,
+					 kind_and_name(piece->kind, piece->name));
+	struct stream_blob *blob = slot->pointer;
 
-	if (!number) {
-		union map_value *slot = map_slot(&catalog->blobs_by_key, piece->key, piece->kind);
-		struct stream_blob *added = HEAP_NEW(struct stream_blob);
-
-		added->kind = piece->kind;
-		added->key = piece->key;
-		added->name = heap_text(piece->name);
-		added->earlier = slot->number;
-		*VECTOR_ADD(&catalog->blobs) = added;
-		number = slot->number = catalog->blobs.count;
+	if (!blob) {
+		slot->pointer = blob = HEAP_NEW(struct stream_blob);
+		blob->kind = piece->kind;
+		blob->key = piece->key;
+		blob->name = heap_text(piece->name);
+		*VECTOR_ADD(&catalog->blobs) = blob;
+		map_slot(&catalog->blobs_by_key, piece->key, piece->kind)->pointer = blob;
 	}
-
-	struct stream_blob *blob = catalog->blobs.items[number - 1];
-
 	if (blob->complete || (piece->offset && piece->offset != blob->data.count))
 		return;
 	/* A blob that lost a piece may be repeated from its start. */
@@ -171,11 +162,10 @@ const struct stream_event *catalog_event_by_id(const struct catalog *catalog, ui
 const struct stream_blob *catalog_blob(const struct catalog *catalog, uint32_t kind, uint64_t key,
 				       const char *name)
 {
-	size_t number = blob_number(catalog, kind, key, name);
+	const struct stream_blob *blob =
+		map_get(&catalog->blobs_by_key, key, kind_and_name(kind, name)).pointer;
 
-	return number && catalog->blobs.items[number - 1]->complete
-		       ? catalog->blobs.items[number - 1]
-		       : NULL;
+	return blob && blob->complete ? blob : NULL;
 }
 
 /* perf sees to it that all events keep their id at one place, so any layout finds it. */

@@ -34,8 +34,6 @@ struct stream_blob {
 	char *name;
 	bool complete;
 	VECTOR(uint8_t) data; /* with a NUL after the last byte */
-	size_t earlier; /* one more than the index of the last blob before with this kind and key,
-			   or 0 */
 };
 
 /* All zeros is an empty catalog. Events and blobs stay where they are until catalog_free(). */

@@ -3,132 +3,89 @@
 #include <elf.h>
 
 #include "base/heap.h"
-#include "base/sort.h"
-
-/* A part of a mapping that later mappings have not replaced. */
-struct extent {
-	uint64_t start;
-	uint64_t end;
-	struct mapping *mapping;
-};
 
 struct address_space {
-	VECTOR(struct extent) extents; /* sorted and disjoint */
-	size_t last_found;
+	struct range_tree *mappings;
+	struct tree_range last_found; /* with no value, it stands for nothing */
 	uint64_t version;
-	uint64_t *versions;
+	struct space_versions *versions;
 };
 
-struct address_space *address_space_create(uint64_t *versions)
+static void take_new_version(struct address_space *space)
+{
+	space->version = ++space->versions->last;
+}
+
+struct address_space *address_space_create(struct space_versions *versions)
 {
 	struct address_space *space = HEAP_NEW(struct address_space);
 
 	space->versions = versions;
-	address_space_touch(space);
+	take_new_version(space);
 	return space;
 }
 
 struct address_space *address_space_copy(const struct address_space *space)
 {
-	struct address_space *copy = address_space_create(space->versions);
-	size_t count = space->extents.count;
-
-	copy->extents.items = heap_copy(space->extents.items, count * sizeof(struct extent));
-	copy->extents.count = copy->extents.capacity = count;
-	return copy;
+	range_tree_copy(space->mappings);
+	return heap_copy(space, sizeof(*space));
 }
 
 void address_space_destroy(struct address_space *space)
 {
 	if (space)
-		free(space->extents.items);
+		range_tree_release(space->mappings);
 	free(space);
 }
 
-void address_space_touch(struct address_space *space)
+void space_versions_renew(struct space_versions *versions)
 {
-	space->version = ++*space->versions;
+	versions->last_stale = versions->last;
 }
 
-uint64_t address_space_version(const struct address_space *space)
+uint64_t address_space_version(struct address_space *space)
 {
+	if (space->version <= space->versions->last_stale)
+		take_new_version(space);
 	return space->version;
 }
 
 void address_space_clear(struct address_space *space)
 {
-	space->extents.count = 0;
-	address_space_touch(space);
+	range_tree_release(space->mappings);
+	space->mappings = NULL;
+	space->last_found.value = NULL;
+	take_new_version(space);
 }
 
-static size_t count_starting_up_to(const struct address_space *space, uint64_t address)
-{
-	return count_up_to(space->extents.items, space->extents.count, sizeof(struct extent),
-			   address);
-}
-
-static void splice(struct address_space *space, size_t first, size_t last,
-		   const struct extent *pieces, size_t piece_count)
-{
-	size_t tail = space->extents.count - last;
-
-	VECTOR_RESERVE(&space->extents, first + piece_count + tail);
-
-	struct extent *at = space->extents.items + first;
-
-	memmove(at + piece_count, space->extents.items + last, tail * sizeof(*at));
-	memcpy(at, pieces, piece_count * sizeof(*at));
-	space->extents.count = first + piece_count + tail;
-	address_space_touch(space);
-}
-
-void address_space_replace(struct address_space *space, uint64_t start, uint64_t end,
+void address_space_replace(struct address_space *space, uint64_t start, uint64_t size,
 			   struct mapping *mapping)
 {
-	if (start >= end)
+	struct tree_range old = range_tree_find(space->mappings, start);
+
+	/* As when data is mapped where no code was: caches hold, and no node is copied. */
+	if (!size || (old.value == mapping && size - 1 <= old.last - start))
 		return;
-
-	const struct extent *items = space->extents.items;
-	size_t first = count_starting_up_to(space, start);
-	size_t last = count_starting_up_to(space, end - 1);
-	struct extent pieces[3];
-	size_t count = 0;
-
-	if (first && items[first - 1].end > start)
-		first--;
-	if (first < last && items[first].start < start)
-		pieces[count++] =
-			(struct extent){ items[first].start, start, items[first].mapping };
-	if (mapping)
-		pieces[count++] = (struct extent){ start, end, mapping };
-	if (first < last && items[last - 1].end > end)
-		pieces[count++] =
-			(struct extent){ end, items[last - 1].end, items[last - 1].mapping };
-	if (count || first < last)
-		splice(space, first, last, pieces, count);
-}
-
-static bool holds(const struct address_space *space, size_t index, uint64_t address)
-{
-	return index < space->extents.count && address >= space->extents.items[index].start &&
-	       address < space->extents.items[index].end;
+	range_tree_set(&space->mappings, start, size, mapping);
+	space->last_found.value = NULL;
+	take_new_version(space);
 }
 
 struct mapping *address_space_find(struct address_space *space, uint64_t address)
 {
-	if (!holds(space, space->last_found, address)) {
-		size_t index = count_starting_up_to(space, address) - 1;
+	struct tree_range *range = &space->last_found;
 
-		if (!holds(space, index, address))
-			return NULL;
-		space->last_found = index;
-	}
-	return space->extents.items[space->last_found].mapping;
+	if (!range->value || address < range->first || address > range->last)
+		*range = range_tree_find(space->mappings, address);
+	return range->value;
 }
 
-struct mapping *address_space_at(const struct address_space *space, size_t index)
+struct tree_range address_space_at_or_below(const struct address_space *space, uint64_t address)
 {
-	return index < space->extents.count ? space->extents.items[index].mapping : NULL;
+	struct tree_range range = range_tree_find(space->mappings, address);
+
+	return range.value || !range.first ? range
+					   : range_tree_find(space->mappings, range.first - 1);
 }
 
 static bool module_holds(struct mapping *mapping, uint64_t address)
@@ -151,13 +108,13 @@ static bool module_holds(struct mapping *mapping, uint64_t address)
 /* A module's segments lie together, so its code is the nearest before or after its data. */
 struct mapping *address_space_find_data(struct address_space *space, uint64_t address)
 {
-	size_t after = count_starting_up_to(space, address);
-	struct mapping *before = address_space_at(space, after - 1);
+	struct mapping *before = address_space_at_or_below(space, address).value;
 
 	if (module_holds(before, address))
 		return before;
 
-	struct mapping *next = address_space_at(space, after);
+	uint64_t last = range_tree_find(space->mappings, address).last;
+	struct mapping *next = range_tree_get(space->mappings, last + 1);
 
 	return module_holds(next, address) ? next : NULL;
 }

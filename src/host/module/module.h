@@ -61,6 +61,6 @@ struct address_space;
 struct mapping *address_space_find(struct address_space *space, uint64_t address);
 
 /* Differs whenever the mappings do, also between processes: a key for caching look-ups. */
-uint64_t address_space_version(const struct address_space *space);
+uint64_t address_space_version(struct address_space *space);
 
 #endif

@@ -6,18 +6,6 @@
 #include "base/text.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
-#define MOST_RANGES 4096 /* for one process; the older half is then forgotten */
-
-struct place_range {
-	uint64_t start;
-	uint64_t size;
-	struct place_module *module;
-};
-
-/* The executable mappings of one process. Where two overlap, the later one holds. */
-struct space {
-	VECTOR(struct place_range) ranges;
-};
 
 static struct place_module *find_module(struct places *places, const struct module_record *identity)
 {
@@ -44,19 +32,18 @@ static struct place_thread *find_thread(struct places *places, uint32_t pid, uin
 	if (!slot->pointer) {
 		struct place_thread *thread = HEAP_NEW(struct place_thread);
 
-		*thread = (struct place_thread){ pid, tid, tid ? "" : "swapper", 0, 0 };
+		thread->pid = pid;
+		thread->tid = tid;
+		thread->comm = tid ? "" : "swapper";
 		slot->pointer = *VECTOR_ADD(&places->threads) = thread;
 	}
 	return slot->pointer;
 }
 
-static struct space *find_space(struct places *places, uint32_t pid)
+static struct range_tree **code_of(struct places *places, bool kernel, uint32_t pid)
 {
-	union map_value *slot = map_slot(&places->spaces_by_pid, pid, 0);
-
-	if (!slot->pointer)
-		slot->pointer = HEAP_NEW(struct space);
-	return slot->pointer;
+	return kernel || pid == KERNEL_PID ? &places->kernel_code
+					   : &find_thread(places, pid, pid)->code;
 }
 
 static void see_mapping(struct places *places, const struct mmap_record *mapping)
@@ -65,7 +52,6 @@ static void see_mapping(struct places *places, const struct mmap_record *mapping
 					  .kernel = mapping->kernel,
 					  .build_id = mapping->build_id,
 					  .path = mapping->path };
-	struct space *space = find_space(places, mapping->kernel ? KERNEL_PID : mapping->pid);
 
 	if (text_after(identity.path, KERNEL_PATH))
 		identity.path = KERNEL_PATH;
@@ -73,31 +59,54 @@ static void see_mapping(struct places *places, const struct mmap_record *mapping
 	struct place_module *module = find_module(places, &identity);
 
 	module->mapped = true;
-	if (space->ranges.count == MOST_RANGES) {
-		space->ranges.count = MOST_RANGES / 2;
-		memcpy(space->ranges.items, space->ranges.items + MOST_RANGES / 2,
-		       MOST_RANGES / 2 * sizeof(struct place_range));
-	}
-	*VECTOR_ADD(&space->ranges) = (struct place_range){ mapping->start, mapping->size, module };
+	range_tree_set(code_of(places, mapping->kernel, mapping->pid), mapping->start,
+		       mapping->size, module);
+}
+
+static void set_code(struct place_thread *process, struct range_tree *code)
+{
+	range_tree_release(process->code);
+	process->code = code;
+	process->others = 0;
+	process->has_exited = false;
 }
 
 static void see_fork(struct places *places, const struct task_record *task)
 {
 	const char *comm = find_thread(places, task->parent_pid, task->parent_tid)->comm;
+	struct place_thread *parent = find_thread(places, task->parent_pid, task->parent_pid);
+	struct place_thread *process = find_thread(places, task->pid, task->pid);
 
+	process->others += task->tid != task->pid;
 	if (task->existing)
 		return;
-	if (!*comm)
-		comm = find_thread(places, task->parent_pid, task->parent_pid)->comm;
-	find_thread(places, task->pid, task->tid)->comm = comm;
-	if (task->pid == task->parent_pid)
+	find_thread(places, task->pid, task->tid)->comm = *comm ? comm : parent->comm;
+	/* In a perf.data, a child's own mappings may come before its fork. */
+	if (task->tid == task->pid && (!process->code || process->has_exited))
+		set_code(process, range_tree_copy(parent->code));
+}
+
+static bool has_ended(const struct place_thread *process)
+{
+	return process->has_exited && process->others <= 0;
+}
+
+static void see_exit(struct places *places, const struct task_record *task)
+{
+	struct place_thread *process = find_thread(places, task->pid, task->pid);
+
+	if (task->tid == task->pid)
+		process->has_exited = true;
+	else
+		process->others--;
+	if (!has_ended(process))
 		return;
 
-	const struct space *parent = find_space(places, task->parent_pid);
-	struct space *child = find_space(places, task->pid);
+	struct place_thread **oldest = &places->ended[places->ended_count++ % PLACES_ENDED];
 
-	for (size_t i = 0; i < parent->ranges.count && child->ranges.count < MOST_RANGES; i++)
-		*VECTOR_ADD(&child->ranges) = parent->ranges.items[i];
+	if (*oldest && has_ended(*oldest))
+		set_code(*oldest, NULL);
+	*oldest = process;
 }
 
 void places_see(struct places *places, const struct perf_event_header *record)
@@ -113,8 +122,9 @@ void places_see(struct places *places, const struct perf_event_header *record)
 	} else if (record->type == PERF_RECORD_COMM && comm_record_parse(record, &comm)) {
 		find_thread(places, comm.pid, comm.tid)->comm =
 			string_pool_add(&places->strings, comm.name);
-	} else if (record->type == PERF_RECORD_FORK && task_record_parse(record, &task)) {
-		see_fork(places, &task);
+	} else if ((record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) &&
+		   task_record_parse(record, &task)) {
+		(record->type == PERF_RECORD_FORK ? see_fork : see_exit)(places, &task);
 	} else if (record->type == RECORD_MODULE && module_record_parse(record, &module)) {
 		/* Kept under the file's identity, which is how its mappings name it. */
 		const struct module_record key = { .file = module.file, .path = module.path };
@@ -128,20 +138,12 @@ void places_see(struct places *places, const struct perf_event_header *record)
 static struct place_module *module_of(struct places *places, const struct sample *sample)
 {
 	bool kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-	const struct space *space = find_space(places, kernel ? KERNEL_PID : sample->pid);
-
-	for (size_t i = space->ranges.count; i--;) {
-		const struct place_range *range = &space->ranges.items[i];
-
-		if (sample->ip - range->start < range->size)
-			return range->module;
-	}
-	if (!kernel)
-		return NULL;
-
 	struct place_module *module =
-		find_module(places, &(struct module_record){ .kernel = true, .path = KERNEL_PATH });
+		range_tree_get(*code_of(places, kernel, sample->pid), sample->ip);
 
+	if (module || !kernel)
+		return module;
+	module = find_module(places, &(struct module_record){ .kernel = true, .path = KERNEL_PATH });
 	module->mapped = true;
 	return module;
 }
@@ -225,19 +227,17 @@ void places_finish(struct places *places)
 		      compare_threads);
 }
 
-static void free_space(void *value)
+static void free_thread(void *thread)
 {
-	struct space *space = value;
-
-	free(space->ranges.items);
-	free(space);
+	range_tree_release(((struct place_thread *)thread)->code);
+	free(thread);
 }
 
 void places_free(struct places *places)
 {
 	map_free_values(&places->modules_by_key, free);
-	map_free_values(&places->threads_by_tid, free);
-	map_free_values(&places->spaces_by_pid, free_space);
+	map_free_values(&places->threads_by_tid, free_thread);
+	range_tree_release(places->kernel_code);
 	string_pool_free(&places->strings);
 	free(places->modules.items);
 	free(places->threads.items);

@@ -2,6 +2,7 @@
 #ifndef READ_SUMMARY_PLACES_H
 #define READ_SUMMARY_PLACES_H
 
+#include "base/range_tree.h"
 #include "base/string_pool.h"
 #include "format/own_records.h"
 
@@ -18,7 +19,14 @@ struct place_thread {
 	const char *comm;
 	uint64_t samples;
 	uint64_t weight;
+
+	/* These are the process's, in its main thread. */
+	struct range_tree *code; /* of struct place_module */
+	int others;		 /* other threads that began, less those that ended */
+	bool has_exited;
 };
+
+#define PLACES_ENDED 2048
 
 /* All zeros is empty. */
 struct places {
@@ -27,7 +35,10 @@ struct places {
 	struct string_pool strings;
 	struct map modules_by_key;
 	struct map threads_by_tid;
-	struct map spaces_by_pid;
+	struct range_tree *kernel_code;
+	/* A ring of the processes that ended last. Only they keep `code`, for late samples. */
+	size_t ended_count;
+	struct place_thread *ended[PLACES_ENDED];
 };
 
 void places_see(struct places *places, const struct perf_event_header *record);

@@ -19,9 +19,9 @@ static void apply_mapping(struct session *session, const struct perf_event_heade
 		kernel ? session->namer.kernel_space
 		       : tasks_get(&session->tasks, mmap.pid, mmap.pid)->process->space;
 
-	address_space_replace(
-		space, mmap.start, mmap.start + min_u64(mmap.size, UINT64_MAX - mmap.start),
-		code ? mappings_get(&session->mappings, &mmap, session->namer.now) : NULL);
+	address_space_replace(space, mmap.start, mmap.size,
+			      code ? mappings_get(&session->mappings, &mmap, session->namer.now)
+				   : NULL);
 }
 
 static void apply_task_change(struct session *session, const struct perf_event_header *record)
@@ -188,17 +188,6 @@ static int take_sample(struct session *session, const struct perf_event_header *
 	return 0;
 }
 
-/* What is cached by address space may rest on a mapping whose module has just changed. */
-static void renew_address_spaces(struct session *session)
-{
-	const struct task_store *store = &session->resolver->tasks;
-
-	for (size_t i = 0; session->resolver->frames.frame_count && i < store->tasks.count; i++) {
-		if (store->tasks.items[i]->space)
-			address_space_touch(store->tasks.items[i]->space);
-	}
-}
-
 /* What identifies files and names code is of use as soon as it is known, whatever its time. */
 static void learn(struct session *session, const struct perf_event_header *record, uint64_t time)
 {
@@ -215,7 +204,7 @@ static void learn(struct session *session, const struct perf_event_header *recor
 	else
 		runtime_names_see(&session->names, record, time);
 	if (changed)
-		renew_address_spaces(session);
+		space_versions_renew(&session->resolver->tasks.space_versions);
 }
 
 static bool names_code(const struct perf_event_header *record)

@@ -74,15 +74,15 @@ const struct arch *session_arch_of(const struct session *session, const struct t
 {
 	const struct arch *kernel = session->catalog.arch;
 	const struct task *process = task->process;
-	struct mapping *highest = NULL, *next;
 
 	if (process->arch)
 		return process->arch;
 	if (!kernel || !kernel->partner)
 		return kernel;
+
 	/* A 64-bit process has at least its vDSO above 4 GiB. */
-	for (size_t i = 0; (next = address_space_at(process->space, i)); i++)
-		highest = next;
+	const struct mapping *highest = address_space_at_or_below(process->space, UINT64_MAX).value;
+
 	return highest && highest->start <= UINT32_MAX ? kernel->partner : kernel;
 }
 

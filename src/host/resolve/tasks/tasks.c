@@ -62,6 +62,8 @@ static struct task *create(struct tasks *tasks, struct task *process, uint32_t t
 					.comm = comm ? comm : placeholder_name(store, tid),
 					.process = &task->process->thread,
 					.parent = process ? process->thread.parent : NULL };
+	task->exited = tid == NO_ID;
+	task->process->living += !task->exited;
 	*VECTOR_ADD(&store->tasks) = task;
 	map_slot(&tasks->by_tid, tid, second_key(pid, tid))->pointer = task;
 	return task;
@@ -122,12 +124,26 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork)
 	task->thread.start_time = fork->time;
 }
 
+static void end_process(struct tasks *tasks, struct task *process)
+{
+	struct task **oldest = &tasks->ended[tasks->ended_count++ % ENDED_PROCESSES];
+
+	if (*oldest && !(*oldest)->living) {
+		address_space_clear((*oldest)->space);
+		forget_last_stack(*oldest);
+	}
+	*oldest = process;
+}
+
 void tasks_exit(struct tasks *tasks, const struct task_record *exit)
 {
 	struct task *task = tasks_get(tasks, exit->pid, exit->tid);
 
 	task->thread.end_time = exit->time;
 	forget_last_stack(task);
+	if (!task->exited && !--task->process->living)
+		end_process(tasks, task->process);
+	task->exited = true;
 }
 
 void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
@@ -139,6 +155,8 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 		return;
 	/* When another thread executes a program, the main one exits and hands over its id. */
 	task->thread.end_time = 0;
+	task->exited = false;
+	task->process->living = 1;
 	task->process->arch = NULL;
 	address_space_clear(task->process->space);
 }

@@ -18,6 +18,8 @@ struct task {
 	/* Only a main thread has one; the others use their process's. */
 	struct address_space *space;
 	const struct arch *arch; /* set in a main thread, once a sample's registers have shown it */
+	uint32_t living;	 /* in a main thread: the process's threads that have not exited */
+	bool exited;
 
 	VECTOR(struct last_step) last_steps; /* outermost first */
 	uint64_t last_version; /* the address space's version when `last_steps` were named */
@@ -27,15 +29,20 @@ struct task {
 struct task_store {
 	VECTOR(struct task *) tasks; /* by id */
 	struct string_pool names;
-	uint64_t space_versions;
+	struct space_versions space_versions;
 };
 
 void task_store_free(struct task_store *store);
+
+#define ENDED_PROCESSES 1024
 
 /* Start with { .store = ... }. */
 struct tasks {
 	struct task_store *store;
 	struct map by_tid;
+	/* A ring of the processes that ended last. Only they keep mappings, for late samples. */
+	struct task *ended[ENDED_PROCESSES];
+	size_t ended_count;
 };
 
 void tasks_free(struct tasks *tasks);
