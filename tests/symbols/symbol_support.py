@@ -76,7 +76,7 @@ def instructions(path, pattern=""):
     return found
 
 
-def sample_addresses(path, addresses, name="perflet.data"):
+def sample_addresses(path, addresses, name="perflet.data", machine="x86_64"):
     """Writes a perf.data with one sample at each link-time address of the file at `path`."""
     segment = re.search(r"LOAD +(\w+) (\w+) .* R E", run("readelf", "-lW", path).stdout)
     shift = int(segment[1], 16) - int(segment[2], 16)
@@ -84,7 +84,7 @@ def sample_addresses(path, addresses, name="perflet.data"):
     for address in addresses:
         recording.add([address])
     offsets = {address: address + shift - 4 for address in addresses}
-    return recording.write(name, Path(path).absolute(), offsets)
+    return recording.write(name, Path(path).absolute(), offsets, machine)
 
 
 def places(sample):

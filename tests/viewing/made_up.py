@@ -91,7 +91,7 @@ class Recording:
         if self.lost:
             yield record(2, words(1, self.lost) + trailer)
 
-    def write(self, name="perflet.data", module=None, offsets=None):
+    def write(self, name="perflet.data", module=None, offsets=None, machine="x86_64"):
         """Makes a module with the functions, unless it is given one and their file offsets."""
         if not module:
             module = Path(f"{name}.files/libapp.so").resolve()
@@ -103,7 +103,7 @@ class Recording:
         attributes = b"".join(self.attribute(event) + words(104 + 8 * i, 8)
                               for i, event in enumerate(self.events))
         start = 104 + len(ids) + len(attributes)
-        arch, arch_feature = struct.pack("<I", 8) + padded(b"x86_64"), 1 << 6
+        arch, arch_feature = struct.pack("<I", 8) + padded(machine.encode()), 1 << 6
         header = b"PERFILE2" + words(104, 128, 104 + len(ids), len(attributes), start, len(data),
                                      0, 0, arch_feature, 0, 0, 0)
         features = words(start + len(data) + 16, len(arch)) + arch

@@ -25,10 +25,12 @@ static int put_image(struct putting *putting, const struct module *module, uint3
 		     const struct elf_image *image, struct error *err)
 {
 	const struct elf_file *file = elf_image_file(image);
+	bool code_wanted =
+		module->files->code_wanted || function_bounds_used_code(module->files->bounds);
 	struct embedding embedding = {
 		.file = file,
 		.file_size = file->image.size,
-		.code = module->files->code_wanted ? EMBED_ALL_CODE : EMBED_NEEDED_CODE,
+		.code = code_wanted ? EMBED_ALL_CODE : EMBED_NEEDED_CODE,
 		.blob = { .kind = kind, .key = key_of(module), .name = module->path },
 		.sink = putting->sink,
 		.buffer = &putting->buffer,
@@ -40,7 +42,7 @@ static int put_image(struct putting *putting, const struct module *module, uint3
 		return sink_put_blob(putting->sink, &putting->buffer, BLOB_VDSO, file->word_size,
 				     module->path, file->image, err);
 	if (kind == BLOB_EMBEDDED_DEBUG ||
-	    (module->kind == MODULE_KERNEL && !module->files->code_wanted))
+	    (module->kind == MODULE_KERNEL && !code_wanted))
 		embedding.code = EMBED_NO_CODE;
 	if (embedding_plan(&embedding))
 		return embedding_put(&embedding, err);

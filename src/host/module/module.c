@@ -150,6 +150,20 @@ static struct function_bounds *bounds_of(struct module *module)
 	return files->bounds;
 }
 
+/* A symbol without a size ends where the next function starts, whether or not that has a name. */
+static const struct symbol *function_at(struct module *module, uint64_t address)
+{
+	const struct symbol_table *functions = &module->files->functions;
+	const struct symbol *symbol = symbol_table_find(functions, address);
+
+	if (!symbol || symbol->address == address ||
+	    CONTAINER_OF(symbol, struct table_symbol, symbol)->sized || !bounds_of(module) ||
+	    function_bounds_reaches(bounds_of(module), symbol->address, address,
+				    functions->has_locals))
+		return symbol;
+	return NULL;
+}
+
 const struct symbol *module_symbol_at(struct module *module, uint64_t address)
 {
 	struct module_files *files = module->files;
@@ -157,7 +171,7 @@ const struct symbol *module_symbol_at(struct module *module, uint64_t address)
 	if (first_time(&files->functions_sought))
 		load_symbols(module, &files->functions, SYMBOLS_CODE);
 
-	const struct symbol *symbol = symbol_table_find(&files->functions, address);
+	const struct symbol *symbol = function_at(module, address);
 
 	/* mold has symbols of its own for the stubs, such as "name$plt". */
 	if ((symbol && !strchr(symbol->name, '$')) || !module_image(module) ||

@@ -1,4 +1,8 @@
-/* Where a module's functions start, for code that its symbols do not describe. */
+/*
+ * Where a module's functions start and end, for code that its symbols do not describe. An unwind
+ * table's entry says so exactly. Where there is none, the code around the address is read, a block
+ * at a time. An answer never depends on what was asked before.
+ */
 #ifndef HOST_MODULE_BOUNDS_FUNCTION_BOUNDS_H
 #define HOST_MODULE_BOUNDS_FUNCTION_BOUNDS_H
 
@@ -11,7 +15,17 @@ struct function_bounds *function_bounds_open(struct elf_image *image, struct elf
 					     const struct symbol_table *symbols);
 void function_bounds_close(struct function_bounds *bounds);
 
-/* Addresses are as linked. False where nothing tells. */
+/* Finds the start of the function that holds a link-time address. False where nothing tells. */
 bool function_bounds_start(struct function_bounds *bounds, uint64_t address, uint64_t *start);
+
+/*
+ * Whether the function that holds `from` reaches as far as `to`. With `trusting`, it takes a table,
+ * a call or a prologue to show that another has started.
+ */
+bool function_bounds_reaches(struct function_bounds *bounds, uint64_t from, uint64_t to,
+			     bool trusting);
+
+/* Whether any answer so far needed the module's instructions. */
+bool function_bounds_used_code(const struct function_bounds *bounds);
 
 #endif

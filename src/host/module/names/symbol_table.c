@@ -15,6 +15,13 @@ static bool is_annotation(const char *name)
 	return !name[0] || name[0] == '$' || text_after(name, ".L");
 }
 
+/* The linker's names for the ends of sections and segments. */
+static bool is_boundary(const char *name)
+{
+	return text_after(name, "__start_") || text_after(name, "__stop_") ||
+	       text_equal(name + strspn(name, "_"), "etext");
+}
+
 static bool is_wanted(const struct elf_symbol *symbol, const struct elf_section *section,
 		      enum symbol_kind kind)
 {
@@ -26,7 +33,7 @@ static bool is_wanted(const struct elf_symbol *symbol, const struct elf_section 
 		return true;
 	/* Hand-written assembly often leaves the type out. */
 	return symbol->type == STT_NOTYPE && section && (section->flags & SHF_EXECINSTR) &&
-	       !is_annotation(symbol->name);
+	       !is_annotation(symbol->name) && (symbol->size || !is_boundary(symbol->name));
 }
 
 static uint64_t room_in_section(const struct elf_section *section, uint64_t address)
@@ -58,6 +65,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_symbols *sour
 		uint64_t address = symbol.value & ~(uint64_t)thumb;
 		uint64_t size = symbol.size ? symbol.size : room_in_section(section, address);
 
+		table->has_locals |= symbol.binding == STB_LOCAL;
 		if (size)
 			*VECTOR_ADD(&table->symbols) = (struct table_symbol){
 				.symbol = { address - shift, size, symbol.name,

@@ -16,6 +16,7 @@ struct table_symbol {
 /* All zeros is an empty table. */
 struct symbol_table {
 	VECTOR(struct table_symbol) symbols;
+	bool has_locals; /* so that little code is left without a name */
 };
 
 enum symbol_kind {
@@ -30,6 +31,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_symbols *sour
 /* Sorts the table and keeps one name for each address. Call it before looking anything up. */
 void symbol_table_finish(struct symbol_table *table);
 
+/* A symbol that is not `sized` may have ended before the address. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 void symbol_table_free(struct symbol_table *table);
 

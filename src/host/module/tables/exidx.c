@@ -63,12 +63,10 @@ static bool copy_instructions(struct cursor in, uint32_t *out)
 	return !cursor_overran(&in);
 }
 
-bool exidx_find(const struct exidx_table *table, uint64_t address, struct exidx_copy *copy,
-		struct table_entry *entry)
+/* How many entries start at or below an address. */
+static size_t count_entries_up_to(const struct exidx_table *table, uint64_t address)
 {
-	size_t count = table->index.bytes.size / ENTRY_SIZE;
-	size_t low = 0, high = count, offset;
-	uint32_t data;
+	size_t low = 0, high = table->index.bytes.size / ENTRY_SIZE;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -78,6 +76,37 @@ bool exidx_find(const struct exidx_table *table, uint64_t address, struct exidx_
 		else
 			high = middle;
 	}
+	return low;
+}
+
+uint64_t exidx_next(const struct exidx_table *table, uint64_t address)
+{
+	size_t next = count_entries_up_to(table, address);
+
+	return next < table->index.bytes.size / ENTRY_SIZE ? pointer_at(table, next * ENTRY_SIZE)
+							   : UINT64_MAX;
+}
+
+bool exidx_find_unshared(const struct exidx_table *table, uint64_t address,
+			 struct table_entry *entry)
+{
+	size_t count = count_entries_up_to(table, address);
+	uint32_t data = count ? word_at(table, count * ENTRY_SIZE - 4) : CANNOT_UNWIND;
+
+	if (data == CANNOT_UNWIND || (data & COMPACT))
+		return false;
+	entry->start = pointer_at(table, (count - 1) * ENTRY_SIZE) & ~1U;
+	entry->end = exidx_next(table, address);
+	return true;
+}
+
+bool exidx_find(const struct exidx_table *table, uint64_t address, struct exidx_copy *copy,
+		struct table_entry *entry)
+{
+	size_t count = table->index.bytes.size / ENTRY_SIZE;
+	size_t low = count_entries_up_to(table, address), offset;
+	uint32_t data;
+
 	if (!low)
 		return false;
 	offset = (low - 1) * ENTRY_SIZE;

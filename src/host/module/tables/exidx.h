@@ -24,4 +24,14 @@ void exidx_open(struct exidx_table *table, struct elf_image *image);
 bool exidx_find(const struct exidx_table *table, uint64_t address, struct exidx_copy *copy,
 		struct table_entry *entry);
 
+/*
+ * Linkers merge neighbours that have equal entries, but never those whose entries lead to
+ * .ARM.extab. Finds only those, and sets only the start and the end.
+ */
+bool exidx_find_unshared(const struct exidx_table *table, uint64_t address,
+			 struct table_entry *entry);
+
+/* The lowest address above `address` at which an entry of any kind starts, or UINT64_MAX. */
+uint64_t exidx_next(const struct exidx_table *table, uint64_t address);
+
 #endif

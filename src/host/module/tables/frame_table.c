@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/cursor.h"
+#include "base/radix_sort.h"
 #include "base/sort.h"
 
 /* DW_EH_PE_ pointer encodings: a format in the low half, and what it is relative to. */
@@ -177,9 +178,7 @@ static void build_index(struct frame_table *table, bool size_is_known)
 		if (read_entry(table, &record, &entry) && entry.start && entry.start < entry.end)
 			*VECTOR_ADD(&table->index) = (struct indexed_entry){ entry.start, at };
 	}
-	if (table->index.count)
-		qsort(table->index.items, table->index.count, sizeof(*table->index.items),
-		      compare_leading_u64);
+	radix_sort(table->index.items, table->index.count, sizeof(*table->index.items));
 }
 
 /* .eh_frame_hdr leads to .eh_frame even without section headers. */
@@ -239,7 +238,8 @@ static int64_t search_value(const struct frame_table *table, size_t pair, size_t
 	return value;
 }
 
-static uint64_t search_linker_table(const struct frame_table *table, uint64_t address)
+/* The last pair for an address that is not above `address`, or else the first. */
+static size_t search_pair(const struct frame_table *table, uint64_t address)
 {
 	int64_t wanted = (int64_t)(address - table->search_base);
 	size_t count = table->search_table.size / SEARCH_PAIR_SIZE;
@@ -251,7 +251,13 @@ static uint64_t search_linker_table(const struct frame_table *table, uint64_t ad
 		low += search_value(table, low + half, 0) <= wanted ? half : 0;
 		count -= half;
 	}
-	return table->search_base + (uint64_t)search_value(table, low, 1) - table->section.address;
+	return low;
+}
+
+static uint64_t search_linker_table(const struct frame_table *table, uint64_t address)
+{
+	return table->search_base + (uint64_t)search_value(table, search_pair(table, address), 1) -
+	       table->section.address;
 }
 
 static uint64_t search_index(const struct frame_table *table, uint64_t address)
@@ -275,4 +281,26 @@ bool frame_table_find(struct frame_table *table, uint64_t address, struct table_
 	entry->table = table->section;
 	entry->address = table->section.address + offset;
 	return entry->start <= address && address < entry->end;
+}
+
+uint64_t frame_table_next(const struct frame_table *table, uint64_t address)
+{
+	size_t pairs = table->search_table.size / SEARCH_PAIR_SIZE;
+
+	if (!pairs) {
+		size_t count = count_up_to(table->index.items, table->index.count,
+					   sizeof(*table->index.items), address);
+
+		return count < table->index.count ? table->index.items[count].start : UINT64_MAX;
+	}
+
+	size_t last = search_pair(table, address);
+
+	for (size_t pair = last; pair < min_size(last + 2, pairs); pair++) {
+		uint64_t start = table->search_base + (uint64_t)search_value(table, pair, 0);
+
+		if (start > address)
+			return start;
+	}
+	return UINT64_MAX;
 }

@@ -38,4 +38,7 @@ void frame_table_close(struct frame_table *table);
 
 bool frame_table_find(struct frame_table *table, uint64_t address, struct table_entry *entry);
 
+/* The lowest address above `address` at which an entry starts, or UINT64_MAX. */
+uint64_t frame_table_next(const struct frame_table *table, uint64_t address);
+
 #endif

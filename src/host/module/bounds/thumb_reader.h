@@ -1,0 +1,11 @@
+/* The part of the code reader for Thumb, which arch/arm does not decode since no probe goes there. */
+#ifndef HOST_MODULE_BOUNDS_THUMB_READER_H
+#define HOST_MODULE_BOUNDS_THUMB_READER_H
+
+#include "host/module/bounds/code_reader.h"
+
+/* `bytes` has the four bytes at `address`. */
+void thumb_read(struct code_reader *reader, uint32_t bytes, unsigned long address,
+		struct read_instruction *out);
+
+#endif
