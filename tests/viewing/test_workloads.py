@@ -15,7 +15,7 @@ SAMPLING = ["-e", "cpu-clock:u", "-F", "999"]
 
 def label(symbol, module):
     """perf 6.1 names only some of the PLT's stubs and of the vDSO's code."""
-    if symbol == "[unknown]" or symbol.endswith("@plt") or module == "[vdso]":
+    if re.search(r"^\[unknown]$|@plt$|\+0x\w+$", symbol) or module == "[vdso]":
         return f"[{Path(module).name.strip('[]')}]"
     return symbol
 
