@@ -3,8 +3,8 @@
 PKG_CONFIG ?= pkg-config
 COMPILER := $(CC)
 
-# $(call links,HEADER,FLAGS) is not empty if a program with both can be built.
-links = $(shell echo 'int main(void) { return 0; }' | $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+# $(call links,HEADER,FLAGS[,EXPRESSION]) is not empty if a program with these can be built.
+links = $(shell echo 'int main(void) { return $(or $3,0); }' | $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
 	-include $1 -xc - -xnone $2 -o /dev/null 2>/dev/null && echo yes)
 
 # Each is PACKAGE:HEADER:LIBRARY, with the package named as pkg-config names it.
@@ -13,11 +13,12 @@ REQUIRED := libdw:elfutils/libdw.h:dw libelf:gelf.h:elf zlib:zlib.h:z liblzma:lz
 	libiberty:libiberty/demangle.h:iberty libtraceevent:traceevent/event-parse.h:traceevent \
 	libipt:intel-pt.h:ipt libdeflate:libdeflate.h:deflate libzstd:zstd.h:zstd
 
-# A distribution has the unwinder for its own architecture at most. The others' glue is left
-# out. The glue calls functions that the shared library hides, hence the static one, which
-# need not be position-independent.
-unwinder_link = -no-pie -l:libunwind-$($1.libunwind).a -l:libunwind.a
-UNWOUND := $(if $(call links,libunwind-$($(ARCH).libunwind).h,$(call unwinder_link,$(ARCH))),$(ARCH))
+# libunwind serves ARM's EXIDX tables and PERFLET_PLAIN_UNWIND. A distribution has it for its own
+# architecture at most, and the others' glue is left out. The glue needs version 1.7.
+unwinder_link = -lunwind-$($1.libunwind) -lunwind
+has_unwinder = $(call links,libunwind-$($1.libunwind).h,$(call unwinder_link,$1),\
+	unw_get_proc_info_in_range == (void *)main)
+UNWOUND := $(if $(call has_unwinder,$(ARCH)),$(ARCH))
 NOT_UNWOUND := $(filter-out $(UNWOUND),$(ARCHITECTURES))
 HOST_SOURCES := $(filter-out $(NOT_UNWOUND:%=src/host/unwind/tables/libunwind_%.c),$(HOST_SOURCES))
 HOST_LINK := $(foreach a,$(UNWOUND),$(call unwinder_link,$a)) \
@@ -30,7 +31,7 @@ require = $(if $(call links,$(word 2,$1),-l$(word 3,$1)),,$(error $(CC) does not
 CORE_READY := $(WORK)/libraries.checked
 $(CORE_READY): $(WORK)/toolchain $(WORK)/flags
 	$(foreach r,$(REQUIRED),$(call require,$(subst :, ,$r)))
-	@$(if $(NOT_UNWOUND),echo "note: this build cannot unwind stack dumps of $(NOT_UNWOUND)")
+	@$(if $(filter arm,$(NOT_UNWOUND)),echo "note: without libunwind for arm this build reads no EXIDX tables")
 	@touch $@
 
 PACKAGES := $(foreach r,$(REQUIRED),$(firstword $(subst :, ,$r))) $(if $(UNWOUND),libunwind)

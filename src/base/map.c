@@ -85,6 +85,18 @@ void map_free_values(struct map *map, void (*release)(void *value))
 	map_free(map);
 }
 
+const void *map_keep_bytes(struct map *map, const void *data, size_t size)
+{
+	for (uint64_t hash = hash_bytes(data, size);; hash++) {
+		union map_value *kept = map_slot(map, hash, size);
+
+		if (!kept->pointer)
+			kept->pointer = heap_copy(data, size);
+		if (memcmp(kept->pointer, data, size) == 0)
+			return kept->pointer;
+	}
+}
+
 uint64_t hash_bytes(const void *data, size_t size)
 {
 	struct cursor in = cursor_over(data, size);

@@ -51,6 +51,9 @@ void map_free(struct map *map);
 /* Like map_free(), and first calls `release` on each value, a pointer. */
 void map_free_values(struct map *map, void (*release)(void *value));
 
+/* For a map that holds nothing else: its one copy of these bytes, which is on the heap. */
+const void *map_keep_bytes(struct map *map, const void *data, size_t size);
+
 /* For hash tables only, like hash_u64(). */
 uint64_t hash_bytes(const void *data, size_t size);
 

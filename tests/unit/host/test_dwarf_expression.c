@@ -9,7 +9,7 @@
 #include <dwarf.h>
 
 #include "host/module/dwarf/expression.h"
-#include "host/unwind/rules/frame_expression.h"
+#include "host/unwind/tables/dwarf_rule.h"
 
 #define SP 7
 #define PC 16
@@ -22,20 +22,47 @@
 
 static const uint64_t stack_words[] = { 0x1122334455667788, STACK };
 
+/* A .debug_frame whose FDE gives the return address by an expression, which follows. */
+struct __attribute__((packed)) table {
+	uint32_t common_length;
+	uint8_t common[12];
+	uint32_t length;
+	uint8_t to_common_and_range[20];
+	uint8_t instructions[128];
+};
+
 /* Evaluates `code` as a call frame table's, in a frame that knows SP and PC. */
 static enum stack_end in_frame(unsigned word_size, uint64_t pc, struct bytes code, uint64_t *value)
 {
 	struct dump dump = {
 		{ (const uint8_t *)stack_words, sizeof(stack_words) }, STACK, word_size, false
 	};
-	struct frame_state frame = { 0 };
-	uint8_t table[128] = { 0xff, (uint8_t)code.size };
+	struct table table = {
+		sizeof(table.common),
+		{ 0xff, 0xff, 0xff, 0xff, 1, 0, 1, 0x78, PC, DW_CFA_def_cfa, SP, CFA - STACK },
+		sizeof(table.to_common_and_range) + sizeof(table.instructions),
+		.instructions = { DW_CFA_val_expression, PC, (uint8_t)code.size },
+	};
+	const struct table_entry entry = {
+		.format = TABLE_DEBUG_FRAME,
+		.table.bytes = { (const uint8_t *)&table, sizeof(table) },
+		.address = offsetof(struct table, length),
+		.end = 1,
+		.instructions = { table.instructions, sizeof(table.instructions) },
+	};
+	struct frame_state frame = { 0 }, caller = { 0 };
+	struct table_reader reader = { 0 };
+	enum stack_end end = STACK_NO_UNWIND_INFO;
+	struct rule rule;
 
-	memcpy(table + 2, code.data, code.size);
+	memcpy(table.instructions + 3, code.data, code.size);
 	frame_set(&frame, SP, STACK);
 	frame_set(&frame, PC, pc);
-	return frame_expression_evaluate((struct bytes){ table, 2 + code.size }, 1, &dump, &frame,
-					 CFA, value);
+	if (dwarf_rule(&reader, &(struct entry_request){ &unwind_x86_64, &entry }, &rule))
+		end = rule_apply(&rule, &unwind_x86_64, &dump, &frame, &caller);
+	table_reader_free(&reader);
+	*value = caller.pc;
+	return end;
 }
 
 static uint64_t value_of(unsigned word_size, struct bytes code)
@@ -205,7 +232,7 @@ static void test_formula_cannot_be_multiplied_or_tested(void **state)
 	}
 }
 
-static void test_loop_runs_alike_encoded_and_decoded(void **state)
+static void test_loop_runs_alike_in_a_table_and_on_formulas(void **state)
 {
 	/* Doubles 1 five times. */
 	struct bytes code =
@@ -245,7 +272,7 @@ int main(void)
 		cmocka_unit_test(test_malformed_expressions_give_no_value),
 		cmocka_unit_test(test_unknown_registers_give_a_formula),
 		cmocka_unit_test(test_formula_cannot_be_multiplied_or_tested),
-		cmocka_unit_test(test_loop_runs_alike_encoded_and_decoded),
+		cmocka_unit_test(test_loop_runs_alike_in_a_table_and_on_formulas),
 		cmocka_unit_test(test_decoded_loop_without_an_end_is_stopped),
 	};
 

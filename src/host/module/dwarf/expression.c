@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "arch/arch.h"
-#include "base/cursor.h"
 #include "host/module/dwarf/operators.h"
 
 #define MAX_STEPS 1000
@@ -180,52 +179,4 @@ bool evaluator_run_decoded(struct evaluator *evaluator, const Dwarf_Op *ops, siz
 			next++;
 	}
 	return next == count;
-}
-
-/* DW_OP_const1u to DW_OP_const8s alternate between unsigned and signed, and double in size. */
-static uint64_t read_constant(struct cursor *in, unsigned index)
-{
-	unsigned size = 1U << index / 2;
-	unsigned unused = 64 - 8 * size;
-	uint64_t value = cursor_number(in, size);
-
-	return index % 2 ? (uint64_t)((int64_t)(value << unused) >> unused) : value;
-}
-
-/* Reads the operands as libdw does, for the operations that run() knows by itself. */
-static void read_operands(struct cursor *in, Dwarf_Op *op)
-{
-	uint8_t atom = op->atom;
-
-	if ((atom >= DW_OP_breg0 && atom <= DW_OP_breg31) || atom == DW_OP_consts)
-		op->number = (uint64_t)cursor_signed_varint(in);
-	else if (atom == DW_OP_bregx || atom == DW_OP_constu || atom == DW_OP_plus_uconst)
-		op->number = cursor_varint(in);
-	else if (atom >= DW_OP_const1u && atom <= DW_OP_const8s)
-		op->number = read_constant(in, atom - (unsigned)DW_OP_const1u);
-	else if (atom == DW_OP_deref_size || atom == DW_OP_pick)
-		op->number = cursor_u8(in);
-	else if (atom == DW_OP_skip || atom == DW_OP_bra)
-		op->number = cursor_u16(in);
-	if (atom == DW_OP_bregx)
-		op->number2 = (uint64_t)cursor_signed_varint(in);
-}
-
-bool evaluator_run_encoded(struct evaluator *evaluator, struct bytes code)
-{
-	struct cursor in = cursor_over(code.data, code.size);
-	uint64_t target;
-
-	for (unsigned steps = 0; in.left && !evaluator->failed && steps < MAX_STEPS; steps++) {
-		Dwarf_Op op = { .offset = code.size - in.left };
-
-		op.atom = cursor_u8(&in);
-		read_operands(&in, &op);
-		if (!cursor_overran(&in) && run(evaluator, &op, &target)) {
-			in = cursor_over(code.data, code.size);
-			cursor_take(&in, target);
-		}
-	}
-	require(evaluator, !in.left && !cursor_overran(&in));
-	return !evaluator->failed;
 }

@@ -75,7 +75,4 @@ void evaluator_push_register(struct evaluator *evaluator, uint64_t number, uint6
 /* Runs operations that libdw has decoded, past any failure. False if they never end. */
 bool evaluator_run_decoded(struct evaluator *evaluator, const Dwarf_Op *ops, size_t count);
 
-/* Runs the untrusted bytes of an expression that needs no debug information. False on failure. */
-bool evaluator_run_encoded(struct evaluator *evaluator, struct bytes code);
-
 #endif

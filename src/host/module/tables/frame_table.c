@@ -277,6 +277,7 @@ bool frame_table_find(struct frame_table *table, uint64_t address, struct table_
 	if (!read_record(table, offset, &record) || !read_entry(table, &record, entry))
 		return false;
 	entry->is_blank = is_padding(record.body);
+	entry->instructions = cursor_rest(&record.body);
 	entry->format = table->format;
 	entry->table = table->section;
 	entry->address = table->section.address + offset;

@@ -17,6 +17,7 @@ struct table_entry {
 	uint64_t address; /* of the entry, inside `table` */
 	uint64_t start;	  /* of the code that it covers */
 	uint64_t end;
+	struct bytes instructions; /* its own, in a DWARF table */
 	bool is_signal_frame;
 	bool is_blank; /* it has no instructions of its own */
 };

@@ -22,29 +22,12 @@ static void close_tables(void *tables)
 
 void rule_book_destroy(struct rule_book *book)
 {
-	for (size_t i = 0; i < book->spaces.capacity; i++) {
-		const struct map_entry *entry = &book->spaces.entries[i];
-		const struct unwind_target *target = (const void *)(uintptr_t)entry->key[0];
-
-		if (entry->value.number)
-			libunwind_glue_for(target)->close(entry->value.pointer);
-	}
-	map_free(&book->spaces);
+	table_reader_free(&book->reader);
 	map_free_values(&book->modules, close_tables);
 	map_free(&book->rules);
 	map_free_values(&book->distinct, free);
 	explorer_destroy(book->explorer);
 	free(book);
-}
-
-static void *space_for(struct rule_book *book, const struct unwind_target *target)
-{
-	const struct libunwind_glue *glue = libunwind_glue_for(target);
-	void *space = map_get(&book->spaces, (uintptr_t)target, 0).pointer;
-
-	if (!space && glue && (space = glue->open()))
-		map_slot(&book->spaces, (uintptr_t)target, 0)->pointer = space;
-	return space;
 }
 
 /* Tables are keyed by a module's image, not by the module, since its files may turn up late. */
@@ -61,7 +44,7 @@ static struct module_tables *tables_of(struct rule_book *book, struct module *mo
 	arch = elf_image_arch(image);
 	if (!arch || unwind_target_of(arch) != target)
 		return NULL;
-	tables = module_tables_open(module, target, space_for(book, target));
+	tables = module_tables_open(module, target, &book->reader);
 	map_slot(&book->modules, (uintptr_t)image, (uintptr_t)target)->pointer = tables;
 	return tables;
 }
@@ -85,16 +68,7 @@ bool rule_book_place(struct rule_book *book, const struct process_view *process,
 /* Most addresses share their rule with many others. */
 const struct rule *rule_book_keep(struct rule_book *book, const struct rule *rule)
 {
-	size_t size = rule_size(rule);
-
-	for (uint64_t hash = hash_bytes(rule, size);; hash++) {
-		union map_value *kept = map_slot(&book->distinct, hash, size);
-
-		if (!kept->pointer)
-			kept->pointer = heap_copy(rule, size);
-		if (memcmp(kept->pointer, rule, size) == 0)
-			return kept->pointer;
-	}
+	return map_keep_bytes(&book->distinct, rule, rule_size(rule));
 }
 
 static const struct rule *rule_at(struct rule_book *book, const struct module_place *place)

@@ -23,7 +23,7 @@ struct process_view {
 struct rule_book {
 	bool never_remembers;
 	struct explorer *explorer;
-	struct map spaces;  /* target to libunwind's address space */
+	struct table_reader reader;
 	struct map modules; /* image and target to struct module_tables */
 	struct map rules;   /* place to its rule, which is one of `distinct` */
 	struct map distinct;

@@ -98,7 +98,7 @@ static bool restores(const struct rule *rule, unsigned number)
 static bool is_ahead_of(const struct rule *code, const struct rule *table,
 			const struct unwind_target *target)
 {
-	if (table->expressions.size)
+	if (table->expressions)
 		return !restores(code, target->frame_pointer);
 	if (code->cfa.base != target->sp)
 		return false;
@@ -183,6 +183,6 @@ void correct_table_rule(struct explorer *explorer, const struct module_place *pl
 		return;
 	if (entry->format == TABLE_EXIDX)
 		correct_exidx(explorer, place, rule);
-	else if (place->module->target->link != NO_REGISTER || rule->expressions.size)
+	else if (place->module->target->link != NO_REGISTER || rule->expressions)
 		correct_epilogue(explorer, place, entry, rule);
 }

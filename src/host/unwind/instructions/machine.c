@@ -136,7 +136,7 @@ bool machine_return_by(struct machine *machine, const struct rule *rule)
 	const struct machine before = *machine;
 	struct term cfa;
 
-	if (rule->kind < RULE_TABLE || rule->is_signal_frame || rule->expressions.size)
+	if (rule->kind < RULE_TABLE || rule->is_signal_frame || rule->expressions)
 		return false;
 	cfa = evaluate(&before, &rule->cfa, unknown);
 	assign(machine, machine->target->sp, cfa);

@@ -1,6 +1,5 @@
 #include "host/unwind/rules/frame_expression.h"
 
-#include "base/cursor.h"
 #include "host/module/dwarf/expression.h"
 
 struct frame_evaluation {
@@ -36,12 +35,11 @@ static bool read_dump(struct evaluator *evaluator, unsigned size, struct formula
 	return true;
 }
 
-enum stack_end frame_expression_evaluate(struct bytes table, int64_t offset,
-					 const struct dump *dump, const struct frame_state *frame,
-					 uint64_t cfa, uint64_t *value)
+enum stack_end frame_expression_evaluate(const Dwarf_Op *expression, const struct dump *dump,
+					 const struct frame_state *frame, uint64_t cfa,
+					 uint64_t *value)
 {
 	static const struct evaluator_callbacks callbacks = { get_register, read_dump, NULL };
-	struct cursor in = cursor_over(table.data, table.size);
 	struct frame_evaluation run; /* no initializer, which would clear the whole operand stack */
 
 	run.dump = dump;
@@ -49,8 +47,8 @@ enum stack_end frame_expression_evaluate(struct bytes table, int64_t offset,
 	run.failure = STACK_NO_UNWIND_INFO;
 	evaluator_start(&run.evaluator, &callbacks, dump->word_size);
 	evaluator_push(&run.evaluator, (struct formula){ .addend = cfa });
-	cursor_take(&in, (uint64_t)offset);
-	evaluator_run_encoded(&run.evaluator, cursor_bytes(&in, cursor_varint(&in)));
+	if (!evaluator_run_decoded(&run.evaluator, expression + 1, expression->number))
+		return run.failure;
 	*value = evaluator_top(&run.evaluator)->addend;
-	return run.evaluator.failed || cursor_overran(&in) ? run.failure : STEPPED;
+	return run.evaluator.failed ? run.failure : STEPPED;
 }

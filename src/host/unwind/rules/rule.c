@@ -1,7 +1,5 @@
 #include "host/unwind/rules/rule.h"
 
-#include "host/unwind/rules/frame_expression.h"
-
 struct term term_of(enum term_kind kind, unsigned base, int64_t offset)
 {
 	if (offset != (int32_t)offset || base > REGISTER_CFA)
@@ -51,7 +49,7 @@ static inline enum stack_end evaluate(struct evaluation *in, const struct term *
 	if (term->kind == TERM_UNKNOWN)
 		return STACK_NO_UNWIND_INFO;
 	if (term->kind >= TERM_EXPRESSION) {
-		enum stack_end end = frame_expression_evaluate(in->rule->expressions, term->offset,
+		enum stack_end end = frame_expression_evaluate(in->rule->expressions + term->offset,
 							       in->dump, in->frame, in->cfa, value);
 
 		if (end != STEPPED)

@@ -5,14 +5,14 @@
 #ifndef HOST_UNWIND_RULES_RULE_H
 #define HOST_UNWIND_RULES_RULE_H
 
-#include "host/unwind/stack/frame.h"
+#include "host/unwind/rules/frame_expression.h"
 #include "host/unwind/targets/target.h"
 
 enum term_kind {
 	TERM_UNKNOWN,
 	TERM_SUM,	      /* base + offset */
 	TERM_LOAD,	      /* the word at the address that the line above gives */
-	TERM_EXPRESSION,      /* the DWARF expression at `offset` */
+	TERM_EXPRESSION,      /* the DWARF expression at index `offset` */
 	TERM_LOAD_EXPRESSION, /* the word at the address that the line above gives */
 };
 
@@ -31,14 +31,14 @@ enum rule_kind {
 	RULE_STRAY,	/* nothing returns to this address */
 	RULE_OUTERMOST, /* there is no caller */
 	/* The rest have terms. */
-	RULE_TABLE,    /* libunwind's reading of a table entry */
+	RULE_TABLE,    /* from a table entry */
 	RULE_KNOWN,    /* from a layout of the kernel's, or from instructions that leave no doubt */
 	RULE_INFERRED, /* from instructions: a guess, to be checked */
 };
 
 struct rule {
-	struct bytes expressions;
-	struct term cfa; /* also the caller's stack pointer, unless a term gives that */
+	const Dwarf_Op *expressions; /* or NULL */
+	struct term cfa;	     /* also the caller's stack pointer, unless a term gives that */
 	struct term return_address;
 	uint8_t kind;
 	bool is_signal_frame;

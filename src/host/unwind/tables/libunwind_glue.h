@@ -7,25 +7,13 @@
 /* A damaged entry can make libunwind loop. It is stopped by refusing to read on. */
 #define READ_BUDGET (1 << 20)
 
-int UNW_OBJ(dwarf_extract_proc_info_from_fde)(unw_addr_space_t space, unw_accessors_t *accessors,
-					      unw_word_t *entry, unw_proc_info_t *info,
-					      unw_word_t base, int need_unwind_info,
-					      int is_debug_frame, void *argument);
+#define EXIDX_ENTRY_SIZE 8
 
 struct glue_call {
 	const struct libunwind_request *request;
 	struct elf_span table;
 	unsigned reads_left;
-	/* libunwind is reading an entry's header, whose personality routine is of no interest. */
-	bool in_header;
-	struct table_row *row;
-	bool found;
 };
-
-static struct glue_call call_for(const struct libunwind_request *request)
-{
-	return (struct glue_call){ request, request->entry->table, .reads_left = READ_BUDGET };
-}
 
 /* libunwind reads whole aligned words, which may reach over either end of the table. */
 static int read_at_edge(struct glue_call *call, unw_word_t address, unw_word_t *value)
@@ -47,10 +35,9 @@ static int read_at_edge(struct glue_call *call, unw_word_t address, unw_word_t *
 	 * libunwind also reads the code, to look for a signal's trampoline. It gets zeros, which
 	 * are none.
 	 */
-	if (touches_table || call->in_header ||
-	    (request->entry->format != TABLE_EXIDX && address - request->address + 8 < 32))
+	if (touches_table || (!request->is_exidx && address - request->address + 8 < 32))
 		return 0;
-	if (!request->read || !request->read(request->context, address, &word))
+	if (!request->read(request->context, address, &word))
 		return -UNW_EINVAL;
 	*value = (unw_word_t)word;
 	return 0;
@@ -81,7 +68,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t wanted, unw_word
 	(void)space;
 	if (write)
 		return -UNW_EREADONLYREG;
-	if (wanted == GLUE_REGISTER(pc) || !request->frame) {
+	if (wanted == GLUE_REGISTER(pc)) {
 		*value = (unw_word_t)request->address;
 		return 0;
 	}
@@ -97,23 +84,16 @@ static int access_register(unw_addr_space_t space, unw_regnum_t wanted, unw_word
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
 			  int need_unwind_info, void *argument)
 {
-	struct glue_call *call = argument;
-	const struct table_entry *entry = call->request->entry;
-	unw_word_t position = (unw_word_t)entry->address;
-	int status;
+	const struct libunwind_request *request = ((struct glue_call *)argument)->request;
+	unw_word_t table = (unw_word_t)request->table.address;
 
-	(void)address;
-	if (entry->format == TABLE_EXIDX) {
-		info->format = UNW_INFO_FORMAT_ARM_EXIDX;
-		info->unwind_info = (void *)(uintptr_t)position;
-		return 0;
-	}
-	call->in_header = true;
-	status = UNW_OBJ(dwarf_extract_proc_info_from_fde)(
-		space, unw_get_accessors(space), &position, info, (unw_word_t)entry->table.address,
-		need_unwind_info, entry->format == TABLE_DEBUG_FRAME, call);
-	call->in_header = false;
-	return status == 0 && need_unwind_info && !info->unwind_info ? -UNW_EINVAL : status;
+	/* The copy of an EXIDX entry says that its code starts at the entry itself. */
+	if (request->is_exidx)
+		return unw_get_proc_info_in_range(0, UINT32_MAX, 0, 0, table, EXIDX_ENTRY_SIZE,
+						  space, table, info, need_unwind_info, argument);
+	return unw_get_proc_info_in_range(0, UINT32_MAX, table,
+					  (unw_word_t)request->table.bytes.size, 0, 0, space,
+					  address, info, need_unwind_info, argument);
 }
 
 static void release_procedure(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
@@ -154,7 +134,7 @@ static void *open_space(void)
 	};
 	unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
 
-	/* libunwind's cache goes by address, and link-time addresses repeat between modules. */
+	/* libunwind's cache goes by address, and all copies of entries are at the same one. */
 	if (space)
 		unw_set_caching_policy(space, UNW_CACHE_NONE);
 	return space;
@@ -163,51 +143,6 @@ static void *open_space(void)
 static void close_space(void *space)
 {
 	unw_destroy_addr_space(space);
-}
-
-static int64_t sign_extended(unw_word_t word)
-{
-	return sizeof(word) == 4 ? (int32_t)word : (int64_t)word;
-}
-
-static void copy_column(struct table_row *row, unsigned number, uint8_t place, unw_word_t value)
-{
-	row->places[number] = place;
-	row->values[number] = place == ROW_AT_CFA ? sign_extended(value) : (int64_t)value;
-}
-
-/*
- * A state is the return column, then a byte and a word for each column, in two arrays. The last
- * two columns are the CFA's register and offset.
- */
-static int take_row(void *argument, void *state, size_t size, unw_word_t start, unw_word_t end)
-{
-	struct glue_call *call = argument;
-	size_t columns = (size - sizeof(unw_word_t)) / (1 + sizeof(unw_word_t));
-	const unw_word_t *words = state;
-	const uint8_t *places = (const uint8_t *)(words + 1);
-	const unw_word_t *values = words + size / sizeof(unw_word_t) - columns;
-
-	if (call->request->address < start || call->request->address >= end)
-		return 0;
-	call->row->return_column = words[0];
-	for (unsigned number = 0; number <= call->request->target->pc; number++)
-		copy_column(call->row, number, places[number], values[number]);
-	copy_column(call->row, REGISTER_CFA, places[columns - 2], values[columns - 2]);
-	call->row->cfa_offset = sign_extended(values[columns - 1]);
-	call->found = true;
-	return -UNW_ESTOPUNWIND;
-}
-
-static bool find_row(void *space, const struct libunwind_request *request, struct table_row *row)
-{
-	struct glue_call call = call_for(request);
-	unw_cursor_t cursor;
-
-	call.row = row;
-	if (unw_init_remote(&cursor, space, &call) == 0)
-		unw_reg_states_iterate(&cursor, take_row, &call);
-	return call.found;
 }
 
 /*
@@ -230,7 +165,7 @@ static uint64_t stored_link(unw_cursor_t *cursor, const struct libunwind_request
 
 static bool step(void *space, const struct libunwind_request *request, struct frame_state *caller)
 {
-	struct glue_call call = call_for(request);
+	struct glue_call call = { request, request->table, READ_BUDGET };
 	unw_cursor_t cursor;
 	unw_word_t value;
 
@@ -247,4 +182,4 @@ static bool step(void *space, const struct libunwind_request *request, struct fr
 	return true;
 }
 
-const struct libunwind_glue GLUE_NAME = { open_space, close_space, find_row, step };
+const struct libunwind_glue GLUE_NAME = { open_space, close_space, step };

@@ -1,7 +1,7 @@
 #include "host/unwind/tables/module_tables.h"
 
 struct module_tables *module_tables_open(struct module *module, const struct unwind_target *target,
-					 void *space)
+					 struct table_reader *reader)
 {
 	static const char *const stubs[STUB_SECTIONS] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	struct module_tables *tables = HEAP_NEW(struct module_tables);
@@ -11,9 +11,9 @@ struct module_tables *module_tables_open(struct module *module, const struct unw
 	tables->has_code = tables->image && elf_image_has_code(tables->image);
 	tables->entry = elf_image_entry(module_layout_image(module));
 	tables->target = target;
-	tables->space = space;
+	tables->reader = reader;
 	frame_table_open(&tables->eh_frame, tables->image, TABLE_EH_FRAME, target->word_size);
-	if (target->has_exidx && tables->image)
+	if (target->has_exidx && tables->image && libunwind_glue_for(target))
 		exidx_open(&tables->exidx, tables->image);
 	for (size_t i = 0; tables->has_code && i < STUB_SECTIONS; i++)
 		tables->stubs[i] = elf_image_section(tables->image, stubs[i]);
@@ -47,7 +47,7 @@ static struct frame_table *debug_frame_of(struct module_tables *tables)
 bool module_tables_find(struct module_tables *tables, uint64_t address, struct exidx_copy *copy,
 			struct table_entry *entry)
 {
-	return tables->space && (frame_table_find(&tables->eh_frame, address, entry) ||
-				 frame_table_find(debug_frame_of(tables), address, entry) ||
-				 exidx_find(&tables->exidx, address, copy, entry));
+	return frame_table_find(&tables->eh_frame, address, entry) ||
+	       frame_table_find(debug_frame_of(tables), address, entry) ||
+	       exidx_find(&tables->exidx, address, copy, entry);
 }

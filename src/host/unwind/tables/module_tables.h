@@ -4,7 +4,7 @@
 
 #include "host/module/tables/exidx.h"
 #include "host/module/tables/frame_table.h"
-#include "host/unwind/tables/libunwind.h"
+#include "host/unwind/tables/table_reader.h"
 
 #define STUB_SECTIONS 4
 
@@ -14,7 +14,7 @@ struct module_tables {
 	bool has_code;
 	uint64_t entry;
 	const struct unwind_target *target;
-	void *space; /* libunwind's, or NULL */
+	struct table_reader *reader;
 	struct frame_table eh_frame;
 	struct frame_table debug_frame;
 	bool debug_frame_is_open;
@@ -22,9 +22,9 @@ struct module_tables {
 	struct elf_span stubs[STUB_SECTIONS]; /* .plt, and then its relatives */
 };
 
-/* The module must have an image or a debug file, for this target. `space` is borrowed. */
+/* The module must have an image or a debug file, for this target. `reader` is borrowed. */
 struct module_tables *module_tables_open(struct module *module, const struct unwind_target *target,
-					 void *space);
+					 struct table_reader *reader);
 void module_tables_close(struct module_tables *tables);
 
 /* Takes a link-time address. `entry` may point into `copy`. */

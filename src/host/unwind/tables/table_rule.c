@@ -1,73 +1,13 @@
 #include "host/unwind/tables/table_rule.h"
 
-static struct term term_for_column(const struct table_row *row, unsigned number,
-				   const struct elf_span *table)
+#include "host/unwind/tables/dwarf_rule.h"
+
+static bool libunwind_step(const struct module_tables *tables,
+			   const struct libunwind_request *request, struct frame_state *caller)
 {
-	int64_t value = row->values[number];
-	int64_t table_offset = (int64_t)((uint64_t)value - table->address);
+	void *space = table_reader_space(tables->reader, tables->target);
 
-	switch (row->places[number]) {
-	case ROW_SAME:
-		return term_of(TERM_SUM, number, 0);
-	case ROW_AT_CFA:
-		return term_of(TERM_LOAD, REGISTER_CFA, value);
-	case ROW_IS_CFA:
-		return term_of(TERM_SUM, REGISTER_CFA, 0);
-	case ROW_IN_REGISTER:
-		if ((uint64_t)value >= UNWIND_REGISTERS)
-			break;
-		return term_of(TERM_SUM, (unsigned)value,
-			       number == REGISTER_CFA ? row->cfa_offset : 0);
-	case ROW_AT_EXPRESSION:
-		return term_of(number == REGISTER_CFA ? TERM_EXPRESSION : TERM_LOAD_EXPRESSION, 0,
-			       table_offset);
-	case ROW_IS_EXPRESSION:
-		return term_of(TERM_EXPRESSION, 0, table_offset);
-	default:
-		break;
-	}
-	return term_of(TERM_UNKNOWN, 0, 0);
-}
-
-static bool has_expression(const struct rule *rule)
-{
-	for (unsigned i = 0; i < rule->term_count; i++)
-		if (rule->terms[i].kind >= TERM_EXPRESSION)
-			return true;
-	return rule->cfa.kind >= TERM_EXPRESSION || rule->return_address.kind >= TERM_EXPRESSION;
-}
-
-static bool dwarf_rule(const struct module_tables *tables, const struct libunwind_request *request,
-		       struct rule *rule)
-{
-	const struct unwind_target *target = tables->target;
-	const struct elf_span *table = &request->entry->table;
-	struct table_row row;
-	unsigned return_column;
-
-	if (!libunwind_glue_for(target)->find_row(tables->space, request, &row) ||
-	    row.return_column > target->pc)
-		return false;
-	return_column = (unsigned)row.return_column;
-	if (row.places[return_column] == ROW_UNDEFINED) {
-		rule_start(rule, RULE_OUTERMOST);
-		return true;
-	}
-	if (row.places[REGISTER_CFA] == ROW_SAME)
-		return false;
-	rule->cfa = term_for_column(&row, REGISTER_CFA, table);
-	rule->return_address = term_for_column(&row, return_column, table);
-	rule->return_address.number = (uint16_t)return_column;
-	rule->is_signal_frame = request->entry->is_signal_frame;
-	for (unsigned number = 0; number < target->pc; number++) {
-		uint8_t place = row.places[number];
-
-		if (place != ROW_SAME && place != ROW_IS_CFA && number != return_column)
-			rule_add(rule, number, term_for_column(&row, number, table));
-	}
-	if (has_expression(rule))
-		rule->expressions = table->bytes;
-	return true;
+	return space && libunwind_glue_for(tables->target)->step(space, request, caller);
 }
 
 /*
@@ -102,20 +42,21 @@ static struct term term_for_probe(uint64_t value, const struct term *cfa)
 	return term_of(TERM_LOAD, base, offset);
 }
 
-static bool exidx_rule(const struct module_tables *tables, struct libunwind_request *request,
+static bool exidx_rule(const struct module_tables *tables, const struct table_entry *entry,
 		       struct rule *rule)
 {
 	const struct unwind_target *target = tables->target;
 	struct frame_state probe = { 0 }, caller;
+	/* With the code at 0, no read of it lands in a register's region. */
+	const struct libunwind_request request = { target, entry->table, .is_exidx = true,
+						   .frame = &probe, .read = read_probe };
 
 	for (unsigned number = 0; number < target->pc; number++)
 		frame_set(&probe, number, probe_value(number));
-	request->frame = &probe;
-	request->read = read_probe;
-	request->address = 0; /* so that no read of code lands in a register's region */
-	if (!libunwind_glue_for(target)->step(tables->space, request, &caller) ||
-	    !frame_knows(&caller, target->sp) || caller.pc < REGION_SIZE)
+	if (!libunwind_step(tables, &request, &caller) || !frame_knows(&caller, target->sp) ||
+	    caller.pc < REGION_SIZE)
 		return false;
+	rule_start(rule, RULE_TABLE);
 	rule->cfa = term_for_probe(caller.values[target->sp], NULL);
 	rule->return_address = term_for_probe(caller.pc, &rule->cfa);
 	/* An APCS frame holds the stack pointer too, but no program counter beside the link. */
@@ -132,11 +73,10 @@ static bool exidx_rule(const struct module_tables *tables, struct libunwind_requ
 bool table_rule(const struct module_tables *tables, const struct table_entry *entry,
 		uint64_t address, struct rule *rule)
 {
-	struct libunwind_request request = { tables->target, entry, .address = address };
+	const struct entry_request request = { tables->target, entry, .address = address };
 
-	rule_start(rule, RULE_TABLE);
-	return entry->format == TABLE_EXIDX ? exidx_rule(tables, &request, rule)
-					    : dwarf_rule(tables, &request, rule);
+	return entry->format == TABLE_EXIDX ? exidx_rule(tables, entry, rule)
+					    : dwarf_rule(tables->reader, &request, rule);
 }
 
 struct stack_reader {
@@ -158,20 +98,40 @@ static bool read_stack(void *context, uint64_t address, uint64_t *value)
 	return false;
 }
 
-enum stack_end table_step(struct module_tables *tables, uint64_t address, const struct dump *dump,
-			  const struct frame_state *frame, struct frame_state *caller)
+/* Sets the request's table. False if libunwind could not follow it. */
+static bool show_entry(const struct module_tables *tables, const struct table_entry *entry,
+		       struct libunwind_request *request)
+{
+	const struct entry_request whole = { tables->target, entry, request->address,
+					     .with_all_rows = true };
+	struct entry_copy *copy = &tables->reader->copy;
+
+	request->is_exidx = entry->format == TABLE_EXIDX;
+	request->table = entry->table;
+	if (request->is_exidx)
+		return true;
+	if (!libunwind_glue_for(tables->target) || !entry_copy_fill(copy, &whole))
+		return false;
+	request->table = copy->table;
+	request->address = copy->address;
+	return !copy->defeats_libunwind;
+}
+
+enum stack_end table_step(struct module_tables *tables, uint64_t address, const struct rule *rule,
+			  const struct dump *dump, const struct frame_state *frame,
+			  struct frame_state *caller)
 {
 	struct stack_reader reader = { .dump = dump };
+	struct libunwind_request request = { tables->target, .address = address, .frame = frame,
+					     .read = read_stack, .context = &reader };
 	struct table_entry entry;
-	struct libunwind_request request = {
-		tables->target, &entry, address, frame, read_stack, &reader,
-	};
 	struct exidx_copy copy;
 
-	if (!module_tables_find(tables, address, &copy, &entry))
-		return STACK_NO_UNWIND_INFO;
+	if (!module_tables_find(tables, address, &copy, &entry) ||
+	    !show_entry(tables, &entry, &request))
+		return rule_apply(rule, tables->target, dump, frame, caller);
 	*caller = *frame;
-	if (!libunwind_glue_for(tables->target)->step(tables->space, &request, caller))
+	if (!libunwind_step(tables, &request, caller))
 		return reader.missed ? dump_miss(dump, reader.missed_address) : STACK_BAD_FRAME;
 	/*
 	 * A register that an epilogue has popped is still said to be in its slot, below the dump.

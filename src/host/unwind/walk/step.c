@@ -48,7 +48,7 @@ static enum stack_end apply(const struct stack_walk *walk, const struct rule *ru
 	}
 	if (walk->book->never_remembers && rule->kind == RULE_TABLE &&
 	    rule_book_place(walk->book, &walk->process, from->site.mapping, &from->frame, &place))
-		return table_step(place.module, place_instruction(&place), &walk->dump,
+		return table_step(place.module, place_instruction(&place), rule, &walk->dump,
 				  &from->frame, caller);
 	return rule_apply(rule, target, &walk->dump, &from->frame, caller);
 }
