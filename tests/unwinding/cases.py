@@ -10,7 +10,7 @@ from typing import Callable, Optional
 from guests.support import cross_program
 from harness import LARGE_RINGS, PROGRAMS, ROOT, build_program, need_program, perflet, run, script
 from unwinding.chains import (ASSEMBLY, DEEP, FAMILY, GOROUTINES, KNOWN_CHAIN, MOMENTS, OBJECTS,
-                              TRAITS, Program)
+                              RARE_RULES, TRAITS, Program)
 
 SAMPLING = ("-e", "cpu-clock", "-F", "2999", *LARGE_RINGS)
 MILLISECONDS = 20
@@ -172,6 +172,8 @@ LANGUAGES = {
 
 SITUATIONS = {
     "family": Case(FAMILY),
+    "rare-rules": Case(RARE_RULES),
+    "rare-rules-debug-frame": Case(RARE_RULES, ("-fno-asynchronous-unwind-tables", "-gz")),
     "moments": Case(MOMENTS, ("-fno-builtin",)),
     "moments-lld": Case(MOMENTS, ("-fno-builtin", "-fuse-ld=lld")),
     "moments-mold": Case(MOMENTS, ("-fno-builtin", "-fuse-ld=mold")),

@@ -147,6 +147,12 @@ ASSEMBLY = Program("chains/assembly.c", {
     for name in ("bare", "framed", "frameless", "realigned", "misdescribed")
 })
 
+RARE_RULES = Program("chains/rare_rules.c", {
+    name[:15]: phase(f"in_rare_rules {MAIN}", f"leaf? {name}")
+    for name in ("windows", "value_offset", "value_expression", "in_register", "remembers",
+                 "ends_expression")
+})
+
 DEEP = Program("chains/deep.c", {
     "left": phase(f"at_bottom descend{{24,24}} by_left {MAIN}"),
     "right": phase(f"at_bottom descend{{24,24}} by_right {MAIN}"),

@@ -241,3 +241,33 @@ def step_through(arch, command, folder, sysroot="/", pc_shifts=lambda instructio
             stacks.append([pc + shift, *reversed(calls)])
     (folder / "steps.data").write_bytes(output.data)
     return stacks
+
+
+def stop_at(arch, command, folder, function, visits=1, steps=1, sysroot="/"):
+    """Writes FOLDER/stops.data: a sample of the first `steps` instructions of each visit to a
+    function, whichever thread makes it. The program is no PIE; `function` is an address."""
+    processor = PROCESSORS[arch]
+    emulation, output = Emulation(processor, command, folder, sysroot), PerfPipe(processor)
+    try:
+        for visit in range(visits):
+            while emulation.registers()[processor.pc] != function:  # a signal stops it too
+                emulation.run_to(function)
+            for path, start in emulation.load_addresses().items() if not visit else ():
+                if path == str(Path(command[0]).resolve()) or path.startswith(f"{sysroot}/"):
+                    for segment in ElfLayout(path, start).code:
+                        output.add_code(path, *segment)
+            for _ in range(steps):
+                registers = emulation.registers()
+                output.add_sample(registers, emulation.read(registers[processor.sp], DUMP_SIZE))
+                emulation.step()
+    finally:
+        emulation.close()
+    (folder / "stops.data").write_bytes(output.data)
+    return folder / "stops.data"
+
+
+def address_of(program, name):
+    """By readelf, and without a Thumb bit."""
+    table = run("readelf", "-sW", program).stdout
+    address = int(re.search(rf"(?m)^ *\d+: (\w+) .* FUNC .* {re.escape(name)}$", table)[1], 16)
+    return address & ~1 if "ARM\n" in run("readelf", "-h", program).stdout else address

@@ -46,6 +46,12 @@ def test_with_musl_and_neither_tables_nor_symbols(arch, tmp_path):
     check_steps(arch, program, tmp_path)
 
 
+def test_aarch64_with_signed_return_addresses(tmp_path):
+    program = cross_program("aarch64", "chains/known_chain.c", "-mbranch-protection=pac-ret+b-key")
+    check_steps("aarch64", program, tmp_path)
+    same_with_plain_libunwind(tmp_path / "steps.data")
+
+
 def test_arm_sample_in_the_trap_of_a_first_floating_point_instruction(tmp_path):
     """The kernel shows a pc that is half or all of the way past a VPUSH that has not run."""
     def past_a_push(instruction):

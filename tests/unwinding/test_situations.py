@@ -82,7 +82,7 @@ def test_samples_during_exec_and_exit_are_complete_or_say_why_not():
 
 
 @pytest.mark.sanitize
-@pytest.mark.parametrize("name", ["moments", "g++", "assembly", "go"])
+@pytest.mark.parametrize("name", ["moments", "g++", "assembly", "go", "rare-rules"])
 def test_known_programs_unwind_as_with_plain_libunwind(name, tmp_path):
     same_with_plain_libunwind(CASES[name].record(tmp_path))
 

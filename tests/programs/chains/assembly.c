@@ -1,12 +1,6 @@
 /* Runs its phases in and under x86_64 assembly code that has no unwind information. */
 #include "phases.h"
-
-#define ROUTINE(name, code)                                                                        \
-	void name(long rounds, unsigned (*function)(unsigned));                                    \
-	__asm__(".text; .type " #name ", @function\n" #name ":\n" code "\n"                        \
-		".size " #name ", . - " #name)
-
-#define SPIN "1: dec %rdi; jnz 1b;"
+#include "routines.h"
 
 ROUTINE(bare, SPIN "ret");
 ROUTINE(framed, "push %rbp; mov %rsp, %rbp; sub $64, %rsp;" SPIN "call *%rsi; leave; ret");

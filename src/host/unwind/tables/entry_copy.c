@@ -98,6 +98,12 @@ static bool note_register(struct copying *job, uint64_t number)
 	return true;
 }
 
+/* libunwind does not check a register to copy from, and takes the caller's if it has a rule. */
+static bool misleads_libunwind(const struct copying *job, uint64_t source)
+{
+	return source > job->request->target->pc || job->copy->mentioned & bit((unsigned)source);
+}
+
 /* Steps over an instruction's operands. False if it is about a register that is not tracked. */
 static bool read_operands(struct copying *job, struct cursor *in, const char *operands)
 {
@@ -108,7 +114,7 @@ static bool read_operands(struct copying *job, struct cursor *in, const char *op
 			is_tracked = note_register(job, cursor_varint(in));
 		else if (*operands == 's')
 			job->copy->defeats_libunwind |=
-				cursor_varint(in) > job->request->target->pc && is_tracked;
+				misleads_libunwind(job, cursor_varint(in)) && is_tracked;
 		else if (*operands == 'n')
 			cursor_varint(in);
 		else
