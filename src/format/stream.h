@@ -24,6 +24,7 @@ struct source {
 	uint64_t size;	   /* 0 for a pipe */
 	uint64_t damaged_bytes;
 	struct bytes lasting; /* a mapped file: records that lie in here last until close() */
+	bool gives_changes;   /* samples may come with only the changes to their dumps */
 };
 
 struct sink {

@@ -13,6 +13,9 @@
 struct source *recording_source_open(struct input *input, const struct opening_filters *filters,
 				     const struct notifier *notifier, struct error *err);
 
+/* For a caller that unpacks the chunks itself. NULL if `source` is of another kind. */
+struct chunk_reader *recording_source_chunks(struct source *source);
+
 /* Writes any stream of records as a recording. */
 struct sink *recording_sink_open(struct printer *out, struct error *err);
 

@@ -106,6 +106,13 @@ static enum finding look_here(struct scanner *scanner, struct chunk *chunk, stru
 	return read_payload(scanner, data, chunk, mended) ? FOUND_CHUNK : FOUND_NOTHING;
 }
 
+static enum finding look_next(struct scanner *scanner, struct chunk *chunk, struct gap *gap)
+{
+	input_skip(scanner->input, scanner->shown);
+	scanner->shown = 0;
+	return look_here(scanner, chunk, gap);
+}
+
 static void accept_chunk(struct scanner *scanner, const struct chunk *chunk, const struct gap *gap)
 {
 	uint32_t missing = scanner->identified ? chunk->sequence - scanner->next_sequence : 0;
@@ -130,11 +137,8 @@ bool scanner_next(struct scanner *scanner, struct chunk *chunk)
 	struct gap gap = { 0 };
 
 	for (;;) {
-		enum finding finding;
+		enum finding finding = look_next(scanner, chunk, &gap);
 
-		input_skip(scanner->input, scanner->shown);
-		scanner->shown = 0;
-		finding = look_here(scanner, chunk, &gap);
 		switch (finding) {
 		case FOUND_CHUNK:
 		case FOUND_UNWANTED:
@@ -160,6 +164,16 @@ bool scanner_next(struct scanner *scanner, struct chunk *chunk)
 			return false;
 		}
 	}
+}
+
+bool scanner_next_adjacent(struct scanner *scanner, struct chunk *chunk)
+{
+	struct gap gap = { 0 };
+
+	if (look_next(scanner, chunk, &gap) != FOUND_CHUNK)
+		return false;
+	accept_chunk(scanner, chunk, &gap);
+	return true;
 }
 
 void scanner_free(struct scanner *scanner)

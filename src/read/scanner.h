@@ -25,6 +25,9 @@ struct scanner {
 /* Gives a checked chunk that lasts until the next call, or false at the end. */
 bool scanner_next(struct scanner *scanner, struct chunk *chunk);
 
+/* The same, but gives false unless a chunk follows the last at once. */
+bool scanner_next_adjacent(struct scanner *scanner, struct chunk *chunk);
+
 /* Frees what the scanner holds. Its input stays open. */
 void scanner_free(struct scanner *scanner);
 

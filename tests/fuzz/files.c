@@ -123,7 +123,7 @@ void fuzz_codec(struct bytes input)
 {
 	static struct bytes_coder work;
 	static uint8_t packed[1 << 16], expanded[1 << 16];
-	struct decoder *decoder = decoder_create();
+	struct decoder *decoder = decoder_create(NULL);
 	const struct perf_event_header *record;
 
 	if (decoder_start(decoder, input)) {

@@ -231,7 +231,7 @@ static void test_decoder_ends_on_any_coded_part(void **state)
 {
 	struct made_stream *made = made_create(
 		7, encoder_least_memory(&(struct encoder_plan){ .dump_size = 2048 }), 2048);
-	struct decoder *decoder = decoder_create();
+	struct decoder *decoder = decoder_create(NULL);
 	uint64_t pool[512] = { 0 };
 	unsigned malformed = 0;
 	struct bytes coded;

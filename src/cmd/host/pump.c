@@ -10,6 +10,7 @@
 #include "cmd/host/progress.h"
 #include "cmd/host/stdin_interrupt.h"
 #include "cmd/open_source.h"
+#include "host/input/segments/segment_source.h"
 
 struct pump {
 	const struct pump_job *job;
@@ -116,7 +117,7 @@ static int read_source(struct pump *pump, const char *name, struct source *sourc
 	source->before_wait = before_wait;
 	source->wait_context = pump;
 	if (sink)
-		resolver_borrow(sink, source->lasting);
+		resolver_use_source(sink, source);
 
 	int status = copy_records(pump, name, source, sink, &ended, err);
 
@@ -140,6 +141,8 @@ static int read_input(struct pump *pump, const char *name, struct error *err)
 
 	if (!source)
 		return -1;
+	if (pump->context.resolver)
+		source = segment_source_over(source);
 	if (!pump->state)
 		pump->state = pump->job->format->create(&pump->context, err);
 	if (text_equal(name, "-") && !pump->job->cancelled)

@@ -6,6 +6,7 @@
 #include "format/codec/lean/lean_coder.h"
 
 struct decoder {
+	struct sample_builder *builder;
 	void *memory;
 	struct coders coders; /* in `memory` */
 	bool in_step; /* the model has seen all that the encoder's had before `next_number` */
@@ -17,9 +18,12 @@ struct decoder {
 	struct record_buffer record;
 };
 
-struct decoder *decoder_create(void)
+struct decoder *decoder_create(struct sample_builder *builder)
 {
-	return HEAP_NEW(struct decoder);
+	struct decoder *decoder = HEAP_NEW(struct decoder);
+
+	decoder->builder = builder;
+	return decoder;
 }
 
 void decoder_free(struct decoder *decoder)
@@ -44,6 +48,13 @@ static bool start_afresh(struct decoder *decoder, struct cursor *in, bool has_le
 		cursor_copy(in, &lean, sizeof(lean));
 	if (!model_size_is_valid(size) || (has_lean && !lean_size_is_valid(lean)))
 		return false;
+
+	if (coders->lean && has_lean && !memcmp(&lean, &coders->lean->size, sizeof(lean)) &&
+	    !memcmp(&size, &coders->dense->size, sizeof(size))) {
+		model_reset(coders->dense);
+		lean_reset(coders->lean);
+		return true;
+	}
 
 	size_t dense_memory = align_up(model_memory(size), 64);
 
@@ -104,6 +115,8 @@ static const struct perf_event_header *decode_sample(struct decoder *decoder, bo
 		return NULL;
 	if (builder_overflowed(&model->scratch) || sample.stack.size > sample.stack_room)
 		return NULL;
+	if (decoder->builder)
+		return decoder->builder->build(decoder->builder, &event, &sample, &decoder->record);
 	return sample_build(&event.layout, &sample, &decoder->record);
 }
 

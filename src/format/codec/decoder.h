@@ -2,11 +2,20 @@
 #ifndef FORMAT_CODEC_DECODER_H
 #define FORMAT_CODEC_DECODER_H
 
-#include "format/record.h"
+#include "format/codec/basics/items.h"
 
 struct decoder;
 
-struct decoder *decoder_create(void);
+/* Makes a record of a decoded sample in place of sample_build(), or gives NULL as that does. */
+struct sample_builder {
+	const struct perf_event_header *(*build)(struct sample_builder *builder,
+						 const struct coded_event *event,
+						 const struct sample *sample,
+						 struct record_buffer *buffer);
+};
+
+/* `builder` may be NULL. */
+struct decoder *decoder_create(struct sample_builder *builder);
 void decoder_free(struct decoder *decoder);
 
 /*

@@ -25,12 +25,12 @@ struct unpacker {
 	uint32_t metadata_sequence;
 };
 
-struct unpacker *unpacker_create(void)
+struct unpacker *unpacker_create(struct sample_builder *builder)
 {
 	struct unpacker *unpacker = HEAP_NEW(struct unpacker);
 
 	unpacker->decompressor = HEAP_NEW(struct bytes_coder);
-	unpacker->decoder = decoder_create();
+	unpacker->decoder = decoder_create(builder);
 	return unpacker;
 }
 

@@ -8,9 +8,11 @@
 #include "format/container/chunk.h"
 #include "format/record.h"
 
+struct sample_builder;
 struct unpacker;
 
-struct unpacker *unpacker_create(void);
+/* `builder` is for decoder_create(). */
+struct unpacker *unpacker_create(struct sample_builder *builder);
 void unpacker_free(struct unpacker *unpacker);
 
 /*

@@ -101,9 +101,12 @@ struct sink *resolver_begin_stream(struct resolver *resolver)
 	return &session->sink;
 }
 
-void resolver_borrow(struct sink *stream, struct bytes lasting)
+void resolver_use_source(struct sink *stream, const struct source *source)
 {
-	CONTAINER_OF(stream, struct session, sink)->order.lasting = lasting;
+	struct order *order = &CONTAINER_OF(stream, struct session, sink)->order;
+
+	order->lasting = source->lasting;
+	order->takes_changes = source->gives_changes;
 }
 
 static struct session *current_session(const struct resolver *resolver)

@@ -21,8 +21,11 @@ void resolver_destroy(struct resolver *resolver);
  */
 struct sink *resolver_begin_stream(struct resolver *resolver);
 
-/* Promises that `lasting` is a file's read-only mapping, which stays until the stream finishes. */
-void resolver_borrow(struct sink *stream, struct bytes lasting);
+/*
+ * Promises that the stream's records come straight from `source`, which stays open until the stream
+ * finishes. They then need fewer copies.
+ */
+void resolver_use_source(struct sink *stream, const struct source *source);
 
 /* Of the current stream, or the last one. Its events last as long as the resolver. */
 const struct catalog *resolver_catalog(const struct resolver *resolver);

@@ -1,13 +1,11 @@
 #include "host/input/perfdata/pager.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "base/heap.h"
+#include "base/helper_thread.h"
 
 #define STEP MIB
 #define AHEAD (3 * STEP)
@@ -58,26 +56,15 @@ static void *follow(void *argument)
 	return NULL;
 }
 
-static bool has_second_processor(void)
-{
-	cpu_set_t allowed;
-
-	return sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || CPU_COUNT(&allowed) > 1;
-}
-
 struct pager *pager_create(uint8_t *file, size_t size)
 {
 	struct pager *pager = HEAP_NEW(struct pager);
-	sigset_t all, usual;
 
 	pager->file = file;
 	pager->size = size;
 	sem_init(&pager->moved, 0, 0);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
-	pager->has_thread = size > AHEAD && has_second_processor() &&
-			    pthread_create(&pager->thread, NULL, follow, pager) == 0;
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	pager->has_thread = size > AHEAD && spare_processors() &&
+			    helper_thread_start(&pager->thread, follow, pager);
 	return pager;
 }
 

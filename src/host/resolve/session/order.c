@@ -144,6 +144,18 @@ void order_hold_sample(struct order *order, const struct perf_event_header *reco
 	push(order, held);
 }
 
+void order_hold_changes(struct order *order, const struct changed_sample *sample,
+			const struct stream_event *event)
+{
+	void *copy = memcpy(take_room(order, sample->header.size), sample, sample->header.size);
+
+	push(order, (struct held_record){ .time = sample->time,
+					  .record = copy,
+					  .event = event,
+					  .block = order->filling,
+					  .image = dump_images_claim(&order->images, sample) });
+}
+
 void order_ignore_rounds(struct order *order)
 {
 	order->ignores_rounds = true;
@@ -202,6 +214,8 @@ static void count_revisit(struct order *order, size_t size)
 
 const struct held_record *order_next(struct order *order)
 {
+	if (order->given.image)
+		dump_image_release(order->given.image);
 	if (order->given.block) {
 		order->given.block->records--;
 		retire_if_empty(order, order->given.block);
@@ -229,6 +243,7 @@ void order_free(struct order *order)
 		order->spare = block->next;
 		free(block);
 	}
+	dump_images_free(&order->images);
 	free(order->filling);
 	free(order->heap.items);
 	*order = (struct order){ 0 };

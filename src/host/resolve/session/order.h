@@ -3,6 +3,7 @@
 #define HOST_RESOLVE_SESSION_ORDER_H
 
 #include "base/heap.h"
+#include "host/input/segments/dump_changes.h"
 #include "read/catalog.h"
 
 struct held_record {
@@ -12,6 +13,7 @@ struct held_record {
 	const struct stream_event *event; /* a sample's */
 	uint64_t stack_room;		  /* of a sample's dump, before it was shortened */
 	struct order_block *block;	  /* NULL for a record that was not copied */
+	struct dump_image *image;	  /* of a RECORD_CHANGED_SAMPLE */
 };
 
 /* All zeros is an empty one. */
@@ -26,6 +28,8 @@ struct order {
 	bool has_rounds;
 	bool ignores_rounds;
 
+	bool takes_changes; /* the source `gives_changes` */
+	struct dump_images images;
 	struct bytes lasting; /* samples that lie in here need no copy */
 	/* How many bytes of those were given out since their pages were released. */
 	size_t revisited;
@@ -39,6 +43,9 @@ struct order {
 void order_hold(struct order *order, const struct perf_event_header *record, uint64_t time);
 void order_hold_sample(struct order *order, const struct perf_event_header *record,
 		       const struct stream_event *event, const struct sample *sample);
+/* `event` may be NULL. Whoever is given the record must make its changes, even so. */
+void order_hold_changes(struct order *order, const struct changed_sample *sample,
+			const struct stream_event *event);
 
 /* Holds records for `lag` longer than rounds demand, until the stream is that far past `time`. */
 void order_lag(struct order *order, uint64_t time, uint64_t lag);

@@ -140,6 +140,27 @@ static void mend_program_counter(const struct arch *kernel, struct sample *sampl
 		sample_set_register(&sample->user, arch->pc, sample->ip, room);
 }
 
+/* Returns false if the record does not fit its event. */
+static bool parse_held(const struct held_record *held, struct sample *sample)
+{
+	if (!held->image) {
+		bool fits = sample_parse(&held->event->layout, held->record, sample);
+
+		sample->stack_room = held->stack_room;
+		return fits;
+	}
+
+	const struct changed_sample *changed = (const void *)held->record;
+	struct bytes dump = dump_image_change(held->image, changed);
+
+	if (!held->event ||
+	    !sample_parse(&held->event->layout, changed_sample_record(changed), sample))
+		return false;
+	sample->stack = dump;
+	sample->stack_room = changed->room;
+	return true;
+}
+
 static int apply_held(struct session *session, const struct held_record *held, struct error *err)
 {
 	uint64_t registers[ARCH_MAX_REGISTERS];
@@ -150,11 +171,12 @@ static int apply_held(struct session *session, const struct held_record *held, s
 	if (stages_advance(session, held->time, err))
 		return -1;
 	session->namer.now = held->time;
-	if (!held->event)
+	if (!held->event && !held->image)
 		return apply(session, held->record, err);
-	if (!sample_parse(&held->event->layout, held->record, &sample))
+	if (!parse_held(held, &sample)) {
+		session->unreadable_samples++;
 		return 0;
-	sample.stack_room = held->stack_room;
+	}
 	mend_program_counter(session->catalog.arch, &sample, registers);
 	return session_resolve_sample(session, held->event, &sample, err);
 }
@@ -235,15 +257,27 @@ static int take_other(struct session *session, const struct perf_event_header *r
 	return 0;
 }
 
+static int take(struct session *session, const struct perf_event_header *record, struct error *err)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		return take_sample(session, record, err);
+	if (record->type == RECORD_CHANGED_SAMPLE && session->order.takes_changes) {
+		const struct changed_sample *changed = (const void *)record;
+
+		order_hold_changes(
+			&session->order, changed,
+			catalog_event_of(&session->catalog, changed_sample_record(changed)));
+		return 0;
+	}
+	catalog_see(&session->catalog, record);
+	return stages_arrive(session, record, err) ? -1 : take_other(session, record, err);
+}
+
 static int put(struct sink *sink, const struct perf_event_header *record, struct error *err)
 {
 	struct session *session = CONTAINER_OF(sink, struct session, sink);
 
-	catalog_see(&session->catalog, record);
-	session->failed = stages_arrive(session, record, err) ||
-			  (record->type == PERF_RECORD_SAMPLE ? take_sample(session, record, err)
-							      : take_other(session, record, err)) ||
-			  session_release_due(session, err);
+	session->failed = take(session, record, err) || session_release_due(session, err);
 	return session->failed ? -1 : 0;
 }
 

@@ -35,7 +35,7 @@ struct stage {
 	void *(*create)(struct stage_host *host);
 	void (*destroy)(void *state);
 
-	/* Every record as it is read, before it is put in order. */
+	/* Every record but samples, as it is read, before it is put in order. */
 	int (*arrive)(void *state, const struct perf_event_header *record, struct error *err);
 
 	/*

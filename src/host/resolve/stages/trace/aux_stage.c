@@ -215,8 +215,6 @@ static int arrive(void *state, const struct perf_event_header *record, struct er
 	struct aux_record piece;
 	uint64_t offset;
 
-	if (record->type == PERF_RECORD_SAMPLE)
-		return 0;
 	trace_unit_see(&stage->trace.unit, record);
 	if (!stage->decoder && stage->trace.unit.kind)
 		start_decoding(stage);

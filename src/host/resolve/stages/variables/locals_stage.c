@@ -215,12 +215,8 @@ static void read_stack(struct locals_state *state, const struct stack *stack,
 }
 
 /* A word that the recorder left out reads as a constant, which would pass for a value. */
-static int arrive(void *context, const struct perf_event_header *record, struct error *err)
+static int refuse_sieved(const struct catalog *catalog, struct error *err)
 {
-	const struct catalog *catalog = ((struct locals_state *)context)->host->catalog;
-
-	if (record->type != PERF_RECORD_SAMPLE || catalog_has_stack_data(catalog))
-		return 0;
 	return fail(err,
 		    "--locals: the recording has only the stack words that unwinding needs\n"
 		    "record with --stack-data%s",
@@ -235,6 +231,8 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 				    .stack = stage_unwound(state->host, stack) };
 	struct resolved with_locals = *resolved;
 
+	if (resolved->type == RESOLVED_SAMPLE && !catalog_has_stack_data(state->host->catalog))
+		return refuse_sieved(state->host->catalog, err);
 	if (resolved->type != RESOLVED_SAMPLE || !frame.stack || !resolved->arch ||
 	    !resolved->sample || !resolved->event || !(resolved->event->roles & ROLE_SAMPLED) ||
 	    !sample_register(&resolved->sample->user, resolved->arch->sp, &frame.dump_start))
@@ -254,6 +252,5 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 const struct stage locals_stage = {
 	.create = create,
 	.destroy = destroy,
-	.arrive = arrive,
 	.take = take,
 };

@@ -1,6 +1,6 @@
 #include "host/resolve/stages/trace/pt/pool.h"
 
-#include <sched.h>
+#include "base/helper_thread.h"
 
 /* The caller holds the pool's lock. */
 static void run_first(struct pool *pool)
@@ -31,25 +31,18 @@ static void *work(void *argument)
 	return NULL;
 }
 
-static size_t workers_wanted(void)
-{
-	cpu_set_t allowed;
-
-	if (sched_getaffinity(0, sizeof(allowed), &allowed))
-		return 1;
-	return min_u64((uint64_t)CPU_COUNT(&allowed) - 1, MAX_WORKERS);
-}
-
 void pool_start(struct pool *pool, const struct pt_setup *setup)
 {
 	*pool = (struct pool){ .setup = setup,
 			       .lock = PTHREAD_MUTEX_INITIALIZER,
 			       .queued = PTHREAD_COND_INITIALIZER,
 			       .done = PTHREAD_COND_INITIALIZER };
-	for (size_t wanted = workers_wanted(); pool->worker_count < wanted; pool->worker_count++) {
-		if (pthread_create(&pool->workers[pool->worker_count], NULL, work, pool))
-			break;
-	}
+
+	size_t wanted = min_size(spare_processors(), MAX_WORKERS);
+
+	while (pool->worker_count < wanted &&
+	       helper_thread_start(&pool->workers[pool->worker_count], work, pool))
+		pool->worker_count++;
 }
 
 void pool_stop(struct pool *pool)
