@@ -72,7 +72,7 @@ def instructions(path, pattern=""):
     for name, body in re.findall(r"^\w+ <(.*)>:\n((?: .*\n)*)", listing, re.M):
         if re.search(pattern, name):
             found += [int(line.split(":")[0], 16) for line in body.splitlines()
-                      if not re.search(r"nop|xchg +%ax,%ax|int3", line)]
+                      if not re.search(r"nop|xchg +%ax,%ax|int3|add +%al,\(%rax\)", line)]
     return found
 
 

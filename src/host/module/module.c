@@ -134,6 +134,15 @@ static void load_symbols(struct module *module, struct symbol_table *table, enum
 	symbol_table_finish(table);
 }
 
+const struct symbol_table *module_functions(struct module *module)
+{
+	struct module_files *files = module->files;
+
+	if (first_time(&files->functions_sought))
+		load_symbols(module, &files->functions, SYMBOLS_CODE);
+	return &files->functions;
+}
+
 /* NULL without an image. The kernel has names for all of its code. */
 static struct function_bounds *bounds_of(struct module *module)
 {
@@ -145,7 +154,7 @@ static struct function_bounds *bounds_of(struct module *module)
 		struct elf_image *debug =
 			module_debug_shift(module) ? NULL : module_debug_image(module);
 
-		files->bounds = function_bounds_open(image, debug, &files->functions);
+		files->bounds = function_bounds_open(image, debug, module_functions(module));
 	}
 	return files->bounds;
 }
@@ -153,7 +162,7 @@ static struct function_bounds *bounds_of(struct module *module)
 /* A symbol without a size ends where the next function starts, whether or not that has a name. */
 static const struct symbol *function_at(struct module *module, uint64_t address)
 {
-	const struct symbol_table *functions = &module->files->functions;
+	const struct symbol_table *functions = module_functions(module);
 	const struct symbol *symbol = symbol_table_find(functions, address);
 
 	if (!symbol || symbol->address == address ||
@@ -167,10 +176,6 @@ static const struct symbol *function_at(struct module *module, uint64_t address)
 const struct symbol *module_symbol_at(struct module *module, uint64_t address)
 {
 	struct module_files *files = module->files;
-
-	if (first_time(&files->functions_sought))
-		load_symbols(module, &files->functions, SYMBOLS_CODE);
-
 	const struct symbol *symbol = function_at(module, address);
 
 	/* mold has symbols of its own for the stubs, such as "name$plt". */
@@ -249,6 +254,7 @@ void module_destroy(struct module *module)
 {
 	struct module_files *files = module->files;
 
+	map_free(&files->twin_names);
 	function_bounds_close(files->bounds);
 	debug_info_destroy(files->debug_info);
 	symbol_table_free(&files->functions);

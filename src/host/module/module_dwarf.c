@@ -10,8 +10,9 @@ static struct debug_info *open_debug_info(struct module *module, enum dwarf_use 
 	if (!image || !elf_image_has_section(image, ".debug_info"))
 		return NULL;
 
-	struct debug_info *info = debug_info_open(image, module_image(module), set->finder,
-						  module_debug_shift(module), use);
+	struct debug_info *info =
+		debug_info_open(image, module_image(module), module_functions(module), set->finder,
+				module_debug_shift(module), use);
 
 	if (!info)
 		notify(set->notifier,
@@ -45,14 +46,29 @@ static size_t carried_source_at(struct module *module, uint64_t address, bool in
 {
 	size_t count = place_table_find(&module->files->carried_places, address, places);
 
+	if (count && !inlines) {
+		places[0].is_twin = places[count - 1].is_twin;
+		places[0].function = places[0].is_twin ? places[count - 1].function : NULL;
+	}
 	for (size_t i = 0; i < count; i++) {
 		const char *file = lines ? places[i].file : NULL;
 
-		places[i].function = inlines ? places[i].function : NULL;
 		places[i].file = file ? string_pool_add(&module->files->set->strings, file) : NULL;
 		places[i].line = lines ? places[i].line : 0;
 	}
 	return inlines ? count : min_u64(count, 1);
+}
+
+static const char *twin_name(struct module *module, struct debug_info *info,
+			     const struct symbol *symbol, uint64_t address)
+{
+	struct module_files *files = module->files;
+	union map_value *known = map_slot(&files->twin_names, symbol->address, 0);
+
+	if (!known->pointer)
+		known->pointer = (void *)(uintptr_t)source_twin_name(info, &files->functions,
+								     symbol, address);
+	return known->pointer;
 }
 
 size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
@@ -65,5 +81,15 @@ size_t module_source_at(struct module *module, uint64_t address, bool inlines, b
 	if (!info)
 		return carried_source_at(module, address, inlines, lines, places);
 	*VECTOR_ADD(&files->source_addresses) = address;
-	return source_places_at(info, &files->set->strings, address, inlines, lines, places);
+
+	size_t count =
+		source_places_at(info, &files->set->strings, address, inlines, lines, places);
+	const struct symbol *symbol = count ? module_symbol_at(module, address) : NULL;
+	const char *twin = symbol ? twin_name(module, info, symbol, address) : NULL;
+
+	if (symbol && twin != symbol->name) {
+		places[count - 1].function = twin;
+		places[count - 1].is_twin = true;
+	}
+	return count;
 }

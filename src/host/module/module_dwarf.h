@@ -10,7 +10,8 @@ struct debug_info *module_debug_info(struct module *module);
 
 /*
  * source_places_at() for a module. Where the host has no DWARF for it, the answer comes from the
- * places that a bundle carries.
+ * places that a bundle carries. The last place `is_twin` if the places are not of the function that
+ * module_symbol_at() names, but of another with the same code.
  */
 size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
 			struct source_place places[SOURCE_MAX_PLACES]);

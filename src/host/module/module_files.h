@@ -46,12 +46,16 @@ struct module_files {
 	bool stubs_sought;
 	bool variables_sought;
 
+	struct map twin_names; /* by a symbol's address, what source_twin_name() gave */
 	struct function_bounds *bounds;
 	uint64_t build_key;
 
 	uint64_t reference_address;
 	bool reference_sought;
 };
+
+/* Its table of functions, loaded. */
+const struct symbol_table *module_functions(struct module *module);
 
 /* Where the kernel's reference symbol was linked. */
 bool module_kernel_reference(struct module *module, uint64_t *address);

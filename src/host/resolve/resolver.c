@@ -64,6 +64,9 @@ struct resolver *resolver_create(const struct resolver_options *options, unsigne
 	resolver->consumer = consumer;
 	resolver->stages = stages;
 	resolver->needs = options->no_inline ? needs & ~(unsigned)NEEDS_INLINES : needs;
+	/* With lines, a frame is named after the function whose variables DWARF describes. */
+	if (options->locals && options->no_inline)
+		resolver->needs |= NEEDS_LINES;
 	resolver->modules = module_set_create(&paths, notifier);
 	resolver->frames.no_demangle = options->no_demangle;
 	if (selection_parse(&resolver->selection, &options->filter, err) ||

@@ -47,7 +47,8 @@ static enum frame_effect x86_effect(uint32_t word, const uint8_t *code, struct c
 	static const char fillers[][8] = { "\x8d\x76", "\x8d\x74\x26", "\x8d\xb6", "\x8d\xb4\x26",
 					   "\x8d\xbc\x27" }; /* LEA of a register plus 0 */
 	size_t prefix = code[0] == 0x2e;
-	bool may_fill = step->length > 2 && step->length <= sizeof(*fillers) && code[prefix] == 0x8d;
+	bool may_fill =
+		step->length > 2 && step->length <= sizeof(*fillers) && code[prefix] == 0x8d;
 
 	for (size_t i = 0; may_fill && i < COUNT_OF(fillers); i++) {
 		if (memcmp(code + prefix, fillers[i], step->length - prefix) == 0)

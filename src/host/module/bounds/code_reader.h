@@ -31,7 +31,8 @@ struct code_reader {
 /* False for an architecture whose code it cannot read. `arch` may be NULL. */
 bool code_reader_start(struct code_reader *reader, const struct arch *arch);
 
-/* The code at `address` is not reached from what precedes it, so ARM may change to or from Thumb. */
+/* The code at `address` is not reached from what precedes it, so ARM may change to or from Thumb.
+ */
 void code_reader_restart(struct code_reader *reader, struct bytes code, uint64_t address);
 
 /* Reads the instruction that starts `code`. Its length is at least 1, whatever the bytes are. */

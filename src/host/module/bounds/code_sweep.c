@@ -6,10 +6,10 @@ struct sweeper {
 	struct code_sweep *sweep;
 	struct code_reader *reader;
 	size_t at;
-	bool is_between;	/* no instruction of `next` has been read but padding */
-	bool has_start; /* a mark has given `next` its start */
+	bool is_between; /* no instruction of `next` has been read but padding */
+	bool has_start;	 /* a mark has given `next` its start */
 	struct code_piece next;
-	bool may_have_table;	/* of a computed jump, at the next end */
+	bool may_have_table; /* of a computed jump, at the next end */
 };
 
 static struct code_piece *last_piece(const struct code_sweep *sweep)
@@ -30,9 +30,9 @@ static unsigned long offset_of(const struct code_sweep *sweep, unsigned long add
 static void refer(struct code_sweep *sweep, uint64_t target, enum reference_kind kind)
 {
 	if (target < sweep->code.size)
-		*VECTOR_ADD(&sweep->references) = (struct code_reference){
-			(uint32_t)sweep->pieces.count - 1, (uint32_t)target, kind
-		};
+		*VECTOR_ADD(&sweep->references) =
+			(struct code_reference){ (uint32_t)sweep->pieces.count - 1,
+						 (uint32_t)target, kind };
 }
 
 static void end_piece(struct sweeper *sweeper)

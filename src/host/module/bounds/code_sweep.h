@@ -28,9 +28,9 @@ enum piece_deed {
 
 /* Places are offsets into the stretch. */
 struct code_piece {
-	uint64_t lead;	/* where the padding before it starts */
-	uint32_t first; /* its first instruction that is no padding */
-	uint32_t start; /* the same, or a place in the padding that is known to belong to it */
+	uint64_t lead;	 /* where the padding before it starts */
+	uint32_t first;	 /* its first instruction that is no padding */
+	uint32_t start;	 /* the same, or a place in the padding that is known to belong to it */
 	uint32_t callee; /* the low half of the address that was called just before it, or 0 */
 	uint8_t deed;
 	bool is_marked; /* as the start of a function */

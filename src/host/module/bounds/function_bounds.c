@@ -89,9 +89,8 @@ static struct elf_span code_around(struct elf_image *image, uint64_t address)
 	if (section && (section->flags & SHF_EXECINSTR) && !(section->flags & SHF_COMPRESSED))
 		return (struct elf_span){ elf_image_section_bytes(image, section),
 					  section->address };
-	for (size_t i = 0; !elf_image_section_at(image, 1) &&
-			   (segment = elf_image_segment_at(image, i));
-	     i++) {
+	for (size_t i = 0;
+	     !elf_image_section_at(image, 1) && (segment = elf_image_segment_at(image, i)); i++) {
 		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
 		    address - segment->address < segment->file_size)
 			return (struct elf_span){ elf_image_bytes_at(image, segment->address),
@@ -111,7 +110,8 @@ static void mark_symbols(const struct function_bounds *bounds, struct code_sweep
 	const struct table_symbol *symbols = bounds->symbols->symbols.items;
 	size_t count = bounds->symbols->symbols.count;
 
-	for (size_t i = max_size(count_up_to(symbols, count, sizeof(*symbols), sweep->address), 1) - 1;
+	for (size_t i =
+		     max_size(count_up_to(symbols, count, sizeof(*symbols), sweep->address), 1) - 1;
 	     i < count && symbols[i].symbol.address < sweep->address + sweep->code.size; i++) {
 		const struct symbol *symbol = &symbols[i].symbol;
 

@@ -85,7 +85,8 @@ static void weigh_jumps(struct chooser *chooser)
 		size_t from = jump->piece, to = piece_at(sweep, jump->target);
 		const struct code_piece *target = &sweep->pieces.items[to];
 		bool is_at_start = jump->target <= target->first;
-		bool is_far = (uint32_t)(jump->target - sweep->pieces.items[from].first + FAR) > 2 * FAR &&
+		bool is_far = (uint32_t)(jump->target - sweep->pieces.items[from].first + FAR) >
+				      2 * FAR &&
 			      (sweep->address + jump->target) % FUNCTION_ALIGNMENT == 0;
 		bool may_be_tail_call = jump->kind == REFERENCE_TAIL_CALL || is_far ||
 					(jump->kind == REFERENCE_JUMP && opens_frame_first(target));
@@ -162,9 +163,9 @@ void start_choice_make(struct code_sweep *sweep, uint64_t from, uint64_t to,
 
 		enter_piece(&chooser, piece, is_start);
 		if (is_start && address >= from && address < to)
-			*VECTOR_ADD(&starts->list) = (struct function_start){
-				address, is_known || opens_frame_first(piece)
-			};
+			*VECTOR_ADD(&starts->list) =
+				(struct function_start){ address,
+							 is_known || opens_frame_first(piece) };
 	}
 	map_free(&chooser.final_callees);
 	free(chooser.verdicts);

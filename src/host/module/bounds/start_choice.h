@@ -6,7 +6,8 @@
 
 struct function_start {
 	uint64_t address;
-	bool is_sure; /* it is marked or called, or has a prologue; not merely out of others' reach */
+	bool is_sure; /* it is marked or called, or has a prologue; not merely out of others' reach
+		       */
 };
 
 struct function_starts {

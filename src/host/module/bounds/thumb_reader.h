@@ -1,4 +1,5 @@
-/* The part of the code reader for Thumb, which arch/arm does not decode since no probe goes there. */
+/* The part of the code reader for Thumb, which arch/arm does not decode since no probe goes there.
+ */
 #ifndef HOST_MODULE_BOUNDS_THUMB_READER_H
 #define HOST_MODULE_BOUNDS_THUMB_READER_H
 

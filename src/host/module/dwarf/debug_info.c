@@ -4,15 +4,19 @@
 #include <elf.h>
 
 #include "base/map.h"
+#include "host/module/dwarf/entry_names.h"
 
 #define MAX_NESTING 256
 
 struct debug_info {
 	struct dwarf_file file;
+	struct elf_image *image;
+	const struct symbol_table *symbols;
 	uint64_t shift;
 	uint64_t lowest_code;
 	VECTOR(struct debug_unit) units;
 	struct range_index by_address;
+	struct range_index discarded; /* a unit's code, with its size as the start; 0 if unknown */
 };
 
 static uint64_t lowest_code_address(const struct elf_image *image)
@@ -41,6 +45,28 @@ static void index_by_functions(struct debug_info *info, Dwarf_Die *unit, uint64_
 	} while (dwarf_siblingof(&child, &child) == 0);
 }
 
+/* A linker gives code that it has discarded an address near 0, or one that wraps. */
+static bool index_range(struct debug_info *info, uint64_t start, uint64_t end, uint64_t unit)
+{
+	if (start < info->lowest_code || end < start)
+		*VECTOR_ADD(&info->discarded.ranges) =
+			(struct indexed_range){ end - start, 0, unit };
+	if (start < info->lowest_code || end <= start)
+		return false;
+	*VECTOR_ADD(&info->by_address.ranges) = (struct indexed_range){ start, end, unit };
+	return true;
+}
+
+static bool index_by_own_ranges(struct debug_info *info, Dwarf_Die *unit, uint64_t number)
+{
+	Dwarf_Addr base, start, end;
+	bool has_any = false;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+		has_any |= index_range(info, start, end, number);
+	return has_any;
+}
+
 static void index_by_table(struct debug_info *info, const struct map *numbers)
 {
 	Dwarf_Aranges *table;
@@ -58,11 +84,8 @@ static void index_by_table(struct debug_info *info, const struct map *numbers)
 
 		uint64_t number = map_get(numbers, offset, 0).number;
 
-		if (!number-- || start < info->lowest_code || start + size <= start)
-			continue;
-		*VECTOR_ADD(&info->by_address.ranges) =
-			(struct indexed_range){ start, start + size, number };
-		info->units.items[number].in_table = true;
+		if (number-- && index_range(info, start, start + size, number))
+			info->units.items[number].in_table = true;
 	}
 }
 
@@ -85,15 +108,16 @@ static void index_units(struct debug_info *info)
 	for (size_t i = 0; i < info->units.count; i++) {
 		struct debug_unit *unit = &info->units.items[i];
 
-		if (!unit->in_table &&
-		    !range_index_add(&info->by_address, &unit->die, i, info->lowest_code))
+		if (!unit->in_table && !index_by_own_ranges(info, &unit->die, i))
 			index_by_functions(info, &unit->die, i);
 	}
 	range_index_sort(&info->by_address);
+	range_index_sort(&info->discarded);
 }
 
 struct debug_info *debug_info_open(struct elf_image *image, struct elf_image *code,
-				   struct finder *finder, uint64_t shift, enum dwarf_use use)
+				   const struct symbol_table *symbols, struct finder *finder,
+				   uint64_t shift, enum dwarf_use use)
 {
 	struct debug_info *info = HEAP_NEW(struct debug_info);
 
@@ -101,6 +125,8 @@ struct debug_info *debug_info_open(struct elf_image *image, struct elf_image *co
 		free(info);
 		return NULL;
 	}
+	info->image = image;
+	info->symbols = symbols;
 	info->shift = shift;
 	info->lowest_code = lowest_code_address(image);
 	dwarf_file_prepare(&info->file, use);
@@ -132,9 +158,11 @@ void debug_info_destroy(struct debug_info *info)
 		forget_functions(unit);
 		free(unit->functions.items);
 		free(unit->by_address.ranges.items);
+		line_sequences_free(&unit->sequences);
 	}
 	free(info->units.items);
 	free(info->by_address.ranges.items);
+	free(info->discarded.ranges.items);
 	dwarf_file_close(&info->file);
 	free(info);
 }
@@ -219,6 +247,34 @@ static void collect_scopes(const struct debug_info *info, struct debug_function 
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
+/* gold leaves the entries of all the functions that it folds, and the local symbol of only one. */
+static struct debug_function *choose_twin(const struct debug_info *info, struct debug_unit *unit,
+					  const struct indexed_range *range, uint64_t address)
+{
+	struct debug_function *best = &unit->functions.items[range->item];
+	enum name_match best_match = MATCH_NONE;
+	size_t count, ties = 0;
+	const struct indexed_range *twins =
+		range_index_starting(&unit->by_address, range->start, &count);
+	const struct symbol *symbol =
+		count > 1 ? symbol_table_find(info->symbols, address - info->shift) : NULL;
+
+	for (size_t i = 0; symbol && i < count && best_match != MATCH_WHOLE; i++) {
+		struct debug_function *twin = &unit->functions.items[twins[i].item];
+		enum name_match match = entry_match(&twin->die, symbol->name);
+
+		if (address >= twins[i].end || match < best_match)
+			continue;
+		ties = match == best_match ? ties + 1 : 1;
+		if (match > best_match)
+			best = twin;
+		best_match = match;
+	}
+	best->has_twin = count > 1;
+	best->is_in_doubt = ties > 1;
+	return best;
+}
+
 struct debug_function *debug_info_function_at(struct debug_info *info, struct debug_unit *unit,
 					      uint64_t address)
 {
@@ -230,13 +286,75 @@ struct debug_function *debug_info_function_at(struct debug_info *info, struct de
 		read_deeper(info, unit);
 	}
 
-	struct debug_function *function = &unit->functions.items[range->item];
+	struct debug_function *function = choose_twin(info, unit, range, address);
 
 	if (!function->scopes.count) {
 		*VECTOR_ADD(&function->scopes) = (struct scope){ function->die, 0 };
 		collect_scopes(info, function, &function->die, 0, 0);
 	}
 	return function;
+}
+
+static bool unit_defines(struct debug_info *info, struct debug_unit *unit, const char *symbol)
+{
+	Dwarf_Die die;
+
+	if (unit->depth == UNIT_UNREAD)
+		read_deeper(info, unit);
+	if (dwarf_child(&unit->root, &die) != 0)
+		return false;
+	do {
+		if (dwarf_tag(&die) == DW_TAG_subprogram &&
+		    !dwarf_hasattr(&die, DW_AT_declaration) && entry_match(&die, symbol))
+			return true;
+	} while (dwarf_siblingof(&die, &die) == 0);
+	return false;
+}
+
+static bool any_defines(struct debug_info *info, const struct range_index *index, uint64_t start,
+			const char *symbol)
+{
+	size_t count;
+	const struct indexed_range *ranges = range_index_starting(index, start, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if ((!i || ranges[i].item != ranges[i - 1].item) &&
+		    unit_defines(info, &info->units.items[ranges[i].item], symbol))
+			return true;
+	}
+	return false;
+}
+
+/* A twin's unit claims the same addresses, or has had as much code discarded. */
+bool debug_info_defines(struct debug_info *info, uint64_t address, const char *symbol)
+{
+	const struct indexed_range *range = range_index_find(&info->by_address, address);
+
+	return range && (any_defines(info, &info->by_address, range->start, symbol) ||
+			 any_defines(info, &info->discarded, range->end - range->start, symbol) ||
+			 any_defines(info, &info->discarded, 0, symbol));
+}
+
+static void read_sequences(struct debug_info *info, struct debug_unit *unit)
+{
+	struct bytes section = elf_image_section(info->image, ".debug_line").bytes;
+	struct cursor in = cursor_over(section.data, section.size);
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (dwarf_formudata(dwarf_attr(&unit->die, DW_AT_stmt_list, &attribute), &offset) == 0 &&
+	    dwarf_getsrcfiles(&unit->die, &unit->sequences.files, NULL) == 0 &&
+	    cursor_take(&in, offset))
+		line_sequences_read(&unit->sequences, in);
+}
+
+const struct line_sequences *debug_info_overlapping_lines(struct debug_info *info,
+							  struct debug_unit *unit)
+{
+	if (!unit->sequences_sought && line_sequences_overlap(&unit->die, info->lowest_code))
+		read_sequences(info, unit);
+	unit->sequences_sought = true;
+	return unit->sequences.rows.count ? &unit->sequences : NULL;
 }
 
 uint32_t debug_function_scope_at(const struct debug_function *function, uint64_t address)

@@ -33,6 +33,8 @@ void place_table_add(struct place_table *table, uint64_t address, const struct s
 	add_number(table, address);
 	add_number(table, count);
 	for (size_t i = 0; i < count; i++) {
+		if (places[i].is_twin)
+			add_bytes(table, "=", 1);
 		add_text(table, places[i].function);
 		add_text(table, places[i].file);
 		add_number(table, places[i].line);
@@ -54,6 +56,7 @@ static size_t read_places(struct cursor *in, struct source_place *places)
 	if (count > SOURCE_MAX_PLACES)
 		return 0;
 	for (size_t i = 0; i < count; i++) {
+		places[i].is_twin = in->left && *in->next == '=' && cursor_u8(in);
 		places[i].function = read_text(in);
 		places[i].file = read_text(in);
 		places[i].line = (uint32_t)cursor_varint(in);

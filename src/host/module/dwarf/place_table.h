@@ -2,6 +2,7 @@
  * BLOB_SOURCE_PLACES: what DWARF said of the addresses that one recording needs. For each there is
  * its link-time address and a count, then that many places, innermost first: a function, a file and
  * a line. Numbers are unsigned LEB128. Texts end with a NUL, and are empty when unknown.
+ * A '=' before the last function says that it is to be shown in place of the symbol.
  */
 #ifndef HOST_MODULE_DWARF_PLACE_TABLE_H
 #define HOST_MODULE_DWARF_PLACE_TABLE_H

@@ -45,6 +45,17 @@ const struct indexed_range *range_index_find(const struct range_index *index, ui
 	return NULL;
 }
 
+const struct indexed_range *range_index_starting(const struct range_index *index, uint64_t start,
+						 size_t *count)
+{
+	const struct indexed_range *items = index->ranges.items;
+	size_t first =
+		start ? count_up_to(items, index->ranges.count, sizeof(*items), start - 1) : 0;
+
+	*count = count_up_to(items, index->ranges.count, sizeof(*items), start) - first;
+	return *count ? &items[first] : NULL;
+}
+
 const struct indexed_range *range_index_find_last(const struct range_index *index, uint64_t address)
 {
 	for (size_t at = index->ranges.count; at--;) {

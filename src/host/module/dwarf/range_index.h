@@ -28,6 +28,10 @@ void range_index_sort(struct range_index *index);
 /* In a sorted index whose ranges hardly overlap. NULL if none holds the address. */
 const struct indexed_range *range_index_find(const struct range_index *index, uint64_t address);
 
+/* The first of the ranges of a sorted index that start at an address, and how many there are. */
+const struct indexed_range *range_index_starting(const struct range_index *index, uint64_t start,
+						 size_t *count);
+
 /* The last range added that holds the address, in an index that was not sorted. */
 const struct indexed_range *range_index_find_last(const struct range_index *index,
 						  uint64_t address);

@@ -12,6 +12,7 @@ struct source_place {
 	const char *function; /* mangled where DWARF has that; NULL when unknown */
 	const char *file;     /* or NULL */
 	uint32_t line;
+	bool is_twin; /* `function` is to be shown in place of the symbol at the address */
 };
 
 /*
@@ -21,5 +22,13 @@ struct source_place {
  */
 size_t source_places_at(struct debug_info *info, struct string_pool *strings, uint64_t address,
 			bool inlines, bool lines, struct source_place places[SOURCE_MAX_PLACES]);
+
+/*
+ * Where functions with the same code were folded into one, all their symbols may be left. Gives the
+ * name of the one that source_places_at() describes, or else that of `symbol`, which is from
+ * `symbols` and holds the link-time address.
+ */
+const char *source_twin_name(struct debug_info *info, const struct symbol_table *symbols,
+			     const struct symbol *symbol, uint64_t address);
 
 #endif

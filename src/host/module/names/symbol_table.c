@@ -109,7 +109,11 @@ void symbol_table_finish(struct symbol_table *table)
 			next->symbol.thumb = last->symbol.thumb; /* it is in that one's code */
 
 		if (last && !distance) {
-			if (is_better(next, last))
+			bool wins = is_better(next, last);
+
+			if (next->sized && last->sized)
+				*VECTOR_ADD(&table->aliases) = wins ? last->symbol : next->symbol;
+			if (wins)
 				*last = *next;
 			continue;
 		}
@@ -139,8 +143,21 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 	return NULL;
 }
 
+const struct symbol *symbol_table_aliases(const struct symbol_table *table,
+					  const struct symbol *symbol, size_t *count)
+{
+	const struct symbol *aliases = table->aliases.items;
+	size_t end = count_up_to(aliases, table->aliases.count, sizeof(*aliases), symbol->address);
+
+	*count = 0;
+	while (*count < end && aliases[end - *count - 1].address == symbol->address)
+		++*count;
+	return *count ? &aliases[end - *count] : NULL;
+}
+
 void symbol_table_free(struct symbol_table *table)
 {
+	free(table->aliases.items);
 	free(table->symbols.items);
 	*table = (struct symbol_table){ 0 };
 }

@@ -16,7 +16,8 @@ struct table_symbol {
 /* All zeros is an empty table. */
 struct symbol_table {
 	VECTOR(struct table_symbol) symbols;
-	bool has_locals; /* so that little code is left without a name */
+	VECTOR(struct symbol) aliases; /* the names that lost to another for their address */
+	bool has_locals;	       /* so that little code is left without a name */
 };
 
 enum symbol_kind {
@@ -33,6 +34,11 @@ void symbol_table_finish(struct symbol_table *table);
 
 /* A symbol that is not `sized` may have ended before the address. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+/* The other names of one of the table's symbols. */
+const struct symbol *symbol_table_aliases(const struct symbol_table *table,
+					  const struct symbol *symbol, size_t *count);
+
 void symbol_table_free(struct symbol_table *table);
 
 #endif

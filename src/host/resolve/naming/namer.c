@@ -88,7 +88,7 @@ static void investigate(struct namer *namer, const struct site_request *request,
 		consult_files(namer, request, found);
 	if (!found->count)
 		found->places[found->count++] = (struct source_place){ 0 };
-	if (found->symbol)
+	if (request->name.name || (found->symbol && !found->places[found->count - 1].is_twin))
 		found->places[found->count - 1].function = found->symbol;
 }
 
