@@ -5,7 +5,7 @@
 
 /*
  * An ELF symbol's name as it is shown, in `pool`: without its version and, if `demangle`, as the
- * C++ or Rust source has it, but for parameters and hashes. "@plt" stays.
+ * C++, Rust, D or OCaml source has it, but for parameters and hashes. "@plt" stays.
  */
 const char *display_name(struct string_pool *pool, const char *symbol, bool demangle);
 
