@@ -35,9 +35,10 @@ TEXTS = {
         "55d0c0de1000-55d0c0de2000 r-xp 00001000 fd:01 1234   /usr/bin/a\\012b (deleted)",
         "ffffffff81000000 T _text\nffffffff81000100 t next\nffffffffc0000000 t init\t[module]\n",
         "7f0000001000 40 JS:*function file.js:1"],
+    "symbol_name": ["_D4work__T4sortTiZQiFAiZv", "camlM__$3e$3d_12", "_ZN1a1bIiEEvT_@plt"],
 }
 TARGETS = ["container", "codec", "records", "perf_data", "kept_ring", "elf", "embedded",
-           "probe_cache", *TEXTS]
+           "code", "probe_cache", *TEXTS]
 STAND_INS = {
     "tracefs/events/sched/sched_switch/id": "1\n",
     "tracefs/events/sched/sched_switch/format": 'name: sched_switch\nID: 1\nprint fmt: ""\n',
@@ -103,6 +104,8 @@ def make_seeds(folder: Path) -> None:
         "kept_ring": [path.read_bytes() for path in work.glob("run/ring/ring")],
         "elf": [(work / "program").read_bytes()],
         "embedded": [(work / "program").read_bytes(), b"\1\2inner\0a.c\0\7outer\0\0\0"],
+        "code": [(work / "program").read_bytes()[4096:8192],
+                 struct.pack("<IHI6B", 20, 4, 6, 1, 1, 1, 251, 14, 1) + b"\0\2\2\7\40\0\1\1"],
         "probe_cache": [path.read_bytes() for path in work.glob("cache/*.probes")],
     }
     for name, contents in seeds.items():

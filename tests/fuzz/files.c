@@ -12,6 +12,7 @@
 #include "format/kept/trace_page.h"
 #include "format/kept/window.h"
 #include "fuzz.h"
+#include "host/module/bounds/function_shapes.h"
 #include "host/module/dwarf/place_table.h"
 #include "host/module/names/go_symbols.h"
 #include "host/module/names/plt.h"
@@ -217,6 +218,21 @@ static void embed(struct bytes input)
 		embedding_put(&embedding, &err);
 }
 
+static void find_functions(struct elf_image *image, const struct symbol_table *functions)
+{
+	struct function_bounds *bounds = function_bounds_open(image, NULL, functions);
+	struct function_shapes *shapes = function_shapes_open(image, bounds);
+	uint64_t entry = elf_image_entry(image), start;
+
+	for (uint64_t address = entry - 64; address != entry + 448; address += 64) {
+		function_bounds_reaches(bounds, entry, address, address & 64);
+		if (function_bounds_start(bounds, address, &start))
+			function_shapes_match(shapes, start, shapes, &start);
+	}
+	function_shapes_close(shapes);
+	function_bounds_close(bounds);
+}
+
 static void read_image(struct elf_image *image)
 {
 	struct elf_symbols sources[] = { elf_symbols_static(image), elf_symbols_dynamic(image) };
@@ -233,6 +249,7 @@ static void read_image(struct elf_image *image)
 	frame_table_open(&frames, image, TABLE_EH_FRAME, elf_image_file(image)->word_size);
 	frame_table_find(&frames, elf_image_entry(image), &entry);
 	frame_table_close(&frames);
+	find_functions(image, &functions);
 	symbol_table_free(&stubs);
 	symbol_table_free(&functions);
 	string_pool_free(&names);

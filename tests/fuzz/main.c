@@ -24,6 +24,8 @@ static const struct {
 	{ "kept_ring", fuzz_kept_ring },
 	{ "elf", fuzz_elf },
 	{ "embedded", fuzz_embedded },
+	{ "code", fuzz_code },
+	{ "symbol_name", fuzz_symbol_name },
 	{ "sdt_operands", fuzz_sdt_operands },
 	{ "event_syntax", fuzz_event_syntax },
 	{ "fetch_syntax", fuzz_fetch_syntax },

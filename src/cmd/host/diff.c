@@ -45,6 +45,7 @@ const struct command diff_command = {
 	.summary = "show what grew and shrank between two recordings",
 	.usage = "[OPTIONS] BEFORE AFTER [-o OUT.svg]",
 	.description = "Matches functions by name, so the two may come from different builds.\n"
+		       "Functions without names are matched by their instructions.\n"
 		       "\n"
 		       "  perflet diff perflet.data.old perflet.data\n"
 		       "  perflet diff before.data after.data -o change.svg\n",

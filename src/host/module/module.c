@@ -198,6 +198,29 @@ bool module_function_start(struct module *module, uint64_t address, uint64_t *st
 	return bounds && function_bounds_start(bounds, address, start);
 }
 
+static struct function_shapes *shapes_of(struct module *module)
+{
+	struct module_files *files = module->files;
+
+	if (!files->shapes)
+		files->shapes = function_shapes_open(module_image(module), bounds_of(module));
+	return files->shapes;
+}
+
+bool module_same_function(struct module *module, uint64_t start, struct module *other,
+			  uint64_t *other_start)
+{
+	if (function_shapes_match(shapes_of(module), start, shapes_of(other), other_start))
+		return true;
+	if (first_time(&module->files->told_of_mismatch))
+		notify(module->files->set->notifier,
+		       "%s is another build, and a function without a name that changed has a row "
+		       "in each\n"
+		       "give --debug-dir with both unstripped files to compare by name",
+		       module->path);
+	return false;
+}
+
 uint64_t module_build_key(struct module *module)
 {
 	struct module_files *files = module->files;
@@ -255,6 +278,7 @@ void module_destroy(struct module *module)
 	struct module_files *files = module->files;
 
 	map_free(&files->twin_names);
+	function_shapes_close(files->shapes);
 	function_bounds_close(files->bounds);
 	debug_info_destroy(files->debug_info);
 	symbol_table_free(&files->functions);

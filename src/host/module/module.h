@@ -29,6 +29,13 @@ const struct symbol *module_symbol_at(struct module *module, uint64_t address);
  */
 bool module_function_start(struct module *module, uint64_t address, uint64_t *start);
 
+/*
+ * Finds the function of another build that has the same instructions as the one that starts at
+ * `start`. module_function_start() must have succeeded for both modules.
+ */
+bool module_same_function(struct module *module, uint64_t start, struct module *other,
+			  uint64_t *other_start);
+
 /* Not 0, and equal for modules whose files are the same build. The module must have an image. */
 uint64_t module_build_key(struct module *module);
 

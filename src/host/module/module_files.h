@@ -3,7 +3,7 @@
 #define HOST_MODULE_MODULE_FILES_H
 
 #include "base/string_pool.h"
-#include "host/module/bounds/function_bounds.h"
+#include "host/module/bounds/function_shapes.h"
 #include "host/module/dwarf/place_table.h"
 #include "host/module/module_set.h"
 #include "host/module/names/symbol_table.h"
@@ -48,6 +48,8 @@ struct module_files {
 
 	struct map twin_names; /* by a symbol's address, what source_twin_name() gave */
 	struct function_bounds *bounds;
+	struct function_shapes *shapes;
+	bool told_of_mismatch;
 	uint64_t build_key;
 
 	uint64_t reference_address;

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/map.h"
 #include "host/module/bounds/thumb_reader.h"
 
 #define WORDS_TO_JUDGE 8
@@ -113,14 +114,50 @@ static enum frame_effect riscv_effect(uint32_t word, const uint8_t *code, struct
 	return EFFECT_NONE;
 }
 
+/* Gives an instruction without the part of an address that it has, where two make up one. */
+typedef uint32_t address_remover(uint32_t word, uint32_t *page_registers);
+
+/* ADRP, and an ADD, a load or a store that goes on from its result. */
+static uint32_t aarch64_without_address(uint32_t word, uint32_t *page_registers)
+{
+	if ((word & 0x9f000000) == 0x90000000) {
+		*page_registers |= 1U << code_bits(word, 0, 5);
+		return word & 0x9f00001f;
+	}
+
+	bool has_offset = (word & 0xffc00000) == 0x91000000 || (word & 0x3b000000) == 0x39000000;
+
+	return has_offset && *page_registers >> code_bits(word, 5, 5) & 1 ? word & 0xffc003ff
+									  : word;
+}
+
+/* The same with AUIPC. */
+static uint32_t riscv_without_address(uint32_t word, uint32_t *page_registers)
+{
+	uint32_t opcode = word & 0x7f;
+
+	if (opcode == 0x17) {
+		*page_registers |= 1U << code_bits(word, 7, 5);
+		return word & 0xfff;
+	}
+	if (!(*page_registers >> code_bits(word, 15, 5) & 1))
+		return word;
+	if ((opcode & ~4U) == 0x23)
+		return word & 0x01fff07f;
+	return (opcode & ~4U) == 0x03 || (word & 0x707f) == 0x13 ? word & 0xfffff : word;
+}
+
 static const struct instruction_set {
 	effect_finder *effect_of;
+	address_remover *without_address; /* or NULL */
 	uint16_t machine;
 	uint8_t unit;
 } instruction_sets[] = {
-	{ x86_64_effect, EM_X86_64, 1 },   { x86_effect, EM_386, 1 },
-	{ aarch64_effect, EM_AARCH64, 4 }, { arm_effect, EM_ARM, 2 },
-	{ riscv_effect, EM_RISCV, 2 },
+	{ x86_64_effect, NULL, EM_X86_64, 1 },
+	{ x86_effect, NULL, EM_386, 1 },
+	{ aarch64_effect, aarch64_without_address, EM_AARCH64, 4 },
+	{ arm_effect, NULL, EM_ARM, 2 },
+	{ riscv_effect, riscv_without_address, EM_RISCV, 2 },
 };
 
 bool code_reader_start(struct code_reader *reader, const struct arch *arch)
@@ -189,4 +226,21 @@ void code_reader_next(struct code_reader *reader, struct bytes code, uint64_t ad
 		return;
 	}
 	out->effect = reader->set->effect_of(word, code.data, &out->step);
+}
+
+uint64_t code_reader_shape(struct code_reader *reader, struct bytes code,
+			   const struct code_step *step, bool is_local)
+{
+	size_t length = min_size(step->length, code.size);
+	uint32_t word;
+
+	if (step->target && !is_local)
+		return hash_u64(step->flow + 16U * step->conditional);
+	/* On x86 the opcode and the registers come before the address. */
+	if ((step->data || step->table) && reader->unit == 1)
+		return hash_bytes(code.data, min_size(length - min_size(length, 4), 3));
+	if (length != sizeof(word) || !reader->set->without_address)
+		return hash_bytes(code.data, length);
+	memcpy(&word, code.data, sizeof(word));
+	return hash_u64(reader->set->without_address(word, &reader->page_registers));
 }

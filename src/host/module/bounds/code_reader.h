@@ -25,6 +25,7 @@ struct code_reader {
 	uint8_t unit; /* instructions start at multiples of this */
 	bool has_thumb;
 	bool in_thumb;
+	uint32_t page_registers;  /* a bit for each that has had the high part of an address */
 	uint8_t conditional_left; /* in a Thumb IT block */
 };
 
@@ -38,5 +39,12 @@ void code_reader_restart(struct code_reader *reader, struct bytes code, uint64_t
 /* Reads the instruction that starts `code`. Its length is at least 1, whatever the bytes are. */
 void code_reader_next(struct code_reader *reader, struct bytes code, uint64_t address,
 		      struct read_instruction *out);
+
+/*
+ * A hash of an instruction that was just read from `code`, without the addresses in it that tend to
+ * change when a program is linked again. `is_local` says that its target is in its own function.
+ */
+uint64_t code_reader_shape(struct code_reader *reader, struct bytes code,
+			   const struct code_step *step, bool is_local);
 
 #endif

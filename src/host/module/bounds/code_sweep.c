@@ -190,6 +190,15 @@ static size_t step_over(const struct code_sweep *sweep, size_t at, size_t length
 	return at;
 }
 
+static void add_to_shape(struct sweeper *sweeper, size_t at, const struct code_step *step)
+{
+	struct code_sweep *sweep = sweeper->sweep;
+	bool is_local = offset_of(sweep, step->target) < sweep->code.size;
+
+	sweep->shape = hash_u64(sweep->shape + 1) ^
+		       code_reader_shape(sweeper->reader, code_from(sweep, at), step, is_local);
+}
+
 void code_sweep_run(struct code_sweep *sweep, struct code_reader *reader)
 {
 	struct sweeper sweeper = { .sweep = sweep, .reader = reader, .is_between = true };
@@ -214,6 +223,15 @@ void code_sweep_run(struct code_sweep *sweep, struct code_reader *reader)
 			sweeper.next.start = sweeper.has_start ? sweeper.next.start : (uint32_t)at;
 			*VECTOR_ADD(&sweep->pieces) = sweeper.next;
 		}
+		if (sweep->wants_shape && instruction.effect != EFFECT_PADDING)
+			add_to_shape(&sweeper, at, &instruction.step);
 		follow(&sweeper, &instruction);
 	}
+}
+
+void code_sweep_free(struct code_sweep *sweep)
+{
+	free(sweep->marks);
+	free(sweep->pieces.items);
+	free(sweep->references.items);
 }

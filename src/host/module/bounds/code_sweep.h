@@ -55,15 +55,20 @@ struct code_reference {
 	enum reference_kind kind;
 };
 
-/* The caller sets the first three members and zeros the rest, and frees both vectors. */
+/* The caller sets the first four members and zeros the rest. */
 struct code_sweep {
 	struct bytes code; /* less than 2 GiB */
 	uint64_t address;
 	uint8_t *marks; /* for each byte of the code; the sweep adds MARK_DATA */
+	bool wants_shape;
+	uint64_t shape; /* a hash of all instructions but padding, by code_reader_shape() */
 	VECTOR(struct code_piece) pieces;
 	VECTOR(struct code_reference) references; /* to places in the stretch */
 };
 
 void code_sweep_run(struct code_sweep *sweep, struct code_reader *reader);
+
+/* Frees `marks` too. */
+void code_sweep_free(struct code_sweep *sweep);
 
 #endif

@@ -11,7 +11,6 @@
 /* A block is read with a margin on each side, for the calls and jumps that lead into it. */
 #define BLOCK_SIZE (128 * KIB)
 #define MARGIN (32 * KIB)
-#define LONGEST_FUNCTION (8 * BLOCK_SIZE)
 
 enum {
 	EH_FRAME,
@@ -162,9 +161,19 @@ static void read_block(struct function_bounds *bounds, struct elf_span code, uin
 	mark_entries(bounds, &sweep);
 	code_sweep_run(&sweep, &reader);
 	start_choice_make(&sweep, first, first + BLOCK_SIZE, starts);
-	free(sweep.marks);
-	free(sweep.pieces.items);
-	free(sweep.references.items);
+	code_sweep_free(&sweep);
+}
+
+static const struct function_starts *block_at(struct function_bounds *bounds, struct elf_span code,
+					      uint64_t first)
+{
+	union map_value *slot = map_slot(&bounds->blocks, first, 0);
+
+	if (!slot->pointer) {
+		slot->pointer = HEAP_NEW(struct function_starts);
+		read_block(bounds, code, first, slot->pointer);
+	}
+	return slot->pointer;
 }
 
 /* The last start in the code that is not above `address`, or NULL. None below `floor` is sought. */
@@ -173,18 +182,11 @@ static const struct function_start *last_start(struct function_bounds *bounds, u
 {
 	struct elf_span code = code_around(bounds->image, address);
 
-	if (address - code.address >= code.bytes.size)
+	if (address < code.address || address - code.address >= code.bytes.size)
 		return NULL;
 	for (uint64_t first = address - (address - code.address) % BLOCK_SIZE;;
 	     first -= BLOCK_SIZE) {
-		struct function_starts *block = map_get(&bounds->blocks, first, 0).pointer;
-
-		if (!block) {
-			block = HEAP_NEW(struct function_starts);
-			map_slot(&bounds->blocks, first, 0)->pointer = block;
-			read_block(bounds, code, first, block);
-		}
-
+		const struct function_starts *block = block_at(bounds, code, first);
 		size_t count = count_up_to(block->list.items, block->list.count,
 					   sizeof(*block->list.items), address);
 
@@ -235,6 +237,68 @@ bool function_bounds_reaches(struct function_bounds *bounds, uint64_t from, uint
 		}
 	}
 	return true;
+}
+
+uint64_t function_bounds_tabled_size(struct function_bounds *bounds, uint64_t start)
+{
+	struct table_entry entry;
+
+	return find_entry(bounds, start, &entry) && entry.end != UINT64_MAX ? entry.end - start : 0;
+}
+
+static uint64_t next_entry(struct function_bounds *bounds, uint64_t address)
+{
+	uint64_t next = exidx_next(&bounds->exidx, address);
+
+	for (size_t i = 0; i < FRAME_TABLES; i++)
+		next = min_u64(next, frame_table_next(frames_of(bounds, i), address));
+	return next;
+}
+
+static void list_untabled(struct function_bounds *bounds, struct elf_span code,
+			  struct function_ranges *ranges)
+{
+	uint64_t end = code.address + code.bytes.size;
+
+	for (size_t blocks = (code.bytes.size + BLOCK_SIZE - 1) / BLOCK_SIZE; blocks--;) {
+		const struct function_starts *block =
+			block_at(bounds, code, code.address + blocks * BLOCK_SIZE);
+
+		for (size_t i = block->list.count; i--; end = block->list.items[i].address) {
+			uint64_t start = block->list.items[i].address;
+
+			if (!function_bounds_tabled_size(bounds, start))
+				*VECTOR_ADD(&ranges->list) = (struct function_range){ start, end };
+		}
+	}
+}
+
+void function_bounds_list(struct function_bounds *bounds, bool tabled,
+			  struct function_ranges *ranges)
+{
+	const struct elf_section *section;
+	const struct elf_segment *segment;
+	struct elf_image *image = bounds->image;
+
+	if (tabled) {
+		for (uint64_t at = 0; (at = next_entry(bounds, at)) != UINT64_MAX;) {
+			uint64_t size = function_bounds_tabled_size(bounds, at);
+
+			if (size)
+				*VECTOR_ADD(&ranges->list) =
+					(struct function_range){ at, at + size };
+		}
+	} else if (elf_image_section_at(image, 1)) {
+		for (size_t i = 0; (section = elf_image_section_at(image, i)); i++) {
+			if (elf_image_section_holding(image, section->address) == section)
+				list_untabled(bounds, code_around(image, section->address), ranges);
+		}
+	} else {
+		for (size_t i = 0; (segment = elf_image_segment_at(image, i)); i++) {
+			if (segment->type == PT_LOAD)
+				list_untabled(bounds, code_around(image, segment->address), ranges);
+		}
+	}
 }
 
 bool function_bounds_used_code(const struct function_bounds *bounds)

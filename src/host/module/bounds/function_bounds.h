@@ -8,6 +8,8 @@
 
 #include "host/module/names/symbol_table.h"
 
+#define LONGEST_FUNCTION MIB /* that is found by its code */
+
 struct function_bounds;
 
 /* All three must outlive the result. `debug` may have a .debug_frame, or be NULL. */
@@ -24,6 +26,22 @@ bool function_bounds_start(struct function_bounds *bounds, uint64_t address, uin
  */
 bool function_bounds_reaches(struct function_bounds *bounds, uint64_t from, uint64_t to,
 			     bool trusting);
+
+struct function_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct function_ranges {
+	VECTOR(struct function_range) list;
+};
+
+/* The size of the function that starts at an address, if a table gives it; or else 0. */
+uint64_t function_bounds_tabled_size(struct function_bounds *bounds, uint64_t start);
+
+/* Adds all the functions whose size a table gives, or else all the others, which reads all code. */
+void function_bounds_list(struct function_bounds *bounds, bool tabled,
+			  struct function_ranges *ranges);
 
 /* Whether any answer so far needed the module's instructions. */
 bool function_bounds_used_code(const struct function_bounds *bounds);

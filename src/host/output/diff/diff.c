@@ -21,6 +21,6 @@ int diff_configure(struct diff_settings *settings, bool as_graph, struct output_
 		return fail_usage(err,
 				  "--json, --sort and --limit are for the table\nleave out -o");
 	*format = as_graph ? diff_svg_format : diff_table_format;
-	format->needs |= sort_keys_complete(&settings->keys, "symbol");
+	format->needs |= NEEDS_BUILDS_MATCHED | sort_keys_complete(&settings->keys, "symbol");
 	return 0;
 }

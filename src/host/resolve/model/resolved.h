@@ -171,6 +171,9 @@ enum needs {
 	 * "[cut: dump_short]", so that its last function is not taken for a root.
 	 */
 	NEEDS_CUT_ROOTS = 1 << 7,
+	/* A function without a name takes the label that it has in the first build of its module.
+	 */
+	NEEDS_BUILDS_MATCHED = 1 << 8,
 };
 
 /* Receives what is resolved. */
