@@ -29,13 +29,17 @@ def check_steps(arch, program, folder, sysroot="/"):
                      for sample, truth in zip(samples, stacks) if judge(sample, truth) != RIGHT)
     assert faults.total() <= len(samples) / 100, faults.most_common(8)
     assert not [fault for fault in faults if fault[0] == WRONG]
+    return samples
 
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_with_glibc_and_lazy_binding(arch, tmp_path):
     flags = EXIDX if arch == "arm" else ()
     program = cross_program(arch, "chains/known_chain.c", "-Wl,-z,lazy", *flags, libc="glibc")
-    check_steps(arch, program, tmp_path, make_sysroot(tmp_path / "root", glibc_files(arch)))
+    samples = check_steps(arch, program, tmp_path,
+                          make_sysroot(tmp_path / "root", glibc_files(arch)))
+    callers = [each["stack"][1] for each in samples if each["stack"][0].get("symbol") == "recurse"]
+    assert callers and not any(frame.get("guessed") for frame in callers)
     same_with_plain_libunwind(tmp_path / "steps.data")
 
 

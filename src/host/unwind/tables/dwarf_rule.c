@@ -78,7 +78,7 @@ static void read_register(struct table_reader *reader, const struct unwind_targe
 		rule->return_address = term;
 		rule->return_address.number = (uint16_t)number;
 		if (is_read && !count && operations) /* it is undefined */
-			rule->kind = RULE_OUTERMOST;
+			rule->kind = RULE_NO_CALLER;
 	} else if (number != target->pc && !is_sum(&term, number) &&
 		   !(number == target->sp && is_sum(&term, REGISTER_CFA))) {
 		rule_add(rule, number, term);

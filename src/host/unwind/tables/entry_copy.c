@@ -5,10 +5,10 @@
 #include <elfutils/libdw.h>
 
 #include "base/cursor.h"
+#include "host/unwind/stack/stack.h"
 
 #define LONGEST_PROGRAM MIB
 #define MOST_REMEMBERED_STATES 64
-#define MOST_REGISTERS 64
 #define PRIMARY_OPCODE 0xc0
 #define NEGATE_RA_STATE_WITH_PC 0x2c
 
@@ -222,11 +222,15 @@ static bool copy_program(struct copying *job, struct bytes program)
 	return !cursor_overran(&in);
 }
 
-/* Puts "same value" for each mentioned register at `offset`, and returns the size of that. */
-static size_t insert_defaults(struct entry_copy *copy, size_t offset)
+/*
+ * Puts the rules that an ABI implies at `offset`, and returns their size: the CFA is the stack
+ * pointer, which riscv64's tables rely on, and each mentioned register keeps its value.
+ */
+static size_t insert_defaults(struct entry_copy *copy, const struct unwind_target *target,
+			      size_t offset)
 {
-	uint8_t rules[2 * MOST_REGISTERS];
-	size_t size = 0, rest = copy->file.count - offset;
+	uint8_t rules[3 + 2 * UNWIND_REGISTERS] = { DW_CFA_def_cfa, target->sp, 0 };
+	size_t size = 3, rest = copy->file.count - offset;
 
 	/* The highest comes first, so that libdw sizes its row once. */
 	for (uint64_t left = copy->mentioned; left; left ^= bit(rules[size - 1])) {
@@ -346,7 +350,7 @@ bool entry_copy_fill(struct entry_copy *copy, const struct entry_request *reques
 	append(copy, &(struct function_start){ 0 }, sizeof(struct function_start));
 	if (!copy_program(&job, entry->instructions))
 		return false;
-	function += insert_defaults(copy, sizeof(struct file_start));
+	function += insert_defaults(copy, request->target, sizeof(struct file_start));
 	put_headers(copy, request, &common, (uint32_t)function);
 	return true;
 }
