@@ -247,11 +247,13 @@ def stop_at(arch, command, folder, function, visits=1, steps=1, sysroot="/"):
     """Writes FOLDER/stops.data: a sample of the first `steps` instructions of each visit to a
     function, whichever thread makes it. The program is no PIE; `function` is an address."""
     processor = PROCESSORS[arch]
-    emulation, output = Emulation(processor, command, folder, sysroot), PerfPipe(processor)
+    # Go's scheduler would otherwise send signals to a thread that is as slow as this.
+    emulation = Emulation(processor, ["-E", "GODEBUG=asyncpreemptoff=1", *command], folder, sysroot)
+    output = PerfPipe(processor)
     try:
         for visit in range(visits):
-            while emulation.registers()[processor.pc] != function:  # a signal stops it too
-                emulation.run_to(function)
+            emulation.run_to(function)
+            assert emulation.registers()[processor.pc] == function
             for path, start in emulation.load_addresses().items() if not visit else ():
                 if path == str(Path(command[0]).resolve()) or path.startswith(f"{sysroot}/"):
                     for segment in ElfLayout(path, start).code:

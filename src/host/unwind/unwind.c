@@ -3,6 +3,7 @@
 #include "host/unwind/outer/completion.h"
 #include "host/unwind/walk/calls.h"
 #include "host/unwind/walk/frame_chain.h"
+#include "host/unwind/walk/roots.h"
 
 struct thread_memory {
 	struct stack_history history;
@@ -210,6 +211,15 @@ bool unwinder_mend_chain(struct unwinder *unwinder, const struct arch *arch,
 				   sample->stack.size < sample->stack_room };
 	*end = frame_chain_mend(&walk, has_registers ? &registers : NULL, chain);
 	return true;
+}
+
+bool unwinder_chain_is_complete(struct unwinder *unwinder, const struct arch *arch,
+				struct address_space *space, const struct unwound_frame *frames,
+				size_t count)
+{
+	const struct stack_walk walk = walk_in(unwinder, arch, space);
+
+	return walk.process.target && roots_end_chain(&walk, frames, count);
 }
 
 bool unwinder_call_leads_to(struct unwinder *unwinder, const struct arch *arch,

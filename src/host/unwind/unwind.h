@@ -45,6 +45,11 @@ bool unwinder_mend_chain(struct unwinder *unwinder, const struct arch *arch,
 			 struct address_space *space, const struct sample *sample,
 			 struct frame_chain *chain, enum stack_end *end);
 
+/* Whether a chain of frame pointers or of branch records has come to the start of its stack. */
+bool unwinder_chain_is_complete(struct unwinder *unwinder, const struct arch *arch,
+				struct address_space *space, const struct unwound_frame *frames,
+				size_t count);
+
 /* Drops what was remembered of a thread that has exited. */
 void unwinder_forget_thread(struct unwinder *unwinder, uint32_t tid);
 

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "host/resolve/model/chain_kinds.h"
 #include "host/resolve/session/stack_job.h"
-#include "host/unwind/stack/thread_roots.h"
 #include "host/unwind/walk/frame_chain.h"
 
 #define DEFAULT_MAX_STACK 127 /* kernel.perf_event_max_stack */
@@ -43,13 +42,14 @@ static enum stack_end add_chain_frames(struct stack_job *job, bool full)
 		sound++;
 
 	const struct unwound_frame *last = &frames[sound - 1];
-	bool complete = function_completes_chain(name_at(job, last)) ||
-			(sound > 1 && function_completes_chain(name_at(job, last - 1)));
+	bool complete = unwinder_chain_is_complete(job->session->unwinder,
+						   session_arch_of(job->session, job->task),
+						   job->space, frames, sound);
 
 	stack_job_add_user_frames(job, frames, complete ? sound : count);
 	/* Other stacks of this thread have main()'s caller, so this one would not line up with
 	 * them. */
-	if (job->sample->stack.size && text_equal(name_at(job, last), "main"))
+	if (complete && job->sample->stack.size && text_equal(name_at(job, last), "main"))
 		return full ? STACK_DEPTH_LIMIT : STACK_DUMP_EXHAUSTED;
 	if (complete)
 		return STACK_COMPLETE;

@@ -16,6 +16,8 @@ enum rule_kind rule_kind_by_name(const struct module_place *place)
 
 	if (role == ROLE_THREAD_ROOT)
 		return RULE_OUTERMOST;
+	if (role == ROLE_USUAL_ROOT)
+		return RULE_NO_CALLER;
 	return role == ROLE_STACK_SWITCH ? RULE_DEAD_END : RULE_UNKNOWN;
 }
 
@@ -67,13 +69,14 @@ static bool starts_table_entry(const struct module_place *place, struct rule *ru
 
 /*
  * A return address that no call precedes was planted, as makecontext() and coroutine libraries do
- * at the bottom of a stack. If it leads to an ordinary function, it is a stray pointer.
+ * at the bottom of a stack. If it leads to an ordinary function or to data, it is a stray pointer.
+ * If it leads to code that goes on to return, a call was faked, and the stack does not end there.
  */
 static bool planted_rule(struct explorer *explorer, const struct module_place *place,
 			 bool has_entry, struct rule *rule)
 {
 	struct instruction call;
-	bool starts_entry, is_stray;
+	bool starts_entry, is_stray = false;
 
 	if (!place->after_call || call_ends_at(place->module, place->address, &call))
 		return false;
@@ -82,8 +85,14 @@ static bool planted_rule(struct explorer *explorer, const struct module_place *p
 		return false;
 	if (starts_entry && rule->is_signal_frame)
 		return true;
-	is_stray = !(starts_entry && rule->kind == RULE_OUTERMOST) &&
-		   code_is_function(explorer, place->module, place->address);
+	if (!(starts_entry &&
+	      (rule->kind == RULE_NO_CALLER || takes_preserved_register(explorer, place))) &&
+	    rule_kind_by_name(place) != RULE_OUTERMOST) {
+		is_stray = is_in_data(place) ||
+			   code_is_function(explorer, place->module, place->address);
+		if (!is_stray && code_resumes_caller(explorer, place->module, place->address))
+			return false;
+	}
 	rule_start(rule, is_stray ? RULE_STRAY : RULE_OUTERMOST);
 	rule->not_called = true;
 	return true;
@@ -129,6 +138,11 @@ static void choose_rule(struct explorer *explorer, const struct module_place *pl
 		correct_table_rule(explorer, place, &entry, rule);
 	else if (!module->has_code || !code_rule_infer(explorer, place, 0, rule))
 		rule_start(rule, module->image ? RULE_UNKNOWN : RULE_MISSING);
+	/* The C library's own tables are believed, and so is one whose code exits the thread. */
+	if (rule->kind == RULE_NO_CALLER && module_is_c_library(module->module))
+		rule->kind = RULE_OUTERMOST;
+	else if (rule->kind == RULE_NO_CALLER)
+		landmark_rule(place, rule);
 }
 
 void derive_rule(struct explorer *explorer, const struct module_place *place, struct rule *rule)

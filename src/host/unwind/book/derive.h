@@ -6,7 +6,7 @@
 
 void derive_rule(struct explorer *explorer, const struct module_place *place, struct rule *rule);
 
-/* What the name of the function says: RULE_OUTERMOST, RULE_DEAD_END or RULE_UNKNOWN. */
+/* What the name of the function says: one of the kinds without terms. */
 enum rule_kind rule_kind_by_name(const struct module_place *place);
 
 #endif

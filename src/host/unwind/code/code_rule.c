@@ -197,13 +197,14 @@ enum reach code_rule_from_start(struct explorer *explorer, const struct module_t
 	return REACH_YES;
 }
 
-static bool is_past_the_end(struct explorer *explorer, const struct module_place *place,
-			    const struct symbol *function)
+bool code_is_past_the_end(struct explorer *explorer, const struct module_place *place)
 {
+	const struct symbol *function;
 	struct instruction call;
 
 	if (!place->after_call)
 		return false;
+	function = module_symbol_at(place->module->module, place_instruction(place));
 	if (function &&
 	    function != module_symbol_at(place->module->module, place_instruction(place) + 1))
 		return true;
@@ -220,7 +221,7 @@ bool code_rule_infer(struct explorer *explorer, const struct module_place *place
 	struct rule tail_call;
 
 	rule_start(&tail_call, RULE_UNKNOWN);
-	if (!is_past_the_end(explorer, place, function) &&
+	if (!code_is_past_the_end(explorer, place) &&
 	    rule_to_return(explorer, place, rule, &tail_call))
 		return true;
 	/* The cold part of a function is entered with the frame already built. */
@@ -249,4 +250,22 @@ bool code_is_function(struct explorer *explorer, struct module_tables *module, u
 	if (target->link != NO_REGISTER)
 		return is_start_value(&rule.return_address, target->link);
 	return rule.cfa.base == target->sp && rule.cfa.offset == target->word_size;
+}
+
+bool code_resumes_caller(struct explorer *explorer, const struct module_tables *module,
+			 uint64_t start)
+{
+	const struct unwind_target *target = module->target;
+	const struct term *sp = &explorer->path.machine.registers[target->sp];
+
+	explorer_start(explorer, module, start);
+	while (explorer_advance(explorer) && !explorer->path.calls) {
+		enum flow flow = explorer_execute(explorer)->flow;
+
+		if ((flow == FLOW_RETURN || flow == FLOW_INDIRECT || flow == FLOW_SWITCH) &&
+		    sp->kind == TERM_SUM &&
+		    (sp->base == target->sp || sp->base == target->frame_pointer))
+			return true;
+	}
+	return false;
 }

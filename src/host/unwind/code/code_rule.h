@@ -45,6 +45,13 @@ enum reach code_rule_from_start(struct explorer *explorer, const struct module_t
 /* Whether the code at `start` can return as a function that is entered there would. */
 bool code_is_function(struct explorer *explorer, struct module_tables *module, uint64_t start);
 
+/* Whether the code at `start` can return or jump away on the same stack, before it makes a call. */
+bool code_resumes_caller(struct explorer *explorer, const struct module_tables *module,
+			 uint64_t start);
+
+/* Whether the place follows a call that ends its function, or that never returns. */
+bool code_is_past_the_end(struct explorer *explorer, const struct module_place *place);
+
 /* Makes a rule of a machine that has just returned. False if too little is known. */
 bool code_rule_of_return(const struct machine *machine, enum rule_kind kind, struct rule *rule);
 

@@ -1,5 +1,7 @@
 #include "host/unwind/code/inspect.h"
 
+#include <elf.h>
+
 #define LONGEST_ENTRY_CODE 256
 #define USUAL_ENTRY_CODE 64
 #define WORDS_TO_JUDGE 12 /* on each side */
@@ -114,6 +116,38 @@ bool is_in_entry_code(struct explorer *explorer, const struct module_place *plac
 	if (!module->has_code)
 		return address - start < USUAL_ENTRY_CODE;
 	return is_in_run_from(explorer, module, entry, address);
+}
+
+bool takes_preserved_register(struct explorer *explorer, const struct module_place *place)
+{
+	const struct unwind_target *target = place->module->target;
+	const struct machine *machine = &explorer->path.machine;
+	uint64_t preserved = target->preserved & ~bit(target->sp);
+
+	explorer_start(explorer, place->module, place->address);
+	while (explorer_advance(explorer) && explorer_execute(explorer)->flow == FLOW_NEXT)
+		continue;
+	for (unsigned number = 0; number < target->pc && !machine->slot_count; number++) {
+		const struct term *value = &machine->registers[number];
+
+		if (value->kind == TERM_SUM && value->base != number &&
+		    (preserved & bit(value->base)))
+			return true;
+	}
+	return false;
+}
+
+bool is_in_data(const struct module_place *place)
+{
+	uint64_t address = without_thumb_bit(place->module, place->address);
+	struct elf_image *image = module_layout_image(place->module->module);
+	const struct elf_section *section;
+	size_t i = 0;
+
+	for (; (section = elf_image_section_at(image, i)); i++)
+		if ((section->flags & SHF_EXECINSTR) && address - section->address < section->size)
+			return false;
+	return i > 0;
 }
 
 const struct landmark *landmark_at(const struct module_place *place, unsigned *offset)

@@ -1,12 +1,10 @@
 #include "host/unwind/outer/junction.h"
 
 #include "host/unwind/walk/calls.h"
+#include "host/unwind/walk/roots.h"
 
 /* How far from either end of a frame its return address is looked for, where no table says. */
 #define WORDS_TO_SEARCH 32
-
-/* A frame that ends within this many bytes of the stack's top leaves no room for a caller. */
-#define NEAR_TOP 256
 
 static bool holds_return_address(const struct stack_walk *walk, uint64_t address,
 				 const struct unwound_frame *caller, struct return_slot *slot)
@@ -83,10 +81,9 @@ static bool is_sound(const struct stack_walk *walk, const struct position *from,
 static bool is_root(const struct stack_walk *walk, const struct position *from,
 		    const struct position *to)
 {
-	uint64_t top = walk->dump.start + walk->dump.bytes.size;
-
-	return from->site.rule->kind == RULE_OUTERMOST || to->frame.pc ||
-	       is_named_outermost(walk, from) || top - to->frame.values[REGISTER_CFA] <= NEAR_TOP;
+	return from->site.rule->kind < RULE_TABLE || to->frame.pc ||
+	       is_named_outermost(walk, from) ||
+	       roots_is_near_top(&walk->dump, to->frame.values[REGISTER_CFA]);
 }
 
 static void walk_path(struct junction *junction, const struct stack_reading *reading)

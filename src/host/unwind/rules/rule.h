@@ -30,6 +30,7 @@ enum rule_kind {
 	RULE_DEAD_END,	/* this code switches stacks and leaves no way back */
 	RULE_STRAY,	/* nothing returns to this address */
 	RULE_OUTERMOST, /* there is no caller */
+	RULE_NO_CALLER, /* a table or a name says so, which the stack must bear out */
 	/* The rest have terms. */
 	RULE_TABLE,    /* from a table entry */
 	RULE_KNOWN,    /* from a layout of the kernel's, or from instructions that leave no doubt */

@@ -1,5 +1,7 @@
 #include "host/unwind/stack/thread_roots.h"
 
+#include <elf.h>
+
 #include "base/text.h"
 
 static const struct {
@@ -7,22 +9,21 @@ static const struct {
 	enum function_role role;
 	bool only_after_call;
 } known_functions[] = {
-	{ "main", ROLE_START_UP, false },
-	{ "__libc_start_call_main", ROLE_START_UP, false },
-	{ "__libc_start_main", ROLE_START_UP, false },
-	{ "libc_start_main_stage2", ROLE_START_UP, false },
-	{ "start_thread", ROLE_START_UP, false },
-	/* This is a root in glibc, but programs also give the name to their threads' functions. */
-	{ "thread_start", ROLE_START_UP, false },
-	{ "_start", ROLE_THREAD_ROOT, false },
+	{ "main", ROLE_MAIN, false },
+	{ "__libc_start_call_main", ROLE_PROCESS_START, false },
+	{ "__libc_start_main", ROLE_PROCESS_START, false },
+	{ "libc_start_main_stage2", ROLE_PROCESS_START, false },
+	{ "start_thread", ROLE_THREAD_START, false },
+	{ "thread_start", ROLE_THREAD_START, false },
+	{ "_start", ROLE_USUAL_ROOT, false },
 	{ "_dlstart", ROLE_THREAD_ROOT, false },
 	{ "_dl_start_user", ROLE_THREAD_ROOT, false },
 	{ "__start_context", ROLE_THREAD_ROOT, false },
 	/* Only the new thread makes a call from these. */
-	{ "clone", ROLE_THREAD_ROOT, true },
-	{ "__clone", ROLE_THREAD_ROOT, true },
-	{ "clone3", ROLE_THREAD_ROOT, true },
-	{ "__clone3", ROLE_THREAD_ROOT, true },
+	{ "clone", ROLE_USUAL_ROOT, true },
+	{ "__clone", ROLE_USUAL_ROOT, true },
+	{ "clone3", ROLE_USUAL_ROOT, true },
+	{ "__clone3", ROLE_USUAL_ROOT, true },
 	{ "runtime.clone", ROLE_THREAD_ROOT, true },
 	/* Go: the roots of a goroutine, of the main thread, of other threads, of the scheduler. */
 	{ "runtime.goexit", ROLE_THREAD_ROOT, false },
@@ -53,9 +54,34 @@ enum function_role function_role_of(const char *name, bool after_call)
 	return ROLE_ORDINARY;
 }
 
-bool function_completes_chain(const char *name)
+bool module_is_c_library(const struct module *module)
 {
-	enum function_role role = function_role_of(name, true);
+	static const char *const starts[] = { "libc.so", "libc-2.", "libpthread", "ld-musl-",
+					      "libuClibc" };
+	const char *name = text_base_name(module->path);
 
-	return role == ROLE_THREAD_ROOT || role == ROLE_START_UP;
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (text_after(name, starts[i]))
+			return true;
+	return false;
+}
+
+bool module_is_program(struct module *module)
+{
+	struct elf_image *image = module_layout_image(module);
+	const struct elf_segment *segment;
+
+	for (size_t i = 0; (segment = elf_image_segment_at(image, i)); i++)
+		if (segment->type == PT_INTERP)
+			return true;
+	return module_is_static_program(module);
+}
+
+bool module_is_static_program(struct module *module)
+{
+	struct elf_image *image = module_layout_image(module);
+
+	return !elf_image_dynamic(image, DT_NEEDED) &&
+	       (elf_image_file(image)->type == ET_EXEC ||
+		elf_image_dynamic(image, DT_FLAGS_1) & DF_1_PIE);
 }

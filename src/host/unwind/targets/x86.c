@@ -19,6 +19,8 @@ static const struct landmark landmarks[] = {
 	{ LANDMARK_CODE("\xb8\xad\0\0\0\xcd\x80"), .context = 176 },
 	/* mov %eax, %ebx; xor %eax, %eax; inc %eax; int $0x80 */
 	{ LANDMARK_CODE("\x89\xc3\x31\xc0\x40\xcd\x80"), .kind = LANDMARK_THREAD_EXIT },
+	/* mov %eax, %ebx; mov $1, %eax; int $0x80 */
+	{ LANDMARK_CODE("\x89\xc3\xb8\x01\0\0\0\xcd\x80"), .kind = LANDMARK_THREAD_EXIT },
 };
 
 static const uint8_t context[] = { DI, SI, BP, SP, BX, DX, CX, AX, NO_REGISTER, NO_REGISTER, IP };

@@ -28,6 +28,8 @@ static const struct landmark landmarks[] = {
 	{ LANDMARK_CODE("\xb8\x0f\0\0\0\x0f\x05"), .context = 40 },
 	/* mov %eax, %edi; xor %eax, %eax; mov $60, %al; syscall */
 	{ LANDMARK_CODE("\x89\xc7\x31\xc0\xb0\x3c\x0f\x05"), .kind = LANDMARK_THREAD_EXIT },
+	/* mov %rax, %rdi; mov $60, %eax; syscall */
+	{ LANDMARK_CODE("\x48\x89\xc7\xb8\x3c\0\0\0\x0f\x05"), .kind = LANDMARK_THREAD_EXIT },
 };
 
 static const uint8_t context[] = {

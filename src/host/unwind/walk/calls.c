@@ -22,20 +22,13 @@ void call_memory_free(struct call_memory *memory)
 	map_free_values(&memory->reaches, free);
 }
 
-static bool place_of(const struct stack_walk *walk, const struct position *position,
-		     struct module_place *place)
-{
-	return rule_book_place(walk->book, &walk->process, position->site.mapping, &position->frame,
-			       place);
-}
-
 static uint64_t call_before(const struct stack_walk *walk, const struct position *position,
 			    struct module_place *place)
 {
 	struct instruction call;
 	union map_value *known;
 
-	if (!place_of(walk, position, place) || !place->module->has_code)
+	if (!position_place(walk, position, place) || !place->module->has_code)
 		return CALL_UNCHECKED;
 	known = map_slot(&walk->calls->calls, place->address, (uintptr_t)place->module);
 	if (known->number)
@@ -54,10 +47,11 @@ const struct rule *second_opinion(const struct stack_walk *walk, const struct po
 	struct module_place place;
 	struct rule rule;
 
-	if (!place_of(walk, position, &place) || !place.module->has_code)
+	if (!position_place(walk, position, &place) || !place.module->has_code)
 		return NULL;
 	/* Instructions that made no sense may be of ARM's other set. */
-	if (position->site.rule->kind != RULE_TABLE) {
+	if (position->site.rule->kind != RULE_TABLE &&
+	    position->site.rule->kind != RULE_NO_CALLER) {
 		if (!walk->process.target->has_thumb || place.after_call || place.address & 2)
 			return NULL;
 		place.address ^= 1;
@@ -106,7 +100,8 @@ enum fit judge_caller(const struct stack_walk *walk, const struct position *call
 		return FIT_POSSIBLE;
 	if (call < CALL_DIRECT)
 		return call == CALL_NONE ? FIT_NO_CALL : FIT_UNCHECKED;
-	same_module = place_of(walk, callee, &callee_place) && callee_place.module == place.module;
+	same_module =
+		position_place(walk, callee, &callee_place) && callee_place.module == place.module;
 	reached = follow_call(walk, place.module, call - CALL_DIRECT,
 			      same_module ? &callee_place : NULL);
 	*rule = reached->rule;

@@ -4,11 +4,18 @@
 
 #include "host/unwind/walk/step.h"
 
+#define SEARCHED_STACKS 256
+
 /* What reading the code has shown so far. All zeros is an empty one. */
 struct call_memory {
 	struct map calls;
 	struct map reaches;
 	struct map inferred;
+	/* Frames above which a dump held no others, as far as `end`. */
+	struct searched_stack {
+		uint64_t key;
+		uint64_t end;
+	} searched[SEARCHED_STACKS];
 };
 
 void call_memory_free(struct call_memory *memory);

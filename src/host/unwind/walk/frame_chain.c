@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "host/module/carried.h"
-#include "host/unwind/stack/thread_roots.h"
 #include "host/unwind/walk/calls.h"
 #include "host/unwind/walk/kernel_records.h"
+#include "host/unwind/walk/roots.h"
 
 /* Neither the Thumb bit nor a pointer's signature is among these. */
 #define PLAIN_ADDRESS_BITS (bit(36) - 2)
@@ -81,10 +81,10 @@ static bool is_at_start(const struct mending *mending)
 	const struct frame_chain *chain = mending->chain;
 	const struct unwound_frame *last = &chain->frames[chain->frame_count - 1];
 	const struct symbol *own = function_of(last);
-	const struct symbol *callee = chain->frame_count > 1 ? function_of(last - 1) : NULL;
 
-	return (own && text_equal(own->name, "start_thread")) ||
-	       (callee && function_role_of(callee->name, true) == ROLE_START_UP);
+	return (own && text_equal(own->name, "start_thread") &&
+		roots_is_start_up(mending->walk, last)) ||
+	       (chain->frame_count > 1 && roots_is_start_up(mending->walk, last - 1));
 }
 
 static uint64_t field_of(const struct mending *mending, uint64_t record, int64_t offset)

@@ -8,9 +8,8 @@ static bool is_jit(const struct position *position)
 	return position->site.mapping && position->site.mapping->module->kind == MODULE_ANONYMOUS;
 }
 
-/* Tries `address` as the return address, with the caller's stack starting at `sp`. */
-static bool try_caller(const struct stack_walk *walk, const struct position *from, uint64_t address,
-		       uint64_t sp, struct position *to)
+bool guess_return_to(const struct stack_walk *walk, const struct position *from, uint64_t address,
+		     uint64_t sp, struct position *to)
 {
 	const struct unwind_target *target = walk->process.target;
 
@@ -26,6 +25,12 @@ static bool try_caller(const struct stack_walk *walk, const struct position *fro
 	frame_set(&to->frame, target->sp, sp);
 	frame_set(&to->frame, REGISTER_CFA, sp);
 	return step_arrive(walk, true, to);
+}
+
+/* No runtime starts a stack in generated code, whose frames hold other pointers to code. */
+static bool is_planted_root(const struct position *position)
+{
+	return position->site.rule->kind == RULE_OUTERMOST && position->site.rule->not_called;
 }
 
 static enum stack_end follow_record(const struct stack_walk *walk,
@@ -45,9 +50,10 @@ static enum stack_end follow_record(const struct stack_walk *walk,
 	if (!dump_read(&walk->dump, lowest, &previous) ||
 	    !dump_read(&walk->dump, pointer + (uint64_t)(record->return_address * word), &address))
 		return dump_miss(&walk->dump, pointer);
-	if (!try_caller(walk, from, address, pointer + (uint64_t)(record->end * word), to) ||
+	if (!guess_return_to(walk, from, address, pointer + (uint64_t)(record->end * word), to) ||
 	    !is_return_address(to) ||
-	    (!is_jit(from) && judge_caller(walk, from, to, &unused) == FIT_WRONG_CALL))
+	    (is_jit(from) ? is_planted_root(to)
+			  : judge_caller(walk, from, to, &unused) == FIT_WRONG_CALL))
 		return STACK_NO_UNWIND_INFO;
 	frame_set(&to->frame, record->pointer, previous);
 	to->frame.sp_too_low = record->floats;
@@ -79,8 +85,7 @@ static bool in_same_function(const struct stack_walk *walk, const struct positio
 
 	if (a->site.mapping != b->site.mapping)
 		return false;
-	if (!rule_book_place(walk->book, &walk->process, a->site.mapping, &a->frame, &first) ||
-	    !rule_book_place(walk->book, &walk->process, b->site.mapping, &b->frame, &second))
+	if (!position_place(walk, a, &first) || !position_place(walk, b, &second))
 		return true;
 	function = module_symbol_at(first.module->module, place_instruction(&first));
 	return function &&
@@ -104,11 +109,11 @@ static bool by_link(const struct stack_walk *walk, const struct position *from, 
 		    address == from->frame.values[target->frame_pointer])
 			sp += target->word_size;
 		return dump_read(&walk->dump, sp, &address) &&
-		       try_caller(walk, from, address, sp + target->word_size, to) &&
+		       guess_return_to(walk, from, address, sp + target->word_size, to) &&
 		       judge_caller(walk, from, to, &unused) >= FIT_OWN_STUB;
 	}
 	if (!frame_knows(&from->frame, target->link) ||
-	    !try_caller(walk, from, from->frame.values[target->link], sp, to))
+	    !guess_return_to(walk, from, from->frame.values[target->link], sp, to))
 		return false;
 	/*
 	 * After making a call itself, a function has one of its own addresses in the link register.
@@ -127,7 +132,7 @@ static enum fit judge_slot(const struct stack_walk *walk, const struct position 
 	enum fit fit;
 
 	if (!dump_read(&walk->dump, slot, &address) ||
-	    !try_caller(walk, from, address, slot + walk->dump.word_size, to))
+	    !guess_return_to(walk, from, address, slot + walk->dump.word_size, to))
 		return FIT_NO_CALL;
 	to->frame.sp_too_low = walk->process.target->records[0].floats;
 	fit = judge_caller(walk, from, to, &rule);

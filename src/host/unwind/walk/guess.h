@@ -8,4 +8,8 @@
 enum stack_end guess_caller(const struct stack_walk *walk, const struct position *from,
 			    struct position *to);
 
+/* Tries `address` as the return address, with the caller's stack starting at `sp`. */
+bool guess_return_to(const struct stack_walk *walk, const struct position *from, uint64_t address,
+		     uint64_t sp, struct position *to);
+
 #endif

@@ -17,6 +17,9 @@ bool roots_is_near_top(const struct dump *dump, uint64_t sp);
 /* Whether the code shows that the frame's function never returns, as is true of a root. */
 bool roots_never_returns(const struct stack_walk *walk, const struct position *position);
 
+/* Whether the dump ends too soon to show what is above the frame. */
+bool roots_is_out_of_sight(const struct stack_walk *walk, const struct position *position);
+
 /* Whether the dump shows that the thread's stack goes on above the frame. */
 bool roots_has_frames_above(const struct stack_walk *walk, const struct position *position);
 

@@ -1,12 +1,10 @@
 #include "host/unwind/walk/step.h"
 
-#include "format/sieve.h"
 #include "host/unwind/book/derive.h"
 #include "host/unwind/tables/table_rule.h"
 #include "host/unwind/walk/guess.h"
+#include "host/unwind/walk/roots.h"
 
-#define LEAST_AUXILIARY_KEYS 16
-#define MOST_AUXILIARY_KEYS 64
 #define NOT_READ UINT64_MAX /* tells a failed step from a return address of zero */
 #define MOST_SAVED_DOUBLES 8
 
@@ -47,7 +45,7 @@ static enum stack_end apply(const struct stack_walk *walk, const struct rule *ru
 		return rule_apply(rule, target, &walk->dump, &frame, caller);
 	}
 	if (walk->book->never_remembers && rule->kind == RULE_TABLE &&
-	    rule_book_place(walk->book, &walk->process, from->site.mapping, &from->frame, &place))
+	    position_place(walk, from, &place))
 		return table_step(place.module, place_instruction(&place), rule, &walk->dump,
 				  &from->frame, caller);
 	return rule_apply(rule, target, &walk->dump, &from->frame, caller);
@@ -79,70 +77,6 @@ static bool is_default_rule(const struct rule *rule, const struct unwind_target 
 {
 	return target->link == NO_REGISTER && rule->is_simple && !rule->term_count &&
 	       rule->cfa.base == target->sp && rule->cfa.offset == target->word_size;
-}
-
-/* What the kernel starts a program on: argc, that many pointers to strings above, and a zero. */
-static bool holds_arguments(const struct dump *dump, uint64_t sp)
-{
-	uint64_t count, word = 1;
-
-	if (!dump_read(dump, sp, &count) || !count || count > dump->bytes.size)
-		return false;
-	for (uint64_t i = 1; i <= count + 1; i++)
-		if (!dump_read(dump, sp + i * dump->word_size, &word) ||
-		    (i <= count && word - sp > LARGEST_FRAME))
-			return false;
-	return word == 0;
-}
-
-/*
- * The same behind the sieve, which erases the count and most pointers. What shows is the pattern:
- * two lists that each end with a zero, and the auxiliary vector, whose keys are erased.
- */
-static bool holds_erased_arguments(const struct dump *dump, uint64_t sp)
-{
-	unsigned lists = 0, keys = 0;
-	uint64_t at = sp, word;
-
-	if (!dump_read(dump, sp, &word) || word != SIEVE_ERASED)
-		return false;
-	for (; lists < 2; lists += !word) {
-		if (!dump_read(dump, at += dump->word_size, &word) ||
-		    (word > SIEVE_ERASED && !sieve_points_up(word, at, dump->word_size)))
-			return false;
-	}
-	for (at += dump->word_size; dump_read(dump, at, &word) && word == SIEVE_ERASED; keys++)
-		at += 2 * (uint64_t)dump->word_size;
-	return !word && keys >= LEAST_AUXILIARY_KEYS && keys <= MOST_AUXILIARY_KEYS;
-}
-
-/* Start-up code and coroutine libraries end a stack with a return address of zero. */
-static bool is_terminator(const struct stack_walk *walk, const struct position *from,
-			  const struct frame_state *caller)
-{
-	const struct unwind_target *target = walk->process.target;
-	const struct rule *rule = from->site.rule;
-
-	/* musl on riscv64 starts by jumps, and keeps whatever the link register held at exec. */
-	if (target->link != NO_REGISTER && caller->pc != NOT_READ && !rule->is_signal_frame &&
-	    (holds_arguments(&walk->dump, caller->values[REGISTER_CFA]) ||
-	     holds_erased_arguments(&walk->dump, caller->values[REGISTER_CFA])))
-		return true;
-	if (caller->pc || rule->is_signal_frame)
-		return false;
-	if (rule->kind != RULE_INFERRED)
-		return !is_default_rule(rule, target);
-	return target->link != NO_REGISTER && frame_knows(caller, target->frame_pointer) &&
-	       !caller->values[target->frame_pointer];
-}
-
-bool is_named_outermost(const struct stack_walk *walk, const struct position *from)
-{
-	struct module_place place;
-
-	return rule_book_place(walk->book, &walk->process, from->site.mapping, &from->frame,
-			       &place) &&
-	       rule_kind_by_name(&place) == RULE_OUTERMOST;
 }
 
 static bool step_by_instructions(const struct stack_walk *walk, const struct position *from,
@@ -200,6 +134,72 @@ static bool step_from_trapped_push(const struct stack_walk *walk, const struct p
 	return false;
 }
 
+/* Doubts a frame's claim to have no caller. Where guesses led to the frame, it takes more proof. */
+static enum stack_end test_claim(const struct stack_walk *walk, const struct position *from,
+				 struct position *to, bool is_guessed)
+{
+	bool is_root;
+
+	if (step_by_instructions(walk, from, to))
+		return STEPPED;
+	if (roots_never_returns(walk, from))
+		is_root = !is_guessed || !roots_has_frames_above(walk, from);
+	else if (roots_is_out_of_sight(walk, from))
+		return STACK_DUMP_EXHAUSTED;
+	else
+		is_root = !is_guessed && !roots_has_frames_above(walk, from);
+	return is_root ? STACK_COMPLETE : guess_caller(walk, from, to);
+}
+
+/* musl on riscv64 starts by jumps, and keeps whatever the link register held at exec. */
+static bool returns_to_kernel(const struct stack_walk *walk, const struct position *from,
+			      const struct frame_state *caller)
+{
+	return walk->process.target->link != NO_REGISTER && caller->pc != NOT_READ &&
+	       !from->site.rule->is_signal_frame &&
+	       roots_is_process_start(&walk->dump, caller->values[REGISTER_CFA]);
+}
+
+/* Start-up code and coroutine libraries end a stack with a return address of zero. */
+static bool returns_to_zero(const struct stack_walk *walk, const struct position *from,
+			    const struct frame_state *caller)
+{
+	const struct unwind_target *target = walk->process.target;
+	const struct rule *rule = from->site.rule;
+
+	if (caller->pc || rule->is_signal_frame)
+		return false;
+	if (rule->kind != RULE_INFERRED)
+		return !is_default_rule(rule, target);
+	return target->link != NO_REGISTER && frame_knows(caller, target->frame_pointer) &&
+	       !caller->values[target->frame_pointer];
+}
+
+static enum stack_end test_zero(const struct stack_walk *walk, const struct position *from,
+				struct position *to)
+{
+	const struct term *source = &from->site.rule->return_address;
+
+	/* A table that gives the zero in a register of its own choice means to end the stack. */
+	if ((source->kind == TERM_SUM && source->base != source->number) ||
+	    (walk->dump.is_short &&
+	     roots_is_near_top(&walk->dump, to->frame.values[REGISTER_CFA]) &&
+	     !roots_has_frames_above(walk, from)))
+		return STACK_COMPLETE;
+	return test_claim(walk, from, to, to->frame.guessed);
+}
+
+bool is_named_outermost(const struct stack_walk *walk, const struct position *from)
+{
+	struct module_place place;
+	enum rule_kind kind;
+
+	if (!position_place(walk, from, &place))
+		return false;
+	kind = rule_kind_by_name(&place);
+	return kind == RULE_OUTERMOST || kind == RULE_NO_CALLER;
+}
+
 /* Tries the other ways to the caller, after the frame's rule has failed for the reason `end`. */
 static enum stack_end recover(const struct stack_walk *walk, const struct position *from,
 			      struct position *to, enum stack_end end)
@@ -208,9 +208,12 @@ static enum stack_end recover(const struct stack_walk *walk, const struct positi
 
 	if (end == STACK_BAD_FRAME && step_from_trapped_push(walk, from, to))
 		return STEPPED;
-	if ((end == STACK_BAD_FRAME && is_terminator(walk, from, &to->frame)) ||
-	    is_named_outermost(walk, from))
+	if (end == STACK_BAD_FRAME && returns_to_kernel(walk, from, &to->frame))
 		return STACK_COMPLETE;
+	if (end == STACK_BAD_FRAME && returns_to_zero(walk, from, &to->frame))
+		return test_zero(walk, from, to);
+	if (!is_cut(end) && is_named_outermost(walk, from))
+		return test_claim(walk, from, to, false);
 	if (is_cut(end))
 		return end;
 	if (step_by_instructions(walk, from, to))
@@ -247,6 +250,8 @@ enum stack_end step_to_caller(const struct stack_walk *walk, const struct positi
 
 	if (rule->kind == RULE_OUTERMOST)
 		return STACK_COMPLETE;
+	if (rule->kind == RULE_NO_CALLER)
+		return test_claim(walk, from, to, false);
 	if (rule->kind == RULE_MISSING)
 		return step_without_module(walk, from, to);
 	if (rule->kind == RULE_DEAD_END)

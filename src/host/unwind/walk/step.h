@@ -18,6 +18,14 @@ struct position {
 	struct rule_site site;
 };
 
+/* False where the host has nothing of the frame's module. */
+static inline bool position_place(const struct stack_walk *walk, const struct position *position,
+				  struct module_place *place)
+{
+	return rule_book_place(walk->book, &walk->process, position->site.mapping, &position->frame,
+			       place);
+}
+
 /* Returns STEPPED, or why there is no caller to be had. */
 enum stack_end step_to_caller(const struct stack_walk *walk, const struct position *from,
 			      struct position *to);
