@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/text.h"
+#include "elf/go_magic.h"
 
 #define PIECE_SIZE 8192
 
@@ -66,9 +67,35 @@ static uint64_t choose_code_limit(const struct elf_file *file)
 										   : limit;
 }
 
+static bool has_section(const struct elf_file *file, const char *name)
+{
+	struct elf_section section;
+
+	return elf_file_section_by_name(file, name, &section);
+}
+
+/*
+ * Stripped Go has its names in a function table. From Go 1.26 on, the addresses there count from
+ * one in .go.module. Before that, the table may have no section of its own, and then it follows the
+ * descriptions of types in .data.rel.ro. Those addresses may be in relocations alone.
+ */
+static void plan_go(struct embedding *embedding)
+{
+	const struct elf_file *file = embedding->file;
+
+	embedding->go_section = NULL;
+	if (has_section(file, ".go.buildinfo") && !has_section(file, ".symtab"))
+		embedding->go_section =
+			has_section(file, ".go.module") ? ".go.module" : ".data.rel.ro";
+}
+
 static bool is_kept(const struct embedding *embedding, const struct elf_section *section,
 		    const char *name)
 {
+	if (embedding->go_section && section->type != SHT_NOBITS &&
+	    (section->type == SHT_RELA || text_after(name, ".gopclntab") ||
+	     text_after(name, embedding->go_section)))
+		return true;
 	switch (section->type) {
 	case SHT_NULL:
 	case SHT_NOBITS:
@@ -91,8 +118,7 @@ static bool is_kept(const struct embedding *embedding, const struct elf_section 
 }
 
 /* Reads a section's header, with a size of 0 if the image leaves the section out. */
-static bool read_kept(const struct embedding *embedding, unsigned index,
-		      struct elf_section *section)
+static bool read_kept(struct embedding *embedding, unsigned index, struct elf_section *section)
 {
 	struct section_name name;
 
@@ -100,6 +126,7 @@ static bool read_kept(const struct embedding *embedding, unsigned index,
 		return false;
 	if (!is_kept(embedding, section, name.text))
 		section->size = 0;
+	embedding->hides = text_after(name.text, ".data.rel.ro");
 	return true;
 }
 
@@ -133,6 +160,7 @@ bool embedding_plan(struct embedding *embedding)
 	embedding->code_limit = embedding->code == EMBED_ALL_CODE ? UINT64_MAX : 0;
 	if (embedding->code == EMBED_NEEDED_CODE)
 		embedding->code_limit = choose_code_limit(file);
+	plan_go(embedding);
 	embedding->blob.total_size = file->section_count ? layout_of(file).contents : room;
 	for (unsigned i = 0; i < file->section_count; i++) {
 		if (!read_kept(embedding, i, &section) || section.size > room)
@@ -157,14 +185,20 @@ static int put_copy(struct embedding *embedding, uint64_t offset, uint64_t size,
 		    const struct patch *patches, struct error *err)
 {
 	struct blob_record blob = embedding->blob;
-	uint8_t piece[PIECE_SIZE];
+	uint32_t words[PIECE_SIZE / 4 + 1];
+	uint8_t *piece = (uint8_t *)words;
 
 	for (uint64_t done = 0; done < size; done += blob.data.size) {
-		blob.data = (struct bytes){ piece, min_u64(size - done, sizeof(piece)) };
+		blob.data = (struct bytes){ piece, min_u64(size - done, PIECE_SIZE) };
 		blob.offset = embedding->blob.offset + done;
 		/* After a failed read the blob stays incomplete, and readers ignore it. */
 		if (!elf_file_read(embedding->file, offset + done, piece, blob.data.size))
 			break;
+		words[PIECE_SIZE / 4] = 0;
+		for (size_t i = 0; !patches && embedding->hides && i < (blob.data.size + 3) / 4;
+		     i++)
+			if ((embedding->hides = !go_magic_starts(words + i)))
+				words[i] = 0;
 		for (size_t i = 0; patches && i < 2; i++)
 			memcpy(piece + patches[i].at, &patches[i].value, patches[i].size);
 		if (sink_put(embedding->sink, blob_record_build(embedding->buffer, &blob), err) < 0)
@@ -186,6 +220,7 @@ int embedding_put(struct embedding *embedding, struct error *err)
 	uint64_t next = at.contents;
 	struct elf_section section;
 
+	embedding->hides = false;
 	if (!file->section_count)
 		return put_copy(embedding, 0, embedding->file_size, NULL, err);
 

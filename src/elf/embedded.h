@@ -30,7 +30,11 @@ struct embedding {
 	struct blob_record blob; /* the caller sets its kind, key and name */
 	struct sink *sink;
 	struct record_buffer *buffer;
+
+	/* The rest is private. */
 	uint64_t code_limit;
+	const char *go_section; /* what is kept beside .gopclntab; NULL unless it is stripped Go */
+	bool hides; /* the section at hand is put as zeros until Go's function table starts */
 };
 
 /* Chooses what to keep, and sets blob.total_size. False for a file whose sections make no sense. */

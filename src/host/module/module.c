@@ -129,7 +129,7 @@ static void load_symbols(struct module *module, struct symbol_table *table, enum
 		full = elf_symbols_static(mini_debug_image(module));
 	symbol_table_add(table, &full, kind, shift_of(module, full.image));
 	symbol_table_add(table, &dynamic, kind, 0);
-	if (!full.count && image && kind == SYMBOLS_CODE)
+	if (image && kind == SYMBOLS_CODE)
 		go_symbols_add(table, image);
 	symbol_table_finish(table);
 }

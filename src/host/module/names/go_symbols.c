@@ -3,75 +3,54 @@
 #include <elf.h>
 
 #include "base/cursor.h"
-
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
-
-/* The words of the table's header, after its first eight bytes. */
-enum {
-	FUNCTION_COUNT,
-	TEXT_START = 2,
-	NAMES_OFFSET,
-	FUNCTIONS_OFFSET = 7,
-	HEADER_WORDS
-};
-
-static struct cursor cursor_from(struct bytes table, uint64_t offset)
-{
-	struct cursor in = cursor_over(table.data, table.size);
-
-	cursor_take(&in, offset);
-	return in;
-}
+#include "base/text.h"
+#include "host/module/names/go_table.h"
 
 /* A function's record starts with its entry and the offset of its name. */
-static const char *name_of(struct bytes table, const uint64_t *header, uint32_t record)
+static const char *name_of(const struct go_table *table, uint32_t record)
 {
-	struct cursor in = cursor_from(table, header[FUNCTIONS_OFFSET] + record + sizeof(uint32_t));
-	uint32_t offset = cursor_u32(&in);
-	struct cursor name = cursor_from(table, header[NAMES_OFFSET] + offset);
+	struct cursor in = cursor_over(table->functions.data, table->functions.size);
+	struct cursor names = cursor_over(table->names.data, table->names.size);
 
-	return !cursor_overran(&in) && name.left && memchr(name.next, 0, name.left)
-		       ? (const char *)name.next
-		       : NULL;
+	cursor_take(&in, (uint64_t)record + sizeof(uint32_t));
+	cursor_take(&names, cursor_u32(&in));
+
+	const char *name = cursor_string(&names);
+
+	return *name && !cursor_overran(&in) ? name : NULL;
+}
+
+/* Stripping may leave the symbols of a program's C code, or the global ones alone. */
+static bool has_go_symbols(const struct symbol_table *symbols)
+{
+	for (size_t i = 0; i < symbols->symbols.count; i++)
+		if (text_equal(symbols->symbols.items[i].symbol.name, "runtime.mallocgc"))
+			return true;
+	return false;
 }
 
 void go_symbols_add(struct symbol_table *symbols, struct elf_image *image)
 {
-	const struct elf_section *section = elf_image_find_section(image, ".gopclntab");
-	const struct elf_section *text = elf_image_find_section(image, ".text");
+	struct go_table table;
 
-	if (!section)
-		section = elf_image_find_section(image, ".data.rel.ro.gopclntab");
-
-	struct bytes table = elf_image_section_bytes(image, section);
-	struct cursor in = cursor_over(table.data, table.size);
-	uint32_t magic = cursor_u32(&in);
-	unsigned word_size = cursor_u32(&in) >> 24;
-	uint64_t header[HEADER_WORDS];
-
-	if (!text || (magic != MAGIC_1_18 && magic != MAGIC_1_20) ||
-	    (word_size != 4 && word_size != 8))
+	if (!go_table_is_likely(image) || has_go_symbols(symbols) || !go_table_find(image, &table))
 		return;
-	for (size_t i = 0; i < HEADER_WORDS; i++)
-		header[i] = cursor_number(&in, word_size);
-	in = cursor_from(table, header[FUNCTIONS_OFFSET]);
 
-	/* Where a relocation gives the start, the file may hold zero. */
-	uint64_t base = header[TEXT_START] ? header[TEXT_START] : text->address;
+	struct cursor in = cursor_over(table.functions.data, table.functions.size);
 	uint32_t entry = cursor_u32(&in);
 
-	for (uint64_t i = 0; i < header[FUNCTION_COUNT] && in.left >= 8; i++) {
-		const char *name = name_of(table, header, cursor_u32(&in));
+	for (uint64_t i = 0; i < table.function_count; i++) {
+		const char *name = name_of(&table, cursor_u32(&in));
 		uint32_t end = cursor_u32(&in);
 
 		if (name && end > entry)
-			*VECTOR_ADD(&symbols->symbols) = (struct table_symbol){
-				{ .address = base + entry, .size = end - entry, .name = name },
-				STB_GLOBAL,
-				true,
-				false
-			};
+			*VECTOR_ADD(&symbols->symbols) =
+				(struct table_symbol){ { .address = table.text_start + entry,
+							 .size = end - entry,
+							 .name = name },
+						       STB_GLOBAL,
+						       true,
+						       false };
 		entry = end;
 	}
 }

@@ -4,7 +4,7 @@
 
 #include "host/module/names/symbol_table.h"
 
-/* Adds the functions of a program built by Go 1.18 or later, and nothing for any other file. */
+/* Adds the functions of a program built by Go 1.18 or later, unless `symbols` has them. */
 void go_symbols_add(struct symbol_table *symbols, struct elf_image *image);
 
 #endif
