@@ -10,11 +10,11 @@
 void fuzz_code(struct bytes input)
 {
 	struct line_sequences sequences = { 0 };
-	struct code_reader reader;
+	struct instruction_reader reader;
 
-	for (size_t i = 0; code_reader_start(&reader, arch_at(i)); i++) {
+	for (size_t i = 0; instruction_reader_start(&reader, arch_at(i)); i++) {
 		struct code_sweep sweep = { input, 0x10000, heap_zeroed(input.size + 1, 1), true };
-		struct function_starts starts = { 0 };
+		struct found_starts starts = { 0 };
 
 		for (size_t at = 0; at < input.size; at += 1 + input.data[at])
 			sweep.marks[at] = input.data[at] % 16;

@@ -44,7 +44,7 @@ def test_functions_in_high_sections_have_their_names(program):
 def test_the_device_identifies_and_embeds_such_a_file(program):
     install(program, "app")
     record("./app", options=["--embed"])
-    assert all(sample["stack"][0]["line"] == 4 for sample in script() if symbols(sample)[0] == "leaf")
+    assert {s["stack"][0]["line"] for s in script() if symbols(s)[0] == "leaf"} == {4}
     Path("app").unlink()
     samples = in_module(script(), "/app")
     assert [symbols(sample)[:2] for sample in samples].count(["leaf", "main"]) > 0.9 * len(samples)

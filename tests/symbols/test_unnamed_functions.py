@@ -190,7 +190,8 @@ marker:
 def test_a_symbol_without_a_size_ends_with_its_function(flags, removal):
     Path("labels.s").write_text(ASSEMBLY)
     source = PROGRAMS / "symbols/nameless.c"
-    run("gcc", "-O2", "-rdynamic", "-fno-toplevel-reorder", *flags, "labels.s", source, "-o", "full")
+    run("gcc", "-O2", "-rdynamic", "-fno-toplevel-reorder", *flags, "labels.s", source,
+        "-o", "full")
     run("objcopy", *removal, "full", "app")
     for name, expected in ("entry", "entry"), ("second_half", "second_half"), ("spin", None), \
             ("choose", None):

@@ -41,8 +41,7 @@ static int put_image(struct putting *putting, const struct module *module, uint3
 	if (module->kind == MODULE_VDSO && kind == BLOB_EMBEDDED)
 		return sink_put_blob(putting->sink, &putting->buffer, BLOB_VDSO, file->word_size,
 				     module->path, file->image, err);
-	if (kind == BLOB_EMBEDDED_DEBUG ||
-	    (module->kind == MODULE_KERNEL && !code_wanted))
+	if (kind == BLOB_EMBEDDED_DEBUG || (module->kind == MODULE_KERNEL && !code_wanted))
 		embedding.code = EMBED_NO_CODE;
 	if (embedding_plan(&embedding))
 		return embedding_put(&embedding, err);

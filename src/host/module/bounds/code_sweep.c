@@ -4,7 +4,7 @@
 
 struct sweeper {
 	struct code_sweep *sweep;
-	struct code_reader *reader;
+	struct instruction_reader *reader;
 	size_t at;
 	bool is_between; /* no instruction of `next` has been read but padding */
 	bool has_start;	 /* a mark has given `next` its start */
@@ -195,11 +195,12 @@ static void add_to_shape(struct sweeper *sweeper, size_t at, const struct code_s
 	struct code_sweep *sweep = sweeper->sweep;
 	bool is_local = offset_of(sweep, step->target) < sweep->code.size;
 
-	sweep->shape = hash_u64(sweep->shape + 1) ^
-		       code_reader_shape(sweeper->reader, code_from(sweep, at), step, is_local);
+	sweep->shape =
+		hash_u64(sweep->shape + 1) ^
+		instruction_reader_shape(sweeper->reader, code_from(sweep, at), step, is_local);
 }
 
-void code_sweep_run(struct code_sweep *sweep, struct code_reader *reader)
+void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader)
 {
 	struct sweeper sweeper = { .sweep = sweep, .reader = reader, .is_between = true };
 	struct read_instruction instruction;
@@ -212,8 +213,10 @@ void code_sweep_run(struct code_sweep *sweep, struct code_reader *reader)
 			continue;
 		}
 		if (sweeper.is_between && !sweeper.next.follows_call)
-			code_reader_restart(reader, code_from(sweep, at), sweep->address + at);
-		code_reader_next(reader, code_from(sweep, at), sweep->address + at, &instruction);
+			instruction_reader_restart(reader, code_from(sweep, at),
+						   sweep->address + at);
+		instruction_reader_next(reader, code_from(sweep, at), sweep->address + at,
+					&instruction);
 		sweeper.at = step_over(sweep, at, instruction.step.length);
 		if (sweeper.is_between) {
 			if (instruction.effect == EFFECT_PADDING)

@@ -6,7 +6,7 @@
 #define HOST_MODULE_BOUNDS_CODE_SWEEP_H
 
 #include "base/heap.h"
-#include "host/module/bounds/code_reader.h"
+#include "host/module/bounds/instruction_reader.h"
 
 /* What is known of a byte of code. */
 enum code_mark {
@@ -61,12 +61,12 @@ struct code_sweep {
 	uint64_t address;
 	uint8_t *marks; /* for each byte of the code; the sweep adds MARK_DATA */
 	bool wants_shape;
-	uint64_t shape; /* a hash of all instructions but padding, by code_reader_shape() */
+	uint64_t shape; /* a hash of all instructions but padding, by instruction_reader_shape() */
 	VECTOR(struct code_piece) pieces;
 	VECTOR(struct code_reference) references; /* to places in the stretch */
 };
 
-void code_sweep_run(struct code_sweep *sweep, struct code_reader *reader);
+void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader);
 
 /* Frees `marks` too. */
 void code_sweep_free(struct code_sweep *sweep);

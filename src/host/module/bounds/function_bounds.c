@@ -25,7 +25,7 @@ struct function_bounds {
 	struct frame_table frames[FRAME_TABLES];
 	size_t open_tables;
 	struct exidx_table exidx;
-	struct map blocks; /* by first address, to struct function_starts */
+	struct map blocks; /* by first address, to struct found_starts */
 	bool used_code;
 };
 
@@ -44,7 +44,7 @@ struct function_bounds *function_bounds_open(struct elf_image *image, struct elf
 
 static void free_block(void *block)
 {
-	free(((struct function_starts *)block)->list.items);
+	free(((struct found_starts *)block)->list.items);
 	free(block);
 }
 
@@ -141,7 +141,7 @@ static void mark_entries(struct function_bounds *bounds, struct code_sweep *swee
 }
 
 static void read_block(struct function_bounds *bounds, struct elf_span code, uint64_t first,
-		       struct function_starts *starts)
+		       struct found_starts *starts)
 {
 	uint64_t offset = first - code.address, from = offset - min_u64(offset, MARGIN);
 	uint64_t entry = elf_image_entry(bounds->image);
@@ -150,9 +150,9 @@ static void read_block(struct function_bounds *bounds, struct elf_span code, uin
 			  min_u64(code.bytes.size, offset + BLOCK_SIZE + MARGIN) - from },
 		.address = code.address + from,
 	};
-	struct code_reader reader;
+	struct instruction_reader reader;
 
-	if (!code_reader_start(&reader, elf_image_arch(bounds->image)))
+	if (!instruction_reader_start(&reader, elf_image_arch(bounds->image)))
 		return;
 	sweep.marks = heap_zeroed(sweep.code.size, 1);
 	mark(&sweep, code.address, MARK_END);
@@ -164,21 +164,21 @@ static void read_block(struct function_bounds *bounds, struct elf_span code, uin
 	code_sweep_free(&sweep);
 }
 
-static const struct function_starts *block_at(struct function_bounds *bounds, struct elf_span code,
-					      uint64_t first)
+static const struct found_starts *block_at(struct function_bounds *bounds, struct elf_span code,
+					   uint64_t first)
 {
 	union map_value *slot = map_slot(&bounds->blocks, first, 0);
 
 	if (!slot->pointer) {
-		slot->pointer = HEAP_NEW(struct function_starts);
+		slot->pointer = HEAP_NEW(struct found_starts);
 		read_block(bounds, code, first, slot->pointer);
 	}
 	return slot->pointer;
 }
 
 /* The last start in the code that is not above `address`, or NULL. None below `floor` is sought. */
-static const struct function_start *last_start(struct function_bounds *bounds, uint64_t floor,
-					       uint64_t address)
+static const struct found_start *last_start(struct function_bounds *bounds, uint64_t floor,
+					    uint64_t address)
 {
 	struct elf_span code = code_around(bounds->image, address);
 
@@ -186,7 +186,7 @@ static const struct function_start *last_start(struct function_bounds *bounds, u
 		return NULL;
 	for (uint64_t first = address - (address - code.address) % BLOCK_SIZE;;
 	     first -= BLOCK_SIZE) {
-		const struct function_starts *block = block_at(bounds, code, first);
+		const struct found_starts *block = block_at(bounds, code, first);
 		size_t count = count_up_to(block->list.items, block->list.count,
 					   sizeof(*block->list.items), address);
 
@@ -206,7 +206,7 @@ bool function_bounds_start(struct function_bounds *bounds, uint64_t address, uin
 		return true;
 	}
 
-	const struct function_start *found = last_start(bounds, 0, address);
+	const struct found_start *found = last_start(bounds, 0, address);
 
 	if (!found)
 		return false;
@@ -218,7 +218,7 @@ bool function_bounds_start(struct function_bounds *bounds, uint64_t address, uin
 bool function_bounds_reaches(struct function_bounds *bounds, uint64_t from, uint64_t to,
 			     bool trusting)
 {
-	const struct function_start *found;
+	const struct found_start *found;
 	struct table_entry entry;
 
 	if (find_entry(bounds, to, &entry))
@@ -261,7 +261,7 @@ static void list_untabled(struct function_bounds *bounds, struct elf_span code,
 	uint64_t end = code.address + code.bytes.size;
 
 	for (size_t blocks = (code.bytes.size + BLOCK_SIZE - 1) / BLOCK_SIZE; blocks--;) {
-		const struct function_starts *block =
+		const struct found_starts *block =
 			block_at(bounds, code, code.address + blocks * BLOCK_SIZE);
 
 		for (size_t i = block->list.count; i--; end = block->list.items[i].address) {

@@ -50,10 +50,10 @@ static void read_function(struct function_shapes *shapes, uint64_t class, uint64
 	struct code_sweep sweep = { .code = elf_image_bytes_at(shapes->image, start),
 				    .address = start,
 				    .wants_shape = true };
-	struct code_reader reader;
+	struct instruction_reader reader;
 
 	if (sweep.code.size < size || size > LONGEST_FUNCTION ||
-	    !code_reader_start(&reader, elf_image_arch(shapes->image)))
+	    !instruction_reader_start(&reader, elf_image_arch(shapes->image)))
 		return;
 	sweep.code.size = (size_t)size;
 	sweep.marks = heap_zeroed(sweep.code.size + 1, 1);

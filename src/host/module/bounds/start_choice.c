@@ -141,7 +141,7 @@ static void enter_piece(struct chooser *chooser, const struct code_piece *piece,
 }
 
 void start_choice_make(struct code_sweep *sweep, uint64_t from, uint64_t to,
-		       struct function_starts *starts)
+		       struct found_starts *starts)
 {
 	struct chooser chooser = {
 		.sweep = sweep,
@@ -164,8 +164,8 @@ void start_choice_make(struct code_sweep *sweep, uint64_t from, uint64_t to,
 		enter_piece(&chooser, piece, is_start);
 		if (is_start && address >= from && address < to)
 			*VECTOR_ADD(&starts->list) =
-				(struct function_start){ address,
-							 is_known || opens_frame_first(piece) };
+				(struct found_start){ address,
+						      is_known || opens_frame_first(piece) };
 	}
 	map_free(&chooser.final_callees);
 	free(chooser.verdicts);

@@ -4,18 +4,18 @@
 
 #include "host/module/bounds/code_sweep.h"
 
-struct function_start {
+struct found_start {
 	uint64_t address;
 	bool is_sure; /* it is marked or called, or has a prologue; not merely out of others' reach
 		       */
 };
 
-struct function_starts {
-	VECTOR(struct function_start) list; /* sorted */
+struct found_starts {
+	VECTOR(struct found_start) list; /* sorted */
 };
 
 /* Adds those from the address `from` up to `to`. */
 void start_choice_make(struct code_sweep *sweep, uint64_t from, uint64_t to,
-		       struct function_starts *starts);
+		       struct found_starts *starts);
 
 #endif

@@ -28,7 +28,7 @@ static enum frame_effect narrow_effect(uint32_t half)
 	return half >> 9 == 0xbc >> 1 || half >> 7 == 0xb000 >> 7 ? EFFECT_CLOSES : EFFECT_NONE;
 }
 
-static void read_narrow(struct code_reader *reader, uint32_t half, struct code_step *step)
+static void read_narrow(struct instruction_reader *reader, uint32_t half, struct code_step *step)
 {
 	if (half >> 11 == 0x48 >> 3) /* LDR */
 		load_literal(step, true, 4UL * code_bits(half, 0, 8), 4);
@@ -113,7 +113,7 @@ static void read_wide(uint32_t word, struct read_instruction *out)
 	}
 }
 
-void thumb_read(struct code_reader *reader, uint32_t bytes, unsigned long address,
+void thumb_read(struct instruction_reader *reader, uint32_t bytes, unsigned long address,
 		struct read_instruction *out)
 {
 	uint32_t half = bytes & 0xffff, word = half << 16 | bytes >> 16;

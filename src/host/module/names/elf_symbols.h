@@ -9,7 +9,7 @@ struct elf_symbols {
 	struct elf_image *image;
 	const uint8_t *entries;
 	size_t count;
-	struct bytes names; /* ends with a NUL */
+	struct bytes names;    /* ends with a NUL */
 	struct bytes sections; /* SHT_SYMTAB_SHNDX: the indexes that do not fit the entries */
 	bool wide;
 };
@@ -22,8 +22,8 @@ struct elf_symbol {
 	uint64_t value;
 	uint64_t size;
 	uint32_t section; /* an index, SHN_UNDEF or ELF_SYMBOL_ABSOLUTE */
-	uint8_t type;	 /* STT_ */
-	uint8_t binding; /* STB_ */
+	uint8_t type;	  /* STT_ */
+	uint8_t binding;  /* STB_ */
 };
 
 /* .symtab. `image` may be NULL. */

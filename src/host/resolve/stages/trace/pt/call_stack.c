@@ -46,7 +46,8 @@ static uint64_t function_start(const struct frame *frame)
 
 void call_stack_jump(struct call_stack *stack, const struct frame *from, const struct frame *to)
 {
-	if (!to->function->label || !to->symbol_offset || function_start(from) == function_start(to))
+	if (!to->function->label || !to->symbol_offset ||
+	    function_start(from) == function_start(to))
 		return;
 	for (size_t depth = stack->calls.count; depth-- > 0;) {
 		if (function_start(stack->calls.items[depth].site) == function_start(to)) {

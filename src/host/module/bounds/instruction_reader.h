@@ -1,6 +1,6 @@
 /* Reads instructions one after another, for what they say about the ends of functions. */
-#ifndef HOST_MODULE_BOUNDS_CODE_READER_H
-#define HOST_MODULE_BOUNDS_CODE_READER_H
+#ifndef HOST_MODULE_BOUNDS_INSTRUCTION_READER_H
+#define HOST_MODULE_BOUNDS_INSTRUCTION_READER_H
 
 #include "arch/code.h"
 
@@ -18,7 +18,7 @@ struct read_instruction {
 	uint8_t entry_size; /* of the table that follows Thumb's TBB or TBH; else 0 */
 };
 
-struct code_reader {
+struct instruction_reader {
 	const struct arch *arch;
 	const struct instruction_set *set;
 	struct code_context context;
@@ -30,21 +30,22 @@ struct code_reader {
 };
 
 /* False for an architecture whose code it cannot read. `arch` may be NULL. */
-bool code_reader_start(struct code_reader *reader, const struct arch *arch);
+bool instruction_reader_start(struct instruction_reader *reader, const struct arch *arch);
 
 /* The code at `address` is not reached from what precedes it, so ARM may change to or from Thumb.
  */
-void code_reader_restart(struct code_reader *reader, struct bytes code, uint64_t address);
+void instruction_reader_restart(struct instruction_reader *reader, struct bytes code,
+				uint64_t address);
 
 /* Reads the instruction that starts `code`. Its length is at least 1, whatever the bytes are. */
-void code_reader_next(struct code_reader *reader, struct bytes code, uint64_t address,
-		      struct read_instruction *out);
+void instruction_reader_next(struct instruction_reader *reader, struct bytes code, uint64_t address,
+			     struct read_instruction *out);
 
 /*
  * A hash of an instruction that was just read from `code`, without the addresses in it that tend to
  * change when a program is linked again. `is_local` says that its target is in its own function.
  */
-uint64_t code_reader_shape(struct code_reader *reader, struct bytes code,
-			   const struct code_step *step, bool is_local);
+uint64_t instruction_reader_shape(struct instruction_reader *reader, struct bytes code,
+				  const struct code_step *step, bool is_local);
 
 #endif

@@ -1,4 +1,4 @@
-#include "host/module/bounds/code_reader.h"
+#include "host/module/bounds/instruction_reader.h"
 
 #include <elf.h>
 
@@ -160,18 +160,18 @@ static const struct instruction_set {
 	{ riscv_effect, riscv_without_address, EM_RISCV, 2 },
 };
 
-bool code_reader_start(struct code_reader *reader, const struct arch *arch)
+bool instruction_reader_start(struct instruction_reader *reader, const struct arch *arch)
 {
 	for (size_t i = 0; arch && i < COUNT_OF(instruction_sets); i++) {
 		const struct instruction_set *set = &instruction_sets[i];
 
 		if (set->machine != arch->elf_machine)
 			continue;
-		*reader = (struct code_reader){ .arch = arch,
-						.set = set,
-						.unit = set->unit,
-						.has_thumb = set->machine == EM_ARM,
-						.in_thumb = set->machine == EM_ARM };
+		*reader = (struct instruction_reader){ .arch = arch,
+						       .set = set,
+						       .unit = set->unit,
+						       .has_thumb = set->machine == EM_ARM,
+						       .in_thumb = set->machine == EM_ARM };
 		return true;
 	}
 	return false;
@@ -188,7 +188,8 @@ static bool is_arm_end(uint32_t word)
  * Most ARM instructions have the condition "always" in their top four bits, and few words of Thumb
  * code do. In doubt the instruction set stays as it is.
  */
-void code_reader_restart(struct code_reader *reader, struct bytes code, uint64_t address)
+void instruction_reader_restart(struct instruction_reader *reader, struct bytes code,
+				uint64_t address)
 {
 	struct cursor in = cursor_over(code.data, code.size);
 	unsigned words = 0, arm_words = 0;
@@ -206,8 +207,8 @@ void code_reader_restart(struct code_reader *reader, struct bytes code, uint64_t
 	reader->conditional_left = 0;
 }
 
-void code_reader_next(struct code_reader *reader, struct bytes code, uint64_t address,
-		      struct read_instruction *out)
+void instruction_reader_next(struct instruction_reader *reader, struct bytes code, uint64_t address,
+			     struct read_instruction *out)
 {
 	struct cursor in = cursor_over(code.data, code.size);
 	uint32_t word = 0;
@@ -228,8 +229,8 @@ void code_reader_next(struct code_reader *reader, struct bytes code, uint64_t ad
 	out->effect = reader->set->effect_of(word, code.data, &out->step);
 }
 
-uint64_t code_reader_shape(struct code_reader *reader, struct bytes code,
-			   const struct code_step *step, bool is_local)
+uint64_t instruction_reader_shape(struct instruction_reader *reader, struct bytes code,
+				  const struct code_step *step, bool is_local)
 {
 	size_t length = min_size(step->length, code.size);
 	uint32_t word;
