@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -106,6 +107,17 @@ int file_open_regular(int directory, const char *path)
 	}
 	/* The path may have changed since: do not wait for a FIFO or adopt a terminal. */
 	return openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+bool file_has_generation(int fd, uint64_t generation)
+{
+	uint32_t actual[2] = {
+		0
+	}; /* the request speaks of a long, but file systems write an int */
+
+	/* This is FS_IOC_GETVERSION. */
+	ioctl(fd, (int)_IOR('v', 1, long), actual);
+	return !generation || !actual[0] || actual[0] == generation;
 }
 
 bool file_make_folders(const char *path, mode_t mode)

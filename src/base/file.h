@@ -26,6 +26,9 @@ bool file_write_text(int directory, const char *path, const char *text);
 /* Opens a regular file for reading. A FIFO or a device is never opened: errno is EINVAL. */
 int file_open_regular(int directory, const char *path);
 
+/* False if the file's inode has another generation. 0, and some file systems, tell nothing. */
+bool file_has_generation(int fd, uint64_t generation);
+
 /* Like mkdir -p. */
 bool file_make_folders(const char *path, mode_t mode);
 

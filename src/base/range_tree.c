@@ -81,7 +81,8 @@ static void append(struct range_tree **tree, uint64_t start, void *value)
 	node->start = start;
 	node->value = value;
 	node->users = 1;
-	/* A file chooses the addresses but not where the heap is, so it cannot make the tree deep. */
+	/* A file chooses the addresses but not where the heap is, so it cannot make the tree deep.
+	 */
 	node->priority = (uint32_t)hash_u64(hash_u64(start) + (uintptr_t)node);
 	join(tree, node);
 }

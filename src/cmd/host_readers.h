@@ -3,12 +3,15 @@
 #define CMD_HOST_READERS_H
 
 #include "read/opening.h"
+#include "read/summary/summary.h"
 
 struct host_readers {
 	/* Takes `input` over, and returns it or a filter that decompresses it. */
 	struct input *(*decompress)(struct input *input);
 	const struct source_kind *perf_data;
 	struct opening_filters filters;
+	/* Device builds leave a summary to the exit, which saves the code that frees it. */
+	void (*free_summary)(struct summary *summary);
 };
 
 /* Device builds lack it. */

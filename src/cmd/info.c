@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cmd/command.h"
+#include "cmd/host_readers.h"
 #include "cmd/info_missing.h"
 #include "cmd/info_print.h"
 #include "cmd/open_source.h"
@@ -28,8 +29,8 @@ static int show(const struct settings *settings, struct source *source, struct s
 	places_finish(&summary->places);
 	printer_start(&out, STDOUT_FILENO);
 	if (settings->missing)
-		info_print_missing(&out, &summary->places, &settings->sysroots,
-				   &settings->debug_folders, settings->json);
+		info_print_missing(&out, summary, &settings->sysroots, &settings->debug_folders,
+				   settings->json);
 	else if (settings->json)
 		info_print_json(&out, summary, source);
 	else
@@ -61,7 +62,8 @@ static int run(void *context, const struct operands *operands, struct error *err
 	int status = show(settings, source, summary, err);
 
 	source->close(source);
-	summary_free(summary);
+	if (&host_readers)
+		host_readers.free_summary(summary);
 	free(summary);
 	return status;
 }

@@ -17,7 +17,7 @@ bool elf_file_read(const struct elf_file *file, uint64_t offset, void *out, size
 
 	if (file->fd >= 0)
 		return offset <= (uint64_t)INT64_MAX - size &&
-		       file_read_at(file->fd, out, size, offset) == (ssize_t)size;
+		       file_read_at(file->fd, out, size, file->start + offset) == (ssize_t)size;
 	cursor_take(&in, offset);
 	cursor_copy(&in, out, size);
 	return !cursor_overran(&in);
@@ -71,10 +71,15 @@ static bool read_header(struct elf_file *file)
 	return true;
 }
 
+bool elf_file_open_at(struct elf_file *file, int fd, uint64_t start)
+{
+	*file = (struct elf_file){ .fd = fd, .start = start };
+	return fd >= 0 && read_header(file);
+}
+
 bool elf_file_open(struct elf_file *file, int fd)
 {
-	*file = (struct elf_file){ .fd = fd };
-	return fd >= 0 && read_header(file);
+	return elf_file_open_at(file, fd, 0);
 }
 
 bool elf_file_open_image(struct elf_file *file, struct bytes image)
@@ -225,4 +230,17 @@ uint64_t elf_file_fingerprint(const struct elf_file *file)
 			return hash_segment(file, &segment);
 	}
 	return 0;
+}
+
+uint64_t elf_file_names_fingerprint(const struct elf_file *file)
+{
+	struct elf_section section;
+	uint64_t kind = elf_file_section_by_name(file, ".debug_info", &section) * NAMES_WITH_DWARF;
+
+	if (!elf_file_section_by_name(file, ".strtab", &section))
+		return 0;
+
+	const struct elf_segment names = { .offset = section.offset, .file_size = section.size };
+
+	return (hash_segment(file, &names) & ~(uint64_t)NAMES_WITH_DWARF) | kind;
 }

@@ -8,7 +8,8 @@
 #define ELF_MOST_HEADERS (1U << 24)
 
 struct elf_file {
-	int fd; /* the caller's; or -1, and then `image` holds the file */
+	int fd;		/* the caller's; or -1, and then `image` holds the file */
+	uint64_t start; /* in `fd`; other than 0 for a file inside another */
 	struct bytes image;
 	uint8_t word_size;
 	uint16_t type;
@@ -46,6 +47,7 @@ struct elf_section {
 
 /* Every function here returns false for what is absent, unreadable or malformed. */
 bool elf_file_open(struct elf_file *file, int fd);
+bool elf_file_open_at(struct elf_file *file, int fd, uint64_t start);
 bool elf_file_open_image(struct elf_file *file, struct bytes image);
 bool elf_file_read(const struct elf_file *file, uint64_t offset, void *out, size_t size);
 bool elf_file_segment(const struct elf_file *file, unsigned index, struct elf_segment *segment);
@@ -62,5 +64,13 @@ bool elf_notes_build_id(struct bytes notes, size_t alignment, struct build_id *i
  * Stripping leaves it as it is. 0 when the file has no code.
  */
 uint64_t elf_file_fingerprint(const struct elf_file *file);
+
+/*
+ * Tells apart files with the same code by the names in their symbol tables; 0 without one. Taking
+ * out DWARF changes the table, so two of these compare only if they agree in NAMES_WITH_DWARF.
+ */
+uint64_t elf_file_names_fingerprint(const struct elf_file *file);
+
+#define NAMES_WITH_DWARF 2
 
 #endif

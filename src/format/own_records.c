@@ -3,10 +3,11 @@
 /* Each record is described once, and the description serves both parsing and building. */
 enum member_kind {
 	MEMBER_NONE,
-	MEMBER_NUMBER, /* as many bytes as the member has */
-	MEMBER_FLAG,   /* a bool, in one byte */
-	MEMBER_TEXT,   /* ended by a NUL */
-	MEMBER_BYTES,  /* a u32 length, then the bytes */
+	MEMBER_NUMBER,		 /* as many bytes as the member has */
+	MEMBER_FLAG,		 /* a bool, in one byte */
+	MEMBER_TEXT,		 /* ended by a NUL */
+	MEMBER_BYTES,		 /* a u32 length, then the bytes */
+	MEMBER_END_OF_VERSION_1, /* no member: those after it are zero in an older record */
 };
 
 struct record_member {
@@ -24,11 +25,14 @@ static bool parse_members(const struct perf_event_header *record,
 			  const struct record_member *member, void *out)
 {
 	struct cursor in = record_body(record);
+	bool is_enough = false;
 
 	for (; member->kind; member++) {
 		void *field = (char *)out + member->offset;
 
-		if (member->kind == MEMBER_NUMBER)
+		if (member->kind == MEMBER_END_OF_VERSION_1)
+			is_enough = !cursor_overran(&in);
+		else if (member->kind == MEMBER_NUMBER)
 			cursor_copy(&in, field, member->size);
 		else if (member->kind == MEMBER_FLAG)
 			*(bool *)field = cursor_u8(&in);
@@ -37,7 +41,7 @@ static bool parse_members(const struct perf_event_header *record,
 		else
 			*(struct bytes *)field = cursor_bytes(&in, cursor_u32(&in));
 	}
-	return !cursor_overran(&in);
+	return is_enough || !cursor_overran(&in);
 }
 
 static const struct perf_event_header *build_members(struct record_buffer *buffer, uint32_t type,
@@ -120,17 +124,24 @@ const struct perf_event_header *event_ids_record_build(struct record_buffer *buf
 }
 
 static const struct record_member module_members[] = {
-	MEMBER(NUMBER, module_record, file),
+	MEMBER(NUMBER, module_record, file.major),
+	MEMBER(NUMBER, module_record, file.minor),
+	MEMBER(NUMBER, module_record, file.inode),
 	MEMBER(NUMBER, module_record, fingerprint),
 	MEMBER(FLAG, module_record, kernel),
 	MEMBER(NUMBER, module_record, build_id),
 	MEMBER(TEXT, module_record, path),
 	MEMBER(NUMBER, module_record, since),
+	{ .kind = MEMBER_END_OF_VERSION_1 },
+	MEMBER(NUMBER, module_record, file.generation),
+	MEMBER(NUMBER, module_record, offset),
+	MEMBER(NUMBER, module_record, names_fingerprint),
+	MEMBER(NUMBER, module_record, member_start),
+	MEMBER(NUMBER, module_record, container_length),
 	{ 0 },
 };
 
-_Static_assert(sizeof(struct file_identity) == 16 && sizeof(struct build_id) == 33,
-	       "both are stored as they are in memory");
+_Static_assert(sizeof(struct build_id) == 33, "it is stored as it is in memory");
 
 bool module_record_parse(const struct perf_event_header *record, struct module_record *out)
 {

@@ -30,6 +30,8 @@ struct property_record {
 /* Repeated: nanoseconds of CPU time so far. A stream took the last value less the first. */
 #define PROPERTY_RECORDER_CPU "recorder_cpu"
 #define PROPERTY_BOOT "boot" /* in a boot capture: when init was due to start, in nanoseconds */
+/* Of a perf.data: the real time in nanoseconds at which its file was last written. */
+#define PROPERTY_WRITTEN "written"
 
 bool property_record_parse(const struct perf_event_header *record, struct property_record *out);
 const struct perf_event_header *property_record_build(struct record_buffer *buffer,
@@ -76,14 +78,25 @@ bool event_ids_record_parse(const struct perf_event_header *record, struct event
 const struct perf_event_header *event_ids_record_build(struct record_buffer *buffer,
 						       const struct event_ids_record *ids);
 
-/* RECORD_MODULE: identifies the file behind mappings that carry no build id themselves. */
+/* Stands for contents that were overwritten before the recorder saw them. Real ones are odd. */
+#define LOST_FINGERPRINT 2
+
+/*
+ * RECORD_MODULE: identifies the file behind mappings that carry no build id themselves. One with
+ * neither a build id nor a fingerprint says that earlier ones may no longer hold.
+ */
 struct module_record {
 	struct file_identity file; /* all zeros stands for any file at this path */
 	uint64_t fingerprint;	   /* of its code, where it has no build id; or 0 */
 	bool kernel;
 	struct build_id build_id;
 	const char *path;
-	uint64_t since; /* for a file that was written during the recording: when; or else 0 */
+	uint64_t since;		    /* it holds for mappings from this time on */
+	uint64_t offset;	    /* of the mappings that it is about; 0 serves for any */
+	uint64_t names_fingerprint; /* of its symbols' names, beside `fingerprint`; or 0 */
+	/* For an ELF file inside another: where, and how much of `path` is the other's. Else 0. */
+	uint64_t member_start;
+	uint32_t container_length;
 };
 
 bool module_record_parse(const struct perf_event_header *record, struct module_record *out);

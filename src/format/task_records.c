@@ -28,7 +28,7 @@ static void parse_mapped_file(struct cursor *in, uint16_t misc, struct mmap_reco
 		mmap->file.major = cursor_u32(in);
 		mmap->file.minor = cursor_u32(in);
 		mmap->file.inode = cursor_u64(in);
-		cursor_u64(in); /* the inode's generation, which /proc does not show */
+		mmap->file.generation = cursor_u64(in);
 	}
 	mmap->protection = cursor_u32(in);
 	mmap->flags = cursor_u32(in);
@@ -79,7 +79,7 @@ const struct perf_event_header *mmap_record_build(struct record_buffer *buffer,
 		builder_u32(&out, mmap->file.major);
 		builder_u32(&out, mmap->file.minor);
 		builder_u64(&out, mmap->file.inode);
-		builder_u64(&out, 0);
+		builder_u64(&out, mmap->file.generation);
 	}
 	builder_u32(&out, mmap->protection);
 	builder_u32(&out, mmap->flags);

@@ -28,6 +28,7 @@ struct file_identity {
 	uint32_t major;
 	uint32_t minor;
 	uint64_t inode;
+	uint64_t generation; /* differs when an inode's number is used again; /proc gives 0 */
 };
 
 /* PERF_RECORD_MMAP or PERF_RECORD_MMAP2. */

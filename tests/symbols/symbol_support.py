@@ -2,9 +2,11 @@
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
-from harness import LARGE_RINGS, PERFLET, build_program, need_program, perflet, run, symbols
+from harness import (LARGE_RINGS, PERFLET, build_program, need_program, perflet, run, start_perflet,
+                     symbols, wait_until)
 from viewing.made_up import Recording
 
 RECORD = ("record", "-e", "cpu-clock:u", "-F", "2000", *LARGE_RINGS)
@@ -43,6 +45,35 @@ def decode(*arguments, command=(PERFLET,), **options):
 
 def record(*command, options=()):
     return perflet(*RECORD, *options, "--", *command)
+
+
+def start_app(*command):
+    process = subprocess.Popen([str(word) for word in command], text=True,
+                               stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert process.stdout.readline() == "ready\n"
+    return process
+
+
+def attach_and_finish(process, options=()):
+    recorder = start_perflet(*RECORD, *options, "-p", process.pid)
+    wait_until(lambda: Path("perflet.data").exists() and Path("perflet.data").stat().st_size > 1000)
+    process.stdin.write("\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == "ready\n"
+    recorder.terminate()
+    recorder.communicate()
+    assert recorder.returncode == 0
+    process.communicate("\n")
+
+
+def record_until_stored(*command):
+    """For a program that ends with a wait: it lives until the recorder has stored samples."""
+    recorder = start_perflet(*RECORD, "--", *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert recorder.stdout.readline() == "ready\n"
+    wait_until(lambda: json.loads(perflet("info", "--json", status=None).stdout or "{}")
+               .get("samples", 0) > 50)
+    recorder.communicate("\n")
+    assert recorder.returncode == 0
 
 
 def in_module(samples, ending):

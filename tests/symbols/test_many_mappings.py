@@ -1,4 +1,4 @@
-"""Readers take memory for what is alive and distinct, and lose no mapping however many there are."""
+"""Readers take memory for what is alive and distinct, and lose none of many mappings."""
 import random
 from collections import Counter
 from pathlib import Path

@@ -1,15 +1,13 @@
 """Files that are not, or no longer, where the mapping says."""
 import os
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import PERFLET, run, start_perflet, symbols, wait_until
+from harness import PERFLET, run, symbols
 from needs import need_namespaces, need_of_kernel
-from symbol_support import (RECORD, app, assert_known_chain, decode, in_module, install, library,
-                            record)
+from symbol_support import (RECORD, app, assert_known_chain, attach_and_finish, decode, in_module,
+                            install, library, record, start_app)
 
 NO_ID = "-Wl,--build-id=none"
 either_identity = pytest.mark.parametrize("flags", [(), (NO_ID,)], ids=["build id", "fingerprint"])
@@ -23,25 +21,6 @@ def originals(*flags):
 
 def samples_of(*options):
     return decode(*options)[0]
-
-
-def start_app(*command):
-    process = subprocess.Popen([str(word) for word in command], text=True,
-                               stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    assert process.stdout.readline() == "ready\n"
-    return process
-
-
-def attach_and_finish(process, options=()):
-    recorder = start_perflet(*RECORD, *options, "-p", process.pid)
-    wait_until(lambda: Path("perflet.data").exists() and Path("perflet.data").stat().st_size > 1000)
-    process.stdin.write("\n")
-    process.stdin.flush()
-    assert process.stdout.readline() == "ready\n"
-    recorder.terminate()
-    recorder.communicate()
-    assert recorder.returncode == 0
-    process.communicate("\n")
 
 
 @either_identity

@@ -9,4 +9,5 @@ const struct host_readers host_readers = {
 	.filters = { .console_log_starts = console_log_starts,
 		     .console_log_open = console_log_open,
 		     .line_ends_open = line_ends_open },
+	.free_summary = summary_free,
 };

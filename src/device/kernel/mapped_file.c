@@ -10,20 +10,32 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
-#include "elf/elf_file.h"
+#include "elf/member.h"
 
 bool mapped_file_parse(const struct perf_event_header *record, struct mmap_record *mapping)
 {
 	return record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, mapping) &&
-	       !mapping->kernel && (mapping->protection & PROT_EXEC) && mapping->path[0] == '/' &&
-	       mapping->path[1] != '/';
+	       !mapping->kernel && mapping->path[0] == '/' && mapping->path[1] != '/';
+}
+
+bool mapped_file_is_unnamed_code(const struct mmap_record *mapping)
+{
+	return (mapping->protection & PROT_EXEC) && !mapping->build_id.size &&
+	       (!mapping->file.inode || text_ends_with(mapping->path, " (deleted)"));
+}
+
+/* Loaders map privately. A JIT shares the pieces of its file, and has thousands of them. */
+static uint64_t loaded_offset(const struct mmap_record *mapping)
+{
+	return mapping->flags & MAP_SHARED ? 0 : mapping->offset;
 }
 
 uint64_t mapped_file_hash(const struct mmap_record *mapping)
 {
 	return hash_bytes(mapping->path, strlen(mapping->path)) ^
 	       hash_bytes(&mapping->file, sizeof(mapping->file)) ^
-	       hash_bytes(mapping->build_id.bytes, mapping->build_id.size);
+	       hash_bytes(mapping->build_id.bytes, mapping->build_id.size) ^
+	       hash_u64(loaded_offset(mapping));
 }
 
 uint64_t mapped_file_version(const struct mmap_record *mapping)
@@ -32,7 +44,7 @@ uint64_t mapped_file_version(const struct mmap_record *mapping)
 	bool there = !mapping->build_id.size && stat(mapping->path, &status) == 0 &&
 		     status.st_ino == mapping->file.inode;
 
-	return mapped_file_hash(mapping) ^ (there ? hash_u64(clock_of(status.st_mtim)) : 0);
+	return mapped_file_hash(mapping) ^ (there ? hash_u64(clock_of(status.st_ctim)) : 0);
 }
 
 /* Devices are not compared: overlayfs and btrfs show another one than they map. */
@@ -43,7 +55,8 @@ static bool is_mapped_file(int fd, const struct mmap_record *mapping)
 	struct stat status;
 
 	if (!mapping->build_id.size)
-		return fstat(fd, &status) == 0 && status.st_ino == mapping->file.inode;
+		return fstat(fd, &status) == 0 && status.st_ino == mapping->file.inode &&
+		       file_has_generation(fd, mapping->file.generation);
 	return elf_file_open(&file, fd) && elf_file_build_id(&file, &id) &&
 	       build_id_equal(&id, &mapping->build_id);
 }
@@ -93,4 +106,9 @@ int mapped_file_open(const struct mmap_record *mapping)
 	if ((fd = try_path(procfs(), path, mapping)) >= 0)
 		return fd;
 	return text_ends_with(mapping->path, " (deleted)") ? try_descriptors(mapping) : -1;
+}
+
+bool mapped_file_open_elf(const struct mmap_record *mapping, int fd, struct elf_file *file)
+{
+	return elf_file_open(file, fd) || elf_member_open(file, fd, loaded_offset(mapping));
 }

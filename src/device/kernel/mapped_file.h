@@ -2,12 +2,15 @@
 #ifndef DEVICE_KERNEL_MAPPED_FILE_H
 #define DEVICE_KERNEL_MAPPED_FILE_H
 
-#include "format/task_records.h"
+#include "elf/elf_file.h"
 
-/* Whether the record maps user code from a file, even one that is deleted or lives in memory. */
+/* Whether the record maps a file in user space, even one that is deleted or lives in memory. */
 bool mapped_file_parse(const struct perf_event_header *record, struct mmap_record *mapping);
 
-/* The same for every mapping of one file by one path. */
+/* Whether it is code that no named file holds: anonymous, on huge pages or in a memfd. */
+bool mapped_file_is_unnamed_code(const struct mmap_record *mapping);
+
+/* The same for every mapping of one file by one path, and if it is private, from one offset. */
 uint64_t mapped_file_hash(const struct mmap_record *mapping);
 
 /* Also differs once a file without a known build id is written to. It asks the file system. */
@@ -15,5 +18,8 @@ uint64_t mapped_file_version(const struct mmap_record *mapping);
 
 /* Returns a descriptor of the file that was mapped, never of one that took its place; or -1. */
 int mapped_file_open(const struct mmap_record *mapping);
+
+/* Opens the ELF file that the mapping is of: that file itself, or one inside it. */
+bool mapped_file_open_elf(const struct mmap_record *mapping, int fd, struct elf_file *file);
 
 #endif

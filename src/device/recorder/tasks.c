@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device/kernel/mapped_file.h"
 #include "device/kernel/procfs.h"
 #include "device/recorder/private.h"
 
@@ -81,6 +82,7 @@ bool drain_visit_mappings(struct drain *drain, int pid, int tid, mapping_visitor
 {
 	struct line_reader reader;
 	size_t lines = 0;
+	bool after_unnamed_code = false;
 
 	if (!line_reader_open(&reader, procfs(), proc_path(tid, "maps").text))
 		return false;
@@ -89,9 +91,16 @@ bool drain_visit_mappings(struct drain *drain, int pid, int tid, mapping_visitor
 
 		if (++lines % LINES_BETWEEN_DRAINS == 0)
 			drain_take_records(drain);
-		if (proc_maps_parse(line, &mapping) && (mapping.protection & PROT_EXEC) &&
+		if (!proc_maps_parse(line, &mapping) || !mapping.protection)
+			continue;
+
+		bool code = mapping.protection & PROT_EXEC;
+
+		if ((code || (after_unnamed_code && mapping.offset)) &&
 		    !visit(context, drain, &mapping))
 			break;
+		after_unnamed_code =
+			code && (after_unnamed_code || mapped_file_is_unnamed_code(&mapping));
 	}
 	line_reader_close(&reader);
 	return lines;

@@ -16,11 +16,6 @@ void module_want_code(const struct module *module)
 	module->files->code_wanted = true;
 }
 
-static uint64_t key_of(const struct module *module)
-{
-	return embedded_key(&module->build_id, module->files->identity.fingerprint);
-}
-
 static int put_image(struct putting *putting, const struct module *module, uint32_t kind,
 		     const struct elf_image *image, struct error *err)
 {
@@ -31,7 +26,7 @@ static int put_image(struct putting *putting, const struct module *module, uint3
 		.file = file,
 		.file_size = file->image.size,
 		.code = code_wanted ? EMBED_ALL_CODE : EMBED_NEEDED_CODE,
-		.blob = { .kind = kind, .key = key_of(module), .name = module->path },
+		.blob = { .kind = kind, .key = module_blob_key(module), .name = module->path },
 		.sink = putting->sink,
 		.buffer = &putting->buffer,
 	};
@@ -71,7 +66,7 @@ static int put_places(struct putting *putting, struct module *module, struct err
 	}
 
 	int status = sink_put_blob(putting->sink, &putting->buffer, BLOB_SOURCE_PLACES,
-				   key_of(module), module->path,
+				   module_blob_key(module), module->path,
 				   (struct bytes){ table.bytes.items, table.bytes.count }, err);
 
 	place_table_free(&table);
@@ -81,6 +76,11 @@ static int put_places(struct putting *putting, struct module *module, struct err
 static int put_module(struct putting *putting, struct module *module, struct error *err)
 {
 	const struct module_files *files = module->files;
+	struct module_record record;
+
+	if (module_identify_for_bundle(module, &record) &&
+	    sink_put(putting->sink, module_record_build(&putting->buffer, &record), err) < 0)
+		return -1;
 
 	/* The host's file may be stripped, and the one that the device embedded not. */
 	bool carried_is_better = files->image && files->carried &&

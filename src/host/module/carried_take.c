@@ -1,5 +1,4 @@
 /* Gives a module what its recording carries. */
-#include "elf/embedded.h"
 #include "host/module/carried.h"
 #include "host/module/find/finder.h"
 #include "host/module/module_files.h"
@@ -39,7 +38,7 @@ bool module_take_vdso(struct module *module, struct bytes image)
 static struct bytes blob_of(const struct module *module, const struct catalog *catalog,
 			    uint32_t kind)
 {
-	uint64_t key = embedded_key(&module->build_id, module->files->identity.fingerprint);
+	uint64_t key = module_blob_key(module);
 	const char *name = key && kind != BLOB_SOURCE_PLACES ? NULL : module->path;
 	const struct stream_blob *blob = catalog_blob(catalog, kind, key, name);
 

@@ -14,6 +14,20 @@ static uint64_t likely_offset(const struct elf_segment *segment, uint64_t previo
 	return previous_end + ((segment->address - previous_end) & (alignment - 1));
 }
 
+uint64_t segment_file_offset(const struct elf_image *image, const struct elf_segment *wanted)
+{
+	const struct elf_segment *segment;
+	uint64_t end = 0;
+
+	if (elf_image_offsets_hold(image))
+		return wanted->offset;
+	for (size_t i = 0; (segment = elf_image_segment_at(image, i)) != wanted; i++) {
+		if (segment->type == PT_LOAD)
+			end = likely_offset(segment, end) + segment->memory_size;
+	}
+	return likely_offset(wanted, end);
+}
+
 /* The first address of the mapping, as linked, if it is just this segment in whole pages. */
 static bool covers_exactly(const struct mapping *mapping, const struct elf_segment *segment,
 			   uint64_t *first)

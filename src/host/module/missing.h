@@ -10,8 +10,10 @@ struct module_availability {
 	bool debug; /* a file with DWARF */
 };
 
+struct module_identity module_identity_of(const struct module_record *record);
+
 /* Searches as the resolver would, and so warns of a file that has another build id. */
 struct module_availability module_availability(struct module_set *set,
-					       const struct module_record *record);
+					       const struct module_identity *identity);
 
 #endif

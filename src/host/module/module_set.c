@@ -1,5 +1,6 @@
 #include "host/module/module_set.h"
 
+#include "elf/embedded.h"
 #include "host/module/find/finder.h"
 #include "host/module/module_files.h"
 
@@ -30,9 +31,13 @@ static uint64_t contents_key(const struct module_identity *identity)
 	if (identity->build_id.size)
 		return hash_bytes(identity->build_id.bytes, identity->build_id.size);
 	if (identity->fingerprint)
-		return identity->fingerprint;
-	return hash_bytes(&identity->file, sizeof(identity->file)) + identity->foreign +
-	       (identity->arch ? 2 * identity->arch->elf_machine : 0);
+		return identity->fingerprint + hash_u64(identity->names_fingerprint);
+
+	/* /proc and the kernel's records agree on a file's inode, but not on all else. */
+	const uint64_t facts[] = { identity->file.inode, identity->host_file, identity->foreign,
+				   (uintptr_t)identity->arch };
+
+	return hash_bytes(facts, sizeof(facts));
 }
 
 static struct module *create(struct module_set *set, const struct module_identity *identity)
@@ -63,4 +68,47 @@ struct module *module_set_get(struct module_set *set, const struct module_identi
 	if (!slot->pointer)
 		slot->pointer = create(set, identity);
 	return slot->pointer;
+}
+
+bool module_set_find_member(struct module_set *set, const struct module_identity *container,
+			    struct found_member *member)
+{
+	return finder_find_member(set->finder, container, member);
+}
+
+bool module_is_identified(const struct module *module)
+{
+	return module->build_id.size || module->files->identity.fingerprint > LOST_FINGERPRINT;
+}
+
+uint64_t module_blob_key(const struct module *module)
+{
+	return embedded_key(&module->build_id, module->files->identity.fingerprint);
+}
+
+bool module_identify_for_bundle(struct module *module, struct module_record *record)
+{
+	struct module_identity *identity = &module->files->identity;
+	const struct elf_image *image = module->files->image;
+
+	if (!image)
+		return false;
+	if (!identity->member_start) {
+		/* Other files may have had this path, and must not get this one's names. */
+		if (!module_identity_is_proven_here(identity))
+			return false;
+		identity->fingerprint = elf_file_fingerprint(elf_image_file(image));
+	}
+	*record = (struct module_record){
+		.file = identity->file,
+		.fingerprint = identity->fingerprint,
+		.names_fingerprint = identity->names_fingerprint,
+		.build_id = identity->build_id,
+		.path = identity->path,
+		.since = identity->mapped_time,
+		.offset = identity->member_start ? identity->mapped_offset : 0,
+		.member_start = identity->member_start,
+		.container_length = identity->container_length,
+	};
+	return true;
 }

@@ -56,8 +56,12 @@ static void see_mapping(struct places *places, const struct mmap_record *mapping
 	if (text_after(identity.path, KERNEL_PATH))
 		identity.path = KERNEL_PATH;
 
-	struct place_module *module = find_module(places, &identity);
+	struct place_module *module =
+		map_get(&places->members, mapping->file.inode, mapping->offset).pointer;
 
+	/* Another file system may have the same inode. */
+	if (!module || !text_after(module->identity.path, identity.path))
+		module = find_module(places, &identity);
 	module->mapped = true;
 	range_tree_set(code_of(places, mapping->kernel, mapping->pid), mapping->start,
 		       mapping->size, module);
@@ -109,6 +113,19 @@ static void see_exit(struct places *places, const struct task_record *task)
 	*oldest = process;
 }
 
+/* Kept under the file's identity, which is how its mappings name it. */
+static void see_module(struct places *places, struct module_record *record)
+{
+	const struct module_record key = { .file = record->file, .path = record->path };
+	struct place_module *module = find_module(places, &key);
+
+	record->path = module->identity.path;
+	if (record->build_id.size || record->fingerprint > LOST_FINGERPRINT)
+		module->identity = *record;
+	if (record->member_start)
+		map_slot(&places->members, record->file.inode, record->offset)->pointer = module;
+}
+
 void places_see(struct places *places, const struct perf_event_header *record)
 {
 	struct mmap_record mapping;
@@ -126,12 +143,7 @@ void places_see(struct places *places, const struct perf_event_header *record)
 		   task_record_parse(record, &task)) {
 		(record->type == PERF_RECORD_FORK ? see_fork : see_exit)(places, &task);
 	} else if (record->type == RECORD_MODULE && module_record_parse(record, &module)) {
-		/* Kept under the file's identity, which is how its mappings name it. */
-		const struct module_record key = { .file = module.file, .path = module.path };
-		struct module_record *identity = &find_module(places, &key)->identity;
-
-		module.path = identity->path;
-		*identity = module;
+		see_module(places, &module);
 	}
 }
 
@@ -143,7 +155,8 @@ static struct place_module *module_of(struct places *places, const struct sample
 
 	if (module || !kernel)
 		return module;
-	module = find_module(places, &(struct module_record){ .kernel = true, .path = KERNEL_PATH });
+	module =
+		find_module(places, &(struct module_record){ .kernel = true, .path = KERNEL_PATH });
 	module->mapped = true;
 	return module;
 }
@@ -238,6 +251,7 @@ void places_free(struct places *places)
 	map_free_values(&places->modules_by_key, free);
 	map_free_values(&places->threads_by_tid, free_thread);
 	range_tree_release(places->kernel_code);
+	map_free(&places->members);
 	string_pool_free(&places->strings);
 	free(places->modules.items);
 	free(places->threads.items);

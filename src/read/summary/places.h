@@ -34,6 +34,7 @@ struct places {
 	VECTOR(struct place_thread *) threads;
 	struct string_pool strings;
 	struct map modules_by_key;
+	struct map members; /* modules inside other files, by inode and mapped offset */
 	struct map threads_by_tid;
 	struct range_tree *kernel_code;
 	/* A ring of the processes that ended last. Only they keep `code`, for late samples. */

@@ -1,4 +1,5 @@
-/* Maps the page of its own file that holds far_work() a second time, as Node.js does its builtins. */
+/* Maps the page of its own file that holds far_work() a second time, as Node.js does its builtins.
+ */
 #include <fcntl.h>
 #include <stdint.h>
 #include <sys/mman.h>

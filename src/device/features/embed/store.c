@@ -1,5 +1,6 @@
 #include "device/features/embed/store.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,7 +58,7 @@ static void store(struct embed_store *embed, const struct mmap_record *mapping,
 		return;
 	}
 	*slot = hash;
-	if (elf_file_open(&file, fd) && fstat(fd, &status) == 0) {
+	if (mapped_file_open_elf(mapping, fd, &file) && fstat(fd, &status) == 0) {
 		uint64_t fingerprint =
 			elf_file_build_id(&file, &id) ? 0 : elf_file_fingerprint(&file);
 
@@ -130,7 +131,9 @@ void embed_store_supplement(void *state, struct writer_turn *turn)
 		if (!mapped_file_parse(record, &mapping))
 			continue;
 
-		bool touched = embed->all_code || was_touched(embed, &mapping);
+		/* Data is recorded only of a module whose code may have moved out of its file. */
+		bool touched = embed->all_code || !(mapping.protection & PROT_EXEC) ||
+			       was_touched(embed, &mapping);
 
 		if (!touched)
 			review_waiting(embed, mapped_file_hash(&mapping), turn);

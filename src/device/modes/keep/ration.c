@@ -1,5 +1,7 @@
 #include "device/modes/keep/ration.h"
 
+#include <sys/mman.h>
+
 #include "base/map.h"
 #include "base/sort.h"
 #include "device/kernel/sample_addresses.h"
@@ -268,8 +270,10 @@ static bool put_if_wanted(void *context, struct drain *drain, const struct mmap_
 				      mapping->file.inode };
 	uint64_t last = key_of(wanted, answer->index, mapping->start + mapping->size - 1);
 
-	if (keys_below(wanted, key_of(wanted, answer->index, mapping->start)) ==
-	    keys_below(wanted, last + 1))
+	/* Data comes only where it shows whose the code before it is. */
+	if ((mapping->protection & PROT_EXEC) &&
+	    keys_below(wanted, key_of(wanted, answer->index, mapping->start)) ==
+		    keys_below(wanted, last + 1))
 		return true;
 	drain_take_records(drain); /* they tell whether it has only just been made */
 

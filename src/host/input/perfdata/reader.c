@@ -1,4 +1,9 @@
 /* Reads the records of a perf.data, in the file or the pipe layout. */
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/text.h"
 #include "host/input/perfdata/file_header.h"
 #include "host/input/perfdata/inflater.h"
 #include "host/input/perfdata/layout.h"
@@ -389,6 +394,20 @@ static int start(struct reader *reader, struct error *err)
 	return 0;
 }
 
+/* A file that has changed since then is not the one that was mapped. */
+static void put_time_written(struct reader *reader, const struct input *input)
+{
+	struct stat status;
+	char time[24];
+
+	while (input->inner)
+		input = input->inner;
+	if (fstat(input->fd, &status) || !S_ISREG(status.st_mode))
+		return;
+	text_format(time, sizeof(time), "%" PRIu64, clock_of(status.st_mtim));
+	header_put_property(&reader->header, PROPERTY_WRITTEN, time);
+}
+
 static struct source *reader_open(struct input *input, const struct notifier *notifier,
 				  struct error *err)
 {
@@ -401,6 +420,7 @@ static struct source *reader_open(struct input *input, const struct notifier *no
 	input->owner = &reader->source;
 	window_open(&reader->window, input);
 	header_init(&reader->header);
+	put_time_written(reader, input);
 	if (start(reader, err)) {
 		error_prefix(err, "%s", input->name);
 		reader_close(&reader->source);

@@ -137,20 +137,11 @@ static void try_index(struct finder *finder, struct file_search *search, const c
 	try_each(search, folder_index_by_name(index, name), LEAD_HOST);
 }
 
-/* The path without the kernel's " (deleted)". Empty for a module that was never a file. */
-static void device_path(char out[PATH_SIZE], const struct module_identity *module)
-{
-	if (module->kind != MODULE_FILE || module->path[0] != '/' ||
-	    !text_copy(out, PATH_SIZE, module->path))
-		out[0] = '\0';
-	if (text_ends_with(out, " (deleted)"))
-		out[strlen(out) - strlen(" (deleted)")] = '\0';
-}
-
 static void try_device_path(struct file_search *search, const struct root *root, const char *path)
 {
 	if (!path[0])
 		return;
+	search->start = search->module->member_start;
 	try_in(search, root, "%s", path);
 	/* A root with a merged /usr may lack the link from /lib, or the device may have had it. */
 	if (root->lead == LEAD_CHOSEN && text_after(path, "/usr/"))
@@ -159,6 +150,7 @@ static void try_device_path(struct file_search *search, const struct root *root,
 		try_in(search, root, "/usr%s", path);
 	if (root->lead == LEAD_CHOSEN)
 		try_in(search, root, "/%s", text_base_name(path));
+	search->start = 0;
 }
 
 /* The vDSO is a whole ELF file in memory, which ends with its section headers. */
@@ -197,6 +189,43 @@ static bool can_be_placed(const struct module_identity *module)
 	return module->kind != MODULE_KERNEL || module->reference;
 }
 
+static const struct root *host_root(const struct finder *finder)
+{
+	return &finder->roots.items[finder->roots.count - 1];
+}
+
+/* The user's folders may have the file unstripped, and the host's own tells which is right. */
+static void identify_by_host_file(struct finder *finder, struct file_search *search,
+				  const char *path)
+{
+	struct file_search own = *search;
+
+	try_device_path(&own, host_root(finder), path);
+
+	struct elf_image *image = search_finish(&own);
+
+	if (image)
+		search->fingerprint = elf_file_fingerprint(elf_image_file(image));
+	elf_image_close(image);
+}
+
+bool finder_find_member(struct finder *finder, const struct module_identity *container,
+			struct found_member *member)
+{
+	struct file_search search = search_for(finder, SEEK_MEMBER, container);
+	char path[PATH_SIZE];
+
+	search.member = member;
+	device_path(path, container);
+	for (const struct root *root = module_identity_is_proven_here(container)
+					       ? host_root(finder)
+					       : finder->roots.items;
+	     root <= host_root(finder); root++)
+		try_device_path(&search, root, path);
+	search_finish(&search);
+	return search.done;
+}
+
 struct elf_image *finder_find_code(struct finder *finder, const struct module_identity *module,
 				   bool optional)
 {
@@ -208,6 +237,8 @@ struct elf_image *finder_find_code(struct finder *finder, const struct module_id
 		return vdso;
 	search.optional = optional;
 	device_path(path, module);
+	if (module_identity_is_proven_here(module) && finder->roots.count > 1)
+		identify_by_host_file(finder, &search, path);
 	if (module->kind == MODULE_KERNEL && finder->vmlinux)
 		search_try(&search, finder->vmlinux, LEAD_CHOSEN);
 	for (size_t i = 0; i < finder->roots.count; i++) {
@@ -215,7 +246,7 @@ struct elf_image *finder_find_code(struct finder *finder, const struct module_id
 		try_device_path(&search, &finder->roots.items[i], path);
 	}
 	try_caches(&search);
-	try_index(finder, &search, text_base_name(path));
+	try_index(finder, &search, text_base_name(module->member_start ? module->path : path));
 	return search_finish(&search);
 }
 
@@ -263,7 +294,7 @@ struct elf_image *finder_find_debug(struct finder *finder, const struct module_i
 				    struct elf_image *code)
 {
 	struct file_search search = search_for(finder, SEEK_DEBUG, module);
-	const struct root *host = &finder->roots.items[finder->roots.count - 1];
+	const struct root *host = host_root(finder);
 	/* The host's own copy of a device's library is expected to be another build. */
 	const struct root quiet_host = { "", false, LEAD_GUESS };
 	const char *link = read_debug_link(&search, code);
@@ -274,6 +305,8 @@ struct elf_image *finder_find_debug(struct finder *finder, const struct module_i
 	if (code)
 		identify_by_code(&search, code);
 	device_path(path, module);
+	if (module->member_start)
+		text_copy(path, sizeof(path), module->path);
 	text_format(name, sizeof(name), "%s.debug", text_base_name(path));
 	if (module->kind == MODULE_KERNEL && finder->vmlinux)
 		search_try(&search, finder->vmlinux, LEAD_CHOSEN);
@@ -293,7 +326,7 @@ struct elf_image *finder_find_debug(struct finder *finder, const struct module_i
 struct elf_image *finder_find_shared_debug(struct finder *finder, struct elf_image *debug)
 {
 	struct file_search search = { .goal = SEEK_SHARED, .rejections = &finder->rejections };
-	const struct root *host = &finder->roots.items[finder->roots.count - 1];
+	const struct root *host = host_root(finder);
 	const char *link = shared_debug_link(debug, &search.build_id);
 
 	if (!link || !link[0] || !search.build_id.size)

@@ -2,6 +2,7 @@
 #ifndef HOST_MODULE_FIND_FINDER_H
 #define HOST_MODULE_FIND_FINDER_H
 
+#include "base/file.h"
 #include "base/options.h"
 #include "host/module/find/identity.h"
 #include "host/module/image/elf_image.h"
@@ -33,6 +34,17 @@ struct elf_image *finder_find_debug(struct finder *finder, const struct module_i
 
 /* The file into which dwz moved what `debug` shares with others. */
 struct elf_image *finder_find_shared_debug(struct finder *finder, struct elf_image *debug);
+
+struct found_member {
+	uint64_t start;
+	struct build_id build_id;
+	uint64_t fingerprint; /* where it has no build id */
+	char path[PATH_SIZE]; /* the container's on the device, and the member's name */
+};
+
+/* Looks in the host's copy of a file for an ELF file that has code at its `mapped_offset`. */
+bool finder_find_member(struct finder *finder, const struct module_identity *container,
+			struct found_member *member);
 
 /* Old perf.data files pad every id to 20 bytes, and the kernel cuts longer ones to that. */
 bool build_id_matches(const struct build_id *recorded, const struct build_id *actual);

@@ -8,6 +8,17 @@
 
 #define MAX_LINKS 40
 
+void device_path(char out[PATH_SIZE], const struct module_identity *module)
+{
+	if (module->kind != MODULE_FILE || module->path[0] != '/' ||
+	    !text_copy(out, PATH_SIZE, module->path))
+		out[0] = '\0';
+	if (module->member_start && module->container_length < PATH_SIZE)
+		out[module->container_length] = '\0';
+	if (text_ends_with(out, " (deleted)"))
+		out[strlen(out) - strlen(" (deleted)")] = '\0';
+}
+
 static const char *setting(const char *name)
 {
 	const char *value = getenv(name);

@@ -3,7 +3,13 @@
 #define HOST_MODULE_FIND_PLACES_H
 
 #include "base/file.h"
-#include "format/task_records.h"
+#include "host/module/find/identity.h"
+
+/*
+ * The path of the file that was mapped, without the kernel's " (deleted)". Empty for a module that
+ * was never a file.
+ */
+void device_path(char out[PATH_SIZE], const struct module_identity *module);
 
 /* Each returns false if there is no such place. Whether a file is there is another matter. */
 

@@ -1,10 +1,13 @@
 #include "host/module/find/search.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/text.h"
+#include "host/module/find/unidentified.h"
 
 #define MAX_WARNINGS 20
 #define KERNEL_BUILD_ID_SIZE 20
@@ -69,6 +72,20 @@ static bool has_build_id(const struct file_search *search, struct elf_image *ima
 	return false;
 }
 
+static bool has_fingerprints(const struct file_search *search, const struct elf_file *file,
+			     struct error *why)
+{
+	error_set(why, 0, false, "its code is not the code that ran");
+	if (elf_file_fingerprint(file) != search->fingerprint)
+		return false;
+
+	uint64_t recorded = search->module->names_fingerprint;
+	uint64_t actual = recorded ? elf_file_names_fingerprint(file) : 0;
+
+	error_set(why, 0, false, "its symbols are not those of the file that ran");
+	return !actual || actual == recorded || ((actual ^ recorded) & NAMES_WITH_DWARF);
+}
+
 static bool has_checksum(const struct file_search *search, const struct elf_image *image)
 {
 	struct bytes bytes = elf_image_file(image)->image;
@@ -76,24 +93,16 @@ static bool has_checksum(const struct file_search *search, const struct elf_imag
 	return crc32_z(0, bytes.data, bytes.size) == search->checksum;
 }
 
-static bool is_of_architecture(const struct module_identity *module, const struct elf_image *image)
+static bool is_known_by_path(const struct file_search *search)
 {
-	const struct arch *arch = elf_image_arch(image);
-
-	return !module->arch || (arch && (arch == module->arch || arch == module->arch->partner));
+	return !search->build_id.size && !search->fingerprint && !search->has_checksum;
 }
 
-/* Where only a path is known, checks that the host's file at that path could be the module. */
-static bool is_plausible(const struct module_identity *module, const struct elf_image *image,
-			 enum lead lead)
+static bool may_stand_for(const struct module_identity *module, const char *path, enum lead lead,
+			  struct error *why)
 {
-	struct stat status;
-
-	if (lead == LEAD_GUESS || !is_of_architecture(module, image))
-		return false;
-	if (lead == LEAD_CHOSEN || !(module->foreign || text_ends_with(module->path, " (deleted)")))
-		return true;
-	return stat(elf_image_path(image), &status) == 0 && status.st_ino == module->file.inode;
+	return lead == LEAD_CHOSEN ? unidentified_may_be_copy(module, path, why)
+				   : lead == LEAD_HOST && unidentified_is_host_file(module, why);
 }
 
 /* Leaves `why` empty where there is nothing to say. */
@@ -102,16 +111,28 @@ static bool is_the_one(const struct file_search *search, struct elf_image *image
 {
 	if (search->build_id.size)
 		return has_build_id(search, image, why);
-	if (search->fingerprint && elf_image_has_code(image)) {
-		error_set(why, 0, false, "its code is not the code that ran");
-		return elf_file_fingerprint(elf_image_file(image)) == search->fingerprint;
-	}
+	if (search->fingerprint && elf_image_has_code(image))
+		return has_fingerprints(search, elf_image_file(image), why);
 	if (search->has_checksum) {
 		error_set(why, 0, false, "its checksum is not the one in .gnu_debuglink");
 		return has_checksum(search, image);
 	}
 	return search->goal == SEEK_CODE && !search->fingerprint &&
-	       is_plausible(search->module, image, lead);
+	       may_stand_for(search->module, elf_image_path(image), lead, why) &&
+	       unidentified_fits(search->module, elf_image_file(image), why);
+}
+
+static void warn_unchecked(const struct file_search *search, const char *module, const char *path)
+{
+	struct error message;
+
+	error_set(&message, 0, false,
+		  "the names in %s are unchecked: nothing shows that %s is the "
+		  "file that ran",
+		  module, path);
+	for (char *newline; (newline = strchr(message.text, '\n'));)
+		*newline = '?';
+	notify(search->rejections->notifier, "%s", message.text);
 }
 
 static void warn(struct rejections *rejections, const char *path, const char *why)
@@ -168,8 +189,28 @@ static void reject_unreadable(struct file_search *search, const char *path, enum
 	if (number == ENOENT || number == ENOTDIR || stat(path, &status) != 0 ||
 	    !S_ISREG(status.st_mode) || !status.st_size)
 		return;
-	error_set(&why, 0, false, "%s", number ? strerror(number) : "it is not a valid ELF file");
+	/* What was mapped may well have been no ELF file: JITs keep code in files too. */
+	if (!number && search->goal == SEEK_CODE && lead == LEAD_HOST && is_known_by_path(search))
+		return;
+	error_set(&why, 0, false, "%s",
+		  number	  ? strerror(number)
+		  : search->start ? "it has no ELF file where the one that ran was"
+				  : "it is not a valid ELF file");
 	reject(search, path, lead, &why);
+}
+
+static void try_container(struct file_search *search, const char *path, enum lead lead)
+{
+	struct error why;
+	int fd = may_stand_for(search->module, path, lead, &why) ? file_open_regular(AT_FDCWD, path)
+								 : -1;
+
+	if (fd < 0)
+		return;
+	search->done = unidentified_find_member(search->module, fd, search->member);
+	close(fd);
+	if (search->done && lead == LEAD_CHOSEN)
+		warn_unchecked(search, search->member->path, path);
 }
 
 void search_try(struct file_search *search, const char *path, enum lead lead)
@@ -178,18 +219,25 @@ void search_try(struct file_search *search, const char *path, enum lead lead)
 
 	if (search->done || (search->skip && text_equal(path, search->skip)))
 		return;
+	if (search->goal == SEEK_MEMBER) {
+		try_container(search, path, lead);
+		return;
+	}
 
-	struct elf_image *image = elf_image_open(path, &why);
+	struct elf_image *image = elf_image_open_at(path, search->start, &why);
 
 	if (!image) {
 		reject_unreadable(search, path, lead, why.number);
 		return;
 	}
 	why.text[0] = '\0';
-	if (!is_the_one(search, image, lead, &why))
+	if (!is_the_one(search, image, lead, &why)) {
 		reject(search, path, lead, &why);
-	else if (take(search, image))
+	} else if (take(search, image)) {
+		if (lead == LEAD_CHOSEN && is_known_by_path(search))
+			warn_unchecked(search, search->module->path, path);
 		return;
+	}
 	elf_image_close(image);
 }
 

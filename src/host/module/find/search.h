@@ -9,6 +9,7 @@ enum search_goal {
 	SEEK_CODE,
 	SEEK_DEBUG,  /* DWARF, or failing that a symbol table */
 	SEEK_SHARED, /* a dwz file */
+	SEEK_MEMBER, /* an ELF file inside the module's, which nothing has identified */
 };
 
 /* How a path came up, which decides whether a wrong file there is worth a warning. */
@@ -36,8 +37,10 @@ struct file_search {
 	bool has_symbols;
 	bool optional;	  /* finding nothing does no harm */
 	const char *skip; /* the path of the file that it has already, or NULL */
+	uint64_t start;	  /* where the ELF file is expected in the files that are tried next */
 	struct rejections *rejections;
 
+	struct found_member *member; /* the result of SEEK_MEMBER */
 	struct elf_image *found;
 	bool done; /* nothing better can be found */
 	char *rejected_path;

@@ -157,7 +157,12 @@ static struct elf_image *create(const char *path, void *memory, size_t size, boo
 	return NULL;
 }
 
-struct elf_image *elf_image_open(const char *path, struct error *err)
+static size_t page_offset(uint64_t position)
+{
+	return (size_t)position % (size_t)getpagesize();
+}
+
+struct elf_image *elf_image_open_at(const char *path, uint64_t start, struct error *err)
 {
 	int fd = file_open_regular(AT_FDCWD, path);
 	struct stat status = { 0 };
@@ -170,16 +175,24 @@ struct elf_image *elf_image_open(const char *path, struct error *err)
 			error_set(err, errno, false, "cannot open %s", path);
 		return NULL;
 	}
-	if (fstat(fd, &status) == 0 && status.st_size > 0 && (uint64_t)status.st_size < SIZE_MAX) {
-		void *memory = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (fstat(fd, &status) == 0 && (uint64_t)status.st_size > start &&
+	    (uint64_t)status.st_size < SIZE_MAX) {
+		size_t size = (size_t)((uint64_t)status.st_size - start), skip = page_offset(start);
+		char *memory =
+			mmap(NULL, skip + size, PROT_READ, MAP_PRIVATE, fd, (off_t)(start - skip));
 
 		if (memory != MAP_FAILED)
-			image = create(path, memory, (size_t)status.st_size, true);
+			image = create(path, memory + skip, size, true);
 	}
 	close(fd);
 	if (!image)
 		error_set(err, 0, false, "%s is not a little-endian ELF file", path);
 	return image;
+}
+
+struct elf_image *elf_image_open(const char *path, struct error *err)
+{
+	return elf_image_open_at(path, 0, err);
 }
 
 struct elf_image *elf_image_from_bytes(struct bytes bytes, const char *name)
@@ -210,8 +223,11 @@ void elf_image_close(struct elf_image *image)
 		return;
 	for (size_t i = 0; i < image->sections.count; i++)
 		free(image->sections.items[i].inflated.data);
+
+	size_t skip = page_offset((uintptr_t)image->memory);
+
 	if (image->mapped)
-		munmap(image->memory, image->size);
+		munmap((char *)image->memory - skip, skip + image->size);
 	else
 		free(image->memory);
 	free(image->sections.items);

@@ -17,6 +17,9 @@ struct elf_span {
 /* Never opens anything but a regular file. */
 struct elf_image *elf_image_open(const char *path, struct error *err);
 
+/* The same for an ELF file that starts further on in the file at `path`. */
+struct elf_image *elf_image_open_at(const char *path, uint64_t start, struct error *err);
+
 /* Copies `bytes`. `name` stands in for the path. NULL if they are no ELF file. */
 struct elf_image *elf_image_from_bytes(struct bytes bytes, const char *name);
 

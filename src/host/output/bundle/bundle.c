@@ -129,7 +129,7 @@ static int put_blob(struct sink *sink, const struct perf_event_header *record, s
 	struct bundle *bundle = CONTAINER_OF(sink, struct bundle, blob_sink);
 	struct blob_record blob;
 
-	if (blob_record_parse(record, &blob))
+	if (record->type == RECORD_BLOB && blob_record_parse(record, &blob))
 		map_slot(&bundle->blobs_put, identity_of(&blob), blob.kind)->number = 1;
 	return sink_put(bundle->file, record, err);
 }

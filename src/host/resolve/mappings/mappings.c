@@ -1,5 +1,7 @@
 #include "host/resolve/mappings/mappings.h"
 
+#include <sys/mman.h>
+
 #include "base/text.h"
 #include "format/fingerprint.h"
 #include "host/module/carried.h"
@@ -7,45 +9,32 @@
 
 #define VDSO_PATH "[vdso]"
 
+/* A module record that comes after its mappings is about one of the last files at its path. */
+#define RECENT_FILES 64
+
 /* A file as mapping records describe it. */
 struct mapped_file {
 	struct module_identity described;
 	uint32_t number;
 	uint32_t path_number;
-	uint64_t since; /* when it was written, if that was during the recording */
+	const struct file_version *version; /* NULL until a module record has identified it */
+	uint64_t member_start;		    /* what its mappings' offsets count from */
 	struct module *module;
 	struct stream_mapping *mappings; /* a list */
 	struct mapped_file *next_of_path;
+	struct mapped_file *next_of_key;
+	bool has_key;
 };
-
-/* What one RECORD_MODULE said. A file that is written to in place has several. */
-struct file_version {
-	struct build_id build_id;
-	uint64_t fingerprint;
-	uint64_t since;
-	struct file_version *earlier;
-};
-
-/*
- * Stands for contents that were overwritten before the recorder saw them. Real fingerprints are
- * odd, so it matches no file.
- */
-#define LOST_FINGERPRINT 2
-
-static void free_versions(void *newest)
-{
-	for (struct file_version *version = newest, *earlier; version; version = earlier) {
-		earlier = version->earlier;
-		free(version);
-	}
-}
 
 void mappings_free(struct mappings *mappings)
 {
 	map_free_values(&mappings->files, free);
-	map_free_values(&mappings->identities, free_versions);
 	map_free_values(&mappings->by_place, free);
 	map_free(&mappings->files_by_path);
+	map_free(&mappings->files_by_key);
+	map_free(&mappings->offsets_seen);
+	file_versions_free(&mappings->versions);
+	host_files_free(&mappings->here);
 	string_pool_free(&mappings->paths);
 }
 
@@ -71,22 +60,16 @@ static uint32_t number_path(struct mappings *mappings, const char *path)
 				  text_after(path, KERNEL_PATH) ? KERNEL_PATH : path);
 }
 
-/* NULL if the stream has said nothing of the file. */
-static const struct file_version *version_at(const struct mappings *mappings, uint32_t path_number,
-					     const struct file_identity *mapped, uint64_t time)
+static const struct file_version *version_of(struct mappings *mappings, uint32_t path_number,
+					     const struct module_identity *described)
 {
-	static const struct file_version lost = { .fingerprint = LOST_FINGERPRINT };
-	/* On overlayfs and btrfs, /proc and the kernel's records disagree about the device. */
-	const struct file_identity tries[] = { *mapped, { .inode = mapped->inode }, { 0 } };
-	const struct file_version *found = NULL;
+	return file_versions_find(&mappings->versions, path_number, &described->file,
+				  described->mapped_offset, described->mapped_time);
+}
 
-	for (size_t i = 0; !found && i < COUNT_OF(tries); i++)
-		found = map_get(&mappings->identities, path_number,
-				hash_bytes(&tries[i], sizeof(tries[i])))
-				.pointer;
-	while (found && found->since > time)
-		found = found->earlier ? found->earlier : &lost;
-	return found;
+static bool is_known_by_path(const struct module_identity *identity)
+{
+	return identity->kind == MODULE_FILE && !identity->build_id.size && !identity->fingerprint;
 }
 
 static const struct stream_blob *vdso_blob(const struct mappings *mappings, const struct arch *arch)
@@ -113,22 +96,51 @@ static void identify_by_image(struct module_identity *identity, struct bytes ima
 	identity->fingerprint = fingerprint_bytes(image.data, image.size);
 }
 
+static void identify_by_version(struct module_identity *identity,
+				const struct file_version *version)
+{
+	if (identity->build_id.size && !version->member_path)
+		return;
+	identity->build_id = version->build_id;
+	identity->fingerprint = version->fingerprint;
+	identity->names_fingerprint = version->names_fingerprint;
+	if (!version->member_path)
+		return;
+	identity->container_length = (uint32_t)strlen(identity->path);
+	identity->path = version->member_path;
+	identity->member_start = version->member_start;
+}
+
+static void index_by_key(struct mappings *mappings, struct mapped_file *file)
+{
+	uint64_t key = module_blob_key(file->module);
+
+	if (!key || file->has_key)
+		return;
+
+	union map_value *head = map_slot(&mappings->files_by_key, key, 0);
+
+	file->has_key = true;
+	file->next_of_key = head->pointer;
+	head->pointer = file;
+}
+
 /* Chooses the file's module from all that is known now. Returns whether anything changed. */
 static bool bind_file(struct mappings *mappings, struct mapped_file *file)
 {
 	struct module_identity identity = file->described;
-	const struct file_version *recorded =
-		version_at(mappings, file->path_number, &identity.file, file->since);
 	bool vdso = identity.kind == MODULE_VDSO;
 	const struct stream_blob *blob = vdso ? vdso_blob(mappings, identity.arch) : NULL;
 
-	if (blob) {
+	if (!file->version)
+		file->version = version_of(mappings, file->path_number, &identity);
+	if (blob)
 		identify_by_image(&identity, bytes_of(blob));
-	} else if (recorded && !identity.build_id.size &&
-		   (!vdso || identity.arch == mappings->catalog->arch)) {
-		identity.build_id = recorded->build_id;
-		identity.fingerprint = recorded->fingerprint;
-	}
+	else if (file->version && (!vdso || identity.arch == mappings->catalog->arch))
+		identify_by_version(&identity, file->version);
+	if (is_known_by_path(&identity))
+		identity.host_file =
+			host_files_judge(&mappings->here, &identity, identity.mapped_time);
 
 	struct module *module = module_set_get(mappings->modules, &identity);
 	bool changed = module != file->module;
@@ -136,24 +148,37 @@ static bool bind_file(struct mappings *mappings, struct mapped_file *file)
 	if (blob)
 		changed |= module_take_vdso(module, bytes_of(blob));
 	changed |= module_take_embedded(module, mappings->catalog);
-	file->module = module;
 	for (struct stream_mapping *at = file->mappings; changed && at; at = at->next_of_file) {
 		at->mapping.module = module;
+		at->mapping.offset += file->member_start - identity.member_start;
 		at->mapping.bias_known = false;
 		at->serial = ++mappings->serial;
 	}
+	file->module = module;
+	file->member_start = identity.member_start;
+	index_by_key(mappings, file);
 	return changed && file->mappings;
 }
 
-static struct module_identity describe(const struct mappings *mappings,
-				       const struct mmap_record *mmap)
+static struct module_identity describe(struct mappings *mappings, const struct mmap_record *mmap,
+				       uint32_t path_number, uint64_t time)
 {
 	const struct arch *arch = mappings->catalog->arch;
-	struct module_identity described = { .kind = kind_of(mmap), .arch = arch };
+	struct module_identity described = {
+		.kind = kind_of(mmap),
+		.path = mappings->paths.strings.items[path_number],
+		.arch = arch,
+		.foreign = host_files_are_foreign(&mappings->here),
+		.mapped_time = time,
+	};
 
 	if (described.kind != MODULE_ANONYMOUS) {
 		described.build_id = mmap->build_id;
 		described.file = mmap->file;
+	}
+	if (described.kind == MODULE_FILE) {
+		described.mapped_offset = mmap->offset;
+		described.mapped_size = mmap->protection & PROT_EXEC ? mmap->size : 0;
 	}
 	/* Only a 32-bit process has its vDSO so low. */
 	if (described.kind == MODULE_VDSO && arch && arch->partner && mmap->start <= UINT32_MAX)
@@ -161,39 +186,92 @@ static struct module_identity describe(const struct mappings *mappings,
 	return described;
 }
 
+/*
+ * Where the stream tells of no ELF file inside the mapped one, looks for it in the host's copy. A
+ * file that is known to be an ELF file itself is opened only if it has code at a second offset.
+ */
+static bool find_member(struct mappings *mappings, uint32_t path_number,
+			struct module_identity container, bool identified)
+{
+	uint64_t file = hash_bytes(&container.file, sizeof(container.file)) + path_number;
+	struct found_member member;
+
+	if (identified && !container.mapped_size)
+		return false;
+	if (map_slot(&mappings->offsets_seen, file + ((uint64_t)container.host_file << 32),
+		     container.mapped_offset)
+		    ->number++)
+		return false;
+
+	bool is_first = !map_slot(&mappings->offsets_seen, file, UINT64_MAX)->number++;
+
+	if (!container.mapped_offset || (identified && is_first))
+		return false;
+	container.host_file = host_files_judge(&mappings->here, &container, container.mapped_time);
+	if (!module_set_find_member(mappings->modules, &container, &member))
+		return false;
+	return file_versions_add(
+		&mappings->versions, path_number,
+		&(struct module_record){ .file = container.file,
+					 .fingerprint = member.fingerprint,
+					 .build_id = member.build_id,
+					 .path = string_pool_add(&mappings->paths, member.path),
+					 .since = container.mapped_time,
+					 .offset = container.mapped_offset,
+					 .member_start = member.start });
+}
+
+static struct mapped_file *add_file(struct mappings *mappings, const struct mapped_file *described,
+				    const char *path)
+{
+	struct mapped_file *file = heap_copy(described, sizeof(*described));
+	union map_value *head = map_slot(&mappings->files_by_path, file->path_number, 0);
+	const char *reference = text_after(path, KERNEL_PATH);
+
+	file->number = (uint32_t)mappings->files.count;
+	file->next_of_path = head->pointer;
+	head->pointer = file;
+	if (reference)
+		file->described.reference =
+			string_pool_add(&mappings->paths, reference[0] ? reference : "_text");
+	bind_file(mappings, file);
+	return file;
+}
+
 static struct mapped_file *get_file(struct mappings *mappings, const struct mmap_record *mmap,
 				    uint64_t time)
 {
-	struct module_identity described = describe(mappings, mmap);
-	uint32_t path_number = number_path(mappings, mmap->path);
-	const struct file_version *version =
-		version_at(mappings, path_number, &described.file, time);
-	uint64_t since = version ? version->since : 0;
-	uint64_t key = since + hash_bytes(&described.file, sizeof(described.file)) +
-		       hash_bytes(described.build_id.bytes, described.build_id.size) +
-		       (uintptr_t)described.arch + described.kind;
-	struct mapped_file *file = map_get(&mappings->files, path_number, key).pointer;
+	struct mapped_file wanted = { .path_number = number_path(mappings, mmap->path) };
+	struct module_identity *described = &wanted.described;
 
-	if (file)
-		return file;
+	*described = describe(mappings, mmap, wanted.path_number, time);
+	wanted.version = version_of(mappings, wanted.path_number, described);
 
-	const char *reference = text_after(mmap->path, KERNEL_PATH);
-	union map_value *head = map_slot(&mappings->files_by_path, path_number, 0);
+	bool identified = wanted.version || !is_known_by_path(described);
+	/* Loaders map privately. A JIT shares the pieces of its file, and has thousands of them. */
+	bool loaded = described->kind == MODULE_FILE && !(mmap->flags & MAP_SHARED);
 
-	described.path = mappings->paths.strings.items[path_number];
-	described.foreign = !this_machine_recorded(mappings->catalog);
-	if (reference)
-		described.reference =
-			string_pool_add(&mappings->paths, reference[0] ? reference : "_text");
-	file = HEAP_NEW(struct mapped_file);
-	*file = (struct mapped_file){ .described = described,
-				      .number = (uint32_t)mappings->files.count,
-				      .path_number = path_number,
-				      .since = since,
-				      .next_of_path = head->pointer };
-	head->pointer = file;
-	map_slot(&mappings->files, path_number, key)->pointer = file;
-	bind_file(mappings, file);
+	if (!identified)
+		described->host_file = host_files_judge(&mappings->here, described, time);
+	if (loaded && !(wanted.version && wanted.version->member_path) &&
+	    find_member(mappings, wanted.path_number, *described, identified))
+		wanted.version = version_of(mappings, wanted.path_number, described);
+
+	const uint64_t facts[] = {
+		(uintptr_t)wanted.version,
+		hash_bytes(&described->file, sizeof(described->file)),
+		hash_bytes(described->build_id.bytes, described->build_id.size),
+		(uintptr_t)described->arch + described->kind,
+		described->host_file,
+		loaded && !identified ? mmap->offset : 0, /* each may turn out to be a member's */
+	};
+	uint64_t key = hash_bytes(facts, sizeof(facts));
+	struct mapped_file *file = map_get(&mappings->files, wanted.path_number, key).pointer;
+
+	if (!file) {
+		file = add_file(mappings, &wanted, mmap->path);
+		map_slot(&mappings->files, wanted.path_number, key)->pointer = file;
+	}
 	return file;
 }
 
@@ -210,10 +288,11 @@ static struct mapping *place(struct mappings *mappings, struct mapped_file *file
 		found->mapping = (struct mapping){
 			.start = mmap->start,
 			.end = mmap->start + min_u64(mmap->size, UINT64_MAX - mmap->start),
-			.offset = mmap->offset,
+			.offset = mmap->offset - file->member_start,
 			.module = file->module,
 		};
 		found->serial = ++mappings->serial;
+		found->file = file;
 		found->next_of_file = file->mappings;
 		file->mappings = found;
 	}
@@ -234,6 +313,17 @@ struct mapping *mappings_get(struct mappings *mappings, const struct mmap_record
 	return mapping;
 }
 
+struct mapping *mappings_get_beside(struct mappings *mappings, struct mapping *mapping,
+				    const struct mmap_record *pages)
+{
+	struct mapped_file *file = CONTAINER_OF(mapping, struct stream_mapping, mapping)->file;
+
+	return place(mappings, file,
+		     &(struct mmap_record){ .start = pages->start,
+					    .size = pages->size,
+					    .offset = pages->offset + file->member_start });
+}
+
 struct mapping *mappings_kernel_fallback(struct mappings *mappings)
 {
 	if (mappings->anywhere_in_kernel)
@@ -248,55 +338,66 @@ struct mapping *mappings_kernel_fallback(struct mappings *mappings)
 	return mappings->anywhere_in_kernel = place(mappings, get_file(mappings, &all, 0), &all);
 }
 
-static bool bind_path(struct mappings *mappings, uint32_t path_number)
+static bool bind_path(struct mappings *mappings, const char *path, size_t most)
 {
-	struct mapped_file *file = map_get(&mappings->files_by_path, path_number, 0).pointer;
+	struct mapped_file *file =
+		map_get(&mappings->files_by_path, number_path(mappings, path), 0).pointer;
 	bool changed = false;
 
-	for (; file; file = file->next_of_path)
+	for (; file && most--; file = file->next_of_path)
 		changed |= bind_file(mappings, file);
 	return changed;
 }
 
-static void remember(struct mappings *mappings, uint32_t path_number, struct file_identity file,
-		     const struct module_record *module)
+/* The files that were mapped before the recording can only now be held against a time. */
+bool mappings_begin(struct mappings *mappings, uint64_t start_time)
 {
-	union map_value *slot =
-		map_slot(&mappings->identities, path_number, hash_bytes(&file, sizeof(file)));
+	bool changed = false;
 
-	struct file_version *newest = slot->pointer;
+	mappings->here.clock.start_time = start_time;
+	for (size_t i = 0; i < mappings->files.capacity; i++) {
+		struct mapped_file *file = mappings->files.entries[i].value.pointer;
 
-	if (newest && newest->fingerprint == module->fingerprint &&
-	    build_id_equal(&newest->build_id, &module->build_id))
-		return;
-
-	const struct file_version version = { module->build_id, module->fingerprint, module->since,
-					      newest };
-
-	slot->pointer = heap_copy(&version, sizeof(version));
+		if (file && !file->version && is_known_by_path(&file->described))
+			changed |= bind_file(mappings, file);
+	}
+	return changed;
 }
 
 bool mappings_see_module(struct mappings *mappings, const struct module_record *module)
 {
-	uint32_t path_number = number_path(mappings, module->path);
+	struct module_record kept = *module;
+	const char *path = module->path;
+	char container[PATH_SIZE];
 
-	if (!module->build_id.size && !module->fingerprint)
-		return false;
-	remember(mappings, path_number, module->file, module);
-	remember(mappings, path_number, (struct file_identity){ .inode = module->file.inode },
-		 module);
-	return bind_path(mappings, path_number);
+	if (module->member_start) {
+		text_copy_part(container, sizeof(container), path,
+			       strnlen(path, module->container_length));
+		kept.path = string_pool_add(&mappings->paths, path);
+		path = container;
+	}
+	return file_versions_add(&mappings->versions, number_path(mappings, path), &kept) &&
+	       bind_path(mappings, path, RECENT_FILES);
 }
 
 bool mappings_see_blob(struct mappings *mappings, const struct blob_record *piece)
 {
-	bool changed = false;
-
 	if (!blob_describes_module(piece->kind) ||
 	    piece->offset + piece->data.size != piece->total_size)
 		return false;
-	/* One image serves every path that has its build id. */
-	for (uint32_t path = 0; path < mappings->paths.strings.count; path++)
-		changed |= bind_path(mappings, path);
+	if (piece->kind == BLOB_VDSO || text_equal(piece->name, VDSO_PATH))
+		return bind_path(mappings, VDSO_PATH, SIZE_MAX);
+	if (!piece->key)
+		return bind_path(mappings, piece->name, SIZE_MAX);
+
+	struct mapped_file *file = map_get(&mappings->files_by_key, piece->key, 0).pointer;
+	bool changed = false;
+
+	/* One image serves every path that has its build id, but each has its own source places. */
+	for (; file; file = file->next_of_key) {
+		if (piece->kind != BLOB_SOURCE_PLACES ||
+		    text_equal(file->module->path, piece->name))
+			changed |= bind_file(mappings, file);
+	}
 	return changed;
 }

@@ -6,24 +6,29 @@
 
 #include "base/string_pool.h"
 #include "host/module/module_set.h"
-#include "read/catalog.h"
+#include "host/resolve/mappings/file_versions.h"
+#include "host/resolve/mappings/host_files.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
 struct stream_mapping {
 	struct mapping mapping;
 	uint32_t serial; /* from 1; changes when the module or its files do */
+	struct mapped_file *file;
 	struct stream_mapping *next_of_file;
 };
 
-/* Start with `modules` and `catalog` set, and the rest zero. */
+/* Start with `modules`, `catalog` and `here.catalog` set, and the rest zero. */
 struct mappings {
 	struct module_set *modules;
 	const struct catalog *catalog;
 	struct string_pool paths;
 	struct map files;	  /* by path and identity */
 	struct map files_by_path; /* to the head of a list */
-	struct map identities;	  /* from RECORD_MODULE, by path and identity */
+	struct map files_by_key;  /* the same, by the key of their module's blobs */
+	struct map offsets_seen;  /* by file and offset: where a member has been looked for */
+	struct file_versions versions;
+	struct host_files here;
 	struct map by_place;
 	uint32_t serial;
 
@@ -39,10 +44,15 @@ void mappings_free(struct mappings *mappings);
 struct mapping *mappings_get(struct mappings *mappings, const struct mmap_record *mmap,
 			     uint64_t time);
 
+/* Another mapping of the same module. Of `pages`, it takes the start, the size and the offset. */
+struct mapping *mappings_get_beside(struct mappings *mappings, struct mapping *mapping,
+				    const struct mmap_record *pages);
+
 /* Stands for kernel code that no record has mapped. */
 struct mapping *mappings_kernel_fallback(struct mappings *mappings);
 
 /* Each returns whether a mapping has changed. */
+bool mappings_begin(struct mappings *mappings, uint64_t start_time);
 bool mappings_see_module(struct mappings *mappings, const struct module_record *module);
 bool mappings_see_blob(struct mappings *mappings, const struct blob_record *piece);
 

@@ -4,6 +4,26 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "host/resolve/mappings/moved_code.h"
+
+static void apply_user_mapping(struct session *session, const struct mmap_record *mmap)
+{
+	struct task *process = tasks_get(&session->tasks, mmap->pid, mmap->pid)->process;
+	uint64_t now = session->namer.now;
+	struct mapping *code =
+		mmap->protection & PROT_EXEC ? mappings_get(&session->mappings, mmap, now) : NULL;
+
+	address_space_replace(process->space, mmap->start, mmap->size, code);
+	if (!code) {
+		moved_code_see_data(process->space, &session->mappings, mmap, now);
+	} else if (!process->awaits_program) {
+		moved_code_see_code(process->space, process->program, code);
+	} else if (code->module->kind == MODULE_FILE) {
+		process->program = code;
+		process->awaits_program = false;
+	}
+}
+
 static void apply_mapping(struct session *session, const struct perf_event_header *record)
 {
 	struct mmap_record mmap;
@@ -12,16 +32,11 @@ static void apply_mapping(struct session *session, const struct perf_event_heade
 	if (!mmap_record_parse(record, &mmap) || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
 	    mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
-
-	bool kernel = mmap.kernel || mmap.pid == KERNEL_PID;
-	bool code = kernel || (mmap.protection & PROT_EXEC);
-	struct address_space *space =
-		kernel ? session->namer.kernel_space
-		       : tasks_get(&session->tasks, mmap.pid, mmap.pid)->process->space;
-
-	address_space_replace(space, mmap.start, mmap.size,
-			      code ? mappings_get(&session->mappings, &mmap, session->namer.now)
-				   : NULL);
+	if (mmap.kernel || mmap.pid == KERNEL_PID)
+		address_space_replace(session->namer.kernel_space, mmap.start, mmap.size,
+				      mappings_get(&session->mappings, &mmap, session->namer.now));
+	else
+		apply_user_mapping(session, &mmap);
 }
 
 static void apply_task_change(struct session *session, const struct perf_event_header *record)
@@ -166,8 +181,11 @@ static int apply_held(struct session *session, const struct held_record *held, s
 	uint64_t registers[ARCH_MAX_REGISTERS];
 	struct sample sample;
 
-	if (!session->start_time && held->record->type != RECORD_NAME)
+	if (!session->start_time && held->record->type != RECORD_NAME) {
 		session->start_time = held->time;
+		if (mappings_begin(&session->mappings, held->time))
+			space_versions_renew(&session->resolver->tasks.space_versions);
+	}
 	if (stages_advance(session, held->time, err))
 		return -1;
 	session->namer.now = held->time;
@@ -215,12 +233,15 @@ static void learn(struct session *session, const struct perf_event_header *recor
 {
 	struct module_record module;
 	struct blob_record piece;
+	struct clock_record clock;
 	bool changed = false;
 
 	if (record->type == RECORD_MODULE && module_record_parse(record, &module))
 		changed = mappings_see_module(&session->mappings, &module);
 	else if (record->type == RECORD_BLOB && blob_record_parse(record, &piece))
 		changed = mappings_see_blob(&session->mappings, &piece);
+	else if (record->type == RECORD_CLOCK && clock_record_parse(record, &clock))
+		wall_clock_see(&session->mappings.here.clock, &clock);
 	else if (record->type == RECORD_ROUND)
 		order_end_round(&session->order);
 	else
@@ -327,7 +348,7 @@ struct session *session_create(struct resolver *resolver)
 	session->resolver = resolver;
 	session->tasks.store = &resolver->tasks;
 	session->mappings.modules = resolver->modules;
-	session->mappings.catalog = &session->catalog;
+	session->mappings.catalog = session->mappings.here.catalog = &session->catalog;
 	session->names.mappings = &session->mappings;
 	session->names.sysroots = &resolver->options->sysroots;
 	session->namer = (struct namer){

@@ -120,6 +120,7 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork)
 		task->thread.parent = &parent->process->thread;
 		task->space = address_space_copy(parent->process->space);
 		task->arch = parent->process->arch;
+		task->program = parent->process->program;
 	}
 	task->thread.start_time = fork->time;
 }
@@ -158,5 +159,7 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 	task->exited = false;
 	task->process->living = 1;
 	task->process->arch = NULL;
+	task->process->program = NULL;
+	task->process->awaits_program = true;
 	address_space_clear(task->process->space);
 }

@@ -18,7 +18,10 @@ struct task {
 	/* Only a main thread has one; the others use their process's. */
 	struct address_space *space;
 	const struct arch *arch; /* set in a main thread, once a sample's registers have shown it */
-	uint32_t living;	 /* in a main thread: the process's threads that have not exited */
+	/* In a main thread: the first code that was mapped after an exec, or NULL. */
+	struct mapping *program;
+	bool awaits_program;
+	uint32_t living; /* in a main thread: the process's threads that have not exited */
 	bool exited;
 
 	VECTOR(struct last_step) last_steps; /* outermost first */

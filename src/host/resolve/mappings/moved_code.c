@@ -1,0 +1,134 @@
+#include "host/resolve/mappings/moved_code.h"
+
+#include <elf.h>
+
+#include "base/text.h"
+#include "host/module/module_set.h"
+
+#define PAGE (4 * KIB) /* the smallest */
+
+/* Between moved code and its module's data there may be padding, and code that stayed. */
+#define WIDEST_GAP (4 * MIB)
+#define MOST_PARTS 8
+
+static bool is_unnamed(const struct mapping *mapping)
+{
+	const struct module *module = mapping->module;
+
+	return module->kind == MODULE_ANONYMOUS ||
+	       (text_ends_with(module->path, " (deleted)") && !module_is_identified(module));
+}
+
+/* Puts `owner` in place of all unnamed code in [start, end). */
+static void give_back(struct address_space *space, struct mapping *owner, uint64_t start,
+		      uint64_t end)
+{
+	while (start < end) {
+		struct tree_range range = address_space_at_or_below(space, end - 1);
+
+		if (!range.value || range.last < start)
+			return;
+		end = min_u64(end - 1, range.last) + 1;
+		range.first = max_u64(range.first, start);
+		if (is_unnamed(range.value))
+			address_space_replace(space, range.first, end - range.first, owner);
+		end = range.first;
+	}
+}
+
+/* The pages that the module's next code segment, from index `*next` on, has with this bias. */
+static bool next_code(const struct elf_image *image, size_t *next, uint64_t bias,
+		      struct mmap_record *code)
+{
+	const struct elf_segment *segment;
+
+	while ((segment = elf_image_segment_at(image, (*next)++))) {
+		if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+			continue;
+
+		uint64_t skip = segment->address % PAGE;
+
+		code->start = bias + segment->address - skip;
+		code->size = align_up(skip + segment->memory_size, PAGE);
+		code->offset = segment_file_offset(image, segment) - skip;
+		return true;
+	}
+	return false;
+}
+
+void moved_code_see_code(struct address_space *space, struct mapping *program,
+			 const struct mapping *code)
+{
+	if (!program || code->end <= program->start || code->start >= program->end ||
+	    !is_unnamed(code))
+		return;
+
+	uint64_t start = max_u64(code->start, program->start), linked;
+	uint64_t end = min_u64(code->end, program->end);
+	struct mmap_record pages;
+
+	if (!mapping_link_address(program, start, &linked)) {
+		give_back(space, program, start, end);
+		return;
+	}
+	/* A program's first mapping may span its data too, where a JIT can have a buffer. */
+	for (size_t next = 0;
+	     next_code(module_layout_image(program->module), &next, start - linked, &pages);)
+		give_back(space, program, max_u64(start, pages.start),
+			  min_u64(end, pages.start + pages.size));
+}
+
+static bool follows_unnamed_code(const struct address_space *space, uint64_t address)
+{
+	for (unsigned parts = 0; address && parts < MOST_PARTS; parts++) {
+		struct tree_range range = address_space_at_or_below(space, address - 1);
+
+		if (!range.value || range.last + WIDEST_GAP < address)
+			return false;
+		if (is_unnamed(range.value))
+			return true;
+		address = range.first;
+	}
+	return false;
+}
+
+/* False unless the mapping starts in the segment that comes next after the module's code. */
+static bool find_bias(const struct elf_image *image, const struct mapping *data, uint64_t *bias)
+{
+	const struct elf_segment *segment;
+	bool after_code = false;
+
+	for (size_t i = 0; (segment = elf_image_segment_at(image, i)); i++) {
+		if (segment->type != PT_LOAD)
+			continue;
+		if (after_code && !(segment->flags & PF_X)) {
+			uint64_t offset = segment_file_offset(image, segment);
+
+			*bias = data->start - data->offset + offset - segment->address;
+			if (offset < data->offset + (data->end - data->start) &&
+			    data->offset < offset + segment->memory_size)
+				return true;
+		}
+		after_code = segment->flags & PF_X;
+	}
+	return false;
+}
+
+void moved_code_see_data(struct address_space *space, struct mappings *mappings,
+			 const struct mmap_record *data, uint64_t time)
+{
+	if (!data->offset || data->path[0] != '/' || data->path[1] == '/' ||
+	    !follows_unnamed_code(space, data->start))
+		return;
+
+	struct mapping *beside = mappings_get(mappings, data, time);
+	struct elf_image *image = module_layout_image(beside->module);
+	struct mmap_record pages;
+	uint64_t bias;
+
+	if (!image || !find_bias(image, beside, &bias))
+		return;
+	for (size_t next = 0; next_code(image, &next, bias, &pages);)
+		give_back(space, mappings_get_beside(mappings, beside, &pages), pages.start,
+			  min_u64(pages.start + pages.size, data->start));
+}
