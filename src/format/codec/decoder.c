@@ -49,6 +49,9 @@ static bool start_afresh(struct decoder *decoder, struct cursor *in, bool has_le
 	if (!model_size_is_valid(size) || (has_lean && !lean_size_is_valid(lean)))
 		return false;
 
+	memset(decoder->images.chain.uses, 0, sizeof(decoder->images.chain.uses));
+	for (size_t i = 0; i < LEAN_DUMP_IMAGES; i++)
+		memset(decoder->images.dumps[i].uses, 0, sizeof(decoder->images.dumps[i].uses));
 	if (coders->lean && has_lean && !memcmp(&lean, &coders->lean->size, sizeof(lean)) &&
 	    !memcmp(&size, &coders->dense->size, sizeof(size))) {
 		model_reset(coders->dense);
@@ -116,7 +119,10 @@ static const struct perf_event_header *decode_sample(struct decoder *decoder, bo
 	if (builder_overflowed(&model->scratch) || sample.stack.size > sample.stack_room)
 		return NULL;
 	if (decoder->builder)
-		return decoder->builder->build(decoder->builder, &event, &sample, &decoder->record);
+		return decoder->builder->build(
+			decoder->builder, &event, &sample,
+			is_lean ? &decoder->images.dumps[sample.tid % LEAN_DUMP_IMAGES] : NULL,
+			&decoder->record);
 	return sample_build(&event.layout, &sample, &decoder->record);
 }
 

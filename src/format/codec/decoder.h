@@ -2,15 +2,19 @@
 #ifndef FORMAT_CODEC_DECODER_H
 #define FORMAT_CODEC_DECODER_H
 
-#include "format/codec/basics/items.h"
+#include "format/codec/lean/stack_coder.h"
 
 struct decoder;
 
-/* Makes a record of a decoded sample in place of sample_build(), or gives NULL as that does. */
+/*
+ * Makes a record of a decoded sample in place of sample_build(), or gives NULL as that does.
+ * `holder` is what the sample's dump lies in, or NULL.
+ */
 struct sample_builder {
 	const struct perf_event_header *(*build)(struct sample_builder *builder,
 						 const struct coded_event *event,
 						 const struct sample *sample,
+						 const struct stack_image *holder,
 						 struct record_buffer *buffer);
 };
 

@@ -72,16 +72,26 @@ bool bit_coder_widen(struct bit_coder *coder, bool value); /* which it returns *
 bool code_bit_slowly(struct bit_coder *coder, chance *odds, bool value);
 
 /* The odds move toward what happened, by their distance from it shifted right by `rate`. */
+static inline chance chance_after_one(unsigned of_one, unsigned rate)
+{
+	return (chance)(of_one + ((of_one ^ UINT16_MAX) >> rate & ~MOST_EXPERIENCE));
+}
+
+static inline chance chance_after_zero(unsigned of_one, unsigned rate)
+{
+	return (chance)(of_one - (of_one >> rate & ~MOST_EXPERIENCE));
+}
+
 static inline __attribute__((always_inline)) bool
 encode_bit(struct bit_coder *coder, chance *odds, unsigned of_one, unsigned rate, bool value)
 {
 	uint32_t range = coder->range, bound = (range >> 16) * of_one;
 
 	if (value) {
-		*odds = (chance)(of_one + ((of_one ^ UINT16_MAX) >> rate & ~MOST_EXPERIENCE));
+		*odds = chance_after_one(of_one, rate);
 		range = bound;
 	} else {
-		*odds = (chance)(of_one - (of_one >> rate & ~MOST_EXPERIENCE));
+		*odds = chance_after_zero(of_one, rate);
 		range -= bound;
 		coder->low += bound;
 		if (UNLIKELY(coder->low < bound))

@@ -123,8 +123,7 @@ static struct lean_stack stack_of(const struct lean_coding *coding, unsigned wor
 	return (struct lean_stack){ .mode = coding->thread->fields[LEAN_MODE] % 4,
 				    .word_size = word_size,
 				    .sieve = coders->sieve,
-				    .owner = (uint32_t)coding->thread->fields[LEAN_PID],
-				    .image = coders->images ? &coders->images->dump : NULL };
+				    .owner = (uint32_t)coding->thread->fields[LEAN_PID] };
 }
 
 /* Codes a stack that ends at `end`. `last_top` is the number of the top of the one before. */
@@ -318,7 +317,9 @@ bool code_lean_sample(const struct coders *coders, struct coded_event *event, st
 	if (sample->type & PERF_SAMPLE_REGS_USER && sample->user.abi) {
 		struct lean_stack stack = stack_of(&coding, sample_word_size(sample));
 
-		if (!coding.coder->decoding) {
+		if (coding.coder->decoding) {
+			stack.image = &coders->images->dumps[sample->tid % LEAN_DUMP_IMAGES];
+		} else {
 			pc = sample->user.values[kept->pc_place];
 			sp = sample->user.values[kept->sp_place];
 		}
@@ -351,6 +352,7 @@ bool code_outer_stack(const struct coders *coders, struct outer_stack_record *pi
 
 	struct lean_stack stack = stack_of(&coding, piece->word_size);
 
+	stack.image = coders->images ? &coders->images->chain : NULL;
 	stack.address = piece->address;
 	stack.data = *words;
 	code_placed_stack(&coding, &stack, &coding.thread->top[1], piece->address + words->size);

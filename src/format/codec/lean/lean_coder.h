@@ -15,11 +15,13 @@
 	(LEAN_NEEDED_TYPE | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |  \
 	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
+#define LEAN_DUMP_IMAGES 16 /* threads share them by their ids */
+
 /* What the decoder's samples point into. */
 struct lean_images {
-	struct stack_image dump;
-	struct stack_image chain;
 	uint64_t registers[64];
+	struct stack_image chain; /* also for the pieces of outer stacks */
+	struct stack_image dumps[LEAN_DUMP_IMAGES];
 };
 
 /* The two coders, and what each direction needs besides. */

@@ -89,6 +89,7 @@ struct lean_tag *lean_find_block(struct lean_model *model, uint32_t key)
 		}
 		*tag = (struct lean_tag){ 0 };
 	}
+	tag->use_before = tag->last_use;
 	tag->last_use = ++model->known.clock;
 	return tag;
 }

@@ -87,6 +87,7 @@ struct lean_block {
 struct lean_tag {
 	_Alignas(8) uint32_t key; /* 0 where there is no block */
 	uint32_t last_use;
+	uint32_t use_before; /* 0 for a block that is new */
 	uint16_t record; /* a bit for each of its last visits: whether there was a jump into it */
 
 	uint16_t generation; /* the encoder's: that of the sieve which its words have passed */

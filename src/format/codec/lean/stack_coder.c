@@ -15,6 +15,7 @@ struct walk {
 	uint64_t code_mask;
 	unsigned shift;		     /* a word has 2^this bytes */
 	size_t at;		     /* the block's bytes below this are still to come */
+	size_t changed_end;	     /* above the block's highest change, or 0 */
 	const struct change *change; /* the encoder's next */
 
 	uint32_t anchor; /* the hash of the nearest address above */
@@ -35,6 +36,7 @@ static void enter_block(struct walk *walk, uint32_t owner)
 
 	view->block = &model->blocks[tag - model->tags];
 	walk->at = LEAN_BLOCK_SIZE;
+	walk->changed_end = 0;
 	tag->record <<= 1;
 	if (!tag->key)
 		memset(view->block->tokens, 0, sizeof(view->block->tokens));
@@ -203,6 +205,8 @@ static inline bool step(struct walk *walk)
 static bool code_block(struct walk *walk)
 {
 	while (step(walk) || (walk->at && jump(walk))) {
+		if (!walk->changed_end)
+			walk->changed_end = walk->at + walk->view.word_size;
 		if (!code_change(walk))
 			return true;
 	}
@@ -227,6 +231,21 @@ static void list_changes(struct walk *walk, const struct lean_stack *stack, stru
 	walk->change = find_changes(walk->model, view, list) - 1;
 }
 
+/* Brings one part of the image up to date with the block that was just decoded. */
+static void copy_block(const struct walk *walk, struct stack_image *image, size_t part)
+{
+	bool is_copy = walk->tag->use_before && walk->tag->use_before == image->uses[part];
+	size_t from = is_copy ? walk->at : 0, to = is_copy ? walk->changed_end : LEAN_BLOCK_SIZE;
+	size_t start = part * LEAN_BLOCK_SIZE;
+
+	image->uses[part] = walk->tag->last_use;
+	if (!to)
+		return;
+	memcpy(image->bytes + start + from, walk->view.block->words + from, to - from);
+	if (!image->changed_end)
+		image->changed_end = (uint32_t)(start + to);
+}
+
 bool code_stack(struct lean_model *model, struct lean_stack *stack)
 {
 	struct change list[2 + LEAN_BLOCK_SIZE / 4];
@@ -242,6 +261,10 @@ bool code_stack(struct lean_model *model, struct lean_stack *stack)
 	uint32_t owner = walk.anchor + (uint32_t)(stack->top >> 40);
 
 	list[0] = (struct change){ NO_CHANGE, 0 };
+	if (model->coder.decoding) {
+		stack->image->serial++;
+		stack->image->changed_end = 0;
+	}
 	for (size_t left = MOST_STACK_BLOCKS; left--;) {
 		walk.view.address -= LEAN_BLOCK_SIZE;
 		enter_block(&walk, owner);
@@ -251,10 +274,9 @@ bool code_stack(struct lean_model *model, struct lean_stack *stack)
 		bool ends = code_block(&walk);
 
 		if (model->coder.decoding) {
-			uint8_t *image = stack->image->bytes + left * LEAN_BLOCK_SIZE;
-
-			memcpy(image, walk.view.block->words, LEAN_BLOCK_SIZE);
-			stack->data.data = image + walk.at + stack->word_size;
+			copy_block(&walk, stack->image, left);
+			stack->data.data = stack->image->bytes + left * LEAN_BLOCK_SIZE + walk.at +
+					   stack->word_size;
 		}
 		if (ends) {
 			stack->address = walk.view.address + walk.at + stack->word_size;

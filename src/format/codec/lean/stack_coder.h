@@ -10,8 +10,11 @@
 /* A record's worth of words touches no more blocks, with the end's mark. */
 #define MOST_STACK_BLOCKS (65536 / LEAN_BLOCK_SIZE + 2)
 
-/* Where the decoder puts a stack. */
+/* Where the decoder puts stacks. Only what has changed since the last is copied to it. */
 struct stack_image {
+	uint32_t serial;		  /* counts the stacks */
+	uint32_t changed_end;		  /* from here up, the last stack changed none of `bytes` */
+	uint32_t uses[MOST_STACK_BLOCKS]; /* of the block that each part is a copy of, or 0 */
 	_Alignas(8) uint8_t bytes[MOST_STACK_BLOCKS * LEAN_BLOCK_SIZE];
 };
 

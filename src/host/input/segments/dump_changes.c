@@ -20,14 +20,15 @@ static void centre_image(struct sent_image *image, uint64_t address, size_t size
 	image->address = address - align_up((image->size - size) / 2, 8);
 }
 
+/* Compares the bytes of a dump from `at` to `end`. Returns false if the changes do not fit. */
 static bool put_changes(const struct change_finder *finder, uint8_t *old, struct bytes dump,
-			struct builder *out)
+			size_t at, size_t end, struct builder *out)
 {
 	const size_t line_size = sizeof(((struct changed_line *)0)->bytes);
 
-	for (size_t at = 0; at < dump.size; at += line_size) {
-		at += finder->count_equal(old + at, dump.data + at, dump.size - at);
-		if (at == dump.size)
+	for (; at < end; at += line_size) {
+		at += finder->count_equal(old + at, dump.data + at, end - at);
+		if (at == end)
 			break;
 
 		struct changed_line *line = builder_reserve(out, sizeof(*line));
@@ -43,15 +44,32 @@ static bool put_changes(const struct change_finder *finder, uint8_t *old, struct
 
 /* Returns false if the changes do not fit, or the image is of no use. */
 static bool change_image(const struct change_finder *finder, struct sent_image *image,
-			 uint64_t address, const struct sample *sample, struct builder *out)
+			 uint64_t address, const struct sample *sample,
+			 const struct stack_image *holder, struct builder *out)
 {
-	size_t size = sample->stack.size;
+	const struct bytes dump = sample->stack;
 
-	if (image->size < size + size / 8 || sample->time < image->time)
+	if (image->size < dump.size + dump.size / 8 || sample->time < image->time)
 		return false;
-	if (address - image->address > image->size - size)
-		centre_image(image, address, size);
-	return put_changes(finder, image->bytes + (address - image->address), sample->stack, out);
+	if (address - image->address > image->size - dump.size)
+		centre_image(image, address, dump.size);
+
+	size_t start = (size_t)(address - image->address);
+	uint8_t *old = image->bytes + start;
+
+	if (!holder || holder != image->holder || holder->serial != image->holder_serial + 1 ||
+	    dump.data - image->held_at != (ptrdiff_t)(start - image->start))
+		return put_changes(finder, old, dump, 0, dump.size, out);
+
+	/* The decoder has left a part of the last dump alone, so the image has that. */
+	ptrdiff_t changed = holder->bytes + holder->changed_end - dump.data;
+	size_t same_from = max_size(changed > 0 ? (size_t)changed : 0,
+				    image->start - min_size(image->start, start));
+	size_t same_to = image->end - min_size(image->end, start);
+
+	same_from = min_size(same_from, dump.size);
+	return put_changes(finder, old, dump, 0, same_from, out) &&
+	       put_changes(finder, old, dump, max_size(same_from, same_to), dump.size, out);
 }
 
 static void renew_image(struct sent_image *image, uint64_t address, struct bytes dump)
@@ -84,10 +102,9 @@ static const struct perf_event_header *build_without_dump(struct change_finder *
 		       : NULL;
 }
 
-static const struct perf_event_header *build(struct sample_builder *builder,
-					     const struct coded_event *event,
-					     const struct sample *sample,
-					     struct record_buffer *buffer)
+static const struct perf_event_header *
+build(struct sample_builder *builder, const struct coded_event *event, const struct sample *sample,
+      const struct stack_image *holder, struct record_buffer *buffer)
 {
 	struct change_finder *finder = CONTAINER_OF(builder, struct change_finder, builder);
 	uint64_t address;
@@ -107,7 +124,7 @@ static const struct perf_event_header *build(struct sample_builder *builder,
 	builder_put(&out, record, record->size);
 
 	struct builder changes = out;
-	bool changed = change_image(finder, image, address, sample, &changes);
+	bool changed = change_image(finder, image, address, sample, holder, &changes);
 
 	if (changed) {
 		out = changes;
@@ -115,9 +132,15 @@ static const struct perf_event_header *build(struct sample_builder *builder,
 		renew_image(image, address, sample->stack);
 		builder_put(&out, sample->stack.data, sample->stack.size);
 	}
-	head->time = image->time = sample->time;
+	image->time = sample->time;
+	image->start = (size_t)(address - image->address);
+	image->end = image->start + sample->stack.size;
+	image->holder = holder;
+	image->holder_serial = holder ? holder->serial : 0;
+	image->held_at = sample->stack.data;
+	head->time = sample->time;
 	head->new_image = changed ? 0 : (uint32_t)image->size;
-	head->offset = (uint32_t)(address - image->address);
+	head->offset = (uint32_t)image->start;
 	head->size = (uint16_t)sample->stack.size;
 	head->room = (uint16_t)sample->stack_room;
 	head->slot = (uint32_t)(image - finder->slots);

@@ -42,6 +42,11 @@ struct change_finder {
 		size_t size;	  /* 0 if the other side has no such image */
 		uint64_t address; /* of its first byte */
 		uint64_t time;	  /* of its last sample */
+		/* That sample's dump: its place in the image, and where the decoder had it. */
+		size_t start, end;
+		const struct stack_image *holder;
+		uint32_t holder_serial;
+		const uint8_t *held_at;
 	} slots[DUMP_SLOTS];
 	struct record_buffer bare;
 };

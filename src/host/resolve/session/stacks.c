@@ -22,12 +22,17 @@ const struct named_site *session_site_at(struct session *session, const struct t
 	return namer_user_site(&session->namer, thread ? thread->pid : KERNEL_PID, &frame);
 }
 
-void stack_job_add_site(struct stack_job *job, const struct named_site *site)
+static void count_if_missing(struct stack_job *job, const struct named_site *site)
 {
-	frame_list_add(&job->session->stack, site);
 	if (site->lacks_files)
 		missing_tally_add(&job->session->resolver->missing,
 				  site->frames[0].mapping->module);
+}
+
+void stack_job_add_site(struct stack_job *job, const struct named_site *site)
+{
+	frame_list_add(&job->session->stack, site);
+	count_if_missing(job, site);
 }
 
 void stack_job_add_own_address(struct stack_job *job)
@@ -68,28 +73,51 @@ static bool same_frame(const struct unwound_frame *a, const struct unwound_frame
 	       a->guessed == b->guessed;
 }
 
-/* A thread's stack changes little between samples, so most frames are as at that depth before. */
+/* Makes `frame` the last stack's step at `depth`. Those further out are done. */
+static void name_step(struct stack_job *job, size_t depth, const struct unwound_frame *frame)
+{
+	struct namer *namer = &job->session->namer;
+	struct last_stack *last = &job->task->last_stack;
+	struct last_step *step = &last->steps.items[depth];
+	bool may_change = namer_may_rename(namer, frame->mapping);
+
+	if (depth == last->steps.count || may_change || !same_frame(&step->frame, frame)) {
+		step->frame = *frame;
+		step->site = namer_user_site(namer, job->task->thread.pid, frame);
+	}
+	last->steps.count += depth == last->steps.count;
+	last->settled += depth == last->settled && !may_change && !step->site->lacks_files;
+	count_if_missing(job, step->site);
+	VECTOR_RESERVE(&last->frames, last->frames.count + step->site->count);
+	for (uint32_t i = step->site->count; i-- > 0;)
+		last->frames.items[last->frames.count++] = &step->site->frames[i];
+	step->frames_so_far = last->frames.count;
+}
+
+/* A thread's stack changes little between samples, so its outer part is taken as it was named. */
 void stack_job_add_user_frames(struct stack_job *job, const struct unwound_frame *frames,
 			       size_t count)
 {
-	struct namer *namer = &job->session->namer;
-	struct task *task = job->task;
+	struct last_stack *last = &job->task->last_stack;
+	struct frame_list *list = &job->session->stack;
 	uint64_t version = address_space_version(job->space);
-	size_t known = version == task->last_version ? task->last_steps.count : 0;
+	size_t depth = 0;
 
-	VECTOR_RESERVE(&task->last_steps, count);
-	for (size_t i = 0, depth = count - 1; i < count; i++, depth--) {
-		struct last_step *step = &task->last_steps.items[depth];
-
-		if (depth >= known || !same_frame(&step->frame, &frames[i]) ||
-		    namer_may_rename(namer, frames[i].mapping))
-			*step = (struct last_step){
-				frames[i], namer_user_site(namer, task->thread.pid, &frames[i])
-			};
-		stack_job_add_site(job, step->site);
+	if (version != last->version)
+		last->steps.count = last->settled = 0;
+	last->version = version;
+	VECTOR_RESERVE(&last->steps, count);
+	for (size_t most = min_size(last->settled, count); depth < most; depth++) {
+		if (!same_frame(&last->steps.items[depth].frame, &frames[count - 1 - depth]))
+			break;
 	}
-	task->last_steps.count = max_u64(known, count);
-	task->last_version = version;
+	last->settled = depth;
+	last->frames.count = depth ? last->steps.items[depth - 1].frames_so_far : 0;
+	for (; depth < count; depth++)
+		name_step(job, depth, &frames[count - 1 - depth]);
+	VECTOR_RESERVE(&list->frames, list->frames.count + last->frames.count);
+	for (size_t i = last->frames.count; i-- > 0;)
+		list->frames.items[list->frames.count++] = last->frames.items[i];
 }
 
 /* Its variables are left unread: the registers may not be those of its address. */

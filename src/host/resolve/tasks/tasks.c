@@ -7,9 +7,9 @@
 
 static void forget_last_stack(struct task *task)
 {
-	free(task->last_steps.items);
-	task->last_steps.items = NULL;
-	task->last_steps.count = task->last_steps.capacity = 0;
+	free(task->last_stack.steps.items);
+	free(task->last_stack.frames.items);
+	task->last_stack = (struct last_stack){ 0 };
 }
 
 void task_store_free(struct task_store *store)

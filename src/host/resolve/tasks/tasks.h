@@ -6,10 +6,18 @@
 #include "host/module/address_space.h"
 #include "host/resolve/naming/frame_store.h"
 
-/* One frame of the thread's last stack, kept so that the next stack need not look it up. */
 struct last_step {
 	struct unwound_frame frame;
 	const struct named_site *site;
+	size_t frames_so_far; /* of this step and those further out */
+};
+
+/* A thread's last user stack, kept so that the next need not be named again. Outermost first. */
+struct last_stack {
+	VECTOR(struct last_step) steps; /* those of deeper stacks before it may follow */
+	VECTOR(const struct frame *) frames;
+	size_t settled;	  /* so many steps need no second look while they stay the same */
+	uint64_t version; /* of the address space */
 };
 
 struct task {
@@ -24,8 +32,7 @@ struct task {
 	uint32_t living; /* in a main thread: the process's threads that have not exited */
 	bool exited;
 
-	VECTOR(struct last_step) last_steps; /* outermost first */
-	uint64_t last_version; /* the address space's version when `last_steps` were named */
+	struct last_stack last_stack;
 };
 
 /* Every thread of every stream. All zeros is an empty one. */
