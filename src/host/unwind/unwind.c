@@ -12,6 +12,17 @@ struct thread_memory {
 	bool runs_deep;	       /* its stacks are worth remembering */
 };
 
+/* Which of a sample's registers is which of DWARF's. */
+struct register_plan {
+	const struct arch *arch;
+	uint64_t mask; /* the sample's */
+	uint64_t known;
+	size_t count;
+	struct {
+		uint8_t from, to;
+	} moves[ARCH_MAX_REGISTERS];
+};
+
 struct unwinder {
 	struct unwind_options options;
 	bool reuses_frames;
@@ -20,6 +31,7 @@ struct unwinder {
 	struct map threads;
 	const struct arch *last_arch;
 	const struct unwind_target *last_target;
+	struct register_plan register_plan;  /* for the last sample */
 	struct unwound_registers *registers; /* one for each frame of the trail, or NULL */
 	struct position positions[2];	     /* of the trail's frames in turn */
 	struct trail trail;
@@ -98,26 +110,41 @@ static bool is_in_kernel(const struct sample *sample)
 	return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
-static bool read_registers(const struct arch *arch, const struct unwind_target *target,
-			   const struct sample *sample, struct frame_state *frame)
+static void plan_registers(struct register_plan *plan, const struct arch *arch,
+			   const struct unwind_target *target, uint64_t mask)
 {
-	uint64_t doubtful = is_in_kernel(sample) ? target->unsaved_by_kernel : 0;
-	uint64_t value;
-
-	*frame = (struct frame_state){ 0 };
+	*plan = (struct register_plan){ .arch = arch, .mask = mask };
 	for (size_t i = 0; i < arch->register_count; i++) {
-		unsigned number = arch->registers[i].dwarf;
+		const struct arch_register *known = &arch->registers[i];
 
-		if (number >= target->pc ||
-		    !sample_register(&sample->user, arch->registers[i].perf, &value))
+		if (known->dwarf >= target->pc || !(mask & bit(known->perf)))
 			continue;
-		value = target_word(target, value);
-		if (!(doubtful & bit(number)) || value != target_word(target, UINT64_MAX))
-			frame_set(frame, number, value);
+		plan->known |= bit(known->dwarf);
+		plan->moves[plan->count].from = (uint8_t)count_bits(mask & (bit(known->perf) - 1));
+		plan->moves[plan->count++].to = known->dwarf;
 	}
-	if (!sample_register(&sample->user, arch->pc, &value))
+}
+
+static bool read_registers(struct register_plan *plan, const struct arch *arch,
+			   const struct unwind_target *target, const struct sample *sample,
+			   struct frame_state *frame)
+{
+	const uint64_t all_ones = target_word(target, UINT64_MAX);
+	uint64_t doubtful = is_in_kernel(sample) ? target->unsaved_by_kernel : 0;
+
+	if (plan->arch != arch || plan->mask != sample->user.mask)
+		plan_registers(plan, arch, target, sample->user.mask);
+	*frame = (struct frame_state){ .known = plan->known };
+	for (size_t i = 0; i < plan->count; i++)
+		frame->values[plan->moves[i].to] =
+			sample->user.values[plan->moves[i].from] & all_ones;
+	for (unsigned number = 0; doubtful >> number; number++) {
+		if ((doubtful & bit(number)) && frame->values[number] == all_ones)
+			frame->known &= ~bit(number);
+	}
+	if (!sample_register(&sample->user, arch->pc, &frame->pc))
 		return false;
-	frame->pc = target_word(target, value);
+	frame->pc &= all_ones;
 	return frame_knows(frame, target->sp);
 }
 
@@ -168,7 +195,8 @@ static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *
 	const struct unwind_target *target = walk->process.target;
 	struct position *positions = unwinder->positions;
 
-	if (!target || !read_registers(arch, target, sample, &positions[0].frame))
+	if (!target ||
+	    !read_registers(&unwinder->register_plan, arch, target, sample, &positions[0].frame))
 		return STACK_NO_REGISTERS;
 
 	walk->dump = (struct dump){
@@ -205,7 +233,8 @@ bool unwinder_mend_chain(struct unwinder *unwinder, const struct arch *arch,
 	if (!target)
 		return false;
 
-	bool has_registers = read_registers(arch, target, sample, &registers);
+	bool has_registers =
+		read_registers(&unwinder->register_plan, arch, target, sample, &registers);
 
 	walk.dump = (struct dump){ sample->stack, registers.values[target->sp], target->word_size,
 				   sample->stack.size < sample->stack_room };

@@ -63,33 +63,12 @@ void bit_coder_start(struct bit_coder *coder, bool decoding, const void *bytes, 
 	coder->range = UINT32_MAX;
 }
 
-static inline __attribute__((always_inline)) bool decode_bit(struct bit_coder *coder, chance *odds,
-							     unsigned of_one, unsigned rate)
+APART bool code_young_bit(struct bit_coder *coder, chance *odds, bool value)
 {
-	uint32_t bound = (coder->range >> 16) * of_one;
-	bool value = coder->low < bound;
+	unsigned of_one = (*odds ? *odds : EVEN) + 1, rate = ((*odds & MOST_EXPERIENCE) + 3) / 2;
 
-	if (value) {
-		*odds = chance_after_one(of_one, rate);
-		coder->range = bound;
-	} else {
-		*odds = chance_after_zero(of_one, rate);
-		coder->range -= bound;
-		coder->low -= bound;
-	}
-	return UNLIKELY(coder->range < LEAST_RANGE) ? bit_coder_widen(coder, value) : value;
-}
-
-APART bool code_bit_slowly(struct bit_coder *coder, chance *odds, bool value)
-{
-	unsigned of_one = *odds, experience = of_one & MOST_EXPERIENCE;
-
-	if (experience == MOST_EXPERIENCE)
-		return decode_bit(coder, odds, of_one, GROWN_RATE);
-	of_one = (of_one ? of_one : EVEN) + 1;
-	if (coder->decoding)
-		return decode_bit(coder, odds, of_one, (experience + 3) / 2);
-	return encode_bit(coder, odds, of_one, (experience + 3) / 2, value);
+	return coder->decoding ? decode_bit(coder, odds, of_one, rate)
+			       : encode_bit(coder, odds, of_one, rate, value);
 }
 
 APART bool code_bit(struct bit_coder *coder, chance *odds, bool value)

@@ -69,7 +69,7 @@ uint64_t code_near(struct bit_coder *coder, uint32_t context, uint64_t base, uin
 
 void bit_coder_carry(struct bit_coder *coder);
 bool bit_coder_widen(struct bit_coder *coder, bool value); /* which it returns */
-bool code_bit_slowly(struct bit_coder *coder, chance *odds, bool value);
+bool code_young_bit(struct bit_coder *coder, chance *odds, bool value);
 
 /* The odds move toward what happened, by their distance from it shifted right by `rate`. */
 static inline chance chance_after_one(unsigned of_one, unsigned rate)
@@ -101,14 +101,36 @@ encode_bit(struct bit_coder *coder, chance *odds, unsigned of_one, unsigned rate
 	return UNLIKELY(range < LEAST_RANGE) ? bit_coder_widen(coder, value) : value;
 }
 
+static inline __attribute__((always_inline)) bool decode_bit(struct bit_coder *coder, chance *odds,
+							     unsigned of_one, unsigned rate)
+{
+	uint32_t range = coder->range, bound = (range >> 16) * of_one;
+	bool value = coder->low < bound;
+
+	if (value) {
+		*odds = chance_after_one(of_one, rate);
+		range = bound;
+	} else {
+		*odds = chance_after_zero(of_one, rate);
+		range -= bound;
+		coder->low -= bound;
+	}
+	coder->range = range;
+	if (UNLIKELY(range < LEAST_RANGE))
+		bit_coder_widen(coder, value);
+	return value;
+}
+
 static inline __attribute__((always_inline)) bool code_bit_inline(struct bit_coder *coder,
 								  chance *odds, bool value)
 {
 	unsigned of_one = *odds;
 
-	if (UNLIKELY((of_one & coder->fast_mask) != MOST_EXPERIENCE))
-		return code_bit_slowly(coder, odds, value);
-	return encode_bit(coder, odds, of_one, GROWN_RATE, value);
+	if ((of_one & coder->fast_mask) == MOST_EXPERIENCE)
+		return encode_bit(coder, odds, of_one, GROWN_RATE, value);
+	if (UNLIKELY((of_one & MOST_EXPERIENCE) != MOST_EXPERIENCE))
+		return code_young_bit(coder, odds, value);
+	return decode_bit(coder, odds, of_one, GROWN_RATE);
 }
 
 /* The lean coder's hash, which is part of the format. */

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #define BLOCK_SIZE (256 * KIB)
+#define LEAST_SHIFT 256 /* of the queue toward the start of its array */
 #define PREFETCHED (2 * KIB)
 #define REVISITED_LIMIT (3 * MIB)
 
@@ -61,22 +62,52 @@ static bool is_before(const struct held_record *a, const struct held_record *b)
 	return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
 }
 
-static void push(struct order *order, struct held_record held)
+static void push_on_heap(struct order *order, const struct held_record *held)
 {
 	size_t at = order->heap.count;
 
+	(void)VECTOR_ADD(&order->heap);
+	for (; at && is_before(held, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+		order->heap.items[at] = order->heap.items[(at - 1) / 2];
+	order->heap.items[at] = *held;
+}
+
+static void push_on_queue(struct order *order, const struct held_record *held)
+{
+	if (order->first >= LEAST_SHIFT && 2 * order->first >= order->queue.count) {
+		order->queue.count -= order->first;
+		memcpy(order->queue.items, order->queue.items + order->first,
+		       order->queue.count * sizeof(*held));
+		order->first = 0;
+	}
+	*VECTOR_ADD(&order->queue) = *held;
+}
+
+static void push(struct order *order, struct held_record held)
+{
 	order->revisited = 0;
 	held.sequence = order->sequence++;
-	(void)VECTOR_ADD(&order->heap);
-	for (; at && is_before(&held, &order->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-		order->heap.items[at] = order->heap.items[(at - 1) / 2];
-	order->heap.items[at] = held;
 	/*
 	 * A RECORD_NAME may come long before its time, since a reader gives supplements first. So
 	 * it must not advance the newest time.
 	 */
-	if (held.record->type != RECORD_NAME)
-		order->newest = max_u64(order->newest, held.time);
+	if (held.record->type == RECORD_NAME || held.time < order->newest) {
+		push_on_heap(order, &held);
+		return;
+	}
+	order->newest = held.time;
+	push_on_queue(order, &held);
+}
+
+/* NULL if none is held. */
+static const struct held_record *oldest_held(const struct order *order)
+{
+	const struct held_record *queued =
+		order->first < order->queue.count ? &order->queue.items[order->first] : NULL;
+
+	if (order->heap.count && (!queued || is_before(order->heap.items, queued)))
+		return order->heap.items;
+	return queued;
 }
 
 static struct held_record pop(struct order *order)
@@ -186,8 +217,9 @@ void order_end(struct order *order)
 
 static bool holds_too_much(const struct order *order)
 {
-	uint64_t held =
-		order->blocks_in_use * BLOCK_SIZE + order->heap.count * sizeof(struct held_record);
+	uint64_t held = order->blocks_in_use * BLOCK_SIZE +
+			(order->heap.count + order->queue.count - order->first) *
+				sizeof(struct held_record);
 
 	return held > (order->has_rounds ? WINDOW_WITH_ROUNDS : WINDOW_WITHOUT_ROUNDS);
 }
@@ -223,12 +255,15 @@ const struct held_record *order_next(struct order *order)
 		count_revisit(order, order->given.record->size);
 	}
 	order->given = (struct held_record){ 0 };
-	if (!order->heap.count ||
-	    (order->heap.items[0].time > order->safe && !holds_too_much(order)))
+
+	const struct held_record *oldest = oldest_held(order);
+
+	if (!oldest || (oldest->time > order->safe && !holds_too_much(order)))
 		return NULL;
-	order->given = pop(order);
-	if (order->heap.count)
-		prefetch(order->heap.items[0].record, order->heap.items[0].stack_room);
+	order->given =
+		oldest == order->heap.items ? pop(order) : order->queue.items[order->first++];
+	if (!order->given.block && (oldest = oldest_held(order)))
+		prefetch(oldest->record, oldest->stack_room);
 	return &order->given;
 }
 
@@ -245,6 +280,7 @@ void order_free(struct order *order)
 	}
 	dump_images_free(&order->images);
 	free(order->filling);
+	free(order->queue.items);
 	free(order->heap.items);
 	*order = (struct order){ 0 };
 }

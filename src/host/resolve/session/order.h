@@ -18,6 +18,10 @@ struct held_record {
 
 /* All zeros is an empty one. */
 struct order {
+	/* Most records come in order, and wait in `queue` from `first` on. The rest go to `heap`.
+	 */
+	VECTOR(struct held_record) queue;
+	size_t first;
 	VECTOR(struct held_record) heap;
 	uint64_t sequence;
 	uint64_t newest; /* the latest time of a record, as far as rounds take it into account */

@@ -74,10 +74,37 @@ static bool was_popped(const struct evaluation *in, const struct term *term)
 	return term->kind == TERM_LOAD && in->address && in->address < in->dump->start;
 }
 
+/* The usual case, in which nothing fails. Returns false if something does. */
+static bool apply_simple(const struct rule *rule, const struct unwind_target *target,
+			 const struct dump *dump, const struct frame_state *frame,
+			 struct frame_state *caller)
+{
+	uint64_t cfa =
+		target_word(target, frame->values[rule->cfa.base] + (uint64_t)rule->cfa.offset);
+	uint64_t known = (frame->known | bit(REGISTER_CFA) | bit(target->sp)) &
+			 ~bit(rule->return_address.number);
+	const struct dump words = *dump;
+
+	if (!frame_knows(frame, rule->cfa.base))
+		return false;
+	*caller = *frame;
+	caller->values[REGISTER_CFA] = caller->values[target->sp] = cfa;
+	for (const struct term *term = rule->terms; term < rule->terms + rule->term_count; term++) {
+		if (!dump_read(&words, cfa + (uint64_t)term->offset, &caller->values[term->number]))
+			return false;
+		known |= bit(term->number);
+	}
+	caller->known = known;
+	return dump_read(&words, cfa + (uint64_t)rule->return_address.offset, &caller->pc);
+}
+
 enum stack_end rule_apply(const struct rule *rule, const struct unwind_target *target,
 			  const struct dump *dump, const struct frame_state *frame,
 			  struct frame_state *caller)
 {
+	if (rule->is_simple && apply_simple(rule, target, dump, frame, caller))
+		return STEPPED;
+
 	struct evaluation in = { rule, target, dump, frame, 0, 0 };
 	uint64_t value = 0;
 	enum stack_end end = evaluate(&in, &rule->cfa, &value);
