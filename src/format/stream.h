@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "format/record.h"
 
+/* Of a mapped file, so much stays resident behind the record that was read last. */
+#define LASTING_RESIDENT (8 * MIB)
+
 struct source {
 	/*
 	 * Gives 1 and a record that lasts until the next call, 0 at the end, or -1. Damage is no

@@ -6,11 +6,11 @@
 
 #include "base/heap.h"
 #include "base/helper_thread.h"
+#include "format/stream.h"
 
-#define STEP MIB
-#define AHEAD (3 * STEP)
-#define BEHIND (2 * STEP)
-#define RELEASE_REACH (64 * MIB)
+#define STEP (2 * MIB) /* each release interrupts the other thread, so they are few */
+#define AHEAD (2 * STEP)
+#define PREFETCHED_RECORDS 8
 #define FAULT_AROUND (64 * KIB) /* what the kernel maps for one fault */
 #define FINISHED SIZE_MAX
 
@@ -24,17 +24,14 @@ struct pager {
 	sem_t moved;
 };
 
-/*
- * A record that is resolved late faults its pages in again, so each release also covers pages that
- * were released before.
- */
 static void release_behind(struct pager *pager, size_t position)
 {
-	size_t end = position - min_u64(position, BEHIND);
-	size_t start = end % RELEASE_REACH ? end - min_u64(end, RELEASE_REACH) : 0;
+	size_t last = atomic_exchange(&pager->released_for, position);
+	size_t start = last - min_size(last, LASTING_RESIDENT);
+	size_t end = position - min_size(position, LASTING_RESIDENT);
 
-	pager->released_for = position;
-	madvise(pager->file + start, end - start, MADV_DONTNEED);
+	if (start < end)
+		madvise(pager->file + start, end - start, MADV_DONTNEED);
 }
 
 static void *follow(void *argument)
@@ -97,7 +94,7 @@ void pager_advance(struct pager *pager, size_t position, size_t stride)
 	size_t step = position - position % STEP;
 
 	if (stride > KIB)
-		prefetch_record(pager, position + 2 * stride);
+		prefetch_record(pager, position + PREFETCHED_RECORDS * stride);
 	if (step == pager->position)
 		return;
 	pager->position = step;

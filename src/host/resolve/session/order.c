@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include "format/stream.h"
+
 #define BLOCK_SIZE (256 * KIB)
 #define LEAST_SHIFT 256 /* of the queue toward the start of its array */
-#define PREFETCHED (2 * KIB)
+#define PREFETCHED KIB
 #define REVISITED_LIMIT (3 * MIB)
 
 /*
@@ -85,7 +87,6 @@ static void push_on_queue(struct order *order, const struct held_record *held)
 
 static void push(struct order *order, struct held_record held)
 {
-	order->revisited = 0;
 	held.sequence = order->sequence++;
 	/*
 	 * A RECORD_NAME may come long before its time, since a reader gives supplements first. So
@@ -171,6 +172,8 @@ void order_hold_sample(struct order *order, const struct perf_event_header *reco
 	    (uintptr_t)record - (uintptr_t)order->lasting.data >= order->lasting.size) {
 		held.record = copy_sample(order, record, sample);
 		held.block = order->filling;
+	} else {
+		order->lasting_read = (size_t)((const uint8_t *)record - order->lasting.data);
 	}
 	push(order, held);
 }
@@ -232,15 +235,19 @@ static void prefetch(const void *record, size_t stack_room)
 }
 
 /*
- * A round can be as large as perf's rings, and giving its records out faults in pages that the
+ * A round can be as large as perf's rings, and giving its records out then faults in pages that the
  * reader had released. This releases them again now and then.
  */
-static void count_revisit(struct order *order, size_t size)
+static void count_revisit(struct order *order, const struct perf_event_header *record)
 {
-	order->revisited += size;
+	size_t released = order->lasting_read - min_size(order->lasting_read, LASTING_RESIDENT);
+
+	if ((size_t)((const uint8_t *)record - order->lasting.data) >= released)
+		return;
+	order->revisited += record->size;
 	if (order->revisited < REVISITED_LIMIT)
 		return;
-	madvise((void *)(uintptr_t)order->lasting.data, order->lasting.size, MADV_DONTNEED);
+	madvise((void *)(uintptr_t)order->lasting.data, released, MADV_DONTNEED);
 	order->revisited = 0;
 }
 
@@ -252,7 +259,7 @@ const struct held_record *order_next(struct order *order)
 		order->given.block->records--;
 		retire_if_empty(order, order->given.block);
 	} else if (order->given.record) {
-		count_revisit(order, order->given.record->size);
+		count_revisit(order, order->given.record);
 	}
 	order->given = (struct held_record){ 0 };
 

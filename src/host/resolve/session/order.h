@@ -35,7 +35,8 @@ struct order {
 	bool takes_changes; /* the source `gives_changes` */
 	struct dump_images images;
 	struct bytes lasting; /* samples that lie in here need no copy */
-	/* How many bytes of those were given out since their pages were released. */
+	size_t lasting_read;  /* the offset of the last of them */
+	/* How many bytes of those were given out from pages that had been released. */
 	size_t revisited;
 	struct order_block *filling;
 	struct order_block *spare; /* a list */
