@@ -17,6 +17,7 @@
 #include "host/module/names/go_symbols.h"
 #include "host/module/names/plt.h"
 #include "host/module/tables/frame_table.h"
+#include "host/unwind/tables/dwarf_rule.h"
 #include "read/recording.h"
 
 #define MOST_WORDS 6
@@ -233,22 +234,41 @@ static void find_functions(struct elf_image *image, const struct symbol_table *f
 	function_bounds_close(bounds);
 }
 
+/* Derives the rules of the code at and after the entry point. */
+static void read_rules(struct elf_image *image, enum table_format format)
+{
+	const struct unwind_target *target =
+		elf_image_file(image)->word_size == 8 ? &unwind_x86_64 : &unwind_arm;
+	struct table_reader reader = { 0 };
+	struct frame_table frames;
+	struct table_entry entry;
+	struct rule rule;
+
+	frame_table_open(&frames, image, format, target->word_size);
+	for (uint64_t offset = 0; offset < 1024; offset += 16) {
+		const struct entry_request request = { target, &entry,
+						       .address = elf_image_entry(image) + offset };
+
+		if (frame_table_find(&frames, request.address, &entry))
+			dwarf_rule(&reader, &request, &rule);
+	}
+	frame_table_close(&frames);
+	table_reader_free(&reader);
+}
+
 static void read_image(struct elf_image *image)
 {
 	struct elf_symbols sources[] = { elf_symbols_static(image), elf_symbols_dynamic(image) };
 	struct symbol_table functions = { 0 }, stubs = { 0 };
 	struct string_pool names = { 0 };
-	struct frame_table frames;
-	struct table_entry entry;
 
 	for (size_t i = 0; i < COUNT_OF(sources); i++)
 		symbol_table_add(&functions, &sources[i], SYMBOLS_CODE, 0);
 	go_symbols_add(&functions, image);
 	symbol_table_finish(&functions);
 	plt_read(&stubs, image, &functions, &names);
-	frame_table_open(&frames, image, TABLE_EH_FRAME, elf_image_file(image)->word_size);
-	frame_table_find(&frames, elf_image_entry(image), &entry);
-	frame_table_close(&frames);
+	read_rules(image, TABLE_EH_FRAME);
+	read_rules(image, TABLE_DEBUG_FRAME);
 	find_functions(image, &functions);
 	symbol_table_free(&stubs);
 	symbol_table_free(&functions);

@@ -2,9 +2,11 @@
 import os
 import re
 import shutil
+import struct
 import subprocess
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -147,6 +149,19 @@ def test_samples_have_the_callers_as_their_stacks(timed):
     assert max(map(len, callers("descend"))) > 100
     assert all(stack[-2:] == ("sort_numbers", "main") for stack in callers("compare"))
     assert callers("compare")
+
+
+def test_stack_is_complete_only_if_the_trace_saw_its_root(path, timed):
+    def ends(recording):
+        return {sample["stack_end"] for sample in script("--itrace=i5ig1024", recording)
+                if symbols(sample)[0] == "fibonacci"}
+
+    first = next(number for number, sample in enumerate(script("--itrace=i1i", timed))
+                 if symbols(sample)[0] == "fibonacci")
+    late = replace(path, file=Path("late").absolute())
+    late.file.write_bytes(b"".join(struct.pack("<QQQ", *each) for each in path.steps[first:]))
+    assert ends(timed) == {"complete"}
+    assert ends(late.record("late.data", late.encode(tsc=START))) == {"dump_exhausted"}
 
 
 def test_stacks_recover_from_longjmp_and_signals(timed):

@@ -1,6 +1,7 @@
 """Go programs: their tables on every architecture, and their names however they were linked."""
 import functools
 import os
+import random
 import re
 import shutil
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from guests.support import ARCHITECTURES, tool
 from harness import PROGRAMS, ROOT, need_program, perflet, run, script, symbols
 from needs import need_x86_64
-from unwinding.cases import SAMPLING, drop_section_headers
+from unwinding.cases import SAMPLING, drop_section_headers, strip
 from unwinding.stepper import address_of, stop_at
 from viewing.made_up import Recording
 
@@ -89,7 +90,7 @@ def keep_global_symbols(path):
 
 
 def rename_table(path):
-    run("strip", path)
+    strip(path)
     run("objcopy", "--rename-section=.gopclntab=.other", path)
 
 
@@ -113,7 +114,7 @@ def test_stripped_program_has_the_names_that_nm_gave_it(version, link, build, tm
     def names(recording):
         return [symbols(each)[0] for each in script("--no-inline", recording)]
 
-    for edit in keep_global_symbols, rename_table, drop_section_headers, lambda _: run("strip", _):
+    for edit in keep_global_symbols, rename_table, drop_section_headers, strip:
         edit(Path(shutil.copy(built, program)))
         assert names(sample_functions(program, expected)) == list(expected.values()), edit
     perflet("export", "--format=bundle", "-o", "bundle", "made.data")
@@ -140,3 +141,21 @@ def test_embed_carries_the_names(version, build, tmp_path):
     program.unlink()
     stacks = [names_of(each) for each in script("--no-inline")]
     assert stacks.count(CHAIN) >= 20
+
+
+def test_types_before_the_table_are_not_carried(build, tmp_path):
+    need_x86_64()
+    built, program = build("debian", "x86_64", *LINKS["lld-pie"]), tmp_path / "small"
+    run("strip", "-o", program, built)
+    sample_functions(program, functions_by_nm(built))
+
+    def size_of_bundle():
+        perflet("export", "--format=bundle", "-o", "bundle", "made.data")
+        return Path("bundle").stat().st_size
+
+    before = size_of_bundle()
+    offset = re.search(r"\.data\.rel\.ro +\w+ +\w+ (\w+)", run("readelf", "-SW", program).stdout)[1]
+    with program.open("r+b") as file:
+        file.seek(int(offset, 16))
+        file.write(random.Random(1).randbytes(16384))
+    assert size_of_bundle() == before > 50000

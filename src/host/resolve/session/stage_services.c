@@ -97,11 +97,26 @@ const struct frame *stage_frame(struct stage_host *host, const struct thread *th
 	return session_site_at(session_of(host), thread, address)->frames;
 }
 
+/* A trace that begins in the middle of a thread's life has not seen its outer calls. */
+static bool reaches_root(struct session *session, const struct thread *thread,
+			 struct code_address last)
+{
+	const struct task *task = task_of(session->tasks.store, thread);
+	struct address_space *space = task->process->space;
+	const struct unwound_frame frame = { last.address, address_space_find(space, last.address),
+					     last.after_call, false };
+
+	return unwinder_chain_is_complete(session->unwinder, session_arch_of(session, task), space,
+					  &frame, 1);
+}
+
 struct stack stage_stack(struct stage_host *host, const struct thread *thread,
 			 const struct code_address *addresses, size_t count, enum stack_end end)
 {
 	struct frame_list *list = &link_of(host)->named;
 
+	if (end == STACK_COMPLETE && !reaches_root(session_of(host), thread, addresses[count - 1]))
+		end = STACK_DUMP_EXHAUSTED;
 	list->frames.count = 0;
 	for (size_t i = 0; i < count; i++)
 		frame_list_add(list, session_site_at(session_of(host), thread, addresses[i]));

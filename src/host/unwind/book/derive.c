@@ -68,15 +68,41 @@ static bool starts_table_entry(const struct module_place *place, struct rule *ru
 }
 
 /*
- * A return address that no call precedes was planted, as makecontext() and coroutine libraries do
- * at the bottom of a stack. If it leads to an ordinary function or to data, it is a stray pointer.
- * If it leads to code that goes on to return, a call was faked, and the stack does not end there.
+ * What a return address means that no call precedes: RULE_OUTERMOST where it leads to code that
+ * ends a coroutine, RULE_UNKNOWN where that code goes back to a caller, and else RULE_STRAY.
  */
+static enum rule_kind judge_planted(struct explorer *explorer, const struct module_place *place,
+				    bool starts_entry)
+{
+	uint64_t address = without_thumb_bit(place->module, place->address);
+	const struct symbol *function = module_symbol_at(place->module->module, address);
+	bool is_start = starts_entry || (function && function->address == address);
+	enum sequel sequel;
+
+	if (!place->module->has_code)
+		return module_is_c_library(place->module->module) ? RULE_OUTERMOST : RULE_STRAY;
+	if (starts_entry && takes_preserved_register(explorer, place))
+		return RULE_OUTERMOST;
+	if (is_in_data(place) || code_is_function(explorer, place->module, place->address))
+		return RULE_STRAY;
+	sequel = code_sequel(explorer, place->module, place->address);
+	if (sequel == SEQUEL_RESUMES)
+		return RULE_UNKNOWN;
+	/* Such code may be the tail of the function that plants it, like Boost's make_fcontext().
+	 */
+	return is_start || (sequel == SEQUEL_LEAVES &&
+			    (!function || strstr(function->name, "context")))
+		       ? RULE_OUTERMOST
+		       : RULE_STRAY;
+}
+
+/* makecontext() and coroutine libraries plant a return address at the bottom of a stack. */
 static bool planted_rule(struct explorer *explorer, const struct module_place *place,
 			 bool has_entry, struct rule *rule)
 {
+	enum rule_kind kind = RULE_OUTERMOST;
 	struct instruction call;
-	bool starts_entry, is_stray = false;
+	bool starts_entry;
 
 	if (!place->after_call || call_ends_at(place->module, place->address, &call))
 		return false;
@@ -85,17 +111,12 @@ static bool planted_rule(struct explorer *explorer, const struct module_place *p
 		return false;
 	if (starts_entry && rule->is_signal_frame)
 		return true;
-	if (!(starts_entry &&
-	      (rule->kind == RULE_NO_CALLER || takes_preserved_register(explorer, place))) &&
-	    rule_kind_by_name(place) != RULE_OUTERMOST) {
-		is_stray = is_in_data(place) ||
-			   code_is_function(explorer, place->module, place->address);
-		if (!is_stray && code_resumes_caller(explorer, place->module, place->address))
-			return false;
-	}
-	rule_start(rule, is_stray ? RULE_STRAY : RULE_OUTERMOST);
+	if (!(starts_entry && rule->kind == RULE_NO_CALLER) &&
+	    rule_kind_by_name(place) != RULE_OUTERMOST)
+		kind = judge_planted(explorer, place, starts_entry);
+	rule_start(rule, kind);
 	rule->not_called = true;
-	return true;
+	return kind != RULE_UNKNOWN;
 }
 
 /*

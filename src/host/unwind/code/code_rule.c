@@ -252,20 +252,24 @@ bool code_is_function(struct explorer *explorer, struct module_tables *module, u
 	return rule.cfa.base == target->sp && rule.cfa.offset == target->word_size;
 }
 
-bool code_resumes_caller(struct explorer *explorer, const struct module_tables *module,
-			 uint64_t start)
+enum sequel code_sequel(struct explorer *explorer, const struct module_tables *module,
+			uint64_t start)
 {
 	const struct unwind_target *target = module->target;
 	const struct term *sp = &explorer->path.machine.registers[target->sp];
+	enum sequel sequel = SEQUEL_STOPS;
 
 	explorer_start(explorer, module, start);
 	while (explorer_advance(explorer) && !explorer->path.calls) {
-		enum flow flow = explorer_execute(explorer)->flow;
+		const struct instruction *last = explorer_execute(explorer);
+		bool goes_anywhere = last->flow == FLOW_RETURN || last->flow == FLOW_INDIRECT ||
+				     last->flow == FLOW_SWITCH;
 
-		if ((flow == FLOW_RETURN || flow == FLOW_INDIRECT || flow == FLOW_SWITCH) &&
-		    sp->kind == TERM_SUM &&
+		if (goes_anywhere && sp->kind == TERM_SUM &&
 		    (sp->base == target->sp || sp->base == target->frame_pointer))
-			return true;
+			return SEQUEL_RESUMES;
+		if (goes_anywhere || is_call(last) || last->flow == FLOW_LEAVE)
+			sequel = SEQUEL_LEAVES;
 	}
-	return false;
+	return sequel;
 }

@@ -45,9 +45,15 @@ enum reach code_rule_from_start(struct explorer *explorer, const struct module_t
 /* Whether the code at `start` can return as a function that is entered there would. */
 bool code_is_function(struct explorer *explorer, struct module_tables *module, uint64_t start);
 
-/* Whether the code at `start` can return or jump away on the same stack, before it makes a call. */
-bool code_resumes_caller(struct explorer *explorer, const struct module_tables *module,
-			 uint64_t start);
+/* What code does, up to its first calls. */
+enum sequel {
+	SEQUEL_STOPS,	/* it traps, loops, or is no code */
+	SEQUEL_LEAVES,	/* it calls, or goes to another module or stack */
+	SEQUEL_RESUMES, /* it can return, or jump through a register, on the same stack */
+};
+
+enum sequel code_sequel(struct explorer *explorer, const struct module_tables *module,
+			uint64_t start);
 
 /* Whether the place follows a call that ends its function, or that never returns. */
 bool code_is_past_the_end(struct explorer *explorer, const struct module_place *place);

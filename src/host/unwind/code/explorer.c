@@ -128,6 +128,14 @@ static bool is_named_final(const struct module_tables *module, uint64_t address)
 	return false;
 }
 
+/* Go parks a goroutine in this call, and later goes on after it by restoring its registers. */
+static bool is_named_pause(const struct module_tables *module, uint64_t address)
+{
+	const struct symbol *function = module_symbol_at(module->module, address);
+
+	return function && text_after(function->name, "runtime.mcall");
+}
+
 static bool finds_way_out(struct explorer *explorer, const struct module_tables *module,
 			  uint64_t start)
 {
@@ -155,7 +163,8 @@ bool explorer_may_return(struct explorer *explorer, const struct module_tables *
 	}
 	/* A provisional answer, so that a recursive function does not recurse here. */
 	map_slot(explorer->returns, function, (uintptr_t)module)->number = MAY_RETURN;
-	if (!is_named_final(module, function) && finds_way_out(explorer->inner, module, function))
+	if (is_named_pause(module, function) ||
+	    (!is_named_final(module, function) && finds_way_out(explorer->inner, module, function)))
 		return true;
 	map_slot(explorer->returns, function, (uintptr_t)module)->number = NEVER_RETURNS;
 	return false;

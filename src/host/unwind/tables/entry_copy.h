@@ -3,8 +3,8 @@
  * the one form which the public interfaces of libdw and libunwind both take. It spares them the
  * search, and makes all tables alike, whichever section or kind of image they came from.
  *
- * The copy has rules only for the registers that unwinding tracks, and states the default rule of
- * each that it mentions. So no library needs to know the architecture, and a damaged entry cannot
+ * The copy has rules only for the registers that unwinding tracks, and spells out the defaults that
+ * an ABI implies. So no library needs to know the architecture, and a damaged entry cannot
  * make one allocate much.
  */
 #ifndef HOST_UNWIND_TABLES_ENTRY_COPY_H
