@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include <cmocka.h>
+#undef fail
 
 int compact_vsnprintf(char *text, size_t size, const char *format, va_list arguments);
 void compact_qsort(void *items, size_t count, size_t size, int (*)(const void *, const void *));
@@ -23,6 +24,8 @@ long long compact_strtoll(const char *text, char **end, int base);
 unsigned long compact_strtoul(const char *text, char **end, int base);
 long compact_strtol(const char *text, char **end, int base);
 
+char *compact_realpath(const char *path, char *out);
+
 void *compact_malloc(size_t size);
 void *compact_calloc(size_t count, size_t item_size);
 void *compact_realloc(void *memory, size_t size);
@@ -36,6 +39,7 @@ void compact_free(void *memory);
 #define free compact_free
 #define vsnprintf compact_vsnprintf
 #define qsort compact_qsort
+#define realpath compact_realpath
 #define memmem compact_memmem
 #define strstr compact_strstr
 #define strspn compact_strspn
@@ -50,9 +54,11 @@ void compact_free(void *memory);
 #include "base/compact/allocator.c"
 #include "base/compact/format.c"
 #include "base/compact/numbers.c"
+#include "base/compact/real_path.c"
 #include "base/compact/search.c"
 #include "base/compact/stat/fractions.c"
 /* NOLINTEND(bugprone-suspicious-include) */
+#undef realpath
 #undef malloc
 #undef calloc
 #undef realloc
@@ -243,6 +249,32 @@ static void test_allocates_as_the_library_does(void **state)
 	assert_null(compact_calloc(SIZE_MAX / 2, 4));
 }
 
+static void test_resolves_paths_as_the_library_does(void **state)
+{
+	static const char *const paths[] = { "/",
+					     "//",
+					     ".",
+					     "..",
+					     "/..",
+					     "/proc/self/exe",
+					     "/bin/sh",
+					     "/proc/self/root/proc/./self/..//self/cwd/",
+					     "/proc/self/cwd/../.",
+					     "/dev/fd/../status",
+					     "/proc/self/exe/..",
+					     "/proc/no such file",
+					     "..." };
+	char ours[PATH_SIZE], theirs[PATH_SIZE];
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		if (realpath(paths[i], theirs))
+			assert_string_equal(compact_realpath(paths[i], ours), theirs);
+		else
+			assert_null(compact_realpath(paths[i], ours));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -250,6 +282,7 @@ int main(void)
 		cmocka_unit_test(test_sorts_as_the_library_does),
 		cmocka_unit_test(test_searches_as_the_library_does),
 		cmocka_unit_test(test_reads_numbers_as_the_library_does),
+		cmocka_unit_test(test_resolves_paths_as_the_library_does),
 		cmocka_unit_test(test_allocates_as_the_library_does),
 	};
 
