@@ -38,7 +38,7 @@ TEXTS = {
     "symbol_name": ["_D4work__T4sortTiZQiFAiZv", "camlM__$3e$3d_12", "_ZN1a1bIiEEvT_@plt"],
 }
 TARGETS = ["container", "codec", "records", "perf_data", "kept_ring", "elf", "embedded",
-           "code", "probe_cache", *TEXTS]
+           "code", "jit_dump", "probe_cache", *TEXTS]
 STAND_INS = {
     "tracefs/events/sched/sched_switch/id": "1\n",
     "tracefs/events/sched/sched_switch/format": 'name: sched_switch\nID: 1\nprint fmt: ""\n',
@@ -106,6 +106,9 @@ def make_seeds(folder: Path) -> None:
         "embedded": [(work / "program").read_bytes(), b"\1\2inner\0a.c\0\7outer\0\0\0"],
         "code": [(work / "program").read_bytes()[4096:8192],
                  struct.pack("<IHI6B", 20, 4, 6, 1, 1, 1, 251, 14, 1) + b"\0\2\2\7\40\0\1\1"],
+        "jit_dump": [struct.pack("<6I2Q", 0x4a695444, 1, 40, 62, 0, 7, 1, 0)
+                     + struct.pack("<2IQ2I4Q5s3s", 0, 64, 2, 7, 7, 4096, 4096, 3, 1, b"name", b"a")
+                     + struct.pack("<2IQ2I5Q", 1, 64, 3, 7, 7, 8192, 4096, 8192, 3, 1)],
         "probe_cache": [path.read_bytes() for path in work.glob("cache/*.probes")],
     }
     for name, contents in seeds.items():

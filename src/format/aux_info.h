@@ -2,7 +2,7 @@
 #ifndef FORMAT_AUX_INFO_H
 #define FORMAT_AUX_INFO_H
 
-#include "base/common.h"
+#include "format/record.h"
 
 /* A RECORD_AUXTRACE_INFO is one of these as a 64-bit word, and then the unit's own words. */
 enum aux_kind {
@@ -48,6 +48,18 @@ struct time_conversion {
 	uint8_t is_short;
 	uint8_t padding[6];
 };
+
+#define TIME_CONVERSION_OLD_SIZE 24
+
+static inline void time_conversion_read(struct time_conversion *out,
+					const struct perf_event_header *record)
+{
+	struct cursor in = record_body(record);
+	size_t size = min_u64(in.left, sizeof(*out));
+
+	cursor_copy(&in, out, size);
+	out->valid |= size == TIME_CONVERSION_OLD_SIZE;
+}
 
 static inline uint64_t time_from_counter(const struct time_conversion *by, uint64_t counter)
 {

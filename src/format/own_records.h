@@ -32,6 +32,8 @@ struct property_record {
 #define PROPERTY_BOOT "boot" /* in a boot capture: when init was due to start, in nanoseconds */
 /* Of a perf.data: the real time in nanoseconds at which its file was last written. */
 #define PROPERTY_WRITTEN "written"
+/* What the recorder lacked to name kernel code: see kernel_code.h. */
+#define PROPERTY_KERNEL_NAMES_NEED "kernel_names_need"
 
 bool property_record_parse(const struct perf_event_header *record, struct property_record *out);
 const struct perf_event_header *property_record_build(struct record_buffer *buffer,
@@ -132,8 +134,10 @@ const struct perf_event_header *blob_record_build(struct record_buffer *buffer,
 						  const struct blob_record *blob);
 
 enum name_kind {
-	NAME_KERNEL_SYMBOL = 1, /* key: address; size; text: "name" or "name\t[module]" */
-	NAME_JIT_SYMBOL = 2,	/* pid; key: address; size; time: when it was first seen */
+	/* key: address; size; text: "name" or "name\t[module]"; time: of code that can go, a
+	 * sighting */
+	NAME_KERNEL_SYMBOL = 1,
+	NAME_JIT_SYMBOL = 2, /* pid; key: address; size; time: when it was first seen */
 	/* key: number; size: its processes' word size; pid: 1 if it was not asked for */
 	NAME_SYSCALL = 3,
 	/* pid; key: descriptor or AT_FDCWD, in 32 bits; time: since; size: 1 if exec closes it */
@@ -141,6 +145,12 @@ enum name_kind {
 	NAME_MARKER = 5, /* time; size: duration; text: a line of the kernel's log, say */
 	/* pid; time: from which JIT names may be missing; key: 1 if all older ones end there */
 	NAME_JIT_GAP = 6,
+	/* time, size: a span in which kernel code came or went; key: its groups, see kernel_code.h
+	 */
+	NAME_KERNEL_CHANGE = 7,
+	/* like a JIT symbol; text: where the code was, in hexadecimal, or empty for no name */
+	NAME_JIT_MOVE = 8,
+	NAME_JIT_PARENT = 9, /* pid; key: the process that forked it; time: one after that fork */
 };
 
 /* As a kernel symbol's size: its end is not known. Of two such, the nearer holds an address. */
@@ -155,6 +165,13 @@ struct name_record {
 	uint64_t size;
 	const char *text;
 };
+
+/* Whether it bears on the names of code, which a reader needs ahead of its time. */
+static inline bool name_is_of_code(const struct name_record *name)
+{
+	return name->kind == NAME_KERNEL_SYMBOL || name->kind == NAME_JIT_SYMBOL ||
+	       (name->kind >= NAME_JIT_GAP && name->kind <= NAME_JIT_PARENT);
+}
 
 bool name_record_parse(const struct perf_event_header *record, struct name_record *out);
 const struct perf_event_header *name_record_build(struct record_buffer *buffer,

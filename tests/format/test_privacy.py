@@ -144,3 +144,13 @@ def test_fetch_is_refused():
     result = perflet("record", "--scrub", "--fetch", "x=%sp", "--", "true", status=2)
     assert "--scrub forbids" in result.stderr
     assert not Path("perflet.data").exists()
+
+
+def test_of_a_jitdump_file_only_the_names_are_recorded():
+    need_x86_64()
+    perflet("record", "-e", "cpu-clock:u", "-F", "200", "--", build_program("symbols/jit.c"),
+            "d:its_name")
+    assert b"secret constant" in next(Path().glob("jit-*.dump")).read_bytes()
+    stream = b"".join(item for item in read(Path("perflet.data").read_bytes())
+                      if isinstance(item, bytes))
+    assert b"its_name" in stream and b"secret constant" not in stream

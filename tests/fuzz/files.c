@@ -9,6 +9,7 @@
 #include "elf/embedded.h"
 #include "format/codec/bytes_coder.h"
 #include "format/codec/decoder.h"
+#include "format/jit_dump.h"
 #include "format/kept/trace_page.h"
 #include "format/kept/window.h"
 #include "fuzz.h"
@@ -289,4 +290,17 @@ void fuzz_embedded(struct bytes input)
 	place_table_load(&table, input);
 	place_table_find(&table, 1, places);
 	place_table_free(&table);
+}
+
+void fuzz_jit_dump(struct bytes input)
+{
+	struct name_record name;
+	struct jit_dump dump;
+
+	if (!jit_dump_open(&dump, fuzz_file(input).fd, 0))
+		return;
+	while (jit_dump_next(&dump, input.size, &name)) {
+		if (dump.offset > input.size || strlen(name.text) >= sizeof(dump.text))
+			abort();
+	}
 }

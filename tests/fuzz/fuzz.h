@@ -8,7 +8,7 @@ typedef void fuzz_target(struct bytes input);
 
 fuzz_target fuzz_container, fuzz_codec, fuzz_records, fuzz_perf_data, fuzz_kept_ring, fuzz_elf,
 	fuzz_embedded;
-fuzz_target fuzz_code, fuzz_symbol_name;
+fuzz_target fuzz_code, fuzz_jit_dump, fuzz_symbol_name;
 fuzz_target fuzz_sdt_operands, fuzz_event_syntax, fuzz_fetch_syntax, fuzz_probe_cache,
 	fuzz_address_filter, fuzz_kept_files, fuzz_command_line, fuzz_proc_text;
 

@@ -23,6 +23,7 @@ static const struct {
 	{ "perf_data", fuzz_perf_data },
 	{ "kept_ring", fuzz_kept_ring },
 	{ "elf", fuzz_elf },
+	{ "jit_dump", fuzz_jit_dump },
 	{ "embedded", fuzz_embedded },
 	{ "code", fuzz_code },
 	{ "symbol_name", fuzz_symbol_name },

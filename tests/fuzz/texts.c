@@ -156,7 +156,7 @@ void fuzz_command_line(struct bytes input)
 	free(text);
 }
 
-static void see_symbol(void *context, const struct name_record *symbol)
+static void see_symbol(void *context, struct name_record *symbol)
 {
 	*(size_t *)context += strlen(symbol->text);
 }

@@ -1,14 +1,17 @@
-"""Names from /tmp/perf-PID.map travel in the recording."""
+"""Names from /tmp/perf-PID.map and from jitdump files, against the times that the code ran."""
 import os
+import subprocess
 import tempfile
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 
-from harness import PERFLET, PROGRAMS, ROOT, build_program, need_program, perflet, run, symbols
+from harness import (PERFLET, PROGRAMS, ROOT, build_program, need_program, perflet, run,
+                     start_perflet, symbols, wait_until)
 from needs import need_namespaces, needs_x86_64
 from recording.targets import share_one_cpu
-from symbol_support import RECORD, decode
+from symbol_support import RECORD, decode, in_module, install, library
 
 pytestmark = needs_x86_64  # jit.c writes its code
 
@@ -41,6 +44,7 @@ def assert_named_for_their_time(samples, runs):
     assert runs
     for name, first, last in runs:
         stacks = [symbols(sample) for sample in samples if first < sample["time"] < last - TICK
+                  and sample["comm"] not in ("true", "cat", "sh")
                   and not sample["stack"][0].get("module", "").endswith(("jit", ".so.6", "[vdso]"))]
         assert len(stacks) >= 50
         assert {tuple(stack[:3]) for stack in stacks} == {(name, "run", "main")}
@@ -96,13 +100,124 @@ def test_bundle_takes_names_from_the_map_for_a_perf_data_file():
     assert_named_for_their_time(decode("bundle")[0], runs)
 
 
-def test_node_functions_are_named_and_unwound():
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node_functions_are_named_and_unwound(flag):
     installed = ROOT / "build/tools/nodejs/bin/node"
     node = installed if installed.exists() else need_program("node")
-    pid = perflet("record", "-e", "cpu-clock:u", "--", node, "--perf-basic-prof",
+    pid = perflet("record", "-e", "cpu-clock:u", "--", node, flag,
                   "--interpreted-frames-native-stack", PROGRAMS / "symbols/fibonacci.js").stdout
-    os.unlink(f"/tmp/perf-{int(pid)}.map")
+    os.unlink(f"jit-{int(pid)}.dump" if flag == "--perf-prof" else f"/tmp/perf-{int(pid)}.map")
     inside = [s for s in decode()[0] if "fibonacci " in (symbols(s)[0] or "")]
     whole = [s for s in inside if s["stack_end"] == "complete"
              and any("main " in (name or "") for name in symbols(s))]
     assert len(inside) >= 100 and len(whole) >= 0.99 * len(inside)
+
+
+def assert_runs_are_named(runs, *arguments):
+    samples, warnings = decode(*arguments)
+    assert_named_for_their_time(samples, runs)
+    assert warnings == ""
+
+
+def record_with_perf(*steps, clock=("-k", "monotonic")):
+    return run(need_program("perf"), "record", "-qN", "-o", "perf.data", "-e", "cpu-clock:u",
+               "-F", "2000", *clock, "--call-graph", "dwarf,2048", jit_program(), *steps).stdout
+
+
+@pytest.mark.parametrize("memory", ["shared anonymous", "shared zero", "zero", "sysv", "memfd",
+                                    "shared memfd", "shared shm", "shared temporary", "temporary"])
+def test_code_in_any_memory_is_named_and_unwound(memory):
+    assert_runs_are_named(record_jit(f"m:{memory}", "a:hot"))
+    assert perflet("info", "--missing", "--json").stdout.count("deleted") == 0
+
+
+@pytest.mark.parametrize("steps", ["A:early f x", "A:early f f f x", "A:early o x", "A:early e x",
+                                   "D:early f f x", "A:early f a:own f x"])
+def test_forks_have_the_names_of_their_ancestors(steps):
+    runs = record_jit(*steps.split(), wrapper=("sh", "-c", '"$@" | cat', "-"))
+    assert_runs_are_named(runs)
+
+
+def attach_to_child(*steps):
+    """Records a process that has got as far as the step "p". Returns its runs."""
+    with subprocess.Popen([jit_program(), *steps], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as jit:
+        recorder = start_perflet(*RECORD, "-p", jit.stdout.readline().strip())
+        wait_until(lambda: "cpu-clock" in perflet("info", status=None).stdout)
+        runs = runs_of(jit.communicate("\n")[0])
+        assert recorder.wait() == 0
+    Path(f"/tmp/perf-{jit.pid}.map").unlink(missing_ok=True)
+    return runs
+
+
+def test_attaching_to_a_grandchild_finds_the_names_that_it_inherited():
+    assert_runs_are_named(attach_to_child("A:early", "f", "f", "p", "x"))
+
+
+def test_no_name_is_inherited_if_it_may_be_from_after_the_fork():
+    attach_to_child("A:one", "A:two", "f", "p", "x")
+    assert {symbols(sample)[0] for sample in in_module(decode()[0], ("anon", ".map"))} == {None}
+
+
+DUMP_STEPS = ("d:first", "d:second one", "v:second one", "d:first", "c")
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("first", [(), ("t",)], ids=["monotonic", "cycles"])
+def test_names_of_a_dump_travel_in_the_recording(first):
+    runs = record_jit(*first, *DUMP_STEPS)
+    next(Path().glob("jit-*.dump")).unlink()
+    assert_runs_are_named(runs)
+
+
+def test_map_names_what_a_dump_leaves_out():
+    assert_runs_are_named(record_jit("D:elsewhere", "n", "a:mapped"))
+
+
+def test_kept_event_names_the_code_of_a_dump():
+    output = perflet("keep", "start", "jit", "--foreground", *RECORD[1:], "--", jit_program(),
+                     "d:first", "d:second", preexec_fn=share_one_cpu).stdout
+    next(Path().glob("jit-*.dump")).unlink()
+    assert_runs_are_named(runs_of(output), "keep:jit")
+
+
+def test_dump_is_dated_for_a_recording_on_another_clock():
+    perflet(*RECORD, "-k", "realtime", "--", jit_program(), *DUMP_STEPS)
+    next(Path().glob("jit-*.dump")).unlink()
+    names = [symbols(sample)[0] for sample in in_module(decode()[0], ("anon", ".map"))]
+    assert [name for name, _ in groupby(names)] == ["first", "second one", "first"]
+
+
+def test_dump_in_a_container():
+    wrapper = need_namespaces("--map-root-user", "--mount", "--pid", "--fork")
+    script = 'mount -t tmpfs none . && cd "$PWD" && exec "$@"'
+    assert_runs_are_named(record_jit(*DUMP_STEPS, wrapper=(*wrapper, "sh", "-c", script, "-")))
+
+
+@pytest.mark.sanitize
+def test_host_reads_the_dump_for_a_perf_data_file_and_bundles_its_names():
+    runs = runs_of(record_with_perf("m:shared memfd", *DUMP_STEPS[:-1], "f", "x"))
+    assert_runs_are_named(runs, "perf.data")
+    dump = next(Path().glob("jit-*.dump")).absolute()
+    install(dump, f"root{dump}")
+    dump.unlink()
+    perflet("export", "--format=bundle", "--sysroot=root", "-o", "bundle", "perf.data")
+    assert_runs_are_named(runs, "bundle")
+
+
+def test_dump_on_an_unrelated_clock_names_only_code_that_was_never_replaced():
+    record_with_perf("d:stays", "V:stays", "d:one", "d:two", clock=())
+    inside = in_module(decode("perf.data")[0], ("anon", ".map"))
+    assert [name for name, _ in groupby(symbols(sample)[0] for sample in inside)] == ["stays", None]
+
+
+@pytest.mark.parametrize("file, advice", [
+    ("libjvm.so", "-XX:+DumpPerfMapAtExit"), ("libcoreclr.so", "DOTNET_PerfMapEnabled=1"),
+    ("libnode.so.108", "--perf-basic-prof"), ("libpython3.13.so.1.0", "-X perf"),
+    ("libnodes.so", "/tmp/perf-PID.map")])
+def test_hot_code_without_names_brings_its_runtimes_flag_once(file, advice):
+    preload = f"LD_PRELOAD={install(library(), file)}"
+    record_jit("m:shared memfd", "x", "f", "x", wrapper=("env", preload))
+    warnings = perflet("report").stderr
+    assert warnings.count(advice) == warnings.count("has no names") == 1
+    assert "sysroot" not in warnings

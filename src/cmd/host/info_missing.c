@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "cmd/command.h"
 #include "host/module/missing.h"
+#include "host/resolve/mappings/generated_code.h"
 #include "host/resolve/mappings/host_files.h"
 
 static void add_missing(struct json *json, const struct module_record *module,
@@ -46,6 +47,9 @@ void info_print_missing(struct printer *out, const struct summary *summary,
 		if (module->build_id.size ? found.code && found.debug
 					  : found.code || !as_json || module->path[0] != '/' ||
 						    module->path[1] == '/')
+			continue;
+		if (!module->build_id.size && module->fingerprint <= LOST_FINGERPRINT &&
+		    mapping_looks_generated(&(struct mmap_record){ .path = module->path }))
 			continue;
 		if (as_json)
 			add_missing(&json, module, found);

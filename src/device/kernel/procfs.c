@@ -70,7 +70,9 @@ bool proc_task_parse(const char *text, struct proc_task *task)
 {
 	enum {
 		PARENT_FIELD = 4,
-		THREADS_FIELD = 20
+		FLAGS_FIELD = 9,
+		THREADS_FIELD = 20,
+		FLAG_FORKNOEXEC = 0x40
 	};
 	const char *open = strchr(text, '(');
 	const char *next = strrchr(text, ')'); /* the name may hold anything */
@@ -80,10 +82,14 @@ bool proc_task_parse(const char *text, struct proc_task *task)
 	*task = (struct proc_task){ .state = next[2] };
 	text_copy(task->comm, min_size((size_t)(next - open), sizeof(task->comm)), open + 1);
 	for (int field = 3; (next = strchr(next + 1, ' ')) && field <= THREADS_FIELD; field++) {
+		int number = (int)strtoull(next, NULL, 10);
+
 		if (field == PARENT_FIELD)
-			task->parent_pid = (int)strtol(next, NULL, 10);
+			task->parent_pid = number;
+		if (field == FLAGS_FIELD)
+			task->only_forked = number & FLAG_FORKNOEXEC;
 		if (field == THREADS_FIELD)
-			task->thread_count = (int)strtol(next, NULL, 10);
+			task->thread_count = number;
 	}
 	return true;
 }

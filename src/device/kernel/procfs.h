@@ -29,7 +29,8 @@ struct proc_path proc_path(int pid, const char *name);
 
 struct proc_task {
 	char comm[COMM_SIZE];
-	char state; /* 'R', 'S', 'Z'... */
+	char state;	  /* 'R', 'S', 'Z'... */
+	bool only_forked; /* it has not executed a program since */
 	int parent_pid;
 	int thread_count;
 };

@@ -87,7 +87,7 @@ void resolver_destroy(struct resolver *resolver)
 	for (size_t i = 0; i < resolver->sessions.count; i++)
 		session_destroy(resolver->sessions.items[i]);
 	free(resolver->sessions.items);
-	free(resolver->missing.modules.items);
+	missing_tally_free(&resolver->missing);
 	cut_roots_free(&resolver->cut_roots);
 	frame_store_free(&resolver->frames);
 	task_store_free(&resolver->tasks);

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "device/kernel/mapped_file.h"
+#include "format/jit_dump.h"
+
 /* Time between searches of the maps, as a multiple of what one takes. */
 #define SEARCH_PAUSE 50
 
@@ -68,11 +71,12 @@ static void read_missed_lines(struct jit_follower *follower, const struct name_s
 	const struct past_span *past;
 
 	for (size_t at = 0;
-	     (past = next_span_after(follower, search->slot, followed->missed, &at));)
-		needed_names_read(follower->needed, search,
-				  &(struct map_span){ followed->map.fd, past->from, past->to,
-						      past->time, false },
-				  SPAN_MISSED);
+	     (past = next_span_after(follower, search->slot, followed->missed, &at));) {
+		const struct map_span span =
+			perf_map_span(&followed->map, past->from, past->to, past->time);
+
+		needed_names_read(follower->needed, search, &span, SPAN_MISSED);
+	}
 	followed->missed = 0;
 }
 
@@ -135,7 +139,7 @@ static void search_old_lines(struct jit_follower *follower, unsigned slot, struc
 {
 	const struct followed_map *followed = &follower->maps[slot];
 	const struct name_search search = search_of(follower, slot, turn);
-	const struct map_span all = { .fd = followed->map.fd, .to = followed->map.offset };
+	const struct map_span all = perf_map_span(&followed->map, 0, followed->map.offset, 0);
 
 	if (follower->needed && (followed->too_late || turn_facts(turn).overdrawn))
 		give_up(follower, slot, turn);
@@ -161,7 +165,10 @@ static void look(struct jit_follower *follower, unsigned slot, bool is_final,
 
 	uint64_t earliest = followed->map.looked;
 
-	/* The second pass is for a file that has taken the place of the first. */
+	/*
+	 * The second pass is for a file that has taken the place of the first. After a dump's last
+	 * reading it is for the map, which may name other code, such as a second runtime's.
+	 */
 	for (int pass = 0; pass < 2; pass++) {
 		followed->map.looked = earliest;
 		if (perf_map_look(&followed->map, now_of(follower), is_final, &unread)) {
@@ -172,7 +179,7 @@ static void look(struct jit_follower *follower, unsigned slot, bool is_final,
 			if (follower->history)
 				remember_span(follower, slot, &unread);
 		}
-		if (!perf_map_is_replaced(&followed->map))
+		if (followed->map.is_dump ? !is_final : !perf_map_is_replaced(&followed->map))
 			break;
 		search_old_lines(follower, slot, turn);
 		perf_map_drop_file(&followed->map);
@@ -213,14 +220,15 @@ static struct map_span inherit(const struct jit_follower *follower,
 	/* This look is at a copy, so the parent's own next look finds the same lines. */
 	perf_map_look(&map, now_of(follower), true, &unread);
 	if (map.fd >= 0)
-		span = (struct map_span){ .fd = map.fd, .to = map.size };
+		span = perf_map_span(&map, 0, map.size, 0);
 	if (span.fd >= 0 && (map.fd < 0 || map.fd == parent->map.fd))
 		span.fd = fcntl(span.fd, F_DUPFD_CLOEXEC, 0);
 	span.time = time;
 	return span;
 }
 
-static void follow(struct jit_follower *follower, const struct jit_message *message)
+static void follow(struct jit_follower *follower, const struct jit_message *message,
+		   struct writer_turn *turn)
 {
 	struct followed_map *followed = &follower->maps[message->slot];
 
@@ -231,10 +239,16 @@ static void follow(struct jit_follower *follower, const struct jit_message *mess
 
 	struct followed_map *parent = &follower->maps[message->parent];
 
-	if (follower->needed)
+	if (follower->needed) {
 		followed->inherited = inherit(follower, parent, message->time);
-	else
-		parent->sampled = true; /* its names are the child's, even if it never runs again */
+		return;
+	}
+	parent->sampled = true; /* its names are the child's, even if it never runs again */
+	turn_put_name(turn, &(struct name_record){ .time = now_of(follower),
+						   .kind = NAME_JIT_PARENT,
+						   .pid = message->pid,
+						   .key = (uint32_t)parent->map.pid,
+						   .text = "" });
 }
 
 static void need_address(struct jit_follower *follower, const struct jit_message *message)
@@ -308,7 +322,7 @@ void jit_follower_receive(void *state, struct writer_turn *turn, const void *mes
 
 	switch (news->kind) {
 	case JIT_FOLLOW:
-		follow(follower, news);
+		follow(follower, news, turn);
 		break;
 	case JIT_SAMPLED:
 		follower->maps[news->slot].sampled = true;
@@ -339,11 +353,29 @@ void jit_follower_forget(void *state, struct writer_turn *turn)
 	follower->whole_bytes = 0;
 }
 
+/* A dump dates its names exactly, so it is followed in place of the process's map. */
+static void find_dumps(struct jit_follower *follower, struct writer_turn *turn)
+{
+	const struct perf_event_header *record;
+	struct mmap_record mapping;
+
+	for (size_t at = 0; (record = turn_next_metadata(turn, &at));) {
+		if (!mapped_file_parse(record, &mapping) || !jit_dump_is_named(mapping.path))
+			continue;
+		for (struct followed_map *followed = follower->maps;
+		     followed < follower->maps + MAX_JIT_PROCESSES; followed++) {
+			if (followed->map.pid == (int)mapping.pid)
+				perf_map_take_dump(&followed->map, &mapping);
+		}
+	}
+}
+
 void jit_follower_supplement(void *state, struct writer_turn *turn)
 {
 	const struct turn_facts facts = turn_facts(turn);
 	struct jit_follower *follower = state;
 
+	find_dumps(follower, turn);
 	for (unsigned slot = 0; facts.last && slot < MAX_JIT_PROCESSES; slot++)
 		let_go(follower, slot, turn);
 	look_at_all(follower, facts.hurried || clock_now() >= follower->next_search, turn);

@@ -7,7 +7,9 @@
 
 #include "base/text.h"
 #include "device/features/jit/follower.h"
+#include "device/kernel/procfs.h"
 #include "device/kernel/sample_addresses.h"
+#include "format/jit_dump.h"
 
 /* Lines have no times, so this is how closely code that replaces other code is dated. */
 #define LOOK_PERIOD (10 * MILLISECOND)
@@ -16,6 +18,7 @@
 #define LOOKS_LAST (500 * MILLISECOND)
 
 #define MAX_AREAS 4
+#define MOST_ANCESTORS 8
 #define SENT_COUNT 2048
 #define WHOLE_SHARE 8 /* of the room for supplements, what names that no sample needs may take */
 
@@ -35,7 +38,7 @@ struct jit_process {
 	uint32_t pid; /* 0 in a free slot */
 	uint8_t parent;
 	uint8_t step;
-	bool exited; /* its main thread has */
+	bool exited; /* its main thread has, or may do so unseen */
 	bool gone;   /* all its threads have, before the last pass over the rings */
 	uint64_t since;
 	struct jit_area areas[MAX_AREAS]; /* its JIT code is in these; near ones are joined */
@@ -141,6 +144,23 @@ static struct jit_process *follow(struct jit *jit, struct drain *drain, uint32_t
 	return process;
 }
 
+/*
+ * A process that was forked before the recording, and has executed nothing since, runs code that
+ * its ancestors' maps name. Those are followed too, though they may be no part of the recording.
+ */
+static struct jit_process *follow_line(struct jit *jit, struct drain *drain, uint32_t pid,
+				       unsigned generations)
+{
+	struct jit_process *parent = NULL;
+	struct proc_task task;
+
+	if (generations && !find(jit, pid) && proc_task_read((int)pid, &task) && task.only_forked &&
+	    task.parent_pid > 0 &&
+	    (parent = follow_line(jit, drain, (uint32_t)task.parent_pid, generations - 1)))
+		parent->exited = true; /* no record may tell of its end */
+	return follow(jit, drain, pid, parent, drain_newest_time(drain));
+}
+
 /* A mapping joins an area that it touches, or else takes a free one, or else joins the nearest. */
 static void add_area(struct jit_process *process, uint64_t start, uint64_t end)
 {
@@ -169,7 +189,8 @@ static bool may_hold_jit_code(const struct mmap_record *mapping)
 	return !mapping->kernel && (mapping->protection & PROT_EXEC) &&
 	       (!path[0] || path[1] == '/' || text_after(path, "[anon") ||
 		text_after(path, "[heap") || text_after(path, "/dev/") ||
-		text_ends_with(path, " (deleted)"));
+		text_ends_with(path, " (deleted)") || (mapping->flags & MAP_SHARED) ||
+		jit_dump_is_named(path));
 }
 
 static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
@@ -181,8 +202,13 @@ static bool see_record(void *state, struct drain *drain, const struct perf_event
 
 	if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mapping) &&
 	    may_hold_jit_code(&mapping) &&
-	    (process = follow(jit, drain, mapping.pid, NULL, drain_newest_time(drain))))
-		add_area(process, mapping.start, mapping.start + mapping.size);
+	    (process = follow_line(jit, drain, mapping.pid, MOST_ANCESTORS))) {
+		/* The follower finds a dump's record in the batch, and must open it in time. */
+		if (jit_dump_is_named(mapping.path))
+			drain_flush_by(drain, 0);
+		else
+			add_area(process, mapping.start, mapping.start + mapping.size);
+	}
 	if ((record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT) ||
 	    !task_record_parse(record, &task) || task.pid != task.tid || task.existing)
 		return true;

@@ -43,7 +43,17 @@ struct span_reading {
 	struct needed_name *first; /* the process's items */
 	struct needed_name *end;
 	const struct needed_name *chosen; /* the one whose line is being put */
+	uint64_t chosen_time;		  /* or 0 for the line's own */
 };
+
+/* Code that has moved gets no name, since a reader may lack the newest one of its old place. */
+static void put_name(const struct span_reading *reading, struct name_record *name)
+{
+	name->pid = reading->search->pid;
+	if (name->kind == NAME_JIT_MOVE)
+		name->text = "";
+	turn_put_name(reading->search->turn, name);
+}
 
 static bool takes_line(const struct span_reading *reading, const struct needed_name *item,
 		       uint64_t offset)
@@ -71,9 +81,8 @@ static bool match_line(void *context, struct name_record *name, uint64_t offset)
 	struct needed_name *above =
 		reading->table->items + first_from(reading->table, reading->search->slot, start);
 
-	name->pid = reading->search->pid;
 	if (reading->use == SPAN_NEW_WHOLE)
-		turn_put_name(reading->search->turn, name);
+		put_name(reading, name);
 	for (struct needed_name *item = above;
 	     item > reading->first && above - item < MOST_NEIGHBOURS;) {
 		if (!(--item)->line)
@@ -105,10 +114,11 @@ static bool put_chosen_line(void *context, struct name_record *name, uint64_t of
 	const struct needed_name *item = reading->chosen;
 
 	(void)offset;
-	name->pid = reading->search->pid;
+	if (reading->chosen_time)
+		name->time = reading->chosen_time;
 	name->key = address_of(item) - item->below;
 	name->size = (uint64_t)item->below + item->above;
-	turn_put_name(reading->search->turn, name);
+	put_name(reading, name);
 	return false;
 }
 
@@ -151,8 +161,8 @@ static void put_matches(struct span_reading *reading, const struct map_span *spa
 		    (item + 1 < reading->end && share_name(item, item + 1)))
 			continue;
 		line.from = item->line - 1;
-		if (reading->use == SPAN_OLD)
-			line.time = earliest;
+		if (reading->use >= SPAN_OLD)
+			reading->chosen_time = reading->use == SPAN_OLD ? earliest : span->time;
 		reading->chosen = item;
 		if (reading->use < SPAN_OLD || !was_put(reading, item))
 			map_span_visit(&line, put_chosen_line, reading);

@@ -8,10 +8,12 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "device/kernel/mapped_file.h"
 #include "device/kernel/procfs.h"
+#include "format/jit_dump.h"
 #include "format/jit_line.h"
 
-#define LONGEST_LINE 8192
+#define LONGEST_LINE JIT_LONGEST_NAME
 #define USUAL_LINE 256
 #define TAIL_SIZE 256
 
@@ -33,6 +35,13 @@ void perf_map_open(struct perf_map *map, int pid, uint64_t since)
 }
 
 /* Anybody can write to /tmp, so a link, a FIFO or a stranger's file is passed over. */
+static bool is_trusted(const struct perf_map *map, const struct stat *status)
+{
+	return S_ISREG(status->st_mode) &&
+	       (map->owner < 0 || !status->st_uid || status->st_uid == (uid_t)map->owner ||
+		status->st_uid == (uid_t)proc_status_number(map->pid, "Uid:"));
+}
+
 static void open_file(struct perf_map *map)
 {
 	struct stat status;
@@ -40,11 +49,33 @@ static void open_file(struct perf_map *map)
 
 	text_format(name, sizeof(name), "perf-%d.map", map->inner_pid);
 	if (fstatat(map->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	    S_ISREG(status.st_mode) &&
-	    (map->owner < 0 || !status.st_uid || status.st_uid == (uid_t)map->owner ||
-	     status.st_uid == (uid_t)proc_status_number(map->pid, "Uid:")))
+	    is_trusted(map, &status))
 		map->fd = openat(map->folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	map->offset = map->size = 0;
+}
+
+void perf_map_take_dump(struct perf_map *map, const struct mmap_record *mapping)
+{
+	struct stat status;
+
+	if (fstat(map->fd, &status) == 0 && status.st_ino == mapping->file.inode)
+		return;
+
+	int fd = mapped_file_open(mapping);
+
+	if (fstat(fd, &status) < 0 || !is_trusted(map, &status)) {
+		close(fd);
+		return;
+	}
+	perf_map_drop_file(map);
+	map->fd = fd;
+	map->size = 0;
+	map->is_dump = true;
+}
+
+struct map_span perf_map_span(const struct perf_map *map, uint64_t from, uint64_t to, uint64_t time)
+{
+	return (struct map_span){ map->fd, from, to, time, false, map->is_dump, map->shift };
 }
 
 static uint64_t hash_tail(const struct perf_map *map)
@@ -63,6 +94,7 @@ bool perf_map_look(struct perf_map *map, uint64_t now, bool is_final, struct map
 	struct stat status;
 
 	map->looked = now;
+	map->shift = now - clock_now();
 	if (map->fd < 0)
 		open_file(map);
 	if (map->fd < 0 || fstat(map->fd, &status) < 0)
@@ -78,8 +110,9 @@ bool perf_map_look(struct perf_map *map, uint64_t now, bool is_final, struct map
 	map->modified = modified;
 	map->size = (uint64_t)status.st_size;
 	/* The file knows better than its reader when it was last written to. */
-	*unread = (struct map_span){ map->fd, map->offset, map->size,
-				     max_u64(now - min_u64(age, now), earliest), is_final };
+	*unread = perf_map_span(map, map->offset, map->size,
+				max_u64(now - min_u64(age, now), earliest));
+	unread->is_final = is_final;
 	return map->offset < map->size;
 }
 
@@ -93,14 +126,33 @@ bool perf_map_is_replaced(const struct perf_map *map)
 {
 	struct stat status;
 
-	return map->fd >= 0 && fstat(map->fd, &status) == 0 && !status.st_nlink;
+	return fstat(map->fd, &status) == 0 && !status.st_nlink;
 }
 
 void perf_map_drop_file(struct perf_map *map)
 {
 	close(map->fd);
 	map->fd = -1;
+	map->is_dump = false;
 	map->offset = 0;
+}
+
+/* A record on another clock than CLOCK_MONOTONIC is dated as a line is, by the file. */
+static uint64_t visit_dump(const struct map_span *span, map_line_visitor *visit, void *context)
+{
+	struct name_record name;
+	struct jit_dump dump;
+
+	if (!jit_dump_open(&dump, span->fd, span->from))
+		return span->from;
+	while (jit_dump_next(&dump, span->to, &name)) {
+		bool is_dated = name.time && !dump.counts_cycles && name.time <= clock_now();
+
+		name.time = is_dated ? name.time + span->shift : span->time;
+		if (!visit(context, &name, dump.place))
+			return dump.place;
+	}
+	return dump.offset;
 }
 
 uint64_t map_span_visit(const struct map_span *span, map_line_visitor *visit, void *context)
@@ -108,6 +160,8 @@ uint64_t map_span_visit(const struct map_span *span, map_line_visitor *visit, vo
 	char text[LONGEST_LINE + 1];
 	uint64_t offset = span->from;
 
+	if (span->is_dump)
+		return visit_dump(span, visit, context);
 	/* The first read is short, since a visitor may want one line alone. */
 	for (size_t most = USUAL_LINE; offset < span->to; most = LONGEST_LINE) {
 		ssize_t size =

@@ -15,11 +15,11 @@
 static void report(const struct kallsyms_query *query, uint64_t address, uint64_t size,
 		   const char *name)
 {
-	const struct name_record symbol = { .kind = NAME_KERNEL_SYMBOL,
-					    .pid = KERNEL_PID,
-					    .key = address,
-					    .size = size,
-					    .text = name };
+	struct name_record symbol = { .kind = NAME_KERNEL_SYMBOL,
+				      .pid = KERNEL_PID,
+				      .key = address,
+				      .size = size,
+				      .text = name };
 
 	query->found(query->context, &symbol);
 }

@@ -9,7 +9,7 @@ struct kallsyms_query {
 	size_t count;
 	uint64_t *workspace; /* `count` words */
 	/* Gets each symbol that holds an address, or the byte before it as a call would. */
-	void (*found)(void *context, const struct name_record *symbol);
+	void (*found)(void *context, struct name_record *symbol);
 	void *context;
 };
 

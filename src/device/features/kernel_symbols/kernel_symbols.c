@@ -1,14 +1,30 @@
 /* The drain thread's part: it sends the addresses that are new to it to the namer. */
 #include "device/features/kernel_symbols/kernel_symbols.h"
 
+#include <unistd.h>
+
 #include "device/features/kernel_symbols/layout.h"
 #include "device/features/kernel_symbols/namer.h"
+#include "device/kernel/procfs.h"
 
 #define SEEN_COUNT 2048
 
+/*
+ * Samples between two censuses get no name in code that came or went. So while the kernel is being
+ * sampled there is one this often, and more often for a while after a change.
+ */
+#define CENSUS_PERIOD (100 * MILLISECOND)
+#define BUSY_CENSUS_PERIOD (20 * MILLISECOND)
+#define BUSY_TIME (3 * SECOND)
+
 struct kernel_addresses {
+	struct kernel_namer *namer; /* only its atomic members are this thread's to use */
 	bool readable;
 	bool described;
+	bool sampled;	     /* since the last census was asked for */
+	unsigned generation; /* the namer's, when `seen` was emptied */
+	uint64_t next_census;
+	uint64_t busy_until;
 	uint64_t seen[SEEN_COUNT]; /* sent since the last checkpoint; a collision evicts */
 };
 
@@ -28,6 +44,37 @@ static bool wanted(const void *settings, const struct event_plan *plan)
 	return samples_kernel(plan) || plan->needs_no_samples;
 }
 
+static int adjust_events(void *settings, struct event_plan *plan, struct error *err)
+{
+	(void)settings, (void)err;
+	plan->events.events[plan->tracking].attr.ksymbol = samples_kernel(plan);
+	return 0;
+}
+
+static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
+		 struct error *err)
+{
+	(void)drain, (void)err;
+	((struct kernel_addresses *)use->state)->namer = use->writer_state;
+	if (samples_kernel(plan))
+		kernel_namer_start(use->writer_state, &plan->clock);
+	return 0;
+}
+
+static void tell_what_names_need(struct drain *drain, bool warns)
+{
+	const char *need = geteuid() ? KERNEL_NAMES_NEED_ROOT : KERNEL_NAMES_NEED_CAPABILITY;
+
+	if (file_read_number(procfs(), "sys/kernel/kptr_restrict", 0) > 1)
+		need = KERNEL_NAMES_NEED_SYSCTL;
+	if (faccessat(procfs(), "kallsyms", F_OK, 0) < 0)
+		need = KERNEL_NAMES_NEED_KALLSYMS;
+	drain_put_property(drain, PROPERTY_KERNEL_NAMES_NEED, need);
+	if (warns)
+		notify(drain_plan(drain)->notifier,
+		       "kernel frames will have no names\nrecording them needs %s", need);
+}
+
 /* The namer forgets at the same place in the queue, so the two tables always agree. */
 static void describe(void *state, struct drain *drain)
 {
@@ -36,11 +83,8 @@ static void describe(void *state, struct drain *drain)
 
 	memset(addresses->seen, 0, sizeof(addresses->seen));
 	addresses->readable = samples_kernel(plan) && kernel_layout_describe(drain);
-	if (!addresses->readable && !addresses->described && samples_kernel(plan))
-		notify(plan->notifier,
-		       "kernel frames will have no names: /proc/kallsyms is absent or hides "
-		       "addresses\n"
-		       "run as root, with kernel.kptr_restrict below 2 and CONFIG_KALLSYMS");
+	if (!addresses->readable && samples_kernel(plan))
+		tell_what_names_need(drain, !addresses->described);
 	addresses->described = true;
 }
 
@@ -50,6 +94,7 @@ static void want(void *state, struct drain *drain, uint64_t address)
 	struct kernel_addresses *addresses = state;
 	uint64_t *seen = &addresses->seen[hash_u64(address) % SEEN_COUNT];
 
+	addresses->sampled = addresses->readable;
 	if (addresses->readable && *seen != address &&
 	    drain_post(drain, &kernel_symbols_feature, &address, sizeof(address)))
 		*seen = address;
@@ -77,6 +122,30 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	return true;
 }
 
+static void after_drain(void *state, struct drain *drain, uint64_t now)
+{
+	static const uint64_t census_request;
+	struct kernel_addresses *addresses = state;
+	unsigned generation = addresses->namer->generation;
+
+	addresses->namer->drained = drain_newest_time(drain);
+	if (generation != addresses->generation) {
+		addresses->generation = generation;
+		addresses->busy_until = now + BUSY_TIME;
+		memset(addresses->seen, 0, sizeof(addresses->seen));
+	}
+	if (!addresses->sampled)
+		return;
+	if (now >= addresses->next_census) {
+		addresses->sampled = false;
+		addresses->next_census =
+			now + (now < addresses->busy_until ? BUSY_CENSUS_PERIOD : CENSUS_PERIOD);
+		drain_post(drain, &kernel_symbols_feature, &census_request, sizeof(census_request));
+		drain_wake_writer(drain);
+	}
+	drain_wake_by(drain, addresses->next_census);
+}
+
 static void release(const struct feature_use *use, const struct event_plan *plan)
 {
 	struct kernel_namer *namer = use->writer_state;
@@ -89,10 +158,13 @@ static void release(const struct feature_use *use, const struct event_plan *plan
 const struct feature kernel_symbols_feature = {
 	.stage = STAGE_STORE,
 	.wanted = wanted,
+	.adjust_events = adjust_events,
 	.memory = { sizeof(struct kernel_addresses), sizeof(struct kernel_namer) },
+	.start = start,
 	.describe = describe,
 	.see_sample = see_sample,
 	.see_kernel_address = want,
+	.after_drain = after_drain,
 	.receive = kernel_namer_receive,
 	.forget = kernel_namer_forget,
 	.supplement = kernel_namer_supplement,

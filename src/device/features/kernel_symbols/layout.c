@@ -69,12 +69,28 @@ static uint64_t find_text(const char **symbol)
 	return address;
 }
 
-/*
- * Goes through /proc/modules, whose lines are "NAME SIZE USERS DEPENDENTS STATE ADDRESS", and with
- * `put` records each. Returns where the first one above `text` starts.
- */
+/* The lines are "NAME SIZE USERS DEPENDENTS STATE ADDRESS". */
+bool kernel_module_next(struct line_reader *reader, struct listed_kernel_module *module)
+{
+	for (char *line; (line = line_reader_next(reader));) {
+		char *fields = strchr(line, ' ');
+		const char *address = strstr(line, " 0x");
+
+		if (!address || fields == line || !(module->start = strtoull(address, NULL, 16)))
+			continue;
+		module->is_live = address[-1] == 'e';
+		module->size = strtoull(fields, NULL, 10);
+		module->name = line;
+		*fields = '\0';
+		return true;
+	}
+	return false;
+}
+
+/* With `put` it records each module. Returns where the first one above `text` starts. */
 static uint64_t each_module(struct drain *drain, uint64_t text, bool put)
 {
+	struct listed_kernel_module module;
 	struct line_reader reader;
 	uint64_t end = UINT64_MAX;
 	char name[80];
@@ -82,22 +98,16 @@ static uint64_t each_module(struct drain *drain, uint64_t text, bool put)
 
 	if (!line_reader_open(&reader, procfs(), "modules"))
 		return end;
-	for (char *line; (line = line_reader_next(&reader));) {
-		char *fields = strchr(line, ' ');
-		const char *address = strstr(line, " 0x");
-		uint64_t start = address ? strtoull(address, NULL, 16) : 0;
-
-		if (!start)
-			continue;
-		*fields = '\0';
-		if (start > text)
-			end = min_u64(end, start);
+	while (kernel_module_next(&reader, &module)) {
+		if (module.start > text)
+			end = min_u64(end, module.start);
 		if (!put)
 			continue;
-		text_format(name, sizeof(name), "[%s]", line);
-		text_format(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", line);
+		text_format(name, sizeof(name), "[%s]", module.name);
+		text_format(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id",
+			    module.name);
 		put_build_id(drain, name, path);
-		put_mapping(drain, name, start, strtoull(fields + 1, NULL, 10), 0);
+		put_mapping(drain, name, module.start, module.size, 0);
 	}
 	line_reader_close(&reader);
 	return end;

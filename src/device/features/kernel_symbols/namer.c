@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/sort.h"
+#include "base/text.h"
 #include "device/features/kernel_symbols/kallsyms_scan.h"
 #include "device/kernel/procfs.h"
 
@@ -10,11 +11,56 @@
 #define FILE_PAUSE 200
 #define FIRST_FILE_SCAN (5 * SECOND)
 
-static void put_symbol(void *context, const struct name_record *symbol)
+/* A module that has just come may soon go, so a few scans follow with a shorter pause. */
+#define EARLY_SCANS 4
+#define EARLY_PAUSE 10
+
+static uint64_t now_of(const struct kernel_namer *namer)
+{
+	return event_clock_now(namer->clock, namer->drained);
+}
+
+void kernel_namer_start(struct kernel_namer *namer, const struct event_clock *clock)
+{
+	namer->clock = clock;
+	/* Its program gets the newest id, so the census can tell which later ones it has missed. */
+	symbol_lookup_open(&namer->lookup);
+	namer->census_time = now_of(namer);
+	kernel_census_take(&namer->census);
+}
+
+static void take_census(struct kernel_namer *namer)
+{
+	struct name_record change = { .time = namer->census_time,
+				      .kind = NAME_KERNEL_CHANGE,
+				      .text = "" };
+	uint32_t newest_program = namer->census.newest_program;
+
+	namer->census_wanted = false;
+	namer->census_time = now_of(namer);
+	change.key = kernel_census_take(&namer->census);
+	if (!change.key && newest_program == namer->census.newest_program)
+		return;
+	namer->known_count = 0;
+	namer->generation++;
+	if (!change.key)
+		return;
+	change.size = now_of(namer) - change.time;
+	turn_put_name(namer->turn, &change);
+	if (change.key != bit(KERNEL_GROUP_BPF))
+		namer->early_scans = EARLY_SCANS;
+}
+
+static void put_symbol(void *context, struct name_record *symbol)
 {
 	struct kernel_namer *namer = context;
 	struct known_symbol *known = namer->known;
 
+	/* Asked for one address, the kernel names no module for a BPF program. */
+	if (strchr(symbol->text, '\t') || text_after(symbol->text, "bpf_")) {
+		symbol->time = now_of(namer);
+		namer->census_wanted = true;
+	}
 	turn_put_name(namer->turn, symbol);
 	if (namer->known_count == KNOWN_SIZE)
 		namer->known_count = 0;
@@ -33,9 +79,12 @@ static void scan(struct kernel_namer *namer)
 
 	kallsyms_scan(procfs(), "kallsyms", &query);
 	namer->pending_count = 0;
-	namer->next_scan =
-		clock_now() + (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) *
-				      (turn_facts(namer->turn).live ? LIVE_PAUSE : FILE_PAUSE);
+
+	uint64_t took = clock_read(CLOCK_THREAD_CPUTIME_ID) - began, now = clock_now();
+
+	namer->next_scan = now + took * (turn_facts(namer->turn).live ? LIVE_PAUSE : FILE_PAUSE);
+	namer->next_early_scan = now + took * EARLY_PAUSE;
+	namer->early_scans -= namer->early_scans > 0;
 }
 
 static bool is_known(const struct kernel_namer *namer, uint64_t address)
@@ -61,9 +110,6 @@ static void ask_for(struct kernel_namer *namer, uint64_t address)
 {
 	struct name_record symbol;
 
-	if (!namer->lookup_tried)
-		symbol_lookup_open(&namer->lookup);
-	namer->lookup_tried = true;
 	for (unsigned before = 0; before <= 1; before++) {
 		if (is_known(namer, address - before))
 			continue;
@@ -76,10 +122,14 @@ static void ask_for(struct kernel_namer *namer, uint64_t address)
 
 void kernel_namer_receive(void *state, struct writer_turn *turn, const void *message)
 {
+	uint64_t address = *(const uint64_t *)message;
 	struct kernel_namer *namer = state;
 
 	namer->turn = turn;
-	ask_for(namer, *(const uint64_t *)message);
+	if (address)
+		ask_for(namer, address);
+	else
+		namer->census_wanted = true;
 	if (namer->pending_count == PENDING_SIZE)
 		scan(namer);
 }
@@ -91,22 +141,34 @@ void kernel_namer_forget(void *state, struct writer_turn *turn)
 	((struct kernel_namer *)state)->known_count = 0;
 }
 
+static void scan_if_due(struct kernel_namer *namer, const struct turn_facts *facts)
+{
+	uint64_t now = clock_now();
+
+	if (!namer->next_scan && !facts->live)
+		namer->next_scan = now + FIRST_FILE_SCAN;
+	if (!namer->pending_count)
+		return;
+
+	/* Near a size limit, there may be no room for the names later. */
+	bool urgent = facts->last || facts->hurried ||
+		      facts->size_room < 4 * facts->batch.size + 32 * namer->pending_count;
+	bool due = now >= namer->next_scan || (namer->early_scans && now >= namer->next_early_scan);
+
+	if (urgent || (due && !facts->withheld))
+		scan(namer);
+	else
+		turn_call_again(namer->turn);
+}
+
+/* A census comes after the names that it vouches for, and before the samples that need it. */
 void kernel_namer_supplement(void *state, struct writer_turn *turn)
 {
 	const struct turn_facts facts = turn_facts(turn);
 	struct kernel_namer *namer = state;
 
-	if (!namer->next_scan && !facts.live)
-		namer->next_scan = clock_now() + FIRST_FILE_SCAN;
-	if (!namer->pending_count)
-		return;
-
-	/* Near a size limit, there may be no room for the names later. */
-	bool urgent = facts.last || facts.hurried ||
-		      facts.size_room < 4 * facts.batch.size + 32 * namer->pending_count;
-
-	if (urgent || (clock_now() >= namer->next_scan && !facts.withheld))
-		scan(namer);
-	else
-		turn_call_again(turn);
+	namer->turn = turn;
+	scan_if_due(namer, &facts);
+	if (namer->clock && (namer->census_wanted || facts.batch.size))
+		take_census(namer);
 }

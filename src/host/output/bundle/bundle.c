@@ -28,6 +28,7 @@ struct bundle {
 	struct sink blob_sink;
 	bool has_kernel_names;
 	bool has_jit_names;
+	uint64_t now; /* of what is being resolved: a JIT may reuse an address */
 
 	struct printer spool;
 	struct record_buffer buffer;
@@ -40,6 +41,7 @@ static int put_name(struct bundle *bundle, const struct frame *frame, const stru
 	const struct function *function = frame->function;
 	bool jit = function->module && function->module->kind == MODULE_ANONYMOUS && thread;
 	const struct name_record name = {
+		.time = frame->kernel ? 0 : bundle->now,
 		.kind = frame->kernel ? NAME_KERNEL_SYMBOL : NAME_JIT_SYMBOL,
 		.pid = frame->kernel || !thread ? KERNEL_PID : thread->pid,
 		.key = frame->address - frame->symbol_offset,
@@ -93,6 +95,7 @@ static int take(struct consumer *consumer, const struct resolved *resolved, stru
 	struct bundle *bundle = CONTAINER_OF(consumer, struct bundle, consumer);
 	const struct sample *sample = resolved->sample;
 
+	bundle->now = resolved->time;
 	want_code(resolved->from);
 	want_code(resolved->to);
 	for (size_t i = 0; sample && i < sample->branch_count; i++) {

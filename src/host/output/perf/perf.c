@@ -1,12 +1,13 @@
 /* The export to perf.data. */
 #include "host/input/perfdata/perf_data.h"
 #include "host/output/perf/data_mappings.h"
+#include "host/output/perf/passing_code.h"
 #include "host/output/perf/plain_chains.h"
 #include "host/output/records/converter.h"
 
 static void *perf_create(const struct output_context *context, struct error *err)
 {
-	struct sink *file = perf_data_sink_open(context->out, err);
+	struct sink *file = passing_code_create(perf_data_sink_open(context->out, err));
 
 	return converter_create(
 		context, plain_chains_create(data_mappings_create(file, context->resolver_options)),

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "format/fingerprint.h"
 #include "host/module/carried.h"
+#include "host/resolve/mappings/generated_code.h"
 #include "host/resolve/mappings/this_machine.h"
 
 #define VDSO_PATH "[vdso]"
@@ -24,6 +25,7 @@ struct mapped_file {
 	struct mapped_file *next_of_path;
 	struct mapped_file *next_of_key;
 	bool has_key;
+	bool looks_generated;
 };
 
 void mappings_free(struct mappings *mappings)
@@ -138,6 +140,11 @@ static bool bind_file(struct mappings *mappings, struct mapped_file *file)
 		identify_by_image(&identity, bytes_of(blob));
 	else if (file->version && (!vdso || identity.arch == mappings->catalog->arch))
 		identify_by_version(&identity, file->version);
+	/* A JIT writes to its file after it has mapped it. */
+	if (file->looks_generated && identity.kind == MODULE_FILE && !identity.build_id.size &&
+	    identity.fingerprint <= LOST_FINGERPRINT)
+		identity =
+			(struct module_identity){ .kind = MODULE_ANONYMOUS, .path = identity.path };
 	if (is_known_by_path(&identity))
 		identity.host_file =
 			host_files_judge(&mappings->here, &identity, identity.mapped_time);
@@ -241,7 +248,8 @@ static struct mapped_file *add_file(struct mappings *mappings, const struct mapp
 static struct mapped_file *get_file(struct mappings *mappings, const struct mmap_record *mmap,
 				    uint64_t time)
 {
-	struct mapped_file wanted = { .path_number = number_path(mappings, mmap->path) };
+	struct mapped_file wanted = { .path_number = number_path(mappings, mmap->path),
+				      .looks_generated = mapping_looks_generated(mmap) };
 	struct module_identity *described = &wanted.described;
 
 	*described = describe(mappings, mmap, wanted.path_number, time);
@@ -263,6 +271,7 @@ static struct mapped_file *get_file(struct mappings *mappings, const struct mmap
 		hash_bytes(described->build_id.bytes, described->build_id.size),
 		(uintptr_t)described->arch + described->kind,
 		described->host_file,
+		wanted.looks_generated,
 		loaded && !identified ? mmap->offset : 0, /* each may turn out to be a member's */
 	};
 	uint64_t key = hash_bytes(facts, sizeof(facts));

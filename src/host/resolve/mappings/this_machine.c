@@ -36,9 +36,9 @@ bool this_release_recorded(const struct catalog *catalog)
 	       text_equal(names.release, release);
 }
 
-bool this_kernel_has(const struct build_id *id)
+static bool notes_have(const char *path, const struct build_id *id)
 {
-	int fd = file_open_regular(AT_FDCWD, "/sys/kernel/notes");
+	int fd = file_open_regular(AT_FDCWD, path);
 	struct build_id running;
 	uint8_t notes[4096];
 
@@ -50,4 +50,17 @@ bool this_kernel_has(const struct build_id *id)
 	close(fd);
 	return size > 0 && elf_notes_build_id((struct bytes){ notes, (size_t)size }, 4, &running) &&
 	       build_id_matches(id, &running);
+}
+
+bool this_kernel_has(const struct build_id *id)
+{
+	return notes_have("/sys/kernel/notes", id);
+}
+
+bool this_kernel_module_has(const char *name, const struct build_id *id)
+{
+	char path[160];
+
+	text_format(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", name);
+	return notes_have(path, id);
 }

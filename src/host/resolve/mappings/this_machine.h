@@ -14,6 +14,7 @@ bool this_boot_recorded(const struct catalog *catalog);
 bool this_machine_recorded(const struct catalog *catalog);
 
 bool this_kernel_has(const struct build_id *id);
+bool this_kernel_module_has(const char *name, const struct build_id *id);
 
 /* For a perf.data with no build ids: the same host name and kernel release. */
 bool this_release_recorded(const struct catalog *catalog);

@@ -9,6 +9,7 @@
 
 /* The list gives no sizes. Nothing is this long, so a greater distance means a gap. */
 #define LONGEST_SYMBOL MIB
+#define MOST_MODULES 0xffffff
 
 static uint64_t read_hex(const char **text)
 {
@@ -23,24 +24,54 @@ static uint64_t read_hex(const char **text)
 	}
 }
 
+static uint32_t add_text(struct kallsyms *list, const char *text, size_t length)
+{
+	size_t at = list->text.count;
+
+	VECTOR_RESERVE(&list->text, at + length + 1);
+	memcpy(list->text.items + at, text, length);
+	list->text.items[at + length] = '\0';
+	list->text.count += length + 1;
+	return (uint32_t)at;
+}
+
+/* The symbols of one module follow each other. */
+static void add_to_module(struct kallsyms *list, struct kernel_symbol *symbol, const char *tag)
+{
+	size_t count = list->modules.count;
+
+	if (!count || !text_equal(list->text.items + list->modules.items[count - 1].tag, tag)) {
+		const struct kallsyms_module fresh = { UINT64_MAX,
+						       add_text(list, tag, strlen(tag)) };
+
+		*VECTOR_ADD(&list->modules) = fresh;
+		count++;
+	}
+
+	struct kallsyms_module *module = &list->modules.items[count - 1];
+
+	symbol->module = count & MOST_MODULES;
+	if (kernel_symbol_is_code(symbol))
+		module->start = min_u64(module->start, symbol->address);
+}
+
 /* "ADDRESS TYPE NAME", and for a module's symbol "\t[MODULE]". */
 static void add_line(struct kallsyms *list, const char *line)
 {
 	uint64_t address = read_hex(&line);
 
 	if (!address || line[0] != ' ' || !line[1] || line[2] != ' ' || line[3] == '$' ||
-	    (line[1] | 0x20) == 'a' || list->text.count > INT32_MAX)
+	    (line[1] | 0x20) == 'a' || list->text.count > INT32_MAX ||
+	    list->modules.count == MOST_MODULES)
 		return;
 
 	const char *name = line + 3, *end = strchrnul(name, '\t');
-	size_t length = (size_t)(end - name);
+	struct kernel_symbol symbol = { address, add_text(list, name, (size_t)(end - name)), 0,
+					(uint8_t)line[1] };
 
-	*VECTOR_ADD(&list->symbols) =
-		(struct kernel_symbol){ address, (uint32_t)list->text.count, line[1], *end };
-	VECTOR_RESERVE(&list->text, list->text.count + length + 1);
-	memcpy(list->text.items + list->text.count, name, length);
-	list->text.count += length;
-	list->text.items[list->text.count++] = '\0';
+	if (*end)
+		add_to_module(list, &symbol, end + 1);
+	*VECTOR_ADD(&list->symbols) = symbol;
 }
 
 void kallsyms_read(struct kallsyms *list, const char *path)
@@ -59,6 +90,7 @@ void kallsyms_free(struct kallsyms *list)
 {
 	free(list->symbols.items);
 	free(list->text.items);
+	free(list->modules.items);
 	*list = (struct kallsyms){ 0 };
 }
 

@@ -46,8 +46,9 @@ static void consult_files(struct namer *namer, const struct site_request *reques
 	uint64_t linked, start;
 
 	if (!mapping_link_address(mapping, look_up_address(&request->frame), &linked)) {
-		found->lacks_files = !request->name.name && module->kind != MODULE_ANONYMOUS &&
-				     (!request->kernel || (namer->needs & NEEDS_NAMES));
+		found->lacks_files = !request->name.name &&
+				     ((!request->kernel && module->kind != MODULE_ANONYMOUS) ||
+				      (namer->needs & NEEDS_NAMES));
 		return;
 	}
 	found->module_address = linked + request->frame.after_call;
@@ -183,13 +184,18 @@ const struct named_site *namer_user_site(struct namer *namer, uint32_t pid,
 	return get_site(namer, &request);
 }
 
-static struct runtime_name kernel_name(struct namer *namer, const struct unwound_frame *frame)
+static struct runtime_name kernel_name(struct namer *namer, struct unwound_frame *frame)
 {
 	uint64_t address = look_up_address(frame), linked;
 	struct runtime_name name = kernel_name_recorded(namer->names, address, namer->now);
 
 	if (!name.name && frame->after_call)
 		name = kernel_name_recorded(namer->names, frame->address, namer->now);
+	if (!name.module &&
+	    kernel_mapping_is_stale(namer->names, frame->mapping, address, namer->now)) {
+		frame->mapping = mappings_kernel_fallback(namer->mappings);
+		return name;
+	}
 	if (name.name || (mapping_link_address(frame->mapping, address, &linked) &&
 			  module_symbol_at(frame->mapping->module, linked)))
 		return name;

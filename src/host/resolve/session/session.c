@@ -255,8 +255,7 @@ static bool names_code(const struct perf_event_header *record)
 	struct name_record name;
 
 	return record->type == RECORD_NAME && name_record_parse(record, &name) &&
-	       (name.kind == NAME_KERNEL_SYMBOL || name.kind == NAME_JIT_SYMBOL ||
-		name.kind == NAME_JIT_GAP);
+	       name_is_of_code(&name);
 }
 
 static int take_other(struct session *session, const struct perf_event_header *record,

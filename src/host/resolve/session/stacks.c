@@ -25,8 +25,8 @@ const struct named_site *session_site_at(struct session *session, const struct t
 static void count_if_missing(struct stack_job *job, const struct named_site *site)
 {
 	if (site->lacks_files)
-		missing_tally_add(&job->session->resolver->missing,
-				  site->frames[0].mapping->module);
+		missing_tally_add(&job->session->resolver->missing, site->frames[0].mapping->module,
+				  &job->session->names, job->task->process);
 }
 
 void stack_job_add_site(struct stack_job *job, const struct named_site *site)

@@ -1,7 +1,5 @@
 #include "host/resolve/stages/trace/common/unit.h"
 
-#define TIME_CONVERSION_OLD_SIZE 24
-
 static void see_info(struct trace_unit *unit, struct cursor *in)
 {
 	const uint64_t *words = unit->words;
@@ -21,16 +19,13 @@ static void see_info(struct trace_unit *unit, struct cursor *in)
 void trace_unit_see(struct trace_unit *unit, const struct perf_event_header *record)
 {
 	struct cursor in = record_body(record);
-	size_t size = min_u64(in.left, sizeof(unit->time));
 
 	if (record->type == RECORD_AUXTRACE_INFO && !unit->kind)
 		see_info(unit, &in);
 	if (record->type == PERF_RECORD_AUX && cursor_take(&in, 2 * sizeof(uint64_t)))
 		unit->snapshots |= cursor_u64(&in) & PERF_AUX_FLAG_OVERWRITE;
-	if (record->type == RECORD_TIME_CONV && !unit->time.valid) {
-		cursor_copy(&in, &unit->time, size);
-		unit->time.valid |= size == TIME_CONVERSION_OLD_SIZE;
-	}
+	if (record->type == RECORD_TIME_CONV && !unit->time.valid)
+		time_conversion_read(&unit->time, record);
 }
 
 const struct stream_event *trace_unit_event(const struct trace_unit *unit,
