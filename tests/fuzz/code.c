@@ -17,7 +17,7 @@ void fuzz_code(struct bytes input)
 		struct found_starts starts = { 0 };
 
 		for (size_t at = 0; at < input.size; at += 1 + input.data[at])
-			sweep.marks[at] = input.data[at] % 16;
+			sweep.marks[at] = input.data[at] % 32;
 		code_sweep_run(&sweep, &reader);
 		start_choice_make(&sweep, 0, UINT64_MAX, &starts);
 		code_sweep_free(&sweep);

@@ -228,7 +228,10 @@ void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader)
 		}
 		if (sweep->wants_shape && instruction.effect != EFFECT_PADDING)
 			add_to_shape(&sweeper, at, &instruction.step);
-		follow(&sweeper, &instruction);
+		if (sweep->marks[at] & MARK_TABLED)
+			sweeper.at = step_over(sweep, at, sweep->code.size);
+		else
+			follow(&sweeper, &instruction);
 	}
 }
 

@@ -14,6 +14,7 @@ enum code_mark {
 	MARK_END = 1 << 1,   /* one has ended, so the next starts here or after padding */
 	MARK_LABEL = 1 << 2, /* it has a name, so it is no padding between functions */
 	MARK_DATA = 1 << 3,
+	MARK_TABLED = 1 << 4, /* with MARK_START: its end is marked too, so it need not be read */
 };
 
 /* The first thing that a piece does of these. */

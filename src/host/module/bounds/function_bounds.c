@@ -98,7 +98,7 @@ static struct elf_span code_around(struct elf_image *image, uint64_t address)
 	return (struct elf_span){ 0 };
 }
 
-static void mark(struct code_sweep *sweep, uint64_t address, enum code_mark what)
+static void mark(struct code_sweep *sweep, uint64_t address, uint8_t what)
 {
 	if (address - sweep->address < sweep->code.size)
 		sweep->marks[address - sweep->address] |= what;
@@ -131,7 +131,7 @@ static void mark_entries(struct function_bounds *bounds, struct code_sweep *swee
 		for (uint64_t at = sweep->address; at < end; at = frame_table_next(table, at)) {
 			if (!frame_table_find(table, at, &entry))
 				continue;
-			mark(sweep, entry.start, MARK_START);
+			mark(sweep, entry.start, MARK_START | MARK_TABLED);
 			mark(sweep, entry.end, MARK_END);
 		}
 	}
