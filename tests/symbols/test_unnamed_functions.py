@@ -31,8 +31,9 @@ def functions(path, triple="x86_64-linux-gnu"):
             for start, size, name in rows}
 
 
-def start_of(path, wanted):
-    [start] = [start for start, (name, _) in functions(path).items() if name == wanted]
+def start_of(path, wanted, target="x86_64"):
+    [start] = [start for start, (name, _) in functions(path, TARGETS[target][0]).items()
+               if name == wanted]
     return start
 
 
@@ -104,10 +105,12 @@ def test_recordings_that_stand_alone_have_the_functions(flags):
         assert found.count(chain) >= 0.9 * len(samples) > 0
 
 
-def stripped_samples(path, folder, counts):
-    run("strip", install(path, f"{folder}/app"))
-    addresses = [start_of(path, name) + 1 for name, count in counts.items() for _ in range(count)]
-    return sample_addresses(f"{folder}/app", addresses, f"{folder}.data")
+def stripped_samples(path, folder, counts, target="x86_64"):
+    triple, machine, *_ = TARGETS[target]
+    run(f"{triple}-strip", install(path, f"{folder}/app"))
+    addresses = [start_of(path, name, target) + 1 for name, count in counts.items()
+                 for _ in range(count)]
+    return sample_addresses(f"{folder}/app", addresses, f"{folder}.data", machine)
 
 
 def test_every_output_shows_module_and_address():
@@ -140,14 +143,16 @@ def changes(before, after):
     return {row["symbol"]: (row["before_samples"], row["after_samples"]) for row in event["rows"]}
 
 
-@pytest.mark.parametrize("flags", [(), NO_TABLES], ids=["tables", "code"])
-def test_diff_follows_functions_that_moved(flags):
-    old, new = (nameless(*more, "-fno-toplevel-reorder", *flags) for more in ([], ["-DSHIFTED"]))
-    assert start_of(old, "spin") != start_of(new, "spin")
-    assert changes(stripped_samples(old, "old", {"spin": 3, "ends_with_a_jump": 1}),
-                   stripped_samples(new, "new", {"spin": 2, "ends_with_a_jump": 5})) == \
-        {f"app+{start_of(old, 'spin'):#x}": (3, 2),
-         f"app+{start_of(old, 'ends_with_a_jump'):#x}": (1, 5)}
+@pytest.mark.parametrize("target, flags", [
+    ("x86_64", ()), ("x86_64", NO_TABLES), ("aarch64", ()), ("riscv64", ()), ("thumb", ())])
+def test_diff_follows_functions_that_moved(target, flags):
+    old, new = (nameless(*more, "-fno-toplevel-reorder", *flags, target=target)
+                for more in ([], ["-DSHIFTED"]))
+    assert start_of(old, "spin", target) != start_of(new, "spin", target)
+    assert changes(stripped_samples(old, "old", {"spin": 3, "ends_with_a_jump": 1}, target),
+                   stripped_samples(new, "new", {"spin": 2, "ends_with_a_jump": 5}, target)) == \
+        {f"app+{start_of(old, 'spin', target):#x}": (3, 2),
+         f"app+{start_of(old, 'ends_with_a_jump', target):#x}": (1, 5)}
 
 
 def test_different_functions_at_one_address_of_two_builds_stay_apart():
