@@ -8,6 +8,7 @@
 #include "format/sample.h"
 
 #define BUILD_ID_MAX_SIZE 32
+#define LEAST_HUGE_PAGE (2 * MIB)
 #define KERNEL_PID UINT32_MAX /* owns the kernel's mappings */
 
 struct build_id {

@@ -18,10 +18,12 @@ bool mapped_file_parse(const struct perf_event_header *record, struct mmap_recor
 	       !mapping->kernel && mapping->path[0] == '/' && mapping->path[1] != '/';
 }
 
-bool mapped_file_is_unnamed_code(const struct mmap_record *mapping)
+bool mapped_file_may_be_copied_code(const struct mmap_record *mapping)
 {
-	return (mapping->protection & PROT_EXEC) && !mapping->build_id.size &&
-	       (!mapping->file.inode || text_ends_with(mapping->path, " (deleted)"));
+	return (mapping->protection & PROT_EXEC) &&
+	       (!(mapping->file.inode || mapping->build_id.size) ||
+		text_ends_with(mapping->path, " (deleted)") ||
+		!((mapping->start | mapping->size) % LEAST_HUGE_PAGE));
 }
 
 /* Loaders map privately. A JIT shares the pieces of its file, and has thousands of them. */

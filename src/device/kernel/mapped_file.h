@@ -7,8 +7,8 @@
 /* Whether the record maps a file in user space, even one that is deleted or lives in memory. */
 bool mapped_file_parse(const struct perf_event_header *record, struct mmap_record *mapping);
 
-/* Whether it is code that no named file holds: anonymous, on huge pages or in a memfd. */
-bool mapped_file_is_unnamed_code(const struct mmap_record *mapping);
+/* Whether it is code that may have been copied: anonymous, on huge pages or in a deleted file. */
+bool mapped_file_may_be_copied_code(const struct mmap_record *mapping);
 
 /* The same for every mapping of one file by one path, and if it is private, from one offset. */
 uint64_t mapped_file_hash(const struct mmap_record *mapping);

@@ -82,7 +82,7 @@ bool drain_visit_mappings(struct drain *drain, int pid, int tid, mapping_visitor
 {
 	struct line_reader reader;
 	size_t lines = 0;
-	bool after_unnamed_code = false;
+	bool after_copy = false;
 
 	if (!line_reader_open(&reader, procfs(), proc_path(tid, "maps").text))
 		return false;
@@ -96,11 +96,9 @@ bool drain_visit_mappings(struct drain *drain, int pid, int tid, mapping_visitor
 
 		bool code = mapping.protection & PROT_EXEC;
 
-		if ((code || (after_unnamed_code && mapping.offset)) &&
-		    !visit(context, drain, &mapping))
+		if ((code || (after_copy && mapping.offset)) && !visit(context, drain, &mapping))
 			break;
-		after_unnamed_code =
-			code && (after_unnamed_code || mapped_file_is_unnamed_code(&mapping));
+		after_copy = code && (after_copy || mapped_file_may_be_copied_code(&mapping));
 	}
 	line_reader_close(&reader);
 	return lines;

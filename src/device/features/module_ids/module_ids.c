@@ -79,7 +79,7 @@ static bool see_record(void *state, struct drain *drain, const struct perf_event
 	bool is_file = mapped_file_parse(record, &mapping);
 
 	/* A record in the drain's buffer was made from /proc, which gave the data beside it too. */
-	if (mapped_file_is_unnamed_code(&mapping) && mapping.path[0] == '/' &&
+	if (mapped_file_may_be_copied_code(&mapping) && mapping.path[0] == '/' &&
 	    record != &drain_buffer(drain)->header)
 		look_beside(seen, drain, record);
 	if (!is_file || mapping.build_id.size)

@@ -11,15 +11,27 @@
 #define WIDEST_GAP (4 * MIB)
 #define MOST_PARTS 8
 
-static bool is_unnamed(const struct mapping *mapping)
+/* A quick test, which opens no file. */
+static bool may_be_copy(const struct mapping *mapping)
 {
 	const struct module *module = mapping->module;
 
-	return module->kind == MODULE_ANONYMOUS ||
-	       (text_ends_with(module->path, " (deleted)") && !module_is_identified(module));
+	return module->kind == MODULE_ANONYMOUS || text_ends_with(module->path, " (deleted)") ||
+	       !((mapping->start | mapping->end) % LEAST_HUGE_PAGE);
 }
 
-/* Puts `owner` in place of all unnamed code in [start, end). */
+/* A copy that starts with the ELF header has its module's identity, and any other has none. */
+static bool is_copy(const struct mapping *mapping, const struct module *original)
+{
+	struct module *module = mapping->module;
+
+	if (module == original || !may_be_copy(mapping))
+		return false;
+	return module_is_identified(module) ? module_blob_key(module) == module_blob_key(original)
+					    : !module_layout_image(module);
+}
+
+/* Puts `owner` in place of the copies of its code in [start, end). */
 static void give_back(struct address_space *space, struct mapping *owner, uint64_t start,
 		      uint64_t end)
 {
@@ -30,7 +42,7 @@ static void give_back(struct address_space *space, struct mapping *owner, uint64
 			return;
 		end = min_u64(end - 1, range.last) + 1;
 		range.first = max_u64(range.first, start);
-		if (is_unnamed(range.value))
+		if (is_copy(range.value, owner->module))
 			address_space_replace(space, range.first, end - range.first, owner);
 		end = range.first;
 	}
@@ -60,7 +72,7 @@ void moved_code_see_code(struct address_space *space, struct mapping *program,
 			 const struct mapping *code)
 {
 	if (!program || code->end <= program->start || code->start >= program->end ||
-	    !is_unnamed(code))
+	    !may_be_copy(code))
 		return;
 
 	uint64_t start = max_u64(code->start, program->start), linked;
@@ -78,14 +90,14 @@ void moved_code_see_code(struct address_space *space, struct mapping *program,
 			  min_u64(end, pages.start + pages.size));
 }
 
-static bool follows_unnamed_code(const struct address_space *space, uint64_t address)
+static bool follows_possible_copy(const struct address_space *space, uint64_t address)
 {
 	for (unsigned parts = 0; address && parts < MOST_PARTS; parts++) {
 		struct tree_range range = address_space_at_or_below(space, address - 1);
 
 		if (!range.value || range.last + WIDEST_GAP < address)
 			return false;
-		if (is_unnamed(range.value))
+		if (may_be_copy(range.value))
 			return true;
 		address = range.first;
 	}
@@ -118,7 +130,7 @@ void moved_code_see_data(struct address_space *space, struct mappings *mappings,
 			 const struct mmap_record *data, uint64_t time)
 {
 	if (!data->offset || data->path[0] != '/' || data->path[1] == '/' ||
-	    !follows_unnamed_code(space, data->start))
+	    !follows_possible_copy(space, data->start))
 		return;
 
 	struct mapping *beside = mappings_get(mappings, data, time);
