@@ -52,6 +52,22 @@ def test_mappings_of_ended_processes_are_released(command):
     assert ended < living - 20_000
 
 
+def test_mappings_that_no_sample_needed_end_with_their_process():
+    def short_programs(mappings):
+        tasks = Tasks("work")
+        for pid in range(100, 10_000):
+            tasks.task(FORK, pid, 10)
+            for number in range(mappings):
+                tasks.map(pid, FIRST + 100 * pid + 2 * number, "work")
+            tasks.sample(pid, FIRST + 100 * pid)
+            tasks.task(EXIT, pid, 10)
+        return tasks.write()
+
+    assert peak("report", short_programs(20)) - peak("report", short_programs(1)) < 15_000
+    assert [symbols(sample) for sample in script()] == [["work"]] * 9900
+
+
+@pytest.mark.sanitize
 def test_each_child_has_its_own_mappings_even_after_its_exit():
     recording = family("perflet.data", 50, 3000)
     assert samples_by_library(recording) == {"parent": 3000, "child": 3000}

@@ -71,6 +71,14 @@ def test_moved_code_of_other_layouts_is_embedded(flag):
     assert_named(decode()[0], path)
 
 
+@pytest.mark.parametrize("in_library", [False, True], ids=["program", "library"])
+def test_moved_code_that_starts_with_the_elf_header_is_no_module_of_its_own(in_library):
+    flag = "-Wl,-z,noseparate-code"
+    record_until_stored(program(flag), *("open", library(flag)) * in_library, "move", "memfd",
+                        "run", "wait")
+    assert_named(decode()[0], library(flag) if in_library else program(flag))
+
+
 @pytest.mark.parametrize("recorder", [record, record_with_perf])
 def test_child_inherits_moved_code(recorder):
     recorder(program(), "move", "anonymous", "fork", "run")

@@ -97,8 +97,8 @@ void drain_describe_thread(struct drain *drain, int pid, int tid, uint64_t time)
 
 /*
  * Calls `visit` for each executable mapping of a process, until that gives false. They are read
- * through the thread `tid`: false if that shows none. Where a file's data follows code that no
- * named file holds, it visits that too: the code may be the file's, moved onto huge pages.
+ * through the thread `tid`: false if that shows none. Where a file's data follows code that may be
+ * a copy, it visits that too: the code may be the file's, moved onto huge pages.
  */
 typedef bool mapping_visitor(void *context, struct drain *drain, const struct mmap_record *mapping);
 bool drain_visit_mappings(struct drain *drain, int pid, int tid, mapping_visitor *visit,

@@ -75,8 +75,11 @@ struct mapping *address_space_find(struct address_space *space, uint64_t address
 {
 	struct tree_range *range = &space->last_found;
 
-	if (!range->value || address < range->first || address > range->last)
+	if (!range->value || address < range->first || address > range->last) {
 		*range = range_tree_find(space->mappings, address);
+		if (range->value)
+			((struct mapping *)range->value)->lasts = true;
+	}
 	return range->value;
 }
 

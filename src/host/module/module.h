@@ -48,7 +48,7 @@ uint64_t module_debug_shift(struct module *module);
 /* The file whose program headers place the module: its image, or else its debug file, or NULL. */
 struct elf_image *module_layout_image(struct module *module);
 
-/* Where a process has a module. It lasts as long as the resolver. */
+/* Where a process has a module. Once it has been found, it lasts as long as the resolver. */
 struct mapping {
 	uint64_t start;
 	uint64_t end;
@@ -57,6 +57,7 @@ struct mapping {
 	/* Run-time minus link-time address. Read it through mapping_link_address(). */
 	uint64_t bias;
 	bool bias_known;
+	bool lasts;
 };
 
 /* Turns a run-time address into a link-time one. False when the module's file is missing. */

@@ -288,11 +288,13 @@ static struct mapping *place(struct mappings *mappings, struct mapped_file *file
 			     const struct mmap_record *mmap)
 {
 	const uint64_t rest[] = { mmap->size, mmap->offset, file->number };
-	union map_value *slot =
-		map_slot(&mappings->by_place, mmap->start, hash_bytes(rest, sizeof(rest)));
+	uint64_t key = hash_bytes(rest, sizeof(rest));
+	union map_value *slot = map_slot(&mappings->by_place, mmap->start, key);
 	struct stream_mapping *found = slot->pointer;
 
-	if (!found) {
+	if (found) {
+		found->mapping.lasts = true;
+	} else {
 		found = slot->pointer = HEAP_NEW(struct stream_mapping);
 		found->mapping = (struct mapping){
 			.start = mmap->start,
@@ -301,7 +303,11 @@ static struct mapping *place(struct mappings *mappings, struct mapped_file *file
 			.module = file->module,
 		};
 		found->serial = ++mappings->serial;
+		found->key = key;
 		found->file = file;
+		found->link_of_file = &file->mappings;
+		if (file->mappings)
+			file->mappings->link_of_file = &found->next_of_file;
 		found->next_of_file = file->mappings;
 		file->mappings = found;
 	}
@@ -320,6 +326,38 @@ struct mapping *mappings_get(struct mappings *mappings, const struct mmap_record
 		mappings->anywhere_in_kernel = NULL;
 	}
 	return mapping;
+}
+
+void mappings_add_to_chain(struct stream_mapping **chain, struct mapping *mapping)
+{
+	struct stream_mapping *added = CONTAINER_OF(mapping, struct stream_mapping, mapping);
+
+	if (mapping->lasts)
+		return;
+	added->users = 1;
+	added->earlier = *chain;
+	*chain = added;
+}
+
+struct stream_mapping *mappings_share_chain(struct stream_mapping *chain)
+{
+	if (chain)
+		chain->users++;
+	return chain;
+}
+
+void mappings_release_chain(struct mappings *mappings, struct stream_mapping *chain)
+{
+	for (struct stream_mapping *earlier; chain && !--chain->users; chain = earlier) {
+		earlier = chain->earlier;
+		if (chain->mapping.lasts)
+			continue;
+		*chain->link_of_file = chain->next_of_file;
+		if (chain->next_of_file)
+			chain->next_of_file->link_of_file = chain->link_of_file;
+		map_remove(&mappings->by_place, chain->mapping.start, chain->key);
+		free(chain);
+	}
 }
 
 struct mapping *mappings_get_beside(struct mappings *mappings, struct mapping *mapping,

@@ -14,8 +14,12 @@
 struct stream_mapping {
 	struct mapping mapping;
 	uint32_t serial; /* from 1; changes when the module or its files do */
+	uint32_t users;	 /* the processes and later mappings that lead to it by `earlier` */
+	uint64_t key;	 /* in `by_place`, with its start */
 	struct mapped_file *file;
 	struct stream_mapping *next_of_file;
+	struct stream_mapping **link_of_file; /* what points to it in that list */
+	struct stream_mapping *earlier;
 };
 
 /* Start with `modules`, `catalog` and `here.catalog` set, and the rest zero. */
@@ -43,6 +47,14 @@ void mappings_free(struct mappings *mappings);
 /* Processes that map one file at one place share a mapping. */
 struct mapping *mappings_get(struct mappings *mappings, const struct mmap_record *mmap,
 			     uint64_t time);
+
+/*
+ * Most mappings of short processes are never looked up, and need not outlive them. So a process
+ * holds a chain of those that it made or inherited, by the last one. NULL is an empty chain.
+ */
+void mappings_add_to_chain(struct stream_mapping **chain, struct mapping *mapping);
+struct stream_mapping *mappings_share_chain(struct stream_mapping *chain);
+void mappings_release_chain(struct mappings *mappings, struct stream_mapping *chain);
 
 /* Another mapping of the same module. Of `pages`, it takes the start, the size and the offset. */
 struct mapping *mappings_get_beside(struct mappings *mappings, struct mapping *mapping,

@@ -16,7 +16,10 @@ static void apply_user_mapping(struct session *session, const struct mmap_record
 	address_space_replace(process->space, mmap->start, mmap->size, code);
 	if (!code) {
 		moved_code_see_data(process->space, &session->mappings, mmap, now);
-	} else if (!process->awaits_program) {
+		return;
+	}
+	mappings_add_to_chain(&process->chain, code);
+	if (!process->awaits_program) {
 		moved_code_see_code(process->space, process->program, code);
 	} else if (code->module->kind == MODULE_FILE) {
 		process->program = code;
@@ -346,6 +349,7 @@ struct session *session_create(struct resolver *resolver)
 	session->sink = (struct sink){ .put = put, .finish = finish };
 	session->resolver = resolver;
 	session->tasks.store = &resolver->tasks;
+	session->tasks.mappings = &session->mappings;
 	session->mappings.modules = resolver->modules;
 	session->mappings.catalog = session->mappings.here.catalog = &session->catalog;
 	session->names.mappings = &session->mappings;

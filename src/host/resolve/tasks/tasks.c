@@ -119,10 +119,19 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork)
 		task = create(tasks, NULL, fork->tid, comm);
 		task->thread.parent = &parent->process->thread;
 		task->space = address_space_copy(parent->process->space);
+		task->chain = mappings_share_chain(parent->process->chain);
 		task->arch = parent->process->arch;
 		task->program = parent->process->program;
 	}
 	task->thread.start_time = fork->time;
+}
+
+static void unmap_all(struct tasks *tasks, struct task *process)
+{
+	address_space_clear(process->space);
+	mappings_release_chain(tasks->mappings, process->chain);
+	process->chain = NULL;
+	process->program = NULL;
 }
 
 static void end_process(struct tasks *tasks, struct task *process)
@@ -130,7 +139,7 @@ static void end_process(struct tasks *tasks, struct task *process)
 	struct task **oldest = &tasks->ended[tasks->ended_count++ % ENDED_PROCESSES];
 
 	if (*oldest && !(*oldest)->living) {
-		address_space_clear((*oldest)->space);
+		unmap_all(tasks, *oldest);
 		forget_last_stack(*oldest);
 	}
 	*oldest = process;
@@ -159,7 +168,6 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 	task->exited = false;
 	task->process->living = 1;
 	task->process->arch = NULL;
-	task->process->program = NULL;
 	task->process->awaits_program = true;
-	address_space_clear(task->process->space);
+	unmap_all(tasks, task->process);
 }

@@ -4,6 +4,7 @@
 
 #include "base/string_pool.h"
 #include "host/module/address_space.h"
+#include "host/resolve/mappings/mappings.h"
 #include "host/resolve/naming/frame_store.h"
 
 struct last_step {
@@ -25,6 +26,7 @@ struct task {
 	struct task *process; /* the main thread */
 	/* Only a main thread has one; the others use their process's. */
 	struct address_space *space;
+	struct stream_mapping *chain; /* see mappings_add_to_chain() */
 	const struct arch *arch; /* set in a main thread, once a sample's registers have shown it */
 	/* In a main thread: the first code that was mapped after an exec, or NULL. */
 	struct mapping *program;
@@ -46,9 +48,10 @@ void task_store_free(struct task_store *store);
 
 #define ENDED_PROCESSES 1024
 
-/* Start with { .store = ... }. */
+/* Start with `store` and `mappings` set, and the rest zero. */
 struct tasks {
 	struct task_store *store;
+	struct mappings *mappings;
 	struct map by_tid;
 	/* A ring of the processes that ended last. Only they keep mappings, for late samples. */
 	struct task *ended[ENDED_PROCESSES];
