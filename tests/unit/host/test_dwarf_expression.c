@@ -58,7 +58,7 @@ static enum stack_end in_frame(unsigned word_size, uint64_t pc, struct bytes cod
 	memcpy(table.instructions + 3, code.data, code.size);
 	frame_set(&frame, SP, STACK);
 	frame_set(&frame, PC, pc);
-	if (dwarf_rule(&reader, &(struct entry_request){ &unwind_x86_64, &entry }, &rule))
+	if (dwarf_rule(&reader, &(struct entry_request){ &unwind_x86_64, .entry = &entry }, &rule))
 		end = rule_apply(&rule, &unwind_x86_64, &dump, &frame, &caller);
 	table_reader_free(&reader);
 	*value = caller.pc;

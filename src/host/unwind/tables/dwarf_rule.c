@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 #define LONGEST_EXPRESSION 256
+#define LONGEST_OPERATION 21
+#define JUMP_SIZE 3
 #define LONGEST_KEPT_COPY 512
 
 /* Copies member by member, so that equal operations have equal bytes. */
@@ -16,12 +18,30 @@ static void add_operation(struct table_reader *reader, const Dwarf_Op *operation
 	copy->offset = operation->offset;
 }
 
+static bool is_jump(const Dwarf_Op *operation)
+{
+	return operation->atom == DW_OP_skip || operation->atom == DW_OP_bra;
+}
+
+/* libdw does not check where jumps go, nor say how long the last operation is. */
+static bool jumps_outside(const Dwarf_Op *operations, size_t count)
+{
+	const Dwarf_Op *last = &operations[count - 1];
+	uint64_t end = last->offset + (is_jump(last) ? JUMP_SIZE : LONGEST_OPERATION);
+
+	for (const Dwarf_Op *each = operations; each <= last; each++)
+		if (is_jump(each) &&
+		    each->offset + JUMP_SIZE + (uint64_t)(int16_t)each->number > end)
+			return true;
+	return false;
+}
+
 static struct term term_for_expression(struct table_reader *reader, enum term_kind kind,
 				       const Dwarf_Op *operations, size_t count)
 {
 	size_t index = reader->operations.count;
 
-	if (count > LONGEST_EXPRESSION)
+	if (count > LONGEST_EXPRESSION || jumps_outside(operations, count))
 		return term_of(TERM_UNKNOWN, 0, 0);
 	add_operation(reader, &(Dwarf_Op){ .number = count });
 	for (size_t i = 0; i < count; i++)
