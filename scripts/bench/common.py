@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 PERFLET = Path(os.environ.get("PERFLET", ROOT / "build" / "perflet")).resolve()
@@ -21,6 +22,7 @@ RUNS = int(os.environ.get("BENCH_RUNS", "3"))
 PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N"]
 
 Command = Sequence[object]
+Figure = TypeVar("Figure")
 
 
 class Skip(Exception):
@@ -83,7 +85,13 @@ def wall_time(*command: object) -> float:
     return time.perf_counter() - start
 
 
-def alternate(*measures: Callable[[], float], runs: int = RUNS) -> list[list[float]]:
+def time_and_memory(*command: object) -> tuple[float, float]:
+    """Seconds, and the peak in KiB. A child of Python's would start out with Python's peak."""
+    seconds = wall_time(need("time"), "-f", "%M", "-o", "peak", *command)
+    return seconds, float(Path("peak").read_text())
+
+
+def alternate(*measures: Callable[[], Figure], runs: int = RUNS) -> list[list[Figure]]:
     """Takes each measure in turn, `runs` times over. Gives the figures of each."""
     return [list(figures) for figures in
             zip(*([measure() for measure in measures] for _ in range(runs)))]

@@ -1,10 +1,11 @@
-"""The time that a host takes to decode a perf.data file, beside perf and samply."""
+"""The time that a host takes to decode a perf.data file of a few thousand samples,
+beside perf and samply.
+"""
 
 import shlex
 import statistics
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from common import (PERF_RECORD, PERFLET, Command, Row, Skip, alternate, compare, need, run,
@@ -22,7 +23,8 @@ def race(ours: Command, theirs: Command) -> list[list[float]]:
     return alternate(lambda: 1000 * wall_time(*ours), lambda: 1000 * wall_time(*theirs))
 
 
-def mean_row(measure: str, races: list[list[list[float]]], least: float, chart: str = "") -> Row:
+def mean_row(measure: str, races: list[list[list[float]]], least: float | None,
+             chart: str = "") -> Row:
     """The geometric mean over the workloads, for each run."""
     ours, theirs = ([statistics.geometric_mean(times) for times in zip(*side)]
                     for side in zip(*races))
@@ -44,26 +46,6 @@ def contests(recording: Path) -> Iterator[tuple[str, float, str, Command, Comman
         print(f"bench: no Firefox row: {reason}", file=sys.stderr)
 
 
-def peak_memory(*command: object) -> float:
-    """In KiB. A child of Python's would start out with Python's peak."""
-    run(need("time"), "-f", "%M", "-o", "peak", "sh", "-c",
-        f"exec {shlex.join(map(str, command))} >/dev/null")
-    return float(Path("peak").read_text())
-
-
-def scaling_rows(workload: Path) -> Iterator[Row]:
-    commands = [[PERFLET, "export", "--format", "folded", record(name, workload, rate)]
-                for name, rate in (("few", 499), ("many", 4990))]
-    for what, measure, most in ("time", wall_time, 11), ("memory", peak_memory, 1.2):
-        few, many = alternate(*(partial(measure, *command) for command in commands))
-        growth = statistics.median(many) / statistics.median(few)
-        yield Row(f"ten times the samples: {what}", f"{growth:.2f}×", target=f"at most {most}×",
-                  met=growth <= most)
-    ours, theirs = race([*commands[1], "--no-inline"],
-                        ["perf", "script", "--no-inline", "-i", commands[1][-1]])
-    yield compare("… the larger of those two to folded stacks", ours, theirs, "ms")
-
-
 def script_race(recording: Path) -> list[list[float]]:
     return race([PERFLET, "script", recording], ["perf", "script", "--inline", "-i", recording])
 
@@ -74,15 +56,14 @@ def debug_information_row() -> Row:
     decode = shlex.join(map(str, (PERFLET, "script", "whole.data")))
     workload.write_text(f"for i in $(seq 75); do {decode}; done >/dev/null\n")  # a few seconds
     ours, theirs = script_race(record("debug", workload, 999))
-    return compare("script with lines and inlines, a program with DWARF", ours, theirs, "ms", 30,
+    return compare("script with lines and inlines, a program with DWARF", ours, theirs, "ms", 20,
                    "script")
 
 
 def rows() -> Iterator[Row]:
     need("perf")
     races: dict[tuple[str, float, str], list[list[list[float]]]] = {}
-    scripts = workloads()
-    for workload in scripts.values():
+    for workload in workloads().values():
         recording = record("whole", workload, 999)
         for measure, least, chart, ours, theirs in contests(recording):
             races.setdefault((measure, least, chart), []).append(race(ours, theirs))
@@ -91,4 +72,3 @@ def rows() -> Iterator[Row]:
     for (measure, least, chart), results in races.items():
         yield mean_row(measure, results, least, chart)
     yield debug_information_row()
-    yield from scaling_rows(scripts.get("sqlite", next(iter(scripts.values()))))

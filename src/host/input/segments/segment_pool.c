@@ -10,8 +10,14 @@
 #define LEAST_TASK (8 * KIB)   /* of chunks; shorter segments are unpacked together */
 #define MOST_QUEUED (16 * MIB) /* of chunks */
 
-/* So many blocks may be ready. The allowance grows each time that the reader finds none. */
-#define LEAST_ALLOWANCE 3
+#define NEAR_BLOCKS 3 /* so many are kept ready for the reader */
+
+/*
+ * Later segments are unpacked ahead only as far as that pays, since their records take memory. The
+ * allowance grows by a block each time that the reader finds none ready. It stays below a multiple
+ * of a segment's coded size, which tells how much work that is, and below a fixed number.
+ */
+#define MOST_EXPANSION 24
 #define MOST_ALLOWANCE 128
 
 struct queued_chunk {
@@ -28,6 +34,13 @@ struct record_block {
 	_Alignas(8) uint8_t bytes[BLOCK_SIZE];
 };
 
+/* What a task needs from its first block to its last. */
+struct workshop {
+	struct workshop *next;
+	struct unpacker *unpacker;
+	struct change_finder finder;
+};
+
 /* One or more segments. Any thread may fill its next block, but only one at a time. */
 struct segment_task {
 	struct segment_task *next;
@@ -38,9 +51,8 @@ struct segment_task {
 	bool closed;  /* it gets no more chunks */
 	bool flushed; /* and the unpacker knows that */
 	bool midway;  /* the unpacker may have more records */
-	bool busy;    /* a thread is filling a block, and owns the members below */
-	struct unpacker *unpacker;
-	struct change_finder finder;
+	bool busy;    /* a thread is filling a block, and owns the workshop */
+	struct workshop *workshop;
 };
 
 /* `lock` guards all that helpers use. */
@@ -48,7 +60,8 @@ struct segment_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t work_waits;
 	pthread_cond_t block_filled;
-	struct segment_task *oldest, *newest, *spare_tasks;
+	struct segment_task *oldest, *newest;
+	struct workshop *spare_workshops;
 	size_t task_count;
 	size_t queued; /* bytes of chunks */
 	struct record_block *given, *spare_blocks;
@@ -65,17 +78,48 @@ static bool has_work(const struct segment_task *task)
 	return task->midway || task->chunks || (task->closed && !task->flushed);
 }
 
-/* The oldest task is what the reader waits for, so it need not keep to the allowance. */
+static bool is_unpacked(const struct segment_task *task)
+{
+	return !task->busy && task->closed && !has_work(task);
+}
+
 static struct segment_task *choose_task(const struct segment_pool *pool)
 {
-	for (struct segment_task *task = pool->oldest; task; task = task->next) {
-		bool is_urgent = task == pool->oldest && task->block_count < LEAST_ALLOWANCE;
+	struct segment_task *task = pool->oldest;
+	size_t near = 0;
 
-		if (!task->busy && has_work(task) &&
-		    (is_urgent || pool->blocks_ahead < pool->allowance))
+	for (; task && is_unpacked(task); task = task->next)
+		near += task->block_count;
+	if (task && !task->busy && has_work(task) && near + task->block_count < NEAR_BLOCKS)
+		return task;
+	for (; task && NEAR_BLOCKS + pool->blocks_ahead < pool->allowance; task = task->next) {
+		if (!task->busy && has_work(task))
 			return task;
 	}
 	return NULL;
+}
+
+static struct workshop *take_workshop(struct segment_pool *pool)
+{
+	struct workshop *workshop = pool->spare_workshops;
+
+	if (workshop) {
+		pool->spare_workshops = workshop->next;
+		workshop->next = NULL;
+		return workshop;
+	}
+	workshop = HEAP_NEW(struct workshop);
+	change_finder_start(&workshop->finder);
+	workshop->unpacker = unpacker_create(&workshop->finder.builder);
+	return workshop;
+}
+
+static void leave_workshop(struct segment_pool *pool, struct segment_task *task)
+{
+	change_finder_clear(&task->workshop->finder);
+	task->workshop->next = pool->spare_workshops;
+	pool->spare_workshops = task->workshop;
+	task->workshop = NULL;
 }
 
 /* Returns false if there is nothing to feed it. */
@@ -95,7 +139,7 @@ static bool feed_unpacker(struct segment_pool *pool, struct segment_task *task)
 	task->flushed |= flushes;
 	pthread_mutex_unlock(&pool->lock);
 	if (queued || flushes)
-		unpacker_feed(task->unpacker, queued ? &queued->chunk : NULL);
+		unpacker_feed(task->workshop->unpacker, queued ? &queued->chunk : NULL);
 	free(queued);
 	return queued || flushes;
 }
@@ -105,11 +149,11 @@ static bool unpack_into(struct segment_pool *pool, struct segment_task *task,
 			struct record_block *block)
 {
 	for (block->size = 0; block->size <= BLOCK_SIZE - sizeof(struct record_buffer);) {
-		const struct perf_event_header *record = unpacker_next(task->unpacker);
+		const struct perf_event_header *record = unpacker_next(task->workshop->unpacker);
 
 		if (!record && !feed_unpacker(pool, task))
 			return false;
-		if (record && !change_finder_disowns(&task->finder, record)) {
+		if (record && !change_finder_disowns(&task->workshop->finder, record)) {
 			memcpy(block->bytes + block->size, record, record->size);
 			block->size += align_up(record->size, 8);
 		}
@@ -124,18 +168,20 @@ static void fill_block(struct segment_pool *pool, struct segment_task *task)
 
 	if (block)
 		pool->spare_blocks = block->next;
+	if (!task->workshop)
+		task->workshop = take_workshop(pool);
 	task->busy = true;
 	pool->blocks_ahead++;
 	pthread_mutex_unlock(&pool->lock);
 
-	uint64_t unreadable = unpacker_unreadable_bytes(task->unpacker);
+	uint64_t unreadable = unpacker_unreadable_bytes(task->workshop->unpacker);
 
 	if (!block)
 		block = heap_resize(NULL, 1, sizeof(*block));
 
 	bool midway = unpack_into(pool, task, block);
 
-	block->unreadable_bytes = unpacker_unreadable_bytes(task->unpacker) - unreadable;
+	block->unreadable_bytes = unpacker_unreadable_bytes(task->workshop->unpacker) - unreadable;
 	block->next = NULL;
 	pthread_mutex_lock(&pool->lock);
 	*task->blocks_end = block;
@@ -143,6 +189,8 @@ static void fill_block(struct segment_pool *pool, struct segment_task *task)
 	task->block_count++;
 	task->midway = midway;
 	task->busy = false;
+	if (is_unpacked(task))
+		leave_workshop(pool, task);
 	pthread_cond_signal(&pool->block_filled);
 }
 
@@ -170,8 +218,7 @@ struct segment_pool *segment_pool_create(void)
 
 	*pool = (struct segment_pool){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .work_waits = PTHREAD_COND_INITIALIZER,
-				       .block_filled = PTHREAD_COND_INITIALIZER,
-				       .allowance = LEAST_ALLOWANCE };
+				       .block_filled = PTHREAD_COND_INITIALIZER };
 	while (pool->helper_count < wanted &&
 	       helper_thread_start(&pool->helpers[pool->helper_count], help, pool))
 		pool->helper_count++;
@@ -186,17 +233,18 @@ static void free_blocks(struct record_block *block)
 	}
 }
 
-static void free_tasks(struct segment_task *task)
+static void drop_oldest(struct segment_pool *pool)
 {
-	for (struct segment_task *next; task; task = next) {
-		next = task->next;
-		for (struct queued_chunk *queued; (queued = task->chunks); free(queued))
-			task->chunks = queued->next;
-		free_blocks(task->blocks);
-		unpacker_free(task->unpacker);
-		change_finder_clear(&task->finder);
-		free(task);
-	}
+	struct segment_task *task = pool->oldest;
+
+	pool->oldest = task->next;
+	pool->task_count--;
+	for (struct queued_chunk *queued; (queued = task->chunks); free(queued))
+		task->chunks = queued->next;
+	free_blocks(task->blocks);
+	if (task->workshop)
+		leave_workshop(pool, task);
+	free(task);
 }
 
 void segment_pool_destroy(struct segment_pool *pool)
@@ -207,8 +255,12 @@ void segment_pool_destroy(struct segment_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 	while (pool->helper_count)
 		pthread_join(pool->helpers[--pool->helper_count], NULL);
-	free_tasks(pool->oldest);
-	free_tasks(pool->spare_tasks);
+	while (pool->oldest)
+		drop_oldest(pool);
+	for (struct workshop *workshop; (workshop = pool->spare_workshops); free(workshop)) {
+		pool->spare_workshops = workshop->next;
+		unpacker_free(workshop->unpacker);
+	}
 	free_blocks(pool->spare_blocks);
 	free(pool->given);
 	free(pool);
@@ -226,20 +278,10 @@ bool segment_pool_wants_more(struct segment_pool *pool)
 
 static void open_task(struct segment_pool *pool)
 {
-	struct segment_task *task = pool->spare_tasks;
+	struct segment_task *task = HEAP_NEW(struct segment_task);
 
-	if (task) {
-		pool->spare_tasks = task->next;
-	} else {
-		task = HEAP_NEW(struct segment_task);
-		change_finder_start(&task->finder);
-		task->unpacker = unpacker_create(&task->finder.builder);
-	}
-	task->next = NULL;
 	task->chunks_end = &task->chunks;
 	task->blocks_end = &task->blocks;
-	task->fed = 0;
-	task->closed = task->flushed = false;
 	*(pool->oldest ? &pool->newest->next : &pool->oldest) = task;
 	pool->newest = task;
 	pool->task_count++;
@@ -273,29 +315,22 @@ void segment_pool_feed(struct segment_pool *pool, const struct chunk *chunk)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-static void retire_oldest(struct segment_pool *pool)
-{
-	struct segment_task *task = pool->oldest;
-
-	pool->oldest = task->next;
-	pool->task_count--;
-	change_finder_clear(&task->finder);
-	task->next = pool->spare_tasks;
-	pool->spare_tasks = task;
-}
-
 /* Returns false if no block can come without another chunk. The caller holds the lock. */
 static bool await_block(struct segment_pool *pool)
 {
 	while (pool->oldest && !pool->oldest->blocks) {
-		if (!pool->oldest->busy && !has_work(pool->oldest)) {
-			if (!pool->oldest->closed)
-				return false;
-			retire_oldest(pool);
+		if (is_unpacked(pool->oldest)) {
+			drop_oldest(pool);
 			continue;
 		}
-		if (pool->helper_count && pool->allowance < MOST_ALLOWANCE)
-			pool->allowance++;
+		if (!pool->oldest->busy && !has_work(pool->oldest))
+			return false;
+
+		size_t worthwhile = pool->oldest->fed / (BLOCK_SIZE / MOST_EXPANSION);
+
+		if (pool->helper_count)
+			pool->allowance =
+				min_size(pool->allowance + 1, min_size(worthwhile, MOST_ALLOWANCE));
 
 		struct segment_task *task = choose_task(pool);
 
