@@ -7,6 +7,7 @@
 #include "device/features/probes/function_sites.h"
 #include "device/features/probes/placement.h"
 #include "elf/embedded.h"
+#include "elf/member.h"
 #include "format/codec/bytes_coder.h"
 #include "format/codec/decoder.h"
 #include "format/jit_dump.h"
@@ -167,6 +168,18 @@ void fuzz_kept_ring(struct bytes input)
 		continue;
 }
 
+static void open_member(struct bytes input)
+{
+	static struct record_buffer scratch;
+	struct fuzz_file file = fuzz_file(input);
+	struct elf_file elf = { .fd = file.fd, .start = input.size };
+	char path[PATH_SIZE];
+
+	elf_member_path(path, &elf, "", &scratch);
+	if (elf_member_open(&elf, file.fd, align_up(input.size, 4096)))
+		elf_file_fingerprint(&elf);
+}
+
 void fuzz_elf(struct bytes input)
 {
 	struct site_list list = { 0 };
@@ -179,7 +192,9 @@ void fuzz_elf(struct bytes input)
 	if (elf_file_open_image(&elf, input)) {
 		elf_file_build_id(&elf, &id);
 		elf_file_fingerprint(&elf);
+		elf_file_names_fingerprint(&elf);
 	}
+	open_member(input);
 	/* A binary is opened by its real path, which a file in memory does not have. */
 	fuzz_write("binary", input);
 	if (binary_open(&binary, "./binary", &err) < 0)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import build_program, info, need_program, perflet, run, symbols
-from symbol_support import (attach_and_finish, build_id, decode, install, record,
+from symbol_support import (RECORD, attach_and_finish, build_id, decode, install, record,
                             record_until_stored, start_app)
 
 NO_ID = "-Wl,--build-id=none"
@@ -93,6 +93,20 @@ def test_code_in_the_place_of_an_unloaded_library_is_not_the_librarys(recorder):
     assert not any("placed_work" in symbols(sample) for sample in samples)
 
 
+def test_snapshot_names_moved_code():
+    process = start_app(program(), "move", "anonymous", "wait", "run", "wait")
+    perflet("keep", "start", "moved", *RECORD[1:5], "-p", process.pid)
+    try:
+        process.stdin.write("\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == "ready\n"
+        perflet("keep", "read", "moved", "-o", "perflet.data")
+    finally:
+        perflet("keep", "stop", "moved")
+        process.communicate("\n")
+    assert_named(decode()[0], program())
+
+
 def address_of(path, name):
     return "0x" + re.search(rf"(\w+) T {name}", run("nm", path).stdout)[1]
 
@@ -122,6 +136,7 @@ class Archive:
         return warnings
 
 
+@pytest.mark.sanitize
 @pytest.mark.parametrize("flags", [(), (NO_ID,)], ids=["build id", "fingerprint"])
 def test_libraries_in_an_archive(flags):
     archive = Archive(*flags)

@@ -9,7 +9,7 @@
 /* Whether blobs of this kind describe modules. */
 bool blob_describes_module(uint32_t kind);
 
-/* Each copies what it takes, and returns whether the module has anything new. */
+/* Each returns whether the module has anything new. The catalog must last while it is used. */
 bool module_take_vdso(struct module *module, struct bytes image);
 bool module_take_embedded(struct module *module, const struct catalog *catalog);
 

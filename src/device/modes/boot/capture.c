@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -131,7 +132,7 @@ static void complete_options(struct boot *boot, struct capture_options *options)
 static void take_name(void)
 {
 	program_invocation_name[0] = '@';
-	prctl(PR_SET_NAME, "perflet");
+	syscall(SYS_prctl, (long)PR_SET_NAME, "perflet");
 }
 
 static int record(struct boot *boot, struct capture_options *options,

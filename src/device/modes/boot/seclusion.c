@@ -95,7 +95,7 @@ __attribute__((no_sanitize_address)) static void leave_program_file(void)
 		offset += size;
 	}
 	close(fd);
-	prctl(PR_SET_MM, PR_SET_MM_EXE_FILE, reader, 0, 0);
+	syscall(SYS_prctl, (long)PR_SET_MM, (long)PR_SET_MM_EXE_FILE, (long)reader, 0L, 0L);
 	close(reader);
 }
 

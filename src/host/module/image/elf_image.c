@@ -39,7 +39,8 @@ struct elf_image {
 	char *path;
 	void *memory;
 	size_t size;
-	bool mapped; /* or else `memory` is on the heap */
+	bool mapped;   /* or else `memory` is on the heap */
+	bool borrowed; /* `memory` is the caller's */
 	enum contents contents;
 	struct elf_file file;
 	struct build_id build_id;
@@ -143,7 +144,8 @@ static bool read_headers(struct elf_image *image)
 	return true;
 }
 
-static struct elf_image *create(const char *path, void *memory, size_t size, bool mapped)
+static struct elf_image *create(const char *path, void *memory, size_t size, bool mapped,
+				bool borrowed)
 {
 	struct elf_image *image = HEAP_NEW(struct elf_image);
 
@@ -151,6 +153,7 @@ static struct elf_image *create(const char *path, void *memory, size_t size, boo
 	image->memory = memory;
 	image->size = size;
 	image->mapped = mapped;
+	image->borrowed = borrowed;
 	if (read_headers(image))
 		return image;
 	elf_image_close(image);
@@ -182,7 +185,7 @@ struct elf_image *elf_image_open_at(const char *path, uint64_t start, struct err
 			mmap(NULL, skip + size, PROT_READ, MAP_PRIVATE, fd, (off_t)(start - skip));
 
 		if (memory != MAP_FAILED)
-			image = create(path, memory + skip, size, true);
+			image = create(path, memory + skip, size, true, false);
 	}
 	close(fd);
 	if (!image)
@@ -197,12 +200,13 @@ struct elf_image *elf_image_open(const char *path, struct error *err)
 
 struct elf_image *elf_image_from_bytes(struct bytes bytes, const char *name)
 {
-	return create(name, heap_copy(bytes.data, bytes.size), bytes.size, false);
+	return create(name, heap_copy(bytes.data, bytes.size), bytes.size, false, false);
 }
 
 struct elf_image *elf_image_from_embedded(struct bytes bytes, const char *name)
 {
-	struct elf_image *image = elf_image_from_bytes(bytes, name);
+	struct elf_image *image =
+		create(name, (void *)(uintptr_t)bytes.data, bytes.size, false, true);
 
 	if (!image || !image->sections.count)
 		return image;
@@ -228,7 +232,7 @@ void elf_image_close(struct elf_image *image)
 
 	if (image->mapped)
 		munmap((char *)image->memory - skip, skip + image->size);
-	else
+	else if (!image->borrowed)
 		free(image->memory);
 	free(image->sections.items);
 	map_free(&image->by_name);

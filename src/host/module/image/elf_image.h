@@ -23,7 +23,10 @@ struct elf_image *elf_image_open_at(const char *path, uint64_t start, struct err
 /* Copies `bytes`. `name` stands in for the path. NULL if they are no ELF file. */
 struct elf_image *elf_image_from_bytes(struct bytes bytes, const char *name);
 
-/* The same for a BLOB_EMBEDDED image, whose segments describe another file. */
+/*
+ * The same for a BLOB_EMBEDDED image, whose segments describe another file. One serves many paths,
+ * so it is not copied: `bytes` must last as long as the image is read.
+ */
 struct elf_image *elf_image_from_embedded(struct bytes bytes, const char *name);
 void elf_image_close(struct elf_image *image);
 
