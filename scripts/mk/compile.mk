@@ -15,10 +15,15 @@ HOT_SOURCES := $(patsubst %,src/format/codec/lean/%.c,bit_coder changes lean_mod
 	tokens) \
 	$(wildcard arch/$(ARCH)/native/compare_*)
 COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
+# What runs only while a recording is set up is compiled for size in full builds too.
+COLD_SOURCES := src/device/features/probes/% src/device/features/events/% src/device/modes/doctor/% \
+	src/device/kernel/events/event_% src/device/kernel/fetch/% src/cmd/boot/% src/cmd/doctor/% \
+	src/cmd/keep/% src/cmd/list/% src/cmd/probes/% src/cmd/stat/% src/device/modes/stat/%
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
 	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto) \
+	$(if $(filter $(COLD_SOURCES),$1),$(if $(FAST_HEAP),-Os)) \
 	$(if $(filter $(HOT_SOURCES),$1),$(if $(STRIPPED),$(COMPACT_SPEED))) \
 	$(if $(filter-out $(SAMPLE_PATH),$1),$(if $(STRIPPED),$($(ARCH).flags_device_cold)))
 

@@ -13,7 +13,7 @@ UNWINDERS := $(foreach a,$(ARCHITECTURES),libunwind.$($a.libunwind))
 HOST_LIBRARIES := elfutils zlib zstd libdeflate liblzma $(UNWINDERS) libiberty libtraceevent libipt \
 	$(if $(FAST_HEAP),mimalloc)
 HOST_LINK := $(HOST_LIBRARIES:%=$(VENDOR)/%/lib/*.a) \
-	$(if $(FAST_HEAP),$(addprefix -Xlinker --wrap=,malloc calloc realloc free))
+	$(if $(FAST_HEAP),$(addprefix -Xlinker --wrap=,malloc calloc realloc free $($(ARCH).wrapped)))
 endif
 
 COMPILER := $(if $(MUSL),$(VENDOR)/musl/bin/musl-gcc,$(CC))

@@ -1,4 +1,5 @@
 """Decoding takes memory for modules, threads and distinct stacks, and none for the length."""
+import random
 import struct
 
 import pytest
@@ -39,8 +40,10 @@ def recordings(tmp_path_factory):
     (folder / "1000000.perf").unlink()
 
 
-def peak(recording):
-    return int(run(need_program("time"), "-f%M", PERFLET, "report", recording).stderr)
+def peak(recording, *command):
+    """In KiB."""
+    result = run(need_program("time"), "-f%M", PERFLET, *(command or ["report"]), recording)
+    return int(result.stderr.splitlines()[-1])
 
 
 @pytest.mark.parametrize("ending", ["", ".perf"])
@@ -53,3 +56,26 @@ def test_long_round_of_a_perf_data_does_not_stay_resident(tmp_path):
     short, long = (peak(Long(40_000, per_round, deep).write(tmp_path / f"{per_round}.perf"))
                    for per_round in (100, 20_000))
     assert long - short < 20_000  # KiB; the long round has 80 MB
+
+
+def scattered(count, depth):
+    """Stacks that part near their roots, and share nothing after that."""
+    chance, names = random.Random(1), [f"f{number}" for number in range(200)]
+    recording = Recording()
+    for _ in range(count):
+        recording.add(chance.choices(names, k=depth))
+    return recording
+
+
+@pytest.mark.parametrize("form", ["svg", "folded", "firefox", "pprof", "perfetto"])
+def test_frame_of_a_distinct_stack_takes_few_bytes(form):
+    count, depth = 10_000, 200
+    shallow, deep = (peak(scattered(count, size).write(f"{size}.perf"),
+                          "export", "--format", form, "-o", "out") for size in (5, depth))
+    assert (deep - shallow) * 1024 < 24 * count * depth
+
+
+def test_sample_that_waits_for_a_firefox_profile_takes_few_bytes(recordings):
+    few, many = (peak(recordings / name, "export", "--format", "firefox", "-o", "out")
+                 for name in ("100000", "1000000"))
+    assert (many - few) * 1024 < 16 * 900_000

@@ -114,20 +114,34 @@ static inline unsigned find_symbol(const struct odds *odds, int16_t point)
 	return (unsigned)((halves[0] + halves[1]) * 0x0001000100010001 >> 48);
 }
 
-static inline unsigned code_and_learn(struct range_coder *coder, struct odds *odds, unsigned symbol)
+/* A symbol's part of the range. */
+struct share {
+	uint64_t start;
+	uint64_t size;
+};
+
+static inline struct share share_of(const struct odds *odds, unsigned symbol, uint64_t unit)
 {
-	uint64_t unit = coder->range >> CHANCE_BITS;
-
-	if (coder->decoding)
-		symbol = find_symbol(odds, (int16_t)min_u64(coder->low / unit, INT16_MAX));
-
 	uint32_t start =
 		((uint32_t)odds->up_to[(symbol - 1) % SYMBOLS] & -(uint32_t)(symbol != 0)) + symbol;
 	uint32_t end = (uint32_t)(odds->up_to[symbol] + (int)symbol) |
 		       (-(uint32_t)(symbol == EXPERIENCE) & INT16_MAX);
 
+	return (struct share){ unit * start, unit * (end + 1 - start) };
+}
+
+static inline __attribute__((always_inline)) unsigned
+code_and_learn(struct range_coder *coder, struct odds *odds, unsigned symbol)
+{
+	uint64_t unit = coder->range >> CHANCE_BITS;
+	struct share share = share_of(odds, symbol %= SYMBOLS, unit);
+
+	if (coder->decoding && coder->low - share.start >= share.size) {
+		symbol = find_symbol(odds, (int16_t)min_u64(coder->low / unit, INT16_MAX));
+		share = share_of(odds, symbol, unit);
+	}
 	learn(odds, symbol);
-	narrow(coder, unit * start, unit * (end + 1 - start));
+	narrow(coder, share.start, share.size);
 	return symbol;
 }
 

@@ -54,7 +54,8 @@ void coder_finish(struct range_coder *coder);
 
 /*
  * `parent` may be NULL. Otherwise it holds the odds of a wider context: new `odds` start from it,
- * and teach it in return while they are young.
+ * and teach it in return while they are young. When decoding, `symbol` is a guess, which saves time
+ * if it is right.
  */
 unsigned code_symbol(struct range_coder *coder, struct odds *odds, struct odds *parent,
 		     unsigned symbol);

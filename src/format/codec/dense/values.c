@@ -207,7 +207,7 @@ uint64_t code_value(struct model *model, const struct value_slot *slot, uint64_t
 					    0 };
 	struct odds *way_odds =
 		&odds->way[site->way][model->known.last_sort][slot->old == site->first];
-	struct spelling spelling = { 0 };
+	struct spelling spelling = { .way = site->way };
 
 	if (!model->coder.decoding) {
 		unsigned hits = (value == guesses[0]) | (value == guesses[1]) << 1 |

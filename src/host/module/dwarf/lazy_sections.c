@@ -1,10 +1,10 @@
 #include "host/module/dwarf/lazy_sections.h"
 
 #include <gelf.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/helper_thread.h"
 #include "base/text.h"
 #include "host/module/image/inflate.h"
 
@@ -107,7 +107,7 @@ void lazy_sections_prepare(struct lazy_sections *lazy, enum dwarf_use use)
 
 	struct filling job = { lazy, use, 0 };
 	pthread_t helper;
-	bool helped = lazy->sections.count && !pthread_create(&helper, NULL, fill_those_left, &job);
+	bool helped = lazy->sections.count && helper_thread_start(&helper, fill_those_left, &job);
 
 	fill_those_left(&job);
 	if (helped)

@@ -32,6 +32,7 @@ struct origin {
 };
 
 struct totals {
+	uint32_t node; /* of the tree */
 	uint64_t samples;
 	uint64_t cpu_time;
 	uint64_t value;
@@ -44,7 +45,8 @@ struct pprof {
 	struct map origin_numbers;
 	VECTOR(struct origin) origins;
 	struct call_tree tree;
-	VECTOR(struct totals) totals; /* by node */
+	VECTOR(struct totals) totals;	 /* of each stack */
+	VECTOR(uint32_t) totals_numbers; /* by node: an index of `totals` plus 1, or 0 */
 
 	uint32_t cpu_column;
 	const struct stream_event *cpu_event; /* the one of this input that stands for CPU time */
@@ -127,6 +129,17 @@ static uint32_t add_stack(struct pprof *pprof, uint32_t node, const struct stack
 	return node;
 }
 
+static struct totals *totals_of(struct pprof *pprof, uint32_t node)
+{
+	uint32_t *number = BY_ID(&pprof->totals_numbers, node);
+
+	if (!*number) {
+		*VECTOR_ADD(&pprof->totals) = (struct totals){ .node = node };
+		*number = (uint32_t)pprof->totals.count;
+	}
+	return &pprof->totals.items[*number - 1];
+}
+
 /* Gives the sample's period if its event stands for CPU time, and otherwise 0. */
 static uint64_t count_cpu_time(struct pprof *pprof, const struct resolved *sample)
 {
@@ -152,8 +165,8 @@ static void share_cpu_time(struct pprof *pprof)
 {
 	uint64_t start = 0;
 
-	for (size_t node = 0; node < pprof->totals.count; node++) {
-		struct totals *totals = &pprof->totals.items[node];
+	for (size_t i = 0; i < pprof->totals.count; i++) {
+		struct totals *totals = &pprof->totals.items[i];
 
 		totals->cpu_time += amount_shared_out(pprof->cpu_time, start, totals->cpu_periods,
 						      pprof->cpu_periods);
@@ -184,7 +197,7 @@ static int pprof_add(void *state, const struct resolved *resolved, struct error 
 	uint32_t node = call_tree_child(&pprof->tree, CALL_TREE_ROOT, origin_of(pprof, resolved));
 
 	node = add_stack(pprof, node, &resolved->stack);
-	struct totals *totals = BY_ID(&pprof->totals, node);
+	struct totals *totals = totals_of(pprof, node);
 
 	totals->samples += added.samples;
 	totals->cpu_periods += added.cpu_periods;
@@ -214,11 +227,11 @@ static void write_label(struct pprof_tables *tables, const char *key, unsigned f
 	protobuf_end(&tables->message, label);
 }
 
-static void write_sample(struct pprof *pprof, uint32_t node, const struct totals *totals)
+static void write_sample(struct pprof *pprof, const struct totals *totals)
 {
 	struct pprof_tables *tables = &pprof->tables;
 	struct protobuf *out = &tables->message;
-	const struct call_node *step = &pprof->tree.nodes.items[node];
+	const struct call_node *step = &pprof->tree.nodes.items[totals->node];
 	size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
 	size_t list = protobuf_begin(out, SAMPLE_LOCATIONS);
 
@@ -292,11 +305,11 @@ static int pprof_finish(void *state, struct error *err)
 	/* pprof merges profiles only if their columns come in one order. */
 	qsort(pprof->columns.items + 1, pprof->columns.count - 1, sizeof(struct value_column),
 	      compare_columns);
-	for (uint32_t node = 0; node < pprof->totals.count; node++) {
-		const struct totals *totals = &pprof->totals.items[node];
+	for (size_t i = 0; i < pprof->totals.count; i++) {
+		const struct totals *totals = &pprof->totals.items[i];
 
 		if (totals->samples || totals->value)
-			write_sample(pprof, node, totals);
+			write_sample(pprof, totals);
 	}
 	write_summary(pprof);
 	pprof_tables_close(&pprof->tables);
@@ -306,6 +319,7 @@ static int pprof_finish(void *state, struct error *err)
 	free(pprof->origins.items);
 	call_tree_free(&pprof->tree);
 	free(pprof->totals.items);
+	free(pprof->totals_numbers.items);
 	free(pprof);
 	return 0;
 }
