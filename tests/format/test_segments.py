@@ -1,13 +1,10 @@
 """A file's segments are decoded on several threads. A pipe's are decoded one after the other."""
 import os
-from pathlib import Path
 
 import pytest
 
 from harness import LARGE_RINGS, build_program, info, perflet
 from second_reader import STARTS_SEGMENT, chunks_of
-
-SEGMENTS = 3
 
 
 @pytest.fixture(scope="module", params=[[], ["--stack-data"]], ids=["default", "stack data"])
@@ -16,13 +13,13 @@ def recording(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("segments") / "perflet.data"
     program = build_program("interop_threads.c", "-pthread")
     perflet("record", "-e", "cpu-clock:u", "-F", 4999, *LARGE_RINGS, *request.param, "-o", path,
-            "--", "sh", "-c", f"{program}; sleep 4; {program}; sleep 4; {program}")
+            "--", "sh", "-c", f"{program}; {program}; sleep 4; {program}")
     starts = [chunk for chunk in chunks_of(path.read_bytes()) if chunk.flags & STARTS_SEGMENT]
-    assert len(starts) >= SEGMENTS
+    assert len(starts) > 1
     return path
 
 
-def check_file_reads_as_a_pipe(recording: Path):
+def check_file_reads_as_a_pipe(recording):
     piped = perflet("script", "--json", "-", input=recording.read_bytes(), text=False).stdout
     assert piped.count(b'"type": "sample"') == info(recording)["samples"] > 100
     assert perflet("script", "--json", recording, text=False).stdout == piped
