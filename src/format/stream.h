@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "format/record.h"
 
-/* Of a mapped file, so much stays resident behind the record that was read last. */
+/* Of a mapped file, pages further than this behind the last record are released for good. */
 #define LASTING_RESIDENT (8 * MIB)
 
 struct source {

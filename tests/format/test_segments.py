@@ -9,11 +9,11 @@ from second_reader import STARTS_SEGMENT, chunks_of
 
 @pytest.fixture(scope="module", params=[[], ["--stack-data"]], ids=["default", "stack data"])
 def recording(request, tmp_path_factory):
-    """The recorder starts a segment every four seconds."""
+    """The recorder starts a segment with its first write after four seconds."""
     path = tmp_path_factory.mktemp("segments") / "perflet.data"
     program = build_program("interop_threads.c", "-pthread")
     perflet("record", "-e", "cpu-clock:u", "-F", 4999, *LARGE_RINGS, *request.param, "-o", path,
-            "--", "sh", "-c", f"{program}; {program}; sleep 4; {program}")
+            "--", "sh", "-c", f"{program}; sleep 4; {program}; sleep 2; {program}")
     starts = [chunk for chunk in chunks_of(path.read_bytes()) if chunk.flags & STARTS_SEGMENT]
     assert len(starts) > 1
     return path

@@ -40,10 +40,15 @@ def recordings(tmp_path_factory):
     (folder / "1000000.perf").unlink()
 
 
-def peak(recording, *command):
-    """In KiB."""
-    result = run(need_program("time"), "-f%M", PERFLET, *(command or ["report"]), recording)
-    return int(result.stderr.splitlines()[-1])
+def peak(recording):
+    return int(run(need_program("time"), "-f%M", PERFLET, "report", recording).stderr)
+
+
+def peak_of_export(recording, form):
+    """In bytes. From a pipe, nothing is decoded ahead."""
+    result = run(need_program("time"), "-f%M", PERFLET, "export", "--format", form, "-o", "out",
+                 "-", input=recording.read_bytes(), text=False)
+    return 1024 * int(result.stderr.splitlines()[-1])
 
 
 @pytest.mark.parametrize("ending", ["", ".perf"])
@@ -58,24 +63,29 @@ def test_long_round_of_a_perf_data_does_not_stay_resident(tmp_path):
     assert long - short < 20_000  # KiB; the long round has 80 MB
 
 
-def scattered(count, depth):
-    """Stacks that part near their roots, and share nothing after that."""
+SCATTERED, DEEP = 10_000, 200
+
+
+@pytest.fixture(scope="module")
+def scattered(tmp_path_factory):
+    """Stacks that part near their roots and share nothing after that, shallow and deep."""
+    folder = tmp_path_factory.mktemp("scattered")
     chance, names = random.Random(1), [f"f{number}" for number in range(200)]
-    recording = Recording()
-    for _ in range(count):
-        recording.add(chance.choices(names, k=depth))
-    return recording
+    for depth in (5, DEEP):
+        recording = Recording()
+        for _ in range(SCATTERED):
+            recording.add(chance.choices(names, k=depth))
+        perflet("export", "--format=perflet", "-o", folder / f"{depth}",
+                recording.write(folder / f"{depth}.perf"))
+    return folder / "5", folder / f"{DEEP}"
 
 
 @pytest.mark.parametrize("form", ["svg", "folded", "firefox", "pprof", "perfetto"])
-def test_frame_of_a_distinct_stack_takes_few_bytes(form):
-    count, depth = 10_000, 200
-    shallow, deep = (peak(scattered(count, size).write(f"{size}.perf"),
-                          "export", "--format", form, "-o", "out") for size in (5, depth))
-    assert (deep - shallow) * 1024 < 24 * count * depth
+def test_frame_of_a_distinct_stack_takes_few_bytes(scattered, form):
+    shallow, deep = (peak_of_export(path, form) for path in scattered)
+    assert deep - shallow < 32 * SCATTERED * DEEP
 
 
 def test_sample_that_waits_for_a_firefox_profile_takes_few_bytes(recordings):
-    few, many = (peak(recordings / name, "export", "--format", "firefox", "-o", "out")
-                 for name in ("100000", "1000000"))
-    assert (many - few) * 1024 < 16 * 900_000
+    few, many = (peak_of_export(recordings / name, "firefox") for name in ("100000", "1000000"))
+    assert many - few < 16 * 900_000

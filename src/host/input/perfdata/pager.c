@@ -11,6 +11,7 @@
 #define STEP (2 * MIB) /* each release interrupts the other thread, so they are few */
 #define AHEAD (2 * STEP)
 #define PREFETCHED_RECORDS 8
+#define LARGE_RECORD (4 * KIB)
 #define FAULT_AROUND (64 * KIB) /* what the kernel maps for one fault */
 #define FINISHED SIZE_MAX
 
@@ -19,16 +20,21 @@ struct pager {
 	size_t size;
 	_Atomic size_t position;     /* a multiple of STEP, or FINISHED */
 	_Atomic size_t released_for; /* the position at the last release */
+	_Atomic bool has_dumps;	     /* some records are large */
 	bool has_thread;
 	pthread_t thread;
 	sem_t moved;
 };
 
+/*
+ * The resolver holds records back for a while. To map their pages again costs little where a page
+ * has many, so those go sooner, and each release covers some that were released before.
+ */
 static void release_behind(struct pager *pager, size_t position)
 {
 	size_t last = atomic_exchange(&pager->released_for, position);
 	size_t start = last - min_size(last, LASTING_RESIDENT);
-	size_t end = position - min_size(position, LASTING_RESIDENT);
+	size_t end = position - min_size(position, pager->has_dumps ? LASTING_RESIDENT : MIB);
 
 	if (start < end)
 		madvise(pager->file + start, end - start, MADV_DONTNEED);
@@ -95,6 +101,8 @@ void pager_advance(struct pager *pager, size_t position, size_t stride)
 
 	if (stride > KIB)
 		prefetch_record(pager, position + PREFETCHED_RECORDS * stride);
+	if (stride > LARGE_RECORD && !pager->has_dumps)
+		pager->has_dumps = true;
 	if (step == pager->position)
 		return;
 	pager->position = step;
