@@ -1,6 +1,7 @@
 #include "format/jit_dump.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -45,11 +46,11 @@ struct dump_record {
 	};
 };
 
-bool jit_dump_is_named(const char *path)
+uint32_t jit_dump_pid(const char *path)
 {
-	const char *rest = text_after(text_base_name(path), "jit-");
+	const char *number = text_after(text_base_name(path), "jit-");
 
-	return rest && strstr(rest, ".dump");
+	return number && strstr(number, ".dump") ? (uint32_t)strtoull(number, NULL, 10) : 0;
 }
 
 bool jit_dump_open(struct jit_dump *dump, int fd, uint64_t from)

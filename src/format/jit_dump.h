@@ -18,8 +18,11 @@ struct jit_dump {
 	char text[JIT_LONGEST_NAME];
 };
 
-/* A runtime announces its dump by mapping it executable. */
-bool jit_dump_is_named(const char *path);
+/*
+ * A runtime announces its dump by mapping it executable. Gives the pid in such a file's name, as
+ * the process knows itself, and 0 for any other path.
+ */
+uint32_t jit_dump_pid(const char *path);
 
 /* `from` is 0 or a record's offset. False if the file has no whole header of a dump. */
 bool jit_dump_open(struct jit_dump *dump, int fd, uint64_t from);

@@ -12,7 +12,7 @@
 
 /* A NAME_KERNEL_CHANGE has a bit for each group of such code. Modules share all but the last. */
 #define KERNEL_GROUPS 64
-#define KERNEL_GROUP_BPF (KERNEL_GROUPS - 1)
+#define KERNEL_GROUP_OTHER (KERNEL_GROUPS - 1) /* BPF programs, and what initializes modules */
 
 /* The group of a module, whose name ends at a space, a ']' or the text's end. */
 static inline unsigned kernel_module_group(const char *name)
@@ -21,7 +21,7 @@ static inline unsigned kernel_module_group(const char *name)
 
 	while (*name && *name != ' ' && *name != ']')
 		hash = hash * 31 + (uint8_t)*name++;
-	return hash % KERNEL_GROUP_BPF;
+	return hash % KERNEL_GROUP_OTHER;
 }
 
 /* The values of PROPERTY_KERNEL_NAMES_NEED. */

@@ -150,12 +150,17 @@ def attach_to_child(*steps):
     return runs
 
 
-def test_attaching_to_a_grandchild_finds_the_names_that_it_inherited():
-    assert_runs_are_named(attach_to_child("A:early", "f", "f", "p", "x"))
+@pytest.mark.parametrize("steps", ["A:early f f", "D:early f f", "D:early o"])
+def test_attaching_to_a_fork_finds_the_names_that_it_inherited(steps):
+    runs = attach_to_child(*steps.split(), "p", "x")
+    for dump in Path().glob("jit-*.dump"):
+        dump.unlink()
+    assert_runs_are_named(runs)
 
 
-def test_no_name_is_inherited_if_it_may_be_from_after_the_fork():
-    attach_to_child("A:one", "A:two", "f", "p", "x")
+@pytest.mark.parametrize("how", "AD")
+def test_no_name_is_inherited_if_it_may_be_from_after_the_fork(how):
+    attach_to_child(f"{how}:one", f"{how}:two", "f", "p", "x")
     assert {symbols(sample)[0] for sample in in_module(decode()[0], ("anon", ".map"))} == {None}
 
 

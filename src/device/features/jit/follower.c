@@ -232,7 +232,7 @@ static void follow(struct jit_follower *follower, const struct jit_message *mess
 {
 	struct followed_map *followed = &follower->maps[message->slot];
 
-	*followed = (struct followed_map){ .inherited.fd = -1 };
+	*followed = (struct followed_map){ .parent = message->parent, .inherited.fd = -1 };
 	perf_map_open(&followed->map, (int)message->pid, message->time);
 	if (message->parent == MAX_JIT_PROCESSES || !follower->maps[message->parent].map.pid)
 		return;
@@ -353,19 +353,32 @@ void jit_follower_forget(void *state, struct writer_turn *turn)
 	follower->whole_bytes = 0;
 }
 
+/* A forked child has its ancestor's dump mapped too. It is the child's only if that has gone. */
+static struct perf_map *writer_of_dump(struct jit_follower *follower, unsigned slot, uint32_t pid)
+{
+	for (unsigned at = slot, i = 0; at < MAX_JIT_PROCESSES && i < MOST_ANCESTORS; i++) {
+		struct followed_map *followed = &follower->maps[at];
+
+		if (followed->map.pid && followed->map.inner_pid == (int)pid)
+			return &followed->map;
+		at = followed->parent;
+	}
+	return &follower->maps[slot].map;
+}
+
 /* A dump dates its names exactly, so it is followed in place of the process's map. */
 static void find_dumps(struct jit_follower *follower, struct writer_turn *turn)
 {
 	const struct perf_event_header *record;
 	struct mmap_record mapping;
+	uint32_t pid;
 
 	for (size_t at = 0; (record = turn_next_metadata(turn, &at));) {
-		if (!mapped_file_parse(record, &mapping) || !jit_dump_is_named(mapping.path))
+		if (!mapped_file_parse(record, &mapping) || !(pid = jit_dump_pid(mapping.path)))
 			continue;
-		for (struct followed_map *followed = follower->maps;
-		     followed < follower->maps + MAX_JIT_PROCESSES; followed++) {
-			if (followed->map.pid == (int)mapping.pid)
-				perf_map_take_dump(&followed->map, &mapping);
+		for (unsigned slot = 0; slot < MAX_JIT_PROCESSES; slot++) {
+			if (follower->maps[slot].map.pid == (int)mapping.pid)
+				perf_map_take_dump(writer_of_dump(follower, slot, pid), &mapping);
 		}
 	}
 }

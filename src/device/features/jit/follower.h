@@ -8,6 +8,7 @@
 #include "device/kernel/event_clock.h"
 
 #define MAX_JIT_PROCESSES 128
+#define MOST_ANCESTORS 8 /* that are looked for, of a process forked before the recording */
 
 struct jit_message {
 	enum {
@@ -29,6 +30,7 @@ struct jit_message {
 
 struct followed_map {
 	struct perf_map map; /* with no pid in a free slot */
+	uint8_t parent;	     /* its slot at the fork, or MAX_JIT_PROCESSES */
 	bool sampled;
 	bool changed;	    /* lines have been added since the last gap in its names */
 	uint64_t newest;    /* the date of the lines that were read last, or 0 */

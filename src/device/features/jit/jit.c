@@ -18,7 +18,6 @@
 #define LOOKS_LAST (500 * MILLISECOND)
 
 #define MAX_AREAS 4
-#define MOST_ANCESTORS 8
 #define SENT_COUNT 2048
 #define WHOLE_SHARE 8 /* of the room for supplements, what names that no sample needs may take */
 
@@ -190,7 +189,7 @@ static bool may_hold_jit_code(const struct mmap_record *mapping)
 	       (!path[0] || path[1] == '/' || text_after(path, "[anon") ||
 		text_after(path, "[heap") || text_after(path, "/dev/") ||
 		text_ends_with(path, " (deleted)") || (mapping->flags & MAP_SHARED) ||
-		jit_dump_is_named(path));
+		jit_dump_pid(path));
 }
 
 static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
@@ -204,7 +203,7 @@ static bool see_record(void *state, struct drain *drain, const struct perf_event
 	    may_hold_jit_code(&mapping) &&
 	    (process = follow_line(jit, drain, mapping.pid, MOST_ANCESTORS))) {
 		/* The follower finds a dump's record in the batch, and must open it in time. */
-		if (jit_dump_is_named(mapping.path))
+		if (jit_dump_pid(mapping.path))
 			drain_flush_by(drain, 0);
 		else
 			add_area(process, mapping.start, mapping.start + mapping.size);

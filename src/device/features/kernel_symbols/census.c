@@ -27,8 +27,9 @@ static void count_modules(uint32_t *groups)
 		text_format(path, sizeof(path), "/sys/module/%s", module.name);
 		if (i >= NEWEST_MODULES || fstatat(AT_FDCWD, path, &folder, 0) < 0)
 			folder.st_ino = 0;
-		groups[group] +=
-			(uint32_t)(module.start + module.size + folder.st_ino * 2 + module.is_live);
+		groups[group] += (uint32_t)(module.start + module.size + folder.st_ino);
+		if (!module.is_live)
+			groups[KERNEL_GROUP_OTHER] += (uint32_t)module.start;
 	}
 	line_reader_close(&reader);
 }
@@ -52,7 +53,7 @@ uint64_t kernel_census_take(struct kernel_census *census)
 	uint64_t changed = 0;
 
 	count_modules(groups);
-	groups[KERNEL_GROUP_BPF] = count_lost_programs(census);
+	groups[KERNEL_GROUP_OTHER] += count_lost_programs(census);
 	for (unsigned i = 0; i < KERNEL_GROUPS; i++) {
 		changed |= (uint64_t)(groups[i] != census->groups[i]) << i;
 		census->groups[i] = groups[i];

@@ -11,7 +11,11 @@
 #define FILE_PAUSE 200
 #define FIRST_FILE_SCAN (5 * SECOND)
 
-/* A module that has just come may soon go, so a few scans follow with a shorter pause. */
+/*
+ * A module that has just come may soon go, so a few scans follow with a shorter pause. They wait
+ * for the modules that come along with it, since no census is taken during a scan.
+ */
+#define EARLY_DELAY (500 * MILLISECOND)
 #define EARLY_SCANS 4
 #define EARLY_PAUSE 10
 
@@ -47,8 +51,10 @@ static void take_census(struct kernel_namer *namer)
 		return;
 	change.size = now_of(namer) - change.time;
 	turn_put_name(namer->turn, &change);
-	if (change.key != bit(KERNEL_GROUP_BPF))
-		namer->early_scans = EARLY_SCANS;
+	if (change.key == bit(KERNEL_GROUP_OTHER))
+		return;
+	namer->early_scans = EARLY_SCANS;
+	namer->next_early_scan = max_u64(namer->next_early_scan, clock_now() + EARLY_DELAY);
 }
 
 static void put_symbol(void *context, struct name_record *symbol)

@@ -115,7 +115,7 @@ static int put(struct sink *sink, const struct perf_event_header *record, struct
 	else if (record->type == PERF_RECORD_MMAP2)
 		see_mapping(code, record);
 	else if (record->type == RECORD_NAME && name_record_parse(record, &name) &&
-		 name.kind == NAME_KERNEL_CHANGE && name.key != bit(KERNEL_GROUP_BPF))
+		 name.kind == NAME_KERNEL_CHANGE && name.key != bit(KERNEL_GROUP_OTHER))
 		*VECTOR_ADD(&code->changes) = (struct kernel_change){ name.time, name.key };
 	if (record->type == RECORD_KSYMBOL && end_kernel_before(code, record, err))
 		return -1;

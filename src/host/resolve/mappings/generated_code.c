@@ -15,7 +15,6 @@ bool mapping_looks_generated(const struct mmap_record *mapping)
 			    text_after(path, "/run/")));
 
 	/* Code that is written through one mapping and run through another must be shared. */
-	return (mapping->flags & MAP_SHARED) || text_after(path, "/memfd:") ||
-	       jit_dump_is_named(path) ||
+	return (mapping->flags & MAP_SHARED) || text_after(path, "/memfd:") || jit_dump_pid(path) ||
 	       (is_scratch && (!mapping->offset || (mapping->protection & PROT_WRITE)));
 }

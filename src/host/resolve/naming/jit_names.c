@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "format/jit_dump.h"
 #include "format/jit_line.h"
+#include "host/module/find/places.h"
 #include "host/resolve/mappings/this_machine.h"
 #include "host/resolve/naming/runtime_names.h"
 
@@ -33,7 +34,7 @@ struct jit_code {
 	VECTOR(struct announced_dump) dumps;
 	size_t dumps_sought;
 	bool is_in_stream;
-	bool is_undated; /* its dump is on a clock that the recording cannot be compared with */
+	bool is_undated; /* its dump's times do not tell which name held for a sample */
 };
 
 /* One process, from its fork or an exec until the next. */
@@ -153,7 +154,7 @@ void jit_names_see_name(struct runtime_names *names, const struct name_record *n
 
 void jit_names_see_mapping(struct runtime_names *names, const struct mmap_record *mapping)
 {
-	if (!jit_dump_is_named(mapping->path))
+	if (!jit_dump_pid(mapping->path))
 		return;
 
 	const struct announced_dump dump = { string_pool_add(&names->strings, mapping->path),
@@ -173,7 +174,7 @@ static int open_recorded_file(const struct runtime_names *names, const char *fil
 	int fd;
 
 	for (size_t i = 0; i < names->sysroots->count; i++) {
-		if (text_format(path, PATH_SIZE, "%s%s", names->sysroots->items[i], file) &&
+		if (rooted_path(path, names->sysroots->items[i], file) &&
 		    (fd = file_open_regular(AT_FDCWD, path)) >= 0)
 			return fd;
 	}
@@ -218,9 +219,16 @@ static bool is_on_clock_of(const struct runtime_names *names, const struct jit_d
 	return event->attr.use_clockid && event->attr.clockid == CLOCK_MONOTONIC;
 }
 
-static void read_dump(struct runtime_names *names, struct jit_code *code,
+/* An ancestor's dump may go on after the fork. A container, too, makes the pids differ. */
+static bool may_be_inherited(const struct jit_pid *jit, const char *path)
+{
+	return jit_dump_pid(path) != jit->pid && (!jit->life->since || jit->life->parent);
+}
+
+static void read_dump(struct runtime_names *names, struct jit_pid *jit,
 		      struct announced_dump announced)
 {
+	struct jit_code *code = jit->code;
 	struct name_record name;
 	struct jit_dump dump;
 	struct stat status;
@@ -230,7 +238,8 @@ static void read_dump(struct runtime_names *names, struct jit_code *code,
 	if (fd < 0)
 		return;
 	if (fstat(fd, &status) == 0 && jit_dump_open(&dump, fd, 0)) {
-		code->is_undated |= !is_on_clock_of(names, &dump);
+		code->is_undated |=
+			!is_on_clock_of(names, &dump) || may_be_inherited(jit, announced.path);
 		while (jit_dump_next(&dump, (uint64_t)status.st_size, &name)) {
 			if (code->is_undated)
 				name.time = 0;
@@ -254,7 +263,7 @@ static void read_files(struct runtime_names *names, struct jit_pid *jit)
 	struct jit_code *code = jit->code;
 
 	while (code && !code->is_in_stream && code->dumps_sought < code->dumps.count)
-		read_dump(names, code, code->dumps.items[code->dumps_sought++]);
+		read_dump(names, jit, code->dumps.items[code->dumps_sought++]);
 	if (!jit->map_sought && !(code && (code->is_in_stream || code->is_undated)))
 		read_map(names, jit);
 	jit->map_sought = true;

@@ -52,14 +52,21 @@ static struct kernel_names *kernel_of(struct runtime_names *names)
 	return names->kernel;
 }
 
-/* As the kernel names what it compiles. Its own functions may start with "bpf_" too. */
-static bool is_bpf_code(const char *name)
+/*
+ * What kallsyms gives as the module of code that the kernel generates, or NULL for other code. Its
+ * own functions may start with "bpf_" too.
+ */
+static const char *maker_of(const char *name)
 {
 	const char *tag = text_after(name, "bpf_prog_");
 	const char *number = text_after(name, "bpf_trampoline_");
 
-	return (tag && strspn(tag, "0123456789abcdef") == 16) ||
-	       (number && strspn(number, "0123456789")) || text_equal(name, "bpf_dispatcher_xdp");
+	if ((tag && strspn(tag, "0123456789abcdef") == 16) ||
+	    (number && strspn(number, "0123456789")) || text_equal(name, "bpf_dispatcher_xdp"))
+		return BPF_MODULE;
+	if (text_equal(name, "kprobe_insn_page") || text_equal(name, "kprobe_optinsn_page"))
+		return "[__builtin__kprobes]";
+	return text_equal(name, "ftrace_trampoline") ? "[__builtin__ftrace]" : NULL;
 }
 
 static struct named_range range_of(struct runtime_names *names, struct name_record name)
@@ -72,8 +79,7 @@ static struct named_range range_of(struct runtime_names *names, struct name_reco
 
 	struct named_range range = runtime_range_of(names, &name);
 
-	if (tab || is_bpf_code(bare))
-		range.module = string_pool_add(&names->strings, tab ? tab + 1 : BPF_MODULE);
+	range.module = tab ? string_pool_add(&names->strings, tab + 1) : maker_of(bare);
 	return range;
 }
 
@@ -151,9 +157,10 @@ void kernel_names_see_ksymbol(struct runtime_names *names, const struct perf_eve
 }
 
 /*
- * Whether code that was sighted was also there at `time`. A module that takes other code's place
- * changes its own group. A BPF program does not, so any change counts for it. So it does far into a
- * symbol, since the end of one from kallsyms is a guess that may reach into what has gone.
+ * Whether code that was sighted was also there at `time`. A module has had its addresses since it
+ * came, which is a change of its own group. In all other cases any change counts: a module gives up
+ * the code that initialized it, the coming of a BPF program is no change, and the end of a symbol
+ * from kallsyms is a guess that may reach into what has gone.
  */
 static bool was_there(const struct kernel_names *kernel, const struct named_range *sighting,
 		      uint64_t address, uint64_t time)
@@ -164,9 +171,10 @@ static bool was_there(const struct kernel_names *kernel, const struct named_rang
 	const char *module = sighting->module;
 	bool is_module = module[0] == '[' && !text_equal(module, BPF_MODULE) &&
 			 !text_after(module, "[__builtin__");
-	unsigned group = is_module && address - sighting->start < KERNEL_GUARD_SIZE
-				 ? kernel_module_group(module + 1)
-				 : ANY_GROUP;
+	unsigned group =
+		is_module && time < sighting->time && address - sighting->start < KERNEL_GUARD_SIZE
+			? kernel_module_group(module + 1)
+			: ANY_GROUP;
 
 	return change_before(kernel, group, max_u64(sighting->time, time)).to <=
 	       min_u64(sighting->time, time);
