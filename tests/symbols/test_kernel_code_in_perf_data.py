@@ -35,7 +35,7 @@ def sample(time, address):
 
 def names(kallsyms, *records):
     """Decodes with perf's cached copy of the kernel's symbols."""
-    cache = Path(f".debug/.build-id/00/{BUILD_ID[1:].hex()}/kallsyms").absolute()
+    cache = Path(os.environ["PERF_BUILDID_DIR"], ".build-id/00", BUILD_ID[1:].hex(), "kallsyms")
     cache.parent.mkdir(parents=True)
     cache.write_text(f"{TEXT:x} T _text\n{TEXT + 64:x} T schedule\n{TEXT + 128:x} T _etext\n"
                      + "".join(f"{AREA + at:x} {rest}\n" for at, rest in kallsyms.items()))
@@ -43,7 +43,7 @@ def names(kallsyms, *records):
     write_file("perf.data", attr(),
                [mapping("[kernel.kallsyms]_text", TEXT, 128), sample(1, TEXT + 70), *records],
                {FEATURE_BUILD_ID: identity, FEATURE_HOST: struct.pack("<I8s", 8, b"board")})
-    samples, warnings = decode("perf.data", env={**os.environ, "HOME": os.getcwd()})
+    samples, warnings = decode("perf.data")
     first, *rest = (item["stack"][0].get("symbol") for item in samples)
     assert first == "schedule" and "root" not in warnings
     return rest

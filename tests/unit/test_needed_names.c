@@ -67,7 +67,7 @@ static void play(uint64_t seed)
 
 	put_count = 0;
 	for (uint64_t time = 1; time < 400; time += 2) {
-		struct map_span fresh = { read.fd, read.to, 0, time, false };
+		struct map_span fresh = { .fd = read.fd, .from = read.to, .time = time };
 
 		for (uint64_t i = time == 1 ? 200 : next_random(&seed, 3); i--; line_count++) {
 			uint64_t start = BASE + next_random(&seed, SPACE),

@@ -27,7 +27,7 @@ static void count_modules(uint32_t *groups)
 		text_format(path, sizeof(path), "/sys/module/%s", module.name);
 		if (i >= NEWEST_MODULES || fstatat(AT_FDCWD, path, &folder, 0) < 0)
 			folder.st_ino = 0;
-		groups[group] += (uint32_t)(module.start + module.size + folder.st_ino);
+		groups[group] += (uint32_t)(module.start + folder.st_ino);
 		if (!module.is_live)
 			groups[KERNEL_GROUP_OTHER] += (uint32_t)module.start;
 	}

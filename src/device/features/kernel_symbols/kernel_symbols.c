@@ -11,19 +11,21 @@
 
 /*
  * Samples between two censuses get no name in code that came or went. So while the kernel is being
- * sampled there is one this often, and more often for a while after a change.
+ * sampled there is one this often, and more often for a while after a change or a command's start.
  */
 #define CENSUS_PERIOD (100 * MILLISECOND)
-#define BUSY_CENSUS_PERIOD (20 * MILLISECOND)
-#define BUSY_TIME (3 * SECOND)
+#define BUSY_CENSUS_PERIOD (5 * MILLISECOND)
+#define BUSY_TIME SECOND
+#define CENSUS_PAUSE 16 /* the least time between two, as a multiple of what one takes */
 
 struct kernel_addresses {
 	struct kernel_namer *namer; /* only its atomic members are this thread's to use */
 	bool readable;
 	bool described;
-	bool sampled;	     /* since the last census was asked for */
+	bool sampled;	     /* in this pass over the rings */
 	unsigned generation; /* the namer's, when `seen` was emptied */
-	uint64_t next_census;
+	uint64_t last_census;
+	uint64_t watch_until;
 	uint64_t busy_until;
 	uint64_t seen[SEEN_COUNT]; /* sent since the last checkpoint; a collision evicts */
 };
@@ -134,16 +136,34 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 		addresses->busy_until = now + BUSY_TIME;
 		memset(addresses->seen, 0, sizeof(addresses->seen));
 	}
-	if (!addresses->sampled)
+	if (addresses->sampled)
+		addresses->watch_until = now + 2 * CENSUS_PERIOD;
+	addresses->sampled = false;
+	if (now >= addresses->watch_until)
 		return;
-	if (now >= addresses->next_census) {
-		addresses->sampled = false;
-		addresses->next_census =
-			now + (now < addresses->busy_until ? BUSY_CENSUS_PERIOD : CENSUS_PERIOD);
+
+	uint64_t period = now < addresses->busy_until ? BUSY_CENSUS_PERIOD : CENSUS_PERIOD;
+
+	period = max_u64(period, (uint64_t)addresses->namer->census_cost * CENSUS_PAUSE);
+	if (now >= addresses->last_census + period) {
+		addresses->last_census = now;
 		drain_post(drain, &kernel_symbols_feature, &census_request, sizeof(census_request));
 		drain_wake_writer(drain);
 	}
-	drain_wake_by(drain, addresses->next_census);
+	drain_wake_by(drain, addresses->last_census + period);
+}
+
+/* A command may load a module and use it at once. */
+static void begin(void *state, struct drain *drain)
+{
+	struct kernel_addresses *addresses = state;
+
+	if (!addresses->readable || !drain_plan(drain)->workload->pid ||
+	    faccessat(procfs(), "modules", F_OK, 0) < 0)
+		return;
+	addresses->busy_until = clock_now() + BUSY_TIME;
+	addresses->sampled = true;
+	drain_wake_by(drain, 0);
 }
 
 static void release(const struct feature_use *use, const struct event_plan *plan)
@@ -162,6 +182,7 @@ const struct feature kernel_symbols_feature = {
 	.memory = { sizeof(struct kernel_addresses), sizeof(struct kernel_namer) },
 	.start = start,
 	.describe = describe,
+	.begin = begin,
 	.see_sample = see_sample,
 	.see_kernel_address = want,
 	.after_drain = after_drain,

@@ -39,10 +39,12 @@ static void take_census(struct kernel_namer *namer)
 				      .kind = NAME_KERNEL_CHANGE,
 				      .text = "" };
 	uint32_t newest_program = namer->census.newest_program;
+	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 	namer->census_wanted = false;
 	namer->census_time = now_of(namer);
 	change.key = kernel_census_take(&namer->census);
+	namer->census_cost = (unsigned)(clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 	if (!change.key && newest_program == namer->census.newest_program)
 		return;
 	namer->known_count = 0;
