@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,6 +59,31 @@ int open(const char *path, int flags, ...)
 
 	va_end(arguments);
 	return openat(AT_FDCWD, path, flags, mode);
+}
+
+/* For a descriptor with O_PATH, musl's two go by way of /proc. perflet passes none. */
+int fchmod(int fd, mode_t mode)
+{
+	return (int)syscall(SYS_fchmod, fd, mode);
+}
+
+int fchown(int fd, uid_t user, gid_t group)
+{
+	return (int)syscall(SYS_fchownat, fd, "", user, group, AT_EMPTY_PATH);
+}
+
+/* musl's allocates a buffer if it gets none. A folder outside the root has no path. */
+char *getcwd(char *out, size_t size)
+{
+	if (syscall(SYS_getcwd, out, size) < 0)
+		return NULL;
+	errno = ENOENT;
+	return *out == '/' ? out : NULL;
+}
+
+ssize_t readlink(const char *restrict path, char *restrict out, size_t size)
+{
+	return readlinkat(AT_FDCWD, path, out, size);
 }
 
 int pipe2(int ends[2], int flags)

@@ -20,6 +20,7 @@
 
 struct kernel_addresses {
 	struct kernel_namer *namer; /* only its atomic members are this thread's to use */
+	bool is_in_kernel;	    /* an event samples it */
 	bool readable;
 	bool described;
 	bool sampled;	     /* in this pass over the rings */
@@ -56,10 +57,13 @@ static int adjust_events(void *settings, struct event_plan *plan, struct error *
 static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
 		 struct error *err)
 {
+	struct kernel_addresses *addresses = use->state;
+
 	(void)drain, (void)err;
-	((struct kernel_addresses *)use->state)->namer = use->writer_state;
-	if (samples_kernel(plan))
-		kernel_namer_start(use->writer_state, &plan->clock);
+	addresses->namer = use->writer_state;
+	addresses->is_in_kernel = samples_kernel(plan);
+	if (addresses->is_in_kernel)
+		kernel_namer_start(addresses->namer, &plan->clock);
 	return 0;
 }
 
@@ -80,12 +84,13 @@ static void tell_what_names_need(struct drain *drain, bool warns)
 /* The namer forgets at the same place in the queue, so the two tables always agree. */
 static void describe(void *state, struct drain *drain)
 {
-	const struct event_plan *plan = drain_plan(drain);
 	struct kernel_addresses *addresses = state;
 
+	if (!addresses->is_in_kernel)
+		return;
 	memset(addresses->seen, 0, sizeof(addresses->seen));
-	addresses->readable = samples_kernel(plan) && kernel_layout_describe(drain);
-	if (!addresses->readable && samples_kernel(plan))
+	addresses->readable = kernel_layout_describe(drain);
+	if (!addresses->readable)
 		tell_what_names_need(drain, !addresses->described);
 	addresses->described = true;
 }

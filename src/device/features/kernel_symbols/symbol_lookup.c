@@ -23,24 +23,36 @@ static bool copy_value(int command, int map, const void *value)
 	return bpf_element(command, map, &key, value);
 }
 
-static int load_program(int format, int answer, int32_t answer_size)
+/* It is written out, which takes fewer bytes than calls of the assembler. */
+static int load_program(int format, int answer)
 {
-	struct bpf_insn code[16];
-	struct assembler as = ASSEMBLER_OVER(code);
+	enum {
+		SET_ANSWER = 2,
+		SET_FORMAT = 5
+	};
+	static const struct bpf_insn pattern[] = {
+		/* The address goes from the first argument to the stack. */
+		{ BPF_LDX | BPF_MEM | BPF_DW, 1, 1, 0, 0 },
+		{ BPF_STX | BPF_MEM | BPF_DW, ASM_FRAME, 1, -8, 0 },
+		/* bpf_snprintf(answer, its size, format, &address, 8). A map takes two places. */
+		[SET_ANSWER] = { BPF_LD | BPF_DW, 1, BPF_PSEUDO_MAP_VALUE, 0, 0 },
+		{ 0 },
+		{ BPF_ALU64 | BPF_MOV, 2, 0, 0, SYMBOL_LOOKUP_TEXT_SIZE },
+		[SET_FORMAT] = { BPF_LD | BPF_DW, 3, BPF_PSEUDO_MAP_VALUE, 0, 0 },
+		{ 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, 4, ASM_FRAME, 0, 0 },
+		{ BPF_ALU64 | BPF_ADD, 4, 0, 0, -8 },
+		{ BPF_ALU64 | BPF_MOV, 5, 0, 0, 8 },
+		{ BPF_JMP | BPF_CALL, 0, 0, 0, HELPER_SNPRINTF },
+		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
+	};
+	struct bpf_insn code[COUNT_OF(pattern)];
+	const struct assembler as = { code, COUNT_OF(code), COUNT_OF(code) };
 	union bpf_attr attr;
 
-	/* The address goes from the first argument to the stack. */
-	asm_load(&as, 1, 1, 0, 8);
-	asm_store(&as, ASM_FRAME, -8, 1, 8);
-	/* bpf_snprintf(answer, answer_size, format, &address, 8) */
-	asm_set_wide(&as, 1, BPF_PSEUDO_MAP_VALUE, (uint32_t)answer);
-	asm_compute(&as, BPF_MOV, 2, answer_size);
-	asm_set_wide(&as, 3, BPF_PSEUDO_MAP_VALUE, (uint32_t)format);
-	asm_set_sum(&as, 4, ASM_FRAME, -8);
-	asm_compute(&as, BPF_MOV, 5, 8);
-	asm_call(&as, HELPER_SNPRINTF);
-	asm_leave_with(&as, 0);
-
+	memcpy(code, pattern, sizeof(code));
+	code[SET_ANSWER].imm = answer;
+	code[SET_FORMAT].imm = format;
 	bpf_cleared(&attr)->map_fd = (uint32_t)format;
 	if (!copy_value(BPF_MAP_UPDATE_ELEM, format, FORMAT) || bpf_call(BPF_MAP_FREEZE, &attr) < 0)
 		return -1;
@@ -55,7 +67,7 @@ bool symbol_lookup_open(struct symbol_lookup *lookup)
 		return false;
 	lookup->answer = create_map(sizeof(lookup->text), 0);
 
-	int program = load_program(format, lookup->answer, sizeof(lookup->text));
+	int program = load_program(format, lookup->answer);
 
 	close(format);
 	if (program < 0)

@@ -8,10 +8,12 @@
 
 #include "format/own_records.h"
 
+#define SYMBOL_LOOKUP_TEXT_SIZE 640
+
 struct symbol_lookup {
 	int program; /* or 0 */
 	int answer;  /* the map that it prints to */
-	char text[640];
+	char text[SYMBOL_LOOKUP_TEXT_SIZE];
 };
 
 bool symbol_lookup_open(struct symbol_lookup *lookup);
