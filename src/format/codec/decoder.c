@@ -5,6 +5,8 @@
 #include "format/codec/dense/sample_coder.h"
 #include "format/codec/lean/lean_coder.h"
 
+__attribute__((weak)) const bool decodes_bits_inline = false;
+
 struct decoder {
 	struct sample_builder *builder;
 	void *memory;

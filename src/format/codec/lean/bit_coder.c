@@ -63,10 +63,12 @@ void bit_coder_start(struct bit_coder *coder, bool decoding, const void *bytes, 
 	coder->range = UINT32_MAX;
 }
 
-APART bool code_young_bit(struct bit_coder *coder, chance *odds, bool value)
+APART bool code_bit_slowly(struct bit_coder *coder, chance *odds, bool value)
 {
-	unsigned of_one = (*odds ? *odds : EVEN) + 1, rate = ((*odds & MOST_EXPERIENCE) + 3) / 2;
+	unsigned of_one = *odds ? *odds : EVEN, experience = of_one & MOST_EXPERIENCE;
+	unsigned rate = (experience + 3) / 2;
 
+	of_one += experience < MOST_EXPERIENCE;
 	return coder->decoding ? decode_bit(coder, odds, of_one, rate)
 			       : encode_bit(coder, odds, of_one, rate, value);
 }

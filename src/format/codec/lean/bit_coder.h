@@ -69,7 +69,10 @@ uint64_t code_near(struct bit_coder *coder, uint32_t context, uint64_t base, uin
 
 void bit_coder_carry(struct bit_coder *coder);
 bool bit_coder_widen(struct bit_coder *coder, bool value); /* which it returns */
-bool code_young_bit(struct bit_coder *coder, chance *odds, bool value);
+bool code_bit_slowly(struct bit_coder *coder, chance *odds, bool value);
+
+/* False unless host code defines it, so that a device build holds the decoding of a bit once. */
+extern const bool decodes_bits_inline;
 
 /* The odds move toward what happened, by their distance from it shifted right by `rate`. */
 static inline chance chance_after_one(unsigned of_one, unsigned rate)
@@ -128,8 +131,8 @@ static inline __attribute__((always_inline)) bool code_bit_inline(struct bit_cod
 
 	if ((of_one & coder->fast_mask) == MOST_EXPERIENCE)
 		return encode_bit(coder, odds, of_one, GROWN_RATE, value);
-	if (UNLIKELY((of_one & MOST_EXPERIENCE) != MOST_EXPERIENCE))
-		return code_young_bit(coder, odds, value);
+	if (UNLIKELY(!decodes_bits_inline || (of_one & MOST_EXPERIENCE) != MOST_EXPERIENCE))
+		return code_bit_slowly(coder, odds, value);
 	return decode_bit(coder, odds, of_one, GROWN_RATE);
 }
 

@@ -20,6 +20,8 @@
 #define MOST_EXPANSION 24
 #define MOST_ALLOWANCE 128
 
+const bool decodes_bits_inline = true;
+
 struct queued_chunk {
 	struct queued_chunk *next;
 	struct chunk chunk;
