@@ -35,7 +35,7 @@ const struct option_spec host_symbol_options[] = {
 	{ "no-inline", 0, NULL, option_flag, FIELD(resolver.no_inline),
 	  "leave inlined functions out" },
 	{ "no-demangle", 0, NULL, option_flag, FIELD(resolver.no_demangle),
-	  "leave C++ and Rust names mangled" },
+	  "leave C++, Rust, D and OCaml names mangled" },
 	{ "stitch", 0, NULL, option_flag, FIELD(resolver.stitch),
 	  "complete a stack that is deeper than its dump even where that may be wrong" },
 	{ "no-stitch", 0, NULL, option_flag, FIELD(resolver.no_stitch),
