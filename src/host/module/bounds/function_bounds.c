@@ -276,10 +276,6 @@ static void list_untabled(struct function_bounds *bounds, struct elf_span code,
 void function_bounds_list(struct function_bounds *bounds, bool tabled,
 			  struct function_ranges *ranges)
 {
-	const struct elf_section *section;
-	const struct elf_segment *segment;
-	struct elf_image *image = bounds->image;
-
 	if (tabled) {
 		for (uint64_t at = 0; (at = next_entry(bounds, at)) != UINT64_MAX;) {
 			uint64_t size = function_bounds_tabled_size(bounds, at);
@@ -288,15 +284,10 @@ void function_bounds_list(struct function_bounds *bounds, bool tabled,
 				*VECTOR_ADD(&ranges->list) =
 					(struct function_range){ at, at + size };
 		}
-	} else if (elf_image_section_at(image, 1)) {
-		for (size_t i = 0; (section = elf_image_section_at(image, i)); i++) {
-			if (elf_image_section_holding(image, section->address) == section)
-				list_untabled(bounds, code_around(image, section->address), ranges);
-		}
 	} else {
-		for (size_t i = 0; (segment = elf_image_segment_at(image, i)); i++) {
-			if (segment->type == PT_LOAD)
-				list_untabled(bounds, code_around(image, segment->address), ranges);
+		for (struct elf_part part = { 0 }; elf_image_next_part(bounds->image, &part);) {
+			if (part.is_code)
+				list_untabled(bounds, part.span, ranges);
 		}
 	}
 }

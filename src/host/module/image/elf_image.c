@@ -302,6 +302,48 @@ const struct elf_section *elf_image_section_holding(const struct elf_image *imag
 	return section && address - section->address < section->size ? section : NULL;
 }
 
+static bool next_section(const struct elf_image *image, struct elf_part *part)
+{
+	while (part->next < image->by_address.count) {
+		const struct elf_section *section =
+			elf_image_section_at(image, image->by_address.items[part->next++].index);
+
+		if (section->flags & SHF_COMPRESSED)
+			continue;
+		part->span = (struct elf_span){ stored_bytes(image, section), section->address };
+		part->name = elf_image_section_name(image, section);
+		part->is_code = section->flags & SHF_EXECINSTR;
+		part->is_writable = section->flags & SHF_WRITE;
+		return true;
+	}
+	return false;
+}
+
+static bool next_segment(const struct elf_image *image, struct elf_part *part)
+{
+	const struct elf_segment *segment;
+
+	while ((segment = elf_image_segment_at(image, part->next++))) {
+		if (segment->type != PT_LOAD)
+			continue;
+		part->span.bytes = file_range(image, segment->offset, segment->file_size);
+		part->span.address = segment->address;
+		part->name = "";
+		part->is_code = segment->flags & PF_X;
+		part->is_writable = segment->flags & PF_W;
+		return true;
+	}
+	return false;
+}
+
+bool elf_image_next_part(const struct elf_image *image, struct elf_part *part)
+{
+	if (!(image->sections.count > 1 ? next_section(image, part) : next_segment(image, part)))
+		return false;
+	part->total_size += part->span.bytes.size;
+	return part->total_size / 2 <= image->size;
+}
+
 const char *elf_image_section_name(const struct elf_image *image, const struct elf_section *section)
 {
 	return section->name < image->section_names.size

@@ -64,6 +64,23 @@ const struct elf_section *elf_image_section_at(const struct elf_image *image, si
 const struct elf_section *elf_image_section_holding(const struct elf_image *image,
 						    uint64_t address);
 
+/* A loaded section, or a loaded segment of a file without sections. Start with all zeros. */
+struct elf_part {
+	struct elf_span span;
+	const char *name; /* empty for a segment */
+	bool is_code;
+	bool is_writable;
+
+	size_t next;
+	uint64_t total_size; /* of this part and those before it */
+};
+
+/*
+ * Moves on to the next part. False past the last, and once the parts have had twice the file's
+ * size, since a hostile file can give all of its bytes to each of them.
+ */
+bool elf_image_next_part(const struct elf_image *image, struct elf_part *part);
+
 /* The header of a section, which may be SHT_NOBITS, or NULL. */
 const struct elf_section *elf_image_find_section(const struct elf_image *image, const char *name);
 const char *elf_image_section_name(const struct elf_image *image,

@@ -10,14 +10,14 @@
 static const char *name_of(const struct go_table *table, uint32_t record)
 {
 	struct cursor in = cursor_over(table->functions.data, table->functions.size);
-	struct cursor names = cursor_over(table->names.data, table->names.size);
 
 	cursor_take(&in, (uint64_t)record + sizeof(uint32_t));
-	cursor_take(&names, cursor_u32(&in));
 
-	const char *name = cursor_string(&names);
+	uint32_t offset = cursor_u32(&in);
 
-	return *name && !cursor_overran(&in) ? name : NULL;
+	return !cursor_overran(&in) && offset < table->names.size && table->names.data[offset]
+		       ? (const char *)table->names.data + offset
+		       : NULL;
 }
 
 /* Stripping may leave the symbols of a program's C code, or the global ones alone. */
@@ -35,6 +35,9 @@ void go_symbols_add(struct symbol_table *symbols, struct elf_image *image)
 
 	if (!go_table_is_likely(image) || has_go_symbols(symbols) || !go_table_find(image, &table))
 		return;
+	/* Then every name ends, and none need be read: all may be one that is megabytes long. */
+	while (table.names.size && table.names.data[table.names.size - 1])
+		table.names.size--;
 
 	struct cursor in = cursor_over(table.functions.data, table.functions.size);
 	uint32_t entry = cursor_u32(&in);

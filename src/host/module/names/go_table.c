@@ -43,36 +43,6 @@ struct go_search {
 	bool has_module_data;
 };
 
-/* A section that the program loads, or a segment in a file that has no sections. */
-struct go_region {
-	struct elf_span span;
-	const char *name;
-	bool is_writable;
-};
-
-/* False past the last. A region that cannot hold Go's data is empty. */
-static bool region_at(struct elf_image *image, size_t index, struct go_region *region)
-{
-	const struct elf_section *section = elf_image_section_at(image, index);
-	const struct elf_segment *segment = elf_image_segment_at(image, index);
-
-	*region = (struct go_region){ .name = "" };
-	if (elf_image_section_at(image, 0)) {
-		if (section && (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC)
-			*region = (struct go_region){ { elf_image_section_bytes(image, section),
-							section->address },
-						      elf_image_section_name(image, section),
-						      section->flags & SHF_WRITE };
-		return section;
-	}
-	if (segment && segment->type == PT_LOAD)
-		*region = (struct go_region){ { elf_image_bytes_at(image, segment->address),
-						segment->address },
-					      "",
-					      segment->flags & PF_W };
-	return segment;
-}
-
 static uint64_t padding_to(uint64_t address, uint64_t alignment)
 {
 	return -address & (alignment - 1);
@@ -80,16 +50,14 @@ static uint64_t padding_to(uint64_t address, uint64_t alignment)
 
 bool go_table_is_likely(struct elf_image *image)
 {
-	struct go_region region;
-
-	if (elf_image_section_at(image, 0))
+	if (elf_image_section_at(image, 1))
 		return elf_image_find_section(image, ".go.buildinfo") ||
 		       elf_image_find_section(image, ".noptrdata");
-	for (size_t i = 0; region_at(image, i, &region); i++) {
-		struct bytes bytes = region.span.bytes;
+	for (struct elf_part part = { 0 }; elf_image_next_part(image, &part);) {
+		struct bytes bytes = part.span.bytes;
 
-		for (uint64_t at = padding_to(region.span.address, BUILD_INFO_ALIGNMENT);
-		     region.is_writable && at + sizeof(BUILD_INFO) <= bytes.size;
+		for (uint64_t at = padding_to(part.span.address, BUILD_INFO_ALIGNMENT);
+		     part.is_writable && at + sizeof(BUILD_INFO) <= bytes.size;
 		     at += BUILD_INFO_ALIGNMENT)
 			if (memcmp(bytes.data + at, BUILD_INFO, sizeof(BUILD_INFO) - 1) == 0)
 				return true;
@@ -164,17 +132,16 @@ static bool try_module_data(struct go_search *search, uint64_t address)
 static bool find_module_data(struct go_search *search)
 {
 	struct cursor in = cursor_over(search->relocations.data, search->relocations.size);
-	struct go_region region;
 	uint64_t address, value;
 
 	while (next_relocation(search, &in, &address, &value))
 		if (value == search->address && try_module_data(search, address))
 			return true;
-	for (size_t i = 0; region_at(search->image, i, &region); i++) {
-		in = cursor_over(region.span.bytes.data, region.span.bytes.size);
-		cursor_take(&in, padding_to(region.span.address, search->word_size));
-		while (region.is_writable && in.left) {
-			address = region.span.address + region.span.bytes.size - in.left;
+	for (struct elf_part part = { 0 }; elf_image_next_part(search->image, &part);) {
+		in = cursor_over(part.span.bytes.data, part.span.bytes.size);
+		cursor_take(&in, padding_to(part.span.address, search->word_size));
+		while (part.is_writable && in.left) {
+			address = part.span.address + part.span.bytes.size - in.left;
 			if (cursor_number(&in, search->word_size) == search->address &&
 			    try_module_data(search, address))
 				return true;
@@ -210,12 +177,12 @@ static bool read_header(struct go_search *search, struct bytes bytes)
 }
 
 /* Only the program's own table lies in these sections, and no copy of another program. */
-static bool is_usual_place(const struct go_region *region)
+static bool is_usual_place(const struct elf_part *part)
 {
-	return text_equal(region->name, ".gopclntab") || text_after(region->name, ".data.rel.ro");
+	return text_equal(part->name, ".gopclntab") || text_after(part->name, ".data.rel.ro");
 }
 
-static bool find_text_start(struct go_search *search, const struct go_region *region)
+static bool find_text_start(struct go_search *search, const struct elf_part *part)
 {
 	search->has_module_data = false;
 	if (find_module_data(search))
@@ -224,22 +191,24 @@ static bool find_text_start(struct go_search *search, const struct go_region *re
 	search->table->text_start =
 		pointer_at(search, search->address + sizeof(uint64_t) +
 					   (uint64_t)TEXT_START * search->word_size);
-	return !search->has_module_data && is_usual_place(region) && search->table->text_start;
+	return !search->has_module_data && is_usual_place(part) && search->table->text_start;
 }
 
-static bool search_region(struct go_search *search, const struct go_region *region)
+static bool search_part(struct go_search *search, const struct elf_part *part)
 {
-	struct bytes bytes = region->span.bytes;
+	struct bytes bytes = part->span.bytes;
 	uint32_t words[2];
 
-	for (uint64_t at = padding_to(region->span.address, sizeof(*words));
+	if (part->is_code && *part->name) /* a segment may have data beside its code */
+		return false;
+	for (uint64_t at = padding_to(part->span.address, sizeof(*words));
 	     at + sizeof(words) <= bytes.size; at += sizeof(*words)) {
 		memcpy(words, bytes.data + at, sizeof(words));
 		if (!go_magic_starts(words))
 			continue;
-		search->address = region->span.address + at;
+		search->address = part->span.address + at;
 		if (read_header(search, bytes_after(bytes, at)) && search->tries++ < MOST_TRIES &&
-		    find_text_start(search, region))
+		    find_text_start(search, part))
 			return true;
 	}
 	return false;
@@ -249,7 +218,6 @@ bool go_table_find(struct elf_image *image, struct go_table *table)
 {
 	uint64_t relocations = elf_image_dynamic(image, DT_RELA);
 	struct go_search search = { image, elf_image_file(image)->word_size, .table = table };
-	struct go_region region;
 
 	if (relocations) {
 		search.relocations = elf_image_bytes_at(image, relocations);
@@ -257,8 +225,8 @@ bool go_table_find(struct elf_image *image, struct go_table *table)
 			min_u64(search.relocations.size, elf_image_dynamic(image, DT_RELASZ));
 	}
 	for (int usual = 1; usual >= 0; usual--)
-		for (size_t i = 0; region_at(image, i, &region); i++)
-			if (is_usual_place(&region) == usual && search_region(&search, &region))
+		for (struct elf_part part = { 0 }; elf_image_next_part(image, &part);)
+			if (is_usual_place(&part) == usual && search_part(&search, &part))
 				return true;
 	return false;
 }
