@@ -79,6 +79,14 @@ def test_moved_code_that_starts_with_the_elf_header_is_no_module_of_its_own(in_l
     assert_named(decode()[0], library(flag) if in_library else program(flag))
 
 
+def test_moved_code_that_is_not_the_programs_first_segment():
+    """As in Node.js. A perf.data has no mappings of data, so the exec is the only evidence."""
+    path = program("-no-pie", "-Wl,--section-start=.text=0x800000")
+    assert len(re.findall(r"LOAD .* R E", run("readelf", "-lW", path).stdout)) > 1
+    record_with_perf(path, "move", "anonymous", "run")
+    assert_named(decode()[0], path)
+
+
 @pytest.mark.parametrize("recorder", [record, record_with_perf])
 def test_child_inherits_moved_code(recorder):
     recorder(program(), "move", "anonymous", "fork", "run")

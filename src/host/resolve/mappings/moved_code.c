@@ -68,15 +68,10 @@ static bool next_code(const struct elf_image *image, size_t *next, uint64_t bias
 	return false;
 }
 
-void moved_code_see_code(struct address_space *space, struct mapping *program,
-			 const struct mapping *code)
+static void give_back_to_program(struct address_space *space, struct mapping *program,
+				 uint64_t start, uint64_t end)
 {
-	if (!program || code->end <= program->start || code->start >= program->end ||
-	    !may_be_copy(code))
-		return;
-
-	uint64_t start = max_u64(code->start, program->start), linked;
-	uint64_t end = min_u64(code->end, program->end);
+	uint64_t linked;
 	struct mmap_record pages;
 
 	if (!mapping_link_address(program, start, &linked)) {
@@ -88,6 +83,34 @@ void moved_code_see_code(struct address_space *space, struct mapping *program,
 	     next_code(module_layout_image(program->module), &next, start - linked, &pages);)
 		give_back(space, program, max_u64(start, pages.start),
 			  min_u64(end, pages.start + pages.size));
+}
+
+/* The kernel maps a program's segments, and then its loader or the vDSO. */
+static void follow_loading(struct program_code *program, struct mapping *code)
+{
+	if (!program->path && code->module->kind == MODULE_FILE)
+		program->path = code->module->path;
+	if (!program->path)
+		return;
+	program->is_loading = text_equal(program->path, code->module->path);
+	if (program->is_loading)
+		range_tree_set(&program->code, code->start, code->end - code->start, code);
+}
+
+void moved_code_see_code(struct address_space *space, struct program_code *program,
+			 struct mapping *code)
+{
+	if (program->is_loading)
+		follow_loading(program, code);
+	if (program->is_loading || !may_be_copy(code))
+		return;
+	for (uint64_t start = code->start, end; start < code->end; start = end) {
+		struct tree_range range = range_tree_find(program->code, start);
+
+		end = min_u64(range.last, code->end - 1) + 1;
+		if (range.value)
+			give_back_to_program(space, range.value, start, end);
+	}
 }
 
 static bool follows_possible_copy(const struct address_space *space, uint64_t address)

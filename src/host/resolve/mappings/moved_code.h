@@ -9,9 +9,16 @@
 #include "host/module/address_space.h"
 #include "host/resolve/mappings/mappings.h"
 
+/* What an exec has mapped of a program's code, which may be in several segments. */
+struct program_code {
+	const char *path;
+	struct range_tree *code; /* of struct mapping */
+	bool is_loading;	 /* no other module has been mapped since the exec */
+};
+
 /* `code` was just mapped. The evidence is that a process never unloads its `program`. */
-void moved_code_see_code(struct address_space *space, struct mapping *program,
-			 const struct mapping *code);
+void moved_code_see_code(struct address_space *space, struct program_code *program,
+			 struct mapping *code);
 
 /* The evidence is that a module's data lies just where it belongs, after code without a name. */
 void moved_code_see_data(struct address_space *space, struct mappings *mappings,

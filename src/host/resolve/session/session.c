@@ -19,12 +19,7 @@ static void apply_user_mapping(struct session *session, const struct mmap_record
 		return;
 	}
 	mappings_add_to_chain(&process->chain, code);
-	if (!process->awaits_program) {
-		moved_code_see_code(process->space, process->program, code);
-	} else if (code->module->kind == MODULE_FILE) {
-		process->program = code;
-		process->awaits_program = false;
-	}
+	moved_code_see_code(process->space, &process->program, code);
 }
 
 static void apply_mapping(struct session *session, const struct perf_event_header *record)

@@ -17,6 +17,7 @@ void task_store_free(struct task_store *store)
 	for (size_t i = 0; i < store->tasks.count; i++) {
 		forget_last_stack(store->tasks.items[i]);
 		address_space_destroy(store->tasks.items[i]->space);
+		range_tree_release(store->tasks.items[i]->program.code);
 		free(store->tasks.items[i]);
 	}
 	free(store->tasks.items);
@@ -121,7 +122,7 @@ void tasks_fork(struct tasks *tasks, const struct task_record *fork)
 		task->space = address_space_copy(parent->process->space);
 		task->chain = mappings_share_chain(parent->process->chain);
 		task->arch = parent->process->arch;
-		task->program = parent->process->program;
+		task->program.code = range_tree_copy(parent->process->program.code);
 	}
 	task->thread.start_time = fork->time;
 }
@@ -131,7 +132,8 @@ static void unmap_all(struct tasks *tasks, struct task *process)
 	address_space_clear(process->space);
 	mappings_release_chain(tasks->mappings, process->chain);
 	process->chain = NULL;
-	process->program = NULL;
+	range_tree_release(process->program.code);
+	process->program = (struct program_code){ 0 };
 }
 
 static void end_process(struct tasks *tasks, struct task *process)
@@ -168,6 +170,6 @@ void tasks_rename(struct tasks *tasks, const struct comm_record *comm)
 	task->exited = false;
 	task->process->living = 1;
 	task->process->arch = NULL;
-	task->process->awaits_program = true;
 	unmap_all(tasks, task->process);
+	task->process->program.is_loading = true;
 }

@@ -4,7 +4,7 @@
 
 #include "base/string_pool.h"
 #include "host/module/address_space.h"
-#include "host/resolve/mappings/mappings.h"
+#include "host/resolve/mappings/moved_code.h"
 #include "host/resolve/naming/frame_store.h"
 
 struct last_step {
@@ -28,9 +28,7 @@ struct task {
 	struct address_space *space;
 	struct stream_mapping *chain; /* see mappings_add_to_chain() */
 	const struct arch *arch; /* set in a main thread, once a sample's registers have shown it */
-	/* In a main thread: the first code that was mapped after an exec, or NULL. */
-	struct mapping *program;
-	bool awaits_program;
+	struct program_code program; /* in a main thread */
 	uint32_t living; /* in a main thread: the process's threads that have not exited */
 	bool exited;
 
