@@ -1,4 +1,4 @@
-/* The unwinder and the chains of frame pointers agree on where a thread's stack begins. */
+/* What a function's name says about where a thread's stack begins. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,10 +7,14 @@
 
 #include "host/unwind/stack/thread_roots.h"
 
-static void test_root_ends_both_a_walk_and_a_chain(void **state)
+static void check_role(const char *name, enum function_role role)
+{
+	assert_int_equal(function_role_of(name, true), role);
+}
+
+static void test_names_that_only_roots_have(void **state)
 {
 	static const char *const names[] = {
-		"_start",
 		"_dlstart",
 		"__start_context",
 		"runtime.clone",
@@ -23,38 +27,38 @@ static void test_root_ends_both_a_walk_and_a_chain(void **state)
 	};
 
 	(void)state;
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		assert_int_equal(function_role_of(names[i], true), ROLE_THREAD_ROOT);
-		assert_true(function_completes_chain(names[i]));
-	}
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		check_role(names[i], ROLE_THREAD_ROOT);
 }
 
-static void test_start_up_code_ends_a_chain_but_has_callers_to_unwind(void **state)
+static void test_names_that_other_code_may_have_are_no_proof(void **state)
 {
-	static const char *const names[] = {
-		"main",		"__libc_start_call_main", "__libc_start_main",
-		"start_thread", "libc_start_main_stage2", "thread_start",
-	};
-
 	(void)state;
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		assert_int_equal(function_role_of(names[i], true), ROLE_START_UP);
-		assert_true(function_completes_chain(names[i]));
-	}
+	check_role("_start", ROLE_USUAL_ROOT);
+	check_role("start_thread", ROLE_THREAD_START);
+	check_role("thread_start", ROLE_THREAD_START);
+}
+
+static void test_start_up_code_has_callers_to_unwind(void **state)
+{
+	(void)state;
+	check_role("main", ROLE_MAIN);
+	check_role("__libc_start_call_main", ROLE_PROCESS_START);
+	check_role("__libc_start_main", ROLE_PROCESS_START);
+	check_role("libc_start_main_stage2", ROLE_PROCESS_START);
 }
 
 static void test_clone_is_a_root_only_in_the_thread_that_calls_from_it(void **state)
 {
 	(void)state;
-	assert_int_equal(function_role_of("clone3", true), ROLE_THREAD_ROOT);
+	check_role("clone3", ROLE_USUAL_ROOT);
 	assert_int_equal(function_role_of("clone3", false), ROLE_ORDINARY);
 }
 
-static void test_switch_of_stacks_leaves_a_chain_incomplete(void **state)
+static void test_switch_of_stacks_is_no_root(void **state)
 {
 	(void)state;
-	assert_int_equal(function_role_of("runtime.systemstack.abi0", true), ROLE_STACK_SWITCH);
-	assert_false(function_completes_chain("runtime.systemstack.abi0"));
+	check_role("runtime.systemstack.abi0", ROLE_STACK_SWITCH);
 }
 
 static void test_names_match_whole(void **state)
@@ -62,19 +66,18 @@ static void test_names_match_whole(void **state)
 	static const char *const names[] = { "", "_star", "main_loop", "runtime.mstart1" };
 
 	(void)state;
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		assert_int_equal(function_role_of(names[i], true), ROLE_ORDINARY);
-		assert_false(function_completes_chain(names[i]));
-	}
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		check_role(names[i], ROLE_ORDINARY);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_root_ends_both_a_walk_and_a_chain),
-		cmocka_unit_test(test_start_up_code_ends_a_chain_but_has_callers_to_unwind),
+		cmocka_unit_test(test_names_that_only_roots_have),
+		cmocka_unit_test(test_names_that_other_code_may_have_are_no_proof),
+		cmocka_unit_test(test_start_up_code_has_callers_to_unwind),
 		cmocka_unit_test(test_clone_is_a_root_only_in_the_thread_that_calls_from_it),
-		cmocka_unit_test(test_switch_of_stacks_leaves_a_chain_incomplete),
+		cmocka_unit_test(test_switch_of_stacks_is_no_root),
 		cmocka_unit_test(test_names_match_whole),
 	};
 
