@@ -3,9 +3,10 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include <cmocka.h>
-
 #include "host/unwind/stack/thread_roots.h"
+
+#undef fail
+#include <cmocka.h>
 
 static void check_role(const char *name, enum function_role role)
 {
