@@ -2,7 +2,7 @@
 import json
 import re
 
-from guests.support import Link, Machine, boot, cross_program, device_build
+from guests.support import STEADY_CLOCK, Link, Machine, boot, cross_program, device_build
 from guest_runner import debian
 from guest_runner.archive import Node
 from guest_runner.boot import AGENT
@@ -18,9 +18,6 @@ mkdir -p /proc /sys /dev /run /mnt /var/log
 """
 LOAD_MODULES = 'for module in /modules/*.ko; do insmod "$module"; done; rm -r /modules\n'
 MOUNT_BASICS = "mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev\n"
-
-# Time goes by instructions, 4 ns each, so a loaded host changes nothing in a guest.
-STEADY_CLOCK = ["-icount", "shift=2"]
 
 
 def witness_files(arch):

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from booting import STEADY_CLOCK, await_log, boot_report, log_lines, make_disk
-from guests.support import boot, cross_program
+from booting import await_log, boot_report, log_lines, make_disk
+from guests.support import STEADY_CLOCK, boot, cross_program
 from harness import info, script
 
 AWAIT_EXIT = "while pidof perflet >/dev/null; do sleep 0.2; done\n"

@@ -90,6 +90,10 @@ def make_sysroot(folder, files):
     return folder
 
 
+# Time goes by instructions, 4 ns each, so a loaded host changes nothing in a guest.
+STEADY_CLOCK = ["-icount", "shift=2"]
+
+
 def boot(arch, **options):
     """A guest whose /bin/perflet is the device build. The options are those of Machine."""
     machine = Machine(arch, **options)

@@ -18,7 +18,7 @@ from harness import PERFLET, perflet, script, symbols
 from interop.perf_tools import export, perf_reads
 from interop.viewers import PerfettoTrace
 
-PSB = b"\2\x82" * 8
+PSB, PSB_END = b"\2\x82" * 8, b"\2\x23"
 START = 1000
 
 
@@ -206,7 +206,8 @@ def test_decoding_goes_on_after_an_overflow(path):
 @pytest.mark.sanitize
 def test_damage_costs_only_the_trace_up_to_the_next_psb(path):
     trace, = path.encode(tsc=START, psb=512)
-    middle = trace.index(PSB, len(trace) // 2) + 100
+    # It starts between packets: within one, it could pass for an address.
+    middle = trace.index(PSB_END, trace.index(PSB, len(trace) // 2)) + len(PSB_END)
     file = path.record("trace.data", [trace[:middle], b"\2\xff" * 20, trace[middle + 40:]])
     found, expected = our_branches(file), path.branches()
     assert sum(common_ends(found, expected)) > len(expected) - 1500

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from guests.support import boot, cross_program, glibc_files
+from guests.support import STEADY_CLOCK, boot, cross_program, glibc_files
 from guest_runner.debian import kernel
 from harness import PERFLET, need_program, perflet, run, symbols
 from needs import need_bpf
@@ -27,7 +27,8 @@ cp /proc/kallsyms /sys/kernel/notes .
 
 @pytest.fixture(scope="module", params=MACHINES, ids="-".join)
 def guest(request):
-    with boot(request.param[0], kernel=request.param[1]) as running:
+    """A module has no names until the recorder has seen it come, which a loaded host delays."""
+    with boot(request.param[0], kernel=request.param[1], qemu=STEADY_CLOCK) as running:
         yield running
 
 

@@ -28,12 +28,12 @@ def words(*values):
 
 
 def make_module(path, names):
-    """A library with a function of each name, whatever its bytes. Gives their file offsets."""
+    """A program with a function of each name, whatever its bytes. Gives their file offsets."""
     stand_ins = {name: f"f{i}_".ljust(len(as_bytes(name)) + 8, "x") for i, name in enumerate(names)}
     source = "".join(f".type {s},%function\n{s}: .fill 16\n.size {s},16\n"
                      for s in stand_ins.values())
     run("gcc", "-shared", "-nostdlib", "-xassembler", "-", "-o", path,
-        input=f'.text\n.ascii "code starts here"\n{source}')
+        input=f'.section .interp,"a"\n.asciz "none"\n.text\n.ascii "code starts here"\n{source}')
     image = path.read_bytes()
     for name, stand_in in stand_ins.items():
         image = image.replace(stand_in.encode(), as_bytes(name).ljust(len(stand_in), b"\0"))

@@ -80,10 +80,16 @@ const struct arch *session_arch_of(const struct session *session, const struct t
 	if (!kernel || !kernel->partner)
 		return kernel;
 
-	/* A 64-bit process has at least its vDSO above 4 GiB. */
+	/* A 64-bit process has at least its vDSO above 4 GiB, but a stream may leave that out. */
 	const struct mapping *highest = address_space_at_or_below(process->space, UINT64_MAX).value;
 
-	return highest && highest->start <= UINT32_MAX ? kernel->partner : kernel;
+	if (!highest || highest->start > UINT32_MAX)
+		return kernel;
+
+	const struct elf_image *image =
+		highest->module->kind == MODULE_FILE ? module_layout_image(highest->module) : NULL;
+
+	return image && elf_image_arch(image) == kernel ? kernel : kernel->partner;
 }
 
 const struct arch *stage_arch(struct stage_host *host, const struct thread *thread)
