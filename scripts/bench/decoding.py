@@ -11,6 +11,8 @@ from pathlib import Path
 from common import (PERF_RECORD, PERFLET, Command, Row, Skip, alternate, compare, need, run,
                     wall_time, workloads)
 
+SLOW_FOR_PERF = ("cxx", "clang", "gdb")  # it takes minutes to look for their inlines
+
 
 def record(name: str, workload: Path, rate: int) -> Path:
     recording = Path(f"{name}.data")
@@ -63,12 +65,13 @@ def debug_information_row() -> Row:
 def rows() -> Iterator[Row]:
     need("perf")
     races: dict[tuple[str, float, str], list[list[list[float]]]] = {}
-    for workload in workloads().values():
+    for name, workload in workloads().items():
         recording = record("whole", workload, 999)
         for measure, least, chart, ours, theirs in contests(recording):
             races.setdefault((measure, least, chart), []).append(race(ours, theirs))
-        races.setdefault(("script with lines and inlines, stripped programs", 30, ""), []).append(
-            script_race(recording))
+        if name not in SLOW_FOR_PERF:
+            races.setdefault(("script with lines and inlines, stripped programs", 30, ""),
+                             []).append(script_race(recording))
     for (measure, least, chart), results in races.items():
         yield mean_row(measure, results, least, chart)
     yield debug_information_row()
