@@ -18,6 +18,7 @@ KEEPS_SAMPLES = "firefox"  # its format is columns, so every sample waits for th
 MMAP, COMM, EXIT, FORK, SAMPLE, ATTRIBUTE, ROUND, FEATURE = 1, 3, 4, 7, 9, 64, 68, 80
 IP_TID_TIME_CHAIN_CPU, SAMPLE_ID_ALL, CONTEXT_USER, ARCH_FEATURE = 0xa7, 1 << 18, 2**64 - 512, 6
 PID, BASE, FUNCTION_SIZE, PAGE = 100, 1 << 32, 16, 4096
+NOP, RETURN = 0x90, 0xc3
 
 
 def words(*values: int) -> bytes:
@@ -36,7 +37,8 @@ class Stream:
         self.time = 10**9
         self.library = Path(f"lib{functions}.so").resolve()
         Path("lib.s").write_text('.text\n.ascii "code starts here"\n' + "".join(
-            f".type function{i},%function\nfunction{i}: .cfi_startproc\n.fill {FUNCTION_SIZE}\n"
+            f".type function{i},%function\nfunction{i}: .cfi_startproc\n"
+            f".fill {FUNCTION_SIZE - 1},1,{NOP}\n.byte {RETURN}\n"
             f".cfi_endproc\n.size function{i},{FUNCTION_SIZE}\n" for i in range(functions)))
         run("gcc", "-shared", "-nostdlib", "lib.s", "-o", self.library)
         image = self.library.read_bytes()
