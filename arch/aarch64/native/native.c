@@ -3,6 +3,7 @@
 #include <asm/ptrace.h>
 
 #include "arch/descriptor.h"
+#include "arch/stops.h"
 
 enum {
 #define REGISTER(name, symbol, perf, dwarf, slot) SLOT_##symbol = (slot),
@@ -21,3 +22,5 @@ CHECK_SLOT(SP, struct user_pt_regs, sp);
 CHECK_SLOT(PC, struct user_pt_regs, pc);
 
 const struct arch *const arch_native = &arch_aarch64;
+const struct stop_abi *const stop_abi_native = &stop_abi_aarch64;
+const struct stop_abi *const stop_abi_partner = &stop_abi_arm;

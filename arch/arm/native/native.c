@@ -3,6 +3,7 @@
 #include <asm/ptrace.h>
 
 #include "arch/descriptor.h"
+#include "arch/stops.h"
 
 enum {
 #define REGISTER(name, symbol, perf, dwarf, slot) SLOT_##symbol = (slot),
@@ -24,3 +25,5 @@ CHECK_SLOT(LR, struct pt_regs, ARM_lr);
 CHECK_SLOT(PC, struct pt_regs, ARM_pc);
 
 const struct arch *const arch_native = &arch_arm;
+const struct stop_abi *const stop_abi_native = &stop_abi_arm;
+const struct stop_abi *const stop_abi_partner = NULL;

@@ -3,6 +3,7 @@
 #include <asm/ptrace.h>
 
 #include "arch/descriptor.h"
+#include "arch/stops.h"
 
 enum {
 #define REGISTER(name, symbol, perf, dwarf, slot) SLOT_##symbol = (slot),
@@ -25,3 +26,5 @@ CHECK_SLOT(S11, struct user_regs_struct, s11);
 CHECK_SLOT(T6, struct user_regs_struct, t6);
 
 const struct arch *const arch_native = &arch_riscv64;
+const struct stop_abi *const stop_abi_native = &stop_abi_riscv64;
+const struct stop_abi *const stop_abi_partner = NULL;

@@ -3,6 +3,7 @@
 #include <asm/ptrace.h>
 
 #include "arch/descriptor.h"
+#include "arch/stops.h"
 
 enum {
 #define REGISTER(name, symbol, perf, dwarf, slot) SLOT_##symbol = (slot),
@@ -33,3 +34,5 @@ CHECK_SLOT(SP, struct pt_regs, esp);
 CHECK_SLOT(SS, struct pt_regs, xss);
 
 const struct arch *const arch_native = &arch_x86;
+const struct stop_abi *const stop_abi_native = &stop_abi_x86;
+const struct stop_abi *const stop_abi_partner = NULL;
