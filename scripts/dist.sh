@@ -34,7 +34,7 @@ pack() {
 write_notice() {
 	cat <<-EOF
 		perflet is under the MIT licence, in LICENSE. bin/perflet holds all of the libraries
-		below; bin/perflet-device holds musl and zlib. The folders beside this file have
+		below; bin/perflet-device holds only musl. The folders beside this file have
 		their terms. Both hold parts of libgcc, under the GCC Runtime Library Exception.
 
 		perflet-$version-source.tar.gz has the source of perflet and of each library, and builds

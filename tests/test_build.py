@@ -63,7 +63,7 @@ def test_binary_is_static_runs_and_names_its_libraries(architecture, host_mode):
     assert "EXEC" in headers and "INTERP" not in headers and "DYNAMIC" not in headers
     version = run(f"qemu-{qemu}", binary, "--version").stdout
     for name, number, *_ in LOCKED:
-        assert (f"{name} {number}" in version) == bool(host_mode or name in ("musl", "zlib"))
+        assert (f"{name} {number}" in version) == bool(host_mode or name == "musl")
 
 
 def test_device_build_holds_no_host_library():

@@ -26,7 +26,7 @@ COLD_SOURCES := $(filter-out src/cmd/host/pump.c,$(filter src/cmd/%,$(SOURCES)))
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
-	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto $(DEVICE_INCLUDES)) \
+	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto) \
 	$(if $(filter $(COLD_SOURCES),$1),$(if $(FAST_HEAP),-Os)) \
 	$(if $(filter $(HOT_SOURCES),$1),$(if $(STRIPPED),$(COMPACT_SPEED))) \
 	$(if $(filter-out $(SAMPLE_PATH),$1),$(if $(STRIPPED),$($(ARCH).flags_device_cold)))
@@ -87,7 +87,7 @@ $(call as_linked,$(BINARY)) $(call as_linked,$(RELEASE)): $(OBJECTS) $(LINK_INPU
 		$(HOST_READY) $(CONSTANTS_SCRIPT)
 	@mkdir -p $(@D)
 	$(call say,LINK,$@) $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) \
-		$(OBJECTS) $(DEVICE_LINK) $(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new && mv $@.new $@
+		$(OBJECTS) $(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new && mv $@.new $@
 
 # src/base/compact/constants.c unpacks what gzip packs here.
 ifdef STRIPPED

@@ -7,11 +7,7 @@ else
 
 VENDOR := $(WORK)/vendor
 LIBC := $(if $(MUSL),musl)
-CORE_LIBRARIES := $(LIBC) $(if $(STRIPPED),zlib.small)
-ifdef STRIPPED
-DEVICE_INCLUDES := -isystem $(VENDOR)/zlib.small/include
-DEVICE_LINK := $(VENDOR)/zlib.small/lib/libz.a
-endif
+CORE_LIBRARIES := $(LIBC)
 ifeq ($(HOST_MODE),1)
 UNWINDERS := $(foreach a,$(ARCHITECTURES),libunwind.$($a.libunwind))
 HOST_LIBRARIES := elfutils zlib zstd libdeflate liblzma $(UNWINDERS) libiberty libtraceevent libipt \

@@ -1,13 +1,15 @@
 /*
  * Puts a device build's messages and tables at the end of its file, where they can be replaced by
  * their compressed form. What runs before they are unpacked keeps its own constants where they
- * are: the libraries, and src/base/compact. The first word tells the two forms apart.
+ * are: src/base/compact, and the libraries but for the texts of errno. The first word tells the
+ * two forms apart.
  */
 SECTIONS {
 	.constants : {
 		constants_start = .;
 		LONG(0)
 		*(EXCLUDE_FILE(*.a:* */crt1.o */base/compact/*) .rodata*)
+		*libc.a:strerror.*(.rodata*)
 		constants_end = .;
 	}
 } INSERT BEFORE .bss;

@@ -6,46 +6,29 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
 
-#include "base/common.h"
+#include "base/compact/inflate.h"
 
 #define GZIP_HEADER_SIZE 10 /* without a file name */
-#define WINDOW_SIZE ((size_t)1 << MAX_WBITS)
 
 extern unsigned char constants_start[], constants_end[];
 
-static unsigned no_more_input(void *context, unsigned char **data)
-{
-	(void)context, (void)data;
-	return 0;
-}
-
-static int take_output(void *context, unsigned char *data, unsigned size)
-{
-	unsigned char **next = context;
-
-	if (size > (size_t)(constants_end - *next))
-		return -1;
-	*next = mempcpy(*next, data, size);
-	return 0;
-}
-
+/* The compressed form is shorter than `size`, and zeros follow it. */
 static bool unpack(size_t size)
 {
-	unsigned char *window = malloc(WINDOW_SIZE + size), *next = constants_start;
-	z_stream stream = { .avail_in = (unsigned)size - GZIP_HEADER_SIZE };
+	struct inflate_state *work = malloc(sizeof(*work) + size);
 
-	if (!window || inflateBackInit(&stream, MAX_WBITS, window) != Z_OK)
+	if (!work)
 		return false;
-	stream.next_in =
-		memcpy(window + WINDOW_SIZE, constants_start + GZIP_HEADER_SIZE, stream.avail_in);
 
-	int status = inflateBack(&stream, no_more_input, NULL, take_output, &next);
+	struct bytes packed = { .size = size - GZIP_HEADER_SIZE };
 
-	inflateBackEnd(&stream);
-	free(window);
-	return status == Z_STREAM_END && next == constants_end;
+	packed.data = memcpy(work + 1, constants_start + GZIP_HEADER_SIZE, packed.size);
+
+	bool is_whole = inflate_exactly(work, packed, constants_start, size);
+
+	free(work);
+	return is_whole;
 }
 
 __attribute__((constructor)) static void unpack_constants(void)
