@@ -94,8 +94,8 @@ static void print_counts(struct printer *out, const struct summary *summary, uin
 void info_print_text(struct printer *out, const struct summary *summary,
 		     const struct source *source)
 {
-	static const char *const shown[] = { PROPERTY_KERNEL, PROPERTY_HOST, PROPERTY_COMMAND,
-					     PROPERTY_SCRUBBED, PROPERTY_UNREAD };
+	static const char *const shown[] = { PROPERTY_KERNEL,  PROPERTY_HOST,	  PROPERTY_COMMAND,
+					     PROPERTY_SAMPLER, PROPERTY_SCRUBBED, PROPERTY_UNREAD };
 	const struct catalog *catalog = &summary->catalog;
 	const char *reason = summary->end_reason;
 
@@ -195,6 +195,7 @@ void info_print_json(struct printer *out, const struct summary *summary,
 	struct json json = { .out = out };
 	char unit[32];
 	const char *aux = summary_aux_unit(summary, unit, sizeof(unit));
+	const char *sampler = catalog_property(&summary->catalog, PROPERTY_SAMPLER);
 
 	json_begin_object(&json, NULL);
 	json_unsigned(&json, "format", source->version);
@@ -202,6 +203,7 @@ void info_print_json(struct printer *out, const struct summary *summary,
 	json_text(&json, "arch", arch_name(&summary->catalog));
 	for (size_t i = 0; i < COUNT_OF(shown); i++)
 		json_text(&json, shown[i], catalog_property(&summary->catalog, shown[i]));
+	json_text(&json, PROPERTY_SAMPLER, sampler ? sampler : "perf");
 	json_bool(&json, "stack_data", catalog_has_stack_data(&summary->catalog));
 	if (summary->started_at)
 		json_unsigned(&json, "started", summary->started_at);

@@ -236,6 +236,7 @@ const char *loss_cause_name(uint32_t cause)
 		[LOSS_MALFORMED] = "malformed",
 		[LOSS_TRACE_GAP] = "trace_gap",
 		[LOSS_PRIVILEGED_EXEC] = "privileged_exec",
+		[LOSS_UNTRACEABLE] = "untraceable",
 	};
 
 	return names[cause < LOSS_CAUSE_COUNT ? cause : 0];

@@ -25,6 +25,7 @@ struct property_record {
 #define PROPERTY_COMMAND "command"		 /* the recorder's command line */
 #define PROPERTY_RECORDER "recorder"		 /* its name and version */
 #define PROPERTY_USER_REGISTERS "user_registers" /* the mask that --user-regs named, in hex */
+#define PROPERTY_SAMPLER "sampler"		 /* "ptrace"; absent for perf events */
 #define PROPERTY_SCRUBBED "scrubbed"		 /* present after --scrub */
 #define PROPERTY_STACK_DATA "stack_data"	 /* "no" if dumps hold only what unwinding needs */
 /* Repeated: nanoseconds of CPU time so far. A stream took the last value less the first. */
@@ -221,6 +222,7 @@ enum loss_cause {
 	LOSS_MALFORMED = 9,	   /* a record did not fit its event's layout */
 	LOSS_TRACE_GAP = 10,	   /* an AUX area was full; counts the gaps */
 	LOSS_PRIVILEGED_EXEC = 11, /* the kernel took its events from a process; counts those */
+	LOSS_UNTRACEABLE = 12,	   /* ptrace could not attach to a process; counts those */
 	LOSS_CAUSE_COUNT
 };
 
@@ -267,6 +269,7 @@ struct end_record {
 #define END_TARGET_EXITED "the target exited"
 #define END_SIGNAL "a signal"
 #define END_PROGRAM_STARTED "the awaited program started"
+#define END_TRACER_KILLED "the process that samples with ptrace was killed"
 #define END_DURATION "the time limit"
 #define END_SIZE_LIMIT "the size limit"
 #define END_OUTPUT_FULL "the file system is nearly full"

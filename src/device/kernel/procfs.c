@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "device/kernel/private_mount.h"
 
@@ -69,10 +70,9 @@ struct proc_path proc_path(int pid, const char *name)
 bool proc_task_parse(const char *text, struct proc_task *task)
 {
 	enum {
-		PARENT_FIELD = 4,
-		FLAGS_FIELD = 9,
-		THREADS_FIELD = 20,
-		FLAG_FORKNOEXEC = 0x40
+		FLAG_IO_WORKER = 0x10,
+		FLAG_FORKNOEXEC = 0x40,
+		FLAG_KTHREAD = 0x200000
 	};
 	const char *open = strchr(text, '(');
 	const char *next = strrchr(text, ')'); /* the name may hold anything */
@@ -81,27 +81,50 @@ bool proc_task_parse(const char *text, struct proc_task *task)
 		return false;
 	*task = (struct proc_task){ .state = next[2] };
 	text_copy(task->comm, min_size((size_t)(next - open), sizeof(task->comm)), open + 1);
-	for (int field = 3; (next = strchr(next + 1, ' ')) && field <= THREADS_FIELD; field++) {
-		int number = (int)strtoull(next, NULL, 10);
-
-		if (field == PARENT_FIELD)
-			task->parent_pid = number;
-		if (field == FLAGS_FIELD)
-			task->only_forked = number & FLAG_FORKNOEXEC;
-		if (field == THREADS_FIELD)
-			task->thread_count = number;
-	}
+	for (int field = 3; (next = strchr(next + 1, ' ')) && field < STAT_FIELD_COUNT; field++)
+		task->fields[field] = strtoull(next, NULL, 10);
+	task->parent_pid = (int)task->fields[STAT_PARENT];
+	task->thread_count = (int)task->fields[STAT_THREADS];
+	task->only_forked = task->fields[STAT_FLAGS] & FLAG_FORKNOEXEC;
+	task->is_kernels = task->fields[STAT_FLAGS] & (FLAG_KTHREAD | FLAG_IO_WORKER);
+	task->is_thread = (int)task->fields[STAT_EXIT_SIGNAL] < 0;
 	return true;
+}
+
+static bool read_stat(const char *path, struct proc_task *task)
+{
+	char text[768];
+
+	return file_read_text(procfs(), path, text, sizeof(text)) && proc_task_parse(text, task);
+}
+
+bool proc_thread_read(int pid, int tid, struct proc_task *task)
+{
+	char path[64];
+
+	text_format(path, sizeof(path), "%d/task/%d/stat", pid, tid);
+	return read_stat(path, task);
 }
 
 bool proc_task_read(int tid, struct proc_task *task)
 {
-	char path[64];
-	char text[512];
+	return proc_thread_read(tid, tid, task);
+}
 
-	/* TID/stat would add up the times of all threads of the process. */
-	text_format(path, sizeof(path), "%d/task/%d/stat", tid, tid);
-	return file_read_text(procfs(), path, text, sizeof(text)) && proc_task_parse(text, task);
+bool proc_process_read(int pid, struct proc_task *task)
+{
+	return read_stat(proc_path(pid, "stat").text, task);
+}
+
+int proc_open_memory(int tid)
+{
+	return openat(procfs(), proc_path(tid, "mem").text, O_RDONLY | O_CLOEXEC);
+}
+
+uint64_t process_cpu_time(int pid)
+{
+	/* The id that clock_getcpuclockid() gives, without its system call. */
+	return clock_read((clockid_t)(~(unsigned)pid << 3 | 2));
 }
 
 int proc_status_number(int tid, const char *key)

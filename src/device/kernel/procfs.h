@@ -27,17 +27,52 @@ struct proc_path {
 /* "PID/NAME", relative to procfs(). */
 struct proc_path proc_path(int pid, const char *name);
 
+/* Fields of /proc/TID/stat, numbered as in proc(5). */
+enum stat_field {
+	STAT_PARENT = 4,
+	STAT_SESSION = 6,
+	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
+	STAT_USER_TIME = 14, /* this, the next and the start count hundredths of a second */
+	STAT_SYSTEM_TIME = 15,
+	STAT_THREADS = 20,
+	STAT_START_TIME = 22,
+	STAT_CODE_END = 27,
+	STAT_STACK_START = 28,
+	STAT_EXIT_SIGNAL = 38,
+	STAT_CPU = 39,
+	STAT_REALTIME_PRIORITY = 40,
+	STAT_POLICY = 41,
+	STAT_FIELD_COUNT
+};
+
 struct proc_task {
 	char comm[COMM_SIZE];
 	char state;	  /* 'R', 'S', 'Z'... */
 	bool only_forked; /* it has not executed a program since */
+	bool is_thread;	  /* and not the main thread of its process */
+	bool is_kernels;  /* it runs no user code */
 	int parent_pid;
 	int thread_count;
+	uint64_t fields[STAT_FIELD_COUNT];
 };
 
 /* Reads /proc/TID/stat, which any thread has although /proc lists only processes. */
 bool proc_task_read(int tid, struct proc_task *task);
 bool proc_task_parse(const char *text, struct proc_task *task);
+
+/* The same, but only if the thread is in that process. */
+bool proc_thread_read(int pid, int tid, struct proc_task *task);
+
+/* The same for a main thread, with the times and faults of all threads added up. */
+bool proc_process_read(int pid, struct proc_task *task);
+
+/* Opens /proc/TID/mem for reading, which takes the right to trace the thread. Or -1. */
+int proc_open_memory(int tid);
+
+/* Of any process, in nanoseconds. 0 if it has gone, or the kernel has no POSIX timers. */
+uint64_t process_cpu_time(int pid);
 
 /* The last number on the line of /proc/TID/status with this key, such as "Tgid:"; or -1. */
 int proc_status_number(int tid, const char *key);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,9 +35,12 @@ static _Noreturn void run_child(char *const *argv, bool stdout_to_stderr, int go
 
 	if (stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	/* Under Yama, this lets a tracer that is the recorder's child attach while we are held. */
+	prctl(PR_SET_PTRACER, getppid());
 	/* Without the byte, perflet has given up or died, and the command must not run. */
 	if (read(go_fd, &go, 1) != 1)
 		_exit(CANNOT_EXECUTE);
+	prctl(PR_SET_PTRACER, 0);
 	execvp(argv[0], argv);
 	if (errno == ENOEXEC)
 		execute_as_script(argv);
@@ -53,8 +57,14 @@ int workload_prepare(struct workload *workload, char *const *argv, bool stdout_t
 	/* Pipes, since a small kernel may have no sockets. */
 	int go[2];
 	int answer[2];
+
+	/* Before Linux 4.11, only a process that was forked under a subreaper ever looks for one.
+	 */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+
 	int pid = pipe2(go, O_CLOEXEC) < 0 || pipe2(answer, O_CLOEXEC) < 0 ? -1 : fork();
 
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
 	if (pid < 0)
 		return fail_errno(err, errno,
 				  "cannot start %s\nraise the limits: ulimit -n and ulimit -u",
@@ -69,6 +79,11 @@ int workload_prepare(struct workload *workload, char *const *argv, bool stdout_t
 		.name = argv[0], .pid = pid, .held = true, .go_fd = go[1], .answer_fd = answer[0]
 	};
 	return 0;
+}
+
+void workload_adopt_orphans(struct workload *workload)
+{
+	workload->adopts = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 static void let_go(struct workload *workload)
@@ -126,9 +141,13 @@ void workload_cancel(struct workload *workload)
 
 bool workload_wait(struct workload *workload, bool block)
 {
-	int status = 0;
-	int pid = workload->pid ? waitpid(workload->pid, &status, block ? 0 : WNOHANG) : 0;
+	int status = 0, pid;
 
+	if (!workload->pid)
+		return true;
+	do
+		pid = waitpid(workload->adopts ? -1 : workload->pid, &status, block ? 0 : WNOHANG);
+	while (pid > 0 && pid != workload->pid);
 	if (pid > 0 || (pid < 0 && errno == ECHILD)) {
 		workload->pid = 0;
 		workload->killed = WIFSIGNALED(status);

@@ -15,6 +15,7 @@ struct workload {
 	bool held;	/* forked, and not yet started */
 	bool never_ran; /* it could not be executed */
 	bool killed;	/* a signal ended it */
+	bool adopts;	/* see workload_adopt_orphans() */
 	int go_fd;	/* a byte lets it go */
 	int answer_fd;	/* gives an errno, or closes when it executes */
 	int status;	/* as a shell reports it, once it has ended */
@@ -26,6 +27,9 @@ int workload_prepare(struct workload *workload, char *const *argv, bool stdout_t
 
 /* Makes workload_start() leave it stopped, with its program mapped, until it gets SIGCONT. */
 void workload_stop_at_exec(const struct workload *workload);
+
+/* Its descendants that lose their parents become children of this process, which reaps them. */
+void workload_adopt_orphans(struct workload *workload);
 
 /* Lets it execute. When that fails, `status` is 126 or 127. */
 int workload_start(struct workload *workload, struct error *err);

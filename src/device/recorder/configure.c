@@ -43,14 +43,15 @@ static int parse_argument(struct event_plan *plan, struct event_argument *argume
 			  struct error *err)
 {
 	struct event_list *list = &plan->events;
+	const char *text = !argument->text && plan->ptrace ? "cpu-clock" : argument->text;
 	size_t fetch_count = 0;
 
 	argument->first_event = list->count;
 	while (argument->fetches[fetch_count])
 		fetch_count++;
-	if (argument->text ? event_list_parse_with_fetches(list, argument->text, argument->fetches,
-							   fetch_count, plan->notifier, err) < 0
-			   : event_list_add_default(list, &plan->opener, err) < 0)
+	if (text ? event_list_parse_with_fetches(list, text, argument->fetches, fetch_count,
+						 plan->notifier, err) < 0
+		 : event_list_add_default(list, &plan->opener, err) < 0)
 		return -1;
 	if (argument->text)
 		event_list_fall_back(list, argument->first_event, &plan->opener);
@@ -85,6 +86,8 @@ static uint64_t plan_frequency(const struct event_plan *plan)
 {
 	if (plan->options->frequency)
 		return plan->options->frequency;
+	if (plan->ptrace)
+		return PTRACE_FREQUENCY;
 	return plan->default_frequency ? plan->default_frequency : DEFAULT_FREQUENCY;
 }
 
@@ -105,8 +108,16 @@ static void set_rate(const struct event_plan *plan, struct event_spec *spec)
 			attr->sample_freq = plan_frequency(plan);
 		}
 	}
+	if (plan->ptrace && asked_for &&
+	    (attr->freq ? attr->sample_freq > MOST_PTRACE_FREQUENCY
+			: attr->sample_period < SECOND / MOST_PTRACE_FREQUENCY)) {
+		notify(plan->notifier, "sampling at %u Hz, the most with ptrace",
+		       MOST_PTRACE_FREQUENCY);
+		attr->freq = 1;
+		attr->sample_freq = MOST_PTRACE_FREQUENCY;
+	}
 	/* With this bit, the kernel samples a software event at every hit whatever its period. */
-	if (attr->freq || attr->sample_period == 1)
+	if (attr->freq || attr->sample_period == 1 || plan->ptrace)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
@@ -133,6 +144,9 @@ static void set_call_graph(const struct event_plan *plan, struct event_spec *spe
 	struct perf_event_attr *attr = &spec->attr;
 
 	choose_call_graph(&plan->options->call_graph, spec);
+	/* Only the kernel follows frame pointers while recording. The host does so in a dump. */
+	if (plan->ptrace && spec->call_graph == CALL_GRAPH_FP)
+		spec->call_graph = CALL_GRAPH_DWARF;
 	if (spec->call_graph != CALL_GRAPH_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	if (spec->call_graph == CALL_GRAPH_DWARF) {
@@ -367,6 +381,8 @@ static int choose_clock(struct event_plan *plan, struct error *err)
 		if (strcasecmp(name, clocks[i].name) != 0)
 			continue;
 		plan->clock.id = clocks[i].clock;
+		if (plan->clock.id == KERNEL_CLOCK && plan->ptrace)
+			return sampling_refuse(plan, "-k perf", err);
 		if (plan->clock.id != KERNEL_CLOCK)
 			plan->clock.offset = -namespace_clock_shift(plan->clock.id);
 		return 0;
@@ -422,7 +438,8 @@ static void choose_thinning(struct drain *drain, struct event_spec *spec)
 	if (spec->every_hit || !is_under_cpu_bound(drain->plan->options, spec))
 		return;
 	/* A new period does not reach the copies of an event that threads have inherited. */
-	spec->thinning |= attr->freq && !attr->inherit && (spec->rate || event_spec_is_clock(spec))
+	spec->thinning |= drain->plan->ptrace || (attr->freq && !attr->inherit &&
+						  (spec->rate || event_spec_is_clock(spec)))
 				  ? THIN_IN_KERNEL
 				  : THIN_FOR_CPU;
 	drain->cpu_bound.causes |= spec->thinning;

@@ -28,11 +28,6 @@
 #define DEMAND_ONE 16 /* a demand for a stride of 1 */
 #define THREADS 2
 
-static uint32_t process_time(void)
-{
-	return UNITS(clock_read(CLOCK_PROCESS_CPUTIME_ID));
-}
-
 void cpu_bound_start(struct drain *drain, uint64_t now)
 {
 	const struct event_plan *plan = drain->plan;
@@ -46,7 +41,7 @@ void cpu_bound_start(struct drain *drain, uint64_t now)
 	bound->stride = 1;
 	bound->stepped_at = UNITS(now);
 	/* Starting up is made up for once samples are thinned, but is no reason to thin them. */
-	bound->debt = bound->used = process_time();
+	bound->debt = bound->used = UNITS(sampling_cpu_time(drain));
 }
 
 void cpu_bound_time_sample(struct cpu_bound *bound, bool stored)
@@ -75,7 +70,7 @@ static void set_stride(struct drain *drain, uint32_t stride)
 	bound->stride = drain->thinning->cpu_stride = stride;
 	drain->thinning->engaged = true;
 	drain->busy = true;
-	perf_sampler_slow_down(drain->sampler, stride);
+	sampling_slow_down(drain, stride);
 	drain->busy = false;
 }
 
@@ -100,10 +95,11 @@ static uint32_t charge_samples(const struct cpu_bound *bound, uint32_t used)
 static void step(struct drain *drain, uint32_t elapsed)
 {
 	struct cpu_bound *bound = &drain->cpu_bound;
-	uint32_t used = process_time() - bound->used;
+	uint32_t used = UNITS(sampling_cpu_time(drain)) - bound->used;
 	uint32_t allowed = (uint32_t)((uint64_t)elapsed * bound->millionths / MILLION) + 1;
 	uint32_t each_second = bound->millionths; /* nearly, as a unit is about a microsecond */
-	uint32_t charged = charge_samples(bound, used);
+	/* All of the tracer's work is for samples, and shows on its clock. */
+	uint32_t charged = drain->plan->ptrace ? used : charge_samples(bound, used);
 	uint32_t stride = bound->stride;
 
 	bound->used += used;

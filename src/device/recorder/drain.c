@@ -234,10 +234,9 @@ bool drain_empty_rings(struct drain *drain)
 {
 	drain->busy = true;
 
-	bool emptied = perf_sampler_drain(drain->sampler);
+	bool emptied = sampling_drain(drain);
 
 	drain->busy = false;
-	encoder_hurry(drain->feed.encoder, perf_sampler_is_behind(drain->sampler));
 	if (drain->start_time && drain->feed.time)
 		check_clock(drain);
 	return emptied;

@@ -15,7 +15,7 @@ struct feature;
 
 const struct event_plan *drain_plan(const struct drain *drain);
 
-/* For a feature that works on the perf events themselves. */
+/* For a feature that works on the perf events themselves. NULL with the ptrace sampler. */
 struct perf_sampler *drain_perf_sampler(const struct drain *drain);
 
 /* Both are on the events' clock: now, as nearly as that is known, and the newest record's time. */

@@ -10,6 +10,7 @@
 #include "device/kernel/events/event_open.h"
 #include "device/kernel/workload.h"
 #include "device/recorder/options.h"
+#include "device/samplers/ptrace/ptrace_sampler.h"
 #include "format/sieve.h"
 
 struct event_plan {
@@ -18,6 +19,8 @@ struct event_plan {
 	const struct notifier *notifier;
 	const struct workload *workload; /* one with no pid when there is no COMMAND */
 	const struct arch *arch;	 /* the kernel's, where this build knows it */
+	bool ptrace;			 /* the sampler is that one, and there are no perf events */
+	const char *perf_lack;		 /* why, unless the user has chosen it */
 
 	/* A feature may change these in prepare(). */
 	uint64_t default_frequency; /* or 0 */
@@ -43,6 +46,8 @@ struct event_plan {
 	uint64_t other_rings;  /* bytes that features map for themselves */
 	bool prompt_metadata;  /* each task or mapping record wakes the drain thread */
 
+	struct tracer_wishes tracer;
+
 	struct sieve *sieve;	  /* for the encoder; a feature sets it in start() */
 	uint64_t named_registers; /* the mask of --user-regs */
 
@@ -51,5 +56,8 @@ struct event_plan {
 	struct target target;	  /* a feature may change it in prepare() */
 	struct event_list events; /* last, since most of it is never touched */
 };
+
+/* Fails with the message for something that the ptrace sampler cannot give, such as a flag. */
+int sampling_refuse(const struct event_plan *plan, const char *what, struct error *err);
 
 #endif

@@ -43,7 +43,7 @@ void drain_stop(struct drain *drain, const char *reason)
 {
 	if (drain->phase == PHASE_ENDED)
 		return;
-	perf_sampler_disable(drain->sampler);
+	sampling_disable(drain);
 	drain->phase = PHASE_ENDED;
 	drain->end_reason = reason;
 	drain->end_time = drain_now(drain);
@@ -200,7 +200,8 @@ static void tick(struct drain *drain, uint64_t now)
 
 	drain->schedule.tick = now + tick_period(drain);
 	/* Tasks may have changed on a CPU between its return and now. */
-	if (target->kind == TARGET_SYSTEM && perf_sampler_follow_cpus(drain->sampler)) {
+	if (target->kind == TARGET_SYSTEM && drain->sampler &&
+	    perf_sampler_follow_cpus(drain->sampler)) {
 		drain_describe_tasks(drain);
 		if (drain->phase == PHASE_SAMPLING)
 			perf_sampler_enable(drain->sampler, false);
@@ -233,7 +234,7 @@ void loop_end_after(struct drain *drain, uint64_t duration)
 
 void loop_begin_sampling(struct drain *drain)
 {
-	perf_sampler_enable(drain->sampler, false);
+	sampling_enable(drain, false);
 	drain->phase = PHASE_SAMPLING;
 	drain->sampled = true;
 	FOR_EACH_FEATURE(use, &drain->features, begin)
@@ -283,6 +284,10 @@ void loop_run(struct drain *drain)
 		if (writer_stop_reason(drain->writer))
 			drain_stop(drain, writer_stop_reason(drain->writer));
 		act_on_signals(drain);
+		if (drain->ptrace.has_ended && drain->phase != PHASE_ENDED) {
+			notify(drain->plan->notifier, END_TRACER_KILLED);
+			drain_stop(drain, END_TRACER_KILLED);
+		}
 		if (drain->size_limit)
 			watch_size_limit(drain);
 		FOR_EACH_FEATURE(use, &drain->features, after_drain)

@@ -36,7 +36,7 @@ void drain_tell_cpu_time(struct drain *drain)
 		return;
 	/* Readers subtract the first value, and starting up is to count. */
 	text_format(text, sizeof(text), "%" PRIu64,
-		    drain->cpu_told_at ? clock_read(CLOCK_PROCESS_CPUTIME_ID) : 0);
+		    drain->cpu_told_at ? sampling_cpu_time(drain) : 0);
 	drain_put_property(drain, PROPERTY_RECORDER_CPU, text);
 	drain->cpu_told_at = drain->feed.puts;
 }
@@ -83,6 +83,8 @@ void describe_essentials(struct drain *drain, bool all)
 
 	uname(&system);
 	drain_put_property(drain, PROPERTY_ARCH, kernel_arch_name(drain, &system));
+	if (drain->plan->ptrace)
+		drain_put_property(drain, PROPERTY_SAMPLER, "ptrace");
 	if (all || drain->plan->events.count <= MOST_REPEATED_EVENTS) {
 		for (uint32_t i = 0; i < drain->plan->events.count; i++)
 			describe_event(&drain->sink, drain->buffer, &drain->plan->events.events[i]);

@@ -42,8 +42,7 @@ static size_t least_ring(void)
 	return ring_within(0, LEAST_METADATA_RING, SIZE_MAX);
 }
 
-/* With -m, this may be more than a 32-bit program can address. */
-static uint64_t ring_memory(const struct memory_plan *memory, const struct event_plan *plan)
+uint64_t memory_plan_rings(const struct memory_plan *memory, const struct event_plan *plan)
 {
 	size_t page = (size_t)getpagesize();
 
@@ -136,7 +135,7 @@ static uint64_t plan_least(struct memory_plan *memory, const struct event_plan *
 		.dump_size = min_size(largest_dump(plan), dump_limit(memory)),
 		.sieved = !plan->stack_data });
 	memory->arena = tables + memory->encoder + writer_least_memory() + ARENA_SLACK;
-	return ring_memory(memory, plan) + program_memory(plan) + memory->arena;
+	return memory_plan_rings(memory, plan) + program_memory(plan) + memory->arena;
 }
 
 int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, size_t tables,

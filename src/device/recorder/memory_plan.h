@@ -15,6 +15,9 @@ struct memory_plan {
 int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, size_t tables,
 		     struct error *err);
 
+/* What all rings take. With -m, this may be more than a 32-bit program can address. */
+uint64_t memory_plan_rings(const struct memory_plan *memory, const struct event_plan *plan);
+
 /* Halves a ring after the kernel refused to lock them. Returns false when they cannot shrink. */
 bool memory_plan_shrink_rings(struct memory_plan *memory);
 

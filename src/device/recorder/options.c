@@ -75,6 +75,20 @@ static int parse_stacks(void *field, const char *text, struct error *err)
 	return 0;
 }
 
+static int parse_sampler(void *field, const char *text, struct error *err)
+{
+	static const char names[][7] = {
+		[SAMPLER_AUTO] = "auto", [SAMPLER_PERF] = "perf", [SAMPLER_PTRACE] = "ptrace"
+	};
+
+	for (enum sampler_choice choice = 0; choice < COUNT_OF(names); choice++) {
+		*(enum sampler_choice *)field = choice;
+		if (text_equal(text, names[choice]))
+			return 0;
+	}
+	return fail_usage(err, "unknown sampler '%s'\nchoose auto, perf or ptrace", text);
+}
+
 static int parse_frequency(void *field, const char *text, struct error *err)
 {
 	/* Opening the event lowers it to what the kernel allows. */
@@ -165,8 +179,11 @@ const struct option_spec record_event_options[] = {
 	  "what to sample, in perf's syntax (default: cycles, or cpu-clock without them)" },
 	{ "filter", 0, "FILTER", parse_filter, AT(events),
 	  "a tracepoint or address filter for the -e before it" },
+	{ "sampler", 0, "KIND", parse_sampler, AT(sampler),
+	  "perf, ptrace, or auto: ptrace where perf events are missing (default: auto)" },
 
-	{ "freq", 'F', "HZ", parse_frequency, AT(frequency), "samples a second (default: 999)" },
+	{ "freq", 'F', "HZ", parse_frequency, AT(frequency),
+	  "samples a second (default: 999, or 99 with ptrace)" },
 	{ "count", 'c', "N", option_positive, AT(period), "a sample every N events" },
 	{ "clockid", 'k', "CLOCK", option_text, AT(clock),
 	  "the clock that times samples (default: monotonic)" },

@@ -48,7 +48,14 @@ struct ring_sizes {
 	uint64_t aux;
 };
 
+enum sampler_choice {
+	SAMPLER_AUTO,
+	SAMPLER_PERF,
+	SAMPLER_PTRACE,
+};
+
 struct record_options {
+	enum sampler_choice sampler;
 	uint64_t frequency;
 	uint64_t period;
 	const char *clock; /* its name, or NULL */

@@ -68,7 +68,7 @@ struct drain {
 	struct workload *workload;
 	struct sample_layout *layouts; /* by event */
 
-	struct perf_sampler *sampler;
+	struct perf_sampler *sampler; /* NULL if it is the other */
 	struct sampler_client client;
 	struct thinning *thinning;
 	struct writer *writer;
@@ -97,6 +97,7 @@ struct drain {
 	bool paused;	   /* between two spans of -D, samples are dropped */
 	bool tasks_stale;  /* their records were lost: read /proc again */
 
+	struct ptrace_sampler ptrace;
 	struct feed feed;
 	struct cpu_bound cpu_bound;
 	struct active_features features;
@@ -154,5 +155,21 @@ void describe_clock(struct drain *drain, uint16_t misc);
 
 /* That, the machine, the run, and what the features describe. */
 void describe_recording(struct drain *drain);
+
+/* sampling.c */
+
+/* Sets plan->ptrace. Then, once the events are configured, checks that the sampler can give them.
+ */
+void sampling_choose(struct event_plan *plan);
+int sampling_check(struct drain *drain, struct error *err);
+
+/* Each is the sampler's call of that name. */
+void sampling_enable(struct drain *drain, bool tracking);
+void sampling_disable(struct drain *drain);
+void sampling_slow_down(struct drain *drain, uint32_t stride);
+bool sampling_drain(struct drain *drain);
+
+/* The recorder's CPU time in nanoseconds, with that of the ptrace sampler's process. */
+uint64_t sampling_cpu_time(struct drain *drain);
 
 #endif

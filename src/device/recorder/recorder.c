@@ -91,7 +91,8 @@ static int take_tables(struct recorder *recorder, struct memory_plan *memory, st
 	size_t descriptors = drain->descriptor_capacity * sizeof(*drain->descriptors);
 	size_t layouts = plan->events.count * sizeof(*drain->layouts);
 	size_t total = arena_cost(descriptors) + arena_cost(layouts) + sizeof(*drain->buffer) +
-		       arena_cost(sizeof(*drain->thinning)) + perf_sampler_memory(&perf);
+		       arena_cost(sizeof(*drain->thinning)) +
+		       (plan->ptrace ? 0 : perf_sampler_memory(&perf));
 
 	for (size_t i = 0; i < drain->features.count; i++) {
 		sizes[i] = memory_of(&drain->features.items[i], plan);
@@ -104,7 +105,8 @@ static int take_tables(struct recorder *recorder, struct memory_plan *memory, st
 	perf.layouts = drain->layouts = arena_take(arena, layouts);
 	drain->buffer = arena_take(arena, sizeof(*drain->buffer));
 	drain->thinning = arena_take(arena, sizeof(*drain->thinning));
-	drain->sampler = perf_sampler_create(&perf, arena);
+	if (!plan->ptrace)
+		drain->sampler = perf_sampler_create(&perf, arena);
 	for (size_t i = 0; i < drain->features.count; i++) {
 		drain->features.items[i].state = arena_take(arena, sizes[i].state);
 		drain->features.items[i].writer_state = arena_take(arena, sizes[i].writer_state);
@@ -139,6 +141,16 @@ static int map_rings(struct drain *drain, struct memory_plan *memory, struct err
 	return 0;
 }
 
+/* The tracer gets the memory that the kernel's rings would have. */
+static int start_tracer(struct drain *drain, const struct memory_plan *memory, struct error *err)
+{
+	drain->ptrace.setup.memory = (size_t)min_u64(memory_plan_rings(memory, drain->plan), GIB);
+	if (ptrace_sampler_start(&drain->ptrace, err) < 0)
+		return -1;
+	drain_watch(drain, drain->ptrace.from_tracer);
+	return 0;
+}
+
 static int create_output(struct recorder *recorder, const struct memory_plan *memory,
 			 struct error *err)
 {
@@ -163,11 +175,16 @@ static int open_all(struct recorder *recorder, const struct recorder_setup *setu
 	struct event_plan *plan = &recorder->plan;
 	struct memory_plan memory;
 
+	sampling_choose(plan);
 	recorder->signal_fd = signals_catch(err);
 	if (recorder->signal_fd < 0 || choose_target(plan, setup, err) < 0 ||
-	    configure_events(drain, setup, err) < 0 || take_tables(recorder, &memory, err) < 0 ||
-	    map_rings(drain, &memory, err) < 0 || create_output(recorder, &memory, err) < 0 ||
-	    perf_sampler_attach(drain->sampler, err) < 0)
+	    configure_events(drain, setup, err) < 0 || sampling_check(drain, err) < 0 ||
+	    take_tables(recorder, &memory, err) < 0 ||
+	    (plan->ptrace ? start_tracer(drain, &memory, err) : map_rings(drain, &memory, err)) <
+		    0 ||
+	    create_output(recorder, &memory, err) < 0 ||
+	    (plan->ptrace ? ptrace_sampler_attach(&drain->ptrace, err)
+			  : perf_sampler_attach(drain->sampler, err)) < 0)
 		return -1;
 	/* Opening may have stepped an event down, so only now are the layouts known. */
 	for (size_t i = 0; i < plan->events.count; i++)
@@ -297,7 +314,7 @@ int recorder_start(struct recorder *recorder, struct destination *destination, s
 	drain->start_time = event_clock_now(&plan->clock, 0);
 	/* Tracking comes first, so that no change to a task that is being read from /proc is
 	 * missed. */
-	perf_sampler_enable(drain->sampler, true);
+	sampling_enable(drain, true);
 	feed_start_segment(&drain->feed, true);
 	describe_recording(drain);
 	if (plan->target.kind != TARGET_COMMAND) /* whose exec tells all */
@@ -330,7 +347,7 @@ int recorder_start_workload(struct recorder *recorder, struct error *err)
 
 	if (!workload->held)
 		return 0;
-	if (!recorder->plan.prompt_metadata)
+	if (!recorder->plan.prompt_metadata || recorder->plan.ptrace)
 		return workload_start(workload, err);
 	/* However late this thread wakes, features see the program's mappings before it runs. */
 	workload_stop_at_exec(workload);
@@ -353,7 +370,7 @@ static void take_last_records(struct drain *drain)
 	for (int pass = 0; pass < 2; pass++) {
 		while (!drain_empty_rings(drain))
 			drain_pause(drain);
-		if (pass == 0)
+		if (pass == 0 && drain->sampler)
 			perf_sampler_find_last_losses(drain->sampler);
 	}
 }
@@ -402,6 +419,7 @@ void recorder_close(struct recorder *recorder)
 		use->feature->release(use, &recorder->plan);
 	if (drain->sampler)
 		perf_sampler_close(drain->sampler);
+	ptrace_sampler_close(&drain->ptrace);
 	event_list_release(&recorder->plan.events);
 	arena_unmap(&recorder->arena);
 	free(recorder);

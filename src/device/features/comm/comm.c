@@ -33,6 +33,29 @@ static bool wanted(const void *settings, const struct event_plan *plan)
 	return comm_is_asked_for(settings);
 }
 
+static bool has_name(const struct comm_settings *asked, const char *name)
+{
+	return !asked->name || !strncmp(name, text_base_name(asked->name), KERNEL_COMM_LENGTH);
+}
+
+/* A process's folder belongs to its effective user. `if_gone` answers for one that has exited. */
+static bool has_owner(const struct comm_settings *asked, uint32_t pid, bool if_gone)
+{
+	struct stat folder;
+
+	if (!asked->by_owner)
+		return true;
+	if (fstatat(procfs(), proc_path((int)pid, "").text, &folder, 0) < 0)
+		return if_gone;
+	return folder.st_uid == asked->owner;
+}
+
+/* Spares the other processes the ptrace sampler's stops. */
+static bool chooses(const void *asked, int pid, const char *name)
+{
+	return has_name(asked, name) && has_owner(asked, (uint32_t)pid, false);
+}
+
 /*
  * Without another target it watches the whole system, where that is allowed. Elsewhere the recorder
  * itself stands in as the target, which never ends, and programs are attached to as they are found.
@@ -45,13 +68,19 @@ static int prepare(void *settings, struct event_plan *plan, struct error *err)
 	plan->chooses_processes |= wanted(settings, plan);
 	/* An owner can be read only while the process lives. */
 	plan->prompt_metadata |= asked->by_owner;
-	if (!wanted(settings, plan) || target->kind != TARGET_COMMAND)
+	if (!wanted(settings, plan))
+		return 0;
+	plan->tracer.chooses = chooses;
+	plan->tracer.choice = asked;
+	if (target->kind != TARGET_COMMAND)
 		return 0;
 	target->kind = TARGET_SYSTEM;
 	if (!geteuid() || event_setting(&plan->opener, "paranoid") <= 0)
 		return 0;
 	if (asked->by_owner && asked->owner != geteuid())
 		return fail(err, "-u: cannot record another user's processes\nrun as root");
+	if (plan->ptrace)
+		return 0;
 	target->kind = TARGET_PROCESSES;
 	target->ids[0] = getpid();
 	target->id_count = target->named_count = 1;
@@ -69,24 +98,6 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 	(void)plan, (void)drain, (void)err;
 	comm->asked = *(const struct comm_settings *)use->settings;
 	return 0;
-}
-
-static bool has_name(const struct followed_programs *comm, const char *name)
-{
-	return !comm->asked.name ||
-	       !strncmp(name, text_base_name(comm->asked.name), KERNEL_COMM_LENGTH);
-}
-
-/* A process's folder belongs to its effective user. `if_gone` answers for one that has exited. */
-static bool has_owner(const struct followed_programs *comm, uint32_t pid, bool if_gone)
-{
-	struct stat folder;
-
-	if (!comm->asked.by_owner)
-		return true;
-	if (fstatat(procfs(), proc_path((int)pid, "").text, &folder, 0) < 0)
-		return if_gone;
-	return folder.st_uid == comm->asked.owner;
 }
 
 static uint32_t *find(struct followed_programs *comm, uint32_t pid)
@@ -129,7 +140,7 @@ static void see_fork(struct drain *drain, struct followed_programs *comm,
 		     const struct task_record *task)
 {
 	uint32_t *known = find(comm, task->pid);
-	bool inherits = find(comm, task->parent_pid) && has_owner(comm, task->pid, true);
+	bool inherits = find(comm, task->parent_pid) && has_owner(&comm->asked, task->pid, true);
 
 	if (inherits && !known)
 		follow(drain, comm, task->pid);
@@ -144,13 +155,13 @@ static bool review(struct drain *drain, struct followed_programs *comm, uint32_t
 	uint32_t *known = find(comm, pid);
 	struct proc_task task;
 
-	if (!has_owner(comm, pid, known)) {
+	if (!has_owner(&comm->asked, pid, known)) {
 		if (known)
 			leave(comm, known);
 		return false;
 	}
 	return !known && (name || proc_task_read((int)pid, &task)) &&
-	       has_name(comm, name ? name : task.comm) && follow(drain, comm, pid);
+	       has_name(&comm->asked, name ? name : task.comm) && follow(drain, comm, pid);
 }
 
 static bool see_record(void *state, struct drain *drain, const struct perf_event_header *record)
@@ -218,8 +229,8 @@ static void search(struct drain *drain, struct followed_programs *comm)
 		return;
 	for (int pid; (pid = proc_next_id(&processes));) {
 		if (!find(comm, (uint32_t)pid) && proc_task_read(pid, &task) && task.state != 'Z' &&
-		    has_name(comm, task.comm) && has_owner(comm, (uint32_t)pid, false) &&
-		    kill(pid, 0) == 0)
+		    has_name(&comm->asked, task.comm) &&
+		    has_owner(&comm->asked, (uint32_t)pid, false) && kill(pid, 0) == 0)
 			attach(drain, comm, pid);
 	}
 	folder_reader_close(&processes);

@@ -15,6 +15,10 @@ void long_dumps_open(struct long_dumps *dumps, struct event_plan *plan, struct d
 {
 	struct perf_sampler *sampler = drain_perf_sampler(drain);
 	struct event_spec twin = plan->events.events[0];
+
+	if (!sampler)
+		return;
+
 	size_t count, ring_count;
 	const struct counter *counters = perf_sampler_counters(sampler, &count);
 	struct error ignored;

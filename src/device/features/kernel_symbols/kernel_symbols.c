@@ -44,7 +44,7 @@ static bool samples_kernel(const struct event_plan *plan)
 static bool wanted(const void *settings, const struct event_plan *plan)
 {
 	(void)settings;
-	return samples_kernel(plan) || plan->needs_no_samples;
+	return !plan->ptrace && (samples_kernel(plan) || plan->needs_no_samples);
 }
 
 static int adjust_events(void *settings, struct event_plan *plan, struct error *err)

@@ -50,5 +50,12 @@ static bool see_record(void *state, struct drain *drain, const struct perf_event
 	return true;
 }
 
-const struct feature privileged_exec_feature = { .memory.state = sizeof(struct execs),
+static bool wanted(const void *settings, const struct event_plan *plan)
+{
+	(void)settings;
+	return !plan->ptrace;
+}
+
+const struct feature privileged_exec_feature = { .wanted = wanted,
+						 .memory.state = sizeof(struct execs),
 						 .see_record = see_record };

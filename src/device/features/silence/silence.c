@@ -48,6 +48,14 @@ static uint64_t count_of(const struct drain *drain, const struct event_spec *spe
 static void explain_no_samples(const struct drain *drain, const struct event_spec *spec)
 {
 	const struct event_plan *plan = drain_plan(drain);
+
+	if (plan->ptrace) {
+		notify(plan->notifier,
+		       "no samples: the target was never found running\n"
+		       "record for longer, or raise -F; --off-cpu shows where it waits");
+		return;
+	}
+
 	const struct perf_event_attr *attr = &spec->attr;
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
 	bool is_clock = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK;

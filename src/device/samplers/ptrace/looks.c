@@ -1,0 +1,130 @@
+/*
+ * Finds the threads that are running. A look at one costs two files of /proc, so only those that
+ * have lately used the CPU get one in each tick. The others are swept when the clock of their
+ * process, which is far cheaper to read, has gone further than the busy ones explain.
+ */
+#include <sched.h>
+
+#include "device/kernel/priority.h"
+#include "device/samplers/ptrace/tracer.h"
+
+#define MOST_PRIORITY 99
+#define POLICY_DEADLINE 6
+
+static void tell_refusal(struct tracer *tracer, struct traced_task *task, const char *text)
+{
+	if (task->process->was_refused)
+		return;
+	task->process->was_refused = true;
+	tracer->channel->losses[LOSS_UNTRACEABLE]++;
+	send_notice(tracer, text);
+}
+
+/*
+ * A real-time thread may be held only by a tracer that nothing of its own rank can keep waiting.
+ * One rank higher, the tracer can also catch it running on its own CPU.
+ */
+static bool outrank(struct tracer *tracer, const struct proc_task *status)
+{
+	int priority = status->fields[STAT_POLICY] == POLICY_DEADLINE
+			       ? MOST_PRIORITY
+			       : (int)status->fields[STAT_REALTIME_PRIORITY];
+	struct error ignored;
+
+	for (int wanted = priority + 1; priority && wanted >= priority; wanted--) {
+		if (wanted > tracer->priority && wanted > tracer->setup.priority &&
+		    priority_raise(wanted, &ignored) == 0)
+			tracer->priority = wanted;
+	}
+	return tracer->priority >= priority || tracer->setup.priority >= priority;
+}
+
+static void try_sample(struct tracer *tracer, struct traced_task *task,
+		       const struct proc_task *status, bool outranks)
+{
+	struct error why;
+
+	if (!outranks) {
+		error_set_plain(
+			&why,
+			"cannot sample %s (%d): perflet may not match its real-time priority\n"
+			"run as root, or raise ulimit -r",
+			status->comm, task->tid);
+	} else if (tracer_seize(tracer, task)) {
+		task->is_urgent = status->fields[STAT_REALTIME_PRIORITY] ||
+				  task->process->tid == 1 ||
+				  status->fields[STAT_POLICY] == POLICY_DEADLINE;
+		task->was_displaced = !tracer->is_crowded &&
+				      (!tracer->has_schedstat || task->cpu == sched_getcpu());
+		stops_interrupt(tracer, task);
+		return;
+	} else if (task->process->was_refused || permission_check(task->tid, &why) == 0) {
+		return;
+	}
+	tell_refusal(tracer, task, why.text);
+}
+
+static void look(struct tracer *tracer, struct traced_task *task)
+{
+	struct traced_task *process = task->process;
+	struct proc_task status;
+
+	if (tracer->stopping || tracer->stays)
+		stops_take(tracer);
+	/* A main thread that has exited is a zombie while the other threads go on. */
+	if (!proc_thread_read(process->tid, task->tid, &status) ||
+	    (status.state == 'Z' && (task != process || status.thread_count <= 1))) {
+		followed_forget(tracer, task);
+		return;
+	}
+	followed_see_status(tracer, task, &status);
+	if (task->is_stopping)
+		return;
+	task->looks -= task->looks > 0;
+	task->cpu = (uint16_t)status.fields[STAT_CPU];
+	weights_count(tracer, task, &status);
+	if (tracer->stays && process->is_chosen)
+		tracer_seize(tracer, task);
+	if (tracer->channel->phase != TRACER_SAMPLES || !task->is_target || !process->is_chosen ||
+	    process->is_held || !cpu_set_has(&tracer->setup.target->cpus, task->cpu)) {
+		task->owed = 0;
+		return;
+	}
+
+	bool outranks = (!task->looks && status.state != 'R') || outrank(tracer, &status);
+
+	if (status.state == 'R' && weights_is_due(tracer, task))
+		try_sample(tracer, task, &status, outranks);
+}
+
+void looks_take(struct tracer *tracer, bool all)
+{
+	/* One more entry gets a look in each tick, so that idle threads that end leave the table.
+	 */
+	if (!tracer->next_forced || ++tracer->next_forced >= tracer->tasks_end)
+		tracer->next_forced = tracer->tasks;
+	FOR_EACH_TASK(task, tracer)
+	{
+		task->was_looked_at = all || task->looks || task == tracer->next_forced;
+		if (task->was_looked_at)
+			look(tracer, task);
+	}
+	FOR_EACH_TASK(task, tracer)
+	{
+		if (task != task->process)
+			continue;
+
+		uint64_t used = process_cpu_time(task->tid);
+
+		if (task->is_swept && task->unexplained > 0)
+			task->unexplained = 0; /* threads that have ended used it */
+		task->unexplained += (int64_t)(used - task->process_used);
+		task->process_used = used;
+		task->is_swept = !used || task->unexplained > (task->thread_count - 1) * LOOK_COST;
+	}
+	FOR_EACH_TASK(task, tracer)
+	{
+		if (task->process->is_swept && !task->was_looked_at)
+			look(tracer, task);
+	}
+}

@@ -1,0 +1,69 @@
+/* Who may be traced, and what to tell the user about those who may not. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "device/samplers/ptrace/tracer.h"
+
+int permission_check(int tid, struct error *err)
+{
+	int other = proc_status_number(tid, "TracerPid:");
+	struct proc_task status, tracer;
+	struct stat owner;
+
+	if (!proc_task_read(tid, &status) || status.state == 'Z')
+		return 0;
+	/* Another perflet lets go in a moment. */
+	if (other > 0 && !(proc_task_read(other, &tracer) && text_equal(tracer.comm, TRACER_NAME)))
+		return fail(err,
+			    "cannot sample %s (%d): process %d is tracing it\n"
+			    "detach the debugger or strace",
+			    status.comm, tid, other);
+
+	/* The kernel asks the same of this as of attaching. */
+	int fd = proc_open_memory(tid);
+
+	if (fd >= 0 || errno == ESRCH) {
+		close(fd);
+		return 0;
+	}
+
+	int scope = (int)file_read_number(procfs(), "sys/kernel/yama/ptrace_scope", 0);
+
+	/* The files of a process that has changed its user belong to root. */
+	if (fstatat(procfs(), proc_path(tid, "mem").text, &owner, 0) || owner.st_uid != geteuid() ||
+	    !scope)
+		return fail(
+			err,
+			"cannot sample %s (%d): it is set-user-ID, another user's or protected\n"
+			"run as root; in a container, with CAP_SYS_PTRACE",
+			status.comm, tid);
+	return fail(err, "cannot sample %s (%d): Yama's kernel.yama.ptrace_scope is %d\n%s",
+		    status.comm, tid, scope,
+		    scope == 1	 ? "run as root, set it to 0, or start the program under perflet"
+		    : scope == 2 ? "run as root, or set it to 1"
+				 : "that forbids ptrace to all until the next boot");
+}
+
+int ptrace_sampler_check(const struct ptrace_setup *setup, struct error *err)
+{
+	const struct target *target = setup->target;
+
+	if (procfs() < 0)
+		return fail(err, "the ptrace sampler needs /proc\nmount -t proc proc /proc");
+	if (ptrace(PTRACE_CONT, 0, 0, 0) < 0 && errno != ESRCH)
+		return fail_errno(err, errno,
+				  "cannot use ptrace\n"
+				  "allow it or perf_event_open in the seccomp filter; start a "
+				  "container with --cap-add SYS_PTRACE");
+	if (target->kind == TARGET_SYSTEM && !setup->wishes->chooses && geteuid())
+		return fail(err, "cannot sample the whole system with ptrace\nrun as root");
+	for (size_t i = 0; i < (target->named_count ? target->named_count : target->id_count);
+	     i++) {
+		if (permission_check(target->ids[i], err) < 0)
+			return -1;
+	}
+	return 0;
+}

@@ -1,0 +1,81 @@
+/* The tracer's end of the queue to the recorder. */
+#include <unistd.h>
+
+#include "device/samplers/ptrace/tracer.h"
+
+#define MOST_NOTICES 5
+
+uint64_t send_time(const struct tracer *tracer)
+{
+	return event_clock_now(tracer->setup.clock, 0);
+}
+
+struct record_origin send_origin(const struct tracer *tracer, const struct traced_task *task)
+{
+	return (struct record_origin){ .pid = (uint32_t)task->process->tid,
+				       .tid = (uint32_t)task->tid,
+				       .time = send_time(tracer),
+				       .id = tracer->setup.events->count,
+				       .cpu = task->cpu };
+}
+
+/* The recorder looks a few times a second by itself, but must open a mapped file at once. */
+static void commit(struct tracer *tracer, bool urgent)
+{
+	struct staging *queue = &tracer->channel->queue;
+
+	tracer->has_woken &= queue->count != 0;
+	staging_commit(queue);
+	if (!tracer->has_woken && (urgent || staging_used(queue) > queue->size / 4))
+		tracer->has_woken = write(tracer->to_recorder, "", 1) > 0;
+}
+
+static bool put(struct tracer *tracer, enum tracer_entry kind, const void *data, size_t size)
+{
+	void *room = staging_reserve(&tracer->channel->queue, size, kind);
+
+	if (!room)
+		return false;
+	memcpy(room, data, size);
+	commit(tracer, true);
+	return true;
+}
+
+bool send_record(struct tracer *tracer, const struct perf_event_header *record)
+{
+	bool done = put(tracer, ENTRY_RECORD, record, record->size);
+
+	tracer->channel->losses[LOSS_METADATA] += !done;
+	return done;
+}
+
+void send_notice(struct tracer *tracer, const char *text)
+{
+	if (tracer->notices < MOST_NOTICES)
+		tracer->notices += put(tracer, ENTRY_NOTICE, text, strlen(text) + 1);
+}
+
+void send_sample(struct tracer *tracer, const struct sample *sample)
+{
+	struct staging *queue = &tracer->channel->queue;
+	size_t head = align_up(sizeof(*sample), 8);
+	size_t registers = count_bits(sample->user.mask) * sizeof(uint64_t);
+	/* The last quarter is kept for task and mapping records. */
+	struct sample *copy =
+		staging_used(queue) < queue->size / 4 * 3
+			? staging_reserve(queue, head + registers + sample->stack.size,
+					  ENTRY_SAMPLE)
+			: NULL;
+
+	if (!copy) {
+		tracer->channel->losses[LOSS_RING_FULL]++;
+		return;
+	}
+
+	uint8_t *rest = (uint8_t *)copy + head;
+
+	*copy = *sample;
+	copy->user.values = memcpy(rest, sample->user.values, registers);
+	copy->stack.data = memcpy(rest + registers, sample->stack.data, sample->stack.size);
+	commit(tracer, false);
+}

@@ -1,0 +1,154 @@
+/* What happens while a thread is stopped, and letting it go. */
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "device/samplers/ptrace/tracer.h"
+
+#define CALL_STOP 0x80 /* added to SIGTRAP, with PTRACE_O_TRACESYSGOOD */
+
+/* A sample that is being taken. */
+struct capture {
+	struct sample sample;
+	uint64_t sp;
+	bool has_mappings; /* they were read while the thread was held */
+	uint64_t values[ARCH_MAX_REGISTERS];
+};
+
+void stops_interrupt(struct tracer *tracer, struct traced_task *task)
+{
+	if (ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) < 0)
+		return;
+	task->is_stopping = true;
+	task->stop_tick = tracer->ticks;
+	tracer->stopping++;
+}
+
+/* `number` is one of the kernel's architecture, whose partner has its special registers elsewhere.
+ */
+static uint64_t value_of(const struct arch *kernel, const struct thread_registers *registers,
+			 unsigned number)
+{
+	const struct arch *own = registers->arch;
+	const struct arch_register *found =
+		arch_register_by_perf(own, number == kernel->pc	    ? own->pc
+					   : number == kernel->sp   ? own->sp
+					   : number == kernel->link ? own->link
+								    : number);
+
+	return found ? thread_register(registers, found->slot) : 0;
+}
+
+/* What lies beyond the stack's mapping may be a device's registers, or a file on slow storage. */
+static void copy_stack(struct tracer *tracer, const struct traced_task *task,
+		       struct capture *capture)
+{
+	struct sample *sample = &capture->sample;
+	int fd;
+
+	sample->stack_room = tracer->channel->dump_limit;
+	sample->stack.data = tracer->dump;
+	if (!sample->stack_room || !task_knows_stack(task, capture->sp) ||
+	    (fd = proc_open_memory(task->tid)) < 0)
+		return;
+
+	ssize_t size = pread(fd, tracer->dump,
+			     (size_t)min_u64(task->stack_end - capture->sp, sample->stack_room),
+			     (off_t)capture->sp);
+
+	close(fd);
+	sample->stack.size = size > 0 ? (size_t)size : 0;
+}
+
+static void capture_sample(struct tracer *tracer, struct traced_task *task,
+			   const struct thread_registers *registers, struct capture *capture)
+{
+	const struct perf_event_attr *attr = &tracer->setup.events->events[0].attr;
+	const struct arch *arch = tracer->setup.arch;
+	struct sample *sample = &capture->sample;
+	uint64_t *value = capture->values;
+
+	sample->type = attr->sample_type;
+	sample->misc = PERF_RECORD_MISC_USER;
+	sample->ip = value_of(arch, registers, arch->pc);
+	sample->pid = (uint32_t)task->process->tid;
+	sample->tid = (uint32_t)task->tid;
+	sample->cpu = task->cpu;
+	sample->user.values = value;
+	if ((sample->user.mask = attr->sample_regs_user))
+		sample->user.abi = registers->arch->word_size == 8 ? PERF_SAMPLE_REGS_ABI_64
+								   : PERF_SAMPLE_REGS_ABI_32;
+	for (unsigned number = 0; number < ARCH_MAX_REGISTERS; number++) {
+		if (sample->user.mask & bit(number))
+			*value++ = value_of(arch, registers, number);
+	}
+	capture->sp = value_of(arch, registers, arch->sp);
+	capture->has_mappings = !task->is_urgent &&
+				(task->process->unsettled || !task_knows_stack(task, capture->sp));
+	if (capture->has_mappings)
+		mappings_update(tracer, task, capture->sp);
+	copy_stack(tracer, task, capture);
+	sample->time = send_time(tracer);
+}
+
+/*
+ * Mappings are read once the thread runs again, unless they have lately changed. If they then turn
+ * out to have, the sample may be from before or after, and the next one is paid its time instead.
+ */
+static void finish_sample(struct tracer *tracer, struct traced_task *task, struct capture *capture,
+			  enum stop_place place)
+{
+	bool had_stack = task_knows_stack(task, capture->sp);
+
+	if (!capture->has_mappings && (mappings_update(tracer, task, capture->sp) || !had_stack))
+		return;
+	weights_pay(task, capture->sample.period, place);
+	if (!task->process->mappings_hash)
+		return;
+	if (place != STOP_AFTER_CALL || !tracer->setup.events->events[0].attr.exclude_kernel)
+		send_sample(tracer, &capture->sample);
+}
+
+static void take_stop(struct tracer *tracer, int tid, int status)
+{
+	struct traced_task stranger = { 0 };
+	struct traced_task *task =
+		tracer->stays ? followed_meet(tracer, tid, true) : followed_find(tracer, tid);
+	int event = status >> 16, number = WSTOPSIG(status);
+	long passed = event || (number & CALL_STOP) ? 0 : number;
+	enum stop_place place = STOP_IN_WAIT;
+	struct thread_registers registers;
+	struct capture capture;
+
+	if (!task)
+		task = &stranger;
+	if (WIFSTOPPED(status) && thread_registers_read(&registers, tid))
+		place = call_repair_at_stop(&task->repair, tid, status, &registers);
+	if (place == STOP_CALL_GOES_ON) {
+		ptrace(PTRACE_SYSCALL, tid, 0, passed);
+		return;
+	}
+	capture.sample = (struct sample){ 0 };
+	if (task->is_stopping && (capture.sample.period = weights_weigh(tracer, task, place)))
+		capture_sample(tracer, task, &registers, &capture);
+	tracer->stopping -= task->is_stopping;
+	task->is_stopping = false;
+	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger;
+	/* A thread that job control has stopped is to stay so until SIGCONT. */
+	ptrace(!task->is_attached				 ? PTRACE_DETACH
+	       : event == PTRACE_EVENT_STOP && number != SIGTRAP ? PTRACE_LISTEN
+								 : PTRACE_CONT,
+	       tid, 0, passed);
+	if (capture.sample.period)
+		finish_sample(tracer, task, &capture, place);
+	task->looks += !task->looks; /* to see an exit or an exec */
+}
+
+void stops_take(struct tracer *tracer)
+{
+	int status;
+
+	for (int tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+		take_stop(tracer, tid, status);
+}

@@ -1,0 +1,298 @@
+/* The tracer's life: leaving the recorder, ticking, and letting go. */
+#include "device/samplers/ptrace/tracer.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "device/kernel/priority.h"
+
+/* While nothing runs, tasks are still looked at in one of so many ticks, to see them end. */
+#define IDLE_TICKS 8
+
+#define STOP_PATIENCE (100 * MILLISECOND)
+#define HANG_PATIENCE 10	   /* seconds */
+#define END_PATIENCE (60 * SECOND) /* for the calls that are being continued */
+#define SEIZE_TRIES 5000	   /* a millisecond apart */
+
+/* The signal handler's way to the tracer. It is set only during PTRACE_SEIZE. */
+static struct tracer *volatile seizing;
+
+/*
+ * PTRACE_SEIZE waits for an exec in the process, and an exec waits until the tracer has reaped the
+ * threads that it kills. So stops are taken here meanwhile, and the kernel restarts the call.
+ */
+static void see_child(int number)
+{
+	(void)number;
+	if (seizing)
+		stops_take(seizing);
+}
+
+/* Only SIGCHLD is ever blocked and unblocked. The signals of the two timers act by themselves. */
+static sigset_t blocked_signals(bool with_child)
+{
+	sigset_t signals;
+
+	sigfillset(&signals);
+	sigdelset(&signals, SIGALRM);
+	sigdelset(&signals, SIGCONT);
+	if (!with_child)
+		sigdelset(&signals, SIGCHLD);
+	return signals;
+}
+
+static void block_signals(bool with_child)
+{
+	sigset_t signals = blocked_signals(with_child);
+
+	sigprocmask(SIG_SETMASK, &signals, NULL);
+}
+
+bool tracer_seize(struct tracer *tracer, struct traced_task *task)
+{
+	long options = PTRACE_O_TRACESYSGOOD |
+		       (tracer->stays ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+						PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC
+				      : 0);
+
+	if (task->is_attached)
+		return true;
+	seizing = tracer;
+	block_signals(false);
+	if (ptrace(PTRACE_SEIZE, task->tid, 0, options) == 0)
+		task->is_attached = true;
+	block_signals(true);
+	seizing = NULL;
+	return task->is_attached;
+}
+
+/* The recorder's readers wait for its pipes to close, and its locks must end with it. */
+static void close_others(int kept, int also_kept)
+{
+	struct folder_reader descriptors;
+
+	close(STDIN_FILENO);
+	if (!folder_reader_open(&descriptors, procfs(), "self/fd"))
+		return;
+	/* The list is now descriptor 0, whose name reads as its end. */
+	proc_next_id(&descriptors);
+	for (int fd; (fd = proc_next_id(&descriptors));) {
+		if (fd != kept && fd != also_kept && fd != procfs())
+			close(fd);
+	}
+	folder_reader_close(&descriptors);
+}
+
+/* Out of the terminal's and the process group's reach, and away from any file system. */
+static void leave_recorder(const struct ptrace_setup *setup)
+{
+	struct error ignored;
+
+	block_signals(true);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = see_child }, NULL);
+	signal(SIGALRM, SIG_DFL);
+	setsid();
+	(void)!chdir("/");
+	prctl(PR_SET_NAME, TRACER_NAME);
+	prctl(PR_SET_TIMERSLACK, 1); /* or ticks would fall together with the program's timers */
+	priority_raise(setup->priority, &ignored);
+	priority_try_realtime();
+}
+
+static struct tracer *create(const struct ptrace_setup *setup)
+{
+	const struct event_spec *events = setup->events->events;
+	size_t dump_size = events[0].attr.sample_stack_user;
+	struct arena arena;
+	struct error ignored;
+
+	/* Of the buffer, only what a mapping's record takes is ever touched. */
+	if (arena_map(&arena,
+		      sizeof(struct tracer) + dump_size + sizeof(struct record_buffer) +
+			      setup->memory / 2,
+		      &ignored) < 0)
+		_exit(1);
+
+	struct tracer *tracer = arena_take(&arena, sizeof(*tracer));
+
+	tracer->setup = *setup;
+	tracer->dump = arena_take(&arena, dump_size);
+	tracer->buffer = arena_take(&arena, sizeof(struct record_buffer));
+	tracer->tasks = tracer->tasks_end = arena_take(&arena, 0);
+	tracer->tasks_limit = tracer->tasks + (arena.size - arena.used) / sizeof(*tracer->tasks);
+	tracer->layout = sample_layout_of(&events[setup->events->count - 1].attr);
+	tracer->recorder = getppid();
+	tracer->own_pid = getpid();
+	tracer->cpu_count = cpu_set_count(&setup->target->present_cpus);
+	tracer->has_schedstat =
+		weights_read_schedstat(tracer->own_pid, &(uint64_t){ 0 }, &(uint32_t){ 0 });
+	return tracer;
+}
+
+/* How many tasks are runnable, and the id that the kernel gave out last. Either may be 0. */
+static unsigned read_load(int *last_pid)
+{
+	char text[96];
+	char *slash =
+		file_read_text(procfs(), "loadavg", text, sizeof(text)) ? strchr(text, '/') : NULL;
+
+	*last_pid = 0;
+	if (!slash)
+		return 0;
+	*last_pid = (int)strtol(strrchr(text, ' '), NULL, 10);
+	*slash = 0;
+	return (unsigned)strtol(strrchr(text, ' '), NULL, 10);
+}
+
+/*
+ * Yama may let a process attach to its descendants only, which the tracer has none of. A command
+ * allows it until its exec, so the tracer then attaches for good, and inherits the children.
+ */
+static void find_target(struct tracer *tracer)
+{
+	bool has_command = tracer->setup.target->kind == TARGET_COMMAND;
+	struct error ignored;
+	int last_pid;
+
+	tracer->stays = tracer->setup.wishes->stays ||
+			(has_command && !faccessat(procfs(), "sys/kernel/yama", F_OK, 0) &&
+			 permission_check(tracer->recorder, &ignored) < 0);
+	read_load(&last_pid);
+	followed_find_first(tracer, last_pid);
+	if (!tracer->stays)
+		return;
+	/* The command may not have got as far as allowing it. */
+	for (unsigned tries = SEIZE_TRIES;
+	     has_command && tries-- && !tracer_seize(tracer, tracer->tasks);)
+		clock_sleep(MILLISECOND);
+	looks_take(tracer, true);
+}
+
+static void tick(struct tracer *tracer)
+{
+	int last_pid;
+	unsigned runnable = read_load(&last_pid);
+	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1];
+
+	tracer->is_crowded = runnable > tracer->cpu_count + 1;
+	tracer->share = tracer->is_crowded ? tracer->period / (runnable - 1) * tracer->cpu_count
+					   : tracer->period;
+	if (++tracer->ticks % IDLE_TICKS && is_idle)
+		return;
+	followed_find_new(tracer, last_pid);
+	looks_take(tracer, false);
+}
+
+/*
+ * Ticks are from half a period to one and a half apart, so that they keep step with no timer. They
+ * take at most half of the tracer's time, since it may outrank all else.
+ */
+static uint64_t next_tick(struct tracer *tracer, uint64_t last)
+{
+	const struct perf_event_attr *attr = &tracer->setup.events->events[0].attr;
+	uint64_t period = attr->freq ? SECOND / (uint32_t)attr->sample_freq : attr->sample_period;
+	uint64_t now = clock_now();
+
+	tracer->period = (uint32_t)min_u64(period * tracer->channel->stride, 2 * SECOND);
+	return max_u64(last + tracer->period / 2 + (uint32_t)hash_u64(now) % tracer->period,
+		       now + (now - last));
+}
+
+static struct timespec as_timespec(uint64_t duration)
+{
+	return (struct timespec){ (time_t)(duration / SECOND), (long)(duration % SECOND) };
+}
+
+/*
+ * Two timers see to it that no thread stays stopped. One sends SIGCONT if the tracer itself has
+ * been stopped. The other kills it, so that the kernel lets go of all, if it hangs: on a lock or a
+ * page that only a stopped thread can give it, say.
+ */
+static int create_waker(void)
+{
+	int timer = 0;
+
+	syscall(SYS_timer_create, CLOCK_MONOTONIC, &(struct sigevent){ .sigev_signo = SIGCONT },
+		&timer);
+	return timer;
+}
+
+static void die_after(long seconds)
+{
+	syscall(SYS_setitimer, 0, (long[4]){ 0, 0, seconds, 0 }, NULL);
+}
+
+/* Waits for a stop, the recorder or the time. Returns false once the recorder's pipe has closed. */
+static bool wait_until(uint64_t time, int from_recorder, int waker)
+{
+	struct pollfd descriptor = { .fd = from_recorder, .events = POLLIN };
+	uint64_t left = time - min_u64(clock_now(), time);
+	struct timespec timeout = as_timespec(left);
+	sigset_t signals = blocked_signals(false);
+	char byte;
+
+	die_after(0);
+	/* The C libraries' handle of a timer that sends a signal is the kernel's number for it. */
+	timer_settime((timer_t)(intptr_t)waker, 0,
+		      &(struct itimerspec){ .it_value = as_timespec(left + STOP_PATIENCE) }, NULL);
+
+	int ready = ppoll(&descriptor, 1, &timeout, &signals);
+
+	die_after(HANG_PATIENCE);
+	return ready <= 0 || read(from_recorder, &byte, 1);
+}
+
+/* Exiting detaches from all threads, but one that is being stopped must first have its call mended.
+ */
+static void let_go(struct tracer *tracer, int waker)
+{
+	tracer->channel->phase = TRACER_TRACKS;
+	looks_take(tracer, true);
+	for (unsigned round = 0; round < 2; round++) {
+		for (uint64_t end = clock_now() + END_PATIENCE;
+		     tracer->stopping && clock_now() < end; stops_take(tracer))
+			wait_until(end, -1, waker);
+		FOR_EACH_TASK(task, tracer)
+		{
+			if (!task->is_stopping)
+				continue;
+			call_repair_give_up(&task->repair);
+			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+		}
+	}
+}
+
+void tracer_run(const struct ptrace_setup *setup, struct tracer_channel *channel, int from_recorder,
+		int to_recorder)
+{
+	leave_recorder(setup);
+	close_others(from_recorder, to_recorder);
+
+	struct tracer *tracer = create(setup);
+	int waker = create_waker();
+
+	tracer->channel = channel;
+	tracer->to_recorder = to_recorder;
+	find_target(tracer);
+	(void)!write(to_recorder, "", 1);
+	for (uint64_t due = next_tick(tracer, clock_now());
+	     wait_until(due, from_recorder, waker);) {
+		stops_take(tracer);
+
+		uint64_t now = clock_now();
+
+		if (now < due)
+			continue;
+		if (channel->phase != TRACER_WAITS)
+			tick(tracer);
+		due = next_tick(tracer, now);
+	}
+	let_go(tracer, waker);
+	_exit(0);
+}

@@ -1,0 +1,199 @@
+/*
+ * The tracer's state, for the files of this folder and for features that run code in the tracer.
+ *
+ * At each tick the tracer looks in /proc for threads that are running. It attaches to each, stops
+ * it, copies its registers and stack, and detaches. Between samples nothing is traced, so signals,
+ * job control, debuggers and set-user-ID programs work as ever, and sleepers are never woken.
+ *
+ * It is a process, and not a thread of the recorder, so that it can let go of a thread properly
+ * when the recorder is stopped or killed. It never waits for the recorder.
+ */
+#ifndef DEVICE_SAMPLERS_PTRACE_TRACER_H
+#define DEVICE_SAMPLERS_PTRACE_TRACER_H
+
+#include "device/kernel/procfs.h"
+#include "device/samplers/ptrace/channel.h"
+#include "device/samplers/ptrace/ptrace_sampler.h"
+#include "device/samplers/ptrace/repair.h"
+
+/* Two tracers that stopped each other would never go on, so none samples a process of this name. */
+#define TRACER_NAME "perflet-tracer"
+
+#define TOLD_MAPPINGS 4096
+
+/* About what a look at a thread takes. It earns one for each such span of its own CPU time. */
+#define LOOK_COST ((int64_t)16384)
+
+/* A thread. The one whose id is the process's also holds what belongs to the process. */
+struct traced_task {
+	int tid;		     /* 0 for a free entry */
+	struct traced_task *process; /* may be this one */
+
+	bool is_target;	    /* it is to be sampled, and not only to be tracked */
+	bool is_attached;   /* to the tracer */
+	bool is_stopping;   /* it has been interrupted for a sample, and not yet let go */
+	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
+	bool has_sample;    /* it has had one */
+	bool was_displaced; /* at the last look, only the tracer could have kept it from running */
+	uint8_t looks;	    /* it is looked at in so many more ticks */
+	bool was_looked_at; /* in this tick */
+	uint16_t cpu;
+	uint32_t name_hash;
+	uint32_t stop_tick; /* when it was interrupted */
+	uint32_t arrivals;  /* how often it has got a CPU, if the kernel tells */
+
+	/* Nanoseconds of CPU time: see weights.c. */
+	uint64_t used;
+	uint64_t used_in_kernel;
+	int64_t owed;
+	int64_t owed_in_kernel;
+
+	uint64_t stack_start; /* of the mapping that its stack pointer was last in */
+	uint64_t stack_end;
+	struct call_repair repair;
+
+	/* The process's. */
+	bool is_chosen;	   /* see tracer_wishes.chooses */
+	bool is_held;	   /* a command that has not been executed yet */
+	bool is_swept;	   /* all its threads are looked at in this tick */
+	bool was_refused;  /* and the user has been told */
+	uint8_t unsettled; /* for so many samples, its mappings are read while the thread is held */
+	uint8_t samples_unread; /* since its mappings were last read */
+	uint32_t thread_count;
+	uint32_t image_hash;	/* changes with an exec */
+	uint32_t mappings_hash; /* of what the recorder knows; 0 if it lacks something */
+	uint32_t telling;	/* counts the times that the mappings were told */
+	uint32_t faults;	/* when the mappings were last read */
+	uint64_t process_used;
+	int64_t unexplained; /* the part of that which no look at a thread has found */
+};
+
+struct tracer {
+	struct ptrace_setup setup;
+	struct tracer_channel *channel;
+	int to_recorder;
+	int recorder;
+	int own_pid;
+	bool stays;	    /* attached to every thread */
+	bool has_schedstat; /* so a thread's CPU time is exact, and not in steps of 10 ms */
+	bool is_tracking;   /* the tasks that were there first have been found */
+	bool has_woken;	    /* the recorder, and has not seen the queue empty since */
+	bool was_full;	    /* the table of tasks, and the user has been told */
+	bool is_crowded;    /* in this tick, threads wait for a CPU */
+	uint8_t notices;
+	int priority;	   /* its real-time one, or 0 */
+	unsigned stopping; /* how many threads are */
+	unsigned cpu_count;
+	uint32_t ticks;
+	uint32_t period;  /* the mean time between ticks, in nanoseconds */
+	uint32_t share;	  /* the CPU time that a runnable thread gets of that */
+	uint64_t started; /* as /proc gives a task's start */
+
+	/* See followed.c. */
+	int last_pids[2];
+	int listed_pid;
+	struct traced_task *tasks;
+	struct traced_task *tasks_end; /* no entry from here on is in use */
+	struct traced_task *tasks_limit;
+	struct traced_task *next_forced;
+
+	uint8_t *dump;
+	struct record_buffer *buffer;
+	struct sample_layout layout; /* of task and mapping records */
+	struct folder_reader processes;
+	struct folder_reader threads;
+	uint32_t told_mappings[TOLD_MAPPINGS]; /* see mappings.c */
+};
+
+#define FOR_EACH_TASK(task, tracer)                                                                \
+	for (struct traced_task *task = (tracer)->tasks; (task) < (tracer)->tasks_end; (task)++)   \
+		if ((task)->tid)
+
+static inline bool task_knows_stack(const struct traced_task *task, uint64_t sp)
+{
+	return sp >= task->stack_start && sp < task->stack_end;
+}
+
+/* tracer.c */
+
+_Noreturn void tracer_run(const struct ptrace_setup *setup, struct tracer_channel *channel,
+			  int from_recorder, int to_recorder);
+
+/* PTRACE_SEIZE. Other threads' stops may be taken during the call. */
+bool tracer_seize(struct tracer *tracer, struct traced_task *task);
+
+/* followed.c */
+
+struct traced_task *followed_find(const struct tracer *tracer, int tid);
+
+/* Starts to follow a task if it belongs to the target, or if `surely`. Returns it, or NULL. */
+struct traced_task *followed_meet(struct tracer *tracer, int tid, bool surely);
+
+/* At the start, and then at each tick with the id that the kernel gave out last, or 0. */
+void followed_find_first(struct tracer *tracer, int last_pid);
+void followed_find_new(struct tracer *tracer, int last_pid);
+
+/* Tells the recorder of a new name or an exec. */
+void followed_see_status(struct tracer *tracer, struct traced_task *task,
+			 const struct proc_task *status);
+
+void followed_forget(struct tracer *tracer, struct traced_task *task);
+
+uint32_t followed_hash_text(const char *text);
+
+/* looks.c */
+
+/* Looks at the threads that may be running, or at `all`, and interrupts those that are. */
+void looks_take(struct tracer *tracer, bool all);
+
+/* weights.c */
+
+/* False without CONFIG_SCHED_INFO, and where older kernels give zeros as nothing else needs it. */
+bool weights_read_schedstat(int tid, uint64_t *used, uint32_t *arrivals);
+
+/* Takes note of the CPU time that a thread has used since the last call. */
+void weights_count(const struct tracer *tracer, struct traced_task *task,
+		   const struct proc_task *status);
+
+/* Whether a running thread has used enough of it for a sample. */
+bool weights_is_due(const struct tracer *tracer, const struct traced_task *task);
+
+/* The period of the sample of a thread that is held at `place`, or 0 if it is to give none. */
+uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task,
+		       enum stop_place place);
+void weights_pay(struct traced_task *task, uint64_t weight, enum stop_place place);
+
+/* stops.c */
+
+void stops_interrupt(struct tracer *tracer, struct traced_task *task);
+
+/* Deals with every thread that has stopped or exited, and waits for none. */
+void stops_take(struct tracer *tracer);
+
+/* mappings.c */
+
+/*
+ * Brings the recorder's picture of a thread's process up to date, and finds the mapping of `sp`.
+ * Returns whether anything had changed.
+ */
+bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t sp);
+
+/* send.c */
+
+uint64_t send_time(const struct tracer *tracer);
+
+/* These count a loss if there is no room. A sample's `identifier` is the index of its event. */
+void send_sample(struct tracer *tracer, const struct sample *sample);
+bool send_record(struct tracer *tracer, const struct perf_event_header *record);
+
+struct record_origin send_origin(const struct tracer *tracer, const struct traced_task *task);
+
+/* Only the first few reach the user. */
+void send_notice(struct tracer *tracer, const char *text);
+
+/* permission.c */
+
+/* Whether this process may attach to a thread. If not, says why and what to do. */
+int permission_check(int tid, struct error *err);
+
+#endif
