@@ -22,6 +22,9 @@ FETCHES = ["a=%sp", "b=+0(%sp)", "c=+8(%sp):bytes[256]", "d=+0(+0(%sp)):string",
            "e=@./target:answer:s32", "f=+60000(%sp):u8"]
 HARDSHIPS = ["idle=300", "sleeper=10", "sleeper=100", "napper=1 napper=100", "depth=100",
              "lockers=4", "forker", "mappings=5000", "names=5000", "noise=1024"]
+PTRACE = "--sampler=ptrace"
+NEED_PERF_EVENTS = {"--filter", "--intr-regs", "--data", "--weight", "--switch-events",
+                    "--syscalls", "--locks", "--machine-checks"}
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ class Option:
 
 
 def events(chance: random.Random, made: Combination) -> list[str]:
+    if PTRACE in made.options:
+        return [timer for timer in TIMERS if "," not in timer.partition("/")[0]]
     others = COUNTERS + (TRACEPOINTS + PROBES) * made.privileged
     chosen = [chance.choice(TIMERS)] * (chance.random() < 0.85)
     return [",".join(chosen + chance.sample(others, chance.randint(not chosen, 2)))]
@@ -107,6 +112,7 @@ def triggers(_: random.Random, made: Combination) -> list[str]:
 
 
 OPTIONS = [
+    Option("--sampler", 0.25, ["auto", "perf", *["ptrace"] * 8]),
     Option("--fetch", 0.08, FETCHES[:2]),  # before any event, so for all
     Option("--event", 0.6, events),
     Option("--fetch", 0.15, FETCHES, root=True),
@@ -164,7 +170,8 @@ def choose_options(chance: random.Random, made: Combination, forced: Option) -> 
         if option is not forced and (chance.random() >= share or not option.suits(made)):
             continue
         # Pairs that are always refused are left to the forced option, or they would be most runs.
-        if option is not forced and clashes(option.flag, made.flags() | {forced.flag}):
+        if option is not forced and (clashes(option.flag, made.flags() | {forced.flag})
+                                     or PTRACE in made.options and option.flag in NEED_PERF_EVENTS):
             continue
         if option.flag == "--filter":
             made.options.append("--event=sched:sched_switch")
