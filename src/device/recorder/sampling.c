@@ -79,6 +79,8 @@ static int check_events(const struct event_plan *plan, struct error *err)
 	if (plan->target.cgroup_fd >= 0)
 		return sampling_refuse(plan, "-G", err);
 	for (const struct event_spec *spec = first; spec < first + plan->tracking; spec++) {
+		if (spec->from_tracer)
+			continue;
 		if (spec != first || !event_spec_is_clock(spec) || spec->attr.exclude_user)
 			return sampling_refuse(plan, spec->name, err);
 		if (spec->attr.sample_type & ~(uint64_t)PTRACE_SAMPLE_TYPE)

@@ -57,6 +57,7 @@ struct event_spec {
 	bool tells_of_other; /* its samples are taken in one thread for the sake of another */
 	bool everywhere;     /* it is watched in every task, whatever the target */
 	bool held_back;	     /* it runs once open, and its records start when it gets a ring */
+	bool from_tracer;    /* a feature's code in the ptrace sampler takes its samples */
 	bool companion; /* it only counts, because the PMU wants it in the next event's group */
 	/* For a return probe that lacks registers: where its raw data has the caller. Or 0. */
 	uint8_t caller_offset;

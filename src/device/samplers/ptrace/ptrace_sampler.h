@@ -17,10 +17,20 @@
 #define PTRACE_FREQUENCY 99
 #define MOST_PTRACE_FREQUENCY 4999
 
+struct traced_task;
+struct tracer;
+
 /* What features ask of the tracer. It gets a copy of the recorder's memory as it was planned. */
 struct tracer_wishes {
-	/* Stay attached between samples, to every thread, and so see each signal. */
-	bool stays;
+	/*
+	 * If set, the tracer stays attached to every thread, and so sees each signal and each exit.
+	 * This gets waitpid()'s status before the thread goes on.
+	 */
+	void (*see_stop)(struct tracer *tracer, struct traced_task *task, int status);
+
+	/* Runs before each wait for the tick that is `due`, and gives the time to wait until. */
+	uint64_t (*before_wait)(struct tracer *tracer, uint64_t due);
+	void *context;
 
 	/* If set, only the processes that this accepts are sampled, and their descendants. */
 	bool (*chooses)(const void *choice, int pid, const char *name);

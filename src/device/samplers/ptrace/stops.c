@@ -8,14 +8,6 @@
 
 #define CALL_STOP 0x80 /* added to SIGTRAP, with PTRACE_O_TRACESYSGOOD */
 
-/* A sample that is being taken. */
-struct capture {
-	struct sample sample;
-	uint64_t sp;
-	bool has_mappings; /* they were read while the thread was held */
-	uint64_t values[ARCH_MAX_REGISTERS];
-};
-
 void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 {
 	if (ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) < 0)
@@ -61,8 +53,8 @@ static void copy_stack(struct tracer *tracer, const struct traced_task *task,
 	sample->stack.size = size > 0 ? (size_t)size : 0;
 }
 
-static void capture_sample(struct tracer *tracer, struct traced_task *task,
-			   const struct thread_registers *registers, struct capture *capture)
+void stops_capture(struct tracer *tracer, struct traced_task *task,
+		   const struct thread_registers *registers, struct capture *capture)
 {
 	const struct perf_event_attr *attr = &tracer->setup.events->events[0].attr;
 	const struct arch *arch = tracer->setup.arch;
@@ -110,7 +102,7 @@ static void finish_sample(struct tracer *tracer, struct traced_task *task, struc
 		send_sample(tracer, &capture->sample);
 }
 
-static void take_stop(struct tracer *tracer, int tid, int status)
+void stops_take_one(struct tracer *tracer, int tid, int status)
 {
 	struct traced_task stranger = { 0 };
 	struct traced_task *task =
@@ -129,9 +121,11 @@ static void take_stop(struct tracer *tracer, int tid, int status)
 		ptrace(PTRACE_SYSCALL, tid, 0, passed);
 		return;
 	}
+	if (tracer->setup.wishes->see_stop)
+		tracer->setup.wishes->see_stop(tracer, task, status);
 	capture.sample = (struct sample){ 0 };
 	if (task->is_stopping && (capture.sample.period = weights_weigh(tracer, task, place)))
-		capture_sample(tracer, task, &registers, &capture);
+		stops_capture(tracer, task, &registers, &capture);
 	tracer->stopping -= task->is_stopping;
 	task->is_stopping = false;
 	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger;
@@ -150,5 +144,5 @@ void stops_take(struct tracer *tracer)
 	int status;
 
 	for (int tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
-		take_stop(tracer, tid, status);
+		stops_take_one(tracer, tid, status);
 }

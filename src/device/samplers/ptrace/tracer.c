@@ -56,10 +56,11 @@ static void block_signals(bool with_child)
 
 bool tracer_seize(struct tracer *tracer, struct traced_task *task)
 {
-	long options = PTRACE_O_TRACESYSGOOD |
-		       (tracer->stays ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
-						PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC
-				      : 0);
+	long options =
+		PTRACE_O_TRACESYSGOOD |
+		(tracer->stays ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+					 PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT
+			       : 0);
 
 	if (task->is_attached)
 		return true;
@@ -160,7 +161,7 @@ static void find_target(struct tracer *tracer)
 	struct error ignored;
 	int last_pid;
 
-	tracer->stays = tracer->setup.wishes->stays ||
+	tracer->stays = tracer->setup.wishes->see_stop ||
 			(has_command && !faccessat(procfs(), "sys/kernel/yama", F_OK, 0) &&
 			 permission_check(tracer->recorder, &ignored) < 0);
 	read_load(&last_pid);
@@ -282,7 +283,8 @@ void tracer_run(const struct ptrace_setup *setup, struct tracer_channel *channel
 	find_target(tracer);
 	(void)!write(to_recorder, "", 1);
 	for (uint64_t due = next_tick(tracer, clock_now());
-	     wait_until(due, from_recorder, waker);) {
+	     wait_until(setup->wishes->before_wait ? setup->wishes->before_wait(tracer, due) : due,
+			from_recorder, waker);) {
 		stops_take(tracer);
 
 		uint64_t now = clock_now();

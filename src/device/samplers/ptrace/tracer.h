@@ -57,6 +57,7 @@ struct traced_task {
 	bool is_held;	   /* a command that has not been executed yet */
 	bool is_swept;	   /* all its threads are looked at in this tick */
 	bool was_refused;  /* and the user has been told */
+	bool has_crashed;  /* for tracer_wishes.see_stop to keep */
 	uint8_t unsettled; /* for so many samples, its mappings are read while the thread is held */
 	uint8_t samples_unread; /* since its mappings were last read */
 	uint32_t thread_count;
@@ -165,10 +166,25 @@ void weights_pay(struct traced_task *task, uint64_t weight, enum stop_place plac
 
 /* stops.c */
 
+/* A sample that is being taken. */
+struct capture {
+	struct sample sample;
+	uint64_t sp;
+	bool has_mappings; /* they were read while the thread was held */
+	uint64_t values[ARCH_MAX_REGISTERS];
+};
+
+/* Fills in the sample of a stopped thread, which starts as zeros, but for its event and period. */
+void stops_capture(struct tracer *tracer, struct traced_task *task,
+		   const struct thread_registers *registers, struct capture *capture);
+
 void stops_interrupt(struct tracer *tracer, struct traced_task *task);
 
 /* Deals with every thread that has stopped or exited, and waits for none. */
 void stops_take(struct tracer *tracer);
+
+/* The same for one, with the status that waitpid() has given. */
+void stops_take_one(struct tracer *tracer, int tid, int status);
 
 /* mappings.c */
 
