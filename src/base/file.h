@@ -61,7 +61,7 @@ struct folder_reader {
 	size_t start;
 	size_t end;
 	uint8_t type; /* DT_ of the last entry; DT_UNKNOWN on some file systems */
-	_Alignas(8) char buffer[2048];
+	_Alignas(uint64_t) char buffer[2048];
 };
 
 bool folder_reader_open(struct folder_reader *reader, int directory, const char *path);

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from guests.support import ARCHITECTURES, constants_of, device_build, setting, tool
-from harness import need_program, run
+from guests.support import ARCHITECTURES, constants_of, cross_program, device_build, setting, tool
+from harness import ROOT, need_program, run
+from needs import need_x86_programs
 
 pytestmark = pytest.mark.parametrize("arch", ARCHITECTURES)
 
@@ -86,3 +87,17 @@ def test_messages_use_only_conversions_that_the_compact_formatter_knows(arch):
     texts = constants_of(arch, device_build(arch))
     assert b"%llu" in texts or b"%lu" in texts
     assert not re.findall(rb"[a-z]{3}[ :]+%(?:#|[-+0-9*.]*(?:h|[lz]*[egiopX]\b))", texts)
+
+
+def test_stand_ins_for_threads_and_signals_behave_as_musl_does(arch):
+    compact = [ROOT / "src/base/compact" / name
+               for name in ("threads.c", "signal_actions.c", "system_calls.c")]
+    plain = cross_program(arch, "threads_and_signals.c", name="plain")
+    small = cross_program(arch, "threads_and_signals.c", "-D_GNU_SOURCE", f"-I{ROOT}/src", *compact,
+                          name="small")
+    assert "__pthread_create" in defined_symbols(arch, plain) - defined_symbols(arch, small)
+    if arch == "x86":
+        need_x86_programs()  # musl's threads crash in qemu-i386 7.2
+    runner = [] if arch == "x86" else [emulator(arch)]
+    expected = run(*runner, plain).stdout
+    assert expected.endswith("done\n") and run(*runner, small).stdout == expected

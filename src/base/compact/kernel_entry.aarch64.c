@@ -1,4 +1,4 @@
-/* syscall() and clone(). musl's take variable arguments, and with that 660 bytes. */
+/* musl's syscall() takes variable arguments, and with that four times the code. */
 
 /* The arguments arrive in x1 to x6. A result from -4095 to -1 is an error's number. */
 __asm__(".text\n"
@@ -13,7 +13,6 @@ __asm__(".text\n"
 	"	mov x4, x5\n"
 	"	mov x5, x6\n"
 	"	svc 0\n"
-	".Lgive_result:\n"
 	"	cmn x0, 4095\n"
 	"	b.cs 1f\n"
 	"	ret\n"
@@ -24,22 +23,4 @@ __asm__(".text\n"
 	"	str w1, [x0]\n"
 	"	mov x0, -1\n"
 	"	ret\n"
-	".size syscall, . - syscall\n"
-
-	/*
-	 * Only for a child with CLONE_VM, an aligned stack, and no flag that needs more arguments.
-	 * It starts with the parent's registers, so the function and its argument wait in two.
-	 */
-	".globl clone\n"
-	".type clone, %function\n"
-	"clone:\n"
-	"	mov x9, x0\n"
-	"	mov x10, x3\n"
-	"	mov w0, w2\n"
-	"	mov x8, 220\n" /* SYS_clone */
-	"	svc 0\n"
-	"	cbnz x0, .Lgive_result\n"
-	"	mov x0, x10\n"
-	"	blr x9\n"
-	"	bl _exit\n"
-	".size clone, . - clone\n");
+	".size syscall, . - syscall\n");

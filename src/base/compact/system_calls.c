@@ -1,7 +1,9 @@
 /* System calls for device builds, without what musl adds to them for old kernels. */
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -86,13 +88,29 @@ ssize_t readlink(const char *restrict path, char *restrict out, size_t size)
 	return readlinkat(AT_FDCWD, path, out, size);
 }
 
+/* A 32-bit kernel takes the offset in units of 4 KiB. */
+void *mmap(void *start, size_t size, int protection, int flags, int fd, off_t offset)
+{
+#ifdef SYS_mmap2
+	return (void *)syscall(SYS_mmap2, start, size, protection, flags, fd, (long)(offset >> 12));
+#else
+	return (void *)syscall(SYS_mmap, start, size, protection, flags, fd, offset);
+#endif
+}
+
+/* musl's first waits for its shared barriers and mutexes. */
+int munmap(void *start, size_t size)
+{
+	return (int)syscall(SYS_munmap, start, size);
+}
+
 int pipe2(int ends[2], int flags)
 {
 	return (int)syscall(SYS_pipe2, ends, flags);
 }
 
-/* musl's also takes the locks of its heap, streams and the like, which device builds do not use. */
+/* musl's also sees to its heap, streams and threads, which device builds do not use. */
 pid_t fork(void)
 {
-	return _Fork();
+	return (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 }

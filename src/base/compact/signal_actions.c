@@ -1,4 +1,5 @@
-/* On aarch64 a handler returns through the vDSO, so the kernel needs no help from the C library. */
+/* Signals for device builds, without the locks and books that musl keeps for abort() and threads.
+ */
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -7,9 +8,14 @@
 struct kernel_action {
 	void (*handler)(int);
 	unsigned long flags;
+#ifdef SA_RESTORER
 	void (*restorer)(void);
-	unsigned long mask;
+#endif
+	unsigned mask[2];
 };
+
+/* musl's code for a handler to return through, where the kernel takes any. */
+void __restore_rt(void);
 
 int sigaction(int number, const struct sigaction *restrict action, struct sigaction *restrict old)
 {
@@ -18,6 +24,11 @@ int sigaction(int number, const struct sigaction *restrict action, struct sigact
 	if (action) {
 		next.handler = action->sa_handler;
 		next.flags = (unsigned)action->sa_flags;
+#ifdef SA_RESTORER
+		/* Without SA_SIGINFO, a 32-bit kernel makes a frame that needs other code. */
+		next.flags |= SA_RESTORER | SA_SIGINFO;
+		next.restorer = __restore_rt;
+#endif
 		memcpy(&next.mask, &action->sa_mask, sizeof(next.mask));
 	}
 	if (syscall(SYS_rt_sigaction, number, action ? &next : NULL, &last, sizeof(next.mask)) < 0)
@@ -35,4 +46,10 @@ sighandler_t signal(int number, sighandler_t handler)
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART }, old;
 
 	return sigaction(number, &action, &old) < 0 ? SIG_ERR : old.sa_handler;
+}
+
+/* The signal goes to the process, since musl does not know the threads of threads.c. */
+int raise(int number)
+{
+	return kill(getpid(), number);
 }
