@@ -18,6 +18,7 @@ COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno
 # Full builds too compile for size what runs seldom, or takes little of a sample's time.
 COLD_SOURCES := $(filter-out src/cmd/host/pump.c,$(filter src/cmd/%,$(SOURCES))) \
 	src/device/modes/% src/device/kernel/fetch/% src/device/kernel/events/event_% \
+	src/device/samplers/ptrace/% \
 	src/device/recorder/configure.c src/device/recorder/options.c src/device/recorder/machine.c \
 	$(foreach f,probes events hardware_trace fetch jit embed comm,src/device/features/$f/%) \
 	$(foreach f,boot bootchart bundle diff packets report svg,src/host/output/$f/%) \
