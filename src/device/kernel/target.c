@@ -24,7 +24,7 @@ const struct option_spec target_option_specs[] = {
 	{ 0 },
 };
 
-static bool task_exists(int id)
+bool task_exists(int id)
 {
 	return kill(id, 0) == 0 || errno == EPERM;
 }

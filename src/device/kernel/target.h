@@ -43,6 +43,8 @@ struct target {
 
 int target_resolve(struct target *target, const struct target_options *options, struct error *err);
 
+bool task_exists(int id);
+
 bool target_has_id(const struct target *target, int id);
 
 /* These return false when the list is full. The second adds to TARGET_PROCESSES only. */

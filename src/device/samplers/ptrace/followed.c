@@ -92,6 +92,14 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
 		task->unsettled = UNSETTLED_AT_FIRST;
 		task->stack_end = 0;
 	}
+	/* A thread that executes a program takes the main thread's place, and brings its own time.
+	 */
+	if (executed && task->had_threads) {
+		weights_count(tracer, task, status);
+		task->owed = task->unexplained = 0;
+		task->is_attached = false;
+		stops_end(tracer, task);
+	}
 	if (tracer->is_tracking && (executed || name != task->name_hash)) {
 		struct record_origin origin = send_origin(tracer, task);
 		const struct comm_record comm = { origin.pid, origin.tid,
@@ -140,7 +148,7 @@ struct traced_task *followed_meet(struct tracer *tracer, int tid, bool surely)
 
 	task->tid = tid;
 	task->process = process ? process : task;
-	task->process->thread_count++;
+	task->process->had_threads = task->process->thread_count++;
 	task->is_chosen = parent && parent->is_chosen;
 	task->is_target = target->kind == TARGET_THREADS
 				  ? target_has_id(target, tid)
@@ -229,7 +237,7 @@ void followed_find_new(struct tracer *tracer, int last_pid)
 static void drop(struct tracer *tracer, struct traced_task *task)
 {
 	put_task_record(tracer, PERF_RECORD_EXIT, task, task->process->tid);
-	tracer->stopping -= task->is_stopping;
+	stops_end(tracer, task);
 	task->process->thread_count--;
 	task->tid = 0;
 }

@@ -54,8 +54,9 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 		task->is_urgent = status->fields[STAT_REALTIME_PRIORITY] ||
 				  task->process->tid == 1 ||
 				  status->fields[STAT_POLICY] == POLICY_DEADLINE;
-		task->was_displaced = !tracer->is_crowded &&
-				      (!tracer->has_schedstat || task->cpu == sched_getcpu());
+		task->was_crowded = tracer->is_crowded;
+		task->was_beside = task->cpu == sched_getcpu();
+		task->tick_time = tracer->tick_time;
 		stops_interrupt(tracer, task);
 		return;
 	} else if (task->process->was_refused || permission_check(task->tid, &why) == 0) {
@@ -71,10 +72,18 @@ static void look(struct tracer *tracer, struct traced_task *task)
 
 	if (tracer->stopping || tracer->stays)
 		stops_take(tracer);
-	/* A main thread that has exited is a zombie while the other threads go on. */
-	if (!proc_thread_read(process->tid, task->tid, &status) ||
-	    (status.state == 'Z' && (task != process || status.thread_count <= 1))) {
-		followed_forget(tracer, task);
+
+	bool is_there = proc_thread_read(process->tid, task->tid, &status);
+
+	/*
+	 * A main thread that has exited is a zombie while the other threads go on, and /proc lacks
+	 * it for a moment while one of them executes a program.
+	 */
+	if (!is_there || status.state == 'Z' || status.state == 'X') {
+		stops_end(tracer, task);
+		if (task != process ||
+		    (is_there ? status.thread_count == 1 : !task_exists(task->tid)))
+			followed_forget(tracer, task);
 		return;
 	}
 	followed_see_status(tracer, task, &status);
@@ -105,7 +114,8 @@ void looks_take(struct tracer *tracer, bool all)
 		tracer->next_forced = tracer->tasks;
 	FOR_EACH_TASK(task, tracer)
 	{
-		task->was_looked_at = all || task->looks || task == tracer->next_forced;
+		task->was_looked_at =
+			all || task->looks || task->is_stopping || task == tracer->next_forced;
 		if (task->was_looked_at)
 			look(tracer, task);
 	}

@@ -26,8 +26,8 @@ static bool tell(struct tracer *tracer, const struct traced_task *task, struct m
 	mapping->pid = origin.pid;
 	mapping->tid = origin.tid;
 	if (*slot != hash + process->telling - 1 &&
-	    !send_record(tracer,
-			 mmap_record_build(tracer->buffer, mapping, &tracer->layout, &origin)))
+	    !send_patiently(tracer,
+			    mmap_record_build(tracer->buffer, mapping, &tracer->layout, &origin)))
 		return false;
 	*slot = hash + process->telling;
 	return true;
@@ -92,6 +92,8 @@ bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t s
 			return false;
 		process->unsettled = UNSETTLED_SAMPLES;
 	}
-	process->mappings_hash = read_mappings(tracer, task, sp, true);
+	/* More than the queue takes at once can only be told while the thread runs. */
+	if (!(process->mappings_hash = read_mappings(tracer, task, sp, true)))
+		process->unsettled = 0;
 	return true;
 }

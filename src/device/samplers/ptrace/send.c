@@ -4,6 +4,7 @@
 #include "device/samplers/ptrace/tracer.h"
 
 #define MOST_NOTICES 5
+#define MOST_WAITS 20 /* of a millisecond */
 
 uint64_t send_time(const struct tracer *tracer)
 {
@@ -41,12 +42,23 @@ static bool put(struct tracer *tracer, enum tracer_entry kind, const void *data,
 	return true;
 }
 
-bool send_record(struct tracer *tracer, const struct perf_event_header *record)
+void send_record(struct tracer *tracer, const struct perf_event_header *record)
 {
-	bool done = put(tracer, ENTRY_RECORD, record, record->size);
+	if (!put(tracer, ENTRY_RECORD, record, record->size))
+		tracer->channel->losses[LOSS_METADATA]++;
+}
 
-	tracer->channel->losses[LOSS_METADATA] += !done;
-	return done;
+bool send_patiently(struct tracer *tracer, const struct perf_event_header *record)
+{
+	tracer->has_stalled &= tracer->channel->queue.count != 0;
+	for (unsigned waits = 0; !put(tracer, ENTRY_RECORD, record, record->size); waits++) {
+		tracer->has_stalled |= waits == MOST_WAITS;
+		if (tracer->has_stalled || tracer->stopping)
+			return false;
+		(void)!write(tracer->to_recorder, "", 1);
+		clock_sleep(MILLISECOND);
+	}
+	return true;
 }
 
 void send_notice(struct tracer *tracer, const char *text)

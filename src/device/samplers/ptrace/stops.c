@@ -17,6 +17,12 @@ void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 	tracer->stopping++;
 }
 
+void stops_end(struct tracer *tracer, struct traced_task *task)
+{
+	tracer->stopping -= task->is_stopping;
+	task->is_stopping = false;
+}
+
 /* `number` is one of the kernel's architecture, whose partner has its special registers elsewhere.
  */
 static uint64_t value_of(const struct arch *kernel, const struct thread_registers *registers,
@@ -97,8 +103,8 @@ static void finish_sample(struct tracer *tracer, struct traced_task *task, struc
 		return;
 	weights_pay(task, capture->sample.period, place);
 	if (!task->process->mappings_hash)
-		return;
-	if (place != STOP_AFTER_CALL || !tracer->setup.events->events[0].attr.exclude_kernel)
+		tracer->channel->losses[LOSS_RING_FULL]++;
+	else if (place != STOP_AFTER_CALL || !tracer->setup.events->events[0].attr.exclude_kernel)
 		send_sample(tracer, &capture->sample);
 }
 
@@ -124,10 +130,10 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 	if (tracer->setup.wishes->see_stop)
 		tracer->setup.wishes->see_stop(tracer, task, status);
 	capture.sample = (struct sample){ 0 };
-	if (task->is_stopping && (capture.sample.period = weights_weigh(tracer, task, place)))
+	if (task->is_stopping &&
+	    (capture.sample.period = weights_weigh(tracer, task, place, &registers)))
 		stops_capture(tracer, task, &registers, &capture);
-	tracer->stopping -= task->is_stopping;
-	task->is_stopping = false;
+	stops_end(tracer, task);
 	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger;
 	/* A thread that job control has stopped is to stay so until SIGCONT. */
 	ptrace(!task->is_attached				 ? PTRACE_DETACH

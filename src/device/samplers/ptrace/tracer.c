@@ -111,6 +111,7 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	const struct event_spec *events = setup->events->events;
 	size_t dump_size = events[0].attr.sample_stack_user;
 	struct arena arena;
+	struct schedstat own;
 	struct error ignored;
 
 	/* Of the buffer, only what a mapping's record takes is ever touched. */
@@ -131,8 +132,7 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	tracer->recorder = getppid();
 	tracer->own_pid = getpid();
 	tracer->cpu_count = cpu_set_count(&setup->target->present_cpus);
-	tracer->has_schedstat =
-		weights_read_schedstat(tracer->own_pid, &(uint64_t){ 0 }, &(uint32_t){ 0 });
+	tracer->has_schedstat = weights_read_schedstat(tracer->own_pid, &own) && own.arrivals;
 	return tracer;
 }
 
@@ -182,8 +182,9 @@ static void tick(struct tracer *tracer)
 	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1];
 
 	tracer->is_crowded = runnable > tracer->cpu_count + 1;
-	tracer->share = tracer->is_crowded ? tracer->period / (runnable - 1) * tracer->cpu_count
-					   : tracer->period;
+	tracer->share = tracer->is_crowded && !tracer->has_schedstat
+				? tracer->period / (runnable - 1) * tracer->cpu_count
+				: tracer->period;
 	if (++tracer->ticks % IDLE_TICKS && is_idle)
 		return;
 	followed_find_new(tracer, last_pid);
@@ -257,8 +258,8 @@ static void let_go(struct tracer *tracer, int waker)
 	looks_take(tracer, true);
 	for (unsigned round = 0; round < 2; round++) {
 		for (uint64_t end = clock_now() + END_PATIENCE;
-		     tracer->stopping && clock_now() < end; stops_take(tracer))
-			wait_until(end, -1, waker);
+		     tracer->stopping && clock_now() < end; looks_take(tracer, false))
+			wait_until(clock_now() + STOP_PATIENCE, -1, waker);
 		FOR_EACH_TASK(task, tracer)
 		{
 			if (!task->is_stopping)
@@ -291,6 +292,7 @@ void tracer_run(const struct ptrace_setup *setup, struct tracer_channel *channel
 
 		if (now < due)
 			continue;
+		tracer->tick_time = (uint32_t)now;
 		if (channel->phase != TRACER_WAITS)
 			tick(tracer);
 		due = next_tick(tracer, now);

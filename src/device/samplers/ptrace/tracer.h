@@ -6,7 +6,7 @@
  * job control, debuggers and set-user-ID programs work as ever, and sleepers are never woken.
  *
  * It is a process, and not a thread of the recorder, so that it can let go of a thread properly
- * when the recorder is stopped or killed. It never waits for the recorder.
+ * when the recorder is stopped or killed. It holds none while it waits for the recorder.
  */
 #ifndef DEVICE_SAMPLERS_PTRACE_TRACER_H
 #define DEVICE_SAMPLERS_PTRACE_TRACER_H
@@ -24,6 +24,13 @@
 /* About what a look at a thread takes. It earns one for each such span of its own CPU time. */
 #define LOOK_COST ((int64_t)16384)
 
+/* /proc/TID/schedstat. Times are in nanoseconds, and the last two wrap. */
+struct schedstat {
+	uint64_t used;
+	uint32_t waited;   /* for a CPU, counted once it has got one */
+	uint32_t arrivals; /* on a CPU */
+};
+
 /* A thread. The one whose id is the process's also holds what belongs to the process. */
 struct traced_task {
 	int tid;		     /* 0 for a free entry */
@@ -34,16 +41,17 @@ struct traced_task {
 	bool is_stopping;   /* it has been interrupted for a sample, and not yet let go */
 	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
 	bool has_sample;    /* it has had one */
-	bool was_displaced; /* at the last look, only the tracer could have kept it from running */
+	bool was_crowded;   /* the machine was, when it was interrupted */
+	bool was_beside;    /* the tracer, on one CPU */
 	uint8_t looks;	    /* it is looked at in so many more ticks */
 	bool was_looked_at; /* in this tick */
 	uint16_t cpu;
 	uint32_t name_hash;
 	uint32_t stop_tick; /* when it was interrupted */
-	uint32_t arrivals;  /* how often it has got a CPU, if the kernel tells */
+	uint32_t tick_time; /* that tick's */
 
 	/* Nanoseconds of CPU time: see weights.c. */
-	uint64_t used;
+	struct schedstat counts; /* without that file, only `used` */
 	uint64_t used_in_kernel;
 	int64_t owed;
 	int64_t owed_in_kernel;
@@ -55,6 +63,7 @@ struct traced_task {
 	/* The process's. */
 	bool is_chosen;	   /* see tracer_wishes.chooses */
 	bool is_held;	   /* a command that has not been executed yet */
+	bool had_threads;  /* besides the main one, ever */
 	bool is_swept;	   /* all its threads are looked at in this tick */
 	bool was_refused;  /* and the user has been told */
 	bool has_crashed;  /* for tracer_wishes.see_stop to keep */
@@ -79,6 +88,7 @@ struct tracer {
 	bool has_schedstat; /* so a thread's CPU time is exact, and not in steps of 10 ms */
 	bool is_tracking;   /* the tasks that were there first have been found */
 	bool has_woken;	    /* the recorder, and has not seen the queue empty since */
+	bool has_stalled;   /* it has waited for room in vain, and not seen the queue empty since */
 	bool was_full;	    /* the table of tasks, and the user has been told */
 	bool is_crowded;    /* in this tick, threads wait for a CPU */
 	uint8_t notices;
@@ -86,9 +96,10 @@ struct tracer {
 	unsigned stopping; /* how many threads are */
 	unsigned cpu_count;
 	uint32_t ticks;
-	uint32_t period;  /* the mean time between ticks, in nanoseconds */
-	uint32_t share;	  /* the CPU time that a runnable thread gets of that */
-	uint64_t started; /* as /proc gives a task's start */
+	uint32_t tick_time; /* the low bits of clock_now() at the last */
+	uint32_t period;    /* the mean time between ticks, in nanoseconds */
+	uint32_t share;	    /* the CPU time that a thread which a tick finds stands for */
+	uint64_t started;   /* as /proc gives a task's start */
 
 	/* See followed.c. */
 	int last_pids[2];
@@ -149,10 +160,11 @@ void looks_take(struct tracer *tracer, bool all);
 
 /* weights.c */
 
-/* False without CONFIG_SCHED_INFO, and where older kernels give zeros as nothing else needs it. */
-bool weights_read_schedstat(int tid, uint64_t *used, uint32_t *arrivals);
+/* Fails without CONFIG_SCHED_INFO. Older kernels may give zeros, if nothing else needs the counts.
+ */
+bool weights_read_schedstat(int tid, struct schedstat *counts);
 
-/* Takes note of the CPU time that a thread has used since the last call. */
+/* Takes note of the CPU time that a thread has used since the last call. `status` may be NULL. */
 void weights_count(const struct tracer *tracer, struct traced_task *task,
 		   const struct proc_task *status);
 
@@ -160,8 +172,8 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 bool weights_is_due(const struct tracer *tracer, const struct traced_task *task);
 
 /* The period of the sample of a thread that is held at `place`, or 0 if it is to give none. */
-uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task,
-		       enum stop_place place);
+uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, enum stop_place place,
+		       const struct thread_registers *registers);
 void weights_pay(struct traced_task *task, uint64_t weight, enum stop_place place);
 
 /* stops.c */
@@ -179,6 +191,9 @@ void stops_capture(struct tracer *tracer, struct traced_task *task,
 		   const struct thread_registers *registers, struct capture *capture);
 
 void stops_interrupt(struct tracer *tracer, struct traced_task *task);
+
+/* The thread has stopped, or never will. */
+void stops_end(struct tracer *tracer, struct traced_task *task);
 
 /* Deals with every thread that has stopped or exited, and waits for none. */
 void stops_take(struct tracer *tracer);
@@ -200,7 +215,11 @@ uint64_t send_time(const struct tracer *tracer);
 
 /* These count a loss if there is no room. A sample's `identifier` is the index of its event. */
 void send_sample(struct tracer *tracer, const struct sample *sample);
-bool send_record(struct tracer *tracer, const struct perf_event_header *record);
+void send_record(struct tracer *tracer, const struct perf_event_header *record);
+
+/* For a record that can be sent again later. While no thread is held, it waits a little for room.
+ */
+bool send_patiently(struct tracer *tracer, const struct perf_event_header *record);
 
 struct record_origin send_origin(const struct tracer *tracer, const struct traced_task *task);
 

@@ -2,6 +2,7 @@
  * The periods of samples. A thread is owed the CPU time that it has used, and each of its samples
  * pays some of that. So the periods of a thread add up to its time, however seldom it is caught.
  */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "device/samplers/ptrace/tracer.h"
@@ -11,34 +12,42 @@
 /* Periods are multiples of this, since further digits would be noise that takes room. */
 #define GRAIN ((uint32_t)(20 * MICROSECOND))
 
-bool weights_read_schedstat(int tid, uint64_t *used, uint32_t *arrivals)
+/* No sample stands for less than this part of a period. */
+#define LEAST_PART 4
+
+/* From the tracer's getting a CPU to its reading the clock. */
+#define WAKING_TIME ((uint32_t)(100 * MICROSECOND))
+
+bool weights_read_schedstat(int tid, struct schedstat *counts)
 {
 	char text[72], *rest;
 
 	if (!file_read_text(procfs(), proc_path(tid, "schedstat").text, text, sizeof(text)))
 		return false;
-	*used = strtoull(text, &rest, 10);
-	strtoull(rest, &rest, 10);
-	*arrivals = (uint32_t)strtoull(rest, NULL, 10);
-	return *arrivals;
+	counts->used = strtoull(text, &rest, 10);
+	counts->waited = (uint32_t)strtoull(rest, &rest, 10);
+	counts->arrivals = (uint32_t)strtoull(rest, NULL, 10);
+	return true;
 }
 
 void weights_count(const struct tracer *tracer, struct traced_task *task,
 		   const struct proc_task *status)
 {
-	uint64_t in_kernel = status->fields[STAT_SYSTEM_TIME] * STAT_UNIT;
-	uint64_t used = status->fields[STAT_USER_TIME] * STAT_UNIT + in_kernel;
+	uint64_t before = task->counts.used;
 
-	task->owed_in_kernel += (int64_t)(in_kernel - task->used_in_kernel);
-	task->used_in_kernel = in_kernel;
-	if (tracer->has_schedstat && !weights_read_schedstat(task->tid, &used, &task->arrivals))
-		return;
+	if (status) {
+		uint64_t in_kernel = status->fields[STAT_SYSTEM_TIME] * STAT_UNIT;
 
-	/* A thread that executes a program takes over the id of the main thread, but not its time.
-	 */
-	uint64_t more = used - min_u64(task->used, used);
+		task->owed_in_kernel += (int64_t)(in_kernel - task->used_in_kernel);
+		task->used_in_kernel = in_kernel;
+		if (!tracer->has_schedstat)
+			task->counts.used = status->fields[STAT_USER_TIME] * STAT_UNIT + in_kernel;
+	}
+	if (tracer->has_schedstat)
+		weights_read_schedstat(task->tid, &task->counts);
 
-	task->used = used;
+	uint64_t more = task->counts.used - min_u64(before, task->counts.used);
+
 	task->owed += (int64_t)more;
 	task->process->unexplained -= (int64_t)more;
 	task->looks = (uint8_t)min_u64(task->looks + more / LOOK_COST, UINT8_MAX);
@@ -63,33 +72,65 @@ static int64_t usual_weight(const struct tracer *tracer, const struct traced_tas
 
 bool weights_is_due(const struct tracer *tracer, const struct traced_task *task)
 {
-	return usual_weight(tracer, task) > tracer->period / 4;
+	return usual_weight(tracer, task) > tracer->period / LEAST_PART;
+}
+
+/* What a sleep gives when its time is up. */
+static bool may_have_timed_out(const struct thread_registers *registers)
+{
+	unsigned slot = arch_register_by_perf(registers->arch, registers->arch->return_value)->slot;
+	int result = (int)thread_register(registers, slot);
+
+	return !result || result == -ETIMEDOUT || result == -EAGAIN;
 }
 
 /*
- * A thread that has been woken counts as running while it waits for a CPU, and stops at the end of
- * the call that it slept in. Where that may be so, the sample needs time in the kernel to back it.
+ * /proc shows a thread as running while it waits for a CPU too. It then stops where it slept or was
+ * preempted, which says nothing of where it spends its time. This tells whether the thread had a
+ * CPU at the tick, or lost it to the tracer. `call` is NULL unless it is at the end of one.
  */
-uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, enum stop_place place)
+static bool had_cpu(const struct tracer *tracer, const struct traced_task *task,
+		    const struct schedstat *before, const struct thread_registers *call)
 {
-	int64_t weight = usual_weight(tracer, task);
-	uint32_t arrivals = task->arrivals;
+	uint32_t waited = task->counts.waited - before->waited;
 
-	if (place == STOP_AFTER_CALL) {
-		struct proc_task status;
-		int64_t missed = (int64_t)(tracer->ticks - task->stop_tick) * tracer->period;
-
-		if (!proc_task_read(task->tid, &status))
-			return 0;
-		weights_count(tracer, task, &status);
-		if (!task->was_displaced && task->owed_in_kernel <= 0 &&
-		    (!tracer->has_schedstat || task->arrivals != arrivals))
-			return 0;
-		/* A long call stops only at its end, and stands for the ticks until then too. */
-		if (task->owed > weight)
-			weight = task->owed < weight + missed ? task->owed : weight + missed;
+	if (tracer->has_schedstat) {
+		if (task->counts.arrivals == before->arrivals ||
+		    task->counts.used - before->used > waited + WAKING_TIME)
+			return true;
+		if (!task->was_beside ||
+		    waited > (uint32_t)clock_now() - task->tick_time + WAKING_TIME)
+			return false;
 	}
-	return place == STOP_IN_WAIT || weight < GRAIN ? 0 : (uint64_t)weight / GRAIN * GRAIN;
+	/*
+	 * The kernel lets timers go off early along with the tracer's, so a sleep may have just
+	 * ended. Without the counts, any call may have on a crowded machine. Time in the kernel
+	 * must back those.
+	 */
+	return !call || task->owed_in_kernel > 0 ||
+	       !(may_have_timed_out(call) || (task->was_crowded && !tracer->has_schedstat));
+}
+
+uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, enum stop_place place,
+		       const struct thread_registers *registers)
+{
+	const struct schedstat before = task->counts;
+	int64_t weight = place == STOP_IN_WAIT ? 0 : usual_weight(tracer, task);
+	struct proc_task status;
+
+	if (place == STOP_AFTER_CALL ||
+	    (place == STOP_IN_PROGRAM && task->was_crowded && tracer->has_schedstat)) {
+		weights_count(tracer, task,
+			      !tracer->has_schedstat && proc_task_read(task->tid, &status) ? &status
+											   : NULL);
+		if (!had_cpu(tracer, task, &before, place == STOP_AFTER_CALL ? registers : NULL))
+			weight = 0;
+		/* A long call stops only at its end, and stands for the ticks until then too. */
+		weight += (int64_t)min_u64(task->counts.used - before.used,
+					   (uint64_t)(tracer->ticks - task->stop_tick) *
+						   tracer->period);
+	}
+	return weight > tracer->period / LEAST_PART ? (uint64_t)weight / GRAIN * GRAIN : 0;
 }
 
 void weights_pay(struct traced_task *task, uint64_t weight, enum stop_place place)
