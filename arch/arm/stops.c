@@ -6,8 +6,11 @@ const struct stop_abi stop_abi_arm = {
 	.sp = 13,
 	.number = 7,
 	.result = 0,
-	.saved = 17,
+	.saved = 17, /* ORIG_r0 */
 	.arguments = { 0, 1, 2, 3, 4, 5 },
-	.instruction_size = 4,
-	.instruction = 0xef000000, /* svc #0 */
+	.frame_slots = 16,
+	.mode = 16, /* cpsr */
+	.mode_bits = 0x20,
+	.true_number_since = 5 << 16 | 15 << 8,
+	.instructions = { { 0xef000000, 4 }, { 0xdf00, 2 } }, /* svc #0, in ARM and Thumb code */
 };

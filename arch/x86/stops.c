@@ -6,8 +6,7 @@ const struct stop_abi stop_abi_x86 = {
 	.sp = 15,
 	.number = 6,
 	.result = 6,
-	.saved = 11,
+	.saved = 11, /* orig_eax */
 	.arguments = { 0, 1, 2, 3, 4, 5 },
-	.instruction_size = 2,
-	.instruction = 0x80cd, /* int $0x80 */
+	.instructions = { { 0x80cd, 2 } }, /* int $0x80, to which the vDSO's faster ways return too */
 };

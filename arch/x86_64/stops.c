@@ -6,8 +6,7 @@ const struct stop_abi stop_abi_x86_64 = {
 	.sp = 19,
 	.number = 10,
 	.result = 10,
-	.saved = 15,
+	.saved = 15, /* orig_rax */
 	.arguments = { 14, 13, 12, 7, 9, 8 },
-	.instruction_size = 2,
-	.instruction = 0x050f, /* syscall */
+	.instructions = { { 0x050f, 2 } }, /* syscall */
 };

@@ -7,3 +7,5 @@
 
 const struct syscall_table *const arch_native_syscalls = &native_table;
 const struct syscall_table *const arch_partner_syscalls = NULL;
+const struct cut_call *const cut_calls_native = native_table_cut_calls;
+const struct cut_call *const cut_calls_partner = NULL;

@@ -11,3 +11,5 @@
 
 const struct syscall_table *const arch_native_syscalls = &native_table;
 const struct syscall_table *const arch_partner_syscalls = &partner_table;
+const struct cut_call *const cut_calls_native = native_table_cut_calls;
+const struct cut_call *const cut_calls_partner = partner_table_cut_calls;

@@ -6,7 +6,6 @@
 
 struct thread_registers {
 	const struct arch *arch; /* the thread's own: this build's, or its partner */
-	const struct stop_abi *abi;
 	int tid;
 	union {
 		unsigned long native[ARCH_MAX_REGISTERS];
@@ -20,5 +19,33 @@ void thread_registers_write(struct thread_registers *registers);
 
 unsigned long thread_register(const struct thread_registers *registers, unsigned slot);
 void thread_register_set(struct thread_registers *registers, unsigned slot, unsigned long value);
+
+/* These three are constants in a build without a partner. */
+static inline bool thread_is_partner(const struct thread_registers *registers)
+{
+	return stop_abi_partner && registers->arch != arch_native;
+}
+
+static inline const struct stop_abi *thread_abi(const struct thread_registers *registers)
+{
+	return thread_is_partner(registers) ? stop_abi_partner : stop_abi_native;
+}
+
+static inline size_t thread_word_size(const struct thread_registers *registers)
+{
+	return thread_is_partner(registers) ? sizeof(uint32_t) : sizeof(long);
+}
+
+/* ptrace() on the thread, as the kernel has it: PTRACE_PEEKDATA stores at `data`. */
+long thread_request(const struct thread_registers *registers, int request, unsigned long address,
+		    const void *data);
+
+/* Reads or writes one of the thread's register sets. Gives its size, or 0. */
+size_t thread_transfer_set(const struct thread_registers *registers, int request, unsigned set,
+			   void *data, size_t size);
+
+/* Word `index` of the array at `address` in the thread's memory, or 0 if it cannot be read. */
+unsigned long thread_word(const struct thread_registers *registers, unsigned long address,
+			  size_t index);
 
 #endif

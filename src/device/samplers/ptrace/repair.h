@@ -1,12 +1,29 @@
-/* Undoes what a tracer's stop does to a system call, so that the program does not notice. */
+/*
+ * Undoes what a tracer's stop does to a system call, so that the program does not notice.
+ *
+ * To a call, a stop looks like a signal, and so does an ignored signal while the thread is traced.
+ * The kernel restarts most calls by itself. The others fail with EINTR, and are started again here,
+ * or return a short count, and are followed through further calls that do the rest.
+ */
 #ifndef DEVICE_SAMPLERS_PTRACE_REPAIR_H
 #define DEVICE_SAMPLERS_PTRACE_REPAIR_H
 
-#include "device/samplers/ptrace/registers.h"
+#include "device/samplers/ptrace/remainder.h"
 
 /* One for each thread. It starts as zeros. */
 struct call_repair {
+	uint8_t phase;
+	uint8_t kind;
+	uint8_t doubts; /* grows when a piece is cut and no stop shows why */
 	bool giving_up;
+	uint32_t expected; /* of the piece */
+	struct call_progress progress;
+	struct thread_call call; /* as the program made it */
+	/* What lets a timeout end while ignored signals keep coming. */
+	union {
+		uint64_t deadline; /* for CALL_EPOLL */
+		uint64_t held;	   /* else the signals that are blocked during the call */
+	};
 };
 
 enum stop_place {

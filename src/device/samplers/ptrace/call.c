@@ -1,0 +1,156 @@
+#include "device/samplers/ptrace/call.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "device/kernel/kernel_version.h"
+#include "device/kernel/procfs.h"
+
+/* With the widest vector registers that processors have, a signal frame is below this. */
+#define LARGEST_FRAME 12288
+
+uint64_t thread_proc_number(const struct thread_registers *registers, const char *file,
+			    const char *key, int base)
+{
+	struct line_reader reader;
+	const char *line;
+
+	if (!line_reader_open(&reader, procfs(), proc_path(registers->tid, file).text))
+		return UINT64_MAX;
+	while ((line = line_reader_next(&reader)) && !(line = strstr(line, key)))
+		continue;
+	line_reader_close(&reader);
+	return line ? strtoull(line + strlen(key), NULL, base) : UINT64_MAX;
+}
+
+long thread_memory_read(const struct thread_registers *registers, unsigned long address, void *out,
+			size_t size)
+{
+	int fd = openat(procfs(), proc_path(registers->tid, "mem").text, O_RDONLY);
+	long count = pread(fd, out, size, (off_t)address);
+
+	close(fd);
+	return count;
+}
+
+const struct call_instruction *call_instruction(const struct thread_registers *registers)
+{
+	const struct stop_abi *abi = thread_abi(registers);
+
+	return &abi->instructions[abi->mode_bits &&
+				  thread_register(registers, abi->mode) & abi->mode_bits];
+}
+
+bool call_is_at_pc(const struct thread_registers *registers, bool behind)
+{
+	const struct call_instruction *instruction = call_instruction(registers);
+	unsigned long pc = thread_register(registers, thread_abi(registers)->pc);
+	uint32_t code = (uint32_t)thread_word(registers, pc - (behind ? instruction->size : 0), 0);
+
+	return (code ^ instruction->code) << (32 - 8 * instruction->size) == 0;
+}
+
+void call_read(struct thread_call *call, const struct thread_registers *registers)
+{
+	const struct stop_abi *abi = thread_abi(registers);
+
+	call->number = (int)thread_register(registers, call_result_replaces_number() ? abi->saved :
+										       abi->number);
+	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+		call->arguments[i] = thread_register(registers, abi->arguments[i]);
+}
+
+static void set_number(const struct thread_registers *registers, int number)
+{
+	if (stop_abi_native->number_set)
+		thread_transfer_set(registers, PTRACE_SETREGSET, stop_abi_native->number_set,
+				    &number, sizeof(number));
+}
+
+enum call_certainty call_recover(struct thread_call *call, const struct thread_registers *registers)
+{
+	const struct stop_abi *abi = thread_abi(registers);
+	uint32_t since = stop_abi_native->true_number_since;
+
+	if (call_result_replaces_number())
+		return CALL_CERTAIN;
+	if (abi->saved) {
+		call->arguments[0] = thread_register(registers, abi->saved);
+	} else {
+		/* The file has the number and then the arguments, or "-1" and none. */
+		set_number(registers, call->number);
+		call->arguments[0] = (unsigned long)thread_proc_number(registers, "syscall", " ", 16);
+		set_number(registers, -1);
+	}
+	if ((int)call->arguments[0] == -1)
+		return CALL_NONE;
+	if (since && kernel_version() >= since) {
+		int number = (int)thread_proc_number(registers, "syscall", "", 10);
+
+		/* A 64-bit kernel has cleared it. */
+		if (number > 0)
+			return number == call->number ? CALL_CERTAIN : CALL_NONE;
+	}
+	return CALL_LIKELY;
+}
+
+bool call_follows_handler(const struct thread_registers *registers)
+{
+	const struct stop_abi *abi = thread_abi(registers);
+	unsigned long sp = thread_register(registers, abi->sp);
+	char stack[LARGEST_FRAME];
+
+	/*
+	 * A frame on an alternate stack cannot be found. Go's runtime, which is known by the signal
+	 * that preempts its threads, has all of them there, and expects its calls to be cut.
+	 */
+	if (thread_proc_number(registers, "status", "SigCgt:", 16) & bit(SIGURG - 1))
+		return true;
+	/* The handler's frame would lie below the stack pointer, with these very registers. */
+	for (size_t size = sizeof(stack); size; size -= 1024) {
+		if (thread_memory_read(registers, sp - size, stack, size) == (long)size)
+			return memmem(stack, size, &registers->words,
+				      abi->frame_slots * thread_word_size(registers));
+	}
+	return true;
+}
+
+void call_set(struct thread_registers *registers, const struct thread_call *call, int steps)
+{
+	const struct stop_abi *abi = thread_abi(registers);
+
+	thread_register_set(registers, abi->number, (unsigned long)call->number);
+	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+		thread_register_set(registers, abi->arguments[i], call->arguments[i]);
+	thread_register_set(registers, abi->pc,
+			    thread_register(registers, abi->pc) +
+				    (unsigned long)(steps * call_instruction(registers)->size));
+	/* As outside a call, so that neither the kernel nor a later stop acts on it. */
+	if (abi->saved)
+		thread_register_set(registers, abi->saved, (unsigned long)-1);
+}
+
+static const struct cut_call *find(const struct thread_registers *registers, int number,
+				   enum call_kind kind)
+{
+	const struct cut_call *call =
+		thread_is_partner(registers) ? cut_calls_partner : cut_calls_native;
+
+	while (call->kind && call->number != number && call->kind != kind)
+		call++;
+	return call;
+}
+
+enum call_kind call_kind(const struct thread_registers *registers, int number)
+{
+	return find(registers, number, CALL_OTHER)->kind;
+}
+
+int call_number(const struct thread_registers *registers, enum call_kind kind)
+{
+	return find(registers, -1, kind)->number;
+}

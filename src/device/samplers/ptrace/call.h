@@ -1,0 +1,63 @@
+/* A stopped thread's system call: what it was, and how to make the thread call again. */
+#ifndef DEVICE_SAMPLERS_PTRACE_CALL_H
+#define DEVICE_SAMPLERS_PTRACE_CALL_H
+
+#include "device/samplers/ptrace/registers.h"
+
+struct thread_call {
+	unsigned long arguments[CALL_ARGUMENTS];
+	int number;
+};
+
+/*
+ * On x86 the result overwrites the call's number. The kernel saves that where a tracer sees it,
+ * and decides on a restart after the stop. Elsewhere the result overwrites the first argument, and
+ * the kernel has decided before.
+ */
+static inline bool call_result_replaces_number(void)
+{
+	return stop_abi_native->result == stop_abi_native->number;
+}
+
+/* The instruction that makes a call in the thread's present mode. */
+const struct call_instruction *call_instruction(const struct thread_registers *registers);
+
+/* Whether the thread is at such an instruction, or with `behind`, just past one. */
+bool call_is_at_pc(const struct thread_registers *registers, bool behind);
+
+/* Reads the call that the thread is just past. The first argument may be its result. */
+void call_read(struct thread_call *call, const struct thread_registers *registers);
+
+/* Finds the first argument again, unless the thread is known to be at no call's end. */
+enum call_certainty {
+	CALL_NONE,
+	/* The thread may have come back from a signal handler instead: see call_follows_handler(). */
+	CALL_LIKELY,
+	CALL_CERTAIN,
+};
+
+enum call_certainty call_recover(struct thread_call *call, const struct thread_registers *registers);
+
+/*
+ * sigreturn() puts a thread back at the end of a call that a real signal cut, and what the kernel
+ * then has for a first argument is whatever the handler left. False if that cannot be the case.
+ */
+bool call_follows_handler(const struct thread_registers *registers);
+
+/* Puts a call into the registers, and moves the program counter by so many call instructions. */
+void call_set(struct thread_registers *registers, const struct thread_call *call, int steps);
+
+enum call_kind call_kind(const struct thread_registers *registers, int number);
+
+/* The lowest number of a call of this kind. */
+int call_number(const struct thread_registers *registers, enum call_kind kind);
+
+/* The number after `key` in a file of /proc/TID, or all ones. */
+uint64_t thread_proc_number(const struct thread_registers *registers, const char *file,
+			    const char *key, int base);
+
+/* Reads the thread's memory. Gives the count, or -1. */
+long thread_memory_read(const struct thread_registers *registers, unsigned long address, void *out,
+			size_t size);
+
+#endif
