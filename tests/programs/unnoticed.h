@@ -3,9 +3,9 @@
  *
  *   PROGRAM [--noise] MILLISECONDS [CHECK...]
  *
- * repeats each check for that long, and at least three times, and prints "CHECK ROUNDS DIFFERENCES".
- * With 0 it goes through the checks until its input ends. With --noise, another process keeps
- * sending it signals that it ignores. It exits with 1 if there was any difference.
+ * repeats each check for that long, and at least three times, and prints "CHECK ROUNDS
+ * DIFFERENCES". With 0 it goes through the checks until its input ends. With --noise, another
+ * process keeps sending it signals that it ignores. It exits with 1 if there was any difference.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -132,8 +132,8 @@ static int run_checks(struct check *checks, size_t count, char **words)
 		for (current = checks; current < checks + count; current++) {
 			long long end = microseconds() + duration;
 
-			for (int i = 0; is_chosen(current, words) && (i < 3 || microseconds() < end);
-			     i++) {
+			for (int i = 0;
+			     is_chosen(current, words) && (i < 3 || microseconds() < end); i++) {
 				work();
 				current->round(current->variant);
 				current->rounds++;
@@ -142,7 +142,8 @@ static int run_checks(struct check *checks, size_t count, char **words)
 	} while (!duration && poll(&input, 1, 0) == 0);
 	for (size_t i = 0; i < count; i++) {
 		if (checks[i].rounds)
-			printf("%s %ld %ld\n", checks[i].name, checks[i].rounds, checks[i].differences);
+			printf("%s %ld %ld\n", checks[i].name, checks[i].rounds,
+			       checks[i].differences);
 		differs |= checks[i].differences != 0;
 	}
 	return differs;

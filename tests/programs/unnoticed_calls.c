@@ -151,8 +151,8 @@ static long time_out(enum wait wait)
 		break;
 	case SIGTIMEDWAIT:
 		/* musl's hides EINTR. */
-		result = syscall(SYS_rt_sigtimedwait, &never_sent, NULL, (long[]){ 0, time.tv_nsec },
-				 8);
+		result = syscall(SYS_rt_sigtimedwait, &never_sent, NULL,
+				 (long[]){ 0, time.tv_nsec }, 8);
 		error = EAGAIN;
 		break;
 	case SEMTIMEDOP:
@@ -384,13 +384,13 @@ static void check_messages(int reads)
 
 	for (int i = 0; !child && i < MESSAGES; i++) {
 		usleep(50);
-		EXPECT(reads ? write(ends[1], pattern + i * 100, 100) :
-			       read(ends[0], buffer + i * 100, 200),
+		EXPECT(reads ? write(ends[1], pattern + i * 100, 100)
+			     : read(ends[0], buffer + i * 100, 200),
 		       100);
 	}
 	if (child)
-		EXPECT(reads ? recvmmsg(ends[0], messages, MESSAGES, 0, NULL) :
-			       syscall(SYS_sendmmsg, ends[1], messages, MESSAGES, 0),
+		EXPECT(reads ? recvmmsg(ends[0], messages, MESSAGES, 0, NULL)
+			     : syscall(SYS_sendmmsg, ends[1], messages, MESSAGES, 0),
 		       MESSAGES);
 	if (!child == !reads)
 		EXPECT(memcmp(buffer, pattern, MESSAGES * 100), 0);

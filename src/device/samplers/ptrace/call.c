@@ -1,6 +1,5 @@
 #include "device/samplers/ptrace/call.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
@@ -30,7 +29,7 @@ uint64_t thread_proc_number(const struct thread_registers *registers, const char
 long thread_memory_read(const struct thread_registers *registers, unsigned long address, void *out,
 			size_t size)
 {
-	int fd = openat(procfs(), proc_path(registers->tid, "mem").text, O_RDONLY);
+	int fd = proc_open_memory(registers->tid);
 	long count = pread(fd, out, size, (off_t)address);
 
 	close(fd);
@@ -58,8 +57,8 @@ void call_read(struct thread_call *call, const struct thread_registers *register
 {
 	const struct stop_abi *abi = thread_abi(registers);
 
-	call->number = (int)thread_register(registers, call_result_replaces_number() ? abi->saved :
-										       abi->number);
+	call->number = (int)thread_register(registers, call_result_replaces_number() ? abi->saved
+										     : abi->number);
 	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
 		call->arguments[i] = thread_register(registers, abi->arguments[i]);
 }
@@ -83,7 +82,8 @@ enum call_certainty call_recover(struct thread_call *call, const struct thread_r
 	} else {
 		/* The file has the number and then the arguments, or "-1" and none. */
 		set_number(registers, call->number);
-		call->arguments[0] = (unsigned long)thread_proc_number(registers, "syscall", " ", 16);
+		call->arguments[0] =
+			(unsigned long)thread_proc_number(registers, "syscall", " ", 16);
 		set_number(registers, -1);
 	}
 	if ((int)call->arguments[0] == -1)

@@ -31,12 +31,14 @@ void call_read(struct thread_call *call, const struct thread_registers *register
 /* Finds the first argument again, unless the thread is known to be at no call's end. */
 enum call_certainty {
 	CALL_NONE,
-	/* The thread may have come back from a signal handler instead: see call_follows_handler(). */
+	/* The thread may have come back from a signal handler instead: see call_follows_handler().
+	 */
 	CALL_LIKELY,
 	CALL_CERTAIN,
 };
 
-enum call_certainty call_recover(struct thread_call *call, const struct thread_registers *registers);
+enum call_certainty call_recover(struct thread_call *call,
+				 const struct thread_registers *registers);
 
 /*
  * sigreturn() puts a thread back at the end of a call that a real signal cut, and what the kernel

@@ -44,8 +44,8 @@ void thread_registers_write(struct thread_registers *registers)
 
 unsigned long thread_register(const struct thread_registers *registers, unsigned slot)
 {
-	return thread_is_partner(registers) ? registers->words.partner[slot] :
-					      registers->words.native[slot];
+	return thread_is_partner(registers) ? registers->words.partner[slot]
+					    : registers->words.native[slot];
 }
 
 void thread_register_set(struct thread_registers *registers, unsigned slot, unsigned long value)

@@ -110,7 +110,8 @@ uint32_t remainder_next(struct thread_call *call, enum call_kind kind,
 	case CALL_MESSAGES:
 		/* recvmmsg() counts its timeout down. */
 		if (arguments[3] & (MSG_DONTWAIT | MSG_WAITFORONE) ||
-		    (kind & CALL_READS && arguments[4] && !thread_word(registers, arguments[4], 0) &&
+		    (kind & CALL_READS && arguments[4] &&
+		     !thread_word(registers, arguments[4], 0) &&
 		     !thread_word(registers, arguments[4], 1)))
 			return 0;
 		arguments[1] += total * MESSAGES_WORDS * thread_word_size(registers);

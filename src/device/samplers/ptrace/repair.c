@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "device/samplers/ptrace/privilege.h"
 
 /* The kernel's own results for a call that it will restart. */
 #define ERESTARTSYS 512
@@ -26,7 +27,13 @@ enum phase {
 	PHASE_FAILED,  /* the last one ended short by itself */
 	PHASE_REWOUND, /* the thread is about to call again */
 	PHASE_INSIDE,
+	PHASE_EXECUTED, /* a program that is to be executed again */
 };
+
+uint32_t repair_clock(void)
+{
+	return (uint32_t)(clock_now() / MILLISECOND);
+}
 
 static bool will_restart(long result)
 {
@@ -64,12 +71,14 @@ static enum call_kind open_call(struct thread_call *call, const struct call_repa
 {
 	static const uint8_t socket_calls[] = {
 		[3] = CALL_CONNECT,
+		[5] = CALL_ACCEPT,
 		[9] = CALL_ON_SOCKET | CALL_BUFFER,
 		[10] = CALL_ON_SOCKET | CALL_BUFFER | CALL_READS,
 		[11] = CALL_ON_SOCKET | CALL_BUFFER,
 		[12] = CALL_ON_SOCKET | CALL_BUFFER | CALL_READS,
 		[16] = CALL_ON_SOCKET | CALL_MESSAGE,
 		[17] = CALL_ON_SOCKET | CALL_MESSAGE | CALL_READS,
+		[18] = CALL_ACCEPT,
 		[19] = CALL_ON_SOCKET | CALL_MESSAGES | CALL_READS,
 		[20] = CALL_ON_SOCKET | CALL_MESSAGES,
 	};
@@ -92,9 +101,10 @@ static bool next_piece(struct thread_call *piece, struct call_repair *repair,
 		       const struct thread_registers *registers)
 {
 	repair->kind = open_call(piece, repair, registers);
-	repair->expected = repair->kind < CALL_RANDOM ?
-				   0 :
-				   remainder_next(piece, repair->kind, &repair->progress, registers);
+	repair->expected =
+		repair->kind < CALL_RANDOM
+			? 0
+			: remainder_next(piece, repair->kind, &repair->progress, registers);
 	return repair->expected;
 }
 
@@ -116,7 +126,8 @@ static enum stop_place finish(struct call_repair *repair, struct thread_register
 		result = -EINPROGRESS;
 	call_set(registers, &repair->call, repair->phase == PHASE_REWOUND);
 	thread_register_set(registers, thread_abi(registers)->result,
-			    repair->progress.total ? repair->progress.total : (unsigned long)result);
+			    repair->progress.total ? repair->progress.total
+						   : (unsigned long)result);
 	thread_registers_write(registers);
 	repair->phase = phase;
 	return repair->progress.total ? STOP_AFTER_CALL : STOP_IN_WAIT;
@@ -153,6 +164,15 @@ static void hold_signal(struct call_repair *repair, const struct thread_register
 	if (!(status >> 16) && repair->kind != CALL_EPOLL && !repair->expected &&
 	    !call_has_mask(registers))
 		repair->held |= bit((unsigned)WSTOPSIG(status) - 1);
+}
+
+static void shorten_timeout(struct thread_call *piece, const struct call_repair *repair)
+{
+	/* The deadline is rounded down. */
+	int32_t left = (int32_t)(repair->deadline + 1 - repair_clock());
+
+	if ((int)piece->arguments[3] > 0)
+		piece->arguments[3] = left > 0 ? (unsigned long)left : 0;
 }
 
 static enum stop_place at_entry(struct call_repair *repair, struct thread_registers *registers)
@@ -192,11 +212,8 @@ static enum stop_place at_exit(struct call_repair *repair, struct thread_registe
 		rewind_to(&piece, repair, registers);
 		repair->phase = PHASE_NONE;
 		return STOP_IN_WAIT;
-	} else if (repair->kind == CALL_EPOLL && (int)piece.arguments[3] > 0) {
-		uint64_t now = clock_now();
-
-		piece.arguments[3] =
-			now < repair->deadline ? (repair->deadline - now) / MILLISECOND + 1 : 0;
+	} else if (repair->kind == CALL_EPOLL) {
+		shorten_timeout(&piece, repair);
 	}
 	if (repair->doubts >= MOST_DOUBTS)
 		return finish(repair, registers, result, PHASE_FAILED);
@@ -214,6 +231,12 @@ static enum stop_place at_rewound(struct call_repair *repair, int status,
 	return STOP_CALL_GOES_ON;
 }
 
+/* For a call that has failed with EINTR. */
+static bool is_on_socket(enum call_kind kind)
+{
+	return kind >= CALL_BUFFER || kind == CALL_ACCEPT || kind == CALL_CONNECT;
+}
+
 /* Where the thread may instead have come from a signal handler: whether to trust the call. */
 static bool is_believable(const struct call_repair *repair, const struct call_repair *last,
 			  const struct thread_registers *registers)
@@ -222,14 +245,10 @@ static bool is_believable(const struct call_repair *repair, const struct call_re
 
 	if (repair->kind == CALL_EPOLL)
 		return descriptor_is(registers, first, "[eventpoll]");
-	if (!repair->progress.total) {
-		bool needs_socket = repair->kind >= CALL_BUFFER || repair->kind == CALL_ACCEPT ||
-				    repair->kind == CALL_CONNECT;
-
-		if (repair->kind < CALL_WAIT ||
-		    (needs_socket && !descriptor_is(registers, first, "socket:")))
-			return false;
-	}
+	if (!repair->progress.total &&
+	    (repair->kind < CALL_WAIT ||
+	     (is_on_socket(repair->kind) && !descriptor_is(registers, first, "socket:"))))
+		return false;
 	return (repair->call.number == last->call.number && first == last->call.arguments[0]) ||
 	       !call_follows_handler(registers);
 }
@@ -255,7 +274,8 @@ static bool restart(struct call_repair *repair, struct thread_registers *registe
 
 /* The thread is just past a call that failed with EINTR or has a count. */
 static enum stop_place at_end_of_call(struct call_repair *repair, int status,
-				      struct thread_registers *registers, long result)
+				      struct thread_registers *registers, long result,
+				      uint32_t asleep_since)
 {
 	struct call_repair next = { .giving_up = repair->giving_up };
 	bool is_signal = !(status >> 16);
@@ -298,29 +318,45 @@ static enum stop_place at_end_of_call(struct call_repair *repair, int status,
 		return STOP_AFTER_CALL;
 
 	*repair = next;
-	if (result < 0 && !is_signal && next.kind != CALL_CONNECT && restart(repair, registers))
+	/*
+	 * A socket's call fails with EINTR even if its time is up, and a signal may come again. In
+	 * both cases the call is followed, or its timeout could begin anew for ever.
+	 */
+	if (result < 0 && (next.giving_up || !(is_signal || is_on_socket(next.kind))) &&
+	    restart(repair, registers))
 		return STOP_IN_WAIT;
-	if (next.kind == CALL_EPOLL)
-		repair->deadline = clock_now() + (uint32_t)piece.arguments[3] * MILLISECOND;
+	if (next.kind == CALL_EPOLL) {
+		repair->deadline = (asleep_since ? asleep_since : repair_clock()) +
+				   (uint32_t)piece.arguments[3];
+		shorten_timeout(&piece, repair);
+	}
 	hold_signal(repair, registers, status);
 	return rewind_to(&piece, repair, registers);
 }
 
-enum stop_place call_repair_at_stop(struct call_repair *repair, int tid, int status,
-				    struct thread_registers *registers)
+enum stop_place call_repair_at_stop(struct call_repair *repair, int status,
+				    struct thread_registers *registers, uint32_t asleep_since)
 {
 	long result = result_of(registers);
 
-	(void)tid;
+	if (status >> 16 == PTRACE_EVENT_EXEC && privilege_was_lost(&repair->call, registers)) {
+		repair->phase = PHASE_EXECUTED;
+		return STOP_CALL_GOES_ON;
+	}
 	if (status >> 16 && status >> 16 != PTRACE_EVENT_STOP) {
 		repair->phase = PHASE_NONE;
 		return STOP_AFTER_CALL;
 	}
-	if (repair->phase == PHASE_INSIDE)
-		return at_exit(repair, registers);
+	if (WSTOPSIG(status) == CALL_STOP) {
+		if (repair->phase != PHASE_EXECUTED)
+			return repair->phase == PHASE_INSIDE ? at_exit(repair, registers)
+							     : at_entry(repair, registers);
+		repair->phase = PHASE_NONE;
+		privilege_execute_again(&repair->call, registers);
+		return STOP_MUST_DETACH;
+	}
 	if (repair->phase == PHASE_REWOUND)
-		return WSTOPSIG(status) == CALL_STOP ? at_entry(repair, registers) :
-						       at_rewound(repair, status, registers);
+		return at_rewound(repair, status, registers);
 	if (call_result_replaces_number()) {
 		if ((int)thread_register(registers, thread_abi(registers)->saved) < 0)
 			return STOP_IN_PROGRAM;
@@ -333,5 +369,5 @@ enum stop_place call_repair_at_stop(struct call_repair *repair, int tid, int sta
 		return STOP_IN_WAIT;
 	if (result != -EINTR && (result <= 0 || result > INT32_MAX))
 		return STOP_AFTER_CALL;
-	return at_end_of_call(repair, status, registers, result);
+	return at_end_of_call(repair, status, registers, result, asleep_since);
 }

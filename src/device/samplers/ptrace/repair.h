@@ -21,7 +21,7 @@ struct call_repair {
 	struct thread_call call; /* as the program made it */
 	/* What lets a timeout end while ignored signals keep coming. */
 	union {
-		uint64_t deadline; /* for CALL_EPOLL */
+		uint32_t deadline; /* for CALL_EPOLL, by repair_clock() */
 		uint64_t held;	   /* else the signals that are blocked during the call */
 	};
 };
@@ -32,15 +32,26 @@ enum stop_place {
 	STOP_IN_WAIT,	 /* in a call that slept or was about to: no CPU time belongs here */
 	/* Resume with PTRACE_SYSCALL, stay attached, and do not interrupt. */
 	STOP_CALL_GOES_ON,
+	STOP_MUST_DETACH, /* see privilege.h */
 };
+
+/* In milliseconds, which wrap. */
+uint32_t repair_clock(void);
 
 /*
  * Call this at every stop of a thread, with waitpid()'s status and the registers just read. The
- * thread must have PTRACE_O_TRACESYSGOOD. Unless this gives STOP_CALL_GOES_ON, `registers` are
- * then fit for a sample. The caller passes the signal of a signal stop on, whatever this gives.
+ * thread must have PTRACE_O_TRACESYSGOOD and PTRACE_O_TRACEEXEC. `asleep_since` is a time from
+ * which it is known to have slept until this stop, or 0. The caller passes the signal of a signal
+ * stop on, whatever this gives.
  */
-enum stop_place call_repair_at_stop(struct call_repair *repair, int tid, int status,
-				    struct thread_registers *registers);
+enum stop_place call_repair_at_stop(struct call_repair *repair, int status,
+				    struct thread_registers *registers, uint32_t asleep_since);
+
+/* Whether the program would see a short count if the call that goes on were given up. */
+static inline bool call_repair_has_count(const struct call_repair *repair)
+{
+	return repair->progress.total;
+}
 
 /* Makes a call that goes on end with its count so far. The caller then interrupts the thread. */
 static inline void call_repair_give_up(struct call_repair *repair)

@@ -10,7 +10,8 @@
 
 void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 {
-	if (ptrace(PTRACE_INTERRUPT, task->tid, 0, 0) < 0)
+	/* A stop that was taken during tracer_seize() may have detached it again. */
+	if (task->is_in_call || !(task->is_attached = !ptrace(PTRACE_INTERRUPT, task->tid, 0, 0)))
 		return;
 	task->is_stopping = true;
 	task->stop_tick = tracer->ticks;
@@ -20,7 +21,7 @@ void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 void stops_end(struct tracer *tracer, struct traced_task *task)
 {
 	tracer->stopping -= task->is_stopping;
-	task->is_stopping = false;
+	task->is_stopping = task->is_in_call = false;
 }
 
 /* `number` is one of the kernel's architecture, whose partner has its special registers elsewhere.
@@ -108,6 +109,19 @@ static void finish_sample(struct tracer *tracer, struct traced_task *task, struc
 		send_sample(tracer, &capture->sample);
 }
 
+/* Since when the thread has slept, if it has got a CPU only for this stop. */
+static uint32_t take_sleep(struct traced_task *task)
+{
+	uint32_t since = task->asleep_since;
+	struct schedstat now;
+
+	task->asleep_since = 0;
+	return since && weights_read_schedstat(task->tid, &now) &&
+			       now.arrivals == task->counts.arrivals + 1
+		       ? since
+		       : 0;
+}
+
 void stops_take_one(struct tracer *tracer, int tid, int status)
 {
 	struct traced_task stranger = { 0 };
@@ -119,11 +133,14 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 	struct thread_registers registers;
 	struct capture capture;
 
-	if (!task)
+	if (!task) {
 		task = &stranger;
+		call_repair_give_up(&task->repair);
+	}
 	if (WIFSTOPPED(status) && thread_registers_read(&registers, tid))
-		place = call_repair_at_stop(&task->repair, tid, status, &registers);
+		place = call_repair_at_stop(&task->repair, status, &registers, take_sleep(task));
 	if (place == STOP_CALL_GOES_ON) {
+		task->is_in_call = true;
 		ptrace(PTRACE_SYSCALL, tid, 0, passed);
 		return;
 	}
@@ -134,7 +151,8 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 	    (capture.sample.period = weights_weigh(tracer, task, place, &registers)))
 		stops_capture(tracer, task, &registers, &capture);
 	stops_end(tracer, task);
-	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger;
+	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger &&
+			    place != STOP_MUST_DETACH;
 	/* A thread that job control has stopped is to stay so until SIGCONT. */
 	ptrace(!task->is_attached				 ? PTRACE_DETACH
 	       : event == PTRACE_EVENT_STOP && number != SIGTRAP ? PTRACE_LISTEN

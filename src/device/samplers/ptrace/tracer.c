@@ -56,11 +56,10 @@ static void block_signals(bool with_child)
 
 bool tracer_seize(struct tracer *tracer, struct traced_task *task)
 {
-	long options =
-		PTRACE_O_TRACESYSGOOD |
-		(tracer->stays ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-					 PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT
-			       : 0);
+	long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
+		       (tracer->stays ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+						PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXIT
+				      : 0);
 
 	if (task->is_attached)
 		return true;
@@ -255,18 +254,25 @@ static bool wait_until(uint64_t time, int from_recorder, int waker)
 static void let_go(struct tracer *tracer, int waker)
 {
 	tracer->channel->phase = TRACER_TRACKS;
-	looks_take(tracer, true);
-	for (unsigned round = 0; round < 2; round++) {
-		for (uint64_t end = clock_now() + END_PATIENCE;
-		     tracer->stopping && clock_now() < end; looks_take(tracer, false))
-			wait_until(clock_now() + STOP_PATIENCE, -1, waker);
+	tracer->stays = false;
+	for (uint64_t began = clock_now(), now = began; now < began + 2 * END_PATIENCE;
+	     now = clock_now()) {
+		bool is_busy = false;
+
+		looks_take(tracer, now == began);
+		stops_take(tracer);
 		FOR_EACH_TASK(task, tracer)
 		{
-			if (!task->is_stopping)
-				continue;
-			call_repair_give_up(&task->repair);
-			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+			is_busy |= task->is_stopping || task->is_in_call;
+			if (task->is_in_call &&
+			    (now > began + END_PATIENCE || !call_repair_has_count(&task->repair))) {
+				call_repair_give_up(&task->repair);
+				ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+			}
 		}
+		if (!is_busy)
+			return;
+		wait_until(now + STOP_PATIENCE, -1, waker);
 	}
 }
 

@@ -39,6 +39,7 @@ struct traced_task {
 	bool is_target;	    /* it is to be sampled, and not only to be tracked */
 	bool is_attached;   /* to the tracer */
 	bool is_stopping;   /* it has been interrupted for a sample, and not yet let go */
+	bool is_in_call;    /* one that is being repaired: see STOP_CALL_GOES_ON */
 	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
 	bool has_sample;    /* it has had one */
 	bool was_crowded;   /* the machine was, when it was interrupted */
@@ -47,8 +48,9 @@ struct traced_task {
 	bool was_looked_at; /* in this tick */
 	uint16_t cpu;
 	uint32_t name_hash;
-	uint32_t stop_tick; /* when it was interrupted */
-	uint32_t tick_time; /* that tick's */
+	uint32_t stop_tick;    /* when it was interrupted */
+	uint32_t tick_time;    /* that tick's */
+	uint32_t asleep_since; /* by repair_clock(), if it has not had a CPU since; or 0 */
 
 	/* Nanoseconds of CPU time: see weights.c. */
 	struct schedstat counts; /* without that file, only `used` */

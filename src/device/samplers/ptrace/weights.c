@@ -34,6 +34,7 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 		   const struct proc_task *status)
 {
 	uint64_t before = task->counts.used;
+	uint32_t arrivals = task->counts.arrivals;
 
 	if (status) {
 		uint64_t in_kernel = status->fields[STAT_SYSTEM_TIME] * STAT_UNIT;
@@ -45,6 +46,10 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 	}
 	if (tracer->has_schedstat)
 		weights_read_schedstat(task->tid, &task->counts);
+	if (task->counts.arrivals != arrivals)
+		task->asleep_since = 0;
+	else if (arrivals && status && status->state == 'S' && !task->asleep_since)
+		task->asleep_since = repair_clock();
 
 	uint64_t more = task->counts.used - min_u64(before, task->counts.used);
 
@@ -72,7 +77,9 @@ static int64_t usual_weight(const struct tracer *tracer, const struct traced_tas
 
 bool weights_is_due(const struct tracer *tracer, const struct traced_task *task)
 {
-	return usual_weight(tracer, task) > tracer->period / LEAST_PART;
+	/* One that has only been woken would give none, and might have to begin its timeout anew.
+	 */
+	return !task->asleep_since && usual_weight(tracer, task) > tracer->period / LEAST_PART;
 }
 
 /* What a sleep gives when its time is up. */
