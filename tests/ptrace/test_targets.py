@@ -121,11 +121,13 @@ def test_target_that_is_being_debugged_is_refused():
     assert not Path("perflet.data").exists()
 
 
-def test_child_that_is_being_debugged_is_told_of_and_counted():
+def test_child_that_is_being_debugged_is_told_of_and_keeps_its_share():
     command = [need_program("strace"), "-e", "trace=none", "-o", os.devnull, target(), "spin=300"]
     errors = perflet("record", *PTRACE, "--", *command).stderr
     assert errors.count("is tracing it") == 1
     assert info()["lost_by_cause"]["untraceable"] == 1
+    unseen = [sample for sample in script() if sample["stack_end"] == "no_registers"]
+    assert sum(sample["period"] for sample in unseen) == pytest.approx(300e6, rel=0.2)
 
 
 def test_other_users_process_and_the_whole_system_need_root():
@@ -157,7 +159,8 @@ def test_real_time_thread_is_sampled_only_by_a_tracer_that_outranks_it():
             wait_until(lambda: status_of(process.pid, "Name") == "known_shares")
             result = run(*drop, folder / "perflet", "record", *OFTEN, "-p", process.pid, "-o",
                          folder / "data", "--duration", "500ms")
-        assert "real-time priority" in result.stderr and info(folder / "data")["samples"] == 0
+        assert "real-time priority" in result.stderr
+        assert {sample["stack_end"] for sample in script(folder / "data")} == {"no_registers"}
 
 
 def test_recording_ends_whole_when_the_tracer_is_killed():

@@ -16,8 +16,7 @@
 
 struct traced_task *followed_find(const struct tracer *tracer, int tid)
 {
-	FOR_EACH_TASK(task, tracer)
-	{
+	FOR_EACH_TASK(task, tracer) {
 		if (task->tid == tid)
 			return task;
 	}
@@ -244,8 +243,7 @@ static void drop(struct tracer *tracer, struct traced_task *task)
 
 void followed_forget(struct tracer *tracer, struct traced_task *task)
 {
-	FOR_EACH_TASK(thread, tracer)
-	{
+	FOR_EACH_TASK(thread, tracer) {
 		if (thread->process == task && thread != task)
 			drop(tracer, thread);
 	}

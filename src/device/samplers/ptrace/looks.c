@@ -11,15 +11,6 @@
 #define MOST_PRIORITY 99
 #define POLICY_DEADLINE 6
 
-static void tell_refusal(struct tracer *tracer, struct traced_task *task, const char *text)
-{
-	if (task->process->was_refused)
-		return;
-	task->process->was_refused = true;
-	tracer->channel->losses[LOSS_UNTRACEABLE]++;
-	send_notice(tracer, text);
-}
-
 /*
  * A real-time thread may be held only by a tracer that nothing of its own rank can keep waiting.
  * One rank higher, the tracer can also catch it running on its own CPU.
@@ -40,17 +31,24 @@ static bool outrank(struct tracer *tracer, const struct proc_task *status)
 }
 
 static void try_sample(struct tracer *tracer, struct traced_task *task,
-		       const struct proc_task *status, bool outranks)
+		       const struct proc_task *status)
 {
+	bool is_due = status->state == 'R' && weights_is_due(tracer, task);
 	struct error why;
 
-	if (!outranks) {
+	/* A real-time thread may keep the tracer from ever seeing it run. */
+	if (!is_due && task->owed < tracer->period)
+		return;
+	if (!outrank(tracer, status)) {
 		error_set_plain(
 			&why,
 			"cannot sample %s (%d): perflet may not match its real-time priority\n"
 			"run as root, or raise ulimit -r",
 			status->comm, task->tid);
+	} else if (!is_due) {
+		return;
 	} else if (tracer_seize(tracer, task)) {
+		task->was_refused = false;
 		task->is_urgent = status->fields[STAT_REALTIME_PRIORITY] ||
 				  task->process->tid == 1 ||
 				  status->fields[STAT_POLICY] == POLICY_DEADLINE;
@@ -59,10 +57,26 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 		task->tick_time = tracer->tick_time;
 		stops_interrupt(tracer, task);
 		return;
-	} else if (task->process->was_refused || permission_check(task->tid, &why) == 0) {
+	} else if (!task->was_refused && permission_check(task->tid, &why) == 0) {
 		return;
 	}
-	tell_refusal(tracer, task, why.text);
+	if (!task->was_refused && !task->process->was_told) {
+		task->process->was_told = true;
+		tracer->channel->losses[LOSS_UNTRACEABLE]++;
+		send_notice(tracer, why.text);
+	}
+	task->was_refused = true;
+}
+
+/* A thread that cannot be caught gets samples without a stack, so that the others' shares are true.
+ */
+static void settle_without_stop(struct tracer *tracer, struct traced_task *task)
+{
+	struct sample sample = { .period = (uint64_t)task->owed };
+
+	weights_pay(task, sample.period, STOP_IN_PROGRAM);
+	send_sample_start(tracer, task, &sample);
+	send_sample(tracer, &sample);
 }
 
 static void look(struct tracer *tracer, struct traced_task *task)
@@ -99,28 +113,23 @@ static void look(struct tracer *tracer, struct traced_task *task)
 		task->owed = 0;
 		return;
 	}
-
-	bool outranks = (!task->looks && status.state != 'R') || outrank(tracer, &status);
-
-	if (status.state == 'R' && weights_is_due(tracer, task))
-		try_sample(tracer, task, &status, outranks);
+	if (weights_is_overdue(tracer, task))
+		settle_without_stop(tracer, task);
+	try_sample(tracer, task, &status);
 }
 
 void looks_take(struct tracer *tracer, bool all)
 {
-	/* One more entry gets a look in each tick, so that idle threads that end leave the table.
-	 */
+	/* One more entry gets a look in each tick, or idle threads that end would stay. */
 	if (!tracer->next_forced || ++tracer->next_forced >= tracer->tasks_end)
 		tracer->next_forced = tracer->tasks;
-	FOR_EACH_TASK(task, tracer)
-	{
+	FOR_EACH_TASK(task, tracer) {
 		task->was_looked_at =
 			all || task->looks || task->is_stopping || task == tracer->next_forced;
 		if (task->was_looked_at)
 			look(tracer, task);
 	}
-	FOR_EACH_TASK(task, tracer)
-	{
+	FOR_EACH_TASK(task, tracer) {
 		if (task != task->process)
 			continue;
 
@@ -132,8 +141,7 @@ void looks_take(struct tracer *tracer, bool all)
 		task->process_used = used;
 		task->is_swept = !used || task->unexplained > (task->thread_count - 1) * LOOK_COST;
 	}
-	FOR_EACH_TASK(task, tracer)
-	{
+	FOR_EACH_TASK(task, tracer) {
 		if (task->process->is_swept && !task->was_looked_at)
 			look(tracer, task);
 	}

@@ -67,6 +67,19 @@ void send_notice(struct tracer *tracer, const char *text)
 		tracer->notices += put(tracer, ENTRY_NOTICE, text, strlen(text) + 1);
 }
 
+void send_sample_start(const struct tracer *tracer, const struct traced_task *task,
+		       struct sample *sample)
+{
+	sample->type = tracer->setup.events->events[0].attr.sample_type;
+	sample->misc = PERF_RECORD_MISC_USER;
+	sample->pid = (uint32_t)task->process->tid;
+	sample->tid = (uint32_t)task->tid;
+	sample->time = send_time(tracer);
+	sample->cpu = task->cpu;
+	sample->user.values = (const uint64_t *)(const void *)tracer->dump;
+	sample->stack.data = tracer->dump;
+}
+
 void send_sample(struct tracer *tracer, const struct sample *sample)
 {
 	struct staging *queue = &tracer->channel->queue;

@@ -24,8 +24,7 @@ void stops_end(struct tracer *tracer, struct traced_task *task)
 	task->is_stopping = task->is_in_call = false;
 }
 
-/* `number` is one of the kernel's architecture, whose partner has its special registers elsewhere.
- */
+/* `number` is the kernel's. Its partner has the special registers under other numbers. */
 static uint64_t value_of(const struct arch *kernel, const struct thread_registers *registers,
 			 unsigned number)
 {
@@ -47,7 +46,6 @@ static void copy_stack(struct tracer *tracer, const struct traced_task *task,
 	int fd;
 
 	sample->stack_room = tracer->channel->dump_limit;
-	sample->stack.data = tracer->dump;
 	if (!sample->stack_room || !task_knows_stack(task, capture->sp) ||
 	    (fd = proc_open_memory(task->tid)) < 0)
 		return;
@@ -68,12 +66,8 @@ void stops_capture(struct tracer *tracer, struct traced_task *task,
 	struct sample *sample = &capture->sample;
 	uint64_t *value = capture->values;
 
-	sample->type = attr->sample_type;
-	sample->misc = PERF_RECORD_MISC_USER;
+	send_sample_start(tracer, task, sample);
 	sample->ip = value_of(arch, registers, arch->pc);
-	sample->pid = (uint32_t)task->process->tid;
-	sample->tid = (uint32_t)task->tid;
-	sample->cpu = task->cpu;
 	sample->user.values = value;
 	if ((sample->user.mask = attr->sample_regs_user))
 		sample->user.abi = registers->arch->word_size == 8 ? PERF_SAMPLE_REGS_ABI_64
@@ -88,7 +82,7 @@ void stops_capture(struct tracer *tracer, struct traced_task *task,
 	if (capture->has_mappings)
 		mappings_update(tracer, task, capture->sp);
 	copy_stack(tracer, task, capture);
-	sample->time = send_time(tracer);
+	sample->time = send_time(tracer); /* after the mappings */
 }
 
 /*

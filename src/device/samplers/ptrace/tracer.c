@@ -261,8 +261,7 @@ static void let_go(struct tracer *tracer, int waker)
 
 		looks_take(tracer, now == began);
 		stops_take(tracer);
-		FOR_EACH_TASK(task, tracer)
-		{
+		FOR_EACH_TASK(task, tracer) {
 			is_busy |= task->is_stopping || task->is_in_call;
 			if (task->is_in_call &&
 			    (now > began + END_PATIENCE || !call_repair_has_count(&task->repair))) {

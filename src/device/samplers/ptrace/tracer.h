@@ -44,6 +44,8 @@ struct traced_task {
 	bool has_sample;    /* it has had one */
 	bool was_crowded;   /* the machine was, when it was interrupted */
 	bool was_beside;    /* the tracer, on one CPU */
+	bool was_refused;   /* it may not be stopped */
+	uint8_t misses;	    /* looks that found it to have run, since its last sample */
 	uint8_t looks;	    /* it is looked at in so many more ticks */
 	bool was_looked_at; /* in this tick */
 	uint16_t cpu;
@@ -67,7 +69,7 @@ struct traced_task {
 	bool is_held;	   /* a command that has not been executed yet */
 	bool had_threads;  /* besides the main one, ever */
 	bool is_swept;	   /* all its threads are looked at in this tick */
-	bool was_refused;  /* and the user has been told */
+	bool was_told;	   /* the user, of a refusal */
 	bool has_crashed;  /* for tracer_wishes.see_stop to keep */
 	uint8_t unsettled; /* for so many samples, its mappings are read while the thread is held */
 	uint8_t samples_unread; /* since its mappings were last read */
@@ -173,6 +175,9 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 /* Whether a running thread has used enough of it for a sample. */
 bool weights_is_due(const struct tracer *tracer, const struct traced_task *task);
 
+/* Whether it has used so much without one that stopping it will not do. */
+bool weights_is_overdue(const struct tracer *tracer, const struct traced_task *task);
+
 /* The period of the sample of a thread that is held at `place`, or 0 if it is to give none. */
 uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, enum stop_place place,
 		       const struct thread_registers *registers);
@@ -214,6 +219,10 @@ bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t s
 /* send.c */
 
 uint64_t send_time(const struct tracer *tracer);
+
+/* Fills in whose a sample of the clock is, and when. It has no registers or stack yet. */
+void send_sample_start(const struct tracer *tracer, const struct traced_task *task,
+		       struct sample *sample);
 
 /* These count a loss if there is no room. A sample's `identifier` is the index of its event. */
 void send_sample(struct tracer *tracer, const struct sample *sample);

@@ -15,6 +15,8 @@
 /* No sample stands for less than this part of a period. */
 #define LEAST_PART 4
 
+#define MOST_MISSES 16
+
 /* From the tracer's getting a CPU to its reading the clock. */
 #define WAKING_TIME ((uint32_t)(100 * MICROSECOND))
 
@@ -54,6 +56,7 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 	uint64_t more = task->counts.used - min_u64(before, task->counts.used);
 
 	task->owed += (int64_t)more;
+	task->misses += more && task->misses < UINT8_MAX;
 	task->process->unexplained -= (int64_t)more;
 	task->looks = (uint8_t)min_u64(task->looks + more / LOOK_COST, UINT8_MAX);
 }
@@ -80,6 +83,19 @@ bool weights_is_due(const struct tracer *tracer, const struct traced_task *task)
 	/* One that has only been woken would give none, and might have to begin its timeout anew.
 	 */
 	return !task->asleep_since && usual_weight(tracer, task) > tracer->period / LEAST_PART;
+}
+
+/*
+ * A thread may run only while the tracer cannot: on one CPU, or where both wake at the kernel's
+ * tick. By chance alone, one gap in millions is this long. A stall of the machine makes just one
+ * miss.
+ */
+bool weights_is_overdue(const struct tracer *tracer, const struct traced_task *task)
+{
+	if (task->was_refused)
+		return task->owed > tracer->period;
+	return task->misses >= MOST_MISSES &&
+	       task->owed > (int64_t)tracer->period * MOST_MISSES + (int64_t)(4 * STAT_UNIT);
 }
 
 /* What a sleep gives when its time is up. */
@@ -144,6 +160,7 @@ void weights_pay(struct traced_task *task, uint64_t weight, enum stop_place plac
 {
 	task->owed = task->has_sample ? task->owed - (int64_t)weight : 0;
 	task->has_sample = true;
+	task->misses = 0;
 	if (place == STOP_AFTER_CALL)
 		task->owed_in_kernel -= (int64_t)weight;
 }
