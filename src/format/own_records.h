@@ -60,6 +60,9 @@ enum event_role {
 		1 << 7, /* sampled for a timeline: a profile leaves it out unless it is named */
 };
 
+/* In a sampled sleep's `cpu_reserved`: the recording has ended first. See read/off_cpu_event.h. */
+#define SLEEP_GOES_ON 1
+
 /* RECORD_EVENT: comes before any record of its event. */
 struct event_record {
 	uint32_t index;	 /* below MAX_EVENTS */

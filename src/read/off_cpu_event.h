@@ -21,4 +21,14 @@ static inline bool time_marks_total(uint64_t time)
 	return time >> 32 == UINT32_MAX;
 }
 
+/*
+ * perflet's ptrace sampler gives such an event ROLE_OFF_CPU, and tells of a sleep in two samples.
+ * Each has the part of the sleep that ends at its time. The first has the stack, and the letter of
+ * the thread's state in `cpu_reserved`. The second has 0 there, or SLEEP_GOES_ON.
+ */
+static inline bool event_samples_sleeps(const struct stream_event *event)
+{
+	return (event->roles & ROLE_OFF_CPU) && event_is_off_cpu(event);
+}
+
 #endif

@@ -13,22 +13,27 @@ struct doctor_settings {
 	struct json json;
 };
 
-static void report_json(void *context, const char *feature, const char *remedy)
+static void report_json(void *context, const struct check_result *result)
 {
 	struct json *json = &((struct doctor_settings *)context)->json;
 
 	json_begin_object(json, NULL);
-	json_text(json, "feature", feature);
-	json_bool(json, "works", !remedy);
-	json_text(json, "remedy", remedy);
+	json_text(json, "feature", result->feature);
+	json_bool(json, "works", !result->remedy);
+	json_text(json, "remedy", result->remedy);
+	json_text(json, "sampler", result->sampler);
+	json_text(json, "reason", result->reason);
 	json_end_object(json);
 }
 
-static void report_text(void *context, const char *feature, const char *remedy)
+static void report_text(void *context, const struct check_result *result)
 {
 	struct printer *out = &((struct doctor_settings *)context)->out;
+	const char *remedy = result->remedy;
 
-	print_format(out, "%-*s%s", FEATURE_WIDTH, feature, remedy ? "NO  " : "yes");
+	print_format(out, "%-*s%s", FEATURE_WIDTH, result->feature, remedy ? "NO  " : "yes");
+	if (result->sampler)
+		print_format(out, " %s, since %s", result->sampler, result->reason);
 	for (; remedy && *remedy; remedy++) {
 		print_char(out, *remedy);
 		if (*remedy == '\n')

@@ -189,7 +189,8 @@ static int prepare(struct stat_run *run, struct error *err)
 	if (!run->command && run->target.kind == TARGET_COMMAND)
 		return fail_usage(err,
 				  "nothing to count\ngive a command after --, or -p, -t or -a");
-	if (stat_settings_check(settings, run->target.kind, err) || open_output(run, err))
+	if (stat_settings_check(settings, run->target.kind, err) || perf_lack_check("stat", err) ||
+	    open_output(run, err))
 		return -1;
 	prlimit(0, RLIMIT_NOFILE, NULL, &run->descriptor_limit);
 	run->on_broken_pipe = run->on_large_file = SIG_IGN;

@@ -53,7 +53,7 @@ static int parse_argument(struct event_plan *plan, struct event_argument *argume
 						 plan->notifier, err) < 0
 		 : event_list_add_default(list, &plan->opener, err) < 0)
 		return -1;
-	if (argument->text)
+	if (argument->text && !plan->ptrace)
 		event_list_fall_back(list, argument->first_event, &plan->opener);
 	argument->event_count = list->count - argument->first_event;
 	for (size_t i = argument->first_event; argument->filter && i < list->count; i++)
@@ -65,9 +65,9 @@ static int parse_arguments(struct event_plan *plan, struct event_arguments *argu
 			   struct error *err)
 {
 	const struct record_options *options = plan->options;
-	bool wants_default = arguments->count < MAX_EVENT_ARGUMENTS &&
-			     (!plan->needs_no_samples || options->frequency || options->period ||
-			      arguments->shared.fetches[0]);
+	bool wants_default =
+		arguments->count < MAX_EVENT_ARGUMENTS &&
+		(!plan->needs_no_samples || plan->ptrace || record_options_tune_samples(options));
 
 	plan->events.wants_addresses = options->data_addresses;
 	plan->events.wants_latencies = options->weights;

@@ -81,6 +81,12 @@ struct record_options {
 	struct event_arguments events;
 };
 
+/* Whether an option is about the default event, and so asks for its samples. */
+static inline bool record_options_tune_samples(const struct record_options *options)
+{
+	return options->frequency || options->period || options->events.shared.fetches[0];
+}
+
 /* The flags that fill a struct record_options. Its target has target_option_specs. */
 extern const struct option_spec record_event_options[];
 extern const struct option_spec record_limit_options[];

@@ -1,90 +1,59 @@
 /* Chooses the sampler, and is the core's way to whichever it is. */
-#include <errno.h>
-#include <unistd.h>
-
 #include "device/recorder/private.h"
 
 /* All that a stopped thread and /proc can tell. */
 #define PTRACE_SAMPLE_TYPE                                                                         \
 	(RING_SAMPLE_TYPE | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |   \
-	 PERF_SAMPLE_STACK_USER)
-
-/* Opens a clock on this thread, with or without a dump. Returns 0, or the errno. */
-static int try_perf_events(const struct event_plan *plan, bool dump)
-{
-	struct event_spec spec = { .attr = { .type = PERF_TYPE_SOFTWARE,
-					     .sample_period = SECOND,
-					     .disabled = 1,
-					     .exclude_kernel = 1 } };
-	struct error err;
-
-	if (dump) {
-		spec.attr.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		spec.attr.sample_regs_user = plan->arch->unwind_registers;
-		spec.attr.sample_stack_user = CHAIN_DUMP_SIZE;
-	}
-
-	int fd = event_open(&(struct event_opener){ 0 }, &spec,
-			    &(struct event_place){ 0, -1, -1, false }, &err);
-
-	close(fd);
-	return fd < 0 ? err.number : 0;
-}
-
-/* Returns why perf events will not do, or NULL. Other failures get their message later. */
-static const char *find_lack(const struct event_plan *plan)
-{
-	const struct record_options *options = plan->options;
-	int number = try_perf_events(plan, true);
-
-	if (number == ENOSYS)
-		return "the kernel has no perf events (CONFIG_PERF_EVENTS), or hides them";
-	if (number == EACCES && event_setting(&plan->opener, "paranoid") > 2)
-		return "kernel.perf_event_paranoid forbids perf events to this user";
-	if (number == EACCES || number == EPERM)
-		return "a seccomp filter or a security module forbids perf events";
-	/* Whoever names an event, or wants no stacks, is better off with perf events as they are.
-	 */
-	if (event_is_unsupported(number) && !options->events.count &&
-	    options->call_graph.kind != CALL_GRAPH_NONE && !try_perf_events(plan, false))
-		return "this kernel's perf events give no registers or stacks";
-	return NULL;
-}
+	 PERF_SAMPLE_STACK_USER | PERF_SAMPLE_RAW)
 
 void sampling_choose(struct event_plan *plan)
 {
-	enum sampler_choice choice = plan->options->sampler;
+	const struct record_options *options = plan->options;
 
-	if (choice == SAMPLER_AUTO)
-		plan->perf_lack = find_lack(plan);
-	plan->ptrace = plan->perf_lack || choice == SAMPLER_PTRACE;
+	/* Whoever names an event, or wants no stacks, is better off with perf events as they are.
+	 */
+	if (options->sampler == SAMPLER_AUTO)
+		plan->perf_lack = perf_lack_find(!options->events.count &&
+						 options->call_graph.kind != CALL_GRAPH_NONE);
+	plan->events.perf_lack =
+		options->sampler == SAMPLER_PTRACE ? PERF_LACK_BY_CHOICE : plan->perf_lack;
+	plan->ptrace = plan->events.perf_lack;
 }
 
 int sampling_refuse(const struct event_plan *plan, const char *what, struct error *err)
 {
-	if (!plan->perf_lack)
-		return fail_usage(err, "%s needs perf events\nleave out --sampler ptrace", what);
-	return fail(err,
-		    "%s needs perf events, but %s\n"
-		    "without CONFIG_PERF_EVENTS and the right to use it, only cpu-clock is sampled",
-		    what, plan->perf_lack);
+	return perf_lack_refuse(plan->events.perf_lack, what, "", err);
+}
+
+static const char *find_refused_flag(const struct event_plan *plan)
+{
+	const struct record_options *options = plan->options;
+
+	return options->switches	     ? "--switch-events"
+	       : plan->target.cgroup_fd >= 0 ? "-G (--cgroup)"
+	       : plan->events.events->filter && event_spec_is_clock(plan->events.events)
+		       ? "--filter"
+	       : options->branches			    ? "-b (--branch-any)"
+	       : options->data_addresses		    ? "-d (--data)"
+	       : options->weights			    ? "-W (--weight)"
+	       : options->interrupt_registers		    ? "-I (--intr-regs)"
+	       : options->call_graph.kind == CALL_GRAPH_LBR ? "--call-graph lbr"
+							    : NULL;
 }
 
 static int check_events(const struct event_plan *plan, struct error *err)
 {
 	const struct event_spec *first = plan->events.events;
+	const char *flag = find_refused_flag(plan);
 
-	if (plan->options->switches)
-		return sampling_refuse(plan, "--switch-events", err);
-	if (plan->target.cgroup_fd >= 0)
-		return sampling_refuse(plan, "-G", err);
+	if (flag)
+		return sampling_refuse(plan, flag, err);
 	for (const struct event_spec *spec = first; spec < first + plan->tracking; spec++) {
 		if (spec->from_tracer)
 			continue;
-		if (spec != first || !event_spec_is_clock(spec) || spec->attr.exclude_user)
+		if (spec != first || !event_spec_is_clock(spec) || spec->attr.exclude_user ||
+		    (spec->attr.sample_type & ~(uint64_t)PTRACE_SAMPLE_TYPE))
 			return sampling_refuse(plan, spec->name, err);
-		if (spec->attr.sample_type & ~(uint64_t)PTRACE_SAMPLE_TYPE)
-			return sampling_refuse(plan, "each of -b, -d, -W, -I, :S and lbr", err);
 	}
 	return 0;
 }
@@ -113,10 +82,10 @@ int sampling_check(struct drain *drain, struct error *err)
 	}
 	if (plan->perf_lack)
 		notify(plan->notifier,
-		       "%s; sampling with ptrace instead, without kernel stacks, hardware events "
+		       "%.*s; sampling with ptrace instead, without kernel stacks, hardware events "
 		       "or "
 		       "tracing",
-		       plan->perf_lack);
+		       perf_lack_cause_length(plan->perf_lack), plan->perf_lack);
 	if (plan->target.kind == TARGET_COMMAND)
 		workload_adopt_orphans(drain->workload);
 	return 0;

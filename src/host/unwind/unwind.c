@@ -199,6 +199,7 @@ static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *
 	    !read_registers(&unwinder->register_plan, arch, target, sample, &positions[0].frame))
 		return STACK_NO_REGISTERS;
 
+	walk->has_few_registers = !frame_knows(&positions[0].frame, target->frame_pointer);
 	walk->dump = (struct dump){
 		.bytes = sample->stack,
 		.start = positions[0].frame.values[target->sp],

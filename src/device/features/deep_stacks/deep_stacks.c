@@ -10,6 +10,7 @@
 
 #include "device/features/deep_stacks/long_dumps.h"
 #include "device/features/deep_stacks/stack_top.h"
+#include "device/kernel/other_thread.h"
 #include "format/outer_stack.h"
 
 #define THREAD_SLOTS 64
@@ -89,7 +90,7 @@ static bool reads_for(const struct event_plan *plan, uint32_t event)
 {
 	const struct event_spec *spec = &plan->events.events[event];
 
-	return (spec->roles & ROLE_SAMPLED) && !spec->every_hit &&
+	return (spec->from_tracer || ((spec->roles & ROLE_SAMPLED) && !spec->every_hit)) &&
 	       spec->call_graph == CALL_GRAPH_DWARF && !(spec->settings & SET_CALL_GRAPH) &&
 	       !plan->options->call_graph.dump_size;
 }
@@ -136,7 +137,7 @@ static bool put_reading(struct deep_stacks *deep, struct drain *drain, const str
 	for (uintptr_t from = sp & ~(uintptr_t)7; from < top; from += PIECE_SIZE) {
 		size_t size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE, skipped = 0;
 
-		if (!stack_read(copy.tid, from, words, size))
+		if (other_thread_read((int)copy.tid, from, words, size) < size)
 			return false;
 		if (from <= sp) {
 			if (is_whole)
@@ -183,6 +184,9 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 
 	/* The recorder's own samples have no dump. */
 	if (!sample->stack.size || sp != wide_sp || !reads_for(plan, event))
+		return true;
+	/* The tracer copies up to the end of the stack's mapping, resident or not. */
+	if (plan->ptrace && sample->stack.size < sample->stack_room)
 		return true;
 	if (sample->tid == deep->followed) {
 		if (++deep->unread == MOST_UNREAD)
@@ -279,6 +283,17 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	drain_wake_by(drain, now);
 }
 
+/* The tracer copies only what a stack holds, so long dumps cost shallow ones nothing. */
+static int adjust_events(void *settings, struct event_plan *plan, struct error *err)
+{
+	(void)settings, (void)err;
+	for (uint32_t i = 0; plan->ptrace && i < plan->events.count; i++) {
+		if (reads_for(plan, i))
+			plan->events.events[i].attr.sample_stack_user = LONG_DUMP_SIZE;
+	}
+	return 0;
+}
+
 static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
 		 struct error *err)
 {
@@ -291,6 +306,7 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 const struct feature deep_stacks_feature = {
 	.stage = STAGE_STORE,
 	.memory.state = sizeof(struct deep_stacks),
+	.adjust_events = adjust_events,
 	.start = start,
 	.see_sample = see_sample,
 	.after_drain = after_drain,

@@ -10,7 +10,8 @@
 
 #define FIRST_SP_FIELD 28 /* of /proc/PID/stat, in which the name is the second */
 
-bool stack_read(uint32_t tid, uintptr_t address, void *out, size_t size)
+/* The kernel refuses mappings of devices to this call, which it does not to /proc. */
+static bool stack_read(uint32_t tid, uintptr_t address, void *out, size_t size)
 {
 	const struct iovec here = { out, size }, there = { (void *)address, size };
 

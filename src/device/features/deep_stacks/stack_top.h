@@ -24,10 +24,4 @@ struct stack_area {
  */
 bool stack_area_find(const struct sample *sample, uintptr_t sp, struct stack_area *area);
 
-/*
- * Reads another thread's memory, and says whether it got all. The kernel refuses mappings of
- * devices, and stops no thread.
- */
-bool stack_read(uint32_t tid, uintptr_t address, void *out, size_t size);
-
 #endif

@@ -23,6 +23,9 @@ static int breakpoint_parse(const struct event_request *request, struct error *e
 
 	if (!rest)
 		return 0;
+	if (request->list->perf_lack)
+		return perf_lack_refuse(request->list->perf_lack, request->name,
+					" and CONFIG_HAVE_HW_BREAKPOINT", err);
 
 	bool whole = text_copy(text, sizeof(text), rest);
 	char *access = text;

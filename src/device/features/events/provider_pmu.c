@@ -301,6 +301,9 @@ static int pmu_parse(const struct event_request *request, struct error *err)
 
 	if (strpbrk(request->name, ":/") || !request->name[0])
 		return 0;
+	if (request->terms && request->list->perf_lack)
+		return perf_lack_refuse(request->list->perf_lack, request->name,
+					" and that unit's driver", err);
 	if (request->terms && pmu_type(request->name) >= 0)
 		return add_event(request, request->name, false, false, err);
 	if (request->terms)

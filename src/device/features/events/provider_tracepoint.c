@@ -99,6 +99,8 @@ static int tracepoint_parse(const struct event_request *request, struct error *e
 	/* What is left of cycles:x or sched:sched_switch:x is a modifier that does not exist. */
 	if (rest || (generic_event_find(text, &type, &config) && type != PERF_TYPE_HW_CACHE))
 		return event_fail_modifiers(request->name, err);
+	if (list->perf_lack)
+		return perf_lack_refuse(list->perf_lack, request->name, NEEDS_TRACEPOINTS, err);
 	if ((walk.tracefs = event_list_tracefs(list, err)) < 0) {
 		error_prefix(err, "%s", request->name);
 		return -1;

@@ -5,6 +5,7 @@
 #include "device/features/fetch/fetch.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -133,21 +134,24 @@ static struct bytes held_value(struct fetch_state *state, const struct fetch *fe
 	return (struct bytes){ slot->value.bytes, good ? sizeof(slot->value.bytes) : 0 };
 }
 
+static struct bytes value_at_stop(const struct sample *sample, size_t index)
+{
+	const struct fetched_value *value = (const struct fetched_value *)sample->raw.data + index;
+
+	return (struct bytes){ value->bytes, (size_t)value->status };
+}
+
 static struct bytes value_in_sample(const struct fetch_plan *plan, const struct fetch *fetch,
 				    const struct sample *sample, uint64_t *word)
 {
 	const struct sample_registers *registers =
 		fetch->in_kernel ? &sample->interrupt : &sample->user;
 	struct bytes value = { (const uint8_t *)word, sizeof(*word) };
-	uint64_t index = 0, stack = 0;
+	uint64_t stack = 0;
 
-	*word = fetch->number;
-	if (fetch->root == ROOT_GLOBAL ||
-	    (fetch->base && !sample_register(registers, fetch->base->perf, word)) ||
-	    (fetch->index && !sample_register(registers, fetch->index->perf, &index)) ||
+	if (fetch->root == ROOT_GLOBAL || !fetch_root_in(fetch, registers, word) ||
 	    (fetch->depth && !sample_register(&sample->user, plan->arch->sp, &stack)))
 		return (struct bytes){ 0 };
-	*word += index << fetch->scale;
 	for (unsigned level = 0; level < fetch->depth; level++) {
 		struct cursor dump = cursor_over(sample->stack.data, sample->stack.size);
 		uint64_t address = 0;
@@ -201,6 +205,8 @@ static void read_values(struct fetch_state *state, const struct fetch_plan *plan
 		} else if (fetch->item.source == SOURCE_APPENDED) {
 			if (plan->program && fetch->depth)
 				value = held_value(state, fetch, sample, slot++);
+			else if (plan->at_stop && fetch->depth)
+				value = value_at_stop(sample, slot++);
 			if (!value.size || (misled && (fetch->base || fetch->index)))
 				value = value_in_sample(plan, fetch, sample, &values->words[i]);
 			value = exact_value(&fetch->item, value, &values->words[i]);
@@ -214,10 +220,10 @@ static void store_values(struct fetch_state *state, const struct fetch_plan *pla
 {
 	struct builder out = builder_over(state->raw, sizeof(state->raw));
 
-	if (plan->place == AT_SAMPLE)
-		builder_put(&out, sample->raw.data, sample->raw.size);
-	else
+	if (plan->place != AT_SAMPLE)
 		probe_data_build(&out, plan, sample->raw, values);
+	else if (!plan->at_stop)
+		builder_put(&out, sample->raw.data, sample->raw.size);
 
 	size_t first = out.size;
 
@@ -288,6 +294,8 @@ static void release(const struct feature_use *use, const struct event_plan *plan
 
 		if (spec->roles == ROLE_FETCH)
 			fetch_setup_free(spec->provider_data);
+		if (spec->fetches && spec->fetches->at_stop)
+			free(spec->provider_data);
 		if (spec->fetches && spec->fetches->program)
 			close(spec->fetches->program);
 		if (spec->fetches && spec->fetches->holder)

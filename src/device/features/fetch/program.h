@@ -3,6 +3,7 @@
 #define DEVICE_FEATURES_FETCH_PROGRAM_H
 
 #include "device/kernel/fetch/plan.h"
+#include "format/sample.h"
 
 /* The program sends one of these for each value, into the sample's ring and just before it. */
 struct fetched_value {
@@ -29,6 +30,20 @@ struct program_maps {
 static inline bool fetch_needs_program(const struct fetch *fetch)
 {
 	return fetch->item.source == SOURCE_APPENDED && fetch->depth;
+}
+
+/* Where an expression starts from, but for a global's origin. False if a register is missing. */
+static inline bool fetch_root_in(const struct fetch *fetch,
+				 const struct sample_registers *registers, uint64_t *root)
+{
+	uint64_t index = 0;
+
+	*root = fetch->number;
+	if ((fetch->base && !sample_register(registers, fetch->base->perf, root)) ||
+	    (fetch->index && !sample_register(registers, fetch->index->perf, &index)))
+		return false;
+	*root += index << fetch->scale;
+	return true;
 }
 
 /* Sets `program` and `task_state` in the event's plan. Gives false and errno on failure. */

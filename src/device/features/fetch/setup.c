@@ -6,6 +6,7 @@
 
 #include "base/heap.h"
 #include "base/text.h"
+#include "device/features/fetch/at_stop.h"
 #include "device/kernel/bpf/bpf.h"
 #include "device/kernel/fetch/filter.h"
 
@@ -169,10 +170,12 @@ int fetch_add_events(void *settings, struct event_plan *recording, struct error 
 
 	setup->maps = (struct program_maps){ -1, -1 };
 	for (size_t i = 0; i < list->count && !result; i++) {
-		const struct event_spec *spec = &list->events[i];
+		struct event_spec *spec = &list->events[i];
 
-		if (spec->fetches && (fetch_filter_check(spec, !recording->scrubbed, err) ||
-				      load_program(recording, setup, spec, err)))
+		if (spec->fetches &&
+		    (fetch_filter_check(spec, !recording->scrubbed, err) ||
+		     (recording->ptrace ? at_stop_plan(recording, spec, err)
+					: load_program(recording, setup, spec, err))))
 			result = -1;
 	}
 	if (!result && setup->slot_count) {
@@ -204,7 +207,7 @@ static void ask_for_fields(const struct arch *kernel, struct event_spec *spec,
 	attr->sample_stack_user = (uint32_t)min_u64(attr->sample_stack_user, MOST_DUMP_SIZE);
 	if (fetch->depth && plan->program)
 		return;
-	if (fetch->depth) {
+	if (fetch->depth && !plan->at_stop) {
 		mask |= kernel->unwind_registers;
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
 		if (spec->call_graph != CALL_GRAPH_DWARF) {

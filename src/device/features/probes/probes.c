@@ -7,8 +7,9 @@
 
 static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)settings, (void)plan, (void)err;
-	definitions_sweep_if_mounted();
+	(void)settings, (void)err;
+	if (!plan->ptrace)
+		definitions_sweep_if_mounted();
 	return 0;
 }
 

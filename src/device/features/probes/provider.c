@@ -99,6 +99,9 @@ static int probe_parse(const struct event_request *request, struct error *err)
 	struct probe_text parts = split(text);
 	struct event_request in_binaries = *request;
 
+	if (list->perf_lack)
+		return perf_lack_refuse(list->perf_lack, request->name,
+					parts.kind == 'k' ? NEEDS_KPROBES : NEEDS_UPROBES, err);
 	in_binaries.trusted = text_ends_with(parts.name, TRUSTED_SUFFIX);
 	if (in_binaries.trusted)
 		parts.name[strlen(parts.name) - strlen(TRUSTED_SUFFIX)] = '\0';

@@ -1,11 +1,8 @@
 #include "device/features/sleepers/sleepers.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/text.h"
+#include "device/kernel/other_thread.h"
 #include "device/kernel/procfs.h"
 #include "device/kernel/tracepoints/traced.h"
 
@@ -16,9 +13,7 @@ struct sleeper {
 	uint64_t time;
 	uint32_t pid;
 	uint32_t tid;
-	uint64_t call[7]; /* its number and arguments */
-	uint64_t sp;
-	uint64_t pc;
+	struct blocked_thread blocked;
 	uint64_t state; /* as sched_switch gives it */
 };
 
@@ -27,32 +22,15 @@ struct sleeper_search {
 	uint8_t *dump; /* the feature's state: room for the largest that an event has */
 };
 
-/* /proc has the call, the stack pointer and the program counter, and no other register. */
 static bool read_sleeper(struct sleeper *sleeper)
 {
 	struct proc_task task;
-	char line[256];
-	char *next = line;
 
 	if (!proc_task_read((int)sleeper->tid, &task) || (task.state != 'S' && task.state != 'D') ||
-	    !file_read_text(procfs(), proc_path((int)sleeper->tid, "syscall").text, line,
-			    sizeof(line)))
+	    !other_thread_find((int)sleeper->tid, &sleeper->blocked))
 		return false;
 	sleeper->state = task.state == 'S' ? 1 : 2;
-	for (size_t i = 0; i < COUNT_OF(sleeper->call); i++)
-		sleeper->call[i] = strtoull(next, &next, 0);
-	sleeper->sp = strtoull(next, &next, 0);
-	sleeper->pc = strtoull(next, &next, 0);
-	return sleeper->pc;
-}
-
-static struct bytes read_stack(const struct sleeper *sleeper, uint8_t *room, size_t size)
-{
-	int fd = openat(procfs(), proc_path((int)sleeper->tid, "mem").text, O_RDONLY | O_CLOEXEC);
-	ssize_t count = pread(fd, room, size, (off_t)sleeper->sp);
-
-	close(fd);
-	return (struct bytes){ room, count > 0 ? (size_t)count : 0 };
+	return sleeper->blocked.call[0] != UINT64_MAX;
 }
 
 static void put_sample(const struct sleeper_search *search, const struct event_spec *spec,
@@ -69,26 +47,28 @@ static void put_sample(const struct sleeper_search *search, const struct event_s
 	struct sample sample = {
 		.type = spec->attr.sample_type,
 		.misc = PERF_RECORD_MISC_USER,
-		.ip = sleeper->pc,
+		.ip = sleeper->blocked.pc,
 		.pid = sleeper->pid,
 		.tid = sleeper->tid,
 		.time = sleeper->time,
 		.period = 1,
 		.raw = { (const uint8_t *)raw, RAW_SIZE },
-		.user = { sleeper->sp > UINT32_MAX ? PERF_SAMPLE_REGS_ABI_64
-						   : PERF_SAMPLE_REGS_ABI_32,
+		.user = { sleeper->blocked.sp > UINT32_MAX ? PERF_SAMPLE_REGS_ABI_64
+							   : PERF_SAMPLE_REGS_ABI_32,
 			  mask, registers },
 		.stack_room = spec->attr.sample_stack_user,
-		.stack = read_stack(sleeper, search->dump, spec->attr.sample_stack_user),
+		.stack = { search->dump,
+			   other_thread_read((int)sleeper->tid, sleeper->blocked.sp, search->dump,
+					     spec->attr.sample_stack_user) },
 	};
 
-	for (size_t i = 0;
-	     field.size <= 8 && field.offset < RAW_SIZE && i < (call ? COUNT_OF(sleeper->call) : 1);
+	for (size_t i = 0; field.size <= 8 && field.offset < RAW_SIZE &&
+			   i < (call ? COUNT_OF(sleeper->blocked.call) : 1);
 	     i++)
 		memcpy((uint8_t *)raw + field.offset + i * field.size,
-		       call ? &sleeper->call[i] : &sleeper->state, field.size);
-	registers[count_bits(mask & (bit(arch->sp) - 1))] = sleeper->sp;
-	registers[count_bits(mask & (bit(arch->pc) - 1))] = sleeper->pc;
+		       call ? &sleeper->blocked.call[i] : &sleeper->state, field.size);
+	registers[count_bits(mask & (bit(arch->sp) - 1))] = sleeper->blocked.sp;
+	registers[count_bits(mask & (bit(arch->pc) - 1))] = sleeper->blocked.pc;
 	/* Thousands of these come faster than the writer starts. */
 	if (drain_progress(search->drain).queued)
 		drain_wait_for_writer(search->drain, LONGEST_WAIT);
@@ -136,7 +116,7 @@ static void begin(void *state, struct drain *drain)
 static bool wanted(const void *settings, const struct event_plan *plan)
 {
 	(void)settings;
-	return plan->needs_no_samples &&
+	return plan->needs_no_samples && !plan->ptrace &&
 	       (plan->options->target.pids.count || plan->options->target.tids.count);
 }
 

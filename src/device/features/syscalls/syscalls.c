@@ -46,7 +46,9 @@ static bool wanted(const void *settings, const struct event_plan *plan)
 
 static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)err;
+	if (plan->ptrace && wanted(settings, plan))
+		return perf_lack_refuse(plan->events.perf_lack, "--syscalls", NEEDS_TRACEPOINTS,
+					err);
 	plan->needs_no_samples |= wanted(settings, plan);
 	return 0;
 }

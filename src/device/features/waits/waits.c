@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 
+#include "device/features/waits/sleeps.h"
 #include "device/kernel/names.h"
 #include "device/kernel/tracepoints/calls.h"
 
@@ -48,7 +49,8 @@ static bool wanted(const void *settings, const struct event_plan *plan)
 
 static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)err;
+	if (plan->ptrace && ((const struct waits_settings *)settings)->locks)
+		return perf_lack_refuse(plan->events.perf_lack, "--locks", NEEDS_TRACEPOINTS, err);
 	plan->needs_no_samples |= wanted(settings, plan);
 	return 0;
 }
@@ -90,6 +92,8 @@ static int add_events(void *settings, struct event_plan *plan, struct error *err
 	bool locks = asked->locks;
 	uint32_t roles = (locks ? ROLE_LOCKS : 0) | (asked->off_cpu ? ROLE_OFF_CPU : 0);
 
+	if (plan->ptrace)
+		return sleeps_add_event(plan, err);
 	if (locks && calls_add_events(&plan->events, plan->arch, &futex_calls, err) < 0)
 		return -1;
 	for (struct name_reader event = { .next = WAIT_EVENTS }; names_next(&event);) {
@@ -123,6 +127,9 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 
 	(void)drain, (void)err;
 	waits->off_cpu = ((const struct waits_settings *)use->settings)->off_cpu;
+	/* So far it has had to count as sampled, to come under --max-cpu. */
+	if (plan->tracer.only_looks)
+		plan->events.events->roles = 0;
 	calls_start(&waits->futexes, &plan->events, plan->arch, &futex_calls);
 	for (size_t i = 0; i < plan->events.count; i++) {
 		const struct event_spec *spec = &plan->events.events[i];
@@ -225,6 +232,7 @@ const struct feature waits_feature = {
 	.prepare = prepare,
 	.wanted = wanted,
 	.add_events = add_events,
+	.adjust_events = sleeps_adjust_event,
 	.memory.state = sizeof(struct traced_waits),
 	.start = start,
 	.describe = describe,

@@ -3,6 +3,7 @@
 #define DEVICE_KERNEL_EVENTS_EVENT_SPEC_H
 
 #include "device/kernel/cpu_set.h"
+#include "device/kernel/events/perf_lack.h"
 #include "format/own_records.h"
 #include "format/stream.h"
 
@@ -86,8 +87,9 @@ struct event_list {
 	 */
 	const char *command;
 	int pid;
-	bool wants_addresses; /* of data, with their memory levels: -d */
-	bool wants_latencies; /* -W */
+	const char *perf_lack; /* if set, what needs perf events is refused: see perf_lack.h */
+	bool wants_addresses;  /* of data, with their memory levels: -d */
+	bool wants_latencies;  /* -W */
 	bool has_probes;
 	bool has_tracefs;
 	int tracefs; /* see event_list_tracefs() */

@@ -27,6 +27,7 @@ struct fetch_plan {
 	/* Set by the recorder. */
 	int program;	   /* its eBPF program's descriptor, or 0 */
 	int holder;	   /* from traced_hold_program(), or 0 */
+	bool at_stop;	   /* there is no program: the ptrace sampler reads memory */
 	bool task_state;   /* the program sees the user registers, even at a sample in the kernel */
 	bool targets_only; /* the program runs in no process but the targets and their children */
 	size_t first_slot; /* of those that hold the program's values until their sample comes */

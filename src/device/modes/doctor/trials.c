@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
@@ -17,6 +20,7 @@
 #include "device/kernel/names.h"
 #include "device/kernel/procfs.h"
 #include "device/kernel/target.h"
+#include "device/samplers/ptrace/ptrace_sampler.h"
 
 #define SAMPLING_TIME (100 * MILLISECOND)
 #define SMALL_RING (64 * 1024)
@@ -278,6 +282,41 @@ int trial_real_time(struct trial *trial)
 		return fail_errno(trial->err, errno, "cannot use SCHED_FIFO");
 	syscall(SYS_sched_setscheduler, 0, policy, &before);
 	return 0;
+}
+
+int trial_ptrace(struct trial *trial)
+{
+	struct target target = { .kind = TARGET_PROCESSES, .id_count = 1, .ids = { fork() } };
+
+	if (target.ids[0] < 0)
+		return fail_errno(trial->err, errno, "cannot start a process");
+	while (!target.ids[0])
+		pause();
+
+	int result = ptrace_sampler_check(
+		&(struct ptrace_setup){ .target = &target, .wishes = &(struct tracer_wishes){ 0 } },
+		trial->err);
+
+	/* A security module or a filter may object to no more than this. */
+	if (!result && ptrace(PTRACE_SEIZE, target.ids[0], 0, 0) < 0)
+		result = fail_errno(trial->err, errno,
+				    "cannot attach with ptrace\n"
+				    "a seccomp filter or a security module forbids it");
+	kill(target.ids[0], SIGKILL);
+	waitpid(target.ids[0], NULL, 0);
+	return result;
+}
+
+int trial_ptrace_attach(struct trial *trial)
+{
+	int child = fork(), status = 0;
+
+	if (!child)
+		_exit(proc_open_memory(getppid()) < 0);
+	waitpid(child, &status, 0);
+	return status ? fail(trial->err, "Yama lets this user trace only a command, and not -p\n"
+					 "run as root, or set kernel.yama.ptrace_scope to 0")
+		      : 0;
 }
 
 int trial_new_features(struct trial *trial)

@@ -8,6 +8,7 @@ struct trial {
 	struct event_list *events;
 	struct event_opener opener;
 	struct event_spec *spec; /* the check's event, parsed; or NULL */
+	const char *perf_lack;	 /* or NULL */
 	struct error *err;
 };
 
@@ -29,6 +30,10 @@ int trial_trace_unit(struct trial *trial);
 int trial_kallsyms(struct trial *trial);
 int trial_locked_memory(struct trial *trial);
 int trial_real_time(struct trial *trial);
+
+/* Whether a child may be traced, as a command is, and a process that is none, as with -p. */
+int trial_ptrace(struct trial *trial);
+int trial_ptrace_attach(struct trial *trial);
 
 /* Asks for all that newer kernels offer. The opener then knows what this one lacks. */
 int trial_new_features(struct trial *trial);

@@ -21,6 +21,7 @@ enum tracer_entry {
 
 struct tracer_channel {
 	/* The recorder writes these. */
+	uint64_t began; /* when the sampling did; it is set before the phase */
 	atomic_uint phase;
 	atomic_uint stride;
 	atomic_uint dump_limit; /* the memory plan may shrink dumps after the tracer has started */

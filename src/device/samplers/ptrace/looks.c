@@ -30,6 +30,16 @@ static bool outrank(struct tracer *tracer, const struct proc_task *status)
 	return tracer->priority >= priority || tracer->setup.priority >= priority;
 }
 
+void looks_refuse(struct tracer *tracer, struct traced_task *task, const struct error *why)
+{
+	if (!task->was_refused && !task->process->was_told) {
+		task->process->was_told = true;
+		tracer->channel->losses[LOSS_UNTRACEABLE]++;
+		send_notice(tracer, why->text);
+	}
+	task->was_refused = true;
+}
+
 static void try_sample(struct tracer *tracer, struct traced_task *task,
 		       const struct proc_task *status)
 {
@@ -60,12 +70,7 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 	} else if (!task->was_refused && permission_check(task->tid, &why) == 0) {
 		return;
 	}
-	if (!task->was_refused && !task->process->was_told) {
-		task->process->was_told = true;
-		tracer->channel->losses[LOSS_UNTRACEABLE]++;
-		send_notice(tracer, why.text);
-	}
-	task->was_refused = true;
+	looks_refuse(tracer, task, &why);
 }
 
 /* A thread that cannot be caught gets samples without a stack, so that the others' shares are true.
@@ -81,6 +86,7 @@ static void settle_without_stop(struct tracer *tracer, struct traced_task *task)
 
 static void look(struct tracer *tracer, struct traced_task *task)
 {
+	const struct tracer_wishes *wishes = tracer->setup.wishes;
 	struct traced_task *process = task->process;
 	struct proc_task status;
 
@@ -88,19 +94,23 @@ static void look(struct tracer *tracer, struct traced_task *task)
 		stops_take(tracer);
 
 	bool is_there = proc_thread_read(process->tid, task->tid, &status);
+	bool lives = is_there && status.state != 'Z' && status.state != 'X';
 
+	if (lives)
+		followed_see_status(tracer, task, &status);
+	if (wishes->see_look)
+		wishes->see_look(tracer, task, lives ? &status : NULL);
 	/*
 	 * A main thread that has exited is a zombie while the other threads go on, and /proc lacks
 	 * it for a moment while one of them executes a program.
 	 */
-	if (!is_there || status.state == 'Z' || status.state == 'X') {
+	if (!lives) {
 		stops_end(tracer, task);
 		if (task != process ||
 		    (is_there ? status.thread_count == 1 : !task_exists(task->tid)))
 			followed_forget(tracer, task);
 		return;
 	}
-	followed_see_status(tracer, task, &status);
 	if (task->is_stopping)
 		return;
 	task->looks -= task->looks > 0;
@@ -109,7 +119,8 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	if (tracer->stays && process->is_chosen)
 		tracer_seize(tracer, task);
 	if (tracer->channel->phase != TRACER_SAMPLES || !task->is_target || !process->is_chosen ||
-	    process->is_held || !cpu_set_has(&tracer->setup.target->cpus, task->cpu)) {
+	    process->is_held || wishes->only_looks ||
+	    !cpu_set_has(&tracer->setup.target->cpus, task->cpu)) {
 		task->owed = 0;
 		return;
 	}
@@ -118,28 +129,38 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	try_sample(tracer, task, &status);
 }
 
+/* Read before the looks at its threads, the clock shows no time that those will not explain. */
+static void read_clock(struct traced_task *process)
+{
+	uint64_t used = process_cpu_time(process->tid);
+
+	if (process->is_swept && process->unexplained > 0)
+		process->unexplained = 0; /* threads that have ended used it */
+	process->unexplained += (int64_t)(used - process->process_used);
+	process->process_used = used;
+}
+
 void looks_take(struct tracer *tracer, bool all)
 {
+	const struct tracer_wishes *wishes = tracer->setup.wishes;
+
 	/* One more entry gets a look in each tick, or idle threads that end would stay. */
 	if (!tracer->next_forced || ++tracer->next_forced >= tracer->tasks_end)
 		tracer->next_forced = tracer->tasks;
 	FOR_EACH_TASK(task, tracer) {
+		if (task == task->process)
+			read_clock(task);
 		task->was_looked_at =
 			all || task->looks || task->is_stopping || task == tracer->next_forced;
 		if (task->was_looked_at)
 			look(tracer, task);
 	}
 	FOR_EACH_TASK(task, tracer) {
-		if (task != task->process)
-			continue;
-
-		uint64_t used = process_cpu_time(task->tid);
-
-		if (task->is_swept && task->unexplained > 0)
-			task->unexplained = 0; /* threads that have ended used it */
-		task->unexplained += (int64_t)(used - task->process_used);
-		task->process_used = used;
-		task->is_swept = !used || task->unexplained > (task->thread_count - 1) * LOOK_COST;
+		if (task == task->process)
+			task->is_swept =
+				(wishes->wants_sweep && wishes->wants_sweep(tracer, task)) ||
+				!task->process_used ||
+				task->unexplained > (task->thread_count - 1) * LOOK_COST;
 	}
 	FOR_EACH_TASK(task, tracer) {
 		if (task->process->is_swept && !task->was_looked_at)

@@ -17,6 +17,7 @@
 #define PTRACE_FREQUENCY 99
 #define MOST_PTRACE_FREQUENCY 4999
 
+struct proc_task;
 struct traced_task;
 struct tracer;
 
@@ -31,6 +32,17 @@ struct tracer_wishes {
 	/* Runs before each wait for the tick that is `due`, and gives the time to wait until. */
 	uint64_t (*before_wait)(struct tracer *tracer, uint64_t due);
 	void *context;
+
+	/* A thread is held, and its sample complete. This may give it raw data. */
+	void (*see_sample)(struct tracer *tracer, struct traced_task *task, struct sample *sample);
+
+	/* For following sleeps: each look at a thread, with a NULL status once it has gone. */
+	void (*see_look)(struct tracer *tracer, struct traced_task *task,
+			 const struct proc_task *status);
+	/* Asked in each tick: whether to look at all threads of a process. */
+	bool (*wants_sweep)(struct tracer *tracer, struct traced_task *process);
+	uint32_t sleep_event;
+	bool only_looks; /* the clock sets the pace, and no running thread is sampled */
 
 	/* If set, only the processes that this accepts are sampled, and their descendants. */
 	bool (*chooses)(const void *choice, int pid, const char *name);

@@ -80,6 +80,14 @@ void send_sample_start(const struct tracer *tracer, const struct traced_task *ta
 	sample->stack.data = tracer->dump;
 }
 
+static const void *put_part(uint8_t **room, struct bytes part)
+{
+	uint8_t *start = *room;
+
+	*room += part.size;
+	return part.size ? memcpy(start, part.data, part.size) : start;
+}
+
 void send_sample(struct tracer *tracer, const struct sample *sample)
 {
 	struct staging *queue = &tracer->channel->queue;
@@ -88,7 +96,8 @@ void send_sample(struct tracer *tracer, const struct sample *sample)
 	/* The last quarter is kept for task and mapping records. */
 	struct sample *copy =
 		staging_used(queue) < queue->size / 4 * 3
-			? staging_reserve(queue, head + registers + sample->stack.size,
+			? staging_reserve(queue,
+					  head + registers + sample->raw.size + sample->stack.size,
 					  ENTRY_SAMPLE)
 			: NULL;
 
@@ -100,7 +109,9 @@ void send_sample(struct tracer *tracer, const struct sample *sample)
 	uint8_t *rest = (uint8_t *)copy + head;
 
 	*copy = *sample;
-	copy->user.values = memcpy(rest, sample->user.values, registers);
-	copy->stack.data = memcpy(rest + registers, sample->stack.data, sample->stack.size);
+	copy->user.values =
+		put_part(&rest, (struct bytes){ (const uint8_t *)sample->user.values, registers });
+	copy->raw.data = put_part(&rest, sample->raw);
+	copy->stack.data = put_part(&rest, sample->stack);
 	commit(tracer, false);
 }

@@ -178,7 +178,8 @@ static void tick(struct tracer *tracer)
 {
 	int last_pid;
 	unsigned runnable = read_load(&last_pid);
-	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1];
+	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1] &&
+		       !tracer->setup.wishes->see_look;
 
 	tracer->is_crowded = runnable > tracer->cpu_count + 1;
 	tracer->share = tracer->is_crowded && !tracer->has_schedstat

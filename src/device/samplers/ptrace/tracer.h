@@ -31,6 +31,24 @@ struct schedstat {
 	uint32_t arrivals; /* on a CPU */
 };
 
+/* For tracer_wishes.see_look to keep. Times are those of clock_now(). */
+struct sleep_account {
+	uint64_t seen_at;
+	uint64_t told_until; /* the recorder knows how the thread slept until then */
+	uint64_t pc;
+	uint32_t mark;	    /* of the sleep that it was last seen in */
+	uint32_t balance;   /* what schedstat would give as its time asleep, had all been told */
+	int32_t correction; /* what each half of a sleep's weight gets towards the difference */
+	uint8_t phase;
+
+	/* The process's. */
+	bool has_stirred; /* a thread that gets no looks may have run */
+	uint32_t sweeps_paid;
+	uint32_t mapped_tick;
+	uint32_t process_used;
+	uint64_t quiet_at; /* until then, no thread had run unseen */
+};
+
 /* A thread. The one whose id is the process's also holds what belongs to the process. */
 struct traced_task {
 	int tid;		     /* 0 for a free entry */
@@ -63,6 +81,7 @@ struct traced_task {
 	uint64_t stack_start; /* of the mapping that its stack pointer was last in */
 	uint64_t stack_end;
 	struct call_repair repair;
+	struct sleep_account sleep;
 
 	/* The process's. */
 	bool is_chosen;	   /* see tracer_wishes.chooses */
@@ -161,6 +180,9 @@ uint32_t followed_hash_text(const char *text);
 
 /* Looks at the threads that may be running, or at `all`, and interrupts those that are. */
 void looks_take(struct tracer *tracer, bool all);
+
+/* Takes note that a thread may not be traced, and tells the user once for each process. */
+void looks_refuse(struct tracer *tracer, struct traced_task *task, const struct error *why);
 
 /* weights.c */
 

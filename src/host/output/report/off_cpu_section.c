@@ -3,10 +3,12 @@
 #include "host/output/report/report.h"
 #include "host/output/report/waits.h"
 
+#define COUNT_COLUMN 2
+
 static const struct column columns[] = {
 	{ "percent", "Share", COLUMN_SHARE, RANK_FIELD(sum) },
 	{ "duration", "Time", COLUMN_DURATION, RANK_FIELD(sum) },
-	{ "count", "Count", COLUMN_COUNT, RANK_FIELD(count) },
+	[COUNT_COLUMN] = { "count", "Count", COLUMN_COUNT, RANK_FIELD(count) },
 	{ "state", "State", COLUMN_TEXT, RANK_FIELD(labels[1]) },
 	{ "comm", "Thread", COLUMN_TEXT, RANK_FIELD(labels[2]) },
 	{ "symbol", "Where", COLUMN_TEXT, RANK_FIELD(labels[0]) },
@@ -67,7 +69,14 @@ static void off_cpu_add(void *state, const struct resolved *resolved)
 
 static bool off_cpu_show(void *state, struct view *view)
 {
-	return waits_show(state, view, "Off the CPU", "off_cpu", columns);
+	struct wait_summary *waits = state;
+	struct column shown[COUNT_OF(columns)], *next = shown;
+
+	for (size_t i = 0; i < COUNT_OF(columns); i++) {
+		if (!waits->are_estimates || i != COUNT_COLUMN)
+			*next++ = columns[i];
+	}
+	return waits_show(waits, view, "Off the CPU", "off_cpu", shown);
 }
 
 const struct report_section off_cpu_section = {

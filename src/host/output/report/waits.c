@@ -39,6 +39,7 @@ void waits_count(struct wait_summary *waits, struct rank *group, const struct re
 	uint64_t number = group_number(waits, group), duration = resolved->duration;
 	uint32_t party = waits_party(waits, resolved->thread, &resolved->stack);
 
+	waits->are_estimates |= resolved->is_estimate;
 	ranking_count(&waits->groups, group, duration, false);
 	ranking_count(&waits->waiters, ranking_find(&waits->waiters, number, party), duration,
 		      false);
@@ -73,13 +74,24 @@ static void put_party(const struct wait_summary *waits, struct json *json, const
 
 	json_begin_object(json, NULL);
 	json_text(json, "comm", thread_name(waits, node));
-	json_unsigned(json, "count", party->count);
+	if (!waits->are_estimates)
+		json_unsigned(json, "count", party->count);
 	json_unsigned(json, "duration", party->sum);
 	json_begin_array(json, "stack");
 	for (const struct frame *frame; (frame = next_frame(waits, &node));)
 		json_text(json, NULL, function_label(frame->function, &buffer));
 	json_end_array(json);
 	json_end_object(json);
+}
+
+/* What follows a time in the text. */
+static const char *count_text(const struct wait_summary *waits, uint64_t count,
+			      struct label_buffer *buffer)
+{
+	if (waits->are_estimates)
+		return ", by sampling";
+	text_format(buffer->text, sizeof(buffer->text), " in %" PRIu64 " waits", count);
+	return buffer->text;
 }
 
 static void print_party(const struct wait_summary *waits, struct view *view, const char *role,
@@ -89,8 +101,8 @@ static void print_party(const struct wait_summary *waits, struct view *view, con
 	size_t seen[2] = { 0 };
 	struct label_buffer buffer;
 
-	view_line(view, "  %s %s: %s in %" PRIu64 " waits", role, thread_name(waits, node),
-		  format_duration(party->sum).text, party->count);
+	view_line(view, "  %s %s: %s%s", role, thread_name(waits, node),
+		  format_duration(party->sum).text, count_text(waits, party->count, &buffer));
 	for (const struct frame *frame; (frame = next_frame(waits, &node));) {
 		size_t limit = frame->kernel ? TEXT_KERNEL_FRAMES : TEXT_USER_FRAMES;
 		size_t place = seen[frame->kernel]++;
@@ -153,6 +165,7 @@ bool waits_show(struct wait_summary *waits, struct view *view, const char *title
 		const struct column *columns)
 {
 	struct table table = ranking_table(&waits->groups, key, columns);
+	struct label_buffer buffer;
 
 	if (!table.count)
 		return false;
@@ -160,8 +173,8 @@ bool waits_show(struct wait_summary *waits, struct view *view, const char *title
 	sort_by_group(&waits->wakers);
 	table.put_details = show_details;
 	table.context = waits;
-	view_heading(view, "%s: %s in %" PRIu64 " waits", title,
-		     format_duration(waits->groups.sum).text, waits->groups.count);
+	view_heading(view, "%s: %s%s", title, format_duration(waits->groups.sum).text,
+		     count_text(waits, waits->groups.count, &buffer));
 	table_show(view, &table);
 	for (size_t i = 0; !view->as_json && i < table.count && i < TEXT_GROUPS; i++)
 		show_details(view, &waits->groups.ranks.items[i], waits);

@@ -17,6 +17,7 @@ struct wait_summary {
 	struct string_pool thread_names;
 	VECTOR(const struct frame *) frames; /* by function id: one of its frames */
 	struct map group_numbers;	     /* by key; they count from 1 */
+	bool are_estimates;		     /* so their number is not known */
 };
 
 uint32_t waits_party(struct wait_summary *waits, const struct thread *thread,

@@ -268,6 +268,8 @@ static void put_lock(struct script_json *script, const struct resolved *resolved
 static void put_off_cpu(struct script_json *script, const struct resolved *resolved)
 {
 	json_text(&script->json, "state", resolved->text);
+	if (resolved->is_estimate)
+		json_bool(&script->json, "sampled", true);
 	put_wait(script, resolved);
 }
 

@@ -165,6 +165,8 @@ struct resolved {
 	bool takes_path; /* `path` is made from an argument, and is not behind a descriptor */
 
 	/* RESOLVED_LOCK and RESOLVED_OFF_CPU */
+	bool is_estimate; /* it was found by sampling, and may stand for several waits or for a part
+			   */
 	uint64_t lock_address;
 	const struct thread *waker; /* or NULL */
 	struct stack waker_stack;

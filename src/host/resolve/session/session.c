@@ -291,7 +291,8 @@ static bool has_totals(const struct catalog *catalog)
 {
 	size_t count = catalog->events.count;
 
-	return count && event_is_off_cpu(catalog->events.items[count - 1]);
+	return count && event_is_off_cpu(catalog->events.items[count - 1]) &&
+	       !event_samples_sleeps(catalog->events.items[count - 1]);
 }
 
 static int take(struct session *session, const struct perf_event_header *record, struct error *err)

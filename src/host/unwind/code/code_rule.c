@@ -197,6 +197,50 @@ enum reach code_rule_from_start(struct explorer *explorer, const struct module_t
 	return REACH_YES;
 }
 
+bool code_distance_from_sp(struct explorer *explorer, const struct module_place *place,
+			   unsigned number, int64_t *distance)
+{
+	const struct unwind_target *target = place->module->target;
+	const struct term *registers = explorer->path.machine.registers;
+	const struct symbol *function =
+		module_symbol_at(place->module->module, place_instruction(place));
+	struct table_entry entry;
+	struct exidx_copy copy;
+	struct rule unused;
+
+	if (function)
+		entry.start = function->address;
+	else if (!module_tables_find(place->module, place_instruction(place), &copy, &entry))
+		return false;
+	if (!place->module->has_code || number >= target->pc ||
+	    code_rule_from_start(explorer, place->module,
+				 entry.start | (place->address & target->has_thumb), place,
+				 &unused) != REACH_YES)
+		return false;
+
+	const struct term *wanted = &registers[number], *sp = &registers[target->sp];
+
+	*distance = (int64_t)wanted->offset - sp->offset;
+	return wanted->kind == TERM_SUM && sp->kind == TERM_SUM && wanted->base == sp->base;
+}
+
+size_t code_calls_of_callee(struct explorer *explorer, const struct module_place *place,
+			    uint64_t *returns, size_t most)
+{
+	struct instruction call;
+	size_t count = 0;
+
+	if (!place->module->has_code || !call_ends_at(place->module, place->address, &call) ||
+	    call.flow != FLOW_CALL)
+		return 0;
+	explorer_start(explorer, place->module, call.target);
+	while (count < most && explorer_advance(explorer)) {
+		if (is_call(explorer_execute(explorer)))
+			returns[count++] = explorer->path.address;
+	}
+	return count;
+}
+
 bool code_is_past_the_end(struct explorer *explorer, const struct module_place *place)
 {
 	const struct symbol *function;

@@ -42,6 +42,17 @@ enum reach code_rule_from_start(struct explorer *explorer, const struct module_t
 				uint64_t start, const struct module_place *place,
 				struct rule *rule);
 
+/* How far a register is above the stack pointer at the place, if the prologue fixes that. */
+bool code_distance_from_sp(struct explorer *explorer, const struct module_place *place,
+			   unsigned number, int64_t *distance);
+
+/*
+ * The place follows a call. If that is a direct one, gives the return addresses of up to `most`
+ * calls which the called function makes, and returns their number.
+ */
+size_t code_calls_of_callee(struct explorer *explorer, const struct module_place *place,
+			    uint64_t *returns, size_t most);
+
 /* Whether the code at `start` can return as a function that is entered there would. */
 bool code_is_function(struct explorer *explorer, struct module_tables *module, uint64_t start);
 

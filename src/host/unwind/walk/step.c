@@ -2,6 +2,7 @@
 
 #include "host/unwind/book/derive.h"
 #include "host/unwind/tables/table_rule.h"
+#include "host/unwind/walk/few_registers.h"
 #include "host/unwind/walk/guess.h"
 #include "host/unwind/walk/roots.h"
 
@@ -218,6 +219,8 @@ static enum stack_end recover(const struct stack_walk *walk, const struct positi
 		return end;
 	if (step_by_instructions(walk, from, to))
 		return STEPPED;
+	if (end == STACK_NO_REGISTERS && walk->has_few_registers)
+		return few_registers_step(walk, from, to) ? STEPPED : guess_caller(walk, from, to);
 	if (rule->kind == RULE_INFERRED)
 		return guess_caller(walk, from, to);
 	if (end == STACK_NO_REGISTERS && from->frame.guessed)

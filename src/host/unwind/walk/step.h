@@ -11,6 +11,7 @@ struct stack_walk {
 	struct process_view process;
 	uint64_t code_address_mask;
 	struct dump dump;
+	bool has_few_registers; /* the sample lacks even the frame pointer */
 };
 
 struct position {

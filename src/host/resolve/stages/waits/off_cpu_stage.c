@@ -1,12 +1,21 @@
-/* A sleep lasts from the switch that takes a thread off its CPU to the one that puts it back. */
+/*
+ * A sleep lasts from the switch that takes a thread off its CPU to the one that puts it back. The
+ * ptrace sampler sees no switches, and gives its estimates of both ends.
+ */
 #include "host/resolve/stages/waits/wait.h"
+#include "read/off_cpu_event.h"
 
 #define UNKNOWN_STATE "sleep"
+
+/* An estimate's times and periods are read from two clocks, one after the other. */
+#define CLOCK_SLACK (20 * MILLISECOND)
 
 struct sleeping_thread {
 	struct wait wait;
 	const char *state;
 	bool switched_out; /* a record has said so, after the sample that has the stack */
+	bool is_estimate;
+	uint64_t found_at; /* for an estimate, the time of its first sample */
 };
 
 struct off_cpu {
@@ -75,11 +84,61 @@ static void take_switch(struct off_cpu *state, const struct paired_event *event,
 	sleeper->switched_out = pairing_was_found_asleep(resolved);
 }
 
+static int emit(struct off_cpu *state, const struct sleeping_thread *sleeper, bool unfinished,
+		struct error *err)
+{
+	struct resolved resolved =
+		wait_resolved(&sleeper->wait, &state->pairing, RESOLVED_OFF_CPU, unfinished);
+
+	resolved.text = sleeper->state;
+	resolved.is_estimate = sleeper->is_estimate;
+	return stage_emit(state->pairing.host, &resolved, err);
+}
+
+static int take_estimate(struct off_cpu *state, const struct resolved *resolved, struct error *err)
+{
+	static const char letters[] = "SDTt";
+	uint32_t letter = resolved->sample->cpu_reserved, tid = resolved->thread->tid;
+	uint64_t start = resolved->time - min_u64(resolved->period, resolved->time);
+	struct sleeping_thread *sleeper;
+
+	if (letter > SLEEP_GOES_ON) {
+		const char *known = memchr(letters, (int)letter, strlen(letters));
+
+		sleeper = fall_asleep(state, tid);
+		wait_begin(&sleeper->wait, &state->pairing, resolved);
+		sleeper->wait.start = start;
+		sleeper->state = state_name(known ? bit((unsigned)(known - letters)) : 0);
+		sleeper->is_estimate = true;
+		sleeper->found_at = resolved->time;
+		return 0;
+	}
+	sleeper = map_remove(&state->sleepers, tid, 0).pointer;
+
+	/* Where the first sample was lost or is outside a kept window, only the address is known.
+	 */
+	struct sleeping_thread rest = { .state = UNKNOWN_STATE, .is_estimate = true };
+	bool is_pair = sleeper && sleeper->wait.thread == resolved->thread &&
+		       start < sleeper->found_at + CLOCK_SLACK;
+
+	if (is_pair) {
+		rest = *sleeper;
+	} else {
+		wait_begin(&rest.wait, &state->pairing, resolved);
+		rest.wait.start = max_u64(start, state->pairing.start_time);
+	}
+	free(sleeper);
+	state->pairing.now = max_u64(resolved->time, rest.wait.start);
+	return emit(state, &rest, letter == SLEEP_GOES_ON, err);
+}
+
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
 	struct off_cpu *state = context;
 	const struct paired_event *event = pairing_take(&state->pairing, resolved);
 
+	if (event->kind == PAIRED_BARE_SWITCH && event_samples_sleeps(resolved->event))
+		return take_estimate(state, resolved, err);
 	if (event->kind == PAIRED_SWITCH || event->kind == PAIRED_BARE_SWITCH)
 		take_switch(state, event, resolved);
 	if (event->kind == PAIRED_WAKING) {
@@ -90,16 +149,6 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 			wait_note_waker(&sleeper->wait, &state->pairing, resolved);
 	}
 	return stage_emit(state->pairing.host, resolved, err);
-}
-
-static int emit(struct off_cpu *state, const struct sleeping_thread *sleeper, bool unfinished,
-		struct error *err)
-{
-	struct resolved resolved =
-		wait_resolved(&sleeper->wait, &state->pairing, RESOLVED_OFF_CPU, unfinished);
-
-	resolved.text = sleeper->state;
-	return stage_emit(state->pairing.host, &resolved, err);
 }
 
 static void see_switch_out(struct off_cpu *state, const struct stream_event *event, bool preempted,
