@@ -14,8 +14,8 @@ from pathlib import Path
 import chart
 from common import ROOT, Row, Skip
 
-PARTS = ["sizes", "recording", "instructions", "losses", "load", "slowdown", "decoding",
-         "long_decoding", "scaling", "stacks", "depth", "pt", "boot"]
+PARTS = ["sizes", "recording", "instructions", "losses", "load", "slowdown", "without_perf",
+         "decoding", "long_decoding", "scaling", "stacks", "depth", "pt", "boot"]
 
 
 def show(row: Row) -> None:
