@@ -181,8 +181,8 @@ static void tick(struct tracer *tracer)
 	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1] &&
 		       !tracer->setup.wishes->see_look;
 
-	tracer->is_crowded = runnable > tracer->cpu_count + 1;
-	tracer->share = tracer->is_crowded && !tracer->has_schedstat
+	tracer->runnable = runnable;
+	tracer->share = tracer_is_crowded(tracer) && !tracer->has_schedstat
 				? tracer->period / (runnable - 1) * tracer->cpu_count
 				: tracer->period;
 	if (++tracer->ticks % IDLE_TICKS && is_idle)

@@ -61,6 +61,7 @@ struct traced_task {
 	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
 	bool has_sample;    /* it has had one */
 	bool was_crowded;   /* the machine was, when it was interrupted */
+	bool was_alone;	    /* nothing else but the tracer was runnable then */
 	bool was_beside;    /* the tracer, on one CPU */
 	bool was_refused;   /* it may not be stopped */
 	uint8_t misses;	    /* looks that found it to have run, since its last sample */
@@ -113,11 +114,11 @@ struct tracer {
 	bool has_woken;	    /* the recorder, and has not seen the queue empty since */
 	bool has_stalled;   /* it has waited for room in vain, and not seen the queue empty since */
 	bool was_full;	    /* the table of tasks, and the user has been told */
-	bool is_crowded;    /* in this tick, threads wait for a CPU */
 	uint8_t notices;
 	int priority;	   /* its real-time one, or 0 */
 	unsigned stopping; /* how many threads are */
 	unsigned cpu_count;
+	unsigned runnable; /* threads of the machine in this tick, with the tracer; or 0 */
 	uint32_t ticks;
 	uint32_t tick_time; /* the low bits of clock_now() at the last */
 	uint32_t period;    /* the mean time between ticks, in nanoseconds */
@@ -143,6 +144,12 @@ struct tracer {
 #define FOR_EACH_TASK(task, tracer)                                                                \
 	for (struct traced_task *task = (tracer)->tasks; (task) < (tracer)->tasks_end; (task)++)   \
 		if ((task)->tid)
+
+/* Whether threads wait for a CPU. */
+static inline bool tracer_is_crowded(const struct tracer *tracer)
+{
+	return tracer->runnable > tracer->cpu_count + 1;
+}
 
 static inline bool task_knows_stack(const struct traced_task *task, uint64_t sp)
 {

@@ -40,8 +40,10 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 
 	if (status) {
 		uint64_t in_kernel = status->fields[STAT_SYSTEM_TIME] * STAT_UNIT;
+		uint64_t grown = in_kernel - task->used_in_kernel;
 
-		task->owed_in_kernel += (int64_t)(in_kernel - task->used_in_kernel);
+		/* The kernel only samples this time, so an eighth more allows for chance. */
+		task->owed_in_kernel += (int64_t)(grown + grown / 8);
 		task->used_in_kernel = in_kernel;
 		if (!tracer->has_schedstat)
 			task->counts.used = status->fields[STAT_USER_TIME] * STAT_UNIT + in_kernel;
@@ -126,12 +128,11 @@ static bool had_cpu(const struct tracer *tracer, const struct traced_task *task,
 			return false;
 	}
 	/*
-	 * The kernel lets timers go off early along with the tracer's, so a sleep may have just
-	 * ended. Without the counts, any call may have on a crowded machine. Time in the kernel
-	 * must back those.
+	 * It may have been woken or preempted just before: by another thread, or by a timer that
+	 * the kernel lets go off along with the tracer's. So time in the kernel must back such a
+	 * stop.
 	 */
-	return !call || task->owed_in_kernel > 0 ||
-	       !(may_have_timed_out(call) || (task->was_crowded && !tracer->has_schedstat));
+	return !call || task->owed_in_kernel > 0 || (task->was_alone && !may_have_timed_out(call));
 }
 
 uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, enum stop_place place,

@@ -39,7 +39,8 @@ static const char *const end_advice[STACK_END_COUNT] = {
 	[STACK_NO_UNWIND_INFO] = "code without unwind tables or frame pointers",
 	[STACK_MISSING_MODULE] = "a file is not on this host; give --sysroot",
 	[STACK_BAD_FRAME] = "a return address that leads nowhere",
-	[STACK_NO_REGISTERS] = "no user registers, as in a kernel thread",
+	[STACK_NO_REGISTERS] =
+		"no user registers, as in a kernel thread or one that could not be stopped",
 	[STACK_DEPTH_LIMIT] = "more frames than the limit",
 	[STACK_CHAIN_LOST] = "the deferred call chain never came",
 };
