@@ -28,6 +28,7 @@ struct tracer_channel {
 
 	/* The tracer adds to these, and the recorder takes them. */
 	atomic_uint losses[LOSS_CAUSE_COUNT];
+	atomic_uint is_woken; /* the tracer has written to its pipe since the last drain began */
 
 	struct staging queue; /* from the tracer */
 	uint64_t queue_memory[];

@@ -111,6 +111,7 @@ bool ptrace_sampler_drain(struct ptrace_sampler *sampler)
 	struct staged entry;
 
 	listen_to_tracer(sampler, 0);
+	channel->is_woken = false;
 	/* What comes meanwhile waits for the next pass, so that this one ends. */
 	for (size_t left = channel->queue.count; left--; staging_pop(&channel->queue)) {
 		staging_front(&channel->queue, &entry);

@@ -25,10 +25,11 @@ static void commit(struct tracer *tracer, bool urgent)
 {
 	struct staging *queue = &tracer->channel->queue;
 
-	tracer->has_woken &= queue->count != 0;
 	staging_commit(queue);
-	if (!tracer->has_woken && (urgent || staging_used(queue) > queue->size / 4))
-		tracer->has_woken = write(tracer->to_recorder, "", 1) > 0;
+	if ((urgent || staging_used(queue) > queue->size / 4) && !tracer->channel->is_woken) {
+		tracer->channel->is_woken = true;
+		(void)!write(tracer->to_recorder, "", 1);
+	}
 }
 
 static bool put(struct tracer *tracer, enum tracer_entry kind, const void *data, size_t size)
@@ -55,7 +56,6 @@ bool send_patiently(struct tracer *tracer, const struct perf_event_header *recor
 		tracer->has_stalled |= waits == MOST_WAITS;
 		if (tracer->has_stalled || tracer->stopping)
 			return false;
-		(void)!write(tracer->to_recorder, "", 1);
 		clock_sleep(MILLISECOND);
 	}
 	return true;

@@ -111,7 +111,6 @@ struct tracer {
 	bool stays;	    /* attached to every thread */
 	bool has_schedstat; /* so a thread's CPU time is exact, and not in steps of 10 ms */
 	bool is_tracking;   /* the tasks that were there first have been found */
-	bool has_woken;	    /* the recorder, and has not seen the queue empty since */
 	bool has_stalled;   /* it has waited for room in vain, and not seen the queue empty since */
 	bool was_full;	    /* the table of tasks, and the user has been told */
 	uint8_t notices;

@@ -18,7 +18,10 @@
 #define MOST_MISSES 16
 
 /* From the tracer's getting a CPU to its reading the clock. */
-#define WAKING_TIME ((uint32_t)(100 * MICROSECOND))
+#define WAKING_TIME ((uint32_t)(25 * MICROSECOND))
+
+/* More than a thread takes from getting a CPU to stopping, unless it has work to finish. */
+#define STOPPING_TIME ((uint32_t)(100 * MICROSECOND))
 
 bool weights_read_schedstat(int tid, struct schedstat *counts)
 {
@@ -121,10 +124,11 @@ static bool had_cpu(const struct tracer *tracer, const struct traced_task *task,
 
 	if (tracer->has_schedstat) {
 		if (task->counts.arrivals == before->arrivals ||
-		    task->counts.used - before->used > waited + WAKING_TIME)
+		    task->counts.used - before->used > waited + STOPPING_TIME)
 			return true;
 		if (!task->was_beside ||
-		    waited > (uint32_t)clock_now() - task->tick_time + WAKING_TIME)
+		    (!task->was_alone &&
+		     waited > (uint32_t)clock_now() - task->tick_time + WAKING_TIME))
 			return false;
 	}
 	/*
