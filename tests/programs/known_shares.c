@@ -182,12 +182,12 @@ static void run_library(long long which)
 
 	if (!functions)
 		exit(3);
-	for (long i = atol(arguments[2]); i--;)
+	for (long i = atol(arguments[2 + which]); i--;)
 		functions[i % 64]();
 	dlclose(library);
 }
 
-/* Two builds of swapped_library.c take turns at one address, for ARGUMENT 3 calls each. */
+/* Two builds of swapped_library.c take turns at one address, for ARGUMENTS 3 and 4 calls. */
 static void libraries(void)
 {
 	while (lasts()) {

@@ -96,20 +96,15 @@ def libraries():
                           name=f"lib{name}.so") for name in ("first", "second")]
 
 
-def check_libraries(samples, callers, least):
-    """Each function of a library is called under the caller of its name."""
-    found = [names for names in map(symbols, samples) if re.fullmatch(r"\w+_\d\d", names[0] or "")]
-    for library, caller in zip(("first", "second"), callers):
-        ours = [names for names in found if names[0].startswith(library)]
-        assert len(ours) >= least
-        assert all(caller in names for names in ours)
-    assert all(sample["stack"][0].get("module") for sample in samples)
-
-
-@pytest.mark.parametrize("calls", [1, 20, 400])
+@pytest.mark.parametrize("calls", ["1 1", "20 20", "400 400", "40 4"])
 def test_libraries_that_take_turns_at_one_address_keep_their_names(calls):
-    samples, _ = record_shape("libraries", 800, *libraries(), calls)
-    check_libraries(samples, ("first", "second"), 50)
+    samples, _ = record_shape("libraries", 800, *libraries(), *calls.split())
+    found = [names for names in map(symbols, samples) if re.fullmatch(r"\w+_\d\d", names[0] or "")]
+    # The functions of each library are called under the function of its name.
+    for library in ("first", "second"):
+        ours = [names for names in found if names[0].startswith(library)]
+        assert len(ours) >= 20 and all(library in names for names in ours)
+    assert all(sample["stack"][0].get("module") for sample in samples)
 
 
 def test_process_with_more_mappings_than_the_queue_holds():

@@ -9,7 +9,12 @@
 /* mprotect() makes code without a fault. */
 #define MOST_SAMPLES_UNREAD 64
 
-#define UNSETTLED_SAMPLES 32
+/* Each change doubles the number of samples for which they count as unsettled, up to 4,096. */
+#define LEAST_UNSETTLED 8
+#define MOST_DOUBLINGS 9
+
+/* In a longer time, a thread may have unmapped a library and mapped the one before again. */
+#define LONGEST_DELAY (300 * MICROSECOND)
 
 /*
  * A slot holds the hash of a mapping and of the last telling that had it. So a mapping is told
@@ -69,6 +74,12 @@ static uint32_t read_mappings(struct tracer *tracer, struct traced_task *task, u
 	return told ? sum : 0;
 }
 
+static void unsettle(struct traced_task *process)
+{
+	process->changes += process->changes < MOST_DOUBLINGS;
+	process->unsettled = (uint16_t)(LEAST_UNSETTLED << process->changes);
+}
+
 bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t sp)
 {
 	struct traced_task *process = task->process;
@@ -90,10 +101,23 @@ bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t s
 	if (process->mappings_hash) {
 		if (read_mappings(tracer, task, sp, false) == process->mappings_hash)
 			return false;
-		process->unsettled = UNSETTLED_SAMPLES;
+		unsettle(process);
 	}
 	/* More than the queue takes at once can only be told while the thread runs. */
 	if (!(process->mappings_hash = read_mappings(tracer, task, sp, true)))
 		process->unsettled = 0;
 	return true;
+}
+
+bool mappings_confirm(struct tracer *tracer, struct traced_task *task, uint64_t sp, uint64_t time)
+{
+	bool had_stack = task_knows_stack(task, sp);
+	bool is_late = !task->is_urgent && send_time(tracer) - time > LONGEST_DELAY;
+
+	if (mappings_update(tracer, task, sp) || !had_stack)
+		return false;
+	if (!is_late || task->process->samples_unread)
+		return true;
+	unsettle(task->process);
+	return false;
 }

@@ -92,9 +92,8 @@ void stops_capture(struct tracer *tracer, struct traced_task *task,
 static void finish_sample(struct tracer *tracer, struct traced_task *task, struct capture *capture,
 			  enum stop_place place)
 {
-	bool had_stack = task_knows_stack(task, capture->sp);
-
-	if (!capture->has_mappings && (mappings_update(tracer, task, capture->sp) || !had_stack))
+	if (!capture->has_mappings &&
+	    !mappings_confirm(tracer, task, capture->sp, capture->sample.time))
 		return;
 	weights_pay(task, capture->sample.period, place);
 	if (!task->process->mappings_hash)

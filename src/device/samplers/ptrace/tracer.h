@@ -85,13 +85,15 @@ struct traced_task {
 	struct sleep_account sleep;
 
 	/* The process's. */
-	bool is_chosen;	   /* see tracer_wishes.chooses */
-	bool is_held;	   /* a command that has not been executed yet */
-	bool had_threads;  /* besides the main one, ever */
-	bool is_swept;	   /* all its threads are looked at in this tick */
-	bool was_told;	   /* the user, of a refusal */
-	bool has_crashed;  /* for tracer_wishes.see_stop to keep */
-	uint8_t unsettled; /* for so many samples, its mappings are read while the thread is held */
+	bool is_chosen;	  /* see tracer_wishes.chooses */
+	bool is_held;	  /* a command that has not been executed yet */
+	bool had_threads; /* besides the main one, ever */
+	bool is_swept;	  /* all its threads are looked at in this tick */
+	bool was_told;	  /* the user, of a refusal */
+	bool has_crashed; /* for tracer_wishes.see_stop to keep */
+	uint8_t changes;  /* of its mappings */
+	uint16_t
+		unsettled; /* for so many samples, its mappings are read while the thread is held */
 	uint8_t samples_unread; /* since its mappings were last read */
 	uint32_t thread_count;
 	uint32_t image_hash;	/* changes with an exec */
@@ -243,6 +245,10 @@ void stops_take_one(struct tracer *tracer, int tid, int status);
  * Returns whether anything had changed.
  */
 bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t sp);
+
+/* The same once a thread runs again. Returns whether the picture is that of its sample at `time`.
+ */
+bool mappings_confirm(struct tracer *tracer, struct traced_task *task, uint64_t sp, uint64_t time);
 
 /* send.c */
 
