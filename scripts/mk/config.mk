@@ -82,6 +82,8 @@ OPTIMIZE := $(SMALLEST) -g -flto -flto-partition=one -fmerge-all-constants \
 	-fno-asynchronous-unwind-tables -fno-unwind-tables $($(ARCH).flags_device)
 # With its usual common-page-size, the linker pads the file with up to a page before the data.
 LINK_FLAGS += -Wl,-z,norelro -Wl,-z,noseparate-code -Wl,-z,common-page-size=16
+# The link compiles the code, so it needs these too for unused parts to be dropped.
+LINK_FLAGS += -ffunction-sections -fdata-sections
 # Nothing runs before main() or after it, so crt1.o is the only start file that is needed.
 LINK_FLAGS += -nostartfiles -l:crt1.o
 CONSTANTS_SCRIPT := scripts/mk/packed-constants.ld

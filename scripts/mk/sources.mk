@@ -18,7 +18,9 @@ CORE_SOURCES := $(sort $(wildcard arch/*.c $(DESCRIBED_ARCHITECTURES:%=arch/%/*.
 COMMAND_SOURCES := tool.c $(call for_this_build,\
 	$(filter-out src/cmd/host/%,$(call below,src/cmd)))
 ifeq ($(HOST_MODE),1)
-HOST_SOURCES := $(call below,src/host src/cmd/host)
+HOST_SOURCES := $(filter-out %/left_out.c,$(call below,src/host src/cmd/host))
+else
+COMMAND_SOURCES += src/cmd/host/left_out.c
 endif
 SOURCES = $(COMMAND_SOURCES) $(CORE_SOURCES) $(HOST_SOURCES)
 

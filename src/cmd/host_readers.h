@@ -16,7 +16,8 @@ struct host_readers {
 	void (*free_summary)(struct summary *summary);
 };
 
-/* Device builds lack it. */
+/* Device builds lack it. A test of its address would keep the code that uses it in their link. */
+extern const bool has_host_readers;
 extern const struct host_readers host_readers OPTIONAL;
 
 #endif

@@ -62,7 +62,7 @@ static int run(void *context, const struct operands *operands, struct error *err
 	int status = show(settings, source, summary, err);
 
 	source->close(source);
-	if (&host_readers)
+	if (has_host_readers)
 		host_readers.free_summary(summary);
 	free(summary);
 	return status;

@@ -45,11 +45,12 @@ struct source *open_source(const char *name, struct error *err)
 		return NULL;
 	}
 
-	struct input *input = &host_readers ? host_readers.open(name, err) : input_open(name, err);
+	struct input *input =
+		has_host_readers ? host_readers.open(name, err) : input_open(name, err);
 
 	if (!input)
 		return NULL;
-	return &host_readers ? open_on_host(input, err) : open_on_device(input, err);
+	return has_host_readers ? open_on_host(input, err) : open_on_device(input, err);
 }
 
 bool source_check_whole(const struct source *source, const char *name, bool ended)

@@ -95,12 +95,11 @@ static void see_blob(struct catalog *catalog, const struct blob_record *piece)
 	blob->complete = blob->data.count == piece->total_size;
 }
 
-void catalog_see(struct catalog *catalog, const struct perf_event_header *record)
+void catalog_see_but_blobs(struct catalog *catalog, const struct perf_event_header *record)
 {
 	struct property_record property;
 	struct event_record event;
 	struct event_ids_record ids;
-	struct blob_record blob;
 
 	if (record->type == RECORD_PROPERTY && property_record_parse(record, &property))
 		see_property(catalog, &property);
@@ -108,7 +107,15 @@ void catalog_see(struct catalog *catalog, const struct perf_event_header *record
 		see_event(catalog, &event);
 	else if (record->type == RECORD_EVENT_IDS && event_ids_record_parse(record, &ids))
 		see_ids(catalog, &ids);
-	else if (record->type == RECORD_BLOB && blob_record_parse(record, &blob))
+}
+
+void catalog_see(struct catalog *catalog, const struct perf_event_header *record)
+{
+	struct blob_record blob;
+
+	if (record->type != RECORD_BLOB)
+		catalog_see_but_blobs(catalog, record);
+	else if (blob_record_parse(record, &blob))
 		see_blob(catalog, &blob);
 }
 

@@ -54,6 +54,7 @@ struct catalog {
 
 /* Takes note of a property, event, event ids or blob record, and ignores the rest. */
 void catalog_see(struct catalog *catalog, const struct perf_event_header *record);
+void catalog_see_but_blobs(struct catalog *catalog, const struct perf_event_header *record);
 void catalog_free(struct catalog *catalog);
 
 /* These give NULL when there is no such thing, or no complete one. A NULL name matches any. */

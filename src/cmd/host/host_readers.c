@@ -3,6 +3,8 @@
 #include "host/input/perfdata/perf_data.h"
 #include "host/input/transfer/transfer.h"
 
+const bool has_host_readers = true;
+
 const struct host_readers host_readers = {
 	.open = perf_data_open_input,
 	.decompress = compressed_open,

@@ -110,8 +110,8 @@ void summary_see(struct summary *summary, const struct perf_event_header *record
 	} else if (record->type == RECORD_PROPERTY && property_record_parse(record, &property) &&
 		   text_equal(property.key, PROPERTY_RECORDER_CPU)) {
 		see_recorder_cpu(summary, strtoull(property.value, NULL, 10));
-	} else if (record->type != RECORD_BLOB) {
-		catalog_see(&summary->catalog, record);
+	} else {
+		catalog_see_but_blobs(&summary->catalog, record);
 		places_see(&summary->places, record);
 	}
 }
