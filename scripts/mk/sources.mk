@@ -20,7 +20,7 @@ COMMAND_SOURCES := tool.c $(call for_this_build,\
 ifeq ($(HOST_MODE),1)
 HOST_SOURCES := $(filter-out %/left_out.c,$(call below,src/host src/cmd/host))
 else
-COMMAND_SOURCES += src/cmd/host/left_out.c
+COMMAND_SOURCES += $(wildcard src/cmd/host/left_out.c)
 endif
 SOURCES = $(COMMAND_SOURCES) $(CORE_SOURCES) $(HOST_SOURCES)
 
