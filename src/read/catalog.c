@@ -38,6 +38,7 @@ static void see_event(struct catalog *catalog, const struct event_record *record
 	event->index = record->index;
 	event->leader = record->leader;
 	event->roles = record->roles;
+	event->by_ptrace = catalog_property(catalog, PROPERTY_SAMPLER);
 	event->name = heap_text(record->name);
 	event->raw_attr.data = heap_copy(record->attr.data, record->attr.size);
 	event->raw_attr.size = record->attr.size;

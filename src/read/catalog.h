@@ -19,6 +19,7 @@ struct stream_event {
 	struct bytes raw_attr;	     /* as it was recorded */
 	struct sample_layout layout;
 	VECTOR(uint64_t) ids;
+	bool by_ptrace; /* its samples have no kernel frames, and their callers get that time */
 	/* Set by the resolver: the name that it shares with its counterparts on other cores. */
 	const char *profile_name;
 };

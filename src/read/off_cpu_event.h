@@ -31,4 +31,18 @@ static inline bool event_samples_sleeps(const struct stream_event *event)
 	return (event->roles & ROLE_OFF_CPU) && event_is_off_cpu(event);
 }
 
+static inline bool sleep_sample_is_first(const struct sample *sample)
+{
+	return sample->cpu_reserved > SLEEP_GOES_ON;
+}
+
+/*
+ * Whether a second sample's part begins at a first one's time, which it does not if two were lost
+ * between them. Times and periods are read from two clocks, one after the other.
+ */
+static inline bool sleep_samples_pair(uint64_t first_time, const struct sample *second)
+{
+	return second->time - second->period < first_time + 20 * MILLISECOND;
+}
+
 #endif

@@ -2,6 +2,10 @@
  * The recorder sees a sample some time after it was taken, and reads the stack as it is by then.
  * The reading starts inside the dump, so that the host can check whether the thread was still in
  * the sample's frames. One reading serves all of the thread's samples that are in the rings.
+ *
+ * The ptrace sampler copies all of a stack while it holds the thread, if its queue has the room.
+ * What is beyond the dump then becomes a reading with no delay, which the host has no need to
+ * check.
  */
 #include "device/features/deep_stacks/deep_stacks.h"
 
@@ -11,6 +15,7 @@
 #include "device/features/deep_stacks/long_dumps.h"
 #include "device/features/deep_stacks/stack_top.h"
 #include "device/kernel/other_thread.h"
+#include "device/samplers/ptrace/tracer.h"
 #include "format/outer_stack.h"
 
 #define THREAD_SLOTS 64
@@ -117,17 +122,19 @@ static size_t changed_part(struct deep_stacks *deep, struct bytes dump, const ui
 
 /*
  * `dump_size` ends below the top of the stack. Returns false if the kernel refuses, or the stack is
- * gone.
+ * gone. `held` is the size of the tracer's whole copy, or 0.
  */
 static bool put_reading(struct deep_stacks *deep, struct drain *drain, const struct sample *sample,
-			uintptr_t sp, size_t dump_size, struct known_thread *thread)
+			uintptr_t sp, size_t dump_size, size_t held, struct known_thread *thread)
 {
 	/* The features that see a piece may build small records at the start of the buffer. */
 	uint8_t *words = drain_buffer(drain)->bytes + RECORD_MAX_SIZE - PIECE_SIZE;
-	uintptr_t top = thread->area.end & ~(uintptr_t)7;
+	uintptr_t top =
+		(held ? min_size(thread->area.end, sp + held) : thread->area.end) & ~(uintptr_t)7;
+	const uintptr_t bottom = sp;
 	struct sample copy = *sample;
 	/* The clock's last bits are as good as dice. */
-	bool is_whole = !thread->read_from || thread->read_at % ODD_ONE_IN == 0;
+	bool is_whole = held || !thread->read_from || thread->read_at % ODD_ONE_IN == 0;
 	/* Otherwise at most the outer part of a long dump is repeated. */
 	size_t inner =
 		is_whole ? 0 : (dump_size - min_size(dump_size, DEFAULT_DUMP_SIZE)) & ~(size_t)7;
@@ -137,11 +144,13 @@ static bool put_reading(struct deep_stacks *deep, struct drain *drain, const str
 	for (uintptr_t from = sp & ~(uintptr_t)7; from < top; from += PIECE_SIZE) {
 		size_t size = top - from < PIECE_SIZE ? top - from : PIECE_SIZE, skipped = 0;
 
-		if (other_thread_read((int)copy.tid, from, words, size) < size)
+		if (held)
+			memcpy(words, sample->stack.data + (from - bottom), size);
+		else if (other_thread_read((int)copy.tid, from, words, size) < size)
 			return false;
 		if (from <= sp) {
 			if (is_whole)
-				deep->early_passes |= 1;
+				deep->early_passes |= !held;
 			else
 				skipped =
 					changed_part(deep, copy.stack, words + sp % 8) & ~(size_t)7;
@@ -174,7 +183,10 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	struct deep_stacks *deep = state;
 	uint32_t time = TICKS(sample->time);
 	uint64_t wide_sp = 0;
+	size_t held = sample->stack.size > sample->stack_room ? sample->stack.size : 0;
 
+	if (held)
+		sample->stack.size = (size_t)sample->stack_room;
 	sample_register(&sample->user, plan->arch->sp, &wide_sp);
 
 	uintptr_t sp = (uintptr_t)wide_sp, dump_end = sp + sample->stack.size;
@@ -208,7 +220,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		deep->long_dumps.is_needed = true;
 	if (is_known &&
 	    (!area->is_stack || dump_end >= area->frames_end ||
-	     (thread->read_at - time < AREA_LIFE &&
+	     (!held && thread->read_at - time < AREA_LIFE &&
 	      (thread->read_from <= sp || thread->read_from + LEAST_OVERLAP <= dump_end))))
 		return true;
 
@@ -232,9 +244,9 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		deep->has_read = true;
 		deep->long_dumps.is_needed |= sample->stack.size == sample->stack_room &&
 					      area->frames_end - sp <= LONG_DUMP_SIZE;
-		thread->read_at = now;
+		thread->read_at = held ? time : now;
 		thread->readings++;
-		area->is_stack = put_reading(deep, drain, sample, sp, dump_end - sp, thread);
+		area->is_stack = put_reading(deep, drain, sample, sp, dump_end - sp, held, thread);
 	}
 
 	uint32_t spent = TICKS(drain_now(drain)) - now;
@@ -283,6 +295,15 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	drain_wake_by(drain, now);
 }
 
+static bool copies_whole(const struct tracer *tracer, const struct traced_task *task, size_t size)
+{
+	const struct staging *queue = &tracer->channel->queue;
+
+	return !task->is_urgent && size <= DEEPEST_STACK &&
+	       staging_used(queue) + size < queue->size / 8 * 7 &&
+	       staging_has_room(queue, size + queue->size / 16);
+}
+
 /* The tracer copies only what a stack holds, so long dumps cost shallow ones nothing. */
 static int adjust_events(void *settings, struct event_plan *plan, struct error *err)
 {
@@ -291,6 +312,8 @@ static int adjust_events(void *settings, struct event_plan *plan, struct error *
 		if (reads_for(plan, i))
 			plan->events.events[i].attr.sample_stack_user = LONG_DUMP_SIZE;
 	}
+	if (plan->ptrace && reads_for(plan, 0))
+		plan->tracer.copies_whole = copies_whole;
 	return 0;
 }
 

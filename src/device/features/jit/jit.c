@@ -332,6 +332,9 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	jit->follower->drained = drain_newest_time(drain);
 	for (struct jit_process *process = jit->processes; process < jit->processes + jit->used;
 	     process++) {
+		/* The ptrace sampler's queue could hold back the sample that starts the looks. */
+		if (process->pid && drain_plan(drain)->ptrace)
+			drain_wake_by(drain, now + 2 * LOOK_PERIOD);
 		if (!process->pid || !process->exited)
 			continue;
 		if (!process->gone)

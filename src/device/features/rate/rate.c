@@ -7,7 +7,7 @@
 #define MOST_STRIDE 65536
 #define STEP (50 * MILLISECOND)
 #define USUAL_COST 256	/* bytes a sample, until more is known */
-#define FIRST_GUESS MIB /* bytes a second that all the samples would take */
+#define FIRST_GUESS MIB /* bytes a second that all the samples would take; less with ptrace */
 #define MOST_RATE GIB
 #define SLOW_LINK (16 * KIB) /* a second */
 
@@ -52,10 +52,10 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 {
 	struct rate *rate = use->state;
 
-	(void)plan, (void)err;
+	(void)err;
 	rate->limit = ((const struct rate_settings *)use->settings)->limit;
 	rate->cost = 16 * USUAL_COST;
-	set_stride(rate, drain, FIRST_GUESS, rate->limit);
+	set_stride(rate, drain, plan->ptrace ? FIRST_GUESS / 64 : FIRST_GUESS, rate->limit);
 	rate->step_time = clock_now();
 	return 0;
 }
@@ -107,6 +107,9 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	const struct output_progress progress = drain_progress(drain);
 
 	learn_cost(&progress, rate);
+	/* The ptrace sampler's queue seldom fills enough to bring on a pass. */
+	if (drain_plan(drain)->ptrace)
+		drain_wake_by(drain, now + STEP);
 	if (now - rate->step_time < STEP)
 		return;
 

@@ -49,25 +49,23 @@ static void explain_no_samples(const struct drain *drain, const struct event_spe
 {
 	const struct event_plan *plan = drain_plan(drain);
 
-	if (plan->ptrace) {
-		notify(plan->notifier,
-		       "no samples: the target was never found running\n"
-		       "record for longer, or raise -F; --off-cpu shows where it waits");
-		return;
-	}
-
 	const struct perf_event_attr *attr = &spec->attr;
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
 	bool is_clock = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 	uint64_t rate = is_clock ? SECOND : spec->rate;
 	uint64_t period =
 		attr->freq ? rate / (attr->sample_freq + !attr->sample_freq) : attr->sample_period;
-	uint64_t count = count_of(drain, spec);
+	uint64_t count = plan->ptrace ? 0 : count_of(drain, spec);
 	bool starved = !is_software && !spec->every_hit && count / PLENTY_OF_PERIODS > period;
 
 	if (plan->chooses_processes || spec->roles != ROLE_SAMPLED)
 		notify(plan->notifier, "no samples: nothing happened that the options select\n"
 				       "record for longer, or select more");
+	else if (plan->ptrace)
+		notify(plan->notifier,
+		       "no samples: the target is looked at every %s, and was never running%s\n"
+		       "record for longer, or raise -F; --off-cpu shows where it waits",
+		       format_duration(period).text, attr->exclude_kernel ? " in user code" : "");
 	else if (!count && spec->filter)
 		notify(plan->notifier,
 		       "no samples: no hit of %s passed --filter\nsee without it whether there are "

@@ -78,13 +78,19 @@ static bool find_mappings(struct tracer *tracer, struct traced_task *task, uint6
 	return process->mappings_hash && task_knows_stack(task, sp);
 }
 
-/* Half of the queue is left to the samples of running threads, which cannot wait. */
-static bool has_room(const struct tracer *tracer)
+/* Most of the queue is left to the samples of running threads, which cannot wait. */
+static bool wait_for_room(struct tracer *tracer)
 {
 	const struct staging *queue = &tracer->channel->queue;
 
-	return staging_used(queue) < queue->size / 3 &&
-	       staging_has_room(queue, tracer->channel->dump_limit + sizeof(struct capture));
+	for (unsigned waits = 0;
+	     staging_used(queue) > queue->size / 3 ||
+	     !staging_has_room(queue, tracer->channel->dump_limit + sizeof(struct capture));
+	     waits++) {
+		if (!send_wait(tracer, waits))
+			return false;
+	}
+	return true;
 }
 
 static const struct perf_event_attr *attr_of(const struct tracer *tracer)
@@ -135,10 +141,9 @@ static enum sleep_phase read_sleeper(struct tracer *tracer, struct traced_task *
 		.user = { status->fields[STAT_STACK_START] > UINT32_MAX ? PERF_SAMPLE_REGS_ABI_64
 									: PERF_SAMPLE_REGS_ABI_32,
 			  attr->sample_regs_user, NULL },
-		.stack_room = min_u64(attr->sample_stack_user, tracer->channel->dump_limit),
 	};
 
-	if (!has_room(tracer))
+	if (!wait_for_room(tracer))
 		return SLEEP_FOUND;
 	if (!other_thread_find(task->tid, &blocked)) {
 		struct error why;
@@ -147,7 +152,7 @@ static enum sleep_phase read_sleeper(struct tracer *tracer, struct traced_task *
 			looks_refuse(tracer, task, &why);
 		return SLEEP_UNREADABLE;
 	}
-	if (!find_mappings(tracer, task, blocked.sp) || !has_room(tracer))
+	if (!find_mappings(tracer, task, blocked.sp) || !wait_for_room(tracer))
 		return SLEEP_FOUND;
 	for (unsigned number = 0; number < ARCH_MAX_REGISTERS; number++) {
 		if (sample.user.mask & bit(number))
@@ -155,9 +160,8 @@ static enum sleep_phase read_sleeper(struct tracer *tracer, struct traced_task *
 	}
 	if (!sample.user.mask)
 		sample.user.abi = 0;
-	sample.stack.size =
-		other_thread_read(task->tid, blocked.sp, tracer->dump,
-				  (size_t)min_u64(task->stack_end - blocked.sp, sample.stack_room));
+	if (attr->sample_stack_user)
+		stops_copy_stack(tracer, task, blocked.sp, &sample);
 
 	uint64_t now = clock_now();
 	struct schedstat counts = read_counts(tracer, task->tid);
@@ -195,6 +199,7 @@ static void see_look(struct tracer *tracer, struct traced_task *task,
 {
 	const struct traced_task *process = task->process;
 	struct sleep_account *sleep = &task->sleep;
+	const struct staging *queue = &tracer->channel->queue;
 	uint64_t began = tracer->channel->began;
 	bool is_last = tracer->channel->phase != TRACER_SAMPLES;
 
@@ -217,7 +222,8 @@ static void see_look(struct tracer *tracer, struct traced_task *task,
 		sleep->phase = asleep ? SLEEP_FOUND : SLEEP_NONE;
 	} else if (!asleep || mark != sleep->mark || sleep->phase == SLEEP_NONE) {
 		see_change(tracer, task, asleep, now);
-	} else if (is_last && sleep->phase == SLEEP_TOLD && has_room(tracer)) {
+	} else if (is_last && sleep->phase == SLEEP_TOLD &&
+		   staging_used(queue) < queue->size / 3 * 2) {
 		tell(tracer, task, &(struct sample){ .cpu_reserved = SLEEP_GOES_ON }, NULL, now);
 	}
 	sleep->seen_at = now;
@@ -225,7 +231,7 @@ static void see_look(struct tracer *tracer, struct traced_task *task,
 	if (asleep && sleep->phase == SLEEP_FOUND)
 		sleep->phase = (uint8_t)read_sleeper(tracer, task, status);
 	if (sleep->phase == SLEEP_FOUND) {
-		task->looks |= LOOKS_AFTER_WAKING;
+		task->looks |= 2; /* this look takes one */
 		tracer->channel->losses[LOSS_RING_FULL] += is_last;
 	}
 }

@@ -36,6 +36,13 @@ struct tracer_wishes {
 	/* A thread is held, and its sample complete. This may give it raw data. */
 	void (*see_sample)(struct tracer *tracer, struct traced_task *task, struct sample *sample);
 
+	/*
+	 * Whether to copy a stack of this size whole, even past the sample's `stack_room`. The
+	 * queue must have room for it, and the feature must cut it down in the recorder.
+	 */
+	bool (*copies_whole)(const struct tracer *tracer, const struct traced_task *task,
+			     size_t size);
+
 	/* For following sleeps: each look at a thread, with a NULL status once it has gone. */
 	void (*see_look)(struct tracer *tracer, struct traced_task *task,
 			 const struct proc_task *status);

@@ -49,14 +49,21 @@ void send_record(struct tracer *tracer, const struct perf_event_header *record)
 		tracer->channel->losses[LOSS_METADATA]++;
 }
 
-bool send_patiently(struct tracer *tracer, const struct perf_event_header *record)
+bool send_wait(struct tracer *tracer, unsigned waits)
 {
 	tracer->has_stalled &= tracer->channel->queue.count != 0;
+	tracer->has_stalled |= waits == MOST_WAITS;
+	if (tracer->has_stalled || tracer->stopping)
+		return false;
+	clock_sleep(MILLISECOND);
+	return true;
+}
+
+bool send_patiently(struct tracer *tracer, const struct perf_event_header *record)
+{
 	for (unsigned waits = 0; !put(tracer, ENTRY_RECORD, record, record->size); waits++) {
-		tracer->has_stalled |= waits == MOST_WAITS;
-		if (tracer->has_stalled || tracer->stopping)
+		if (!send_wait(tracer, waits))
 			return false;
-		clock_sleep(MILLISECOND);
 	}
 	return true;
 }
@@ -113,5 +120,7 @@ void send_sample(struct tracer *tracer, const struct sample *sample)
 		put_part(&rest, (struct bytes){ (const uint8_t *)sample->user.values, registers });
 	copy->raw.data = put_part(&rest, sample->raw);
 	copy->stack.data = put_part(&rest, sample->stack);
-	commit(tracer, false);
+	/* The recorder reads the rest of a stack that its dump has cut, and the sooner the better.
+	 */
+	commit(tracer, sample->stack.size > sample->stack_room - 1);
 }

@@ -39,20 +39,23 @@ static uint64_t value_of(const struct arch *kernel, const struct thread_register
 }
 
 /* What lies beyond the stack's mapping may be a device's registers, or a file on slow storage. */
-static void copy_stack(struct tracer *tracer, const struct traced_task *task,
-		       struct capture *capture)
+void stops_copy_stack(struct tracer *tracer, const struct traced_task *task, uint64_t sp,
+		      struct sample *sample)
 {
-	struct sample *sample = &capture->sample;
+	const struct tracer_wishes *wishes = tracer->setup.wishes;
+	size_t whole = (size_t)(task->stack_end - sp);
 	int fd;
 
 	sample->stack_room = tracer->channel->dump_limit;
-	if (!sample->stack_room || !task_knows_stack(task, capture->sp) ||
+	if (!sample->stack_room || !task_knows_stack(task, sp) ||
 	    (fd = proc_open_memory(task->tid)) < 0)
 		return;
 
 	ssize_t size = pread(fd, tracer->dump,
-			     (size_t)min_u64(task->stack_end - capture->sp, sample->stack_room),
-			     (off_t)capture->sp);
+			     wishes->copies_whole && wishes->copies_whole(tracer, task, whole)
+				     ? whole
+				     : min_size(whole, (size_t)sample->stack_room),
+			     (off_t)sp);
 
 	close(fd);
 	sample->stack.size = size > 0 ? (size_t)size : 0;
@@ -81,7 +84,7 @@ void stops_capture(struct tracer *tracer, struct traced_task *task,
 				(task->process->unsettled || !task_knows_stack(task, capture->sp));
 	if (capture->has_mappings)
 		mappings_update(tracer, task, capture->sp);
-	copy_stack(tracer, task, capture);
+	stops_copy_stack(tracer, task, capture->sp, sample);
 	sample->time = send_time(tracer); /* after the mappings */
 }
 

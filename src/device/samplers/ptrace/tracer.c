@@ -108,12 +108,12 @@ static void leave_recorder(const struct ptrace_setup *setup)
 static struct tracer *create(const struct ptrace_setup *setup)
 {
 	const struct event_spec *events = setup->events->events;
-	size_t dump_size = events[0].attr.sample_stack_user;
+	size_t dump_size = setup->memory / 4; /* all that the queue could take */
 	struct arena arena;
 	struct schedstat own;
 	struct error ignored;
 
-	/* Of the buffer, only what a mapping's record takes is ever touched. */
+	/* Of the dump and the buffer, only what is used is ever touched. */
 	if (arena_map(&arena,
 		      sizeof(struct tracer) + dump_size + sizeof(struct record_buffer) +
 			      setup->memory / 2,

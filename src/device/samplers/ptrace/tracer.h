@@ -227,6 +227,10 @@ struct capture {
 void stops_capture(struct tracer *tracer, struct traced_task *task,
 		   const struct thread_registers *registers, struct capture *capture);
 
+/* Gives a sample its dump, in `tracer->dump`. The thread must not be running. */
+void stops_copy_stack(struct tracer *tracer, const struct traced_task *task, uint64_t sp,
+		      struct sample *sample);
+
 void stops_interrupt(struct tracer *tracer, struct traced_task *task);
 
 /* The thread has stopped, or never will. */
@@ -265,6 +269,9 @@ void send_record(struct tracer *tracer, const struct perf_event_header *record);
 /* For a record that can be sent again later. While no thread is held, it waits a little for room.
  */
 bool send_patiently(struct tracer *tracer, const struct perf_event_header *record);
+
+/* Gives the recorder a moment to make room, after so many `waits`. False if it is of no use. */
+bool send_wait(struct tracer *tracer, unsigned waits);
 
 struct record_origin send_origin(const struct tracer *tracer, const struct traced_task *task);
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "host/input/perfdata/perf_data.h"
 #include "host/input/perfdata/sections.h"
+#include "host/input/perfdata/sleep_stacks.h"
 #include "host/input/perfdata/spool.h"
 #include "read/off_cpu_event.h"
 
@@ -28,6 +29,7 @@ struct perf_data_writer {
 	struct map aux_buffers; /* by stream */
 	uint64_t held_aux;
 	uint64_t unit_descriptions;
+	struct sleep_stacks sleeps;
 	struct record_buffer buffer;
 };
 
@@ -150,6 +152,7 @@ static int writer_put(struct sink *sink, const struct perf_event_header *record,
 	struct aux_record aux;
 
 	catalog_see(&summary->catalog, record);
+	record = sleep_stacks_complete(&writer->sleeps, record, &summary->catalog, &writer->buffer);
 	if (record->type == PERF_RECORD_SAMPLE)
 		note_sample(summary, record);
 	else if (record->type == PERF_RECORD_MMAP2)
@@ -234,6 +237,7 @@ static int writer_finish(struct sink *sink, struct error *err)
 	if (writer->out == &writer->spool)
 		close(writer->spool.fd);
 	map_free_values(&writer->aux_buffers, free_aux_buffer);
+	sleep_stacks_free(&writer->sleeps);
 	catalog_free(&writer->summary.catalog);
 	string_pool_free(&writer->summary.paths);
 	free(writer->summary.modules.items);

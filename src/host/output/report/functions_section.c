@@ -45,6 +45,15 @@ static const char *const end_advice[STACK_END_COUNT] = {
 	[STACK_CHAIN_LOST] = "the deferred call chain never came",
 };
 
+static const char *advice_for(const struct tally_event *event, enum stack_end end)
+{
+	if (event->by_ptrace && end == STACK_DUMP_SHORT)
+		return "the stack's mapping ended, or could not be read";
+	if (event->by_ptrace && end == STACK_NO_REGISTERS)
+		return "the thread could not be stopped";
+	return end_advice[end];
+}
+
 static void print_summary(struct view *view, const struct tally_event *event)
 {
 	const uint64_t *ends = event->weight ? event->stack_end_weights : event->stack_ends;
@@ -56,6 +65,9 @@ static void print_summary(struct view *view, const struct tally_event *event)
 	else
 		view_heading(view, "%s: %" PRIu64 " samples, %" PRIu64 " events", event->name,
 			     event->samples, event->weight);
+	if (event->by_ptrace)
+		view_line(view,
+			  "Sampled with ptrace: time in the kernel is in the calling function");
 	if (event->left_out_samples)
 		view_line(view, "Shares are of all %" PRIu64 " samples; the filters keep %.2f%%",
 			  event->samples + event->left_out_samples,
@@ -66,7 +78,7 @@ static void print_summary(struct view *view, const struct tally_event *event)
 	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
 		if (event->stack_ends[end])
 			view_line(view, "  %6.2f%% %s: %s", percent_of(ends[end], stacks),
-				  stack_end_name(end), end_advice[end]);
+				  stack_end_name(end), advice_for(event, end));
 	}
 }
 

@@ -143,6 +143,7 @@ void tally_add(struct sample_tally *tally, const struct resolved *resolved)
 	struct tally_row *row = find_row(tally, event, of_sample, innermost);
 
 	event->samples++;
+	event->by_ptrace |= resolved->event && resolved->event->by_ptrace;
 	event->weight += weight;
 	event->stack_ends[stack->end]++;
 	event->stack_end_weights[stack->end] += weight;

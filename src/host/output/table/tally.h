@@ -29,6 +29,7 @@ struct tally_call {
 struct tally_event {
 	const char *name;
 	bool counts_time;
+	bool by_ptrace; /* some of its samples */
 	uint64_t samples;
 	uint64_t weight;
 	uint64_t left_out_samples; /* by the filters; they are in no other figure */

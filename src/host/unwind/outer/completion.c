@@ -181,8 +181,12 @@ void completer_extend(struct completer *completer, struct cut_stack *cut)
 			(struct witness){ old->path, cut->sample->time - old->time, NULL };
 	suspect = is_suspect(completer, cut->trail, &evidence);
 	chosen = nearest(&evidence);
-	if (!chosen->path ||
-	    (!completer->despite_doubt && (suspect || !is_borne_out(&evidence, chosen, cut, old))))
+
+	/* The ptrace sampler may have read the rest while it held the thread. */
+	bool is_sure = chosen == &evidence.after && !chosen->distance;
+
+	if (!chosen->path || (!completer->despite_doubt && !is_sure &&
+			      (suspect || !is_borne_out(&evidence, chosen, cut, old))))
 		return;
 	if (chosen->reading) {
 		cut->end = junction_extend(&completer->junction, chosen->reading, cut->trail);

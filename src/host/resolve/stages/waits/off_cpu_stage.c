@@ -7,9 +7,6 @@
 
 #define UNKNOWN_STATE "sleep"
 
-/* An estimate's times and periods are read from two clocks, one after the other. */
-#define CLOCK_SLACK (20 * MILLISECOND)
-
 struct sleeping_thread {
 	struct wait wait;
 	const char *state;
@@ -102,7 +99,7 @@ static int take_estimate(struct off_cpu *state, const struct resolved *resolved,
 	uint64_t start = resolved->time - min_u64(resolved->period, resolved->time);
 	struct sleeping_thread *sleeper;
 
-	if (letter > SLEEP_GOES_ON) {
+	if (sleep_sample_is_first(resolved->sample)) {
 		const char *known = memchr(letters, (int)letter, strlen(letters));
 
 		sleeper = fall_asleep(state, tid);
@@ -119,7 +116,7 @@ static int take_estimate(struct off_cpu *state, const struct resolved *resolved,
 	 */
 	struct sleeping_thread rest = { .state = UNKNOWN_STATE, .is_estimate = true };
 	bool is_pair = sleeper && sleeper->wait.thread == resolved->thread &&
-		       start < sleeper->found_at + CLOCK_SLACK;
+		       sleep_samples_pair(sleeper->found_at, resolved->sample);
 
 	if (is_pair) {
 		rest = *sleeper;
