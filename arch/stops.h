@@ -53,9 +53,9 @@ enum call_kind {
 	CALL_RANDOM,
 	CALL_AIO_EVENTS,
 	CALL_URING,
+	CALL_COPY,
 	CALL_SENDFILE,
 	CALL_SPLICE,
-	CALL_COPY,
 	/* These four go with the bits below. */
 	CALL_BUFFER = 16,
 	CALL_VECTOR,

@@ -14,7 +14,7 @@ struct thread_call {
  * and decides on a restart after the stop. Elsewhere the result overwrites the first argument, and
  * the kernel has decided before.
  */
-static inline bool call_result_replaces_number(void)
+FOLDED bool call_result_replaces_number(void)
 {
 	return stop_abi_native->result == stop_abi_native->number;
 }

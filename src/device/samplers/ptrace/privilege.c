@@ -11,16 +11,15 @@
 /* A script's name is not its interpreter's, and a name in /dev/fd may be gone. */
 static bool names_privileged_program(const struct thread_registers *registers, unsigned long name)
 {
-	char text[PATH_SIZE] = "", path[PATH_SIZE];
-	struct stat program, named;
+	char text[PATH_SIZE], path[PATH_SIZE];
+	struct stat file;
 
-	thread_memory_read(registers, name, text, sizeof(text) - 1);
-	text_format(path, sizeof(path), "/proc/self/fd/%d/%d/%s/%s", procfs(), registers->tid,
+	if (thread_memory_read(registers, name, text, sizeof(text)) <= 0)
+		return false;
+	text_format(path, sizeof(path), "/proc/self/fd/%d/%d/%s/%.4000s", procfs(), registers->tid,
 		    text[0] == '/' ? "root" : "cwd", text);
-	return !fstatat(procfs(), proc_path(registers->tid, "exe").text, &program, 0) &&
-	       !fstatat(procfs(), path, &named, 0) && file_is_same(&program, &named) &&
-	       (program.st_mode & (S_ISUID | S_ISGID) ||
-		getxattr(path, "security.capability", NULL, 0) > 0);
+	return !stat(path, &file) && (file.st_mode & (S_ISUID | S_ISGID) ||
+				      getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
 bool privilege_was_lost(struct thread_call *call, const struct thread_registers *registers)

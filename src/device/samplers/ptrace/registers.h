@@ -20,18 +20,20 @@ void thread_registers_write(struct thread_registers *registers);
 unsigned long thread_register(const struct thread_registers *registers, unsigned slot);
 void thread_register_set(struct thread_registers *registers, unsigned slot, unsigned long value);
 
-/* These three are constants in a build without a partner. */
-static inline bool thread_is_partner(const struct thread_registers *registers)
+/* For what is constant in most builds, so that the code for other architectures is dropped. */
+#define FOLDED static inline __attribute__((always_inline))
+
+FOLDED bool thread_is_partner(const struct thread_registers *registers)
 {
 	return stop_abi_partner && registers->arch != arch_native;
 }
 
-static inline const struct stop_abi *thread_abi(const struct thread_registers *registers)
+FOLDED const struct stop_abi *thread_abi(const struct thread_registers *registers)
 {
 	return thread_is_partner(registers) ? stop_abi_partner : stop_abi_native;
 }
 
-static inline size_t thread_word_size(const struct thread_registers *registers)
+FOLDED size_t thread_word_size(const struct thread_registers *registers)
 {
 	return thread_is_partner(registers) ? sizeof(uint32_t) : sizeof(long);
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -22,10 +21,12 @@ enum {
 	MESSAGES_WORDS = 8
 };
 
+/* Device numbers. Between the first two lie /dev/full and /dev/random. */
 enum {
-	MEMORY_MAJOR = 1, /* minors 5 to 9: zero, full, random and urandom */
-	LAST_TERMINAL_MAJOR = 5,
-	PSEUDO_TERMINAL_MAJOR = 136
+	DEVICE_ZERO = 0x105,
+	DEVICE_URANDOM = 0x109,
+	LAST_TERMINAL_DRIVER = 5, /* a pipe and a socket have driver 0 */
+	PSEUDO_TERMINAL_DRIVER = 136
 };
 
 /* Goes on with the buffers one by one, since a vector cannot be changed in place. */
@@ -124,63 +125,65 @@ uint32_t remainder_next(struct thread_call *call, enum call_kind kind,
 	return *count > total ? (uint32_t)(*count -= total) : 0;
 }
 
-bool descriptor_is(const struct thread_registers *registers, unsigned long fd, const char *text)
+/* getxattr() takes no folder, so this goes by way of procfs()'s link. */
+static void descriptor_path(char *path, const struct thread_registers *registers, int fd)
 {
-	struct proc_path path;
-	char link[32] = "";
-
-	text_format(path.text, sizeof(path.text), "%d/fd/%d", registers->tid, (int)fd);
-	return readlinkat(procfs(), path.text, link, sizeof(link) - 1) > 0 && strstr(link, text);
+	text_format(path, sizeof(struct proc_path), "/proc/self/fd/%d/%d/fd/%d", procfs(),
+		    registers->tid, fd);
 }
 
-/* `path` leads from procfs() to a socket. */
+bool descriptor_is(const struct thread_registers *registers, unsigned long fd, const char *text)
+{
+	char path[sizeof(struct proc_path)], link[32] = "";
+
+	descriptor_path(path, registers, (int)fd);
+	return readlink(path, link, sizeof(link) - 1) > 0 && strstr(link, text);
+}
+
 static bool is_stream(const struct thread_registers *registers, const char *path, unsigned inode)
 {
-	char text[64];
-	char protocol[32] = "";
+	char text[32] = "";
 
-	text_format(text, sizeof(text), "/proc/self/fd/%d/%s", procfs(), path);
-	getxattr(text, "system.sockprotoname", protocol, sizeof(protocol));
-	if (!text_equal(protocol, "UNIX"))
-		return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+	getxattr(path, "system.sockprotoname", text, sizeof(text));
+	if (!text_equal(text, "UNIX"))
+		return strstr(text, "TCP") || strstr(text, "STREAM");
 	/* Before Linux 5.15 all types have that name. These are the type, state and inode. */
 	text_format(text, sizeof(text), " 0001 03 %5u", inode);
-	return thread_proc_number(registers, "net/unix", text, 10) == 0;
+	return (uint32_t)thread_proc_number(registers, "net/unix", text, 10) == 0;
 }
 
 bool remainder_is_due(const struct thread_call *piece, enum call_kind kind,
 		      const struct thread_registers *registers)
 {
 	int fd = (int)piece->arguments[kind == CALL_SPLICE ? 2 : 0];
-	struct proc_path path;
+	char path[sizeof(struct proc_path)];
 	struct stat file;
 
-	if (kind < CALL_SENDFILE || kind == CALL_COPY)
+	if (kind < CALL_SENDFILE)
 		return true;
-	text_format(path.text, sizeof(path.text), "%d/fd/%d", registers->tid, fd);
-	if (fstatat(procfs(), path.text, &file, 0))
+	descriptor_path(path, registers, fd);
+	if (stat(path, &file))
 		return false;
+
+	unsigned device = (unsigned)file.st_rdev, driver = device >> 8 & 0xfff;
+
 	if (kind < CALL_BUFFER) {
 		if (S_ISFIFO(file.st_mode))
-			return false;
-	} else if (S_ISCHR(file.st_mode)) {
-		unsigned driver = major(file.st_rdev);
-
-		if (kind & CALL_READS)
-			return driver == MEMORY_MAJOR && minor(file.st_rdev) - 5 <= 4;
-		if (driver > LAST_TERMINAL_MAJOR && driver != PSEUDO_TERMINAL_MAJOR &&
-		    !descriptor_is(registers, (unsigned long)fd, "/tty"))
 			return false;
 	} else if (kind & CALL_ON_SOCKET) {
 		bool has_messages = (kind & CALL_SHAPE) == CALL_MESSAGES;
 
 		/* Datagrams must not be joined, and on a stream the last message may be partial. */
 		if ((kind & CALL_READS || has_messages) &&
-		    is_stream(registers, path.text, (unsigned)file.st_ino) == has_messages)
+		    is_stream(registers, path, (unsigned)file.st_ino) == has_messages)
 			return false;
-	} else if (kind & CALL_READS || !(S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode))) {
+	} else if (kind & CALL_READS) {
+		return S_ISCHR(file.st_mode) && device >= DEVICE_ZERO && device <= DEVICE_URANDOM;
+	} else if (S_ISREG(file.st_mode) ||
+		   (driver > LAST_TERMINAL_DRIVER && driver != PSEUDO_TERMINAL_DRIVER &&
+		    !descriptor_is(registers, (unsigned long)fd, "/tty"))) {
 		return false;
 	}
-	text_format(path.text, sizeof(path.text), "fdinfo/%d", fd);
-	return !(thread_proc_number(registers, path.text, "flags:", 8) & O_NONBLOCK);
+	text_format(path, sizeof(path), "fdinfo/%d", fd);
+	return !(thread_proc_number(registers, path, "flags:", 8) & O_NONBLOCK);
 }
