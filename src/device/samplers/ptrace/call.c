@@ -98,7 +98,7 @@ enum call_certainty call_recover(struct thread_call *call, const struct thread_r
 	return CALL_LIKELY;
 }
 
-bool call_follows_handler(const struct thread_registers *registers)
+__attribute__((noinline)) bool call_follows_handler(const struct thread_registers *registers)
 {
 	const struct stop_abi *abi = thread_abi(registers);
 	unsigned long sp = thread_register(registers, abi->sp);

@@ -24,12 +24,14 @@ bool thread_registers_read(struct thread_registers *registers, int tid)
 {
 	registers->tid = tid;
 	registers->arch = arch_native;
+	registers->abi = stop_abi_native;
 
 	size_t size = thread_transfer_set(registers, PTRACE_GETREGSET, NT_PRSTATUS,
 					  &registers->words, sizeof(registers->words));
 
 	if (stop_abi_partner && size == stop_abi_partner->size * sizeof(uint32_t)) {
 		registers->arch = arch_native->partner;
+		registers->abi = stop_abi_partner;
 		return true;
 	}
 	return size == stop_abi_native->size * sizeof(long);

@@ -6,6 +6,7 @@
 
 struct thread_registers {
 	const struct arch *arch; /* the thread's own: this build's, or its partner */
+	const struct stop_abi *abi; /* use thread_abi() */
 	int tid;
 	union {
 		unsigned long native[ARCH_MAX_REGISTERS];
@@ -23,19 +24,19 @@ void thread_register_set(struct thread_registers *registers, unsigned slot, unsi
 /* For what is constant in most builds, so that the code for other architectures is dropped. */
 #define FOLDED static inline __attribute__((always_inline))
 
-FOLDED bool thread_is_partner(const struct thread_registers *registers)
-{
-	return stop_abi_partner && registers->arch != arch_native;
-}
-
 FOLDED const struct stop_abi *thread_abi(const struct thread_registers *registers)
 {
-	return thread_is_partner(registers) ? stop_abi_partner : stop_abi_native;
+	return stop_abi_partner ? registers->abi : stop_abi_native;
 }
 
 FOLDED size_t thread_word_size(const struct thread_registers *registers)
 {
-	return thread_is_partner(registers) ? sizeof(uint32_t) : sizeof(long);
+	return stop_abi_partner ? registers->arch->word_size : sizeof(long);
+}
+
+FOLDED bool thread_is_partner(const struct thread_registers *registers)
+{
+	return stop_abi_partner && thread_word_size(registers) != sizeof(long);
 }
 
 /* ptrace() on the thread, as the kernel has it: PTRACE_PEEKDATA stores at `data`. */
