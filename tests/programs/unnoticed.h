@@ -1,7 +1,7 @@
 /*
  * The frame of a program that knows the result of each of its calls.
  *
- *   PROGRAM [--noise] MILLISECONDS [CHECK...]
+ *   PROGRAM [--noise PAUSE] MILLISECONDS [CHECK...]
  *
  * repeats each check for that long, and at least three times, and prints "CHECK ROUNDS
  * DIFFERENCES". With 0 it goes through the checks until its input ends. With --noise, another

@@ -1,0 +1,67 @@
+"""The repair of calls on each architecture, and where Yama makes the tracer stay attached."""
+import pytest
+
+from guests.support import ARCHITECTURES, cross_program, setting, shared_guest
+from harness import script
+from ptrace.unnoticed import CALLS, TASKS, assert_no_difference
+
+guest = shared_guest(*ARCHITECTURES)
+
+RECORD = "perflet record --sampler ptrace -o /tmp/perflet.data"
+PREPARE = ("ip link set lo up; mkdir -p /dev/pts; mount -t devpts none /dev/pts; "
+           "chmod 666 /dev/ptmx /dev/zero /dev/urandom; rm -f /tmp/perflet.data")
+
+# Where the kernel does not tell a call's end from a return of a signal handler, a call that a
+# handler has interrupted before may fail with EINTR once more: see docs/limits.md.
+UNCERTAIN = {"signals_read", "signals_sigtimedwait", "signals_semop", "signals_write"}
+
+
+def as_user(guest, scope, command, **options):
+    return guest.run(f"{PREPARE}; echo {scope} >/proc/sys/kernel/yama/ptrace_scope; "
+                     f"su user -c '{command}'", check=False, **options)
+
+
+def check_calls(guest, tmp_path, arch, scope, noise):
+    is_certain = guest.machine.arch in ("x86", "x86_64", "arm")
+    checks = [name for name in CALLS if is_certain or name not in UNCERTAIN]
+    result = as_user(guest, scope, f"{RECORD} -F 499 -- calls {noise} 10 {' '.join(checks)}",
+                     put={"/bin/calls": cross_program(arch, "unnoticed_calls.c")})
+    assert_no_difference(result.stdout, checks, result.stderr)
+    recording = guest.get("/tmp/perflet.data", tmp_path / "perflet.data")
+    assert any(sample["comm"] == "calls" for sample in script(recording))
+
+
+@pytest.mark.only_with(guest=["arm", "aarch64", "riscv64"])
+def test_no_call_fails_or_returns_short(guest, tmp_path):
+    check_calls(guest, tmp_path, guest.machine.arch, scope=0, noise="")
+
+
+def test_ignored_signals_cut_no_call_and_timeouts_end(guest, tmp_path):
+    check_calls(guest, tmp_path, guest.machine.arch, scope=1, noise="--noise")
+
+
+@pytest.mark.only_with(guest=["aarch64"])
+def test_nor_those_of_a_32_bit_program(guest, tmp_path):
+    check_calls(guest, tmp_path, setting(guest.machine.arch, "partner"), scope=1, noise="--noise")
+
+
+@pytest.mark.only_with(guest=["x86_64"])
+def test_exits_job_control_and_execs_are_as_ever_while_attached(guest):
+    result = as_user(guest, 1, f"{RECORD} -F 499 -- tasks 10",
+                     put={"/bin/tasks": cross_program("x86_64", "unnoticed_tasks.c")})
+    assert_no_difference(result.stdout, TASKS, result.stderr)
+
+
+def test_privileged_programs_keep_their_privilege_while_attached(guest):
+    program = cross_program(guest.machine.arch, "privileged.c")
+    guest.run("chmod u+s /bin/as_user; chmod g+s /bin/as_group; plain --grant /bin/as_capable",
+              put={f"/bin/{name}": program
+                   for name in ["plain", "as_user", "as_group", "as_capable"]})
+    commands = 'cd /; export GREETING=hi; plain 1; as_user \\"2 3\\"; bin/as_group 4; as_capable 5'
+    result = as_user(guest, 1, f'{RECORD} -- sh -c "{commands}"')
+    assert result.stdout.splitlines() == [
+        "user=0 group=0 raw=0 hi [plain] [1]",
+        "user=1 group=0 raw=1 hi [as_user] [2 3]",
+        "user=0 group=1 raw=0 hi [bin/as_group] [4]",
+        "user=0 group=0 raw=1 hi [as_capable] [5]",
+    ], result.stderr
