@@ -1,4 +1,5 @@
-/* Prints what privilege it has, its arguments and a variable. `--grant FILE` gives FILE a capability. */
+/* Prints what privilege it has, its arguments and a variable. `--grant FILE` gives FILE a
+ * capability. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,7 +5,8 @@
  *
  * repeats each check for that long, and at least three times, and prints "CHECK ROUNDS
  * DIFFERENCES". With 0 it goes through the checks until its input ends. With --noise, another
- * process keeps sending it signals that it ignores. It exits with 1 if there was any difference.
+ * process keeps sending it signals that it ignores, PAUSE microseconds apart. It exits with 1 if
+ * there was any difference.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -34,6 +35,7 @@ struct check {
 };
 
 static struct check *current;
+static long noise_pause;
 
 static void expect(const char *text, long value, long wanted)
 {
@@ -102,7 +104,7 @@ static void make_noise(void)
 		return;
 	for (int i = 0;; i++) {
 		kill(target, i % 2 ? SIGWINCH : SIGUSR2);
-		usleep(700);
+		usleep(noise_pause);
 	}
 }
 
@@ -115,16 +117,23 @@ static bool is_chosen(const struct check *check, char **names)
 	return !*names;
 }
 
+/* Gives the words from MILLISECONDS on. */
+static char **take_options(char **words)
+{
+	if (strcmp(words[1], "--noise") != 0)
+		return words + 1;
+	noise_pause = atol(words[2]);
+	return words + 3;
+}
+
 static int run_checks(struct check *checks, size_t count, char **words)
 {
 	struct pollfd input = { 0, POLLIN, 0 };
 	bool differs = false;
 
 	current = checks;
-	if (strcmp(*++words, "--noise") == 0) {
+	if (noise_pause)
 		make_noise();
-		words++;
-	}
 
 	long duration = atol(*words++) * 1000;
 

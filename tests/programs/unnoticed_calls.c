@@ -17,7 +17,8 @@
 #include <termios.h>
 
 #define SIZE 300000
-#define TIMEOUT 3000 /* microseconds */
+/* In microseconds. It never ends if each ignored signal begins it anew. */
+#define TIMEOUT (noise_pause ? 3 * noise_pause : 3000)
 #define MESSAGES 30
 
 enum {
@@ -344,8 +345,10 @@ static void check_receive_all(int how)
 	memset(buffer, 0, SIZE);
 	EXPECT(transfer(how, true, ends[0], buffer), SIZE);
 	EXPECT(memcmp(buffer, pattern, SIZE), 0);
-	close_channel(ends);
+	if (current->differences)
+		kill(child, SIGKILL);
 	EXPECT(status_of(child, 0), 0);
+	close_channel(ends);
 }
 
 static void check_device(int how)
@@ -431,7 +434,7 @@ static void check_short_by_nature(int unused)
 	EXPECT(write(ends[1], pattern, SIZE), fcntl(ends[1], F_GETPIPE_SZ));
 	EXPECT(read(ends[0], buffer, SIZE), fcntl(ends[1], F_GETPIPE_SZ));
 	fcntl(ends[1], F_SETFL, 0);
-	EXPECT(splice(pattern_file, &(off_t){ 0 }, ends[1], NULL, SIZE, 0),
+	EXPECT(splice(pattern_file, &(loff_t){ 0 }, ends[1], NULL, SIZE, 0),
 	       fcntl(ends[1], F_GETPIPE_SZ));
 	close_channel(ends);
 	for (int kind = LOCAL; kind <= DATAGRAMS; kind += DATAGRAMS - LOCAL) {
@@ -613,6 +616,7 @@ int main(int count, char **words)
 	struct sigaction action = { .sa_sigaction = (void *)count_signal, .sa_flags = SA_SIGINFO };
 	struct sockaddr_in address;
 
+	words = take_options(words);
 	for (int i = 0; i < SIZE; i++)
 		pattern[i] = (unsigned char)(rand() >> 8);
 	pattern_file = (int)MUST(memfd_create("pattern", 0));

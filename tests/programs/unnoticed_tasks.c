@@ -1,4 +1,5 @@
-/* Checks exit statuses, job control, vfork() and the execs and exits of threads. See unnoticed.h. */
+/* Checks exit statuses, job control, vfork() and the execs and exits of threads. See unnoticed.h.
+ */
 #include "unnoticed.h"
 
 #include <pthread.h>
@@ -10,7 +11,6 @@
 #define STOPPED(signal) ((signal) << 8 | 0x7f)
 #define CONTINUED 0xffff
 
-static char *program;
 static int *volatile nowhere;
 
 /* Long enough for a sampler to find a new task. */
@@ -126,7 +126,7 @@ static void check_stays_stopped(int unused)
 
 static void execute(void)
 {
-	execl(program, program, "--executed", (char *)NULL);
+	execl("/proc/self/exe", "executed", "--executed", (char *)NULL);
 	_exit(1);
 }
 
@@ -211,11 +211,10 @@ static struct check checks[] = {
 
 int main(int count, char **words)
 {
-	program = words[0];
 	if (strcmp(words[1], "--executed") == 0) {
 		work_long();
 		return 42;
 	}
 	signal(SIGTSTP, SIG_DFL);
-	return run_checks(checks, COUNT_OF(checks), words);
+	return run_checks(checks, COUNT_OF(checks), take_options(words));
 }

@@ -73,7 +73,7 @@ def test_program_notices_a_tracer_that_repairs_nothing():
     wait_until(all_are_noticed, timeout=120)
 
 
-@pytest.mark.parametrize("noise", [[], ["--noise"]], ids=["quiet", "ignored signals"])
+@pytest.mark.parametrize("noise", [[], ["--noise", 1000]], ids=["quiet", "ignored signals"])
 def test_no_call_fails_or_returns_short(noise):
     result = perflet(*RECORD, "--", calls_program(), *noise, 80, status=None)
     assert_no_difference(result.stdout, CALLS, result.stderr)

@@ -3,7 +3,7 @@ import pytest
 
 from guests.support import ARCHITECTURES, cross_program, setting, shared_guest
 from harness import script
-from ptrace.unnoticed import CALLS, TASKS, assert_no_difference
+from ptrace.unnoticed import TASKS, assert_no_difference
 
 guest = shared_guest(*ARCHITECTURES)
 
@@ -11,9 +11,13 @@ RECORD = "perflet record --sampler ptrace -o /tmp/perflet.data"
 PREPARE = ("ip link set lo up; mkdir -p /dev/pts; mount -t devpts none /dev/pts; "
            "chmod 666 /dev/ptmx /dev/zero /dev/urandom; rm -f /tmp/perflet.data")
 
-# Where the kernel does not tell a call's end from a return of a signal handler, a call that a
-# handler has interrupted before may fail with EINTR once more: see docs/limits.md.
-UNCERTAIN = {"signals_read", "signals_sigtimedwait", "signals_semop", "signals_write"}
+NOISE = "--noise 10000"
+
+# One of each way in which a call is repaired.
+CHECKS = ["epoll_wait", "epoll_pwait", "semtimedop", "recv_timeout", "write_pipe", "sendmsg",
+          "recv_all", "getrandom", "cut_by_timeout", "signals_epoll", "signals_masked"]
+# These need a kernel that tells a call's end from the return of a handler: see docs/limits.md.
+WITH_HANDLERS = ["signals_read", "signals_write"]
 
 
 def as_user(guest, scope, command, **options):
@@ -23,8 +27,8 @@ def as_user(guest, scope, command, **options):
 
 def check_calls(guest, tmp_path, arch, scope, noise):
     is_certain = guest.machine.arch in ("x86", "x86_64", "arm")
-    checks = [name for name in CALLS if is_certain or name not in UNCERTAIN]
-    result = as_user(guest, scope, f"{RECORD} -F 499 -- calls {noise} 10 {' '.join(checks)}",
+    checks = CHECKS + WITH_HANDLERS * is_certain
+    result = as_user(guest, scope, f"{RECORD} -F 499 -- calls {noise} 30 {' '.join(checks)}",
                      put={"/bin/calls": cross_program(arch, "unnoticed_calls.c")})
     assert_no_difference(result.stdout, checks, result.stderr)
     recording = guest.get("/tmp/perflet.data", tmp_path / "perflet.data")
@@ -37,12 +41,12 @@ def test_no_call_fails_or_returns_short(guest, tmp_path):
 
 
 def test_ignored_signals_cut_no_call_and_timeouts_end(guest, tmp_path):
-    check_calls(guest, tmp_path, guest.machine.arch, scope=1, noise="--noise")
+    check_calls(guest, tmp_path, guest.machine.arch, scope=1, noise=NOISE)
 
 
 @pytest.mark.only_with(guest=["aarch64"])
 def test_nor_those_of_a_32_bit_program(guest, tmp_path):
-    check_calls(guest, tmp_path, setting(guest.machine.arch, "partner"), scope=1, noise="--noise")
+    check_calls(guest, tmp_path, setting(guest.machine.arch, "partner"), scope=1, noise=NOISE)
 
 
 @pytest.mark.only_with(guest=["x86_64"])

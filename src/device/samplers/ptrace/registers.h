@@ -5,7 +5,7 @@
 #include "arch/stops.h"
 
 struct thread_registers {
-	const struct arch *arch; /* the thread's own: this build's, or its partner */
+	const struct arch *arch;    /* the thread's own: this build's, or its partner */
 	const struct stop_abi *abi; /* use thread_abi() */
 	int tid;
 	union {

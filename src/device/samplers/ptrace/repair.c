@@ -334,12 +334,16 @@ static enum stop_place at_end_of_call(struct call_repair *repair, int status,
 	return rewind_to(&piece, repair, registers);
 }
 
-__attribute__((noinline)) enum stop_place call_repair_at_stop(struct call_repair *repair, int status,
-				    struct thread_registers *registers, uint32_t asleep_since)
+__attribute__((noinline)) enum stop_place call_repair_at_stop(struct call_repair *repair,
+							      int status,
+							      struct thread_registers *registers,
+							      uint32_t asleep_since)
 {
 	long result = result_of(registers);
 
 	if (status >> 16 == PTRACE_EVENT_EXEC && privilege_was_lost(&repair->call, registers)) {
+		/* For a stop once the exec has its result. arm gives none for PTRACE_SYSCALL. */
+		thread_request(registers, PTRACE_INTERRUPT, 0, NULL);
 		repair->phase = PHASE_EXECUTED;
 		return STOP_CALL_GOES_ON;
 	}
@@ -347,14 +351,14 @@ __attribute__((noinline)) enum stop_place call_repair_at_stop(struct call_repair
 		repair->phase = PHASE_NONE;
 		return STOP_AFTER_CALL;
 	}
-	if (WSTOPSIG(status) == CALL_STOP) {
-		if (repair->phase != PHASE_EXECUTED)
-			return repair->phase == PHASE_INSIDE ? at_exit(repair, registers)
-							     : at_entry(repair, registers);
+	if (repair->phase == PHASE_EXECUTED) {
 		repair->phase = PHASE_NONE;
 		privilege_execute_again(&repair->call, registers);
 		return STOP_MUST_DETACH;
 	}
+	if (WSTOPSIG(status) == CALL_STOP)
+		return repair->phase == PHASE_INSIDE ? at_exit(repair, registers)
+						     : at_entry(repair, registers);
 	if (repair->phase == PHASE_REWOUND)
 		return at_rewound(repair, status, registers);
 	if (call_result_replaces_number()) {
