@@ -7,10 +7,11 @@
 #include "device/kernel/events/event_open.h"
 #include "format/sample.h"
 
-/* Opens a clock on this thread, with or without a dump. Returns 0, or the errno. */
+/* Opens a dummy event on this thread, with or without a dump. Returns 0, or the errno. */
 static int try_perf_events(bool dump)
 {
 	struct event_spec spec = { .attr = { .type = PERF_TYPE_SOFTWARE,
+					     .config = PERF_COUNT_SW_DUMMY,
 					     .sample_period = SECOND,
 					     .disabled = 1,
 					     .exclude_kernel = 1 } };
