@@ -22,8 +22,8 @@ CHOICES = pytest.mark.parametrize("choice", [(), ("-e", "cpu/mem-loads,ldlat=30/
 def events_by_cpu(units, *options):
     """The hardware events that `record` opens: the code, whether it is sampled, and grouped."""
     sysfs = make_sysfs("sys", {"software": {"type": 1}, **units})
-    rings = 2 * os.cpu_count()
-    events = [event for event in opened([PERFLET, "record", "-dW", *options, "true"], sysfs, rings)
+    real = 1 + 2 * os.cpu_count()  # the one that chooses the sampler, and those of the rings
+    events = [event for event in opened([PERFLET, "record", "-dW", *options, "true"], sysfs, real)
               if event["type"] != 1]
     assert all(event["precise_ip"] >= 2 and event["config1"] == 30
                for event in events if event["config"] != COMPANION)
