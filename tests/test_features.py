@@ -1,4 +1,5 @@
 """FEATURES=: what a device build with few features holds, weighs and says of the rest."""
+import json
 import os
 import re
 import struct
@@ -9,7 +10,7 @@ import pytest
 
 from guests.known_chain import MILLISECONDS, Variant, check_chains, record
 from guests.support import ARCHITECTURES, boot, constants_of, device_build, minimal_build
-from harness import ROOT, info, perflet, run, wait_until
+from harness import ROOT, info, need_program, perflet, run, wait_until
 from needs import need_x86_64, need_x86_programs, needs_x86_64
 from recording.targets import LONG, ended, holds_samples, target
 
@@ -170,3 +171,22 @@ def test_recording_of_a_minimal_build_in_a_guest_is_unwound_and_named(arch, tmp_
     with boot(arch) as guest:
         guest.run("rm /bin/perflet; mv /minimal /bin/perflet", put={"/minimal": binary})
         check_chains(record(guest, Variant(arch, "musl"), tmp_path))
+        shown = guest.run("perflet info --json /copy", put={"/copy": tmp_path / "chain.data"})
+    assert json.loads(shown.stdout) == info(tmp_path / "chain.data")
+
+
+def with_calls_refused(calls, *command, **options):
+    return run(need_program("strace"), "-o", os.devnull, "-e", f"inject={calls}:error=EACCES",
+               *command, **options)
+
+
+def test_only_info_needs_executable_memory_and_has_two_ways_to_it(builds):
+    binary = builds["none"]
+    calls = run(need_program("strace"), "-e", "trace=mmap,mprotect", binary, "record", "--",
+                target(), "spin=20").stderr
+    assert "PROT_WRITE" in calls and "PROT_EXEC" not in calls
+    for refused in "mprotect", "memfd_create":
+        assert json.loads(with_calls_refused(refused, binary, "info", "--json").stdout) == info()
+    result = with_calls_refused("mprotect,memfd_create", binary, "info", status=1)
+    cause, remedy = result.stderr.splitlines()
+    assert "executable memory" in cause and "host" in remedy and not result.stdout

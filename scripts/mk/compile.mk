@@ -84,19 +84,32 @@ $(WORK)/%.o: %.c $(WORK)/flags $(WORK)/toolchain $(CORE_READY) | $(GENERATED)
 RELEASE := $(WORK)/release/perflet
 as_linked = $1$(if $(STRIPPED),.debug)
 $(call as_linked,$(RELEASE)): private LINK_FLAGS += -s
-$(call as_linked,$(BINARY)) $(call as_linked,$(RELEASE)): $(OBJECTS) $(LINK_INPUTS) $(CORE_READY) \
-		$(HOST_READY) $(CONSTANTS_SCRIPT)
-	@mkdir -p $(@D)
-	$(call say,LINK,$@) $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) \
-		$(OBJECTS) $(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new && mv $@.new $@
+link = $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $1 $(LINK_FLAGS) $(LDFLAGS) $(OBJECTS) \
+	$(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new
 
-# src/base/compact/constants.c unpacks what gzip packs here.
+# A first link, in which nothing leads to info_run(), discards just the code that is to be packed.
+CODE_SCRIPT := scripts/mk/packed-code.ld
+WITHOUT_INFO := -Wl,--defsym=packed_code_entry=main,--print-gc-sections
+WITH_INFO = -Wl,--defsym=packed_code_entry=info_run -L$(@D) -Wl,-T,$(CODE_SCRIPT)
+link_packing_code = LC_ALL=C $(call link,$(WITHOUT_INFO)) 2>&1 | \
+	sed -n "s/.* section '\(\.text\.[^']*\)' in file .*ltrans.*/*ltrans*(\1)/p" \
+	>$(@D)/packed-code.list && $(call link,$(WITH_INFO))
+
+$(call as_linked,$(BINARY)) $(call as_linked,$(RELEASE)): $(OBJECTS) $(LINK_INPUTS) $(CORE_READY) \
+		$(HOST_READY) $(CONSTANTS_SCRIPT) $(if $(PACKS_CODE),$(CODE_SCRIPT))
+	@mkdir -p $(@D)
+	$(call say,LINK,$@) $(if $(PACKS_CODE),$(link_packing_code),$(call link)) && mv $@.new $@
+
+# src/base/compact/constants.c unpacks what gzip packs here. objcopy is heard only if it fails,
+# since it warns of the empty segment that the packed code leaves behind.
 ifdef STRIPPED
 $(BINARY) $(RELEASE): %: %.debug
 	$(call say,STRIP,$@) $(OBJCOPY) -O binary -j .constants $< $@.constants && \
-		gzip -fn9 $@.constants && \
-		$(OBJCOPY) -S -R .comment -R .eh_frame --update-section .constants=$@.constants.gz $< $@ && \
-		rm $@.constants.gz
+		$(OBJCOPY) -O binary -j .packed_code $< $@.code && \
+		head -c -$$(wc -c <$@.code) $@.constants | cat - $@.code | gzip -n9 >$@.gz && \
+		{ said=$$($(OBJCOPY) -S -R .comment -R .eh_frame -R .packed_code \
+			--update-section .constants=$@.gz $< $@ 2>&1) || ! echo "$$said" >&2; } && \
+		rm $@.constants $@.code $@.gz
 endif
 
 -include $(OBJECTS:.o=.d)

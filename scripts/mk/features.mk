@@ -29,7 +29,10 @@ LEFT_OUT := $(filter-out $(foreach f,$(FEATURES),$f $($f.needs)),$(ALL_FEATURES)
 endif
 
 FEATURE_PLACES := src/device/features src/device/modes src/cmd src/base/compact src/format/codec
-LEFT_OUT_FILES := $(foreach f,$(LEFT_OUT),$(FEATURE_PLACES:=/$f/%))
+# Only the smallest build has use for src/cmd/packed.
+PACKS_CODE = $(if $(filter-out $(LEFT_OUT),$(ALL_FEATURES)),,$(STRIPPED))
+LEFT_OUT_FILES = $(foreach f,$(LEFT_OUT),$(FEATURE_PLACES:=/$f/%)) \
+	$(if $(PACKS_CODE),,src/cmd/packed/%)
 
 # $(call with_chosen_features,FILES)
 with_chosen_features = $(filter-out $(LEFT_OUT_FILES) %/left_out.c,$1) \

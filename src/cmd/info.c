@@ -5,6 +5,7 @@
 #include "cmd/info_missing.h"
 #include "cmd/info_print.h"
 #include "cmd/open_source.h"
+#include "cmd/packed/packed.h"
 
 struct settings {
 	const char *input;
@@ -42,7 +43,9 @@ static int show(const struct settings *settings, struct source *source, struct s
 	return STATUS_DONE;
 }
 
-static int run(void *context, const struct operands *operands, struct error *err)
+/* Where its code is packed, only the linker refers to it. */
+__attribute__((used)) int info_run(void *context, const struct operands *operands,
+				   struct error *err)
 {
 	struct settings *settings = context;
 
@@ -97,5 +100,5 @@ const struct command info_command = {
 		"  perflet info --missing | xargs -n1 debuginfod-find debuginfo\n",
 	.options = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
 	.settings_size = sizeof(struct settings),
-	.run = run,
+	.run = packed_run_info,
 };

@@ -57,7 +57,9 @@ def minimal_build(arch, features, copy):
 def constants_of(arch, binary):
     """The messages and tables of a device build, which its file holds compressed."""
     run(tool(arch, "objcopy"), "-O", "binary", "-j", ".constants", binary, "constants.gz")
-    return gzip.decompress(Path("constants.gz").read_bytes())
+    constants, _, _packed_code = gzip.decompress(Path("constants.gz").read_bytes()).partition(
+        b"\x7fcod")
+    return constants
 
 
 @functools.cache
