@@ -1,7 +1,9 @@
 """--off-cpu with the ptrace sampler, against what tests/programs/known_sleeps.c says of itself."""
 import contextlib
 import json
+import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -13,7 +15,7 @@ import pytest
 from harness import build_program, info, perflet, run, script, symbols, wait_until
 from needs import X86_COMPILER, need_x86_programs
 from perf_tools import perf_script
-from recording.targets import attached, ended, share_one_cpu
+from recording.targets import as_nobody, attached, ended, go, holds_samples, share_one_cpu
 from ptrace.sampled import PTRACE, without_perf
 from trace_processor import Trace
 from viewers import firefox_profiler, pprof_total
@@ -179,8 +181,7 @@ def test_500_sleepers_count_from_start_to_end_and_are_read_once_and_never_woken(
 
 def test_one_of_many_sleepers_that_moves_is_noticed():
     with crowd(300) as process, attached(process, *OFF_CPU) as recorder:
-        wait_until(lambda: json.loads(perflet("info", "--json", status=None).stdout or "{}")
-                   .get("samples", 0) > 300)
+        wait_until(lambda: holds_samples(least=301))
         process.stdin.write("m")
         process.stdin.flush()
         moved_at = int(process.stdout.readline().split()[1])
@@ -201,6 +202,27 @@ def test_sleeps_of_all_threads_end_with_their_process():
     members = [item for item in sleeps() if callers(item) == ["stay", "member"]]
     assert len({item["tid"] for item in members}) == 20
     assert not any(item.get("unfinished") for item in members)
+
+
+def test_process_that_takes_the_wanted_name_late_counts_from_then():
+    with as_nobody() as (drop, folder):
+        name = f"s{os.getpid()}"
+        shutil.copy(program(), folder / name)
+        with ended(subprocess.Popen([*drop, "sh", "-c", f"read line; exec ./{name} crowd 1"],
+                                    cwd=folder, text=True, stdin=subprocess.PIPE,
+                                    stdout=subprocess.PIPE)) as process, \
+             ended(subprocess.Popen([*drop, "./perflet", "record", *OFF_CPU, "--comm", name],
+                                    cwd=folder)) as recorder:
+            data = folder / "perflet.data"
+            wait_until(data.exists)
+            time.sleep(0.5)
+            named_at = time.monotonic_ns()
+            go(process)
+            wait_until(lambda: holds_samples(data, 2))
+            recorder.terminate()
+            assert recorder.wait() == 0
+        starts = [item["time"] - item["duration"] for item in sleeps(data)]
+    assert starts and min(starts) > named_at - 250e6
 
 
 def test_stopped_process_has_its_state_and_stays_stopped():

@@ -10,7 +10,7 @@ import pytest
 import test_placed_code as placed
 from harness import (PERFLET, PROGRAMS, build_program, info, need_program, perflet, run, script,
                      symbols)
-from needs import need_namespaces, needs_root, needs_x86_64
+from needs import X86_COMPILER, need_namespaces, need_x86_programs, needs_root, needs_x86_64
 from perf_tools import perf_script
 from ptrace.sampled import OFTEN, PTRACE, without_perf
 from recording.targets import as_nobody, in_chain, running_target, target
@@ -32,6 +32,15 @@ def test_deep_paths_that_change_fast_are_whole(levels):
     """A recorder that is kept waiting has no room for a second stack of 150 KB."""
     found = deep_verdicts(levels, "total=300", "left=50", "right=50", "threads=1")
     assert found[RIGHT] >= found.total() * (1 if levels == 45 else 0.7), found
+
+
+@pytest.mark.sanitize
+def test_deep_stack_of_a_32_bit_process():
+    need_x86_programs()
+    program = build_program(SOURCE, *FLAGS, "-static", compiler=X86_COMPILER)
+    perflet("record", *PTRACE, "--", program, "levels=120", "total=300", "left=50", "right=50")
+    found = verdicts(script("--no-inline"), 120)
+    assert not found[WRONG] and found[RIGHT] >= 0.7 * found.total() >= 10, found
 
 
 def test_stack_larger_than_the_queue_is_read_afterwards_without_process_vm_readv():

@@ -139,6 +139,8 @@ static bool put_reading(struct deep_stacks *deep, struct drain *drain, const str
 	size_t inner =
 		is_whole ? 0 : (dump_size - min_size(dump_size, DEFAULT_DUMP_SIZE)) & ~(size_t)7;
 
+	if (held)
+		inner = -sp % 8; /* the copy has nothing below the stack pointer */
 	sp += inner;
 	copy.stack = (struct bytes){ copy.stack.data + inner, dump_size - inner };
 	for (uintptr_t from = sp & ~(uintptr_t)7; from < top; from += PIECE_SIZE) {

@@ -65,7 +65,7 @@ static void find_stacks(const struct tracer *tracer, struct traced_task *sleeper
 	line_reader_close(&reader);
 }
 
-/* Returns whether the recorder knows the process's code, and the tracer the thread's stack. */
+/* Returns whether the recorder knows the process's code. */
 static bool find_mappings(struct tracer *tracer, struct traced_task *task, uint64_t sp)
 {
 	struct traced_task *process = task->process;
@@ -75,7 +75,7 @@ static bool find_mappings(struct tracer *tracer, struct traced_task *task, uint6
 	if (process->sleep.mapped_tick != tracer->ticks || !task_knows_stack(task, sp))
 		mappings_update(tracer, task, sp);
 	process->sleep.mapped_tick = tracer->ticks;
-	return process->mappings_hash && task_knows_stack(task, sp);
+	return process->mappings_hash;
 }
 
 /* Most of the queue is left to the samples of running threads, which cannot wait. */
@@ -188,10 +188,11 @@ static void see_change(struct tracer *tracer, struct traced_task *task, bool asl
 	if (sleep->phase == SLEEP_TOLD)
 		tell(tracer, task, &(struct sample){ 0 }, NULL,
 		     max_u64(min_u64(known + half, now), sleep->told_until));
+	if (asleep || sleep->phase != SLEEP_NONE)
+		task->looks |= LOOKS_AFTER_WAKING;
 	sleep->phase = asleep ? SLEEP_FOUND : SLEEP_NONE;
 	if (asleep)
 		sleep->told_until = max_u64(sleep->told_until, now - half);
-	task->looks |= LOOKS_AFTER_WAKING;
 }
 
 static void see_look(struct tracer *tracer, struct traced_task *task,
@@ -203,19 +204,17 @@ static void see_look(struct tracer *tracer, struct traced_task *task,
 	uint64_t began = tracer->channel->began;
 	bool is_last = tracer->channel->phase != TRACER_SAMPLES;
 
-	if ((is_last && !sleep->seen_at) || !task->is_target || !process->is_chosen ||
-	    process->is_held)
+	if ((is_last && !sleep->seen_at) || !task->is_target)
 		return;
 
-	bool asleep = status && status->state != 'R' &&
+	bool asleep = status && status->state != 'R' && process->is_chosen && !process->is_held &&
 		      !(status->state == 't' && task->is_attached) &&
 		      cpu_set_has(&tracer->setup.target->cpus, (unsigned)status->fields[STAT_CPU]);
 	uint32_t mark = asleep ? read_counts(tracer, task->tid).arrivals : 0;
 	uint64_t now = clock_now();
 
 	if (!sleep->seen_at) {
-		/* The first look at a thread that was there before stands for all the time so far.
-		 */
+		/* At a thread that was there before, the first look stands for the time so far. */
 		bool is_old = status && status->fields[STAT_START_TIME] <= tracer->started;
 
 		sleep->told_until = is_old ? began : max_u64(began, now - tracer->period / 2);
@@ -268,6 +267,7 @@ static bool wants_sweep(struct tracer *tracer, struct traced_task *process)
 
 int sleeps_add_event(struct event_plan *plan, struct error *err)
 {
+	const struct event_arguments *arguments = &plan->options->events;
 	struct event_spec *spec =
 		event_list_add(&plan->events, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_BPF_OUTPUT, err);
 
@@ -278,9 +278,9 @@ int sleeps_add_event(struct event_plan *plan, struct error *err)
 	spec->from_tracer = true;
 	spec->call_graph = CALL_GRAPH_DWARF;
 	plan->tracer.sleep_event = spec->index;
-	plan->tracer.only_looks = !plan->options->events.items->text ||
-				  plan->options->events.items->use == USE_WATCHED;
-	plan->tracer.only_looks &= !record_options_tune_samples(plan->options);
+	/* The clock is then the default event, which comes last and has no text. */
+	plan->tracer.only_looks = !arguments->items[arguments->count - 1].text &&
+				  !record_options_tune_samples(plan->options);
 	plan->tracer.see_look = see_look;
 	plan->tracer.wants_sweep = wants_sweep;
 	return 0;
