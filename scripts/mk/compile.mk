@@ -15,15 +15,24 @@ HOT_SOURCES := $(patsubst %,src/format/codec/lean/%.c,bit_coder changes lean_mod
 	tokens) \
 	$(wildcard arch/$(ARCH)/native/compare_*)
 COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
-# Full builds too compile for size what runs seldom, or takes little of a sample's time.
-COLD_SOURCES := $(filter-out src/cmd/host/pump.c,$(filter src/cmd/%,$(SOURCES))) \
-	src/device/modes/% src/device/kernel/fetch/% src/device/kernel/events/event_% \
-	src/device/samplers/ptrace/% \
-	src/device/recorder/configure.c src/device/recorder/options.c src/device/recorder/machine.c \
-	$(foreach f,probes events hardware_trace fetch jit embed comm,src/device/features/$f/%) \
+# Full builds too compile for size what runs seldom, or takes little of a sample's time. Of the
+# commands and the device's code, that is all but WARM_SOURCES.
+WARM_SOURCES := src/cmd/host/pump.c src/device/kernel/events/ring.c \
+	src/device/samplers/perf/records.c $(foreach f,drain thinning,src/device/recorder/$f.c) \
+	$(foreach f,feed staging,src/device/output/$f.c) \
+	$(foreach f,sieve/% rate/% scrub/% deep_stacks/% kernel_symbols/kernel_symbols.c \
+		kernel_symbols/kallsyms_scan.c syscalls/syscalls.c waits/waits.c,src/device/features/$f)
+COLD_SOURCES := $(filter-out $(WARM_SOURCES),$(filter src/cmd/% src/device/%,$(SOURCES))) \
+	src/base/error.c src/base/options.c src/elf/% src/format/kept/% src/format/fetch_layout.c \
+	src/read/opening.c src/host/input/transfer/console_log.c \
 	$(foreach f,boot bootchart bundle diff packets report svg,src/host/output/$f/%) \
-	$(foreach f,event_name features file_header header sections,src/host/input/perfdata/$f.c) \
-	src/host/output/flame/flame_% src/host/module/find/% src/host/resolve/stages/variables/%
+	$(foreach f,event_name.c features.c file_header.c header.c sections.c hiperf_% simpleperf_% \
+		symbol_lists.c tracing_data%,src/host/input/perfdata/$f) \
+	$(foreach f,common/header_lines.c firefox/document.c flame/flame_% script/data_source.c \
+		script/text_records.c table/table.c table/view.c,src/host/output/$f) \
+	$(foreach f,naming/host_kernel.c session/logical_events.c session/missing_tally.c \
+		stages/calls/% stages/variables/% stages/waits/%,src/host/resolve/$f) \
+	src/host/module/find/% src/host/module/names/plt.c
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
