@@ -1,4 +1,4 @@
-"""Boots Debian's kernels in QEMU and runs commands in them. docs/guests.md is the manual."""
+"""Boots kernels in QEMU and runs commands in them. docs/guests.md is the manual."""
 
 from .common import GuestError
 from .guest import Guest, Result

@@ -5,7 +5,7 @@ import shlex
 import time
 from pathlib import Path
 
-from . import debian
+from . import built, debian
 from .archive import Content, Link, Node, write_cpio
 from .common import cached, output_of
 from .machine import Machine
@@ -21,8 +21,12 @@ SHORT_CUTS = "mitigations=off cryptomgr.notests rodata=off init_on_alloc=0 audit
 SKIPPED_INITCALLS = ["crypto_kdf108_init", "jent_mod_init"]
 
 
+def kernel_of(machine: Machine) -> debian.Kernel:
+    return built.kernel(machine) if machine.builds_kernel else debian.kernel(machine)
+
+
 def module_files(machine: Machine, names: list[str]) -> dict[str, Content]:
-    modules = debian.kernel(machine).modules(names)
+    modules = kernel_of(machine).modules(names)
     return {f"/modules/{index:02}-{name}.ko": data
             for index, (name, data) in enumerate(modules.items())}
 
@@ -63,7 +67,7 @@ def accelerator(machine: Machine) -> str:
 def hardware(machine: Machine) -> list[str]:
     """The part of QEMU's command that names no temporary file."""
     facts = machine.facts
-    kernel = debian.kernel(machine)
+    kernel = kernel_of(machine)
     return [
         *facts["qemu"].split(), "-cpu", machine.cpu or facts["cpu"],
         "-accel", accelerator(machine), "-smp", str(machine.cpus), "-m", str(machine.memory),
@@ -102,7 +106,7 @@ def save_state(machine: Machine, transfer: Path, folder: Path) -> None:
 
 def saved_state(machine: Machine, transfer: Path) -> Path:
     command = hardware(machine)
-    inputs = (command, output_of(command[0], "--version"), debian.kernel(machine).release,
+    inputs = (command, output_of(command[0], "--version"), kernel_of(machine).release,
               AGENT.read_text(), Path(__file__).read_text())
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
     return cached(f"states/{machine.arch}-{key}",

@@ -18,7 +18,7 @@ class Machine:
     arch: str
     cpus: int = 1
     memory: int = 256  # MB
-    kernel: str = "current"  # "oldest", "newest", or Debian's SUITE or SUITE/FLAVOUR
+    kernel: str = "current"  # "oldest", "newest", Debian's SUITE[/FLAVOUR], or one that is built
     cpu: str | None = None  # QEMU's -cpu
     append: str = ""  # for the kernel's command line
     modules: Sequence[str] = ()  # loaded at the start, with all that they need
@@ -30,10 +30,16 @@ class Machine:
 
     @property
     def facts(self) -> Mapping[str, str]:
+        """Those of the section [guest], and over them those of this kernel's own section."""
         parser = configparser.ConfigParser()
         if not parser.read(ROOT / "arch" / self.arch / "guest.ini"):
             raise GuestError(f"no guest for {self.arch}: choose from {', '.join(architectures())}")
-        return parser["guest"]
+        own = f"kernel {self.kernel}"
+        return {**parser["guest"], **(parser[own] if own in parser else {})}
+
+    @property
+    def builds_kernel(self) -> bool:
+        return "options" in self.facts
 
     @property
     def kernel_source(self) -> tuple[str, str]:
