@@ -81,7 +81,9 @@ const struct paired_event *pairing_take(struct pairing *pairing, const struct re
 	const struct stream_event *source = resolved->event;
 
 	pairing->now = max_u64(pairing->now, resolved->time);
-	if (resolved->type == RESOLVED_LOST)
+	/* A process that may not be traced takes nothing from the others' pairs. */
+	if (resolved->type == RESOLVED_LOST &&
+	    !text_equal(resolved->text, loss_cause_name(LOSS_UNTRACEABLE)))
 		pairing->last_loss = pairing->now;
 	if (resolved->type != RESOLVED_SAMPLE || !source || !resolved->sample)
 		return &nothing;
