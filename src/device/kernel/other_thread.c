@@ -25,9 +25,12 @@ bool other_thread_find(int tid, struct blocked_thread *blocked)
 size_t other_thread_read(int tid, uint64_t address, void *out, size_t size)
 {
 	const struct iovec here = { out, size }, there = { (void *)(uintptr_t)address, size };
-	long count = syscall(SYS_process_vm_readv, tid, &here, 1L, &there, 1L, 0L);
+	long count = 0;
 
-	if (count < 0 && errno != EFAULT) {
+	/* A 32-bit recorder has no pointer for most of a 64-bit process. */
+	if (address != (uintptr_t)address ||
+	    ((count = syscall(SYS_process_vm_readv, tid, &here, 1L, &there, 1L, 0L)) < 0 &&
+	     errno != EFAULT)) {
 		int fd = proc_open_memory(tid);
 
 		count = pread(fd, out, size, (off_t)address);

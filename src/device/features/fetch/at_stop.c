@@ -8,47 +8,52 @@
 #include "device/samplers/ptrace/tracer.h"
 
 #define ORIGIN_SLOTS 256
-#define NOT_MAPPED UINT64_MAX
+#define NOT_MAPPED UINTPTR_MAX
+
+const bool has_fetch_hook = true;
 
 struct stop_reader {
 	struct fetched_value values[MAX_FETCHES];
 	/* Where a process has the start of a file, until its mappings change. A collision evicts.
 	 */
 	struct known_origin {
-		uint64_t key;
-		uint64_t address;
+		int pid;
+		uint32_t telling;
+		uint32_t inode;
+		uintptr_t address;
 	} origins[ORIGIN_SLOTS];
 };
 
-static uint64_t find_origin(struct stop_reader *reader, const struct traced_task *task,
-			    uint64_t inode)
+static uintptr_t find_origin(struct stop_reader *reader, const struct traced_task *task,
+			     uint32_t inode)
 {
-	uint64_t key =
-		hash_u64((uint64_t)task->process->tid << 32 | task->process->telling) + inode;
-	struct known_origin *known = &reader->origins[key % ORIGIN_SLOTS];
+	const struct traced_task *process = task->process;
+	struct known_origin *known =
+		&reader->origins[((uint32_t)process->tid + inode) % ORIGIN_SLOTS];
 	struct mmap_record mapping;
 	struct line_reader maps;
 
-	if (known->key == key)
+	if (known->pid == process->tid && known->telling == process->telling &&
+	    known->inode == inode)
 		return known->address;
 	if (!line_reader_open(&maps, procfs(), proc_path(task->tid, "maps").text))
 		return NOT_MAPPED;
-	*known = (struct known_origin){ key, NOT_MAPPED };
+	*known = (struct known_origin){ process->tid, process->telling, inode, NOT_MAPPED };
 	for (char *line; known->address == NOT_MAPPED && (line = line_reader_next(&maps));) {
 		if (proc_maps_parse(line, &mapping) && (mapping.protection & PROT_EXEC) &&
-		    mapping.file.inode == inode)
-			known->address = mapping.start - mapping.offset;
+		    (uint32_t)mapping.file.inode == inode)
+			known->address = (uintptr_t)(mapping.start - mapping.offset);
 	}
 	line_reader_close(&maps);
 	return known->address;
 }
 
 /* Returns how many bytes of the value could be read. */
-static size_t read_value(const struct fetch *fetch, unsigned word_size, int tid, uint64_t address,
+static size_t read_value(const struct fetch *fetch, unsigned word_size, int tid, uintptr_t address,
 			 uint8_t *out)
 {
 	for (unsigned level = 0;; level++) {
-		address += (uint64_t)fetch->offsets[level];
+		address += (uintptr_t)fetch->offsets[level];
 		if (word_size == 4)
 			address = (uint32_t)address;
 		if (level + 1 == fetch->depth)
@@ -69,14 +74,15 @@ static void see_sample(struct tracer *tracer, struct traced_task *task, struct s
 		if (!fetch_needs_program(fetch))
 			continue;
 
-		uint64_t root, origin = fetch->root == ROOT_GLOBAL
-						? find_origin(reader, task, fetch->file.inode)
-						: 0;
+		uint64_t root;
+		uintptr_t origin = fetch->root == ROOT_GLOBAL
+					   ? find_origin(reader, task, (uint32_t)fetch->file.inode)
+					   : 0;
 
 		value->status = 0;
 		if (origin != NOT_MAPPED && fetch_root_in(fetch, &sample->user, &root))
 			value->status = (int32_t)read_value(fetch, plan->arch->word_size, task->tid,
-							    origin + root, value->bytes);
+							    origin + (uintptr_t)root, value->bytes);
 		value++;
 	}
 	sample->raw = (struct bytes){ (const uint8_t *)reader->values,

@@ -20,6 +20,8 @@
 /* With more threads, reading the mappings for each one's stack would take too long. */
 #define FEW_THREADS 8
 
+const bool has_sleep_hooks = true;
+
 enum sleep_phase {
 	SLEEP_NONE,
 	SLEEP_FOUND, /* and not read yet */

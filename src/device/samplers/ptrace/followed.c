@@ -235,7 +235,7 @@ void followed_find_new(struct tracer *tracer, int last_pid)
 
 static void drop(struct tracer *tracer, struct traced_task *task)
 {
-	if (tracer->setup.wishes->see_look)
+	if (has_sleep_hooks && tracer->setup.wishes->see_look)
 		tracer->setup.wishes->see_look(tracer, task, NULL);
 	put_task_record(tracer, PERF_RECORD_EXIT, task, task->process->tid);
 	stops_end(tracer, task);

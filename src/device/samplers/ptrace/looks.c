@@ -99,7 +99,7 @@ static void look(struct tracer *tracer, struct traced_task *task)
 
 	if (lives)
 		followed_see_status(tracer, task, &status);
-	if (wishes->see_look)
+	if (has_sleep_hooks && wishes->see_look)
 		wishes->see_look(tracer, task, lives ? &status : NULL);
 	/*
 	 * A main thread that has exited is a zombie while the other threads go on, and /proc lacks
@@ -120,7 +120,7 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	if (tracer->stays && process->is_chosen)
 		tracer_seize(tracer, task);
 	if (tracer->channel->phase != TRACER_SAMPLES || !task->is_target || !process->is_chosen ||
-	    process->is_held || wishes->only_looks ||
+	    process->is_held || (has_sleep_hooks && wishes->only_looks) ||
 	    !cpu_set_has(&tracer->setup.target->cpus, task->cpu)) {
 		task->owed = 0;
 		return;
@@ -158,10 +158,10 @@ void looks_take(struct tracer *tracer, bool all)
 	}
 	FOR_EACH_TASK(task, tracer) {
 		if (task == task->process)
-			task->is_swept =
-				(wishes->wants_sweep && wishes->wants_sweep(tracer, task)) ||
-				!task->process_used ||
-				task->unexplained > (task->thread_count - 1) * LOOK_COST;
+			task->is_swept = (has_sleep_hooks && wishes->wants_sweep &&
+					  wishes->wants_sweep(tracer, task)) ||
+					 !task->process_used ||
+					 task->unexplained > (task->thread_count - 1) * LOOK_COST;
 	}
 	FOR_EACH_TASK(task, tracer) {
 		if (task->process->is_swept && !task->was_looked_at)

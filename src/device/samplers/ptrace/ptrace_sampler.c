@@ -72,7 +72,8 @@ int ptrace_sampler_attach(struct ptrace_sampler *sampler, struct error *err)
 
 void ptrace_sampler_enable(struct ptrace_sampler *sampler, bool tracking)
 {
-	sampler->channel->began = clock_now();
+	if (has_sleep_hooks)
+		sampler->channel->began = clock_now();
 	sampler->channel->phase = tracking ? TRACER_TRACKS : TRACER_SAMPLES;
 	(void)!write(sampler->to_tracer, "", 1);
 }

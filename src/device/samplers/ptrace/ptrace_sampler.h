@@ -21,6 +21,9 @@ struct proc_task;
 struct traced_task;
 struct tracer;
 
+/* False in a build without the feature, so that the compiler drops the calls of its hooks. */
+extern const bool has_sleep_hooks, has_fetch_hook;
+
 /* What features ask of the tracer. It gets a copy of the recorder's memory as it was planned. */
 struct tracer_wishes {
 	/*

@@ -118,7 +118,8 @@ void send_sample(struct tracer *tracer, const struct sample *sample)
 	*copy = *sample;
 	copy->user.values =
 		put_part(&rest, (struct bytes){ (const uint8_t *)sample->user.values, registers });
-	copy->raw.data = put_part(&rest, sample->raw);
+	if (has_fetch_hook)
+		copy->raw.data = put_part(&rest, sample->raw);
 	copy->stack.data = put_part(&rest, sample->stack);
 	/* The recorder reads the rest of a stack that its dump has cut, and the sooner the better.
 	 */

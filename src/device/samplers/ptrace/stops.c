@@ -146,7 +146,7 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 	if (task->is_stopping &&
 	    (capture.sample.period = weights_weigh(tracer, task, place, &registers)))
 		stops_capture(tracer, task, &registers, &capture);
-	if (capture.sample.period && tracer->setup.wishes->see_sample)
+	if (has_fetch_hook && capture.sample.period && tracer->setup.wishes->see_sample)
 		tracer->setup.wishes->see_sample(tracer, task, &capture.sample);
 	stops_end(tracer, task);
 	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger &&

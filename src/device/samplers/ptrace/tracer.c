@@ -179,7 +179,7 @@ static void tick(struct tracer *tracer)
 	int last_pid;
 	unsigned runnable = read_load(&last_pid);
 	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1] &&
-		       !tracer->setup.wishes->see_look;
+		       !(has_sleep_hooks && tracer->setup.wishes->see_look);
 
 	tracer->runnable = runnable;
 	tracer->share = tracer_is_crowded(tracer) && !tracer->has_schedstat
