@@ -49,7 +49,8 @@ def source_package() -> Path:
 
 
 def read_recipe(arch: str, facts: Mapping[str, str]) -> Recipe:
-    with gzip.open(source_package() / "usr/share/doc" / SOURCE / "changelog.Debian.gz", "rt") as log:
+    changelog = source_package() / "usr/share/doc" / SOURCE / "changelog.Debian.gz"
+    with gzip.open(changelog, "rt") as log:
         version = log.readline().split()[1]
     return Recipe(
         source_version=version,

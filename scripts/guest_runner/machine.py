@@ -34,8 +34,10 @@ class Machine:
         parser = configparser.ConfigParser()
         if not parser.read(ROOT / "arch" / self.arch / "guest.ini"):
             raise GuestError(f"no guest for {self.arch}: choose from {', '.join(architectures())}")
-        own = f"kernel {self.kernel}"
-        return {**parser["guest"], **(parser[own] if own in parser else {})}
+        facts = dict(parser["guest"])
+        if (own := f"kernel {self.kernel}") in parser:
+            facts.update(parser[own])
+        return facts
 
     @property
     def builds_kernel(self) -> bool:
