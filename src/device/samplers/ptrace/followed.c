@@ -96,7 +96,7 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
 	if (executed && task->had_threads) {
 		weights_count(tracer, task, status);
 		task->owed = task->unexplained = 0;
-		task->is_attached = false;
+		task->is_attached &= tracer->stays;
 		stops_end(tracer, task);
 	}
 	if (tracer->is_tracking && (executed || name != task->name_hash)) {
