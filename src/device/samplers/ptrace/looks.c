@@ -8,7 +8,6 @@
 #include "device/kernel/priority.h"
 #include "device/samplers/ptrace/tracer.h"
 
-#define MOST_PRIORITY 99
 #define POLICY_DEADLINE 6
 
 /*

@@ -132,6 +132,10 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	tracer->own_pid = getpid();
 	tracer->cpu_count = cpu_set_count(&setup->target->present_cpus);
 	tracer->has_schedstat = weights_read_schedstat(tracer->own_pid, &own) && own.arrivals;
+	/* On the only CPU, a thread that turns real-time would leave no chance to outrank it. */
+	if (tracer->cpu_count == 1 && !setup->priority &&
+	    priority_raise(MOST_PRIORITY, &ignored) == 0)
+		tracer->priority = MOST_PRIORITY;
 	return tracer;
 }
 

@@ -19,6 +19,8 @@
 /* Two tracers that stopped each other would never go on, so none samples a process of this name. */
 #define TRACER_NAME "perflet-tracer"
 
+#define MOST_PRIORITY 99 /* of a real-time thread */
+
 #define TOLD_MAPPINGS 4096
 
 /* About what a look at a thread takes. It earns one for each such span of its own CPU time. */
