@@ -40,12 +40,18 @@ enum stat_field {
 	STAT_START_TIME = 22,
 	STAT_CODE_END = 27,
 	STAT_STACK_START = 28,
+	STAT_IGNORED = 33, /* this and the next are masks of the first 31 signals */
+	STAT_CAUGHT = 34,
 	STAT_EXIT_SIGNAL = 38,
 	STAT_CPU = 39,
 	STAT_REALTIME_PRIORITY = 40,
 	STAT_POLICY = 41,
 	STAT_FIELD_COUNT
 };
+
+/* Bits of STAT_FLAGS. */
+#define FLAG_DUMPCORE 0x200 /* it is the thread that writes the core dump */
+#define FLAG_SIGNALED 0x400 /* a signal is killing it */
 
 struct proc_task {
 	char comm[COMM_SIZE];

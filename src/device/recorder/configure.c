@@ -108,7 +108,7 @@ static void set_rate(const struct event_plan *plan, struct event_spec *spec)
 			attr->sample_freq = plan_frequency(plan);
 		}
 	}
-	if (plan->ptrace && asked_for &&
+	if (plan->ptrace && asked_for && !spec->every_hit &&
 	    (attr->freq ? attr->sample_freq > MOST_PTRACE_FREQUENCY
 			: attr->sample_period < SECOND / MOST_PTRACE_FREQUENCY)) {
 		notify(plan->notifier, "sampling at %u Hz, the most with ptrace",

@@ -116,7 +116,7 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	task->looks -= task->looks > 0;
 	task->cpu = (uint16_t)status.fields[STAT_CPU];
 	weights_count(tracer, task, &status);
-	if (tracer->stays && process->is_chosen)
+	if (tracer->stays && process->is_chosen && !(task->outranks = !outrank(tracer, &status)))
 		tracer_seize(tracer, task);
 	if (tracer->channel->phase != TRACER_SAMPLES || !task->is_target || !process->is_chosen ||
 	    process->is_held || (has_sleep_hooks && wishes->only_looks) ||

@@ -58,7 +58,8 @@ static uint32_t read_mappings(struct tracer *tracer, struct traced_task *task, u
 			task->stack_start = mapping.start;
 			task->stack_end = mapping.start + mapping.size;
 		}
-		if (!(mapping.protection & PROT_EXEC))
+		if (!(mapping.protection & PROT_EXEC) ||
+		    (task->process->is_rationed && !mapping.file.inode))
 			continue;
 
 		uint32_t hash = (uint32_t)hash_u64(

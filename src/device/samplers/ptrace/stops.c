@@ -10,6 +10,15 @@
 
 void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 {
+	struct proc_task status;
+
+	/*
+	 * An interrupt would cut a core dump short. Now that the thread is attached, no signal can
+	 * begin one unseen.
+	 */
+	if (task->process->has_crashed ||
+	    (proc_task_read(task->tid, &status) && (status.fields[STAT_FLAGS] & FLAG_SIGNALED)))
+		return;
 	/* A stop that was taken during tracer_seize() may have detached it again. */
 	if (task->is_in_call || !(task->is_attached = !ptrace(PTRACE_INTERRUPT, task->tid, 0, 0)))
 		return;
@@ -150,7 +159,7 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 		tracer->setup.wishes->see_sample(tracer, task, &capture.sample);
 	stops_end(tracer, task);
 	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger &&
-			    place != STOP_MUST_DETACH;
+			    place != STOP_MUST_DETACH && !task->outranks;
 	/* A thread that job control has stopped is to stay so until SIGCONT. */
 	ptrace(!task->is_attached				 ? PTRACE_DETACH
 	       : event == PTRACE_EVENT_STOP && number != SIGTRAP ? PTRACE_LISTEN

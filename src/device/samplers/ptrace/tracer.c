@@ -139,8 +139,7 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	return tracer;
 }
 
-/* How many tasks are runnable, and the id that the kernel gave out last. Either may be 0. */
-static unsigned read_load(int *last_pid)
+unsigned tracer_read_load(int *last_pid)
 {
 	char text[96];
 	char *slash =
@@ -167,7 +166,7 @@ static void find_target(struct tracer *tracer)
 	tracer->stays = tracer->setup.wishes->see_stop ||
 			(has_command && !faccessat(procfs(), "sys/kernel/yama", F_OK, 0) &&
 			 permission_check(tracer->recorder, &ignored) < 0);
-	read_load(&last_pid);
+	tracer_read_load(&last_pid);
 	followed_find_first(tracer, last_pid);
 	if (!tracer->stays)
 		return;
@@ -181,7 +180,7 @@ static void find_target(struct tracer *tracer)
 static void tick(struct tracer *tracer)
 {
 	int last_pid;
-	unsigned runnable = read_load(&last_pid);
+	unsigned runnable = tracer_read_load(&last_pid);
 	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1] &&
 		       !(has_sleep_hooks && tracer->setup.wishes->see_look);
 

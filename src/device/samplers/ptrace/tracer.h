@@ -61,6 +61,7 @@ struct traced_task {
 	bool is_stopping;   /* it has been interrupted for a sample, and not yet let go */
 	bool is_in_call;    /* one that is being repaired: see STOP_CALL_GOES_ON */
 	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
+	bool outranks;	    /* the tracer, which therefore does not stay attached to it */
 	bool has_sample;    /* it has had one */
 	bool was_crowded;   /* the machine was, when it was interrupted */
 	bool was_alone;	    /* nothing else but the tracer was runnable then */
@@ -92,7 +93,8 @@ struct traced_task {
 	bool had_threads; /* besides the main one, ever */
 	bool is_swept;	  /* all its threads are looked at in this tick */
 	bool was_told;	  /* the user, of a refusal */
-	bool has_crashed; /* for tracer_wishes.see_stop to keep */
+	bool is_rationed; /* a keeper describes what its samples need, so only files are told */
+	bool has_crashed; /* as tracer_wishes.see_stop has found; it is sampled no more */
 	uint8_t changes;  /* of its mappings */
 	uint16_t
 		unsettled; /* for so many samples, its mappings are read while the thread is held */
@@ -141,6 +143,7 @@ struct tracer {
 	struct sample_layout layout; /* of task and mapping records */
 	struct folder_reader processes;
 	struct folder_reader threads;
+	uint32_t newcomer_tick;		       /* for a boot: when it last found a new id */
 	uint32_t told_mappings[TOLD_MAPPINGS]; /* see mappings.c */
 };
 
@@ -166,6 +169,9 @@ _Noreturn void tracer_run(const struct ptrace_setup *setup, struct tracer_channe
 
 /* PTRACE_SEIZE. Other threads' stops may be taken during the call. */
 bool tracer_seize(struct tracer *tracer, struct traced_task *task);
+
+/* How many tasks are runnable, and the id that the kernel gave out last. Either may be 0. */
+unsigned tracer_read_load(int *last_pid);
 
 /* followed.c */
 
