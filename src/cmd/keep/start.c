@@ -99,6 +99,20 @@ static int keep(struct keeper *keeper, struct recording_settings *settings,
 	return status;
 }
 
+/* --kernel opens no perf event, but tracefs gives ids only where the kernel has perf events. */
+static int check_tracepoints(const struct keep_settings *settings, struct error *err)
+{
+	const char *lack = NULL;
+
+	if (settings->record.options.sampler == SAMPLER_PTRACE)
+		lack = PERF_LACK_BY_CHOICE;
+	else if (event_setting(&(struct event_opener){ 0 }, "paranoid") == INT64_MIN)
+		lack = perf_lack_find(false);
+	return lack ? perf_lack_refuse(lack, settings->kernel ? "--kernel" : "--machine-checks",
+				       NEEDS_TRACEPOINTS, err)
+		    : 0;
+}
+
 /* The kernel has those of `ras:` that its drivers can raise. */
 static int add_machine_checks(struct event_arguments *events, struct error *err)
 {
@@ -154,6 +168,8 @@ int keep_start(struct keep_settings *settings, const char *name, char *const *co
 
 	if (record_options_list_registers(options))
 		return STATUS_DONE;
+	if ((settings->kernel || settings->machine_checks) && check_tracepoints(settings, err) < 0)
+		return -1;
 	if (settings->machine_checks && add_machine_checks(&options->events, err) < 0)
 		return -1;
 	if (settings->kernel && (command || needs_keeper(settings)))
@@ -170,7 +186,7 @@ int keep_start(struct keep_settings *settings, const char *name, char *const *co
 	dup2(caller.messages, STDERR_FILENO);
 	close(caller.messages);
 	keeper_prepare(&keeper, &settings->keep);
-	triggers_prepare(&options->events);
+	triggers_prepare(keeper.arguments = &options->events);
 	if (status == 0)
 		status = keeper_open(&keeper, name, &command_notifier, err);
 	if (status == 0)

@@ -19,6 +19,7 @@ static volatile sig_atomic_t interrupted;
 struct live_table {
 	struct live_table_job *job;
 	struct printer *out; /* NULL until the input has begun */
+	const struct resolver *resolver;
 	struct hot_table table;
 	bool live;
 	bool keyboard_ended;
@@ -28,6 +29,14 @@ struct live_table {
 	uint64_t next_draw;
 	uint64_t cancel_time; /* after the user quit */
 };
+
+/* The recorder's own notice of its sampler is held back until the screen is left. */
+static const char *screen_hint(const struct live_table *live)
+{
+	return catalog_property(resolver_catalog(live->resolver), PROPERTY_SAMPLER)
+		       ? "; sampled with ptrace; q quits"
+		       : "; q quits";
+}
 
 static void draw(struct live_table *live)
 {
@@ -41,7 +50,7 @@ static void draw(struct live_table *live)
 		else if (live->samples_shown && !live->job->screen->usable)
 			print_char(live->out, '\n');
 		view_start(&view, live->out, &live->job->options->view);
-		hot_table_show(&live->table, &view, redraws ? "; q quits" : "");
+		hot_table_show(&live->table, &view, redraws ? screen_hint(live) : "");
 		printer_flush(live->out);
 	}
 	live->samples_shown = live->table.samples;
@@ -112,6 +121,7 @@ static void *live_create(const struct output_context *context, struct error *err
 
 	(void)err;
 	live->out = context->out;
+	live->resolver = context->resolver;
 	screen_enter(live->job->screen, live->out);
 	if (live->live)
 		draw(live);

@@ -45,6 +45,7 @@ struct keeper_request {
 struct keeper {
 	/* These do not change while the recorder runs. */
 	struct keep_options options;
+	struct event_arguments *arguments; /* the recorder's, if they may hold triggers */
 	const struct event_list *events;
 	int openings; /* inotify, which tells that a reader has come; or -1 */
 

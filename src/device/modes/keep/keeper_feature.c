@@ -1,11 +1,14 @@
 /* A keeper's work on the drain thread: checkpoints, triggers, and catching up for a reader. */
+#include <errno.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "device/kernel/namespaces.h"
 #include "device/modes/keep/keeper.h"
 #include "device/modes/keep/offspring.h"
 #include "device/modes/keep/ration.h"
+#include "device/modes/keep/tracer_work.h"
 #include "device/modes/keep/triggers.h"
 
 #define KEPT_FREQUENCY 99
@@ -44,7 +47,6 @@ static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
 	const struct keeper *keeper = settings;
 
-	(void)err;
 	if (!plan->default_frequency)
 		plan->default_frequency = KEPT_FREQUENCY;
 	plan->tick = IDLE_TICK;
@@ -52,7 +54,16 @@ static int prepare(void *settings, struct event_plan *plan, struct error *err)
 	/* Checkpoints come between passes, so one pass must not fill much of the kept ring. */
 	plan->longest_pass = keeper->options.size / 4;
 	plan->supplement_limit = keeper->options.size / SUPPLEMENT_SHARE;
-	return 0;
+	if (keeper->arguments)
+		triggers_choose_sampler(keeper->arguments, plan);
+	if (!plan->ptrace)
+		return 0;
+	plan->tracer.before_wait = tracer_work_before_wait;
+	plan->tracer.context = mmap(NULL, sizeof(struct tracer_work), PROT_READ | PROT_WRITE,
+				    MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	return plan->tracer.context == MAP_FAILED
+		       ? fail_errno(err, errno, "cannot map memory\nraise the limit: ulimit -v")
+		       : 0;
 }
 
 static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
@@ -76,7 +87,7 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 
 static void describe(void *context, struct drain *drain)
 {
-	(void)drain;
+	triggers_describe(drain);
 	ration_begin(&((struct keeper_state *)context)->ration);
 }
 
@@ -95,9 +106,14 @@ static size_t filled(const struct keeper_state *state, const struct output_progr
 static void begin_epoch(void *context, struct drain *drain)
 {
 	const struct output_progress progress = drain_progress(drain);
+	struct tracer_work *work = drain_plan(drain)->tracer.context;
 	struct keeper_state *state = context;
 
 	state->epoch_filled = filled(state, &progress);
+	if (work) {
+		memcpy(work->partial, state->ration.partial[0], sizeof(work->partial));
+		work->checkpoints++;
+	}
 }
 
 static bool see_record(void *context, struct drain *drain, const struct perf_event_header *record)

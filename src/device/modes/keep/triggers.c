@@ -1,6 +1,10 @@
 #include "device/modes/keep/triggers.h"
 
 #include "base/text.h"
+#include "device/kernel/tracepoints/traced.h"
+#include "device/modes/keep/tracer_work.h"
+
+#define CRASH_EVENT "signal:signal_deliver"
 
 /* SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV or SIGSYS, with no handler. */
 #define CRASH_FILTER "sa_handler==0&&(sig>=4&&sig<=8||sig==11||sig==31)"
@@ -10,7 +14,7 @@ static void spell_out(struct event_argument *trigger)
 	if (text_equal(trigger->text, "oom")) {
 		trigger->text = "oom:mark_victim";
 	} else if (text_equal(trigger->text, "crash")) {
-		trigger->text = "signal:signal_deliver";
+		trigger->text = CRASH_EVENT;
 		trigger->filter = CRASH_FILTER;
 	}
 }
@@ -43,10 +47,67 @@ void triggers_prepare(struct event_arguments *arguments)
 	}
 }
 
+static bool is_crash_filter(const char *filter)
+{
+	return filter && text_equal(filter, CRASH_FILTER);
+}
+
+static bool may_trace_crashes(struct event_list *events)
+{
+	struct error ignored;
+	bool may = traced_add(events, CRASH_EVENT, NULL, ROLE_SAMPLED, &ignored);
+
+	events->count = 0;
+	return may;
+}
+
+void triggers_choose_sampler(struct event_arguments *arguments, struct event_plan *plan)
+{
+	for (size_t i = arguments->count; i--;) {
+		struct event_argument *argument = &arguments->items[i];
+
+		if (!is_crash_filter(argument->filter))
+			continue;
+		if (!plan->ptrace && plan->options->sampler == SAMPLER_AUTO &&
+		    plan->target.kind != TARGET_SYSTEM && !may_trace_crashes(&plan->events)) {
+			plan->perf_lack = plan->events.perf_lack =
+				"the tracepoint for --trigger crash is out of reach\nrun as root, "
+				"or leave that out";
+			plan->ptrace = true;
+		}
+		if (!plan->ptrace)
+			continue;
+		plan->tracer.see_stop = tracer_work_see_stop;
+		memmove(argument, argument + 1, (--arguments->count - i) * sizeof(*argument));
+	}
+}
+
+/* As the kernel's tracepoint, with the fields of struct crash_fields. */
+void triggers_describe(struct drain *drain)
+{
+	static const char format[] = "name: signal_deliver\nID: 1\nformat:\n"
+				     "\tfield:int common_type;\toffset:0;\tsize:4;\tsigned:1;\n\n"
+				     "\tfield:int sig;\toffset:4;\tsize:4;\tsigned:1;\n"
+				     "\tfield:int code;\toffset:8;\tsize:4;\tsigned:1;\n\n"
+				     "print fmt: \"sig=%d code=%d\", REC->sig, REC->code\n";
+	static const struct blob_record blob = {
+		.kind = BLOB_TRACE_FORMAT,
+		.key = CRASH_TYPE,
+		.total_size = sizeof(format) - 1,
+		.data = { (const uint8_t *)format, sizeof(format) - 1 },
+		.name = "signal",
+	};
+
+	if (drain_plan(drain)->tracer.see_stop)
+		drain_put(drain, blob_record_build(drain_buffer(drain), &blob));
+}
+
 bool triggers_include(const struct event_plan *plan, uint32_t event)
 {
 	const struct event_arguments *arguments = &plan->options->events;
 
+	if (triggers_is_crash(plan, event))
+		return true;
 	for (size_t i = 0; i < arguments->count; i++) {
 		if (event - arguments->items[i].first_event < arguments->items[i].event_count)
 			return arguments->items[i].use != USE_SAMPLED;
@@ -56,9 +117,7 @@ bool triggers_include(const struct event_plan *plan, uint32_t event)
 
 bool triggers_is_crash(const struct event_plan *plan, uint32_t event)
 {
-	const char *filter = plan->events.events[event].filter;
-
-	return filter && text_equal(filter, CRASH_FILTER);
+	return is_crash_filter(plan->events.events[event].filter);
 }
 
 /* These happen in whichever task is running, and not in the one that they concern. */
@@ -68,9 +127,50 @@ static bool is_of_the_machine(const struct event_spec *spec)
 	       text_after(spec->name, "ras:");
 }
 
+/* One for the thread that crashed, and one for the others of its process. */
+static int add_tracer_events(struct event_plan *plan, struct error *err)
+{
+	struct event_spec *crash, *others;
+
+	/* It would stop every process at each of its signals, and lock out all debuggers. */
+	if (plan->target.kind == TARGET_SYSTEM && !plan->tracer.chooses)
+		return perf_lack_refuse(plan->events.perf_lack, "--trigger crash for all programs",
+					"; or give a command, -p or --comm", err);
+	if (!(crash = event_list_add(&plan->events, PERF_TYPE_TRACEPOINT, CRASH_TYPE, err)) ||
+	    !(others = event_list_add(&plan->events, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, err)))
+		return -1;
+	strcpy(crash->name, CRASH_EVENT);
+	strcpy(others->name, "thread-at-crash");
+	crash->filter = CRASH_FILTER;
+	crash->attr.sample_type = PERF_SAMPLE_RAW;
+	for (struct event_spec *spec = crash; spec <= others; spec++) {
+		spec->from_tracer = spec->every_hit = true;
+		spec->settings = SET_PERIOD;
+		spec->attr.sample_period = spec->attr.wakeup_events = 1;
+	}
+	((struct tracer_work *)plan->tracer.context)->crash_event = crash->index;
+	return 0;
+}
+
+/* The tracer takes the same of each thread that it stops. */
+static void take_after(struct event_spec *spec, const struct event_spec *clock)
+{
+	struct perf_event_attr *attr = &spec->attr;
+
+	spec->call_graph = clock->call_graph;
+	spec->settings |= clock->settings & SET_CALL_GRAPH;
+	attr->sample_type = (attr->sample_type & PERF_SAMPLE_RAW) |
+			    (clock->attr.sample_type & ~(uint64_t)PERF_SAMPLE_RAW);
+	attr->sample_regs_user = clock->attr.sample_regs_user;
+	attr->sample_stack_user = clock->attr.sample_stack_user;
+	attr->exclude_callchain_user = clock->attr.exclude_callchain_user;
+}
+
 int triggers_add_events(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)settings, (void)err;
+	(void)settings;
+	if (plan->tracer.see_stop)
+		return add_tracer_events(plan, err);
 	for (uint32_t i = 0; i < plan->events.count; i++) {
 		struct event_spec *spec = &plan->events.events[i];
 
@@ -96,6 +196,8 @@ int triggers_adjust_events(void *settings, struct event_plan *plan, struct error
 		/* The machine may not last until the next tick. */
 		if (is_of_the_machine(spec))
 			spec->attr.wakeup_events = 1;
+		if (spec->from_tracer && spec->roles == ROLE_SAMPLED)
+			take_after(spec, plan->events.events);
 	}
 	return 0;
 }

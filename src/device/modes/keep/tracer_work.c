@@ -1,0 +1,172 @@
+#include "device/modes/keep/tracer_work.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "device/samplers/ptrace/tracer.h"
+
+#define CRASH_SIGNALS                                                                              \
+	(1U << SIGILL | 1U << SIGTRAP | 1U << SIGABRT | 1U << SIGBUS | 1U << SIGFPE |              \
+	 1U << SIGSEGV | 1U << SIGSYS)
+
+/* From a crash: for threads to stop and the recorder to make room, and for all of the stacks. */
+#define WAIT_PATIENCE (2 * SECOND)
+#define CRASH_PATIENCE (5 * SECOND)
+
+/*
+ * The tracer tells a mapping once, and a checkpoint only those that are there at its moment. A
+ * library that is loaded and unloaded over and over could fall between the two.
+ */
+static void tell_mappings_again(struct traced_task *process)
+{
+	process->mappings_hash = 0;
+	process->telling += 2;
+	process->unsettled += !process->unsettled;
+}
+
+uint64_t tracer_work_before_wait(struct tracer *tracer, uint64_t due)
+{
+	struct tracer_work *work = tracer->setup.wishes->context;
+	unsigned checkpoints = work ? work->checkpoints : 0;
+
+	if (!work || work->checkpoints_known == checkpoints)
+		return due;
+	work->checkpoints_known = checkpoints;
+	FOR_EACH_TASK(task, tracer) {
+		unsigned pid = (unsigned)task->tid;
+
+		task->is_rationed = work->partial[pid % RATION_PID_BITS / 64] & bit(pid % 64);
+		if (!task->is_rationed)
+			tell_mappings_again(task);
+	}
+	return due;
+}
+
+/* Only a process that is dying may be kept waiting. */
+static void serve_the_living(struct tracer *tracer)
+{
+	int status;
+
+	FOR_EACH_TASK(task, tracer) {
+		if (!task->process->has_crashed &&
+		    waitpid(task->tid, &status, WNOHANG | __WALL) > 0)
+			stops_take_one(tracer, task->tid, status);
+	}
+}
+
+/* Waits until `end` at most for the thread to stop. A crash's own sample has `fields`. */
+static void send_stack(struct tracer *tracer, struct traced_task *task,
+		       const struct crash_fields *fields, uint64_t end)
+{
+	const struct tracer_work *work = tracer->setup.wishes->context;
+	const struct staging *queue = &tracer->channel->queue;
+	uint32_t event = work->crash_event + !fields;
+	struct thread_registers registers;
+	struct proc_task status;
+	struct capture capture;
+
+	for (;; clock_sleep(MILLISECOND)) {
+		bool is_late = clock_now() >= end;
+
+		serve_the_living(tracer);
+		if (!proc_task_read(task->tid, &status) || status.state == 'Z')
+			return;
+		if ((is_late || staging_used(queue) < queue->size / 2) &&
+		    thread_registers_read(&registers, task->tid))
+			break;
+		if (is_late)
+			return;
+	}
+	task->cpu = (uint16_t)status.fields[STAT_CPU];
+	task->is_urgent = false;
+	followed_see_status(tracer, task, &status);
+	mappings_update(tracer, task, task->stack_start);
+	capture.sample = (struct sample){ .identifier = event, .period = 1 };
+	stops_capture(tracer, task, &registers, &capture);
+	capture.sample.type = tracer->setup.events->events[event].attr.sample_type;
+	if (capture.sample.type & PERF_SAMPLE_RAW)
+		capture.sample.raw = (struct bytes){ (const uint8_t *)fields, sizeof(*fields) };
+	send_sample(tracer, &capture.sample);
+	(void)!write(tracer->to_recorder, "", 1);
+}
+
+/* It leaves the other threads' stops for later. The crash's sample comes last, as the trigger. */
+static void send_crash(struct tracer *tracer, struct traced_task *crashed, int number, int code)
+{
+	const struct crash_fields fields = { CRASH_TYPE, number, code };
+	struct traced_task *process = crashed->process;
+	uint64_t began = clock_now();
+
+	process->has_crashed = true;
+	tell_mappings_again(process);
+	for (unsigned round = 0; round < 2; round++) {
+		FOR_EACH_TASK(task, tracer) {
+			if (task->process != process || task == crashed || !task->is_attached)
+				continue;
+			if (!round)
+				ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+			else if (clock_now() < began + CRASH_PATIENCE)
+				send_stack(tracer, task, NULL, began + WAIT_PATIENCE);
+		}
+	}
+	send_stack(tracer, crashed, &fields, began + WAIT_PATIENCE);
+}
+
+static bool is_crash_signal(unsigned long number)
+{
+	return number < 32 && (CRASH_SIGNALS >> number & 1);
+}
+
+/* The kernel has taken away the handler if a fault has found the signal blocked or ignored. */
+static void see_signal(struct tracer *tracer, struct traced_task *task, int number)
+{
+	int pid = task->process->tid;
+	struct proc_task status;
+	siginfo_t info;
+
+	if (!proc_task_read(task->tid, &status) ||
+	    (status.fields[STAT_IGNORED] | status.fields[STAT_CAUGHT]) >> (number - 1) & 1 ||
+	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0)
+		return;
+
+	/* Process 1, also a container's, dies only of a fault, and only while it is not traced. */
+	if (info.si_code <= 0 && (pid == 1 || proc_status_number(pid, "NStgid:") == 1))
+		return;
+	send_crash(tracer, task, number, info.si_code);
+	ptrace(PTRACE_DETACH, task->tid, 0, (long)number);
+	/* Had the other threads time to go on, they might end the process in another way. */
+	for (uint64_t end = clock_now() + WAIT_PATIENCE;
+	     clock_now() < end && proc_task_read(task->tid, &status) &&
+	     !(status.fields[STAT_FLAGS] & FLAG_SIGNALED);
+	     clock_sleep(MILLISECOND))
+		serve_the_living(tracer);
+}
+
+/* No tracer is asked about the SIGSYS with which a seccomp filter kills. */
+static void see_exit(struct tracer *tracer, struct traced_task *crashed)
+{
+	struct proc_task status;
+	unsigned long code = 0;
+
+	ptrace(PTRACE_GETEVENTMSG, crashed->tid, 0, &code);
+	if (!is_crash_signal(WTERMSIG(code)))
+		return;
+	FOR_EACH_TASK(task, tracer) {
+		if (task->process == crashed->process && proc_task_read(task->tid, &status) &&
+		    (status.fields[STAT_FLAGS] & FLAG_DUMPCORE))
+			crashed = task;
+	}
+	send_crash(tracer, crashed, (int)WTERMSIG(code), SI_KERNEL);
+}
+
+void tracer_work_see_stop(struct tracer *tracer, struct traced_task *task, int status)
+{
+	if (!task->is_target || task->process->has_crashed || !WIFSTOPPED(status))
+		return;
+	if (status >> 16 == PTRACE_EVENT_EXIT)
+		see_exit(tracer, task);
+	else if (!(status >> 16) && is_crash_signal((unsigned)WSTOPSIG(status)))
+		see_signal(tracer, task, WSTOPSIG(status));
+}
