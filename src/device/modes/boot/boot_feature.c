@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "device/modes/boot/markers.h"
+#include "device/modes/boot/newcomers.h"
 #include "device/modes/boot/seclusion.h"
 #include "device/modes/boot/watchdog.h"
 
@@ -28,8 +29,12 @@ struct boot_writer_state {
 
 static int prepare(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)settings, (void)err;
+	struct boot *boot = settings;
+
+	(void)err;
 	plan->default_frequency = BOOT_FREQUENCY;
+	boot->adds_sleeps = plan->ptrace && !plan->options->events.count && !*boot->off_cpu;
+	*boot->off_cpu |= boot->adds_sleeps;
 	return 0;
 }
 
@@ -45,7 +50,7 @@ static int add_events(void *settings, struct event_plan *plan, struct error *err
 
 	if (plan->clock.id != CLOCK_MONOTONIC)
 		return fail_usage(err, "a boot is timed by the monotonic clock\nleave out -k");
-	boot->default_events = !plan->options->events.items[0].text;
+	boot->default_events = !plan->options->events.items[0].text && !plan->ptrace;
 	for (size_t i = 0; boot->default_events && i < COUNT_OF(names); i++) {
 		if (event_list_parse(list, names[i], plan->notifier, err) < 0)
 			notify(plan->notifier, "%s", err->text);
@@ -55,6 +60,18 @@ static int add_events(void *settings, struct event_plan *plan, struct error *err
 		spec->name[strcspn(spec->name, "/")] = '\0';
 		spec->roles |= ROLE_TIMELINE;
 	}
+	return 0;
+}
+
+static int adjust_events(void *settings, struct event_plan *plan, struct error *err)
+{
+	const struct boot *boot = settings;
+
+	(void)err;
+	plan->tracer.before_wait = newcomers_look;
+	plan->tracer.only_looks = false;
+	if (boot->adds_sleeps && plan->tracer.sleep_event)
+		plan->events.events[plan->tracer.sleep_event].roles |= ROLE_TIMELINE;
 	return 0;
 }
 
@@ -98,7 +115,7 @@ static void describe(void *context, struct drain *drain)
 
 	text_format(text, sizeof(text), "%" PRIu64, state->boot->began);
 	drain_put_property(drain, PROPERTY_BOOT, text);
-	if (state->handed_over)
+	if (!state->boot->early.count)
 		return;
 	early_tasks_hand_over(&state->boot->early, drain, now);
 	state->handed_over = now;
@@ -159,6 +176,7 @@ static void supplement(void *context, struct writer_turn *turn)
 const struct feature boot_feature = {
 	.prepare = prepare,
 	.add_events = add_events,
+	.adjust_events = adjust_events,
 	.memory = { sizeof(struct boot_state), sizeof(struct boot_writer_state) },
 	.more_memory = more_memory,
 	.start = start,

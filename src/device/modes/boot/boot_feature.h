@@ -12,6 +12,8 @@ struct boot {
 	const char *until;
 	bool has_trace;
 	bool default_events;
+	bool adds_sleeps; /* of the ptrace sampler, in place of the switches */
+	bool *off_cpu;	  /* the option that gives those */
 	int watchdog;
 
 	struct early_tasks early; /* the drain thread's */

@@ -34,7 +34,8 @@
 
 /* What the recorder tells its parent. */
 enum progress {
-	PROGRESS_TRACKING = 1,
+	PROGRESS_BLIND = 1, /* there are no perf events to follow tasks until sampling begins */
+	PROGRESS_TRACKING,
 	PROGRESS_WATCHED, /* the watchdog speaks for it from here on */
 	PROGRESS_SAMPLING,
 };
@@ -124,6 +125,7 @@ static void complete_options(struct boot *boot, struct capture_options *options)
 	} else if (!record->duration) {
 		record->duration = options->until ? LONGEST_UNTIL : DEFAULT_DURATION;
 	}
+	boot->off_cpu = &options->record.waits.off_cpu;
 	boot->until = options->until ? text_base_name(options->until) : NULL;
 	record->target.all_cpus = true;
 }
@@ -150,6 +152,12 @@ static int record(struct boot *boot, struct capture_options *options,
 	if (!recorder || recorder_start(recorder, &boot->output.destination, err) < 0)
 		return -1;
 	tell(parent, PROGRESS_SAMPLING);
+
+	const char *lack = recorder_plan(recorder)->perf_lack;
+
+	if (lack)
+		kernel_log(KERNEL_LOG_NOTICE, "%.*s; sampling with ptrace instead",
+			   perf_lack_cause_length(lack), lack);
 	recorder_run(recorder);
 
 	int status = finish(boot, recorder, err);
@@ -168,11 +176,12 @@ static _Noreturn void run(struct capture_options *options, const struct command_
 
 	signal(SIGPIPE, SIG_IGN);
 	take_name();
-	early_tasks_open(&boot->early);
+	if (options->record.options.sampler != SAMPLER_PTRACE)
+		early_tasks_open(&boot->early);
 	stat("/", &root);
 	place->first_root = root.st_dev;
 	place->root_is_passing = root_is_in_memory() && command_line_last(line, "root=");
-	tell(parent, PROGRESS_TRACKING);
+	tell(parent, boot->early.count ? PROGRESS_TRACKING : PROGRESS_BLIND);
 	boot->began = began;
 	boot->has_trace = command_line_last(line, "trace_event=");
 	seclusion_enter();
@@ -189,6 +198,11 @@ static void wait_for_recorder(int fd, pid_t recorder, uint64_t began, uint64_t w
 	uint8_t progress = 0;
 
 	while (progress != PROGRESS_SAMPLING) {
+		if (progress && !wait)
+			wait = progress == PROGRESS_BLIND
+				       ? LONGEST_HOLD_UP
+				       : min_u64(began / WAIT_SHARE, LONGEST_HOLD_UP);
+
 		uint64_t end = began + (progress ? wait : LONGEST_HOLD_UP);
 		int left = (int)((end - min_u64(end, clock_now())) / MILLISECOND);
 		int ready = poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, left);
@@ -220,7 +234,5 @@ void capture_start(struct capture_options *options, const struct command_line *l
 		run(options, line, notifier, began, ends[1]);
 	}
 	close(ends[1]);
-	wait_for_recorder(ends[0], recorder, began,
-			  options->wait ? options->wait
-					: min_u64(began / WAIT_SHARE, LONGEST_HOLD_UP));
+	wait_for_recorder(ends[0], recorder, began, options->wait);
 }

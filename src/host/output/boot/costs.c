@@ -13,7 +13,7 @@ static uint64_t less(uint64_t value, uint64_t part)
 
 /*
  * Whether the parent was waiting for this process to end. A parent that fell asleep before switches
- * were recorded counts as waiting.
+ * were recorded counts as waiting, and so does one of which there are only samples.
  */
 static bool was_waited_for(const struct boot_process *process)
 {
@@ -21,6 +21,8 @@ static bool was_waited_for(const struct boot_process *process)
 
 	if (!process->ended || !parent || parent->end < process->end)
 		return false;
+	if (parent->is_sampled)
+		return true;
 
 	const struct span *spans = parent->spans.items;
 	size_t low = 0, high = parent->spans.count;
@@ -116,13 +118,15 @@ void costs_compute(struct costs *costs, const struct timeline *timeline)
 	     process = timeline_next(process, &depth)) {
 		if (process->thread->pid == 1)
 			init = process;
-		else if (!process->programs.count && text_equal(process->name, "perflet"))
+		else if (!process->programs.count && text_after(process->name, "perflet"))
 			costs->recorder_cpu += process->totals[ACTIVITY_CPU];
 		else
 			add_process(costs, process);
 	}
 	for (size_t i = 0; i < costs->items.count; i++)
 		others += costs->items.items[i].time;
+	if (timeline->is_polled) /* which never samples the recorder */
+		costs->recorder_cpu = timeline->recorder_cpu;
 	costs->init_cpu = init ? init->totals[ACTIVITY_CPU] : 0;
 	if (init && cost_of(init) > others)
 		add_process(costs, init);

@@ -19,15 +19,17 @@ void timeline_add_load(const struct timeline *timeline, const struct boot_proces
 		const struct span *span = &process->spans.items[i];
 		double start = position(timeline, span->start, count);
 		double end = position(timeline, span->end, count);
+		bool is_load = span->activity == ACTIVITY_CPU || span->activity == ACTIVITY_IO;
 
-		if (span->activity != ACTIVITY_CPU && span->activity != ACTIVITY_IO)
+		if (!is_load && !timeline->is_polled)
 			continue;
 		for (size_t part = (size_t)start; (double)part < end; part++) {
 			double left = (double)part > start ? (double)part : start;
 			double right = (double)part + 1 < end ? (double)part + 1 : end;
 
-			*(span->activity == ACTIVITY_CPU ? &loads[part].cpu
-							 : &loads[part].io_wait) += right - left;
+			*(!is_load			   ? &loads[part].asleep
+			  : span->activity == ACTIVITY_CPU ? &loads[part].cpu
+							   : &loads[part].io_wait) += right - left;
 		}
 	}
 }

@@ -5,6 +5,7 @@
 #include "host/output/common/sample_facts.h"
 
 #define MOST_CPUS 8192
+#define WRAPPER_FRAMES 3 /* that a C library may have around a system call */
 
 /* Bits of prev_state. Before Linux 4.14 an idle kernel thread has the second and the third. */
 #define STATE_INTERRUPTIBLE 0x1
@@ -70,7 +71,8 @@ void schedule_add_sample(struct timeline *timeline, const struct resolved *sampl
 		    duration);
 }
 
-static enum activity reason_for_sleep(const struct stack *stack)
+/* Goes by the kernel's frames, or where there are none by the C library's innermost. */
+static enum activity reason_for_sleep(const struct stack *stack, size_t user_frames)
 {
 	static const struct {
 		const char *function;
@@ -82,17 +84,30 @@ static enum activity reason_for_sleep(const struct stack *stack)
 	};
 	enum activity activity = ACTIVITY_UNKNOWN;
 
-	for (size_t i = 0; i < stack->count && stack->frames[i]->kernel; i++) {
+	for (size_t i = 0; i < stack->count && (stack->frames[i]->kernel || i < user_frames); i++) {
 		const char *name = stack->frames[i]->function->name;
 
 		for (size_t j = 0; name && j < COUNT_OF(reasons); j++) {
 			if (strstr(name, reasons[j].function))
 				return reasons[j].activity;
 		}
-		if (name && !strstr(name, "sched"))
+		if (name && stack->frames[i]->kernel && !strstr(name, "sched"))
 			activity = ACTIVITY_EVENT;
 	}
 	return activity;
+}
+
+void schedule_add_sleep(struct timeline *timeline, const struct resolved *sleep)
+{
+	enum activity activity = text_equal(sleep->text, "D")
+					 ? ACTIVITY_IO
+					 : reason_for_sleep(&sleep->stack, WRAPPER_FRAMES);
+
+	timeline->knows_waits = true;
+	add_span(timeline, sleep->thread,
+		 (struct span){ sleep->time - sleep->duration, sleep->time, activity });
+	weigh_stack(timeline, add_stack(timeline, sleep->thread, activity, &sleep->stack),
+		    sleep->duration);
 }
 
 static void wake(struct timeline *timeline, struct thread_schedule *state, uint64_t time)
@@ -133,7 +148,7 @@ void schedule_add_switch(struct timeline *timeline, const struct resolved *sampl
 		return;
 	leaving->asleep_since = sample->time;
 	leaving->activity =
-		how & STATE_UNINTERRUPTIBLE ? ACTIVITY_IO : reason_for_sleep(&sample->stack);
+		how & STATE_UNINTERRUPTIBLE ? ACTIVITY_IO : reason_for_sleep(&sample->stack, 0);
 	leaving->stack = add_stack(timeline, leaving->thread, leaving->activity, &sample->stack);
 }
 

@@ -20,6 +20,9 @@ void schedule_see_thread(struct timeline *timeline, const struct thread *thread)
 void schedule_add_sample(struct timeline *timeline, const struct resolved *sample);
 void schedule_add_switch(struct timeline *timeline, const struct resolved *sample);
 
+/* One of the ptrace sampler's estimates. */
+void schedule_add_sleep(struct timeline *timeline, const struct resolved *sleep);
+
 /* Ends what was still going on. */
 void schedule_complete(struct timeline *timeline);
 

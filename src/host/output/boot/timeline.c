@@ -13,6 +13,9 @@
 /* A capture that began later than this after the kernel did is no picture of the kernel's start. */
 #define LATEST_INIT (120 * SECOND)
 
+/* The ptrace sampler sees an end at most this late, unless the machine is idle. */
+#define POLLING_SLACK (20 * MILLISECOND)
+
 bool kernel_step_parse(const char *text, char *name, size_t size, bool *probe)
 {
 	const char *function = text_after(text, "initcall_finish: func=");
@@ -107,6 +110,8 @@ void timeline_add(struct timeline *timeline, const struct resolved *resolved)
 		schedule_see_thread(timeline, resolved->thread);
 	if (resolved->type == RESOLVED_SAMPLE && resolved->thread)
 		add_sample(timeline, resolved);
+	else if (resolved->type == RESOLVED_OFF_CPU && resolved->is_estimate)
+		schedule_add_sleep(timeline, resolved);
 	else if (resolved->type == RESOLVED_MARKER && resolved->thread)
 		add_program(timeline, resolved);
 	else if (resolved->type == RESOLVED_MARKER)
@@ -146,14 +151,14 @@ static bool chooses_threads(const struct filter *filter)
 }
 
 /* Switches tell CPU time exactly, but only when those of all threads are there. */
-static void sum_spans(struct boot_process *process, bool by_switches)
+static void sum_spans(struct boot_process *process, bool by_switches, bool is_polled)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < process->spans.count; i++) {
 		struct span span = process->spans.items[i];
 
-		if (by_switches == (span.activity == ACTIVITY_SAMPLED))
+		if (!is_polled && by_switches == (span.activity == ACTIVITY_SAMPLED))
 			continue;
 		if (span.activity == ACTIVITY_SAMPLED)
 			span.activity = ACTIVITY_CPU;
@@ -161,6 +166,7 @@ static void sum_spans(struct boot_process *process, bool by_switches)
 		process->spans.items[kept++] = span;
 	}
 	process->spans.count = kept;
+	process->is_sampled = !by_switches;
 }
 
 static bool is_kernel_thread(const struct thread *thread)
@@ -196,7 +202,7 @@ static void complete_process(struct timeline *timeline, const struct thread *thr
 	process->end = process->ended ? thread->end_time : timeline->to;
 	process->name = full_name(timeline, process);
 	process->parent = thread->parent ? &timeline->processes.items[thread->parent->id] : NULL;
-	sum_spans(process, by_switches);
+	sum_spans(process, by_switches, timeline->is_polled);
 	process->shown = is_worth_showing(timeline, process);
 }
 
@@ -218,6 +224,18 @@ static void hide_doubles(struct timeline *timeline)
 			process->shown = false;
 	}
 	map_free(&forked);
+}
+
+/* Of a script and its last command, polling may well find the script gone first. */
+static void end_parents_last(struct timeline *timeline)
+{
+	for (size_t id = timeline->processes.count; id-- > 0;) {
+		const struct boot_process *process = &timeline->processes.items[id];
+		struct boot_process *parent = process->parent;
+
+		if (parent && process->ended && process->end - parent->end < POLLING_SLACK)
+			parent->end = process->end;
+	}
 }
 
 /* A parent is older than its children, so going backwards leaves each list in order. */
@@ -301,6 +319,9 @@ void timeline_complete(struct timeline *timeline)
 	const struct thread *thread;
 	size_t count = 0;
 
+	timeline->recorder_cpu = property_number(timeline, PROPERTY_RECORDER_CPU);
+	timeline->knows_waits |= timeline->cpu_states.count > 0;
+	timeline->is_polled = catalog_property(resolver_catalog(resolver), PROPERTY_SAMPLER);
 	choose_period(timeline);
 	timeline->cpus =
 		(unsigned)max_u64(min_u64(property_number(timeline, PROPERTY_CPUS), UINT16_MAX), 1);
@@ -312,6 +333,8 @@ void timeline_complete(struct timeline *timeline)
 		if (thread->process == thread)
 			complete_process(timeline, thread, by_switches);
 	}
+	if (timeline->is_polled)
+		end_parents_last(timeline);
 	hide_doubles(timeline);
 	link_family(timeline);
 	rank_steps(timeline);

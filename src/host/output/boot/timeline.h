@@ -44,6 +44,7 @@ struct boot_process {
 	uint64_t end;
 	bool ended;
 	bool shown;
+	bool is_sampled;  /* its spans come from samples, and so may reach into its sleeps */
 	const char *name; /* each program that it ran, in turn */
 	uint64_t totals[ACTIVITY_COUNT];
 	struct boot_process *parent;
@@ -78,7 +79,10 @@ struct timeline {
 	uint64_t lost;
 
 	/* From timeline_complete(). */
-	uint64_t init_time; /* when the kernel handed over; 0 if this is no boot */
+	uint64_t init_time;    /* when the kernel handed over; 0 if this is no boot */
+	uint64_t recorder_cpu; /* as the recorder tells it */
+	bool knows_waits;      /* from switches or sampled sleeps */
+	bool is_polled;	       /* by the ptrace sampler, which sees starts and ends a little late */
 	unsigned cpus;
 	size_t shown_count;
 	struct boot_process *first_root;
@@ -113,6 +117,7 @@ bool kernel_step_parse(const char *text, char *name, size_t size, bool *probe);
 struct load {
 	double cpu;	/* how many CPUs were busy */
 	double io_wait; /* how many threads were in an uninterruptible sleep */
+	double asleep;	/* the same for other sleeps, only where it is polled */
 	double disk;	/* bytes a second */
 };
 

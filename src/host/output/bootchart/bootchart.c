@@ -21,6 +21,7 @@
 #define LETTER_WIDTH 6.7
 
 #define SHADES 4
+#define ASLEEP (SHADES + 1)
 #define MOST_STEPS 10
 #define MOST_ROWS 20000
 #define MOST_LETTERS 70
@@ -28,7 +29,7 @@
 static const char style[] =
 	"text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1c2128;"
 	"stroke:#fff;stroke-opacity:.7;stroke-width:3px;stroke-linejoin:round;paint-order:stroke}\n"
-	".unknown{fill:#f3f4f6}.loss{fill:#b3261e;font-weight:bold}"
+	".unknown{fill:#f3f4f6;stroke:#e1e4e8}.loss{fill:#b3261e;font-weight:bold}"
 	".title{font-size:17px;font-weight:bold}.heading{font-weight:bold}\n"
 	".faint{fill:#636c76}.grid{stroke:#e4e7eb}.link{stroke:#a9b1ba;fill:none}\n"
 	".init{stroke:#1c2128;stroke-dasharray:3 3}.life{fill:#e1e4e8}.cpu{fill:#5aa2e6}\n"
@@ -95,11 +96,22 @@ static void draw_axis(const struct chart *chart)
 			     chart->height - MARGIN / 2);
 }
 
+/* Without switches, a process is asleep only where it was found so. */
+static bool has_gaps(const struct timeline *timeline)
+{
+	return timeline->is_polled || !timeline->knows_waits;
+}
+
+static void draw_key(struct printer *out, int x, const char *class, const char *text)
+{
+	print_format(out,
+		     "<rect class=\"%s\" x=\"%d\" y=\"37\" width=\"10\" height=\"10\"/>"
+		     "<text x=\"%d\" y=\"46\">%s</text>\n",
+		     class, x, x + 14, text);
+}
+
 static void draw_header(const struct chart *chart)
 {
-	static const char *const legend[][2] = { { "cpu", "running" },
-						 { "io", "I/O wait" },
-						 { "life", "asleep" } };
 	const struct timeline *timeline = chart->timeline;
 	const struct bootchart_settings *settings = timeline->context->settings;
 	const char *kernel =
@@ -114,17 +126,21 @@ static void draw_header(const struct chart *chart)
 		     timeline->cpus == 1 ? "" : "s", timeline->shown_count);
 	if (timeline->init_time)
 		print_format(out, ", init at %s", format_duration(timeline->init_time).text);
+	if (timeline->is_polled)
+		print_text(out, "; with ptrace");
 	if (timeline->lost)
 		print_format(out, "; <tspan class=\"loss\">%" PRIu64 " records were lost</tspan>",
 			     timeline->lost);
 	if (timeline->shown_count > MOST_ROWS)
 		print_format(out, "; the first %d are drawn", MOST_ROWS);
 	print_text(out, "</text>\n");
-	for (int i = 0, x = IMAGE_WIDTH - 270; i < (int)COUNT_OF(legend); i++, x += 90)
-		print_format(out,
-			     "<rect class=\"%s\" x=\"%d\" y=\"37\" width=\"10\" height=\"10\"/>"
-			     "<text x=\"%d\" y=\"46\">%s</text>\n",
-			     legend[i][0], x, x + 14, legend[i][1]);
+	if (has_gaps(timeline))
+		draw_key(out, IMAGE_WIDTH - 385, "unknown", "not sampled");
+	draw_key(out, IMAGE_WIDTH - 270, "cpu", "running");
+	if (timeline->knows_waits) {
+		draw_key(out, IMAGE_WIDTH - 180, "io", "I/O wait");
+		draw_key(out, IMAGE_WIDTH - 90, "life", "asleep");
+	}
 }
 
 static void draw_heading(struct chart *chart, const char *heading, const char *note)
@@ -187,7 +203,8 @@ static void draw_graphs(struct chart *chart)
 	double fastest = 1;
 	char note[64];
 
-	draw_heading(chart, "CPU use and I/O wait", "up to 100%");
+	draw_heading(chart, chart->timeline->knows_waits ? "CPU use and I/O wait" : "CPU use",
+		     "up to 100%");
 	draw_unsampled(chart);
 	draw_area(chart, "io", busy_part, chart->timeline->cpus);
 	draw_area(chart, "cpu", cpu_part, chart->timeline->cpus);
@@ -259,12 +276,14 @@ static void draw_steps(struct chart *chart)
 	}
 }
 
-/* Positive for running and negative for I/O wait, whichever there was more of. */
+/* Positive for running and negative for I/O wait, whichever there was more of; or ASLEEP. */
 static int shade_of(const struct load *load)
 {
 	double part = load->cpu >= load->io_wait ? load->cpu : load->io_wait;
 	int shade = part >= 1 ? SHADES : (int)(part * SHADES + 0.9);
 
+	if (!shade && load->asleep >= 0.5)
+		return ASLEEP;
 	return load->cpu >= load->io_wait ? shade : -shade;
 }
 
@@ -288,7 +307,10 @@ static void draw_activity(const struct chart *chart, const struct boot_process *
 			print_format(
 				chart->out,
 				"<path class=\"%s\" opacity=\"%.2g\" d=\"M%.1f %uH%.1fv%dH%.1f\"/>",
-				shade > 0 ? "cpu" : "io", (double)abs(shade) / SHADES, from,
+				shade == ASLEEP ? "life"
+				: shade > 0	? "cpu"
+						: "io",
+				shade == ASLEEP ? 1 : (double)abs(shade) / SHADES, from,
 				chart->y + 1, to, ROW_HEIGHT - 2, from);
 		first = column;
 	}
@@ -305,11 +327,14 @@ static void draw_process(struct chart *chart, const struct boot_process *process
 			     chart->y + ROW_HEIGHT / 2, left);
 	print_text(out, "<g><title>");
 	print_xml(out, process->name, 400);
-	print_format(out, ", pid %" PRIu32 ": from %.3f s, %s running, %s of I/O wait</title>",
-		     process->thread->pid, (double)process->start / SECOND,
-		     format_duration(process->totals[ACTIVITY_CPU]).text,
-		     format_duration(process->totals[ACTIVITY_IO]).text);
-	draw_bar(chart, "life", left, right);
+	print_format(out, ", pid %" PRIu32 ": from %.3f s, %s running", process->thread->pid,
+		     (double)process->start / SECOND,
+		     format_duration(process->totals[ACTIVITY_CPU]).text);
+	if (chart->timeline->knows_waits)
+		print_format(out, ", %s of I/O wait",
+			     format_duration(process->totals[ACTIVITY_IO]).text);
+	print_text(out, "</title>");
+	draw_bar(chart, has_gaps(chart->timeline) ? "unknown" : "life", left, right);
 	draw_activity(chart, process, left, right);
 	draw_label(chart, process->name, process->end - process->start, left, right);
 }

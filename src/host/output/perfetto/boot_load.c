@@ -10,8 +10,9 @@ void boot_load_put(struct tracks *tracks, struct timeline *timeline)
 
 	struct load *loads = timeline_load(timeline, PARTS);
 	uint64_t step = (timeline->to - timeline->from) / PARTS;
+	unsigned known = timeline->is_polled ? 1U + timeline->knows_waits : COUNT_OF(names);
 
-	for (unsigned number = 0; step && number < COUNT_OF(names); number++) {
+	for (unsigned number = 0; step && number < known; number++) {
 		uint64_t track = tracks_of_counter(tracks, number, names[number], timeline->from);
 		double last = -1;
 

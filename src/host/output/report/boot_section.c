@@ -36,6 +36,11 @@ static void boot_add(void *state, const struct resolved *resolved)
 	timeline_add(&((struct blame *)state)->timeline, resolved);
 }
 
+static bool has_io_wait(const struct timeline *timeline)
+{
+	return timeline->knows_waits || !timeline->is_polled;
+}
+
 static void show_summary(const struct timeline *timeline, const struct costs *costs,
 			 struct view *view)
 {
@@ -55,22 +60,45 @@ static void show_summary(const struct timeline *timeline, const struct costs *co
 		json_unsigned(&view->json, "sampling_time", timeline->first_sample);
 		json_unsigned(&view->json, "end_time", timeline->to);
 		json_unsigned(&view->json, "cpu", (uint64_t)cpu);
-		json_unsigned(&view->json, "io_wait", (uint64_t)io_wait);
-		json_unsigned(&view->json, "disk_bytes", bytes);
+		if (has_io_wait(timeline))
+			json_unsigned(&view->json, "io_wait", (uint64_t)io_wait);
+		if (!timeline->is_polled)
+			json_unsigned(&view->json, "disk_bytes", bytes);
 		json_unsigned(&view->json, "init_cpu", costs->init_cpu);
 		json_unsigned(&view->json, "recorder_cpu", costs->recorder_cpu);
 	}
+	if (timeline->is_polled) /* no sample is the recorder's */
+		cpu += (double)costs->recorder_cpu;
 	view_heading(view, "Boot: init started at %s, and the capture ends at %s",
 		     format_duration(timeline->init_time).text, format_duration(timeline->to).text);
 	view_line(view, "  %s of CPU time on %u CPU%s, of which process 1 took %s and perflet %s",
 		  format_duration((uint64_t)cpu).text, timeline->cpus,
 		  timeline->cpus == 1 ? "" : "s", format_duration(costs->init_cpu).text,
 		  format_duration(costs->recorder_cpu).text);
-	view_line(view, "  %s idle for I/O, and %s to and from disks",
-		  format_duration((uint64_t)io_wait).text, format_size(bytes).text);
-	if (timeline->first_sample > timeline->init_time && timeline->from <= timeline->init_time)
+	if (timeline->is_polled)
+		view_line(view, "  sampled with ptrace: times are estimates, and the briefest "
+				"processes, kernel threads and disks are missing");
+	else
+		view_line(view, "  %s idle for I/O, and %s to and from disks",
+			  format_duration((uint64_t)io_wait).text, format_size(bytes).text);
+	if (!timeline->is_polled && timeline->first_sample > timeline->init_time &&
+	    timeline->from <= timeline->init_time)
 		view_line(view, "  sampling began %s after init",
 			  format_duration(timeline->first_sample - timeline->init_time).text);
+}
+
+/* Copies the columns that the capture has figures for. */
+static const struct column *known_columns(const struct timeline *timeline, const struct column *all,
+					  struct column *known)
+{
+	size_t count = 0;
+
+	for (; all->key; all++) {
+		if (has_io_wait(timeline) || !text_equal(all->key, "io_wait"))
+			known[count++] = *all;
+	}
+	known[count] = *all;
+	return known;
 }
 
 static void show_top(const struct timeline *timeline, struct view *view, const struct table *table)
@@ -133,7 +161,8 @@ static void show_costs(struct blame *blame, struct view *view)
 		{ 0 },
 	};
 	const struct cost *costs = blame->costs.items.items;
-	struct table table = { "slowest",	columns,
+	struct column known[COUNT_OF(columns)];
+	struct table table = { "slowest",	known_columns(&blame->timeline, columns, known),
 			       costs,		blame->costs.items.count,
 			       sizeof(*costs),	.put_details = put_stack,
 			       .context = blame };
@@ -194,7 +223,9 @@ static void show_processes(struct timeline *timeline, struct view *view)
 		{ 0 },
 	};
 	struct process_row *rows = heap_zeroed(timeline->shown_count + 1, sizeof(*rows));
-	struct table table = { "processes", columns, rows, .row_size = sizeof(*rows) };
+	struct column known[COUNT_OF(columns)];
+	struct table table = { "processes", known_columns(timeline, columns, known), rows,
+			       .row_size = sizeof(*rows) };
 	unsigned depth = 0;
 	char name[400];
 
