@@ -125,8 +125,16 @@ static int take_estimate(struct off_cpu *state, const struct resolved *resolved,
 		rest.wait.start = max_u64(start, state->pairing.start_time);
 	}
 	free(sleeper);
+
+	/* Its end is dated back, so it may come after later records. */
+	uint64_t now = state->pairing.now;
+
 	state->pairing.now = max_u64(resolved->time, rest.wait.start);
-	return emit(state, &rest, letter == SLEEP_GOES_ON, err);
+
+	int status = emit(state, &rest, letter == SLEEP_GOES_ON, err);
+
+	state->pairing.now = now;
+	return status;
 }
 
 static int take(void *context, const struct resolved *resolved, struct error *err)
