@@ -91,13 +91,14 @@ def test_messages_use_only_conversions_that_the_compact_formatter_knows(arch):
 
 def test_stand_ins_for_threads_and_signals_behave_as_musl_does(arch):
     compact = [ROOT / "src/base/compact" / name
-               for name in ("threads.c", "signal_actions.c", "system_calls.c")]
+               for name in ("threads.c", "signal_actions.c", "system_calls.c", "vdso_symbols.c")]
     plain = cross_program(arch, "threads_and_signals.c", name="plain")
     small = cross_program(arch, "threads_and_signals.c", "-D_GNU_SOURCE", f"-I{ROOT}/src", *compact,
                           name="small")
     assert "__pthread_create" in defined_symbols(arch, plain) - defined_symbols(arch, small)
-    if arch == "x86":
-        need_x86_programs()  # musl's threads crash in qemu-i386 7.2
-    runner = [] if arch == "x86" else [emulator(arch)]
+    # qemu 7.2 gives no vDSO, and musl's threads crash in its i386.
+    runner = [] if "x86" in arch else [emulator(arch)]
+    if not runner:
+        need_x86_programs()
     expected = run(*runner, plain).stdout
     assert expected.endswith("done\n") and run(*runner, small).stdout == expected

@@ -1,4 +1,5 @@
-/* Prints what the C library answers to the calls on threads and signals that perflet makes. */
+/* Prints what the C library answers to the calls on threads, signals and the vDSO that perflet
+ * makes. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -7,6 +8,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -96,6 +98,21 @@ static void try_signals(void)
 	printf("child %#x\n", status);
 }
 
+void *__vdsosym(const char *version, const char *name);
+
+/* The names are x86's, since an emulator gives no vDSO. */
+static void try_vdso(void)
+{
+	const char *const names[] = { "__vdso_clock_gettime", "__vdso_getcpu", "absent" };
+
+	for (int i = 0; i < 3; i++) {
+		unsigned long address = (unsigned long)__vdsosym("LINUX_2.6", names[i]);
+
+		printf("%s at %#lx\n", names[i],
+		       address ? address - getauxval(AT_SYSINFO_EHDR) : 0);
+	}
+}
+
 int main(void)
 {
 	if (pipe(ready) || pipe(go))
@@ -103,5 +120,6 @@ int main(void)
 	for (int round = 1; round <= 3; round++)
 		try_threads(round);
 	try_signals();
+	try_vdso();
 	puts("done");
 }

@@ -5,6 +5,7 @@
 uint64_t __udivmoddi4(uint64_t dividend, uint64_t divisor, uint64_t *remainder);
 uint64_t __udivdi3(uint64_t dividend, uint64_t divisor);
 uint64_t __umoddi3(uint64_t dividend, uint64_t divisor);
+int64_t __divdi3(int64_t dividend, int64_t divisor);
 
 uint64_t __udivdi3(uint64_t dividend, uint64_t divisor)
 {
@@ -17,4 +18,12 @@ uint64_t __umoddi3(uint64_t dividend, uint64_t divisor)
 
 	__udivmoddi4(dividend, divisor, &remainder);
 	return remainder;
+}
+
+int64_t __divdi3(int64_t dividend, int64_t divisor)
+{
+	uint64_t size = __udivdi3(dividend < 0 ? -(uint64_t)dividend : (uint64_t)dividend,
+				  divisor < 0 ? -(uint64_t)divisor : (uint64_t)divisor);
+
+	return (int64_t)((dividend ^ divisor) < 0 ? -size : size);
 }

@@ -86,7 +86,19 @@ static int run_thread(void *context)
 	return 0;
 }
 
-/* Every stack has musl's default size, whatever the attributes say. */
+/* Every stack has musl's default size, so attributes hold nothing. */
+int pthread_attr_init(pthread_attr_t *attributes)
+{
+	(void)attributes;
+	return 0;
+}
+
+int pthread_attr_setstacksize(pthread_attr_t *attributes, size_t size)
+{
+	(void)attributes;
+	return size <= STACK_SIZE ? 0 : EINVAL;
+}
+
 int pthread_create(pthread_t *restrict out, const pthread_attr_t *restrict attributes,
 		   void *(*run)(void *), void *restrict argument)
 {
