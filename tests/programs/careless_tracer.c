@@ -15,8 +15,12 @@ int main(int count, char **words)
 	for (;;) {
 		usleep(300);
 		ptrace(PTRACE_INTERRUPT, child, 0, 0);
-		if (waitpid(child, &status, 0) < 0 || !WIFSTOPPED(status))
-			return WEXITSTATUS(status);
-		ptrace(PTRACE_CONT, child, 0, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
+		/* It may have been in a stop for a signal already. */
+		for (int flags = 0; waitpid(child, &status, flags) > 0; flags = WNOHANG) {
+			if (!WIFSTOPPED(status))
+				return WEXITSTATUS(status);
+			ptrace(PTRACE_CONT, child, 0, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
+			usleep(100);
+		}
 	}
 }

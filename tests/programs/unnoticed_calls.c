@@ -2,6 +2,7 @@
 #include "unnoticed.h"
 
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <stdint.h>
 #include <sys/epoll.h>
@@ -38,6 +39,8 @@ enum {
 	SPLICE = 80,
 	RAW = 96,
 	GETRANDOM = 112,
+	EXTENDED = 128,
+	COPY = 144,
 };
 
 enum wait {
@@ -261,6 +264,10 @@ static long transfer(int how, bool reads, int fd, unsigned char *data)
 		return reads ? read(fd, data, SIZE) : write(fd, data, SIZE);
 	case VECTOR:
 		return (reads ? readv : writev)(fd, parts, COUNT_OF(parts));
+	case EXTENDED:
+		return syscall(SYS_pwritev2, fd, parts, COUNT_OF(parts), -1L, -1L, 0);
+	case COPY:
+		return copy_file_range(pattern_file, &(loff_t){ 0 }, fd, NULL, SIZE + 5, 0);
 	case SOCKET:
 		return reads ? recv(fd, data, SIZE, MSG_WAITALL) : send(fd, data, SIZE, 0);
 	case MESSAGE:
@@ -424,6 +431,32 @@ static void check_aio_events(int unused)
 	close(timer);
 }
 
+/* The call counts what it has submitted, and must not return before that has completed. */
+static void check_uring(int unused)
+{
+	struct io_uring_params layout = { 0 };
+	int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
+
+	if (ring < 0) {
+		EXPECT(errno == ENOSYS || errno == EPERM, true);
+		return;
+	}
+
+	char *queues = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, 0);
+	struct io_uring_sqe *request =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+	struct __kernel_timespec time = { 0, 1000000 };
+
+	*request = (struct io_uring_sqe){ IORING_OP_TIMEOUT, .addr = (uintptr_t)&time, .len = 1 };
+	*(volatile unsigned *)(queues + layout.sq_off.tail) = 1;
+	work();
+	EXPECT(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0), 1);
+	EXPECT(*(volatile unsigned *)(queues + layout.cq_off.tail), 1);
+	munmap(queues, 4096);
+	munmap(request, 4096);
+	close(ring);
+}
+
 /* A tracer must leave these as they are. */
 static void check_short_by_nature(int unused)
 {
@@ -582,6 +615,7 @@ static struct check checks[] = {
 	{ "connect_timeout", check_timeout, CONNECT },
 	{ "aio_timeout", check_timeout, AIO },
 	{ "aio_events", check_aio_events },
+	{ "uring", check_uring },
 	{ "semop", check_semop },
 	{ "write_pipe", check_write, PIPE | RAW },
 	{ "write_socket", check_write, LOCAL | PLAIN },
@@ -593,6 +627,8 @@ static struct check checks[] = {
 	{ "sendfile", check_write, TCP | SENDFILE },
 	{ "splice", check_write, LOCAL | SPLICE },
 	{ "sendfile_copy", check_copy, SENDFILE },
+	{ "copy_file_range", check_copy, COPY },
+	{ "pwritev2", check_write, PIPE | EXTENDED },
 	{ "recv_all", check_receive_all, TCP | SOCKET },
 	{ "recvmsg_all", check_receive_all, LOCAL | MESSAGE },
 	{ "sendmmsg", check_messages, false },
