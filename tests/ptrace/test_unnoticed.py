@@ -97,6 +97,25 @@ def test_exits_job_control_and_execs_are_as_ever():
     assert_was_sampled()
 
 
+@pytest.mark.parametrize("source, checks, words", [
+    ("unnoticed_calls.c", CALLS, ["--noise", 1000, 20]),
+    ("unnoticed_tasks.c", TASKS, [50]),
+], ids=["calls", "tasks"])
+def test_nothing_differs_while_the_tracer_stays_attached(source, checks, words):
+    result = perflet("keep", "start", "app", *RECORD[1:], "--trigger", "crash", "--foreground",
+                     "--", build_program(source, "-pthread"), *words, status=None)
+    assert_no_difference(result.stdout, checks, result.stderr)
+
+
+def test_ignored_signal_spares_the_threads_beside_the_sampled_one():
+    """One in some thousands gets through: see docs/without-perf.md."""
+    result = perflet(*RECORD, "--", build_program("bystander.c", "-pthread"))
+    signals, failures, tracer_of_third = map(int, result.stdout.split())
+    assert failures < signals / 100
+    assert tracer_of_third == 0
+    assert_was_sampled()
+
+
 def test_200_kills_of_the_recorder_leave_the_program_running(tmp_path):
     output = tmp_path / "killed.data"
     moments = random.Random(20)

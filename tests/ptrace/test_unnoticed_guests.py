@@ -3,7 +3,7 @@ import pytest
 
 from guests.support import ARCHITECTURES, cross_program, setting, shared_guest
 from harness import script
-from ptrace.unnoticed import TASKS, assert_no_difference
+from ptrace.unnoticed import assert_no_difference
 
 guest = shared_guest(*ARCHITECTURES)
 
@@ -40,6 +40,7 @@ def test_no_call_fails_or_returns_short(guest, tmp_path):
     check_calls(guest, tmp_path, guest.machine.arch, scope=0, noise="")
 
 
+@pytest.mark.only_with(guest=["x86", "arm", "aarch64", "riscv64"])
 def test_ignored_signals_cut_no_call_and_timeouts_end(guest, tmp_path):
     check_calls(guest, tmp_path, guest.machine.arch, scope=1, noise=NOISE)
 
@@ -47,13 +48,6 @@ def test_ignored_signals_cut_no_call_and_timeouts_end(guest, tmp_path):
 @pytest.mark.only_with(guest=["aarch64"])
 def test_nor_those_of_a_32_bit_program(guest, tmp_path):
     check_calls(guest, tmp_path, setting(guest.machine.arch, "partner"), scope=1, noise=NOISE)
-
-
-@pytest.mark.only_with(guest=["x86_64"])
-def test_exits_job_control_and_execs_are_as_ever_while_attached(guest):
-    result = as_user(guest, 1, f"{RECORD} -F 499 -- tasks 10",
-                     put={"/bin/tasks": cross_program("x86_64", "unnoticed_tasks.c")})
-    assert_no_difference(result.stdout, TASKS, result.stderr)
 
 
 def test_privileged_programs_keep_their_privilege_while_attached(guest):

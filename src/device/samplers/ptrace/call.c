@@ -12,13 +12,12 @@
 /* With the widest vector registers that processors have, a signal frame is below this. */
 #define LARGEST_FRAME 12288
 
-uint64_t thread_proc_number(const struct thread_registers *registers, const char *file,
-			    const char *key, int base)
+uint64_t thread_proc_number(int tid, const char *file, const char *key, int base)
 {
 	struct line_reader reader;
 	const char *line;
 
-	if (!line_reader_open(&reader, procfs(), proc_path(registers->tid, file).text))
+	if (!line_reader_open(&reader, procfs(), proc_path(tid, file).text))
 		return UINT64_MAX;
 	while ((line = line_reader_next(&reader)) && !(line = strstr(line, key)))
 		continue;
@@ -83,13 +82,13 @@ enum call_certainty call_recover(struct thread_call *call, const struct thread_r
 		/* The file has the number and then the arguments, or "-1" and none. */
 		set_number(registers, call->number);
 		call->arguments[0] =
-			(unsigned long)thread_proc_number(registers, "syscall", " ", 16);
+			(unsigned long)thread_proc_number(registers->tid, "syscall", " ", 16);
 		set_number(registers, -1);
 	}
 	if ((int)call->arguments[0] == -1)
 		return CALL_NONE;
 	if (since && kernel_version() >= since) {
-		int number = (int)thread_proc_number(registers, "syscall", "", 10);
+		int number = (int)thread_proc_number(registers->tid, "syscall", "", 10);
 
 		/* A 64-bit kernel has cleared it. */
 		if (number > 0)
@@ -108,7 +107,7 @@ __attribute__((noinline)) bool call_follows_handler(const struct thread_register
 	 * A frame on an alternate stack cannot be found. Go's runtime, which is known by the signal
 	 * that preempts its threads, has all of them there, and expects its calls to be cut.
 	 */
-	if (thread_proc_number(registers, "status", "SigCgt:", 16) & bit(SIGURG - 1))
+	if (thread_proc_number(registers->tid, "status", "SigCgt:", 16) & bit(SIGURG - 1))
 		return true;
 	/* The handler's frame would lie below the stack pointer, with these very registers. */
 	for (size_t size = sizeof(stack); size; size -= 1024) {
@@ -134,23 +133,22 @@ void call_set(struct thread_registers *registers, const struct thread_call *call
 		thread_register_set(registers, abi->saved, (unsigned long)-1);
 }
 
-static const struct cut_call *find(const struct thread_registers *registers, int number,
-				   enum call_kind kind)
+static const struct cut_call *find(bool of_partner, int number, enum call_kind kind)
 {
 	const struct cut_call *call =
-		thread_is_partner(registers) ? cut_calls_partner : cut_calls_native;
+		cut_calls_partner && of_partner ? cut_calls_partner : cut_calls_native;
 
 	while (call->kind && call->number != number && call->kind != kind)
 		call++;
 	return call;
 }
 
-enum call_kind call_kind(const struct thread_registers *registers, int number)
+enum call_kind call_kind(bool of_partner, int number)
 {
-	return find(registers, number, CALL_OTHER)->kind;
+	return find(of_partner, number, CALL_OTHER)->kind;
 }
 
 int call_number(const struct thread_registers *registers, enum call_kind kind)
 {
-	return find(registers, -1, kind)->number;
+	return find(thread_is_partner(registers), -1, kind)->number;
 }

@@ -49,14 +49,13 @@ bool call_follows_handler(const struct thread_registers *registers);
 /* Puts a call into the registers, and moves the program counter by so many call instructions. */
 void call_set(struct thread_registers *registers, const struct thread_call *call, int steps);
 
-enum call_kind call_kind(const struct thread_registers *registers, int number);
+enum call_kind call_kind(bool of_partner, int number);
 
 /* The lowest number of a call of this kind. */
 int call_number(const struct thread_registers *registers, enum call_kind kind);
 
 /* The number after `key` in a file of /proc/TID, or all ones. */
-uint64_t thread_proc_number(const struct thread_registers *registers, const char *file,
-			    const char *key, int base);
+uint64_t thread_proc_number(int tid, const char *file, const char *key, int base);
 
 /* Reads the thread's memory. Gives the count, or -1. */
 long thread_memory_read(const struct thread_registers *registers, unsigned long address, void *out,

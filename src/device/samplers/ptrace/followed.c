@@ -145,6 +145,8 @@ struct traced_task *followed_meet(struct tracer *tracer, int tid, bool surely)
 
 	struct traced_task *parent = followed_find(tracer, status.parent_pid);
 
+	if (parent && !process)
+		parent->had_children = true;
 	task->tid = tid;
 	task->process = process ? process : task;
 	task->process->had_threads = task->process->thread_count++;

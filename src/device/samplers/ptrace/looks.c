@@ -56,7 +56,7 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 			status->comm, task->tid);
 	} else if (!is_due) {
 		return;
-	} else if (tracer_seize(tracer, task)) {
+	} else if (bystanders_seize_with(tracer, task)) {
 		task->was_refused = false;
 		task->is_urgent = status->fields[STAT_REALTIME_PRIORITY] ||
 				  task->process->tid == 1 ||

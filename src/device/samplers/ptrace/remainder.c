@@ -126,21 +126,20 @@ uint32_t remainder_next(struct thread_call *call, enum call_kind kind,
 }
 
 /* getxattr() takes no folder, so this goes by way of procfs()'s link. */
-static void descriptor_path(char *path, const struct thread_registers *registers, int fd)
+static void descriptor_path(char *path, int tid, int fd)
 {
-	text_format(path, sizeof(struct proc_path), "/proc/self/fd/%d/%d/fd/%d", procfs(),
-		    registers->tid, fd);
+	text_format(path, sizeof(struct proc_path), "/proc/self/fd/%d/%d/fd/%d", procfs(), tid, fd);
 }
 
-bool descriptor_is(const struct thread_registers *registers, unsigned long fd, const char *text)
+bool descriptor_is(int tid, unsigned long fd, const char *text)
 {
 	char path[sizeof(struct proc_path)], link[32] = "";
 
-	descriptor_path(path, registers, (int)fd);
+	descriptor_path(path, tid, (int)fd);
 	return readlink(path, link, sizeof(link) - 1) > 0 && strstr(link, text);
 }
 
-static bool is_stream(const struct thread_registers *registers, const char *path, unsigned inode)
+static bool is_stream(int tid, const char *path, unsigned inode)
 {
 	char text[32] = "";
 
@@ -149,7 +148,7 @@ static bool is_stream(const struct thread_registers *registers, const char *path
 		return strstr(text, "TCP") || strstr(text, "STREAM");
 	/* Before Linux 5.15 all types have that name. These are the type, state and inode. */
 	text_format(text, sizeof(text), " 0001 03 %5u", inode);
-	return (uint32_t)thread_proc_number(registers, "net/unix", text, 10) == 0;
+	return (uint32_t)thread_proc_number(tid, "net/unix", text, 10) == 0;
 }
 
 bool remainder_is_due(const struct thread_call *piece, enum call_kind kind,
@@ -161,7 +160,7 @@ bool remainder_is_due(const struct thread_call *piece, enum call_kind kind,
 
 	if (kind < CALL_SENDFILE)
 		return true;
-	descriptor_path(path, registers, fd);
+	descriptor_path(path, registers->tid, fd);
 	if (stat(path, &file))
 		return false;
 
@@ -175,15 +174,15 @@ bool remainder_is_due(const struct thread_call *piece, enum call_kind kind,
 
 		/* Datagrams must not be joined, and on a stream the last message may be partial. */
 		if ((kind & CALL_READS || has_messages) &&
-		    is_stream(registers, path, (unsigned)file.st_ino) == has_messages)
+		    is_stream(registers->tid, path, (unsigned)file.st_ino) == has_messages)
 			return false;
 	} else if (kind & CALL_READS) {
 		return S_ISCHR(file.st_mode) && device >= DEVICE_ZERO && device <= DEVICE_URANDOM;
 	} else if (S_ISREG(file.st_mode) ||
 		   (driver > LAST_TERMINAL_DRIVER && driver != PSEUDO_TERMINAL_DRIVER &&
-		    !descriptor_is(registers, (unsigned long)fd, "/tty"))) {
+		    !descriptor_is(registers->tid, (unsigned long)fd, "/tty"))) {
 		return false;
 	}
 	text_format(path, sizeof(path), "fdinfo/%d", fd);
-	return !(thread_proc_number(registers, path, "flags:", 8) & O_NONBLOCK);
+	return !(thread_proc_number(registers->tid, path, "flags:", 8) & O_NONBLOCK);
 }

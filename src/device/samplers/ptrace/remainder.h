@@ -22,6 +22,6 @@ bool remainder_is_due(const struct thread_call *piece, enum call_kind kind,
 		      const struct thread_registers *registers);
 
 /* Whether the link /proc/TID/fd/FD holds `text`. */
-bool descriptor_is(const struct thread_registers *registers, unsigned long fd, const char *text);
+bool descriptor_is(int tid, unsigned long fd, const char *text);
 
 #endif

@@ -18,8 +18,11 @@
 #define IGNORED_BY_DEFAULT                                                                         \
 	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
 
-/* A piece that is short twice, or fails eight times, with no stop to show why, is meant to. */
-#define MOST_DOUBTS 8
+/*
+ * A piece that is short twice, or fails this often, with no stop to show why, is meant to. It may
+ * also have been woken for a signal that another thread then took.
+ */
+#define MOST_DOUBTS 160
 
 enum phase {
 	PHASE_NONE,
@@ -49,7 +52,7 @@ static long result_of(const struct thread_registers *registers)
 
 static uint64_t signal_set(const struct thread_registers *registers, const char *key)
 {
-	return thread_proc_number(registers, "status", key, 16);
+	return thread_proc_number(registers->tid, "status", key, 16);
 }
 
 /* Whether the stop would have left the thread alone if it were not traced. */
@@ -82,7 +85,7 @@ static enum call_kind open_call(struct thread_call *call, const struct call_repa
 		[19] = CALL_ON_SOCKET | CALL_MESSAGES | CALL_READS,
 		[20] = CALL_ON_SOCKET | CALL_MESSAGES,
 	};
-	enum call_kind kind = call_kind(registers, repair->call.number);
+	enum call_kind kind = call_kind(thread_is_partner(registers), repair->call.number);
 	unsigned long which = repair->call.arguments[0];
 
 	*call = repair->call;
@@ -244,10 +247,10 @@ static bool is_believable(const struct call_repair *repair, const struct call_re
 	unsigned long first = repair->call.arguments[0];
 
 	if (repair->kind == CALL_EPOLL)
-		return descriptor_is(registers, first, "[eventpoll]");
+		return descriptor_is(registers->tid, first, "[eventpoll]");
 	if (!repair->progress.total &&
 	    (repair->kind < CALL_WAIT ||
-	     (is_on_socket(repair->kind) && !descriptor_is(registers, first, "socket:"))))
+	     (is_on_socket(repair->kind) && !descriptor_is(registers->tid, first, "socket:"))))
 		return false;
 	return (repair->call.number == last->call.number && first == last->call.arguments[0]) ||
 	       !call_follows_handler(registers);

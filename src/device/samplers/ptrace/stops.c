@@ -157,9 +157,11 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 		stops_capture(tracer, task, &registers, &capture);
 	if (has_fetch_hook && capture.sample.period && tracer->setup.wishes->see_sample)
 		tracer->setup.wishes->see_sample(tracer, task, &capture.sample);
+	if (task->is_stopping)
+		bystanders_catch(tracer, task);
 	stops_end(tracer, task);
-	task->is_attached = tracer->stays && WIFSTOPPED(status) && task != &stranger &&
-			    place != STOP_MUST_DETACH && !task->outranks;
+	task->is_attached = (tracer->stays || (task->is_exposed && tracer->stopping)) &&
+			    WIFSTOPPED(status) && task != &stranger && place != STOP_MUST_DETACH && !task->outranks;
 	/* A thread that job control has stopped is to stay so until SIGCONT. */
 	ptrace(!task->is_attached				 ? PTRACE_DETACH
 	       : event == PTRACE_EVENT_STOP && number != SIGTRAP ? PTRACE_LISTEN

@@ -60,6 +60,8 @@ struct traced_task {
 	bool is_attached;   /* to the tracer */
 	bool is_stopping;   /* it has been interrupted for a sample, and not yet let go */
 	bool is_in_call;    /* one that is being repaired: see STOP_CALL_GOES_ON */
+	bool is_exposed;    /* see bystanders.c */
+	bool was_judged;    /* for that */
 	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
 	bool outranks;	    /* the tracer, which therefore does not stay attached to it */
 	bool has_sample;    /* it has had one */
@@ -91,6 +93,7 @@ struct traced_task {
 	bool is_chosen;	  /* see tracer_wishes.chooses */
 	bool is_held;	  /* a command that has not been executed yet */
 	bool had_threads; /* besides the main one, ever */
+	bool had_children;
 	bool is_swept;	  /* all its threads are looked at in this tick */
 	bool was_told;	  /* the user, of a refusal */
 	bool is_rationed; /* a keeper describes what its samples need, so only files are told */
@@ -249,6 +252,17 @@ void stops_take(struct tracer *tracer);
 
 /* The same for one, with the status that waitpid() has given. */
 void stops_take_one(struct tracer *tracer, int tid, int status);
+
+/* bystanders.c */
+
+/* tracer_seize() for a thread that is to be sampled, and first for those that this exposes. */
+bool bystanders_seize_with(struct tracer *tracer, struct traced_task *sampled);
+
+/*
+ * Just before it is let go. It may then take a signal that has woken another thread,
+ * which would return from its call without a stop. So such threads are interrupted.
+ */
+void bystanders_catch(struct tracer *tracer, const struct traced_task *sampled);
 
 /* mappings.c */
 
