@@ -432,7 +432,7 @@ static void check_aio_events(int unused)
 }
 
 /* The call counts what it has submitted, and must not return before that has completed. */
-static void check_uring(int unused)
+static void wait_for_ring(void)
 {
 	struct io_uring_params layout = { 0 };
 	int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
@@ -452,9 +452,18 @@ static void check_uring(int unused)
 	work();
 	EXPECT(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0), 1);
 	EXPECT(*(volatile unsigned *)(queues + layout.cq_off.tail), 1);
-	munmap(queues, 4096);
-	munmap(request, 4096);
-	close(ring);
+}
+
+/* In a child, since closing a ring makes a later call of its thread fail with EINTR. */
+static void check_uring(int unused)
+{
+	pid_t child = start_child();
+
+	for (int i = 0; !child && i < 5; i++)
+		wait_for_ring();
+	if (!child)
+		end_child();
+	EXPECT(status_of(child, 0), 0);
 }
 
 /* A tracer must leave these as they are. */

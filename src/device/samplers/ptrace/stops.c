@@ -161,7 +161,8 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 		bystanders_catch(tracer, task);
 	stops_end(tracer, task);
 	task->is_attached = (tracer->stays || (task->is_exposed && tracer->stopping)) &&
-			    WIFSTOPPED(status) && task != &stranger && place != STOP_MUST_DETACH && !task->outranks;
+			    WIFSTOPPED(status) && task != &stranger && place != STOP_MUST_DETACH &&
+			    !task->outranks;
 	/* A thread that job control has stopped is to stay so until SIGCONT. */
 	ptrace(!task->is_attached				 ? PTRACE_DETACH
 	       : event == PTRACE_EVENT_STOP && number != SIGTRAP ? PTRACE_LISTEN
