@@ -16,7 +16,7 @@ NOISE = "--noise 10000"
 # One of each way in which a call is repaired.
 CHECKS = ["epoll_wait", "epoll_pwait", "semtimedop", "recv_timeout", "write_pipe", "sendmsg",
           "recv_all", "getrandom", "cut_by_timeout", "signals_epoll", "signals_masked"]
-# These need a kernel that tells a call's end from the return of a handler: see docs/limits.md.
+# These need a kernel that tells a call's end from the return of a handler.
 WITH_HANDLERS = ["signals_read", "signals_write"]
 
 

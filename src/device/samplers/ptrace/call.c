@@ -97,6 +97,7 @@ enum call_certainty call_recover(struct thread_call *call, const struct thread_r
 	return CALL_LIKELY;
 }
 
+/* Inlined, its buffer would make the code of the callers larger. */
 __attribute__((noinline)) bool call_follows_handler(const struct thread_registers *registers)
 {
 	const struct stop_abi *abi = thread_abi(registers);

@@ -28,15 +28,13 @@ bool call_is_at_pc(const struct thread_registers *registers, bool behind);
 /* Reads the call that the thread is just past. The first argument may be its result. */
 void call_read(struct thread_call *call, const struct thread_registers *registers);
 
-/* Finds the first argument again, unless the thread is known to be at no call's end. */
 enum call_certainty {
-	CALL_NONE,
-	/* The thread may have come back from a signal handler instead: see call_follows_handler().
-	 */
-	CALL_LIKELY,
+	CALL_NONE,   /* the thread is at no call's end */
+	CALL_LIKELY, /* it may instead be back from a handler: see call_follows_handler() */
 	CALL_CERTAIN,
 };
 
+/* Finds the first argument again, where the result has overwritten it. */
 enum call_certainty call_recover(struct thread_call *call,
 				 const struct thread_registers *registers);
 
@@ -49,6 +47,7 @@ bool call_follows_handler(const struct thread_registers *registers);
 /* Puts a call into the registers, and moves the program counter by so many call instructions. */
 void call_set(struct thread_registers *registers, const struct thread_call *call, int steps);
 
+/* `of_partner` is for the number of a 32-bit thread under a 64-bit kernel. */
 enum call_kind call_kind(bool of_partner, int number);
 
 /* The lowest number of a call of this kind. */

@@ -9,8 +9,7 @@
 #include "device/kernel/procfs.h"
 
 /* A script's name is not its interpreter's, and a name in /dev/fd may be gone. */
-__attribute__((noinline)) static bool
-names_privileged_program(const struct thread_registers *registers, unsigned long name)
+static bool names_privileged_program(const struct thread_registers *registers, unsigned long name)
 {
 	char text[PATH_SIZE], path[PATH_SIZE];
 	struct stat file;

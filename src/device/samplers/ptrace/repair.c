@@ -337,10 +337,8 @@ static enum stop_place at_end_of_call(struct call_repair *repair, int status,
 	return rewind_to(&piece, repair, registers);
 }
 
-__attribute__((noinline)) enum stop_place call_repair_at_stop(struct call_repair *repair,
-							      int status,
-							      struct thread_registers *registers,
-							      uint32_t asleep_since)
+enum stop_place call_repair_at_stop(struct call_repair *repair, int status,
+				    struct thread_registers *registers, uint32_t asleep_since)
 {
 	long result = result_of(registers);
 
