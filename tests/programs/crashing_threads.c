@@ -61,12 +61,12 @@ static void raise_again(int number)
 	raise(number);
 }
 
-static void forbid_getppid(void)
+static void forbid_getppid(unsigned action)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
@@ -96,13 +96,15 @@ KEEP static void *go_wrong(void *how)
 	if (IS(how, "ignored"))
 		signal(SIGFPE, SIG_IGN);
 	if (IS(how, "seccomp"))
-		forbid_getppid();
+		forbid_getppid(SECCOMP_RET_KILL_PROCESS);
+	if (IS(how, "alone"))
+		forbid_getppid(SECCOMP_RET_KILL_THREAD);
 
 	if (IS(how, "abort"))
 		abort();
 	else if (IS(how, "bus"))
 		*(char *)mmap(NULL, 1, PROT_WRITE, MAP_SHARED, memfd_create("empty", 0), 0) = 1;
-	else if (IS(how, "seccomp"))
+	else if (IS(how, "seccomp") || IS(how, "alone"))
 		syscall(SYS_getppid);
 	else if (IS(how, "ignored") || atoi(how))
 		raise(atoi(how) ? atoi(how) : SIGFPE);
@@ -159,5 +161,6 @@ int main(int argc, char **argv)
 	if (IS(where, "leaderless"))
 		pthread_exit(NULL);
 	pthread_join(thread, NULL);
-	return 1;
+	say_and_wait("alive");
+	return 0;
 }

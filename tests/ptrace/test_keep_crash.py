@@ -15,6 +15,7 @@ from harness import (PERFLET, build_program, info, need_program, perflet, run, s
 from keeping.kept import counter, folder, keeper, listed, snapshots
 from keeping.kept import no_keeper_outlives_the_test  # noqa: F401
 from needs import need_namespaces, needs_root
+from ptrace.unnoticed import CALLS, TASKS, assert_no_difference
 from recording.targets import LONG, as_nobody, ended, go, own_user, running_target
 
 START = ["keep", "start", "app", "--sampler", "ptrace", "--trigger", "crash"]
@@ -96,7 +97,7 @@ def test_stacks_of_more_threads_than_the_queue_holds_all_arrive():
     assert the_crash()[1] == {"spinner": 1, "sleeper": 400}
 
 
-@pytest.mark.parametrize("how", ["handled", "ignored", int(signal.SIGWINCH)])
+@pytest.mark.parametrize("how", ["handled", "ignored", "alone", int(signal.SIGWINCH)])
 def test_signal_that_the_program_survives_is_no_crash(how):
     with kept(how, "thread") as process:
         go(process)
@@ -193,6 +194,24 @@ def test_job_control_works_while_attached_and_outlasts_the_keeper(ending):
         wait_until(lambda: tracers(process.pid) == {"0"} and state(process.pid) == "T")
         process.send_signal(signal.SIGCONT)
         wait_until(lambda: state(process.pid) == "R")
+
+
+@pytest.mark.parametrize("words, checks", [(["unnoticed_calls.c", "--noise", 1000, 20], CALLS),
+                                           (["unnoticed_tasks.c", 50], TASKS)],
+                         ids=["calls", "tasks"])
+def test_program_does_not_notice_a_tracer_that_stays(words, checks):
+    result = perflet(*START, "--foreground", "-F", 999, "--", build_program(words[0], "-pthread"),
+                     *words[1:], status=None)
+    assert_no_difference(result.stdout, checks, result.stderr)
+
+
+@pytest.mark.parametrize("options", [["--scrub"], ["--off-cpu"], ["--fetch", "%sp"], ["--embed"],
+                                     ["--call-graph", "dwarf,8192"], ["-e", "cpu-clock:u"]],
+                         ids=str)
+def test_crash_has_its_stacks_beside_other_options(options):
+    perflet(*START, "--foreground", *options, "--", program(), "segv", "thread", input="\n",
+            status=128 + signal.SIGSEGV)
+    assert the_crash()[1] == ALL_THREADS
 
 
 def test_script_of_many_programs_runs_as_ever():

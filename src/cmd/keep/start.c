@@ -108,9 +108,7 @@ static int check_tracepoints(const struct keep_settings *settings, struct error 
 		lack = PERF_LACK_BY_CHOICE;
 	else if (event_setting(&(struct event_opener){ 0 }, "paranoid") == INT64_MIN)
 		lack = perf_lack_find(false);
-	return lack ? perf_lack_refuse(lack, settings->kernel ? "--kernel" : "--machine-checks",
-				       NEEDS_TRACEPOINTS, err)
-		    : 0;
+	return lack ? perf_lack_refuse(lack, "--kernel", NEEDS_TRACEPOINTS, err) : 0;
 }
 
 /* The kernel has those of `ras:` that its drivers can raise. */
@@ -168,7 +166,7 @@ int keep_start(struct keep_settings *settings, const char *name, char *const *co
 
 	if (record_options_list_registers(options))
 		return STATUS_DONE;
-	if ((settings->kernel || settings->machine_checks) && check_tracepoints(settings, err) < 0)
+	if (settings->kernel && check_tracepoints(settings, err) < 0)
 		return -1;
 	if (settings->machine_checks && add_machine_checks(&options->events, err) < 0)
 		return -1;

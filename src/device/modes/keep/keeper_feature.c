@@ -62,7 +62,7 @@ static int prepare(void *settings, struct event_plan *plan, struct error *err)
 	plan->tracer.context = mmap(NULL, sizeof(struct tracer_work), PROT_READ | PROT_WRITE,
 				    MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	return plan->tracer.context == MAP_FAILED
-		       ? fail_errno(err, errno, "cannot map memory\nraise the limit: ulimit -v")
+		       ? fail_errno(err, errno, "cannot start a keeper\nraise the limit: ulimit -v")
 		       : 0;
 }
 

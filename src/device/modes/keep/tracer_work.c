@@ -119,6 +119,13 @@ static bool is_crash_signal(unsigned long number)
 	return number < 32 && (CRASH_SIGNALS >> number & 1);
 }
 
+static bool is_dying(const struct traced_task *task)
+{
+	struct proc_task status;
+
+	return !proc_task_read(task->tid, &status) || (status.fields[STAT_FLAGS] & FLAG_SIGNALED);
+}
+
 /* The kernel has taken away the handler if a fault has found the signal blocked or ignored. */
 static void see_signal(struct tracer *tracer, struct traced_task *task, int number)
 {
@@ -137,21 +144,23 @@ static void see_signal(struct tracer *tracer, struct traced_task *task, int numb
 	send_crash(tracer, task, number, info.si_code);
 	ptrace(PTRACE_DETACH, task->tid, 0, (long)number);
 	/* Had the other threads time to go on, they might end the process in another way. */
-	for (uint64_t end = clock_now() + WAIT_PATIENCE;
-	     clock_now() < end && proc_task_read(task->tid, &status) &&
-	     !(status.fields[STAT_FLAGS] & FLAG_SIGNALED);
-	     clock_sleep(MILLISECOND))
+	for (uint64_t end = clock_now() + WAIT_PATIENCE; !is_dying(task);
+	     clock_sleep(MILLISECOND)) {
 		serve_the_living(tracer);
+		/* Another thread may have set a handler just before it was stopped. */
+		if (!(task->process->has_crashed = clock_now() < end))
+			break;
+	}
 }
 
-/* No tracer is asked about the SIGSYS with which a seccomp filter kills. */
+/* No tracer is asked about the SIGSYS with which a seccomp filter kills a process. */
 static void see_exit(struct tracer *tracer, struct traced_task *crashed)
 {
 	struct proc_task status;
 	unsigned long code = 0;
 
 	ptrace(PTRACE_GETEVENTMSG, crashed->tid, 0, &code);
-	if (!is_crash_signal(WTERMSIG(code)))
+	if (!is_crash_signal(WTERMSIG(code)) || !is_dying(crashed))
 		return;
 	FOR_EACH_TASK(task, tracer) {
 		if (task->process == crashed->process && proc_task_read(task->tid, &status) &&
