@@ -49,7 +49,7 @@ def booted(tmp_path_factory):
              "/etc/S20modem": "#!/bin/sh\nslow sleep 2000\ntrue\n",
              "/etc/ready": "#!/bin/sh\nslow sleep 200\ntrue\n",
              **{f"/etc/{name}": "#!/bin/sh\n" for name in BRIEF}}
-    words = "rdinit=/perflet perflet.until=ready perflet.freq=99"
+    words = "rdinit=/perflet perflet.until=ready"
     with start(ARCH, words, files, kernel="without-perf") as guest:
         guest.run(await_log("saved") + "while pidof perflet perflet-tracer; do sleep 0.1; done")
         log = re.findall("perflet: (.*)", guest.run("dmesg").stdout)

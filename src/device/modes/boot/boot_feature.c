@@ -70,6 +70,9 @@ static int adjust_events(void *settings, struct event_plan *plan, struct error *
 	(void)err;
 	plan->tracer.before_wait = newcomers_look;
 	plan->tracer.only_looks = false;
+	/* Slowed down for the CPU's sake, the tracer would miss processes and not only samples. */
+	if (plan->ptrace && !boot->output.keeper)
+		plan->events.events->settings |= SET_PERIOD;
 	if (boot->adds_sleeps && plan->tracer.sleep_event)
 		plan->events.events[plan->tracer.sleep_event].roles |= ROLE_TIMELINE;
 	return 0;

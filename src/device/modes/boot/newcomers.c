@@ -9,7 +9,7 @@
 /* Looks in a tick: for so many ticks after a new id, and otherwise. */
 #define BUSY_TICKS 8
 #define BUSY_LOOKS 10
-#define QUIET_LOOKS 2
+#define QUIET_LOOKS 3
 
 /* A process with threads is left to the next tick. */
 static void see_end(struct tracer *tracer, struct traced_task *process)
