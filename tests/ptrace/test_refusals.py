@@ -50,13 +50,13 @@ def test_refusal_of_probes_touches_no_tracefs():
         line for line in Path("calls").read_text().splitlines() if "write(2" not in line))
 
 
-@pytest.mark.parametrize("words, status", [(["stat", "--", "true"], 125), (["list"], 1)])
 @pytest.mark.parametrize("number, cause", [(errno.ENOSYS, "no perf events"),
                                            (errno.EPERM, "seccomp")])
-def test_stat_and_list_are_refused_with_the_cause(words, status, number, cause):
-    result = without_perf(*words, number=number, status=status)
-    assert not result.stdout and result.stderr.startswith(f"perflet: {words[0]} needs perf events")
+def test_stat_is_refused_and_list_warns_with_the_cause(number, cause):
+    result = without_perf("stat", "--", "true", number=number, status=125)
+    assert not result.stdout and result.stderr.startswith("perflet: stat needs perf events")
     assert cause in result.stderr and "CONFIG_PERF_EVENTS" in result.stderr
+    assert cause in without_perf("list", number=number).stderr
 
 
 def rows_of(result):

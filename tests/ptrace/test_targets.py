@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from guests.support import device_build
 from harness import info, need_program, perflet, run, script, start_perflet, wait_until
-from needs import need_root
+from needs import need_root, need_x86_programs
 from ptrace.sampled import OFTEN, PTRACE, known_shares, record_shape, tracer_of, weights
 from recording.targets import (LONG, as_nobody, attached, ended, go, holds_samples, in_chain,
                                own_user, running_target, target)
@@ -128,6 +129,13 @@ def test_child_that_is_being_debugged_is_told_of_and_keeps_its_share():
     assert info()["lost_by_cause"]["untraceable"] == 1
     unseen = [sample for sample in script() if sample["stack_end"] == "no_registers"]
     assert sum(sample["period"] for sample in unseen) == pytest.approx(300e6, rel=0.2)
+
+
+def test_32_bit_build_does_not_stop_a_64_bit_program():
+    need_x86_programs()
+    result = run(device_build("x86"), "record", *PTRACE, "--", target(), "spin=300")
+    assert "use a 64-bit build" in result.stderr
+    assert sum(sample["period"] for sample in script()) == pytest.approx(300e6, rel=0.2)
 
 
 def test_other_users_process_and_the_whole_system_need_root():

@@ -112,8 +112,9 @@ static int list_run(void *context, const struct operands *operands, struct error
 	const struct list_settings *settings = context;
 	struct arena arena;
 
-	if (perf_lack_check("list", err) ||
-	    arena_map(&arena, arena_cost(sizeof(struct listing)), err))
+	if (perf_lack_check("every event but cpu-clock", err))
+		command_say(err->text);
+	if (arena_map(&arena, arena_cost(sizeof(struct listing)), err))
 		return -1;
 
 	struct listing *listing = arena_take(&arena, sizeof(*listing));

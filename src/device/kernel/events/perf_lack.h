@@ -28,7 +28,7 @@ static inline int perf_lack_cause_length(const char *lack)
 /* Fails for `what`, which is named as the user typed it. `also` is such as " and CONFIG_X". */
 int perf_lack_refuse(const char *lack, const char *what, const char *also, struct error *err);
 
-/* For a command that is of no use without perf events. */
+/* The same, if there is a lack. */
 int perf_lack_check(const char *command, struct error *err);
 
 #endif

@@ -56,7 +56,7 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 			status->comm, task->tid);
 	} else if (!is_due) {
 		return;
-	} else if (bystanders_seize_with(tracer, task)) {
+	} else if (!permission_lacks_bits(status) && bystanders_seize_with(tracer, task)) {
 		task->was_refused = false;
 		task->is_urgent = status->fields[STAT_REALTIME_PRIORITY] ||
 				  task->process->tid == 1 ||
@@ -73,8 +73,7 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 	looks_refuse(tracer, task, &why);
 }
 
-/* A thread that cannot be caught gets samples without a stack, so that the others' shares are true.
- */
+/* A thread that cannot be caught gets samples without a stack, so that all shares stay true. */
 static void settle_without_stop(struct tracer *tracer, struct traced_task *task)
 {
 	struct sample sample = { .period = (uint64_t)task->owed };

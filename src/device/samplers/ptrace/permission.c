@@ -15,6 +15,11 @@ int permission_check(int tid, struct error *err)
 
 	if (!proc_task_read(tid, &status) || status.state == 'Z')
 		return 0;
+	if (permission_lacks_bits(&status))
+		return fail(err,
+			    "cannot sample %s (%d): it is a 64-bit program\n"
+			    "use a 64-bit build of perflet",
+			    status.comm, tid);
 	/* Another perflet lets go in a moment. */
 	if (other > 0 && !(proc_task_read(other, &tracer) && text_equal(tracer.comm, TRACER_NAME)))
 		return fail(err,

@@ -253,8 +253,7 @@ static bool wait_until(uint64_t time, int from_recorder, int waker)
 	return ready <= 0 || read(from_recorder, &byte, 1);
 }
 
-/* Exiting detaches from all threads, but one that is being stopped must first have its call mended.
- */
+/* Exiting detaches from all threads, but a call that a stop has cut must first be repaired. */
 static void let_go(struct tracer *tracer, int waker)
 {
 	tracer->channel->phase = TRACER_TRACKS;

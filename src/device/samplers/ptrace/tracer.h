@@ -302,6 +302,12 @@ void send_notice(struct tracer *tracer, const char *text);
 
 /* permission.c */
 
+/* A 32-bit build can neither read the registers of a 64-bit thread nor repair its calls. */
+static inline bool permission_lacks_bits(const struct proc_task *status)
+{
+	return sizeof(long) < sizeof(uint64_t) && status->fields[STAT_STACK_START] > UINT32_MAX;
+}
+
 /* Whether this process may attach to a thread. If not, says why and what to do. */
 int permission_check(int tid, struct error *err);
 
