@@ -187,8 +187,8 @@ def test_tracer_that_is_stopped_goes_on_by_itself():
         tracer = tracer_of(recorder)
         for _ in range(10):
             os.kill(tracer, signal.SIGSTOP)
-            wait_until(lambda: status_of(tracer, "State") != "T"
-                       and not int(status_of(tracer, "ShdPnd"), 16) >> signal.SIGSTOP - 1 & 1)
+            slept = int(status_of(tracer, "voluntary_ctxt_switches"))
+            wait_until(lambda: int(status_of(tracer, "voluntary_ctxt_switches")) > slept + 5)
         recorder.terminate()
         finish(recorder)
         wait_until(lambda: status_of(process.pid, "State") == "R")

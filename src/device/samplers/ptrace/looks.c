@@ -61,7 +61,6 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 		task->is_urgent = status->fields[STAT_REALTIME_PRIORITY] ||
 				  task->process->tid == 1 ||
 				  status->fields[STAT_POLICY] == POLICY_DEADLINE;
-		task->was_crowded = tracer_is_crowded(tracer);
 		task->was_alone = tracer->runnable <= 2;
 		task->was_beside = task->cpu == sched_getcpu();
 		task->tick_time = tracer->tick_time;

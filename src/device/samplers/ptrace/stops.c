@@ -142,8 +142,12 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 		task = &stranger;
 		call_repair_give_up(&task->repair);
 	}
-	if (WIFSTOPPED(status) && thread_registers_read(&registers, tid))
+	capture.sample = (struct sample){ 0 };
+	if (WIFSTOPPED(status) && thread_registers_read(&registers, tid)) {
 		place = call_repair_at_stop(&task->repair, status, &registers, take_sleep(task));
+		if (task->is_stopping)
+			capture.sample.period = weights_weigh(tracer, task, place, &registers);
+	}
 	if (place == STOP_CALL_GOES_ON) {
 		task->is_in_call = true;
 		ptrace(PTRACE_SYSCALL, tid, 0, passed);
@@ -151,9 +155,7 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 	}
 	if (tracer->setup.wishes->see_stop)
 		tracer->setup.wishes->see_stop(tracer, task, status);
-	capture.sample = (struct sample){ 0 };
-	if (task->is_stopping &&
-	    (capture.sample.period = weights_weigh(tracer, task, place, &registers)))
+	if (capture.sample.period)
 		stops_capture(tracer, task, &registers, &capture);
 	if (has_fetch_hook && capture.sample.period && tracer->setup.wishes->see_sample)
 		tracer->setup.wishes->see_sample(tracer, task, &capture.sample);

@@ -27,10 +27,9 @@ static struct tracer *volatile seizing;
  * PTRACE_SEIZE waits for an exec in the process, and an exec waits until the tracer has reaped the
  * threads that it kills. So stops are taken here meanwhile, and the kernel restarts the call.
  */
-static void see_child(int number)
+static void see_signal(int number)
 {
-	(void)number;
-	if (seizing)
+	if (seizing && number == SIGCHLD)
 		stops_take(seizing);
 }
 
@@ -92,10 +91,12 @@ static void close_others(int kept, int also_kept)
 /* Out of the terminal's and the process group's reach, and away from any file system. */
 static void leave_recorder(const struct ptrace_setup *setup)
 {
+	const struct sigaction action = { .sa_handler = see_signal, .sa_flags = SA_RESTART };
 	struct error ignored;
 
 	block_signals(true);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = see_child }, NULL);
+	sigaction(SIGCHLD, &action, NULL);
+	sigaction(SIGCONT, &action, NULL); /* a timer whose signal is ignored does not repeat */
 	signal(SIGALRM, SIG_DFL);
 	setsid();
 	(void)!chdir("/");
@@ -185,7 +186,7 @@ static void tick(struct tracer *tracer)
 		       !(has_sleep_hooks && tracer->setup.wishes->see_look);
 
 	tracer->runnable = runnable;
-	tracer->share = tracer_is_crowded(tracer) && !tracer->has_schedstat
+	tracer->share = runnable > tracer->cpu_count + 1 && !tracer->has_schedstat
 				? tracer->period / (runnable - 1) * tracer->cpu_count
 				: tracer->period;
 	if (++tracer->ticks % IDLE_TICKS && is_idle)
@@ -245,7 +246,9 @@ static bool wait_until(uint64_t time, int from_recorder, int waker)
 	die_after(0);
 	/* The C libraries' handle of a timer that sends a signal is the kernel's number for it. */
 	timer_settime((timer_t)(intptr_t)waker, 0,
-		      &(struct itimerspec){ .it_value = as_timespec(left + STOP_PATIENCE) }, NULL);
+		      &(struct itimerspec){ .it_interval = { .tv_nsec = STOP_PATIENCE },
+					    .it_value = as_timespec(left + STOP_PATIENCE) },
+		      NULL);
 
 	int ready = ppoll(&descriptor, 1, &timeout, &signals);
 

@@ -65,8 +65,7 @@ struct traced_task {
 	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
 	bool outranks;	    /* the tracer, which therefore does not stay attached to it */
 	bool has_sample;    /* it has had one */
-	bool was_crowded;   /* the machine was, when it was interrupted */
-	bool was_alone;	    /* nothing else but the tracer was runnable then */
+	bool was_alone;	    /* nothing else but the tracer was runnable when it was interrupted */
 	bool was_beside;    /* the tracer, on one CPU */
 	bool was_refused;   /* it may not be stopped */
 	uint8_t misses;	    /* looks that found it to have run, since its last sample */
@@ -83,6 +82,7 @@ struct traced_task {
 	uint64_t used_in_kernel;
 	int64_t owed;
 	int64_t owed_in_kernel;
+	int64_t weight; /* of the sample that is being taken */
 
 	uint64_t stack_start; /* of the mapping that its stack pointer was last in */
 	uint64_t stack_end;
@@ -94,13 +94,12 @@ struct traced_task {
 	bool is_held;	  /* a command that has not been executed yet */
 	bool had_threads; /* besides the main one, ever */
 	bool had_children;
-	bool is_swept;	  /* all its threads are looked at in this tick */
-	bool was_told;	  /* the user, of a refusal */
-	bool is_rationed; /* a keeper describes what its samples need, so only files are told */
-	bool has_crashed; /* as tracer_wishes.see_stop has found; it is sampled no more */
-	uint8_t changes;  /* of its mappings */
-	uint16_t
-		unsettled; /* for so many samples, its mappings are read while the thread is held */
+	bool is_swept;	    /* all its threads are looked at in this tick */
+	bool was_told;	    /* the user, of a refusal */
+	bool is_rationed;   /* a keeper describes what its samples need, so only files are told */
+	bool has_crashed;   /* as tracer_wishes.see_stop has found; it is sampled no more */
+	uint8_t changes;    /* of its mappings */
+	uint16_t unsettled; /* for so many samples, they are read while the thread is held */
 	uint8_t samples_unread; /* since its mappings were last read */
 	uint32_t thread_count;
 	uint32_t image_hash;	/* changes with an exec */
@@ -153,12 +152,6 @@ struct tracer {
 #define FOR_EACH_TASK(task, tracer)                                                                \
 	for (struct traced_task *task = (tracer)->tasks; (task) < (tracer)->tasks_end; (task)++)   \
 		if ((task)->tid)
-
-/* Whether threads wait for a CPU. */
-static inline bool tracer_is_crowded(const struct tracer *tracer)
-{
-	return tracer->runnable > tracer->cpu_count + 1;
-}
 
 static inline bool task_knows_stack(const struct traced_task *task, uint64_t sp)
 {

@@ -71,7 +71,8 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
  * instead would take from the start of each burst of work, and give to what follows the burst. So
  * only a part of the difference is made up at a time: the less, the coarser the kernel counts.
  */
-static int64_t usual_weight(const struct tracer *tracer, const struct traced_task *task)
+static int64_t usual_weight(const struct tracer *tracer, const struct traced_task *task,
+			    int64_t owed)
 {
 	int32_t share = (int32_t)tracer->share;
 	uint32_t parts = tracer->has_schedstat ? 2 : 2 + (uint32_t)(2 * STAT_UNIT) / tracer->period;
@@ -79,15 +80,16 @@ static int64_t usual_weight(const struct tracer *tracer, const struct traced_tas
 	/* No sample will pay for a thread's last moments, so the first has at least a full share.
 	 */
 	if (!task->has_sample)
-		return task->owed > share ? task->owed : share;
-	return share + (task->owed - share) / parts;
+		return owed > share ? owed : share;
+	return share + (owed - share) / parts;
 }
 
 bool weights_is_due(const struct tracer *tracer, const struct traced_task *task)
 {
 	/* One that has only been woken would give none, and might have to begin its timeout anew.
 	 */
-	return !task->asleep_since && usual_weight(tracer, task) > tracer->period / LEAST_PART;
+	return !task->asleep_since &&
+	       usual_weight(tracer, task, task->owed) > tracer->period / LEAST_PART;
 }
 
 /*
@@ -112,53 +114,74 @@ static bool may_have_timed_out(const struct thread_registers *registers)
 	return !result || result == -ETIMEDOUT || result == -EAGAIN;
 }
 
+/* What a thread has been through between the tick and its stop. Times are in nanoseconds. */
+struct way_to_stop {
+	uint64_t used; /* with what the kernel had not counted yet at the tick */
+	uint32_t waited;
+	uint32_t elapsed;
+	bool has_arrived; /* on a CPU */
+};
+
 /*
  * /proc shows a thread as running while it waits for a CPU too. It then stops where it slept or was
  * preempted, which says nothing of where it spends its time. This tells whether the thread had a
- * CPU at the tick, or lost it to the tracer. `call` is NULL unless it is at the end of one.
+ * CPU at the tick, or lost it to the tracer.
  */
 static bool had_cpu(const struct tracer *tracer, const struct traced_task *task,
-		    const struct schedstat *before, const struct thread_registers *call)
+		    const struct way_to_stop *way, bool in_call, bool timed_out)
 {
-	uint32_t waited = task->counts.waited - before->waited;
-
 	if (tracer->has_schedstat) {
-		if (task->counts.arrivals == before->arrivals ||
-		    task->counts.used - before->used > waited + STOPPING_TIME)
+		if (!way->has_arrived || way->used > way->waited + STOPPING_TIME)
 			return true;
 		if (!task->was_beside ||
-		    (!task->was_alone &&
-		     waited > (uint32_t)clock_now() - task->tick_time + WAKING_TIME))
+		    (!task->was_alone && way->waited > way->elapsed + WAKING_TIME))
 			return false;
 	}
 	/*
 	 * It may have been woken or preempted just before: by another thread, or by a timer that
-	 * the kernel lets go off along with the tracer's. So time in the kernel must back such a
-	 * stop.
+	 * the kernel lets go off along with the tracer's. So time in the kernel must back the stop.
 	 */
-	return !call || task->owed_in_kernel > 0 || (task->was_alone && !may_have_timed_out(call));
+	return !in_call || task->owed_in_kernel > 0 || (task->was_alone && !timed_out);
 }
 
 uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, enum stop_place place,
 		       const struct thread_registers *registers)
 {
 	const struct schedstat before = task->counts;
-	int64_t weight = place == STOP_IN_WAIT ? 0 : usual_weight(tracer, task);
+	bool in_call = place == STOP_AFTER_CALL || place == STOP_CALL_GOES_ON;
 	struct proc_task status;
 
-	if (place == STOP_AFTER_CALL ||
-	    (place == STOP_IN_PROGRAM && task->was_crowded && tracer->has_schedstat)) {
-		weights_count(tracer, task,
-			      !tracer->has_schedstat && proc_task_read(task->tid, &status) ? &status
-											   : NULL);
-		if (!had_cpu(tracer, task, &before, place == STOP_AFTER_CALL ? registers : NULL))
-			weight = 0;
-		/* A long call stops only at its end, and stands for the ticks until then too. */
-		weight += (int64_t)min_u64(task->counts.used - before.used,
-					   (uint64_t)(tracer->ticks - task->stop_tick) *
-						   tracer->period);
+	/* The kernel brings a running thread's time up to date only at its own tick, and at a stop.
+	 */
+	weights_count(tracer, task,
+		      in_call && !tracer->has_schedstat && proc_task_read(task->tid, &status)
+			      ? &status
+			      : NULL);
+
+	const struct way_to_stop way = { task->counts.used - before.used,
+					 task->counts.waited - before.waited,
+					 (uint32_t)clock_now() - task->tick_time,
+					 task->counts.arrivals != before.arrivals };
+
+	/* A call that is being continued stops several times, and only the first tells of the tick.
+	 */
+	if (!task->is_in_call) {
+		uint64_t since_tick =
+			min_u64(way.used, way.elapsed - min_size(way.waited, way.elapsed));
+
+		task->weight = 0;
+		if (place != STOP_IN_WAIT &&
+		    had_cpu(tracer, task, &way, in_call,
+			    place == STOP_AFTER_CALL && may_have_timed_out(registers)))
+			task->weight = usual_weight(tracer, task, task->owed - (int64_t)since_tick);
 	}
-	return weight > tracer->period / LEAST_PART ? (uint64_t)weight / GRAIN * GRAIN : 0;
+	/* A long call stops only at its end, and stands for the ticks until then too. */
+	if (in_call)
+		task->weight += (int64_t)min_u64(
+			way.used, (uint64_t)(tracer->ticks - task->stop_tick) * tracer->period);
+	task->stop_tick = tracer->ticks;
+	return task->weight > tracer->period / LEAST_PART ? (uint64_t)task->weight / GRAIN * GRAIN
+							  : 0;
 }
 
 void weights_pay(struct traced_task *task, uint64_t weight, enum stop_place place)
