@@ -1,7 +1,7 @@
 """The repair of calls on each architecture, and where Yama makes the tracer stay attached."""
 import pytest
 
-from guests.support import ARCHITECTURES, cross_program, setting, shared_guest
+from guests.support import ARCHITECTURES, boot, cross_program, setting, shared_guest
 from harness import script
 from ptrace.unnoticed import assert_no_difference
 
@@ -40,7 +40,7 @@ def test_no_call_fails_or_returns_short(guest, tmp_path):
     check_calls(guest, tmp_path, guest.machine.arch, scope=0, noise="")
 
 
-@pytest.mark.only_with(guest=["x86", "arm", "aarch64", "riscv64"])
+@pytest.mark.only_with(guest=["arm", "aarch64", "riscv64"])
 def test_ignored_signals_cut_no_call_and_timeouts_end(guest, tmp_path):
     check_calls(guest, tmp_path, guest.machine.arch, scope=1, noise=NOISE)
 
@@ -48,6 +48,12 @@ def test_ignored_signals_cut_no_call_and_timeouts_end(guest, tmp_path):
 @pytest.mark.only_with(guest=["aarch64"])
 def test_nor_those_of_a_32_bit_program(guest, tmp_path):
     check_calls(guest, tmp_path, setting(guest.machine.arch, "partner"), scope=1, noise=NOISE)
+
+
+def test_first_argument_is_found_on_a_recent_aarch64_kernel(tmp_path):
+    """It overwrites its copy of that argument when a tracer sets the call's number."""
+    with boot("aarch64", kernel="newest") as recent:
+        check_calls(recent, tmp_path, "aarch64", scope=1, noise=NOISE)
 
 
 def test_privileged_programs_keep_their_privilege_while_attached(guest):

@@ -12,6 +12,8 @@
 /* With the widest vector registers that processors have, a signal frame is below this. */
 #define LARGEST_FRAME 12288
 
+#define DETAILS_FIRST_ARGUMENT 4 /* its word in struct ptrace_syscall_info */
+
 uint64_t thread_proc_number(int tid, const char *file, const char *key, int base)
 {
 	struct line_reader reader;
@@ -69,6 +71,41 @@ static void set_number(const struct thread_registers *registers, int number)
 				    &number, sizeof(number));
 }
 
+/* Gives -1 if the kernel does not tell. */
+static unsigned long ask_first_argument(const struct thread_registers *registers, int number)
+{
+	uint64_t details[DETAILS_FIRST_ARGUMENT + 1] = { 0 };
+	siginfo_t stop = { 0 };
+
+	/* The kernel gives the arguments only at a stop whose code is that of a call's entry. */
+	thread_request(registers, PTRACE_GETSIGINFO, 0, &stop);
+
+	int code = stop.si_code;
+
+	stop.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+	thread_request(registers, PTRACE_SETSIGINFO, 0, &stop);
+
+	long size = thread_request(registers, PTRACE_GET_SYSCALL_INFO, sizeof(details), details);
+
+	stop.si_code = code;
+	thread_request(registers, PTRACE_SETSIGINFO, 0, &stop);
+	if (size >= (long)sizeof(details))
+		return (unsigned long)details[DETAILS_FIRST_ARGUMENT];
+	if (size >= 0)
+		return (unsigned long)-1;
+
+	/*
+	 * Before Linux 5.3 there is only a file, with the number and then the arguments, or "-1"
+	 * and none. On recent kernels, to set the number would overwrite the first argument.
+	 */
+	set_number(registers, number);
+
+	uint64_t first = thread_proc_number(registers->tid, "syscall", " ", 16);
+
+	set_number(registers, -1);
+	return (unsigned long)first;
+}
+
 enum call_certainty call_recover(struct thread_call *call, const struct thread_registers *registers)
 {
 	const struct stop_abi *abi = thread_abi(registers);
@@ -79,11 +116,7 @@ enum call_certainty call_recover(struct thread_call *call, const struct thread_r
 	if (abi->saved) {
 		call->arguments[0] = thread_register(registers, abi->saved);
 	} else {
-		/* The file has the number and then the arguments, or "-1" and none. */
-		set_number(registers, call->number);
-		call->arguments[0] =
-			(unsigned long)thread_proc_number(registers->tid, "syscall", " ", 16);
-		set_number(registers, -1);
+		call->arguments[0] = ask_first_argument(registers, call->number);
 	}
 	if ((int)call->arguments[0] == -1)
 		return CALL_NONE;
