@@ -30,11 +30,12 @@ class Variant:
         return {f"/bin/{self.name}": program, **glibc_files(self.arch, compiler)}
 
 
-def record(guest, variant, folder):
+def record(guest, variant, folder, sampler="perf"):
     """Returns the arguments that make a host command read the result."""
     files = variant.files()
     # An emulator is slow enough for the CPU bound to take most of the samples.
-    command = f"perflet record -e cpu-clock -F 999 -o chain.data -- {variant.name} {MILLISECONDS}"
+    command = (f"perflet record --sampler {sampler} -e cpu-clock -F 999 -o chain.data "
+               f"-- {variant.name} {MILLISECONDS}")
     result = guest.run(command, put=files, get=["chain.data"])
     (folder / "chain.data").write_bytes(result.files["/out/chain.data"])
     return "--sysroot", make_sysroot(folder / "sysroot", files), folder / "chain.data"

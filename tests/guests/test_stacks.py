@@ -1,4 +1,5 @@
 """The device build records on a real kernel, and this machine's build unwinds every frame."""
+import itertools
 import re
 
 import pytest
@@ -36,13 +37,22 @@ def guests():
         guest.close()
 
 
-@pytest.mark.parametrize("kernel, variant", [
-    (kernel, variant) for kernel in ARCHITECTURES for variant in variants_for(kernel)
+def samplers_for(variant):
+    """The samplers differ in how they get registers, which one C library is enough to show."""
+    return ["perf", "ptrace"] if variant == Variant(variant.arch, "glibc") else ["perf"]
+
+
+@pytest.mark.parametrize("kernel, variant, sampler", [
+    (kernel, variant, sampler) for kernel in ARCHITECTURES for variant in variants_for(kernel)
+    for sampler in samplers_for(variant)
 ], ids=lambda value: getattr(value, "name", value))
-def test_stacks_are_right_frame_for_frame(guests, kernel, variant, tmp_path):
-    arguments = record(guests(kernel), variant, tmp_path)
-    assert info(arguments[-1])["arch"] == kernel
+def test_stacks_are_right_frame_for_frame(guests, kernel, variant, sampler, tmp_path):
+    arguments = record(guests(kernel), variant, tmp_path, sampler)
+    facts = info(arguments[-1])
+    assert (facts["arch"], facts["sampler"]) == (kernel, sampler)
     samples = check_chains(arguments)
+    if sampler == "ptrace":
+        return
     assert any(frame.get("symbol") == "vfs_read" for each in samples for frame in each["stack"])
     if variant == Variant(variant.arch, "glibc"):
         check_leaf_callers(*record_frame_pointers(guests(kernel), variant.arch, tmp_path))
@@ -82,7 +92,7 @@ def test_signed_return_addresses_unwind(tmp_path):
 
 def test_oldest_kernel_gives_stacks(tmp_path):
     with boot("x86_64", kernel="oldest") as guest:
-        for arch in "x86_64", "x86":
-            arguments = record(guest, Variant(arch, "musl"), tmp_path)
+        for arch, sampler in itertools.product(("x86_64", "x86"), ("perf", "ptrace")):
+            arguments = record(guest, Variant(arch, "musl"), tmp_path, sampler)
             assert info(arguments[-1])["kernel"].startswith("5.10.")
             check_chains(arguments)
