@@ -91,29 +91,14 @@ bool proc_task_parse(const char *text, struct proc_task *task)
 	return true;
 }
 
-static bool read_stat(const char *path, struct proc_task *task)
-{
-	char text[768];
-
-	return file_read_text(procfs(), path, text, sizeof(text)) && proc_task_parse(text, task);
-}
-
-bool proc_thread_read(int pid, int tid, struct proc_task *task)
-{
-	char path[64];
-
-	text_format(path, sizeof(path), "%d/task/%d/stat", pid, tid);
-	return read_stat(path, task);
-}
-
 bool proc_task_read(int tid, struct proc_task *task)
 {
-	return proc_thread_read(tid, tid, task);
-}
+	char path[64];
+	char text[PROC_STAT_SIZE];
 
-bool proc_process_read(int pid, struct proc_task *task)
-{
-	return read_stat(proc_path(pid, "stat").text, task);
+	/* TID/stat would add up the times of all threads of the process. */
+	text_format(path, sizeof(path), "%d/task/%d/stat", tid, tid);
+	return file_read_text(procfs(), path, text, sizeof(text)) && proc_task_parse(text, task);
 }
 
 int proc_open_memory(int tid)

@@ -7,6 +7,8 @@
 
 #define COMM_SIZE 64 /* kernel threads' names may be longer than TASK_COMM_LEN */
 
+#define PROC_STAT_SIZE 768 /* holds the fields of /proc/TID/stat that are read */
+
 #define PROCFS_FOREIGN (-2)
 
 /*
@@ -67,12 +69,6 @@ struct proc_task {
 /* Reads /proc/TID/stat, which any thread has although /proc lists only processes. */
 bool proc_task_read(int tid, struct proc_task *task);
 bool proc_task_parse(const char *text, struct proc_task *task);
-
-/* The same, but only if the thread is in that process. */
-bool proc_thread_read(int pid, int tid, struct proc_task *task);
-
-/* The same for a main thread, with the times and faults of all threads added up. */
-bool proc_process_read(int pid, struct proc_task *task);
 
 /* Opens /proc/TID/mem for reading, which takes the right to trace the thread. Or -1. */
 int proc_open_memory(int tid);

@@ -30,14 +30,15 @@ enum sleep_phase {
 };
 
 /* `arrivals` changes whenever the thread runs. Only schedstat gives the rest. */
-static struct schedstat read_counts(const struct tracer *tracer, int tid)
+static struct schedstat read_counts(const struct tracer *tracer, struct traced_task *task)
 {
 	struct schedstat counts = { 0 };
 
 	if (tracer->has_schedstat)
-		weights_read_schedstat(tid, &counts);
+		weights_read_schedstat(task, &counts);
 	else
-		counts.arrivals = (uint32_t)proc_status_number(tid, "voluntary_ctxt_switches:");
+		counts.arrivals =
+			(uint32_t)proc_status_number(task->tid, "voluntary_ctxt_switches:");
 	return counts;
 }
 
@@ -166,7 +167,7 @@ static enum sleep_phase read_sleeper(struct tracer *tracer, struct traced_task *
 		stops_copy_stack(tracer, task, blocked.sp, &sample);
 
 	uint64_t now = clock_now();
-	struct schedstat counts = read_counts(tracer, task->tid);
+	struct schedstat counts = read_counts(tracer, task);
 	bool is_first = !sleep->pc;
 
 	/* If the thread has run meanwhile, the stack may be of no one moment. */
@@ -212,7 +213,7 @@ static void see_look(struct tracer *tracer, struct traced_task *task,
 	bool asleep = status && status->state != 'R' && process->is_chosen && !process->is_held &&
 		      !(status->state == 't' && task->is_attached) &&
 		      cpu_set_has(&tracer->setup.target->cpus, (unsigned)status->fields[STAT_CPU]);
-	uint32_t mark = asleep ? read_counts(tracer, task->tid).arrivals : 0;
+	uint32_t mark = asleep ? read_counts(tracer, task).arrivals : 0;
 	uint64_t now = clock_now();
 
 	if (!sleep->seen_at) {

@@ -30,7 +30,7 @@ uint64_t newcomers_look(struct tracer *tracer, uint64_t due)
 	tracer_work_before_wait(tracer, due);
 	if (tracer->ticks > MOST_TICKS)
 		return due;
-	tracer_read_load(&last_pid);
+	tracer_read_load(tracer, &last_pid);
 
 	bool has_new = last_pid != tracer->last_pids[0];
 

@@ -10,6 +10,7 @@
 
 /* Where the last id is not told, the list that is a safety net elsewhere has to find them all. */
 #define LISTED_WITHOUT_IDS 16
+#define TICKS_PER_LISTED 4
 
 #define NEWBORN_LOOKS 4
 #define UNSETTLED_AT_FIRST 4
@@ -90,9 +91,9 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
 		task->telling += 2; /* a reader forgets the mappings, so all count as untold */
 		task->unsettled = UNSETTLED_AT_FIRST;
 		task->stack_end = 0;
+		task_files_close(task); /* after vfork(), its memory was another's */
 	}
-	/* A thread that executes a program takes the main thread's place, and brings its own time.
-	 */
+	/* A thread that executes a program takes the main thread's id, and brings its own time. */
 	if (executed && task->had_threads) {
 		weights_count(tracer, task, status);
 		task->owed = task->unexplained = 0;
@@ -231,7 +232,8 @@ void followed_find_new(struct tracer *tracer, int last_pid)
 	}
 	while (id++ < last_pid)
 		followed_meet(tracer, id, false);
-	for (unsigned left = last_pid ? 1 : LISTED_WITHOUT_IDS; left-- && list_next(tracer);)
+	for (unsigned left = last_pid ? tracer->ticks % TICKS_PER_LISTED == 0 : LISTED_WITHOUT_IDS;
+	     left-- && list_next(tracer);)
 		continue;
 }
 
@@ -241,6 +243,7 @@ static void drop(struct tracer *tracer, struct traced_task *task)
 		tracer->setup.wishes->see_look(tracer, task, NULL);
 	put_task_record(tracer, PERF_RECORD_EXIT, task, task->process->tid);
 	stops_end(tracer, task);
+	task_files_close(task);
 	task->process->thread_count--;
 	task->tid = 0;
 }

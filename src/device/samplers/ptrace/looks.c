@@ -91,7 +91,7 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	if (tracer->stopping || tracer->stays)
 		stops_take(tracer);
 
-	bool is_there = proc_thread_read(process->tid, task->tid, &status);
+	bool is_there = task_status_read(task, FILE_STAT, &status);
 	bool lives = is_there && status.state != 'Z' && status.state != 'X';
 
 	if (lives)
@@ -114,6 +114,8 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	task->looks -= task->looks > 0;
 	task->cpu = (uint16_t)status.fields[STAT_CPU];
 	weights_count(tracer, task, &status);
+	if (!task->looks)
+		task_files_close(task);
 	if (tracer->stays && process->is_chosen && !(task->outranks = !outrank(tracer, &status)))
 		tracer_seize(tracer, task);
 	if (tracer->channel->phase != TRACER_SAMPLES || !task->is_target || !process->is_chosen ||

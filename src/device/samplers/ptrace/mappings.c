@@ -86,7 +86,7 @@ bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t s
 	struct traced_task *process = task->process;
 	struct proc_task status;
 
-	if (!proc_process_read(process->tid, &status))
+	if (!task_status_read(task, FILE_PROCESS_STAT, &status))
 		return true;
 	followed_see_status(tracer, process, &status);
 

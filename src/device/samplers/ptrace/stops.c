@@ -2,11 +2,11 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "device/samplers/ptrace/tracer.h"
 
 #define CALL_STOP 0x80 /* added to SIGTRAP, with PTRACE_O_TRACESYSGOOD */
+#define LONGEST_SPIN (50 * MICROSECOND)
 
 void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 {
@@ -16,8 +16,8 @@ void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 	 * An interrupt would cut a core dump short. Now that the thread is attached, no signal can
 	 * begin one unseen.
 	 */
-	if (task->process->has_crashed ||
-	    (proc_task_read(task->tid, &status) && (status.fields[STAT_FLAGS] & FLAG_SIGNALED)))
+	if (task->process->has_crashed || (task_status_read(task, FILE_STAT, &status) &&
+					   (status.fields[STAT_FLAGS] & FLAG_SIGNALED)))
 		return;
 	/* A stop that was taken during tracer_seize() may have detached it again. */
 	if (task->is_in_call || !(task->is_attached = !ptrace(PTRACE_INTERRUPT, task->tid, 0, 0)))
@@ -25,6 +25,10 @@ void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 	task->is_stopping = true;
 	task->stop_tick = tracer->ticks;
 	tracer->stopping++;
+	/* On another CPU, the thread stops in less time than the tracer would take to wake. */
+	for (uint64_t end = clock_now() + LONGEST_SPIN;
+	     task->is_stopping && !task->was_beside && clock_now() < end;)
+		stops_take(tracer);
 }
 
 void stops_end(struct tracer *tracer, struct traced_task *task)
@@ -48,26 +52,20 @@ static uint64_t value_of(const struct arch *kernel, const struct thread_register
 }
 
 /* What lies beyond the stack's mapping may be a device's registers, or a file on slow storage. */
-void stops_copy_stack(struct tracer *tracer, const struct traced_task *task, uint64_t sp,
+void stops_copy_stack(struct tracer *tracer, struct traced_task *task, uint64_t sp,
 		      struct sample *sample)
 {
 	const struct tracer_wishes *wishes = tracer->setup.wishes;
 	size_t whole = (size_t)(task->stack_end - sp);
-	int fd;
 
 	sample->stack_room = tracer->channel->dump_limit;
-	if (!sample->stack_room || !task_knows_stack(task, sp) ||
-	    (fd = proc_open_memory(task->tid)) < 0)
-		return;
-
-	ssize_t size = pread(fd, tracer->dump,
-			     wishes->copies_whole && wishes->copies_whole(tracer, task, whole)
-				     ? whole
-				     : min_size(whole, (size_t)sample->stack_room),
-			     (off_t)sp);
-
-	close(fd);
-	sample->stack.size = size > 0 ? (size_t)size : 0;
+	if (sample->stack_room && task_knows_stack(task, sp))
+		sample->stack.size = task_file_read(
+			task, FILE_MEMORY, tracer->dump,
+			wishes->copies_whole && wishes->copies_whole(tracer, task, whole)
+				? whole
+				: min_size(whole, (size_t)sample->stack_room),
+			sp);
 }
 
 void stops_capture(struct tracer *tracer, struct traced_task *task,
@@ -121,7 +119,7 @@ static uint32_t take_sleep(struct traced_task *task)
 	struct schedstat now;
 
 	task->asleep_since = 0;
-	return since && weights_read_schedstat(task->tid, &now) &&
+	return since && weights_read_schedstat(task, &now) &&
 			       now.arrivals == task->counts.arrivals + 1
 		       ? since
 		       : 0;

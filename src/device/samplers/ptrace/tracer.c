@@ -1,6 +1,7 @@
 /* The tracer's life: leaving the recorder, ticking, and letting go. */
 #include "device/samplers/ptrace/tracer.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -111,7 +112,7 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	const struct event_spec *events = setup->events->events;
 	size_t dump_size = setup->memory / 4; /* all that the queue could take */
 	struct arena arena;
-	struct schedstat own;
+	struct traced_task own = { .tid = getpid(), .process = &own };
 	struct error ignored;
 
 	/* Of the dump and the buffer, only what is used is ever touched. */
@@ -130,9 +131,10 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	tracer->tasks_limit = tracer->tasks + (arena.size - arena.used) / sizeof(*tracer->tasks);
 	tracer->layout = sample_layout_of(&events[setup->events->count - 1].attr);
 	tracer->recorder = getppid();
-	tracer->own_pid = getpid();
+	tracer->own_pid = own.tid;
+	tracer->load_file = openat(procfs(), "loadavg", O_RDONLY);
 	tracer->cpu_count = cpu_set_count(&setup->target->present_cpus);
-	tracer->has_schedstat = weights_read_schedstat(tracer->own_pid, &own) && own.arrivals;
+	tracer->has_schedstat = weights_read_schedstat(&own, &own.counts) && own.counts.arrivals;
 	/* On the only CPU, a thread that turns real-time would leave no chance to outrank it. */
 	if (tracer->cpu_count == 1 && !setup->priority &&
 	    priority_raise(MOST_PRIORITY, &ignored) == 0)
@@ -140,11 +142,11 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	return tracer;
 }
 
-unsigned tracer_read_load(int *last_pid)
+unsigned tracer_read_load(const struct tracer *tracer, int *last_pid)
 {
-	char text[96];
+	char text[96] = { 0 };
 	char *slash =
-		file_read_text(procfs(), "loadavg", text, sizeof(text)) ? strchr(text, '/') : NULL;
+		pread(tracer->load_file, text, sizeof(text) - 1, 0) > 0 ? strchr(text, '/') : NULL;
 
 	*last_pid = 0;
 	if (!slash)
@@ -167,7 +169,7 @@ static void find_target(struct tracer *tracer)
 	tracer->stays = tracer->setup.wishes->see_stop ||
 			(has_command && !faccessat(procfs(), "sys/kernel/yama", F_OK, 0) &&
 			 permission_check(tracer->recorder, &ignored) < 0);
-	tracer_read_load(&last_pid);
+	tracer_read_load(tracer, &last_pid);
 	followed_find_first(tracer, last_pid);
 	if (!tracer->stays)
 		return;
@@ -181,7 +183,7 @@ static void find_target(struct tracer *tracer)
 static void tick(struct tracer *tracer)
 {
 	int last_pid;
-	unsigned runnable = tracer_read_load(&last_pid);
+	unsigned runnable = tracer_read_load(tracer, &last_pid);
 	bool is_idle = runnable == 1 && last_pid == tracer->last_pids[1] &&
 		       !(has_sleep_hooks && tracer->setup.wishes->see_look);
 

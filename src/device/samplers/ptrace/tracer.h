@@ -51,6 +51,14 @@ struct sleep_account {
 	uint64_t quiet_at; /* until then, no thread had run unseen */
 };
 
+enum task_file {
+	FILE_STAT,
+	FILE_SCHEDSTAT,
+	FILE_MEMORY,
+	FILE_PROCESS_STAT, /* with the times and faults of all threads added up */
+	TASK_FILE_COUNT
+};
+
 /* A thread. The one whose id is the process's also holds what belongs to the process. */
 struct traced_task {
 	int tid;		     /* 0 for a free entry */
@@ -71,6 +79,7 @@ struct traced_task {
 	uint8_t misses;	    /* looks that found it to have run, since its last sample */
 	uint8_t looks;	    /* it is looked at in so many more ticks */
 	bool was_looked_at; /* in this tick */
+	uint8_t files[TASK_FILE_COUNT]; /* one more than each descriptor that is open */
 	uint16_t cpu;
 	uint32_t name_hash;
 	uint32_t stop_tick;    /* when it was interrupted */
@@ -114,6 +123,7 @@ struct tracer {
 	struct ptrace_setup setup;
 	struct tracer_channel *channel;
 	int to_recorder;
+	int load_file;
 	int recorder;
 	int own_pid;
 	bool stays;	    /* attached to every thread */
@@ -167,7 +177,7 @@ _Noreturn void tracer_run(const struct ptrace_setup *setup, struct tracer_channe
 bool tracer_seize(struct tracer *tracer, struct traced_task *task);
 
 /* How many tasks are runnable, and the id that the kernel gave out last. Either may be 0. */
-unsigned tracer_read_load(int *last_pid);
+unsigned tracer_read_load(const struct tracer *tracer, int *last_pid);
 
 /* followed.c */
 
@@ -188,6 +198,14 @@ void followed_forget(struct tracer *tracer, struct traced_task *task);
 
 uint32_t followed_hash_text(const char *text);
 
+/* task_files.c */
+
+/* Returns how many bytes it has read. */
+size_t task_file_read(struct traced_task *task, enum task_file file, void *out, size_t size,
+		      uint64_t offset);
+bool task_status_read(struct traced_task *task, enum task_file file, struct proc_task *status);
+void task_files_close(struct traced_task *task);
+
 /* looks.c */
 
 /* Looks at the threads that may be running, or at `all`, and interrupts those that are. */
@@ -200,7 +218,7 @@ void looks_refuse(struct tracer *tracer, struct traced_task *task, const struct 
 
 /* Fails without CONFIG_SCHED_INFO. Older kernels may give zeros, if nothing else needs the counts.
  */
-bool weights_read_schedstat(int tid, struct schedstat *counts);
+bool weights_read_schedstat(struct traced_task *task, struct schedstat *counts);
 
 /* Takes note of the CPU time that a thread has used since the last call. `status` may be NULL. */
 void weights_count(const struct tracer *tracer, struct traced_task *task,
@@ -232,7 +250,7 @@ void stops_capture(struct tracer *tracer, struct traced_task *task,
 		   const struct thread_registers *registers, struct capture *capture);
 
 /* Gives a sample its dump, in `tracer->dump`. The thread must not be running. */
-void stops_copy_stack(struct tracer *tracer, const struct traced_task *task, uint64_t sp,
+void stops_copy_stack(struct tracer *tracer, struct traced_task *task, uint64_t sp,
 		      struct sample *sample);
 
 void stops_interrupt(struct tracer *tracer, struct traced_task *task);

@@ -23,12 +23,14 @@
 /* More than a thread takes from getting a CPU to stopping, unless it has work to finish. */
 #define STOPPING_TIME ((uint32_t)(100 * MICROSECOND))
 
-bool weights_read_schedstat(int tid, struct schedstat *counts)
+bool weights_read_schedstat(struct traced_task *task, struct schedstat *counts)
 {
 	char text[72], *rest;
+	size_t size = task_file_read(task, FILE_SCHEDSTAT, text, sizeof(text) - 1, 0);
 
-	if (!file_read_text(procfs(), proc_path(tid, "schedstat").text, text, sizeof(text)))
+	if (!size)
 		return false;
+	text[size] = 0;
 	counts->used = strtoull(text, &rest, 10);
 	counts->waited = (uint32_t)strtoull(rest, &rest, 10);
 	counts->arrivals = (uint32_t)strtoull(rest, NULL, 10);
@@ -52,7 +54,7 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 			task->counts.used = status->fields[STAT_USER_TIME] * STAT_UNIT + in_kernel;
 	}
 	if (tracer->has_schedstat)
-		weights_read_schedstat(task->tid, &task->counts);
+		weights_read_schedstat(task, &task->counts);
 	if (task->counts.arrivals != arrivals)
 		task->asleep_since = 0;
 	else if (arrivals && status && status->state == 'S' && !task->asleep_since)
@@ -154,7 +156,8 @@ uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, en
 	/* The kernel brings a running thread's time up to date only at its own tick, and at a stop.
 	 */
 	weights_count(tracer, task,
-		      in_call && !tracer->has_schedstat && proc_task_read(task->tid, &status)
+		      in_call && !tracer->has_schedstat &&
+				      task_status_read(task, FILE_STAT, &status)
 			      ? &status
 			      : NULL);
 
