@@ -44,6 +44,7 @@ enum call_kind {
 	CALL_OTHER,
 	CALL_CLOSE,	 /* has closed the descriptor even if it fails with EINTR */
 	CALL_EXECUTE,	 /* is never cut, but a tracer needs its number */
+	CALL_SLEEP,	 /* the kernel restarts it, but a sample there may be one of a sleep */
 	CALL_SOCKETCALL, /* has the arguments of a socket call in memory */
 	CALL_WAIT,	 /* fails with EINTR, whatever its first argument is */
 	CALL_EPOLL,	 /* has a timeout in milliseconds */

@@ -1,9 +1,9 @@
 /*
  * Usage: held_work SECONDS IDLE_THREADS
  *
- * Reads the clock in a loop under 32 KB of stack, so that whatever takes the CPU away shows as a gap.
- * Prints the share of the time that was lost, and then the microseconds of each gap in which the
- * thread had been stopped: it never sleeps by itself.
+ * Reads the clock in a loop under 32 KB of stack, so that whatever takes the CPU away shows as a
+ * gap. Prints the share of the time that was lost, and then the microseconds of each gap in which
+ * the thread had been stopped: it never sleeps by itself.
  */
 #define _GNU_SOURCE
 #include <pthread.h>

@@ -1,4 +1,4 @@
-"""What the ptrace sampler costs at its default rate, and how its profiles agree with the other's."""
+"""What the ptrace sampler costs at its default rate, and how well the two samplers agree."""
 
 import json
 import os
@@ -14,7 +14,8 @@ from recorder_cost import measure
 
 SECONDS = 4
 OURS = [PERFLET, "record", "--sampler", "ptrace", "-o", "data"]
-PERF = [*PERF_RECORD, "-z", "-e", "cpu-clock", "-F", 99, "--call-graph", "dwarf,32768", "-o", "data"]
+PERF = [*PERF_RECORD, "-z", "-e", "cpu-clock", "-F", 99, "--call-graph", "dwarf,32768",
+        "-o", "data"]
 ONE_CPU = ["taskset", "-c", "0"]
 IDLE_THREADS = 500
 LEAST_SAMPLES = 10_000
@@ -70,7 +71,7 @@ def add_profile(profile: Counter[str], sampler: str, workload: Path) -> int:
     items = map(json.loads, run(PERFLET, "script", "--json", "--no-inline", "data").splitlines())
     samples = [item for item in items if item["type"] == "sample"]
     for sample in samples:
-        frame = next((frame for frame in sample["stack"] if not frame.get("kernel")), {})
+        frame = next(frame for frame in [*sample["stack"], {}] if not frame.get("kernel"))
         name = frame.get("symbol") or f"{frame.get('module')}+{frame.get('function')}"
         profile[name] += sample["period"]
     return len(samples)

@@ -109,7 +109,7 @@ def test_threads_have_the_shares_that_the_kernel_billed(router, shape, tmp_path)
     assert sum(sample["period"] for sample in other) / total == pytest.approx(
         second / (first + second), abs=0.04)
     assert total == pytest.approx(first + second, rel=0.08)
-    assert weights(other)[1] > total / 10
+    assert weights(other)[1] / total == pytest.approx(second / (first + second), abs=0.07)
 
 
 def test_whole_system_has_busy_processes_and_brief_ones_by_name(router, tmp_path):

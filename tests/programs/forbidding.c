@@ -1,7 +1,8 @@
 /*
  * Usage: forbidding ERRNO CALL[,CALL] COMMAND...
  *
- * Runs a command under a seccomp filter that makes perf_event_open, ptrace or process_vm_readv fail.
+ * Runs a command under a seccomp filter that makes perf_event_open, ptrace or process_vm_readv
+ * fail.
  */
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -283,10 +283,18 @@ int main(int count, char **words)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		{ "threads", threads },	    { "bursts", bursts },	  { "timer", timer },
-		{ "calls", calls },	    { "long_calls", long_calls }, { "faults", faults },
-		{ "libraries", libraries }, { "first", only_first },	  { "second", only_second },
-		{ "daemon", daemon_ },	    { "idle", idle },		  { "exec", exec },
+		{ "threads", threads },
+		{ "bursts", bursts },
+		{ "timer", timer },
+		{ "calls", calls },
+		{ "long_calls", long_calls },
+		{ "faults", faults },
+		{ "libraries", libraries },
+		{ "first", only_first },
+		{ "second", only_second },
+		{ "daemon", daemon_ },
+		{ "idle", idle },
+		{ "exec", exec },
 	};
 
 	for (size_t i = 0; count >= 3 && i < sizeof(shapes) / sizeof(*shapes); i++) {

@@ -71,8 +71,8 @@ def test_shares_are_those_that_the_kernel_billed(shape):
     name, *arguments = shape.split()
     samples, (first, second) = record_shape(name, 1500, *arguments)
     under_first, under_second, elsewhere = weights(samples)
-    assert under_second / (under_first + under_second) == pytest.approx(second / (first + second),
-                                                                       abs=0.07)
+    share = under_second / (under_first + under_second)
+    assert share == pytest.approx(second / (first + second), abs=0.07)
     assert under_first + under_second + elsewhere == pytest.approx(first + second, rel=0.15)
     assert elsewhere < 0.15 * (first + second)
 

@@ -80,6 +80,7 @@ struct traced_task {
 	uint8_t looks;	    /* it is looked at in so many more ticks */
 	bool was_looked_at; /* in this tick */
 	uint8_t files[TASK_FILE_COUNT]; /* one more than each descriptor that is open */
+	uint16_t sleeps;		/* a bit for each of the last looks: it was asleep */
 	uint16_t cpu;
 	uint32_t name_hash;
 	uint32_t stop_tick;    /* when it was interrupted */

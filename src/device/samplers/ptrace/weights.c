@@ -50,6 +50,7 @@ void weights_count(const struct tracer *tracer, struct traced_task *task,
 		/* The kernel only samples this time, so an eighth more allows for chance. */
 		task->owed_in_kernel += (int64_t)(grown + grown / 8);
 		task->used_in_kernel = in_kernel;
+		task->sleeps = (uint16_t)(task->sleeps << 1 | (status->state == 'S'));
 		if (!tracer->has_schedstat)
 			task->counts.used = status->fields[STAT_USER_TIME] * STAT_UNIT + in_kernel;
 	}
@@ -88,8 +89,7 @@ static int64_t usual_weight(const struct tracer *tracer, const struct traced_tas
 
 bool weights_is_due(const struct tracer *tracer, const struct traced_task *task)
 {
-	/* One that has only been woken would give none, and might have to begin its timeout anew.
-	 */
+	/* One that has only been woken would give none, and its timeout might begin anew. */
 	return !task->asleep_since &&
 	       usual_weight(tracer, task, task->owed) > tracer->period / LEAST_PART;
 }
@@ -107,13 +107,18 @@ bool weights_is_overdue(const struct tracer *tracer, const struct traced_task *t
 	       task->owed > (int64_t)tracer->period * MOST_MISSES + (int64_t)(4 * STAT_UNIT);
 }
 
-/* What a sleep gives when its time is up. */
+/* Whether the call that a thread is just past has the result of a sleep whose time is up. */
 static bool may_have_timed_out(const struct thread_registers *registers)
 {
-	unsigned slot = arch_register_by_perf(registers->arch, registers->arch->return_value)->slot;
-	int result = (int)thread_register(registers, slot);
+	int result = (int)thread_register(registers, thread_abi(registers)->result);
+	struct thread_call call;
 
-	return !result || result == -ETIMEDOUT || result == -EAGAIN;
+	call_read(&call, registers);
+
+	enum call_kind kind = call_kind(thread_is_partner(registers), call.number);
+
+	return kind >= CALL_SLEEP && kind <= CALL_EPOLL &&
+	       (!result || result == -ETIMEDOUT || result == -EAGAIN);
 }
 
 /* What a thread has been through between the tick and its stop. Times are in nanoseconds. */
@@ -142,7 +147,10 @@ static bool had_cpu(const struct tracer *tracer, const struct traced_task *task,
 	/*
 	 * It may have been woken or preempted just before: by another thread, or by a timer that
 	 * the kernel lets go off along with the tracer's. So time in the kernel must back the stop.
+	 * The kernel overrates that time for a thread that sleeps in step with its tick.
 	 */
+	if (timed_out && task->sleeps && !task->was_alone)
+		return false;
 	return !in_call || task->owed_in_kernel > 0 || (task->was_alone && !timed_out);
 }
 
