@@ -51,10 +51,11 @@ def test_thousands_of_hot_functions_are_named_once_between_checkpoints():
     assert counter("app", "bytes") - in_dumps < 8 * len(frames)
 
 
-@pytest.mark.parametrize("size", ["256K", "1M", "4M"])
-def test_more_hot_functions_than_the_ring_holds_get_no_stale_name(size):
+@pytest.mark.parametrize("size, sampler", [("256K", "perf"), ("1M", "perf"), ("4M", "perf"),
+                                           ("4M", "ptrace")])
+def test_more_hot_functions_than_the_ring_holds_get_no_stale_name(size, sampler):
     result = perflet("keep", "start", "app", "--foreground", "--size", size, *SAMPLING,
-                     *wide_jit(50000, 40, 4, 400))
+                     "--sampler", sampler, *wide_jit(50000, 40, 4, 400))
     named = check_generations(jit_frames("keep:app"))
     assert named == 1 or "JIT names are left out" in result.stderr
     assert named > 0.1

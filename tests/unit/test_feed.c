@@ -1,6 +1,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
+#include "base/clock.h"
 #include "support/output_rig.h"
 
 #undef fail
@@ -103,6 +104,28 @@ static void test_messages_cannot_take_the_place_of_the_open_batch(void **state)
 	rig_free(rig);
 }
 
+static void test_sample_whose_message_was_refused_is_lost_though_room_comes_first(void **state)
+{
+	struct output_rig *rig = start_stalled(false);
+
+	(void)state;
+	rig_put_sample(rig, RIG_DUMP_SIZE);
+	assert_true(feed_flush(&rig->feed));
+	while (rig_post(rig, 'm'))
+		continue;
+	pthread_mutex_unlock(&rig->gate);
+	while (staging_used(rig->feed.queue))
+		clock_sleep(MILLISECOND);
+	rig_put_sample(rig, RIG_DUMP_SIZE);
+	rig_put_sample(rig, RIG_DUMP_SIZE);
+
+	struct rig_reading reading = rig_finish(rig);
+
+	assert_int_equal(reading.lost[LOSS_OUTPUT_SLOW], 1);
+	assert_int_equal(reading.samples, 2);
+	rig_free(rig);
+}
+
 static void test_sample_too_large_for_a_record_keeps_the_top_of_its_dump(void **state)
 {
 	struct output_rig *rig = start_stalled(false);
@@ -144,6 +167,8 @@ int main(void)
 			test_metadata_has_room_after_samples_and_is_then_refused_and_never_dropped),
 		cmocka_unit_test(test_live_reader_is_left_a_shorter_backlog),
 		cmocka_unit_test(test_messages_cannot_take_the_place_of_the_open_batch),
+		cmocka_unit_test(
+			test_sample_whose_message_was_refused_is_lost_though_room_comes_first),
 		cmocka_unit_test(test_sample_too_large_for_a_record_keeps_the_top_of_its_dump),
 		cmocka_unit_test(test_sample_that_no_record_can_hold_is_counted),
 	};

@@ -56,10 +56,7 @@ static bool has_spare_room(const struct feed *feed)
 	return staging_has_room(feed->queue, ENCODER_MAX_BATCH + MESSAGE_COST);
 }
 
-/*
- * A batch that takes a sample must be sure of its place, or it would block metadata. And a sample
- * must not get in when a message about it was refused: it would lack a name.
- */
+/* A batch that takes a sample must be sure of its place, or it would block metadata. */
 static bool admits_samples(const struct feed *feed)
 {
 	return staging_used(feed->queue) < feed->sample_share && has_spare_room(feed);
@@ -123,7 +120,7 @@ bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 		     struct sample *sample)
 {
 	feed->puts++;
-	while (admits_samples(feed)) {
+	while (!feed->refused_message && admits_samples(feed)) {
 		if (feed->has_losses)
 			put_losses(feed);
 
@@ -144,6 +141,7 @@ bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 		if (!encoder_batch_size(feed->encoder) || !seal(feed))
 			break;
 	}
+	feed->refused_message = false;
 	feed_count_loss(feed, LOSS_OUTPUT_SLOW, 1);
 	return false;
 }
@@ -170,6 +168,7 @@ bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t 
 {
 	bool queued = queue_note(feed, STAGED_MESSAGE + (uint32_t)addressee, message, size);
 
+	feed->refused_message |= !queued;
 	feed->unannounced += size;
 	if (!queued || feed->unannounced > MOST_UNANNOUNCED)
 		wake_writer(feed);

@@ -29,6 +29,7 @@ struct feed {
 	size_t sealed;	     /* bytes of all batches so far; it may wrap */
 	size_t checkpoints;  /* that were queued */
 	size_t unannounced;  /* bytes of messages since the writer was last woken */
+	bool refused_message; /* since the last sample */
 
 	uint64_t lost[LOSS_CAUSE_COUNT]; /* not yet in the stream */
 };
@@ -53,7 +54,8 @@ void feed_count_loss(struct feed *feed, enum loss_cause cause, uint64_t count);
 
 /*
  * Queues a message, which the writer gets before the open batch and after all that was flushed. It
- * does not wake the writer. Returns false when there is no room now.
+ * does not wake the writer. Returns false when there is no room now. The next sample is then lost,
+ * even if the writer makes room first: without the message, it could get an address's older name.
  */
 bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t size);
 
