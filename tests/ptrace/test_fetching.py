@@ -1,7 +1,7 @@
 """Values, registers and variables at the ptrace sampler's stops."""
 import pytest
 
-from harness import build_program, perflet, run, script
+from harness import build_program, need_program, perflet, run, script
 from needs import X86_COMPILER, need_x86_programs, needs_x86_64
 from probing import address_of, fetched, fetching, in_function, program, record
 from recording.targets import as_nobody
@@ -54,6 +54,16 @@ def test_global_is_null_in_another_program_that_has_its_address():
                      command=["sh", "-c", f"{ours} spin; {other} spin; true"])
     assert {(sample["stack"][0]["module"], sample["fetch"]["served"])
             for sample in in_function(samples, "spin")} == {(str(ours), 42), (str(other), None)}
+
+
+def test_thread_that_could_not_be_stopped_has_null_for_each_value():
+    """The queue still holds earlier samples, whose stacks must not be taken for its values."""
+    ours = program("-no-pie")
+    traced = f"{need_program('strace')} -f -e trace=none -o /dev/null {ours} spin"
+    asked = fetching(f"served=@{ours}:served:s32", f"tag=@{ours}:header:string")
+    samples = record(*OFTEN, *asked, command=["sh", "-c", f"{ours} spin; {traced}"])
+    unseen = [sample["fetch"] for sample in samples if sample["stack_end"] == "no_registers"]
+    assert unseen and all(values == {"served": None, "tag": None} for values in unseen)
 
 
 @needs_x86_64

@@ -14,8 +14,7 @@ const bool has_fetch_hook = true;
 
 struct stop_reader {
 	struct fetched_value values[MAX_FETCHES];
-	/* Where a process has the start of a file, until its mappings change. A collision evicts.
-	 */
+	/* Where a process has a file's start, until its mappings change. A collision evicts. */
 	struct known_origin {
 		int pid;
 		uint32_t telling;

@@ -205,7 +205,7 @@ static void read_values(struct fetch_state *state, const struct fetch_plan *plan
 		} else if (fetch->item.source == SOURCE_APPENDED) {
 			if (plan->program && fetch->depth)
 				value = held_value(state, fetch, sample, slot++);
-			else if (plan->at_stop && fetch->depth)
+			else if (plan->at_stop && fetch->depth && sample->raw.size)
 				value = value_at_stop(sample, slot++);
 			if (!value.size || (misled && (fetch->base || fetch->index)))
 				value = value_in_sample(plan, fetch, sample, &values->words[i]);
