@@ -81,3 +81,9 @@ def test_doctor_says_when_neither_sampler_is_allowed():
                                 calls="perf_event_open,ptrace"))
     assert "sampler" not in rows["sampler"] and not rows["sampler"]["works"]
     assert "seccomp" in rows["ptrace"]["remedy"] and "ptrace" not in rows["sampling"]["remedy"]
+
+
+def test_notice_of_shorter_dumps_names_no_limit_of_perf_events():
+    errors = perflet("record", *PTRACE, "--call-graph", "dwarf,60000", "-m", 4,
+                     "--", "true").stderr
+    assert "too little memory for longer dumps" in errors and "ulimit" not in errors

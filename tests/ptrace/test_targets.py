@@ -127,6 +127,8 @@ def test_child_that_is_being_debugged_is_told_of_and_keeps_its_share():
     errors = perflet("record", *PTRACE, "--", *command).stderr
     assert errors.count("is tracing it") == 1
     assert info()["lost_by_cause"]["untraceable"] == 1
+    told = perflet("report").stderr
+    assert "could not stop 1 process," in told and "lost" not in told
     unseen = [sample for sample in script() if sample["stack_end"] == "no_registers"]
     assert sum(sample["period"] for sample in unseen) == pytest.approx(300e6, rel=0.2)
 

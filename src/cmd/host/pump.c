@@ -22,6 +22,7 @@ struct pump {
 	void *state; /* the output's */
 	struct progress_line progress;
 	uint64_t lost;
+	uint64_t untraceable; /* processes, which are not among `lost` */
 	bool header_due;	 /* of the input at hand */
 	struct sample_span span; /* of its samples so far, if no filter hides any */
 	bool faulty;		 /* an input was cut or damaged */
@@ -87,7 +88,9 @@ static int take(struct consumer *consumer, const struct resolved *resolved, stru
 {
 	struct pump *pump = CONTAINER_OF(consumer, struct pump, consumer);
 
-	if (resolved->type == RESOLVED_LOST)
+	if (resolved_is_untraceable(resolved))
+		pump->untraceable += resolved->lost_count;
+	else if (resolved->type == RESOLVED_LOST)
 		pump->lost += resolved->lost_count;
 	if (pump->header_due)
 		prepare_header(pump, resolved);
@@ -189,9 +192,15 @@ static void report_gaps(const struct pump *pump)
 		resolver_report_missing(pump->context.resolver);
 	if (pump->lost)
 		notify(pump->context.notifier,
-		       "%" PRIu64 " records were lost while recording\n"
+		       "%" PRIu64 " record%s lost while recording\n"
 		       "'perflet info' gives the causes",
-		       pump->lost);
+		       pump->lost, pump->lost == 1 ? " was" : "s were");
+	if (pump->untraceable)
+		notify(pump->context.notifier,
+		       "ptrace could not stop %" PRIu64 " process%s, so stacks are missing\n"
+		       "record as root and without a debugger; for thousands of threads, raise "
+		       "--memory",
+		       pump->untraceable, pump->untraceable == 1 ? "" : "es");
 }
 
 static int read_inputs(struct pump *pump, struct error *err)

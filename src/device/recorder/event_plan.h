@@ -19,7 +19,7 @@ struct event_plan {
 	const struct notifier *notifier;
 	const struct workload *workload; /* one with no pid when there is no COMMAND */
 	const struct arch *arch;	 /* the kernel's, where this build knows it */
-	bool ptrace;			 /* the sampler is that one, and there are no perf events */
+	bool ptrace;			 /* ptrace takes the samples, in place of perf events */
 	const char *perf_lack;		 /* why, unless the user has chosen it */
 
 	/* A feature may change these in prepare(). */

@@ -68,7 +68,7 @@ struct drain {
 	struct workload *workload;
 	struct sample_layout *layouts; /* by event */
 
-	struct perf_sampler *sampler; /* NULL if it is the other */
+	struct perf_sampler *sampler; /* NULL with ptrace */
 	struct sampler_client client;
 	struct thinning *thinning;
 	struct writer *writer;
@@ -158,9 +158,10 @@ void describe_recording(struct drain *drain);
 
 /* sampling.c */
 
-/* Sets plan->ptrace. Then, once the events are configured, checks that the sampler can give them.
- */
+/* Sets plan->ptrace. */
 void sampling_choose(struct event_plan *plan);
+
+/* Once the events are configured, checks that the sampler can give them. */
 int sampling_check(struct drain *drain, struct error *err);
 
 /* Each is the sampler's call of that name. */

@@ -10,8 +10,7 @@ void sampling_choose(struct event_plan *plan)
 {
 	const struct record_options *options = plan->options;
 
-	/* Whoever names an event, or wants no stacks, is better off with perf events as they are.
-	 */
+	/* Perf events that give no stacks still serve whoever names an event, or wants none. */
 	if (options->sampler == SAMPLER_AUTO)
 		plan->perf_lack = perf_lack_find(!options->events.count &&
 						 options->call_graph.kind != CALL_GRAPH_NONE);
@@ -82,9 +81,8 @@ int sampling_check(struct drain *drain, struct error *err)
 	}
 	if (plan->perf_lack)
 		notify(plan->notifier,
-		       "%.*s; sampling with ptrace instead, without kernel stacks, hardware events "
-		       "or "
-		       "tracing",
+		       "%.*s; sampling with ptrace instead, without kernel stacks, "
+		       "hardware events or tracing",
 		       perf_lack_cause_length(plan->perf_lack), plan->perf_lack);
 	if (plan->target.kind == TARGET_COMMAND)
 		workload_adopt_orphans(drain->workload);

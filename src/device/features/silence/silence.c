@@ -48,7 +48,6 @@ static uint64_t count_of(const struct drain *drain, const struct event_spec *spe
 static void explain_no_samples(const struct drain *drain, const struct event_spec *spec)
 {
 	const struct event_plan *plan = drain_plan(drain);
-
 	const struct perf_event_attr *attr = &spec->attr;
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
 	bool is_clock = is_software && attr->config <= PERF_COUNT_SW_TASK_CLOCK;

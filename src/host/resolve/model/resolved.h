@@ -6,6 +6,7 @@
 #ifndef HOST_RESOLVE_MODEL_RESOLVED_H
 #define HOST_RESOLVE_MODEL_RESOLVED_H
 
+#include "base/text.h"
 #include "format/sample.h"
 #include "host/unwind/stack/stack.h"
 #include "read/catalog.h"
@@ -187,6 +188,13 @@ struct resolved {
 	/* The thread that runs next, or ran before. NULL unless the whole CPU was recorded. */
 	const struct thread *other;
 };
+
+/* This loss counts processes that ptrace could not stop, and no records. */
+static inline bool resolved_is_untraceable(const struct resolved *resolved)
+{
+	return resolved->type == RESOLVED_LOST &&
+	       text_equal(resolved->text, loss_cause_name(LOSS_UNTRACEABLE));
+}
 
 /* The resolver does no work for what nobody needs. */
 enum needs {

@@ -82,8 +82,7 @@ const struct paired_event *pairing_take(struct pairing *pairing, const struct re
 
 	pairing->now = max_u64(pairing->now, resolved->time);
 	/* A process that may not be traced takes nothing from the others' pairs. */
-	if (resolved->type == RESOLVED_LOST &&
-	    !text_equal(resolved->text, loss_cause_name(LOSS_UNTRACEABLE)))
+	if (resolved->type == RESOLVED_LOST && !resolved_is_untraceable(resolved))
 		pairing->last_loss = pairing->now;
 	if (resolved->type != RESOLVED_SAMPLE || !source || !resolved->sample)
 		return &nothing;
