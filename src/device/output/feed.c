@@ -120,7 +120,7 @@ bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 		     struct sample *sample)
 {
 	feed->puts++;
-	while (!feed->refused_message && admits_samples(feed)) {
+	while (!feed->refused && admits_samples(feed)) {
 		if (feed->has_losses)
 			put_losses(feed);
 
@@ -141,7 +141,7 @@ bool feed_put_sample(struct feed *feed, uint32_t event, const struct sample_layo
 		if (!encoder_batch_size(feed->encoder) || !seal(feed))
 			break;
 	}
-	feed->refused_message = false;
+	feed->refused = false;
 	feed_count_loss(feed, LOSS_OUTPUT_SLOW, 1);
 	return false;
 }
@@ -168,7 +168,7 @@ bool feed_post(struct feed *feed, size_t addressee, const void *message, size_t 
 {
 	bool queued = queue_note(feed, STAGED_MESSAGE + (uint32_t)addressee, message, size);
 
-	feed->refused_message |= !queued;
+	feed->refused |= !queued;
 	feed->unannounced += size;
 	if (!queued || feed->unannounced > MOST_UNANNOUNCED)
 		wake_writer(feed);

@@ -21,6 +21,7 @@ struct feed {
 	uint32_t shed;	   /* samples left out for that, which the next flush counts as lost */
 	size_t described;  /* `sealed` when tasks were last described; the owner keeps it */
 	size_t last_batch; /* its size */
+	bool refused;	   /* a message was, since the last sample */
 
 	uint64_t time;	     /* of the newest record; the owner keeps it, for losses */
 	uint64_t loss_count; /* from the start */
@@ -29,7 +30,6 @@ struct feed {
 	size_t sealed;	     /* bytes of all batches so far; it may wrap */
 	size_t checkpoints;  /* that were queued */
 	size_t unannounced;  /* bytes of messages since the writer was last woken */
-	bool refused_message; /* since the last sample */
 
 	uint64_t lost[LOSS_CAUSE_COUNT]; /* not yet in the stream */
 };
