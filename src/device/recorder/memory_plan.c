@@ -96,17 +96,12 @@ size_t memory_plan_fit_dumps(const struct memory_plan *memory, struct event_plan
 
 	if (wanted <= limit)
 		return wanted;
-	if (!plan->ptrace)
-		notify(plan->notifier,
-		       "a ring of %s holds too few dumps of %s\n"
-		       "dumping %s of stack; raise --memory, -m or ulimit -l for deeper stacks",
-		       format_size(memory->sample_ring).text, format_size(wanted).text,
-		       format_size(limit).text);
-	else if (limit < plan->events.events->dump_size) /* `wanted` may be more than was asked */
+	/* With ptrace, dumps are longer than was asked for where there is room. */
+	if (!plan->ptrace || limit < plan->events.events->dump_size)
 		notify(plan->notifier,
 		       "there is too little memory for longer dumps\n"
-		       "dumping %s of stack; raise --memory or -m for deeper stacks",
-		       format_size(limit).text);
+		       "dumping %s of stack; raise --memory%s for deeper stacks",
+		       format_size(limit).text, plan->ptrace ? " or -m" : ", -m or ulimit -l");
 	for (size_t i = 0; i < plan->events.count; i++) {
 		struct perf_event_attr *attr = &plan->events.events[i].attr;
 
