@@ -22,7 +22,7 @@ struct pump {
 	void *state; /* the output's */
 	struct progress_line progress;
 	uint64_t lost;
-	uint64_t untraceable; /* processes, which are not among `lost` */
+	uint64_t untraceable;	 /* processes, which are not among `lost` */
 	bool header_due;	 /* of the input at hand */
 	struct sample_span span; /* of its samples so far, if no filter hides any */
 	bool faulty;		 /* an input was cut or damaged */

@@ -6,8 +6,7 @@
 
 struct check_result {
 	const char *feature;
-	const char
-		*remedy; /* NULL if it works. Otherwise its lines are the cause and the remedy. */
+	const char *remedy; /* NULL if it works; or else lines with the cause and the remedy */
 
 	/* Only for the feature "sampler", and if there is one: its name, and why it is that one. */
 	const char *sampler;

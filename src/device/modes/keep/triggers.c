@@ -71,8 +71,8 @@ void triggers_choose_sampler(struct event_arguments *arguments, struct event_pla
 		if (!plan->ptrace && plan->options->sampler == SAMPLER_AUTO &&
 		    plan->target.kind != TARGET_SYSTEM && !may_trace_crashes(&plan->events)) {
 			plan->perf_lack = plan->events.perf_lack =
-				"the tracepoint for --trigger crash is out of reach\nrun as root, "
-				"or leave that out";
+				"the tracepoint for --trigger crash is out of reach\n"
+				"run as root, or leave that out";
 			plan->ptrace = true;
 		}
 		if (!plan->ptrace)
