@@ -19,6 +19,10 @@ def known_shares():
     return build_program("known_shares.c", "-pthread")
 
 
+def odd_targets():
+    return build_program("odd_targets.c", "-pthread")
+
+
 def weights(samples):
     """The periods under first(), under second() and elsewhere, as a list."""
     sums = Counter()

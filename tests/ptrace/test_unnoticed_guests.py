@@ -1,4 +1,6 @@
 """The repair of calls on each architecture, and where Yama makes the tracer stay attached."""
+import signal
+
 import pytest
 
 from guests.support import ARCHITECTURES, boot, cross_program, setting, shared_guest
@@ -69,3 +71,10 @@ def test_privileged_programs_keep_their_privilege_while_attached(guest):
         "user=0 group=1 raw=0 hi [bin/as_group] [4]",
         "user=0 group=0 raw=1 hi [as_capable] [5]",
     ], result.stderr
+
+
+@pytest.mark.only_with(guest=["x86_64"])
+def test_process_1_of_a_container_dies_of_its_fault_while_attached(guest):
+    result = as_user(guest, 1, f"{RECORD} -- odd_targets fault",
+                     put={"/bin/odd_targets": cross_program("x86_64", "odd_targets.c")})
+    assert result.stdout == f"{signal.SIGSEGV:d}\n", result.stderr

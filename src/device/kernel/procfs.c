@@ -112,20 +112,28 @@ uint64_t process_cpu_time(int pid)
 	return clock_read((clockid_t)(~(unsigned)pid << 3 | 2));
 }
 
-int proc_status_number(int tid, const char *key)
+uint64_t proc_number(int tid, const char *file, const char *key, int base)
 {
 	struct line_reader reader;
-	const char *line;
-	int number = -1;
+	uint64_t number = UINT64_MAX;
 
-	if (!line_reader_open(&reader, procfs(), proc_path(tid, "status").text))
-		return -1;
-	while (number < 0 && (line = line_reader_next(&reader))) {
-		if (text_after(line, key) && strchr(line, '\t'))
-			number = (int)strtol(strrchr(line, '\t'), NULL, 10);
+	if (!line_reader_open(&reader, procfs(), proc_path(tid, file).text))
+		return number;
+	for (const char *line; (line = line_reader_next(&reader));) {
+		const char *found = strstr(line, key), *column = strrchr(line, '\t');
+
+		if (found && (!column || found == line)) {
+			number = strtoull(column ? column : found + strlen(key), NULL, base);
+			break;
+		}
 	}
 	line_reader_close(&reader);
 	return number;
+}
+
+int proc_status_number(int tid, const char *key)
+{
+	return (int)proc_number(tid, "status", key, 10);
 }
 
 int proc_next_id(struct folder_reader *reader)

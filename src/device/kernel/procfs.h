@@ -79,6 +79,9 @@ uint64_t process_cpu_time(int pid);
 /* The last number on the line of /proc/TID/status with this key, such as "Tgid:"; or -1. */
 int proc_status_number(int tid, const char *key);
 
+/* The same for any file of /proc/TID, or all ones. In a line without tabs, what follows `key`. */
+uint64_t proc_number(int tid, const char *file, const char *key, int base);
+
 /* Lists processes, with "." as the folder, or a process's threads. Gives 0 at the end. */
 int proc_next_id(struct folder_reader *reader);
 

@@ -47,12 +47,9 @@ uint64_t tracer_work_before_wait(struct tracer *tracer, uint64_t due)
 /* Only a process that is dying may be kept waiting. */
 static void serve_the_living(struct tracer *tracer)
 {
-	int status;
-
 	FOR_EACH_TASK(task, tracer) {
-		if (!task->process->has_crashed &&
-		    waitpid(task->tid, &status, WNOHANG | __WALL) > 0)
-			stops_take_one(tracer, task->tid, status);
+		if (!task->process->has_crashed)
+			stops_take_next(tracer, task->tid);
 	}
 }
 

@@ -9,6 +9,8 @@
  */
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "device/samplers/ptrace/tracer.h"
 
@@ -16,17 +18,16 @@
 static bool is_exposed(int tid)
 {
 	/* The file has the call's number and its arguments, or "running". */
-	int number = (int)thread_proc_number(tid, "syscall", "", 10);
+	int number = (int)proc_number(tid, "syscall", "", 10);
 
 	/* Whose numbers it uses is not known, and attaching to one too many does little harm. */
 	for (unsigned of_partner = 0; of_partner <= (stop_abi_partner != NULL); of_partner++) {
 		enum call_kind kind = call_kind(of_partner, number);
 
 		if ((kind & (CALL_READS | CALL_ON_SOCKET)) == CALL_READS
-			    ? descriptor_is(
-				      tid,
-				      (unsigned long)thread_proc_number(tid, "syscall", " ", 16),
-				      "socket:")
+			    ? descriptor_is(tid,
+					    (unsigned long)proc_number(tid, "syscall", " ", 16),
+					    "socket:")
 			    : kind >= CALL_SOCKETCALL)
 			return true;
 	}
@@ -69,11 +70,11 @@ void bystanders_catch(struct tracer *tracer, const struct traced_task *sampled)
 	struct proc_task status;
 	siginfo_t pending;
 
-	if (ptrace(PTRACE_PEEKSIGINFO, sampled->tid, first_shared, &pending) <= 0)
+	if (syscall(SYS_ptrace, PTRACE_PEEKSIGINFO, sampled->tid, first_shared, &pending) <= 0)
 		return;
 	FOR_EACH_TASK(task, tracer) {
 		if (task->process == sampled->process && task->is_exposed && !task->is_in_call &&
 		    !task->is_stopping && proc_task_read(task->tid, &status) && status.state == 'R')
-			ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+			thread_command(task->tid, PTRACE_INTERRUPT, 0);
 	}
 }

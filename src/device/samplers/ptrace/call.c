@@ -1,11 +1,9 @@
 #include "device/samplers/ptrace/call.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "device/kernel/kernel_version.h"
 #include "device/kernel/procfs.h"
 
@@ -13,19 +11,6 @@
 #define LARGEST_FRAME 12288
 
 #define DETAILS_FIRST_ARGUMENT 4 /* its word in struct ptrace_syscall_info */
-
-uint64_t thread_proc_number(int tid, const char *file, const char *key, int base)
-{
-	struct line_reader reader;
-	const char *line;
-
-	if (!line_reader_open(&reader, procfs(), proc_path(tid, file).text))
-		return UINT64_MAX;
-	while ((line = line_reader_next(&reader)) && !(line = strstr(line, key)))
-		continue;
-	line_reader_close(&reader);
-	return line ? strtoull(line + strlen(key), NULL, base) : UINT64_MAX;
-}
 
 long thread_memory_read(const struct thread_registers *registers, unsigned long address, void *out,
 			size_t size)
@@ -100,7 +85,7 @@ static unsigned long ask_first_argument(const struct thread_registers *registers
 	 */
 	set_number(registers, number);
 
-	uint64_t first = thread_proc_number(registers->tid, "syscall", " ", 16);
+	uint64_t first = proc_number(registers->tid, "syscall", " ", 16);
 
 	set_number(registers, -1);
 	return (unsigned long)first;
@@ -113,15 +98,12 @@ enum call_certainty call_recover(struct thread_call *call, const struct thread_r
 
 	if (call_result_replaces_number())
 		return CALL_CERTAIN;
-	if (abi->saved) {
-		call->arguments[0] = thread_register(registers, abi->saved);
-	} else {
-		call->arguments[0] = ask_first_argument(registers, call->number);
-	}
+	call->arguments[0] = abi->saved ? thread_register(registers, abi->saved)
+					: ask_first_argument(registers, call->number);
 	if ((int)call->arguments[0] == -1)
 		return CALL_NONE;
 	if (since && kernel_version() >= since) {
-		int number = (int)thread_proc_number(registers->tid, "syscall", "", 10);
+		int number = (int)proc_number(registers->tid, "syscall", "", 10);
 
 		/* A 64-bit kernel has cleared it. */
 		if (number > 0)
@@ -141,7 +123,7 @@ __attribute__((noinline)) bool call_follows_handler(const struct thread_register
 	 * A frame on an alternate stack cannot be found. Go's runtime, which is known by the signal
 	 * that preempts its threads, has all of them there, and expects its calls to be cut.
 	 */
-	if (thread_proc_number(registers->tid, "status", "SigCgt:", 16) & bit(SIGURG - 1))
+	if (proc_number(registers->tid, "status", "SigCgt:", 16) & bit(SIGURG - 1))
 		return true;
 	/* The handler's frame would lie below the stack pointer, with these very registers. */
 	for (size_t size = sizeof(stack); size; size -= 1024) {

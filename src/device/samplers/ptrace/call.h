@@ -53,9 +53,6 @@ enum call_kind call_kind(bool of_partner, int number);
 /* The lowest number of a call of this kind. */
 int call_number(const struct thread_registers *registers, enum call_kind kind);
 
-/* The number after `key` in a file of /proc/TID, or all ones. */
-uint64_t thread_proc_number(int tid, const char *file, const char *key, int base);
-
 /* Reads the thread's memory. Gives the count, or -1. */
 long thread_memory_read(const struct thread_registers *registers, unsigned long address, void *out,
 			size_t size);

@@ -98,7 +98,6 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
 		weights_count(tracer, task, status);
 		task->owed = task->unexplained = 0;
 		task->is_attached &= tracer->stays;
-		stops_end(tracer, task);
 	}
 	if (tracer->is_tracking && (executed || name != task->name_hash)) {
 		struct record_origin origin = send_origin(tracer, task);
@@ -135,17 +134,26 @@ struct traced_task *followed_meet(struct tracer *tracer, int tid, bool surely)
 	struct traced_task *task = followed_find(tracer, tid), *process = NULL;
 	struct proc_task status;
 
-	if (task || tid == tracer->recorder || !proc_task_read(tid, &status) ||
-	    status.state == 'Z' || status.is_kernels || text_equal(status.comm, TRACER_NAME))
+	if (task || tid == tracer->recorder || !proc_task_read(tid, &status) || status.is_kernels ||
+	    text_equal(status.comm, TRACER_NAME))
 		return task;
+	/* A main thread that has exited is a zombie while the other threads go on. */
+	if (status.state == 'Z' && (status.is_thread || status.thread_count < 2))
+		return NULL;
+
+	struct traced_task *parent = followed_find(tracer, status.parent_pid);
+
+	/*
+	 * LeakSanitizer and crash reporters make a child that has no exit signal and attaches to
+	 * its parent. It would fail during a sample.
+	 */
+	if (parent && !status.fields[STAT_EXIT_SIGNAL] && tracer->period)
+		parent->spared_until = tracer->ticks + SPARED_TIME / tracer->period + 1;
 	if (status.is_thread ? !(process = followed_find(tracer, proc_status_number(tid, "Tgid:")))
 			     : !surely && !belongs(tracer, &status))
 		return NULL;
 	if (!(task = take_entry(tracer)))
 		return NULL;
-
-	struct traced_task *parent = followed_find(tracer, status.parent_pid);
-
 	if (parent && !process)
 		parent->had_children = true;
 	task->tid = tid;
@@ -242,7 +250,7 @@ static void drop(struct tracer *tracer, struct traced_task *task)
 	if (has_sleep_hooks && tracer->setup.wishes->see_look)
 		tracer->setup.wishes->see_look(tracer, task, NULL);
 	put_task_record(tracer, PERF_RECORD_EXIT, task, task->process->tid);
-	stops_end(tracer, task);
+	stops_forget(tracer, task);
 	task_files_close(task);
 	task->process->thread_count--;
 	task->tid = 0;

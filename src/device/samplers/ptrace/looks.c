@@ -42,7 +42,8 @@ void looks_refuse(struct tracer *tracer, struct traced_task *task, const struct 
 static void try_sample(struct tracer *tracer, struct traced_task *task,
 		       const struct proc_task *status)
 {
-	bool is_due = status->state == 'R' && weights_is_due(tracer, task);
+	bool is_spared = task->process->spared_until - tracer->ticks <= MOST_SPARED_TICKS;
+	bool is_due = status->state == 'R' && !is_spared && weights_is_due(tracer, task);
 	struct error why;
 
 	/* A real-time thread may keep the tracer from ever seeing it run. */
@@ -90,6 +91,9 @@ static void look(struct tracer *tracer, struct traced_task *task)
 
 	if (tracer->stopping || tracer->stays)
 		stops_take(tracer);
+	/* An exec in another thread ends the main one, and its tracer is not told. */
+	if ((task->is_stopping || task->is_in_call) && stops_take_next(tracer, task->tid) < 0)
+		stops_forget(tracer, task);
 
 	bool is_there = task_status_read(task, FILE_STAT, &status);
 	bool lives = is_there && status.state != 'Z' && status.state != 'X';
@@ -103,7 +107,7 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	 * it for a moment while one of them executes a program.
 	 */
 	if (!lives) {
-		stops_end(tracer, task);
+		stops_forget(tracer, task);
 		if (task != process ||
 		    (is_there ? status.thread_count == 1 : !task_exists(task->tid)))
 			followed_forget(tracer, task);

@@ -58,7 +58,7 @@ int ptrace_sampler_check(const struct ptrace_setup *setup, struct error *err)
 
 	if (procfs() < 0)
 		return fail(err, "the ptrace sampler needs /proc\nmount -t proc proc /proc");
-	if (ptrace(PTRACE_CONT, 0, 0, 0) < 0 && errno != ESRCH)
+	if (!thread_command(0, PTRACE_CONT, 0) && errno != ESRCH)
 		return fail_errno(err, errno,
 				  "cannot use ptrace\n"
 				  "allow it or perf_event_open in the seccomp filter; start a "

@@ -6,6 +6,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+bool thread_command(int tid, int request, long data)
+{
+	return !syscall(SYS_ptrace, request, tid, 0L, data);
+}
+
 long thread_request(const struct thread_registers *registers, int request, unsigned long address,
 		    const void *data)
 {

@@ -39,6 +39,9 @@ FOLDED bool thread_is_partner(const struct thread_registers *registers)
 	return stop_abi_partner && thread_word_size(registers) != sizeof(long);
 }
 
+/* A request of ptrace() that takes no address. Returns whether it succeeded. */
+bool thread_command(int tid, int request, long data);
+
 /* ptrace() on the thread, as the kernel has it: PTRACE_PEEKDATA stores at `data`. */
 long thread_request(const struct thread_registers *registers, int request, unsigned long address,
 		    const void *data);

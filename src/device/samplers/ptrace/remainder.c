@@ -148,7 +148,7 @@ static bool is_stream(int tid, const char *path, unsigned inode)
 		return strstr(text, "TCP") || strstr(text, "STREAM");
 	/* Before Linux 5.15 all types have that name. These are the type, state and inode. */
 	text_format(text, sizeof(text), " 0001 03 %5u", inode);
-	return (uint32_t)thread_proc_number(tid, "net/unix", text, 10) == 0;
+	return (uint32_t)proc_number(tid, "net/unix", text, 10) == 0;
 }
 
 bool remainder_is_due(const struct thread_call *piece, enum call_kind kind,
@@ -184,5 +184,5 @@ bool remainder_is_due(const struct thread_call *piece, enum call_kind kind,
 		return false;
 	}
 	text_format(path, sizeof(path), "fdinfo/%d", fd);
-	return !(thread_proc_number(registers->tid, path, "flags:", 8) & O_NONBLOCK);
+	return !(proc_number(registers->tid, path, "flags:", 8) & O_NONBLOCK);
 }

@@ -1,11 +1,11 @@
 #include "device/samplers/ptrace/repair.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "device/kernel/procfs.h"
 #include "device/samplers/ptrace/privilege.h"
 
 /* The kernel's own results for a call that it will restart. */
@@ -13,7 +13,6 @@
 #define ERESTARTNOHAND 514
 #define ERESTART_RESTARTBLOCK 516
 
-#define CALL_STOP (SIGTRAP | 0x80)
 #define SIGNAL_BIT(signal) (1u << ((signal)-1))
 #define IGNORED_BY_DEFAULT                                                                         \
 	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
@@ -52,7 +51,7 @@ static long result_of(const struct thread_registers *registers)
 
 static uint64_t signal_set(const struct thread_registers *registers, const char *key)
 {
-	return thread_proc_number(registers->tid, "status", key, 16);
+	return proc_number(registers->tid, "status", key, 16);
 }
 
 /* Whether the stop would have left the thread alone if it were not traced. */

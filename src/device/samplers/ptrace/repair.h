@@ -8,7 +8,12 @@
 #ifndef DEVICE_SAMPLERS_PTRACE_REPAIR_H
 #define DEVICE_SAMPLERS_PTRACE_REPAIR_H
 
+#include <signal.h>
+
 #include "device/samplers/ptrace/remainder.h"
+
+/* The signal of a stop at a call's entry or exit, with PTRACE_O_TRACESYSGOOD. */
+#define CALL_STOP (SIGTRAP | 0x80)
 
 /* One for each thread. It starts as zeros. */
 struct call_repair {
@@ -57,6 +62,12 @@ static inline bool call_repair_has_count(const struct call_repair *repair)
 static inline void call_repair_give_up(struct call_repair *repair)
 {
 	repair->giving_up = true;
+}
+
+/* For a thread that has gone in the middle of a repair, and whose id another may take. */
+static inline void call_repair_forget(struct call_repair *repair)
+{
+	repair->phase = 0;
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "device/samplers/ptrace/tracer.h"
 
-#define CALL_STOP 0x80 /* added to SIGTRAP, with PTRACE_O_TRACESYSGOOD */
+#define FAULT_SIGNALS (1U << SIGILL | 1U << SIGBUS | 1U << SIGFPE | 1U << SIGSEGV)
 #define LONGEST_SPIN (50 * MICROSECOND)
 
 void stops_interrupt(struct tracer *tracer, struct traced_task *task)
@@ -19,8 +19,10 @@ void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 	if (task->process->has_crashed || (task_status_read(task, FILE_STAT, &status) &&
 					   (status.fields[STAT_FLAGS] & FLAG_SIGNALED)))
 		return;
+	if (task->is_in_call)
+		return;
 	/* A stop that was taken during tracer_seize() may have detached it again. */
-	if (task->is_in_call || !(task->is_attached = !ptrace(PTRACE_INTERRUPT, task->tid, 0, 0)))
+	if (!(task->is_attached = thread_command(task->tid, PTRACE_INTERRUPT, 0)))
 		return;
 	task->is_stopping = true;
 	task->stop_tick = tracer->ticks;
@@ -31,10 +33,17 @@ void stops_interrupt(struct tracer *tracer, struct traced_task *task)
 		stops_take(tracer);
 }
 
-void stops_end(struct tracer *tracer, struct traced_task *task)
+static void end_stop(struct tracer *tracer, struct traced_task *task)
 {
 	tracer->stopping -= task->is_stopping;
 	task->is_stopping = task->is_in_call = false;
+}
+
+void stops_forget(struct tracer *tracer, struct traced_task *task)
+{
+	end_stop(tracer, task);
+	task->is_attached = false;
+	call_repair_forget(&task->repair);
 }
 
 /* `number` is the kernel's. Its partner has the special registers under other numbers. */
@@ -125,13 +134,20 @@ static uint32_t take_sleep(struct traced_task *task)
 		       : 0;
 }
 
-void stops_take_one(struct tracer *tracer, int tid, int status)
+/* Process 1, also a container's, dies of a fault only untraced, and else faults again for ever. */
+static bool is_fatal_fault(int tid, long number)
+{
+	return number < 32 && (FAULT_SIGNALS >> number & 1) &&
+	       !(proc_number(tid, "status", "SigCgt:", 16) >> (number - 1) & 1);
+}
+
+static void take_stop(struct tracer *tracer, int tid, int status)
 {
 	struct traced_task stranger = { 0 };
 	struct traced_task *task =
 		tracer->stays ? followed_meet(tracer, tid, true) : followed_find(tracer, tid);
 	int event = status >> 16, number = WSTOPSIG(status);
-	long passed = event || (number & CALL_STOP) ? 0 : number;
+	long passed = event || number == CALL_STOP ? 0 : number;
 	enum stop_place place = STOP_IN_WAIT;
 	struct thread_registers registers;
 	struct capture capture;
@@ -148,7 +164,7 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 	}
 	if (place == STOP_CALL_GOES_ON) {
 		task->is_in_call = true;
-		ptrace(PTRACE_SYSCALL, tid, 0, passed);
+		thread_command(tid, PTRACE_SYSCALL, passed);
 		return;
 	}
 	if (tracer->setup.wishes->see_stop)
@@ -159,24 +175,32 @@ void stops_take_one(struct tracer *tracer, int tid, int status)
 		tracer->setup.wishes->see_sample(tracer, task, &capture.sample);
 	if (task->is_stopping)
 		bystanders_catch(tracer, task);
-	stops_end(tracer, task);
+	end_stop(tracer, task);
 	task->is_attached = (tracer->stays || (task->is_exposed && tracer->stopping)) &&
 			    WIFSTOPPED(status) && task != &stranger && place != STOP_MUST_DETACH &&
-			    !task->outranks;
+			    !task->outranks && !is_fatal_fault(tid, passed);
 	/* A thread that job control has stopped is to stay so until SIGCONT. */
-	ptrace(!task->is_attached				 ? PTRACE_DETACH
-	       : event == PTRACE_EVENT_STOP && number != SIGTRAP ? PTRACE_LISTEN
-								 : PTRACE_CONT,
-	       tid, 0, passed);
+	thread_command(tid,
+		       !task->is_attached				 ? PTRACE_DETACH
+		       : event == PTRACE_EVENT_STOP && number != SIGTRAP ? PTRACE_LISTEN
+									 : PTRACE_CONT,
+		       passed);
 	if (capture.sample.period)
 		finish_sample(tracer, task, &capture, place);
 	task->looks += !task->looks; /* to see an exit or an exec */
 }
 
+int stops_take_next(struct tracer *tracer, int tid)
+{
+	int status, found = waitpid(tid, &status, WNOHANG | __WALL);
+
+	if (found > 0)
+		take_stop(tracer, found, status);
+	return found;
+}
+
 void stops_take(struct tracer *tracer)
 {
-	int status;
-
-	for (int tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
-		stops_take_one(tracer, tid, status);
+	while (stops_take_next(tracer, -1) > 0)
+		continue;
 }

@@ -3,18 +3,28 @@
  * open.
  */
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "device/samplers/ptrace/tracer.h"
 
-/* Well below any limit on descriptors. */
+/* A descriptor is kept only if it fits in a byte, and leaves some free below the limit. */
 #define MOST_KEPT 200
+#define LEFT_FREE 6
 
-static const char names[TASK_FILE_COUNT][10] = { [FILE_STAT] = "stat",
+static const char names[TASK_FILE_COUNT][11] = { [FILE_STAT] = "stat",
 						 [FILE_SCHEDSTAT] = "schedstat",
 						 [FILE_MEMORY] = "mem",
-						 [FILE_PROCESS_STAT] = "stat" };
+						 [FILE_PROCESS_STAT] = "../../stat" };
+
+static bool may_keep(int fd)
+{
+	struct rlimit limit;
+
+	return fd < MOST_KEPT && !prlimit(0, RLIMIT_NOFILE, NULL, &limit) &&
+	       (unsigned)fd + LEFT_FREE < limit.rlim_cur;
+}
 
 static void close_one(uint8_t *kept)
 {
@@ -39,16 +49,13 @@ size_t task_file_read(struct traced_task *task, enum task_file file, void *out, 
 	if (count > 0)
 		return (size_t)count;
 	close_one(kept);
-	if (file == FILE_PROCESS_STAT)
-		text_format(path, sizeof(path), "%d/%s", task->process->tid, names[file]);
-	else
-		text_format(path, sizeof(path), "%d/task/%d/%s", task->process->tid, task->tid,
-			    names[file]);
+	text_format(path, sizeof(path), "%d/task/%d/%s", task->process->tid, task->tid,
+		    names[file]);
 
 	int fd = openat(procfs(), path, O_RDONLY);
 
 	count = pread(fd, out, size, (off_t)offset);
-	if (task->looks && fd < MOST_KEPT)
+	if (task->looks && may_keep(fd))
 		*kept = (uint8_t)(fd + 1);
 	else
 		close(fd);

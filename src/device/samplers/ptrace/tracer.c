@@ -2,12 +2,14 @@
 #include "device/samplers/ptrace/tracer.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -34,24 +36,17 @@ static void see_signal(int number)
 		stops_take(seizing);
 }
 
-/* Only SIGCHLD is ever blocked and unblocked. The signals of the two timers act by themselves. */
-static sigset_t blocked_signals(bool with_child)
+#define ALL_BUT_TIMERS ~(1ULL << (SIGALRM - 1) | 1ULL << (SIGCONT - 1))
+
+/* The signals of the two timers act by themselves. SIGCHLD is open only while the tracer waits. */
+static const union {
+	uint64_t bits;
+	sigset_t set;
+} while_working = { ALL_BUT_TIMERS }, while_waiting = { ALL_BUT_TIMERS ^ 1 << (SIGCHLD - 1) };
+
+static void block_signals(const sigset_t *signals)
 {
-	sigset_t signals;
-
-	sigfillset(&signals);
-	sigdelset(&signals, SIGALRM);
-	sigdelset(&signals, SIGCONT);
-	if (!with_child)
-		sigdelset(&signals, SIGCHLD);
-	return signals;
-}
-
-static void block_signals(bool with_child)
-{
-	sigset_t signals = blocked_signals(with_child);
-
-	sigprocmask(SIG_SETMASK, &signals, NULL);
+	sigprocmask(SIG_SETMASK, signals, NULL);
 }
 
 bool tracer_seize(struct tracer *tracer, struct traced_task *task)
@@ -64,10 +59,10 @@ bool tracer_seize(struct tracer *tracer, struct traced_task *task)
 	if (task->is_attached)
 		return true;
 	seizing = tracer;
-	block_signals(false);
-	if (ptrace(PTRACE_SEIZE, task->tid, 0, options) == 0)
+	block_signals(&while_waiting.set);
+	if (thread_command(task->tid, PTRACE_SEIZE, options))
 		task->is_attached = true;
-	block_signals(true);
+	block_signals(&while_working.set);
 	seizing = NULL;
 	return task->is_attached;
 }
@@ -95,7 +90,7 @@ static void leave_recorder(const struct ptrace_setup *setup)
 	const struct sigaction action = { .sa_handler = see_signal, .sa_flags = SA_RESTART };
 	struct error ignored;
 
-	block_signals(true);
+	block_signals(&while_working.set);
 	sigaction(SIGCHLD, &action, NULL);
 	sigaction(SIGCONT, &action, NULL); /* a timer whose signal is ignored does not repeat */
 	signal(SIGALRM, SIG_DFL);
@@ -105,6 +100,15 @@ static void leave_recorder(const struct ptrace_setup *setup)
 	prctl(PR_SET_TIMERSLACK, 1); /* or ticks would fall together with the program's timers */
 	priority_raise(setup->priority, &ignored);
 	priority_try_realtime();
+}
+
+/* A container may have another file in its place, with stale numbers or those of the host. */
+static int open_load_file(void)
+{
+	int fd = openat(procfs(), "loadavg", O_RDONLY);
+	struct statfs system;
+
+	return !fstatfs(fd, &system) && system.f_type == PROC_SUPER_MAGIC ? fd : -1;
 }
 
 static struct tracer *create(const struct ptrace_setup *setup)
@@ -132,7 +136,7 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	tracer->layout = sample_layout_of(&events[setup->events->count - 1].attr);
 	tracer->recorder = getppid();
 	tracer->own_pid = own.tid;
-	tracer->load_file = openat(procfs(), "loadavg", O_RDONLY);
+	tracer->load_file = open_load_file();
 	tracer->cpu_count = cpu_set_count(&setup->target->present_cpus);
 	tracer->has_schedstat = weights_read_schedstat(&own, &own.counts) && own.counts.arrivals;
 	/* On the only CPU, a thread that turns real-time would leave no chance to outrank it. */
@@ -145,15 +149,14 @@ static struct tracer *create(const struct ptrace_setup *setup)
 unsigned tracer_read_load(const struct tracer *tracer, int *last_pid)
 {
 	char text[96] = { 0 };
-	char *slash =
-		pread(tracer->load_file, text, sizeof(text) - 1, 0) > 0 ? strchr(text, '/') : NULL;
+	const char *next = text;
 
-	*last_pid = 0;
-	if (!slash)
-		return 0;
-	*last_pid = (int)strtol(strrchr(text, ' '), NULL, 10);
-	*slash = 0;
-	return (unsigned)strtol(strrchr(text, ' '), NULL, 10);
+	/* "0.10 0.20 0.30 RUNNABLE/ALL LAST". A failure leaves zeros. */
+	(void)!pread(tracer->load_file, text, sizeof(text) - 1, 0);
+	for (unsigned spaces = 0; spaces < 3 && *next;)
+		spaces += *next++ == ' ';
+	*last_pid = (int)strtol(next + strcspn(next, " "), NULL, 10);
+	return (unsigned)strtol(next, NULL, 10);
 }
 
 /*
@@ -242,7 +245,6 @@ static bool wait_until(uint64_t time, int from_recorder, int waker)
 	struct pollfd descriptor = { .fd = from_recorder, .events = POLLIN };
 	uint64_t left = time - min_u64(clock_now(), time);
 	struct timespec timeout = as_timespec(left);
-	sigset_t signals = blocked_signals(false);
 	char byte;
 
 	die_after(0);
@@ -252,7 +254,7 @@ static bool wait_until(uint64_t time, int from_recorder, int waker)
 					    .it_value = as_timespec(left + STOP_PATIENCE) },
 		      NULL);
 
-	int ready = ppoll(&descriptor, 1, &timeout, &signals);
+	int ready = ppoll(&descriptor, 1, &timeout, &while_waiting.set);
 
 	die_after(HANG_PATIENCE);
 	return ready <= 0 || read(from_recorder, &byte, 1);
@@ -274,7 +276,7 @@ static void let_go(struct tracer *tracer, int waker)
 			if (task->is_in_call &&
 			    (now > began + END_PATIENCE || !call_repair_has_count(&task->repair))) {
 				call_repair_give_up(&task->repair);
-				ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+				thread_command(task->tid, PTRACE_INTERRUPT, 0);
 			}
 		}
 		if (!is_busy)

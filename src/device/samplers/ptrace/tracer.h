@@ -23,6 +23,10 @@
 
 #define TOLD_MAPPINGS 4096
 
+/* How long a process is not stopped, so that a child of its own can attach to it. */
+#define SPARED_TIME ((uint32_t)(40 * MILLISECOND))
+#define MOST_SPARED_TICKS (SPARED_TIME / (SECOND / MOST_PTRACE_FREQUENCY) + 1)
+
 /* About what a look at a thread takes. It earns one for each such span of its own CPU time. */
 #define LOOK_COST ((int64_t)16384)
 
@@ -112,6 +116,7 @@ struct traced_task {
 	uint16_t unsettled; /* for so many samples, they are read while the thread is held */
 	uint8_t samples_unread; /* since its mappings were last read */
 	uint32_t thread_count;
+	uint32_t spared_until;	/* the last tick in which it is not to be stopped */
 	uint32_t image_hash;	/* changes with an exec */
 	uint32_t mappings_hash; /* of what the recorder knows; 0 if it lacks something */
 	uint32_t telling;	/* counts the times that the mappings were told */
@@ -256,14 +261,14 @@ void stops_copy_stack(struct tracer *tracer, struct traced_task *task, uint64_t 
 
 void stops_interrupt(struct tracer *tracer, struct traced_task *task);
 
-/* The thread has stopped, or never will. */
-void stops_end(struct tracer *tracer, struct traced_task *task);
+/* The thread has exited, or another has taken its id: no stop of its own will come. */
+void stops_forget(struct tracer *tracer, struct traced_task *task);
 
 /* Deals with every thread that has stopped or exited, and waits for none. */
 void stops_take(struct tracer *tracer);
 
-/* The same for one, with the status that waitpid() has given. */
-void stops_take_one(struct tracer *tracer, int tid, int status);
+/* The same for one thread, or for any with -1. Gives its id, 0 if it runs, or -1 if not traced. */
+int stops_take_next(struct tracer *tracer, int tid);
 
 /* bystanders.c */
 

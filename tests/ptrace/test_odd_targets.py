@@ -1,0 +1,58 @@
+"""Programs and surroundings in which the ptrace sampler could lose a target, or get in its way."""
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import PERFLET, info, need_program, perflet, run, script, symbols, wait_until
+from ptrace.sampled import OFTEN, known_shares, odd_targets, weights
+from recording.targets import ended, in_own_mounts
+
+
+def assert_work_was_sampled():
+    """The program's last 300 ms."""
+    periods = [sample["period"] for sample in script() if "last_work" in symbols(sample)]
+    assert sum(periods) > 150e6
+
+
+def test_child_whose_main_thread_exits_at_once():
+    perflet("record", *OFTEN, "--", "sh", "-c", f"{odd_targets()} leaderless; true")
+    assert_work_was_sampled()
+
+
+def test_more_busy_threads_than_descriptors():
+    run(need_program("prlimit"), "--nofile=32", PERFLET, "record", *OFTEN, "--", odd_targets(),
+        "crowd")
+    assert_work_was_sampled()
+    assert not any(info()["lost_by_cause"].values())
+
+
+def test_main_thread_that_an_exec_replaces_while_it_is_being_stopped():
+    """Without random addresses, nothing in /proc tells the new program from the old."""
+    perflet("record", *OFTEN, "--", need_program("taskset"), "-c", min(os.sched_getaffinity(0)),
+            need_program("setarch"), "-R", odd_targets(), "replaced")
+    assert_work_was_sampled()
+
+
+def test_child_may_attach_to_its_parent_as_leak_sanitizer_does():
+    """Unspared, about one in seven fails. A sample that has just begun can still hit one."""
+    assert int(perflet("record", *OFTEN, "--", odd_targets(), "inspected").stdout) < 4
+
+
+def test_children_are_found_where_a_container_has_its_own_loadavg():
+    Path("loadavg").write_text("0.10 0.10 0.10 1/100 77\n")
+    in_own_mounts('mount --bind loadavg /proc/loadavg; exec "$@"', PERFLET, "record", *OFTEN, "--",
+                  "sh", "-c", f"{known_shares()} first 500; true")
+    assert weights(script())[0] == pytest.approx(500e6, rel=0.3)
+
+
+def test_no_thread_stays_traced_once_the_duration_is_over():
+    """Its second thread sleeps in epoll_wait(), and so stays traced between samples."""
+    with ended(subprocess.Popen([odd_targets(), "server"])) as process:
+        threads = Path(f"/proc/{process.pid}/task")
+        wait_until(lambda: len(os.listdir(threads)) == 2)
+        perflet("record", *OFTEN, "-p", process.pid, "--duration", "300ms")
+        wait_until(lambda: all("\nTracerPid:\t0\n" in path.read_text()
+                               for path in threads.glob("*/status")))
+        assert process.poll() is None
