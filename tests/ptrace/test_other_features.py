@@ -144,3 +144,9 @@ def test_no_samples_are_explained():
         said = run(*drop, "./perflet", "record", *PTRACE, "--comm", "no-such-name",
                    "--duration", "20ms", cwd=folder).stderr
     assert "nothing happened that the options select" in said
+
+
+def test_flame_graph_says_where_the_kernel_s_time_is():
+    perflet("record", *OFTEN, "--", target(), "spin=30")
+    perflet("export", "-o", "flame.svg")
+    assert "cpu-clock, with ptrace: time in the kernel" in Path("flame.svg").read_text()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PERFLET, need_program, perflet, run
+from harness import PERFLET, info, need_program, perflet, run
 from ptrace.sampled import PTRACE, without_perf
 
 TRACING = "CONFIG_EVENT_TRACING"
@@ -87,3 +87,12 @@ def test_notice_of_shorter_dumps_names_no_limit_of_perf_events():
     errors = perflet("record", *PTRACE, "--call-graph", "dwarf,60000", "-m", 4,
                      "--", "true").stderr
     assert "too little memory for longer dumps" in errors and "ulimit" not in errors
+
+
+@pytest.mark.parametrize("stacks, sampler", [("dwarf", "ptrace"), ("fp", "perf"), ("none", "perf")])
+def test_perf_events_without_dumps_are_kept_where_none_are_needed(stacks, sampler):
+    """The first two calls are the trial, and its one step down."""
+    run(need_program("strace"), "-o", "calls", "-e",
+        "inject=perf_event_open:error=EOPNOTSUPP:when=1..2", PERFLET, "record", "--call-graph",
+        stacks, "--", "true")
+    assert info()["sampler"] == sampler

@@ -9,11 +9,12 @@
 void sampling_choose(struct event_plan *plan)
 {
 	const struct record_options *options = plan->options;
+	bool needs_dumps = options->call_graph.kind == CALL_GRAPH_DEFAULT ||
+			   options->call_graph.kind == CALL_GRAPH_DWARF;
 
-	/* Perf events that give no stacks still serve whoever names an event, or wants none. */
+	/* Perf events that give no dumps still serve whoever names an event, or needs none. */
 	if (options->sampler == SAMPLER_AUTO)
-		plan->perf_lack = perf_lack_find(!options->events.count &&
-						 options->call_graph.kind != CALL_GRAPH_NONE);
+		plan->perf_lack = perf_lack_find(!options->events.count && needs_dumps);
 	plan->events.perf_lack =
 		options->sampler == SAMPLER_PTRACE ? PERF_LACK_BY_CHOICE : plan->perf_lack;
 	plan->ptrace = plan->events.perf_lack;

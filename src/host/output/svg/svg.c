@@ -128,9 +128,12 @@ static int svg_finish(void *state, struct error *err)
 
 	const struct profile_node *top = &profile->nodes.items[profile->top];
 
-	text_format(subtitle, sizeof(subtitle), "%s%s%s", format_amount(profile, &top->total).text,
-		    profile->top ? " of " : "",
-		    profile->top ? profile_name(profile, top->first_step) : "");
+	text_format(subtitle, sizeof(subtitle), "%s%s%s%s",
+		    format_amount(profile, &top->total).text, profile->top ? " of " : "",
+		    profile->top ? profile_name(profile, top->first_step) : "",
+		    catalog_property(resolver_catalog(svg->context->resolver), PROPERTY_SAMPLER)
+			    ? ", with ptrace: time in the kernel is in the calling function"
+			    : "");
 	if (profile->lost) {
 		flame_graph_describe_loss(svg->context, profile, profile->lost,
 					  profile->nodes.items->total.samples, warning,
