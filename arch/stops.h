@@ -25,14 +25,12 @@ struct stop_abi {
 	 */
 	uint8_t saved;
 	uint8_t arguments[CALL_ARGUMENTS];
-	/* If the result overwrites the first argument: how many slots a signal frame has in a row.
-	 */
+	/* How many slots a signal frame has in a row, if the result overwrites an argument. */
 	uint8_t frame_slots;
 	/* The bits of a slot that select instructions[1], or 0. */
 	uint8_t mode;
 	uint8_t mode_bits;
-	/* The register set that holds a call's number, if a stop clears that for /proc/TID/syscall.
-	 */
+	/* The register set with a call's number, if a stop clears that in /proc/TID/syscall. */
 	uint16_t number_set;
 	/* From this Linux version on, that file tells a call from sigreturn(). 0 for never. */
 	uint32_t true_number_since;

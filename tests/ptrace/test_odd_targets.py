@@ -1,4 +1,5 @@
 """Programs and surroundings in which the ptrace sampler could lose a target, or get in its way."""
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -6,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from harness import PERFLET, info, need_program, perflet, run, script, symbols, wait_until
-from ptrace.sampled import OFTEN, known_shares, odd_targets, weights
-from recording.targets import ended, in_own_mounts
+from needs import need_root
+from ptrace.sampled import OFTEN, known_shares, odd_targets, tracer_of, weights
+from recording.targets import attached, ended, in_own_mounts
 
 
 def assert_work_was_sampled():
@@ -47,12 +49,33 @@ def test_children_are_found_where_a_container_has_its_own_loadavg():
     assert weights(script())[0] == pytest.approx(500e6, rel=0.3)
 
 
-def test_no_thread_stays_traced_once_the_duration_is_over():
-    """Its second thread sleeps in epoll_wait(), and so stays traced between samples."""
+def is_traced(tid):
+    return "\nTracerPid:\t0\n" not in Path(f"/proc/{tid}/status").read_text()
+
+
+@contextlib.contextmanager
+def server():
+    """Gives a busy process, and its thread in epoll_wait(), which stays traced between samples."""
     with ended(subprocess.Popen([odd_targets(), "server"])) as process:
-        threads = Path(f"/proc/{process.pid}/task")
-        wait_until(lambda: len(os.listdir(threads)) == 2)
+        sleeper, = wait_until(lambda: set(map(int, os.listdir(f"/proc/{process.pid}/task"))) -
+                              {process.pid})
+        yield process, sleeper
+
+
+def test_no_thread_stays_traced_once_the_duration_is_over():
+    with server() as (process, sleeper):
         perflet("record", *OFTEN, "-p", process.pid, "--duration", "300ms")
-        wait_until(lambda: all("\nTracerPid:\t0\n" in path.read_text()
-                               for path in threads.glob("*/status")))
+        wait_until(lambda: not is_traced(sleeper) and not is_traced(process.pid))
         assert process.poll() is None
+
+
+def test_tracer_outranks_a_real_time_sleeper_that_it_stays_attached_to():
+    need_root()
+    with server() as (process, sleeper):
+        try:
+            os.sched_setscheduler(sleeper, os.SCHED_FIFO, os.sched_param(10))
+        except PermissionError:
+            pytest.skip("it needs root")
+        with attached(process, *OFTEN) as recorder:
+            wait_until(lambda: is_traced(sleeper))
+            assert os.sched_getparam(tracer_of(recorder)).sched_priority > 10

@@ -164,7 +164,7 @@ static enum sleep_phase read_sleeper(struct tracer *tracer, struct traced_task *
 	if (!sample.user.mask)
 		sample.user.abi = 0;
 	if (attr->sample_stack_user)
-		stops_copy_stack(tracer, task, blocked.sp, &sample);
+		capture_stack(tracer, task, blocked.sp, &sample);
 
 	uint64_t now = clock_now();
 	struct schedstat counts = read_counts(tracer, task);

@@ -81,7 +81,7 @@ static void send_stack(struct tracer *tracer, struct traced_task *task,
 	followed_see_status(tracer, task, &status);
 	mappings_update(tracer, task, task->stack_start);
 	capture.sample = (struct sample){ .identifier = event, .period = 1 };
-	stops_capture(tracer, task, &registers, &capture);
+	capture_take(tracer, task, &registers, &capture);
 	capture.sample.type = tracer->setup.events->events[event].attr.sample_type;
 	if (capture.sample.type & PERF_SAMPLE_RAW)
 		capture.sample.raw = (struct bytes){ (const uint8_t *)fields, sizeof(*fields) };

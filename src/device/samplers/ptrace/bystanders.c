@@ -37,6 +37,7 @@ static bool is_exposed(int tid)
 static void seize_exposed(struct tracer *tracer, const struct traced_task *sampled)
 {
 	const struct traced_task *process = sampled->process;
+	struct proc_task status;
 
 	if (process->thread_count < 2 || (sampled != process && !process->had_children))
 		return;
@@ -44,7 +45,9 @@ static void seize_exposed(struct tracer *tracer, const struct traced_task *sampl
 		if (task->process != process || task == sampled)
 			continue;
 		if (!task->is_exposed && (task->was_looked_at || !task->was_judged))
-			task->is_exposed = is_exposed(task->tid);
+			task->is_exposed = is_exposed(task->tid) &&
+					   proc_task_read(task->tid, &status) &&
+					   looks_outrank(tracer, &status);
 		task->was_judged = true;
 		if (task->is_exposed)
 			tracer_seize(tracer, task);

@@ -10,11 +10,8 @@
 
 #define POLICY_DEADLINE 6
 
-/*
- * A real-time thread may be held only by a tracer that nothing of its own rank can keep waiting.
- * One rank higher, the tracer can also catch it running on its own CPU.
- */
-static bool outrank(struct tracer *tracer, const struct proc_task *status)
+/* One rank higher, the tracer can also catch the thread running on its own CPU. */
+bool looks_outrank(struct tracer *tracer, const struct proc_task *status)
 {
 	int priority = status->fields[STAT_POLICY] == POLICY_DEADLINE
 			       ? MOST_PRIORITY
@@ -49,7 +46,7 @@ static void try_sample(struct tracer *tracer, struct traced_task *task,
 	/* A real-time thread may keep the tracer from ever seeing it run. */
 	if (!is_due && task->owed < tracer->period)
 		return;
-	if (!outrank(tracer, status)) {
+	if (!looks_outrank(tracer, status)) {
 		error_set_plain(
 			&why,
 			"cannot sample %s (%d): perflet may not match its real-time priority\n"
@@ -120,7 +117,8 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	weights_count(tracer, task, &status);
 	if (!task->looks)
 		task_files_close(task);
-	if (tracer->stays && process->is_chosen && !(task->outranks = !outrank(tracer, &status)))
+	if (tracer->stays && process->is_chosen &&
+	    !(task->outranks = !looks_outrank(tracer, &status)))
 		tracer_seize(tracer, task);
 	if (tracer->channel->phase != TRACER_SAMPLES || !task->is_target || !process->is_chosen ||
 	    process->is_held || (has_sleep_hooks && wishes->only_looks) ||

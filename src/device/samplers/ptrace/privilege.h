@@ -8,8 +8,7 @@
 
 #include "device/samplers/ptrace/call.h"
 
-/* At PTRACE_EVENT_EXEC. If the program has lost its privilege, gives the call that repeats the
- * exec. */
+/* At PTRACE_EVENT_EXEC. If it has been lost, gives the call that repeats the exec. */
 bool privilege_was_lost(struct thread_call *call, const struct thread_registers *registers);
 
 /* At the end of the exec: makes that call the program's first instruction. */

@@ -62,8 +62,8 @@ struct tracer_wishes {
 /* All that this points to must outlive the sampler. */
 struct ptrace_setup {
 	const struct target *target;
-	const struct event_list
-		*events; /* a clock, and last the one for task and mapping records */
+	/* A clock comes first, and the event for task and mapping records last. */
+	const struct event_list *events;
 	const struct arch *arch;
 	const struct event_clock *clock;
 	const struct tracer_wishes *wishes;

@@ -121,7 +121,6 @@ void send_sample(struct tracer *tracer, const struct sample *sample)
 	if (has_fetch_hook)
 		copy->raw.data = put_part(&rest, sample->raw);
 	copy->stack.data = put_part(&rest, sample->stack);
-	/* The recorder reads the rest of a stack that its dump has cut, and the sooner the better.
-	 */
+	/* The recorder is to read the rest of a stack that the dump has cut, and soon. */
 	commit(tracer, sample->stack.size > sample->stack_room - 1);
 }

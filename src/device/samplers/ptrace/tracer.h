@@ -3,7 +3,8 @@
  *
  * At each tick the tracer looks in /proc for threads that are running. It attaches to each, stops
  * it, copies its registers and stack, and detaches. Between samples nothing is traced, so signals,
- * job control, debuggers and set-user-ID programs work as ever, and sleepers are never woken.
+ * job control, debuggers and set-user-ID programs work as ever, and sleepers are never woken. The
+ * exceptions are `stays` below, and bystanders.c.
  *
  * It is a process, and not a thread of the recorder, so that it can let go of a thread properly
  * when the recorder is stopped or killed. It holds none while it waits for the recorder.
@@ -73,12 +74,12 @@ struct traced_task {
 	bool is_stopping;   /* it has been interrupted for a sample, and not yet let go */
 	bool is_in_call;    /* one that is being repaired: see STOP_CALL_GOES_ON */
 	bool is_exposed;    /* see bystanders.c */
-	bool was_judged;    /* for that */
+	bool was_judged;    /* whether it is exposed */
 	bool is_urgent;	    /* real-time, or process 1: it is held for nothing but the copying */
-	bool outranks;	    /* the tracer, which therefore does not stay attached to it */
-	bool has_sample;    /* it has had one */
+	bool outranks;	    /* it ranks above the tracer, which so does not stay attached */
+	bool has_sample;    /* it has been sampled before */
 	bool was_alone;	    /* nothing else but the tracer was runnable when it was interrupted */
-	bool was_beside;    /* the tracer, on one CPU */
+	bool was_beside;    /* it was then on the tracer's CPU */
 	bool was_refused;   /* it may not be stopped */
 	uint8_t misses;	    /* looks that found it to have run, since its last sample */
 	uint8_t looks;	    /* it is looked at in so many more ticks */
@@ -109,7 +110,7 @@ struct traced_task {
 	bool had_threads; /* besides the main one, ever */
 	bool had_children;
 	bool is_swept;	    /* all its threads are looked at in this tick */
-	bool was_told;	    /* the user, of a refusal */
+	bool was_told;	    /* the user knows of a refusal */
 	bool is_rationed;   /* a keeper describes what its samples need, so only files are told */
 	bool has_crashed;   /* as tracer_wishes.see_stop has found; it is sampled no more */
 	uint8_t changes;    /* of its mappings */
@@ -139,7 +140,7 @@ struct tracer {
 	bool was_full;	    /* the table of tasks, and the user has been told */
 	uint8_t notices;
 	int priority;	   /* its real-time one, or 0 */
-	unsigned stopping; /* how many threads are */
+	unsigned stopping; /* how many threads have is_stopping */
 	unsigned cpu_count;
 	unsigned runnable; /* threads of the machine in this tick, with the tracer; or 0 */
 	uint32_t ticks;
@@ -217,13 +218,18 @@ void task_files_close(struct traced_task *task);
 /* Looks at the threads that may be running, or at `all`, and interrupts those that are. */
 void looks_take(struct tracer *tracer, bool all);
 
+/*
+ * A real-time thread may be held only by a tracer that nothing of its own rank can keep waiting.
+ * Raises the tracer's priority to that end, and returns whether it is high enough.
+ */
+bool looks_outrank(struct tracer *tracer, const struct proc_task *status);
+
 /* Takes note that a thread may not be traced, and tells the user once for each process. */
 void looks_refuse(struct tracer *tracer, struct traced_task *task, const struct error *why);
 
 /* weights.c */
 
-/* Fails without CONFIG_SCHED_INFO. Older kernels may give zeros, if nothing else needs the counts.
- */
+/* Fails without CONFIG_SCHED_INFO. Older kernels may give zeros if nothing else needs them. */
 bool weights_read_schedstat(struct traced_task *task, struct schedstat *counts);
 
 /* Takes note of the CPU time that a thread has used since the last call. `status` may be NULL. */
@@ -241,7 +247,7 @@ uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, en
 		       const struct thread_registers *registers);
 void weights_pay(struct traced_task *task, uint64_t weight, enum stop_place place);
 
-/* stops.c */
+/* capture.c */
 
 /* A sample that is being taken. */
 struct capture {
@@ -252,13 +258,20 @@ struct capture {
 };
 
 /* Fills in the sample of a stopped thread, which starts as zeros, but for its event and period. */
-void stops_capture(struct tracer *tracer, struct traced_task *task,
-		   const struct thread_registers *registers, struct capture *capture);
+void capture_take(struct tracer *tracer, struct traced_task *task,
+		  const struct thread_registers *registers, struct capture *capture);
 
 /* Gives a sample its dump, in `tracer->dump`. The thread must not be running. */
-void stops_copy_stack(struct tracer *tracer, struct traced_task *task, uint64_t sp,
-		      struct sample *sample);
+void capture_stack(struct tracer *tracer, struct traced_task *task, uint64_t sp,
+		   struct sample *sample);
 
+/* Once the thread runs again: sends the sample, unless the mappings may not be its own. */
+void capture_finish(struct tracer *tracer, struct traced_task *task, struct capture *capture,
+		    enum stop_place place);
+
+/* stops.c */
+
+/* Asks an attached thread to stop for a sample. Any thread's stop may be taken during the call. */
 void stops_interrupt(struct tracer *tracer, struct traced_task *task);
 
 /* The thread has exited, or another has taken its id: no stop of its own will come. */
@@ -289,8 +302,7 @@ void bystanders_catch(struct tracer *tracer, const struct traced_task *sampled);
  */
 bool mappings_update(struct tracer *tracer, struct traced_task *task, uint64_t sp);
 
-/* The same once a thread runs again. Returns whether the picture is that of its sample at `time`.
- */
+/* The same once a thread runs again. Returns whether the picture fits its sample at `time`. */
 bool mappings_confirm(struct tracer *tracer, struct traced_task *task, uint64_t sp, uint64_t time);
 
 /* send.c */
@@ -305,8 +317,7 @@ void send_sample_start(const struct tracer *tracer, const struct traced_task *ta
 void send_sample(struct tracer *tracer, const struct sample *sample);
 void send_record(struct tracer *tracer, const struct perf_event_header *record);
 
-/* For a record that can be sent again later. While no thread is held, it waits a little for room.
- */
+/* For a record that can be sent again later. It waits a little for room if no thread is held. */
 bool send_patiently(struct tracer *tracer, const struct perf_event_header *record);
 
 /* Gives the recorder a moment to make room, after so many `waits`. False if it is of no use. */
