@@ -9,7 +9,7 @@ import pytest
 from harness import PERFLET, info, need_program, perflet, run, script, symbols, wait_until
 from needs import need_root
 from ptrace.sampled import OFTEN, known_shares, odd_targets, tracer_of, weights
-from recording.targets import attached, ended, in_own_mounts
+from recording.targets import as_nobody, attached, ended, in_own_mounts
 
 
 def assert_work_was_sampled():
@@ -79,3 +79,13 @@ def test_tracer_outranks_a_real_time_sleeper_that_it_stays_attached_to():
         with attached(process, *OFTEN) as recorder:
             wait_until(lambda: is_traced(sleeper))
             assert os.sched_getparam(tracer_of(recorder)).sched_priority > 10
+
+
+def test_processes_that_proc_hides_are_told_of():
+    need_root()
+    with as_nobody() as (drop, folder), server() as (process, _):
+        record = ['mount -t proc -o hidepid=2 proc /proc; exec "$@"', *drop, folder / "perflet",
+                  "record", *OFTEN, "-o", folder / "data"]
+        assert "run as root" in in_own_mounts(*record, "-p", process.pid, status=1).stderr
+        (folder / "target").chmod(0o711)  # unreadable, and so not to be traced
+        assert "run as root" in in_own_mounts(*record, "--", folder / "target", "spin=300").stderr

@@ -85,6 +85,7 @@ static void look(struct tracer *tracer, struct traced_task *task)
 	const struct tracer_wishes *wishes = tracer->setup.wishes;
 	struct traced_task *process = task->process;
 	struct proc_task status;
+	struct error why;
 
 	if (tracer->stopping || tracer->stays)
 		stops_take(tracer);
@@ -101,13 +102,15 @@ static void look(struct tracer *tracer, struct traced_task *task)
 		wishes->see_look(tracer, task, lives ? &status : NULL);
 	/*
 	 * A main thread that has exited is a zombie while the other threads go on, and /proc lacks
-	 * it for a moment while one of them executes a program.
+	 * it for a moment while one of them executes a program, or for good under hidepid.
 	 */
 	if (!lives) {
 		stops_forget(tracer, task);
 		if (task != process ||
 		    (is_there ? status.thread_count == 1 : !task_exists(task->tid)))
 			followed_forget(tracer, task);
+		else if (!is_there && !task->was_refused && permission_check(task->tid, &why) < 0)
+			looks_refuse(tracer, task, &why);
 		return;
 	}
 	if (task->is_stopping)

@@ -10,10 +10,11 @@
 int permission_check(int tid, struct error *err)
 {
 	int other = proc_status_number(tid, "TracerPid:");
-	struct proc_task status, tracer;
+	struct proc_task status = { .comm = "?" }, tracer;
 	struct stat owner;
 
-	if (!proc_task_read(tid, &status) || status.state == 'Z')
+	/* A /proc that is mounted with hidepid lacks those that may not be traced. */
+	if (proc_task_read(tid, &status) ? status.state == 'Z' : !task_exists(tid))
 		return 0;
 	if (permission_lacks_bits(&status))
 		return fail(err,
