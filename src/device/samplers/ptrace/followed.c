@@ -2,6 +2,8 @@
  * Which tasks belong to the target, and their records. The kernel gives out ids in order, so the
  * tasks that are new in a tick are those between the last id then and now.
  */
+#include <unistd.h>
+
 #include "base/text.h"
 #include "device/samplers/ptrace/tracer.h"
 
@@ -114,7 +116,8 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
  * A process may have lost its parent before it is found. The orphans of a command become the
  * recorder's children, and whoever is in a session descends from the process that began it.
  */
-static bool belongs(const struct tracer *tracer, const struct proc_task *status)
+static bool belongs(const struct tracer *tracer, const struct proc_task *status,
+		    const struct traced_task *parent)
 {
 	const struct target *target = tracer->setup.target;
 
@@ -122,7 +125,7 @@ static bool belongs(const struct tracer *tracer, const struct proc_task *status)
 		return true;
 	if (target->kind == TARGET_THREADS || target->no_inherit)
 		return false;
-	return followed_find(tracer, status->parent_pid) ||
+	return parent ||
 	       (status->fields[STAT_START_TIME] >= tracer->started &&
 		(followed_find(tracer, (int)status->fields[STAT_SESSION]) ||
 		 (target->kind == TARGET_COMMAND && status->parent_pid == tracer->recorder)));
@@ -150,7 +153,7 @@ struct traced_task *followed_meet(struct tracer *tracer, int tid, bool surely)
 	if (parent && !status.fields[STAT_EXIT_SIGNAL] && tracer->period)
 		parent->spared_until = tracer->ticks + SPARED_TIME / tracer->period + 1;
 	if (status.is_thread ? !(process = followed_find(tracer, proc_status_number(tid, "Tgid:")))
-			     : !surely && !belongs(tracer, &status))
+			     : !surely && !belongs(tracer, &status, parent))
 		return NULL;
 	if (!(task = take_entry(tracer)))
 		return NULL;
@@ -214,7 +217,7 @@ void followed_find_first(struct tracer *tracer, int last_pid)
 	const struct target *target = tracer->setup.target;
 	struct proc_task own;
 
-	if (proc_task_read(tracer->own_pid, &own))
+	if (proc_task_read(getpid(), &own))
 		tracer->started = own.fields[STAT_START_TIME];
 	for (size_t i = 0; i < target->id_count; i++)
 		followed_meet(tracer, proc_status_number(target->ids[i], "Tgid:"), true);

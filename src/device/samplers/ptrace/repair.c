@@ -336,8 +336,11 @@ static enum stop_place at_end_of_call(struct call_repair *repair, int status,
 	return rewind_to(&piece, repair, registers);
 }
 
-enum stop_place call_repair_at_stop(struct call_repair *repair, int status,
-				    struct thread_registers *registers, uint32_t asleep_since)
+/* Inlined, it would make the code of its caller larger. */
+__attribute__((noinline)) enum stop_place call_repair_at_stop(struct call_repair *repair,
+							      int status,
+							      struct thread_registers *registers,
+							      uint32_t asleep_since)
 {
 	long result = result_of(registers);
 

@@ -135,7 +135,6 @@ static struct tracer *create(const struct ptrace_setup *setup)
 	tracer->tasks_limit = tracer->tasks + (arena.size - arena.used) / sizeof(*tracer->tasks);
 	tracer->layout = sample_layout_of(&events[setup->events->count - 1].attr);
 	tracer->recorder = getppid();
-	tracer->own_pid = own.tid;
 	tracer->load_file = open_load_file();
 	tracer->cpu_count = cpu_set_count(&setup->target->present_cpus);
 	tracer->has_schedstat = weights_read_schedstat(&own, &own.counts) && own.counts.arrivals;

@@ -132,7 +132,6 @@ struct tracer {
 	int to_recorder;
 	int load_file;
 	int recorder;
-	int own_pid;
 	bool stays;	    /* attached to every thread */
 	bool has_schedstat; /* so a thread's CPU time is exact, and not in steps of 10 ms */
 	bool is_tracking;   /* the tasks that were there first have been found */
