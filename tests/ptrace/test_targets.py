@@ -1,5 +1,6 @@
 """What the ptrace sampler follows, and what it says of those that it may not."""
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -125,8 +126,9 @@ def test_target_that_is_being_debugged_is_refused():
 def test_child_that_is_being_debugged_is_told_of_and_keeps_its_share():
     command = [need_program("strace"), "-e", "trace=none", "-o", os.devnull, target(), "spin=300"]
     errors = perflet("record", *PTRACE, "--", *command).stderr
-    assert errors.count("is tracing it") == 1
-    assert info()["lost_by_cause"]["untraceable"] == 1
+    # strace also traces a brief child of its own, to try the kernel, which a tick may find.
+    told = re.findall(r"\((\d+)\): process \d+ is tracing it", errors)
+    assert len(told) == len(set(told)) == info()["lost_by_cause"]["untraceable"] > 0
     told = perflet("report").stderr
     assert "could not stop 1 process," in told and "lost" not in told
     unseen = [sample for sample in script() if sample["stack_end"] == "no_registers"]
