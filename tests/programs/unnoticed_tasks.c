@@ -1,5 +1,4 @@
-/* Checks exit statuses, job control, vfork() and the execs and exits of threads. See unnoticed.h.
- */
+/* Checks exit statuses, job control, vfork(), and threads' execs and exits. See unnoticed.h. */
 #include "unnoticed.h"
 
 #include <pthread.h>

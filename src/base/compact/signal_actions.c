@@ -1,5 +1,4 @@
-/* Signals for device builds, without the locks and books that musl keeps for abort() and threads.
- */
+/* Signals for device builds, without musl's locks and books for abort() and threads. */
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>

@@ -58,8 +58,7 @@ int workload_prepare(struct workload *workload, char *const *argv, bool stdout_t
 	int go[2];
 	int answer[2];
 
-	/* Before Linux 4.11, only a process that was forked under a subreaper ever looks for one.
-	 */
+	/* Before Linux 4.11, only a process that was forked under a subreaper looks for one. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 
 	int pid = pipe2(go, O_CLOEXEC) < 0 || pipe2(answer, O_CLOEXEC) < 0 ? -1 : fork();

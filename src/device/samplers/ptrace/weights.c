@@ -80,8 +80,7 @@ static int64_t usual_weight(const struct tracer *tracer, const struct traced_tas
 	int32_t share = (int32_t)tracer->share;
 	uint32_t parts = tracer->has_schedstat ? 2 : 2 + (uint32_t)(2 * STAT_UNIT) / tracer->period;
 
-	/* No sample will pay for a thread's last moments, so the first has at least a full share.
-	 */
+	/* No sample will pay for a thread's last moments, so the first has a full share. */
 	if (!task->has_sample)
 		return owed > share ? owed : share;
 	return share + (owed - share) / parts;
@@ -161,8 +160,7 @@ uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, en
 	bool in_call = place == STOP_AFTER_CALL || place == STOP_CALL_GOES_ON;
 	struct proc_task status;
 
-	/* The kernel brings a running thread's time up to date only at its own tick, and at a stop.
-	 */
+	/* The kernel updates a running thread's time only at its own tick, and at a stop. */
 	weights_count(tracer, task,
 		      in_call && !tracer->has_schedstat &&
 				      task_status_read(task, FILE_STAT, &status)
@@ -174,8 +172,7 @@ uint64_t weights_weigh(const struct tracer *tracer, struct traced_task *task, en
 					 (uint32_t)clock_now() - task->tick_time,
 					 task->counts.arrivals != before.arrivals };
 
-	/* A call that is being continued stops several times, and only the first tells of the tick.
-	 */
+	/* A call that is continued stops several times. Only the first tells of the tick. */
 	if (!task->is_in_call) {
 		uint64_t since_tick =
 			min_u64(way.used, way.elapsed - min_size(way.waited, way.elapsed));

@@ -112,8 +112,7 @@ static int take_estimate(struct off_cpu *state, const struct resolved *resolved,
 	}
 	sleeper = map_remove(&state->sleepers, tid, 0).pointer;
 
-	/* Where the first sample was lost or is outside a kept window, only the address is known.
-	 */
+	/* If the first sample was lost or is outside a kept window, only the address is known. */
 	struct sleeping_thread rest = { .state = UNKNOWN_STATE, .is_estimate = true };
 	bool is_pair = sleeper && sleeper->wait.thread == resolved->thread &&
 		       sleep_samples_pair(sleeper->found_at, resolved->sample);
