@@ -7,6 +7,7 @@ import pytest
 from harness import LARGE_RINGS, build_program, perflet, script, symbols, wait_until
 from keeping.kept import counter, folder
 from keeping.kept import no_keeper_outlives_the_test  # noqa: F401
+from needs import need_root
 from recording.targets import ended
 from recording.varied import jit_map_removed, varied
 
@@ -66,6 +67,15 @@ def test_child_of_a_jit_has_the_names_that_its_parent_had_at_the_fork(way):
     words = ["keep", "start", "app", "--foreground"] if way == "keep" else ["record", *LARGE_RINGS]
     perflet(*words, *SAMPLING, *wide_jit(200, 10, 3, 100, "fork"))
     assert check_generations(jit_frames("keep:app" if way == "keep" else "perflet.data")) == 1
+
+
+def test_child_gets_no_name_that_its_parent_wrote_before_the_fork_was_seen():
+    """The keeper is stopped from before the first fork until the last child has exited."""
+    need_root()
+    options, words = wide_jit()[:3], wide_jit(200, 10, 3, 100, "fork")[3:]
+    perflet("keep", "start", "app", "--foreground", *LARGE_RINGS, *SAMPLING, *options, "sh", "-c",
+            'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh", *words)
+    check_generations(jit_frames("keep:app"))
 
 
 def with_too_many_mappings(milliseconds, manner, *options):

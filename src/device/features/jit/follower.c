@@ -168,8 +168,11 @@ static void search_old_lines(struct jit_follower *follower, unsigned slot, struc
 	if (!follower->needed || !needed_names_first_pending(follower->needed, slot, 0))
 		return;
 	needed_names_read(follower->needed, &search, &all, SPAN_OLD);
-	if (followed->inherited.fd >= 0 && needed_names_first_pending(follower->needed, slot, 0))
-		needed_names_read(follower->needed, &search, &followed->inherited, SPAN_INHERITED);
+	if (followed->inherited.fd >= 0 && needed_names_first_pending(follower->needed, slot, 0) &&
+	    !needed_names_read(follower->needed, &search, &followed->inherited,
+			       followed->inherited_late ? SPAN_DOUBTFUL : SPAN_INHERITED) &&
+	    followed->inherited.to)
+		give_up(follower, slot, turn);
 	needed_names_settle(follower->needed, slot);
 }
 
@@ -232,21 +235,23 @@ static void let_go(struct jit_follower *follower, unsigned slot, struct writer_t
  * A child runs its parent's code. A reader looks that up among the parent's names, but where only
  * needed names are put, those lack what the parent does not run itself.
  */
-static struct map_span inherit(const struct jit_follower *follower,
-			       const struct followed_map *parent, uint64_t time)
+static void inherit(const struct jit_follower *follower, struct followed_map *child,
+		    const struct followed_map *parent, uint64_t time)
 {
 	struct perf_map map = parent->map;
 	struct map_span span = parent->inherited;
-	struct map_span unread;
+	struct map_span unread = { 0 };
 
 	/* This look is at a copy, so the parent's own next look finds the same lines. */
+	map.looked = 0;
 	perf_map_look(&map, now_of(follower), true, &unread);
+	child->inherited_late = map.fd >= 0 ? unread.time > time : parent->inherited_late;
 	if (map.fd >= 0)
 		span = perf_map_span(&map, 0, map.size, 0);
 	if (span.fd >= 0 && (map.fd < 0 || map.fd == parent->map.fd))
 		span.fd = fcntl(span.fd, F_DUPFD_CLOEXEC, 0);
 	span.time = time;
-	return span;
+	child->inherited = span;
 }
 
 static void follow(struct jit_follower *follower, const struct jit_message *message,
@@ -262,7 +267,7 @@ static void follow(struct jit_follower *follower, const struct jit_message *mess
 	struct followed_map *parent = &follower->maps[message->parent];
 
 	if (follower->needed) {
-		followed->inherited = inherit(follower, parent, message->time);
+		inherit(follower, followed, parent, message->time);
 		return;
 	}
 	parent->sampled = true; /* its names are the child's, even if it never runs again */

@@ -32,11 +32,12 @@ struct followed_map {
 	struct perf_map map; /* with no pid in a free slot */
 	uint8_t parent;	     /* its slot at the fork, or MAX_JIT_PROCESSES */
 	bool sampled;
-	bool changed;	    /* lines have been added since the last gap in its names */
-	uint64_t newest;    /* the date of the lines that were read last, or 0 */
-	uint64_t forgotten; /* that of the last that dropped out of the history */
-	uint64_t missed;    /* the oldest sample that has come after newer lines were read, or 0 */
-	bool too_late;	    /* one has come that is older than the history */
+	bool changed;	     /* lines have been added since the last gap in its names */
+	uint64_t newest;     /* the date of the lines that were read last, or 0 */
+	uint64_t forgotten;  /* that of the last that dropped out of the history */
+	uint64_t missed;     /* the oldest sample that has come after newer lines were read, or 0 */
+	bool too_late;	     /* one has come that is older than the history */
+	bool inherited_late; /* the parent had written to its map again before it was opened */
 	struct map_span inherited; /* the parent's map at the fork; its fd is -1 if there is none */
 };
 

@@ -40,6 +40,7 @@ struct span_reading {
 	struct needed_names *table;
 	const struct name_search *search;
 	enum span_use use;
+	bool is_in_doubt;
 	struct needed_name *first; /* the process's items */
 	struct needed_name *end;
 	const struct needed_name *chosen; /* the one whose line is being put */
@@ -64,6 +65,7 @@ static bool takes_line(const struct span_reading *reading, const struct needed_n
 	case SPAN_OLD:
 		return item->pending && offset < item->limit;
 	case SPAN_INHERITED:
+	case SPAN_DOUBTFUL:
 		return item->pending;
 	default:
 		return true;
@@ -76,7 +78,7 @@ static bool takes_line(const struct span_reading *reading, const struct needed_n
  */
 static bool match_line(void *context, struct name_record *name, uint64_t offset)
 {
-	const struct span_reading *reading = context;
+	struct span_reading *reading = context;
 	uint64_t start = name->key, end = start + min_u64(name->size, UINT32_MAX);
 	struct needed_name *above =
 		reading->table->items + first_from(reading->table, reading->search->slot, start);
@@ -94,6 +96,8 @@ static bool match_line(void *context, struct name_record *name, uint64_t offset)
 	for (; above < reading->end && address_of(above) < end; above++) {
 		if (!takes_line(reading, above, offset))
 			continue;
+		above->in_doubt = above->line && reading->use == SPAN_DOUBTFUL;
+		reading->is_in_doubt |= above->in_doubt;
 		above->line = (uint32_t)offset + 1;
 		above->below = (uint32_t)(address_of(above) - start);
 		above->above = (uint32_t)(end - address_of(above));
@@ -153,7 +157,7 @@ static void put_matches(struct span_reading *reading, const struct map_span *spa
 	for (struct needed_name *item = reading->first; item < reading->end; item++) {
 		struct map_span line = *span;
 
-		if (!item->line)
+		if (!item->line || item->in_doubt)
 			continue;
 		earliest = min_u64(earliest, item->time);
 		item->pending &= reading->use < SPAN_OLD && span->time > item->time;
@@ -187,7 +191,7 @@ uint64_t needed_names_read(struct needed_names *table, const struct name_search 
 	uint64_t end = map_span_visit(span, match_line, &reading);
 
 	put_matches(&reading, span);
-	return end;
+	return reading.is_in_doubt ? 0 : end;
 }
 
 uint64_t needed_names_first_pending(const struct needed_names *table, unsigned slot, uint64_t from)

@@ -18,6 +18,7 @@ struct needed_name {
 	uint64_t time;	/* of the first sample */
 	uint32_t limit; /* lines from here on are newer than that sample */
 	bool pending;	/* the name that held for that sample has not been put */
+	bool in_doubt;	/* after SPAN_DOUBTFUL: two lines covered it */
 
 	/* While a span is read: the last line that covers the address, and what is left of it. */
 	uint32_t line; /* one more than its offset, or 0 */
@@ -47,6 +48,9 @@ enum span_use {
 	SPAN_MISSED,	/* lines that were read before the pending addresses came, but are newer */
 	SPAN_OLD,	/* all that was read: names the pending addresses */
 	SPAN_INHERITED, /* the parent's map at the fork: names those that are still pending */
+	/* The same, with lines from after the fork. An address that two lines cover stays pending.
+	 */
+	SPAN_DOUBTFUL,
 };
 
 struct name_search {
@@ -55,7 +59,7 @@ struct name_search {
 	struct writer_turn *turn;
 };
 
-/* Returns where the span's last whole line ends. */
+/* Returns where the span's last whole line ends, or 0 if it leaves an address in doubt. */
 uint64_t needed_names_read(struct needed_names *table, const struct name_search *search,
 			   const struct map_span *span, enum span_use use);
 
