@@ -65,6 +65,6 @@ def test_a_board_with_the_wrong_interrupt_gets_cpu_clock(tmp_path):
     with boot("aarch64", qemu=["-dtb", str(tree)]) as guest:
         put_loop(guest)
         assert json.loads(guest.run("perflet stat --json -e cycles true").stdout)[0]["count"] > 0
-        said = guest.run("perflet record -- pinned_loop loop 0 50").stderr
+        said = guest.run("perflet record -- pinned_loop loop 0 300").stderr
         assert "does not interrupt; sampling cpu-clock instead" in said
         assert info(guest.get("perflet.data", tmp_path / "perflet.data"))["samples"] > 10

@@ -74,7 +74,7 @@ KEEP static void await(long long period, long long offset)
 static void *follow_at_a_third(void *unused)
 {
 	prctl(PR_SET_NAME, "lighter");
-	while (lasts()) {
+	while (lasts() || 3 * spent[1] < spent[0]) {
 		if (3 * spent[1] < spent[0])
 			second(spin, MILLISECOND);
 		else

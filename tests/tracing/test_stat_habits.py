@@ -80,7 +80,9 @@ def runs():
 def test_columns_are_perfs(flags, separator):
     arguments = [*flags, "-e", f"{{{WRITE},{GETPPID}}},task-clock,{ABSENT}",
                  known_counts(), "calls", 7]
-    ours, theirs = (columns(traced(tool, *arguments), separator) for tool in (PERFLET, new_perf()))
+    ours = columns(traced(PERFLET, *arguments), separator)
+    # With -I, perf prints nothing if the command has ended before it first looks.
+    theirs = wait_until(lambda: columns(traced(new_perf(), *arguments), separator))
     assert [row[:-2] for row in shapes(ours[:4])] == [row[:-2] for row in shapes(theirs[:4])]
     assert ours[0]["-I" in flags] == theirs[0]["-I" in flags] == "7"
     assert ours[3][-2:] == ["", ""] and ours[2][-1] == "CPUs utilized"

@@ -11,6 +11,9 @@ struct kernel_action {
 	void (*restorer)(void);
 #endif
 	unsigned mask[2];
+#ifndef SA_RESTORER
+	void *unused; /* some emulators read and write a restorer all the same */
+#endif
 };
 
 /* musl's code for a handler to return through, where the kernel takes any. */
