@@ -106,10 +106,11 @@ def test_program_in_namespaces_of_its_own():
 
 
 def test_armor_through_a_slow_pipe_keeps_the_time():
-    run("sh", "-c", f"{PERFLET} record {' '.join(PTRACE)} --armor --max-rate 8K -o - -- "
-                    f"{target()} spin=1000 | (sleep 0.5; cat) >log")
+    """Thinning picks at random, so it takes many samples for their periods to add up."""
+    run("sh", "-c", f"{PERFLET} record {' '.join(OFTEN)} --armor --max-rate 8K -o - -- "
+                    f"{target()} spin=2000 | (sleep 0.5; cat) >log")
     samples = in_chain(script("log"))
-    assert sum(sample["period"] for sample in samples) == pytest.approx(1e9, rel=0.25)
+    assert sum(sample["period"] for sample in samples) == pytest.approx(2e9, rel=0.25)
 
 
 def test_size_limit_ends_it_cleanly():
