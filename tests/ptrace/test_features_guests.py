@@ -11,13 +11,13 @@ from ptrace.test_off_cpu import callers
 
 @pytest.mark.parametrize("arch, kernel", [("aarch64", "current"), ("arm", "without-perf")])
 def test_whole_system_has_old_and_new_sleepers_with_their_stacks(arch, kernel, tmp_path):
-    """The second kernel has no schedstat either."""
+    """The second kernel has no schedstat either. The CPU bound would make ticks rare here."""
     files = {f"/bin/{libc}": cross_program(arch, "known_sleeps.c", "-pthread", libc=libc,
                                            name=libc) for libc in ("glibc", "musl")}
     files |= glibc_files(arch)
     with boot(arch, qemu=STEADY_CLOCK, kernel=kernel) as guest:
         result = guest.run("""mkfifo in out; musl crowd 3 <in >out & exec 3>in; read -r _ <out
-            perflet record --sampler ptrace -a --off-cpu -- sh -c '
+            perflet record --sampler ptrace -a --off-cpu --max-cpu 100 -- sh -c '
                 glibc turns 2 300000 100000 20000; glibc frames; musl frames'
             exec 3>&-; wait""", put=files, get=["perflet.data"])
     (tmp_path / "perflet.data").write_bytes(result.files["/out/perflet.data"])

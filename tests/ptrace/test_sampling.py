@@ -114,7 +114,8 @@ def test_process_with_more_mappings_than_the_queue_holds():
         process.stdout.readline()
         go(process)
         perflet("record", *PTRACE, "-F", "99", "-p", process.pid, "--duration", "2")
-    samples = script()
+    # Until its mappings are all known, its time goes to samples that have no stack.
+    samples = [sample for sample in script() if sample["stack_end"] != "no_registers"]
     assert len(samples) >= 5 and all(sample["stack_end"] == "complete" for sample in samples)
 
 
