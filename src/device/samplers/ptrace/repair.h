@@ -52,10 +52,10 @@ uint32_t repair_clock(void);
 enum stop_place call_repair_at_stop(struct call_repair *repair, int status,
 				    struct thread_registers *registers, uint32_t asleep_since);
 
-/* Whether the program would see a short count if the call that goes on were given up. */
-static inline bool call_repair_has_count(const struct call_repair *repair)
+/* Whether the program would see a short count or EALREADY if the call that goes on were left. */
+static inline bool call_repair_must_finish(const struct call_repair *repair)
 {
-	return repair->progress.total;
+	return repair->progress.total || repair->kind == CALL_CONNECT;
 }
 
 /* Makes a call that goes on end with its count so far. The caller then interrupts the thread. */

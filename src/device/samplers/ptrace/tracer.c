@@ -272,8 +272,8 @@ static void let_go(struct tracer *tracer, int waker)
 		stops_take(tracer);
 		FOR_EACH_TASK(task, tracer) {
 			is_busy |= task->is_stopping || task->is_in_call;
-			if (task->is_in_call &&
-			    (now > began + END_PATIENCE || !call_repair_has_count(&task->repair))) {
+			if (task->is_in_call && (now > began + END_PATIENCE ||
+						 !call_repair_must_finish(&task->repair))) {
 				call_repair_give_up(&task->repair);
 				thread_command(task->tid, PTRACE_INTERRUPT, 0);
 			}

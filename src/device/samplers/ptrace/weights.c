@@ -148,7 +148,7 @@ static bool had_cpu(const struct tracer *tracer, const struct traced_task *task,
 	 * the kernel lets go off along with the tracer's. So time in the kernel must back the stop.
 	 * The kernel overrates that time for a thread that sleeps in step with its tick.
 	 */
-	if (timed_out && task->sleeps && !task->was_alone)
+	if (timed_out && task->sleeps)
 		return false;
 	return !in_call || task->owed_in_kernel > 0 || (task->was_alone && !timed_out);
 }
