@@ -1,7 +1,6 @@
 #include "device/features/vdso/vdso.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -98,8 +97,7 @@ static void supplement(void *state, struct writer_turn *turn)
 		    !is_other_vdso(&mapping))
 			continue;
 
-		int memory = openat(procfs(), proc_path((int)mapping.pid, "mem").text,
-				    O_RDONLY | O_CLOEXEC);
+		int memory = proc_open_memory((int)mapping.pid);
 
 		if (memory < 0)
 			continue;

@@ -4,6 +4,7 @@
  */
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "device/samplers/ptrace/tracer.h"
 
@@ -55,15 +56,6 @@ static void put_task_record(struct tracer *tracer, uint32_t type, const struct t
 		    task_record_build(tracer->buffer, type, &record, &tracer->layout, &origin));
 }
 
-uint32_t followed_hash_text(const char *text)
-{
-	uint32_t hash = 1;
-
-	while (*text)
-		hash = hash * 31 + (uint8_t)*text++;
-	return hash;
-}
-
 /* These are 0 while a process has no memory, and for one that may not be traced. */
 static uint32_t hash_of_image(const struct proc_task *status)
 {
@@ -79,7 +71,7 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
 			 const struct proc_task *status)
 {
 	const struct tracer_wishes *wishes = tracer->setup.wishes;
-	uint32_t name = followed_hash_text(status->comm);
+	uint32_t name = (uint32_t)hash_bytes(status->comm, strlen(status->comm));
 	uint32_t image = task == task->process ? hash_of_image(status) : 0;
 	bool executed = image && image != task->image_hash;
 

@@ -4,6 +4,7 @@
  */
 #include <sys/mman.h>
 
+#include "base/map.h"
 #include "device/samplers/ptrace/tracer.h"
 
 /* mprotect() makes code without a fault. */
@@ -65,7 +66,8 @@ static uint32_t read_mappings(struct tracer *tracer, struct traced_task *task, u
 		uint32_t hash = (uint32_t)hash_u64(
 			hash_u64(mapping.start + mapping.file.inode +
 				 (uint64_t)task->process->tid) +
-			hash_u64(mapping.size + followed_hash_text(mapping.path)) + mapping.offset);
+			hash_u64(mapping.size + hash_bytes(mapping.path, strlen(mapping.path))) +
+			mapping.offset);
 
 		sum += hash;
 		if (tells)

@@ -202,8 +202,6 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
 
 void followed_forget(struct tracer *tracer, struct traced_task *task);
 
-uint32_t followed_hash_text(const char *text);
-
 /* task_files.c */
 
 /* Returns how many bytes it has read. */
