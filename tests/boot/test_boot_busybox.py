@@ -19,7 +19,10 @@ DISK_BYTES = 2 << 20
 WAYS = {
     "x86_64": ("rdinit=/perflet perflet.init=/bin/witness initcall_debug", "/bin/witness"),
     "arm": ("", "/sbin/init"),  # perflet is /init, and finds the real one
-    "aarch64": ("", "/bin/witness"),  # /init is a script that runs `perflet boot`
+    # /init is a script that runs `perflet boot`. This guest has two CPUs, and on the steady clock
+    # QEMU can leave one standing for as long as the other is busy. If the recorder is on that one,
+    # the other's ring must hold all the samples of that time.
+    "aarch64": ("perflet.memory=16M", "/bin/witness"),
 }
 
 
