@@ -314,8 +314,9 @@ int trial_ptrace_attach(struct trial *trial)
 	if (!child)
 		_exit(proc_open_memory(getppid()) < 0);
 	waitpid(child, &status, 0);
-	return status ? fail(trial->err, "Yama lets this user trace only a command, and not -p\n"
-					 "run as root, or set kernel.yama.ptrace_scope to 0")
+	return status ? fail(trial->err,
+			     "this user may trace only a command, and not -p\n"
+			     "run as root; under Yama, set kernel.yama.ptrace_scope to 0")
 		      : 0;
 }
 
