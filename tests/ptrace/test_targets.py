@@ -129,8 +129,10 @@ def test_child_that_is_being_debugged_is_told_of_and_keeps_its_share():
     # strace also traces a brief child of its own, to try the kernel, which a tick may find.
     told = re.findall(r"\((\d+)\): process \d+ is tracing it", errors)
     assert len(told) == len(set(told)) == info()["lost_by_cause"]["untraceable"] > 0
-    told = perflet("report").stderr
-    assert "could not stop 1 process," in told and "lost" not in told
+    for words in (["report"], ["export", "-o", "flame.svg"]):
+        notices = perflet(*words).stderr
+        assert f"could not stop {len(told)} process" in notices and "lost" not in notices
+    assert "lost" not in Path("flame.svg").read_text()
     unseen = [sample for sample in script() if sample["stack_end"] == "no_registers"]
     assert sum(sample["period"] for sample in unseen) == pytest.approx(300e6, rel=0.2)
 

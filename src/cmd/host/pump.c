@@ -90,8 +90,7 @@ static int take(struct consumer *consumer, const struct resolved *resolved, stru
 
 	if (resolved_is_untraceable(resolved))
 		pump->untraceable += resolved->lost_count;
-	else if (resolved->type == RESOLVED_LOST)
-		pump->lost += resolved->lost_count;
+	pump->lost += resolved_lost_records(resolved);
 	if (pump->header_due)
 		prepare_header(pump, resolved);
 	if (pump->job->format->add(pump->state, resolved, err) < 0)

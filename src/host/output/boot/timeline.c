@@ -105,7 +105,7 @@ void timeline_add(struct timeline *timeline, const struct resolved *resolved)
 	/* The kernel's log goes on while the capture is being saved. */
 	if (resolved->type != RESOLVED_MARKER || resolved->thread || !timeline->first_sample)
 		timeline->to = max_u64(timeline->to, resolved->time);
-	timeline->lost += resolved->lost_count;
+	timeline->lost += resolved_lost_records(resolved);
 	if (resolved->thread)
 		schedule_see_thread(timeline, resolved->thread);
 	if (resolved->type == RESOLVED_SAMPLE && resolved->thread)

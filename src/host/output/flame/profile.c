@@ -84,7 +84,7 @@ void profile_add(struct profile *profile, const struct resolved *resolved)
 	struct weights weights = { .time = resolved->duration };
 	struct label_buffer buffer;
 
-	profile->lost += resolved->lost_count;
+	profile->lost += resolved_lost_records(resolved);
 	if (!waiting && resolved->type != RESOLVED_SAMPLE)
 		return;
 	if (!waiting)

@@ -209,8 +209,7 @@ static int pprof_add(void *state, const struct resolved *resolved, struct error 
 	bool is_sample = resolved->type == RESOLVED_SAMPLE;
 
 	(void)err;
-	if (resolved->type == RESOLVED_LOST)
-		pprof->lost += resolved->lost_count;
+	pprof->lost += resolved_lost_records(resolved);
 	if (!is_sample && resolved->type != RESOLVED_OFF_CPU && resolved->type != RESOLVED_LOCK)
 		return 0;
 	time_span_add(&pprof->timing.shown, details_start_time(resolved));

@@ -18,8 +18,7 @@ static const struct column figure_columns[] = {
 
 void hot_table_add(struct hot_table *table, const struct resolved *resolved)
 {
-	if (resolved->type == RESOLVED_LOST)
-		table->lost += resolved->lost_count;
+	table->lost += resolved_lost_records(resolved);
 	if (resolved->type != RESOLVED_SAMPLE)
 		return;
 	if (!table->samples++)

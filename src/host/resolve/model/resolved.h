@@ -196,6 +196,12 @@ static inline bool resolved_is_untraceable(const struct resolved *resolved)
 	       text_equal(resolved->text, loss_cause_name(LOSS_UNTRACEABLE));
 }
 
+/* How many records it says were lost: 0 for all but a loss. */
+static inline uint64_t resolved_lost_records(const struct resolved *resolved)
+{
+	return resolved_is_untraceable(resolved) ? 0 : resolved->lost_count;
+}
+
 /* The resolver does no work for what nobody needs. */
 enum needs {
 	NEEDS_STACKS = 1 << 0,
