@@ -17,6 +17,7 @@
 #define KEEP __attribute__((noinline, noclone, no_icf))
 #define MAPPINGS 15000L
 #define POINTERS 700
+#define LAST_MILLISECONDS 40 /* several times as long as a sampler takes to read the mappings */
 
 typedef void (*const *table)(void);
 
@@ -54,17 +55,14 @@ static void swap(char **paths, long milliseconds)
 KEEP static void point(table first, table second, long milliseconds)
 {
 	volatile uintptr_t pointers[POINTERS];
-	struct cpu_budget budget = cpu_budget(milliseconds);
 
-	for (int last = 0; !last; turn++) {
-		last = !cpu_budget_lasts(&budget);
+	for (struct cpu_budget budget = cpu_budget(milliseconds); cpu_budget_lasts(&budget);) {
 		for (int i = 0; i < POINTERS; i++)
 			pointers[i] = 0x10000000 + (uintptr_t)random() % 0x40000 * 4096;
-		if (last)
-			in_second(second);
-		else
-			first[turn % 64]();
+		first[turn++ % 64]();
 	}
+	for (struct cpu_budget budget = cpu_budget(LAST_MILLISECONDS); cpu_budget_lasts(&budget);)
+		in_second(second);
 	(void)pointers;
 }
 
