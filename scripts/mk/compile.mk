@@ -110,13 +110,14 @@ $(call as_linked,$(BINARY)) $(call as_linked,$(RELEASE)): $(OBJECTS) $(LINK_INPU
 	$(call say,LINK,$@) $(if $(PACKS_CODE),$(link_packing_code),$(call link)) && mv $@.new $@
 
 # src/base/compact/constants.c unpacks what gzip packs here. objcopy is heard only if it fails,
-# since it warns of the empty segment that the packed code leaves behind.
+# since it warns of the empty segment that the packed code leaves behind. Only a dynamic loader
+# would read .got.plt.
 ifdef STRIPPED
 $(BINARY) $(RELEASE): %: %.debug
 	$(call say,STRIP,$@) $(OBJCOPY) -O binary -j .constants $< $@.constants && \
 		$(OBJCOPY) -O binary -j .packed_code $< $@.code && \
 		head -c -$$(wc -c <$@.code) $@.constants | cat - $@.code | gzip -n9 >$@.gz && \
-		{ said=$$($(OBJCOPY) -S -R .comment -R .eh_frame -R .packed_code \
+		{ said=$$($(OBJCOPY) -S -R .comment -R .eh_frame -R .got.plt -R .packed_code \
 			--update-section .constants=$@.gz $< $@ 2>&1) || ! echo "$$said" >&2; } && \
 		rm $@.constants $@.code $@.gz
 endif

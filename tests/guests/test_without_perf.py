@@ -129,6 +129,14 @@ def test_whole_system_has_busy_processes_and_brief_ones_by_name(router, tmp_path
     assert ["spin", "main"] in [symbols(sample)[:2] for sample in recorded.named("one")]
 
 
+def test_rate_that_is_too_high_for_the_machine_leaves_the_program_a_share(router, tmp_path):
+    """The tracer outranks the program on their one CPU, and the recorder needs a share too."""
+    recorded = record(router, "perflet record -F 4999 -- known_shares first 100",
+                      program(router, "known_shares"), tmp_path)
+    elapsed = recorded.samples[-1]["time"] - recorded.samples[0]["time"]
+    assert sum(billed(recorded.stdout)) / elapsed > 0.25
+
+
 def test_process_1_is_sampled_and_goes_on(router, tmp_path):
     line = "touch /busy; echo >/wake; perflet record -p 1 -- sleep 0.5; rm /busy"
     samples = record(router, line, {}, tmp_path).samples

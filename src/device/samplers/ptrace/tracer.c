@@ -18,6 +18,9 @@
 /* While nothing runs, tasks are still looked at in one of so many ticks, to see them end. */
 #define IDLE_TICKS 8
 
+/* A stop that took longer than this was held up, and says nothing of the next one. */
+#define SLOWEST_STOP (10 * MILLISECOND)
+
 #define STOP_PATIENCE (100 * MILLISECOND)
 #define HANG_PATIENCE 10	   /* seconds */
 #define END_PATIENCE (60 * SECOND) /* for the calls that are being continued */
@@ -200,18 +203,22 @@ static void tick(struct tracer *tracer)
 }
 
 /*
- * Ticks are from half a period to one and a half apart, so that they keep step with no timer. They
- * take at most half of the tracer's time, since it may outrank all else.
+ * Ticks are from half a period to one and a half apart, so that they keep step with no timer. The
+ * tracer may outrank all else, so it rests for as long as a tick and its stop take. That stop is
+ * yet to come, and is taken to be like the longest one since the tick before. Weights go
+ * by the period, so a slow machine gets a longer one.
  */
-static uint64_t next_tick(struct tracer *tracer, uint64_t last)
+static uint64_t next_tick(struct tracer *tracer, uint64_t last, uint32_t longest_stop)
 {
 	const struct perf_event_attr *attr = &tracer->setup.events->events[0].attr;
 	uint64_t period = attr->freq ? SECOND / (uint32_t)attr->sample_freq : attr->sample_period;
 	uint64_t now = clock_now();
+	uint32_t stop = (uint32_t)min_size(longest_stop, SLOWEST_STOP);
 
-	tracer->period = (uint32_t)min_u64(period * tracer->channel->stride, 2 * SECOND);
+	tracer->period =
+		(uint32_t)min_u64(max_u64(period * tracer->channel->stride, stop), 2 * SECOND);
 	return max_u64(last + tracer->period / 2 + (uint32_t)hash_u64(now) % tracer->period,
-		       now + (now - last));
+		       now + (now - last) + (uint64_t)stop * 2);
 }
 
 static struct timespec as_timespec(uint64_t duration)
@@ -292,24 +299,29 @@ void tracer_run(const struct ptrace_setup *setup, struct tracer_channel *channel
 
 	struct tracer *tracer = create(setup);
 	int waker = create_waker();
+	uint32_t longest_stop = 0;
 
 	tracer->channel = channel;
 	tracer->to_recorder = to_recorder;
 	find_target(tracer);
 	(void)!write(to_recorder, "", 1);
-	for (uint64_t due = next_tick(tracer, clock_now());
+	for (uint64_t due = next_tick(tracer, clock_now(), 0);
 	     wait_until(setup->wishes->before_wait ? setup->wishes->before_wait(tracer, due) : due,
 			from_recorder, waker);) {
+		uint64_t woken = clock_now();
+
 		stops_take(tracer);
 
 		uint64_t now = clock_now();
 
+		longest_stop = (uint32_t)max_size(longest_stop, (uint32_t)(now - woken));
 		if (now < due)
 			continue;
 		tracer->tick_time = (uint32_t)now;
 		if (channel->phase != TRACER_WAITS)
 			tick(tracer);
-		due = next_tick(tracer, now);
+		due = next_tick(tracer, now, longest_stop);
+		longest_stop = 0;
 	}
 	let_go(tracer, waker);
 	_exit(0);
