@@ -11,10 +11,16 @@ import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 
 Build = Sequence[str]
+
+
+class Result(NamedTuple):
+    succeeded: bool
+    output: str
 
 
 def command(build: Build, *options: str) -> list[str]:
@@ -54,19 +60,20 @@ class IdleQueue:
         self._pool = ThreadPoolExecutor(1)
         self._results = [self._pool.submit(self._make, build) for build in builds]
 
-    def _make(self, build: Build) -> bool:
+    def _make(self, build: Build) -> Result:
         with subprocess.Popen(["chrt", "--idle", "0", *command(build, "-k")], cwd=ROOT,
-                              stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                              process_group=0) as process:
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
+                              errors="replace", process_group=0) as process:
             self._groups.append(process.pid)
-        return process.returncode == 0
+            output, _ = process.communicate()
+        return Result(process.returncode == 0, output)
 
     def _running_groups(self, count: int) -> list[int]:
         return [group for group, result in zip(self._groups[:count], self._results)
                 if not result.done()]
 
-    def finish(self, build: Build) -> bool:
-        """Waits for a build and those before it, at the usual priority. Says if it succeeded."""
+    def finish(self, build: Build) -> Result:
+        """Waits for a build and those before it, at the usual priority."""
         index = self._builds.index(build)
         while wait([self._results[index]], timeout=0.2).not_done:
             for group in self._running_groups(index + 1):

@@ -16,14 +16,15 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import builds
-import lint
 import skips
 from builds import Build
 from combination_runs import SANITIZER_OPTIONS
 
 UNIT_TIME_LIMIT = 300  # seconds for one program
+WORKERS = min(len(os.sched_getaffinity(0)), 4)
 
 SANITIZED, THREADS, UNIT_PROGRAMS = ["SANITIZE=1"], ["SANITIZE=thread"], ["unit-programs"]
+LINT = ["lint"]
 FULL_BUILDS_OF_TESTS = ["aarch64"]  # beside this machine's own
 
 # These use the builds that are made while the other tests run, so they come last. The longest is
@@ -99,9 +100,13 @@ def later_builds() -> list[Build]:
             *([f"ARCH={arch}"] for arch in architectures() if not is_needed_first(arch))]
 
 
-def run_linters(tally: Tally) -> None:
-    for name, passed in lint.run(lint.all_files()):
-        tally.add(name, passed)
+def count_linters(tally: Tally, result: builds.Result) -> None:
+    print(result.output, end="", flush=True)
+    verdicts = re.findall(r"^  LINT +([\w-]+): (ok|FAILED)$", result.output, re.M)
+    for name, verdict in verdicts:
+        tally.add(name, verdict == "ok")
+    if not result.succeeded and all(verdict == "ok" for _, verdict in verdicts):
+        tally.add("make lint", False)
 
 
 def count_cmocka(tally: Tally, program: str, status: int, output: str) -> None:
@@ -124,11 +129,15 @@ def count_cmocka(tally: Tally, program: str, status: int, output: str) -> None:
 
 
 def run_unit_tests(tally: Tally) -> None:
-    for source in sorted(Path("tests/unit").rglob("test_*.c")):
-        program = str("build" / source.relative_to("tests").with_suffix(""))
-        result = subprocess.run(["timeout", str(UNIT_TIME_LIMIT), program], stdout=subprocess.PIPE,
-                                stderr=subprocess.STDOUT, text=True, errors="replace")
-        count_cmocka(tally, program, result.returncode, result.stdout)
+    def run(program: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(["timeout", str(UNIT_TIME_LIMIT), program], stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT, text=True, errors="replace")
+
+    programs = [str("build" / source.relative_to("tests").with_suffix(""))
+                for source in sorted(Path("tests/unit").rglob("test_*.c"))]
+    with ThreadPoolExecutor(WORKERS) as pool:
+        for program, result in zip(programs, pool.map(run, programs)):
+            count_cmocka(tally, program, result.returncode, result.stdout)
 
 
 def count_junit(tally: Tally, report: Path) -> None:
@@ -146,8 +155,7 @@ def count_junit(tally: Tally, report: Path) -> None:
 def pytest(tally: Tally, report: Path, *arguments: str, **environment: str) -> None:
     report.unlink(missing_ok=True)
     # One file stays with one worker, so that a guest that serves its tests boots once.
-    workers = min(len(os.sched_getaffinity(0)), 4)
-    command = [sys.executable, "-m", "pytest", "-q", f"-n{workers}", "--dist=loadfile",
+    command = [sys.executable, "-m", "pytest", "-q", f"-n{WORKERS}", "--dist=loadfile",
                "--durations=10", f"--junitxml={report}", *arguments]
     status = subprocess.run(command, env=os.environ | environment).returncode
     known = len(tally.failures)
@@ -183,16 +191,16 @@ def timed(name: str) -> Iterator[None]:
 
 
 def main() -> int:
-    os.chdir(lint.ROOT)
+    os.chdir(builds.ROOT)
     tally = Tally()
     with timed("make first builds"):
         make_first_builds(tally)
     later = later_builds()
     # Each stage comes with the build that the queue must have reached before it starts.
     stages: list[tuple[Callable[[Tally], None], Build | None]] = [
-        (run_linters, None), (run_end_to_end_tests, None), (run_sanitized_tests, SANITIZED),
-        (run_thread_tests, THREADS), (run_unit_tests, UNIT_PROGRAMS), (run_build_tests, later[-1])]
-    with contextlib.closing(builds.IdleQueue(later)) as queue:
+        (run_end_to_end_tests, None), (run_sanitized_tests, SANITIZED), (run_thread_tests, THREADS),
+        (run_unit_tests, UNIT_PROGRAMS), (run_build_tests, LINT)]
+    with contextlib.closing(builds.IdleQueue([*later, LINT])) as queue:
         for stage, needed in stages:
             if needed:
                 with timed("wait for builds"):
@@ -200,7 +208,8 @@ def main() -> int:
             with timed(stage.__name__.replace("_", " ")):
                 stage(tally)
         for build in later:
-            count_build(tally, build, queue.finish(build))
+            count_build(tally, build, queue.finish(build).succeeded)
+        count_linters(tally, queue.finish(LINT))
     for name in tally.failures:
         print("FAILED", name)
     print(tally.summary(), flush=True)

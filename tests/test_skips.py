@@ -77,6 +77,16 @@ def test_pytest_that_runs_nothing_fails(runner, text):
     assert tally.failures and not tally.skipped
 
 
+@pytest.mark.parametrize("succeeded, last, passed, failures", [
+    (True, "  LINT    clang-tidy: ok", 2, []),
+    (False, "a.c:1: wrong\n  LINT    clang-tidy: FAILED", 1, ["clang-tidy"]),
+    (False, "Traceback", 1, ["make lint"])])
+def test_each_linter_counts_and_so_does_a_crash(runner, succeeded, last, passed, failures):
+    tally = runner.Tally()
+    runner.count_linters(tally, runner.builds.Result(succeeded, f"  LINT    tags: ok\n{last}\n"))
+    assert (tally.passed, tally.failures) == (passed, failures)
+
+
 def test_cmocka_skip_fails_unless_it_prints_a_listed_reason(runner):
     run("gcc", "-xc", "-", "-o", "unit", "-lcmocka", input=UNIT_TESTS)
     tally = runner.Tally()
