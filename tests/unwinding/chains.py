@@ -70,6 +70,9 @@ class Program:
     def judge(self, sample):
         known = self.phases[sample["comm"]]
         frames = user_frames(sample)
+        # On x86, any function may call a thunk to learn its own address.
+        if frames and (frames[0].get("symbol") or "").startswith("__x86.get_pc_thunk."):
+            frames = frames[1:]
         shape = self.shape(frames)
         if shape in known.chains and sample["stack_end"] == known.end:
             return RIGHT
