@@ -69,6 +69,8 @@ void capture_finish(struct tracer *tracer, struct traced_task *task, struct capt
 	if (!capture->has_mappings &&
 	    !mappings_confirm(tracer, task, capture->sp, capture->sample.time))
 		return;
+	if (!task->weight) /* reading the mappings has shown an exec, which voids it */
+		return;
 	weights_pay(task, capture->sample.period, place);
 	if (!task->process->mappings_hash)
 		tracer->channel->losses[LOSS_RING_FULL]++;

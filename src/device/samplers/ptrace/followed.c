@@ -87,10 +87,13 @@ void followed_see_status(struct tracer *tracer, struct traced_task *task,
 		task->stack_end = 0;
 		task_files_close(task); /* after vfork(), its memory was another's */
 	}
-	/* A thread that executes a program takes the main thread's id, and brings its own time. */
+	/*
+	 * A thread that executes a program takes the main thread's id, and brings its own time. A
+	 * sample that is being taken may have been given some of that already.
+	 */
 	if (executed && task->had_threads) {
 		weights_count(tracer, task, status);
-		task->owed = task->unexplained = 0;
+		task->owed = task->weight = task->unexplained = 0;
 		task->is_attached &= tracer->stays;
 	}
 	if (tracer->is_tracking && (executed || name != task->name_hash)) {
