@@ -13,8 +13,8 @@ int permission_check(int tid, struct error *err)
 	struct proc_task status = { .comm = "?" }, tracer;
 	struct stat owner;
 
-	/* A /proc that is mounted with hidepid lacks those that may not be traced. */
-	if (proc_task_read(tid, &status) ? status.state == 'Z' : !task_exists(tid))
+	proc_task_read(tid, &status);
+	if (status.state == 'Z' || status.state == 'X')
 		return 0;
 	if (permission_lacks_bits(&status))
 		return fail(err,
@@ -31,7 +31,8 @@ int permission_check(int tid, struct error *err)
 	/* The kernel asks the same of this as of attaching. */
 	int fd = proc_open_memory(tid);
 
-	if (fd >= 0 || errno == ESRCH) {
+	/* /proc lacks a task that has just ended, and under hidepid one that may not be traced. */
+	if (fd >= 0 || errno == ESRCH || !task_exists(tid)) {
 		close(fd);
 		return 0;
 	}
