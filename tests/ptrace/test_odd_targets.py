@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import PERFLET, info, need_program, perflet, run, script, symbols, wait_until
+from harness import (LARGE_RINGS, PERFLET, info, need_program, perflet, run, script, symbols,
+                     wait_until)
 from needs import need_root
 from ptrace.sampled import OFTEN, known_shares, odd_targets, tracer_of, weights
 from recording.targets import as_nobody, attached, ended, in_own_mounts
@@ -24,8 +25,8 @@ def test_child_whose_main_thread_exits_at_once():
 
 
 def test_more_busy_threads_than_descriptors():
-    run(need_program("prlimit"), "--nofile=32", PERFLET, "record", *OFTEN, "--", odd_targets(),
-        "crowd")
+    run(need_program("prlimit"), "--nofile=32", PERFLET, "record", *OFTEN, *LARGE_RINGS, "--",
+        odd_targets(), "crowd")
     assert_work_was_sampled()
     assert not any(info()["lost_by_cause"].values())
 

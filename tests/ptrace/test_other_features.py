@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import test_placed_code as placed
-from harness import (PERFLET, PROGRAMS, build_program, info, need_program, perflet, run, script,
-                     symbols)
+from harness import (LARGE_RINGS, PERFLET, PROGRAMS, build_program, info, need_program, perflet,
+                     run, script, symbols)
 from needs import X86_COMPILER, need_namespaces, need_x86_programs, needs_root, needs_x86_64
 from perf_tools import perf_script
 from ptrace.sampled import OFTEN, PTRACE, without_perf
@@ -93,7 +93,7 @@ def test_code_that_was_moved_as_for_huge_pages():
 
 def test_libraries_in_an_archive():
     archive = placed.Archive()
-    perflet("record", *PTRACE, "-F", 2000, "--", placed.program(), *archive.steps)
+    perflet("record", *PTRACE, *LARGE_RINGS, "-F", 2000, "--", placed.program(), *archive.steps)
     assert archive.assert_decodes() == ""
 
 

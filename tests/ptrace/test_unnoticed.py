@@ -24,8 +24,8 @@ def calls_program():
     return build_program("unnoticed_calls.c")
 
 
-def assert_was_sampled():
-    assert any("work" in symbols(sample) for sample in script())
+def was_sampled():
+    return any("work" in symbols(sample) for sample in script())
 
 
 def processes_with(word):
@@ -78,7 +78,7 @@ def test_no_call_fails_or_returns_short(noise):
     result = perflet(*RECORD, "--", calls_program(), *noise, 80, status=None)
     assert_no_difference(result.stdout, CALLS, result.stderr)
     assert result.returncode == 0
-    assert_was_sampled()
+    assert was_sampled()
 
 
 def test_no_call_of_a_32_bit_program_fails_or_returns_short():
@@ -87,14 +87,14 @@ def test_no_call_of_a_32_bit_program_fails_or_returns_short():
     program = build_program("unnoticed_calls.c", "-static", compiler=X86_COMPILER)
     result = perflet(*RECORD, "--", program, 50, status=None)
     assert_no_difference(result.stdout, CALLS, result.stderr)
-    assert_was_sampled()
+    assert was_sampled()
 
 
 def test_exits_job_control_and_execs_are_as_ever():
     result = perflet(*RECORD, "--", build_program("unnoticed_tasks.c", "-pthread"), 100,
                      status=None)
     assert_no_difference(result.stdout, TASKS, result.stderr)
-    assert_was_sampled()
+    assert was_sampled()
 
 
 @pytest.mark.parametrize("source, checks, words", [
@@ -113,7 +113,7 @@ def test_ignored_signal_spares_the_threads_beside_the_sampled_one():
     signals, failures, tracer_of_third = map(int, result.stdout.split())
     assert failures < signals / 100
     assert tracer_of_third == 0
-    assert_was_sampled()
+    assert was_sampled()
 
 
 def test_200_kills_of_the_recorder_leave_the_program_running(tmp_path):
@@ -146,12 +146,12 @@ def test_stopped_recorder_holds_no_thread(tmp_path, with_tracer):
                         os.kill(pid, signal.SIGSTOP)
                     wait_for_progress(process.pid)
                     recorder.send_signal(signal.SIGCONT)
+                wait_until(was_sampled)
             finally:
                 recorder.send_signal(signal.SIGCONT)
                 recorder.send_signal(signal.SIGINT)
             assert recorder.wait(timeout=60) == 0
         wait_until(lambda: not processes_with(output))
-    assert_was_sampled()
 
 
 def test_output_that_nobody_reads_holds_no_thread():
