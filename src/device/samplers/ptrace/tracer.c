@@ -205,8 +205,8 @@ static void tick(struct tracer *tracer)
 /*
  * Ticks are from half a period to one and a half apart, so that they keep step with no timer. The
  * tracer may outrank all else, so it rests for as long as a tick and its stop take. That stop is
- * yet to come, and is taken to be like the longest one since the tick before. Weights go
- * by the period, so a slow machine gets a longer one.
+ * yet to come, and is taken to be like the longest one since the tick before. Weights go by the
+ * period, so a slow machine gets a longer one.
  */
 static uint64_t next_tick(struct tracer *tracer, uint64_t last, uint32_t longest_stop)
 {
