@@ -70,6 +70,12 @@ struct proc_task {
 bool proc_task_read(int tid, struct proc_task *task);
 bool proc_task_parse(const char *text, struct proc_task *task);
 
+/* Whether it is a zombie, or is being reaped. */
+static inline bool proc_task_has_ended(const struct proc_task *task)
+{
+	return task->state == 'Z' || task->state == 'X';
+}
+
 /* Opens /proc/TID/mem for reading, which takes the right to trace the thread. Or -1. */
 int proc_open_memory(int tid);
 

@@ -194,7 +194,7 @@ bool target_is_alive(const struct target *target)
 			continue;
 		}
 		/* A main thread that has exited is a zombie while the other threads go on. */
-		if ((task.state != 'Z' && task.state != 'X') ||
+		if (!proc_task_has_ended(&task) ||
 		    (target->kind != TARGET_THREADS && task.thread_count > 1))
 			return true;
 	}

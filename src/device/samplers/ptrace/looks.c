@@ -94,7 +94,7 @@ static void look(struct tracer *tracer, struct traced_task *task)
 		stops_forget(tracer, task);
 
 	bool is_there = task_status_read(task, FILE_STAT, &status);
-	bool lives = is_there && status.state != 'Z' && status.state != 'X';
+	bool lives = is_there && !proc_task_has_ended(&status);
 
 	if (lives)
 		followed_see_status(tracer, task, &status);

@@ -14,7 +14,7 @@ int permission_check(int tid, struct error *err)
 	struct stat owner;
 
 	proc_task_read(tid, &status);
-	if (status.state == 'Z' || status.state == 'X')
+	if (proc_task_has_ended(&status))
 		return 0;
 	if (permission_lacks_bits(&status))
 		return fail(err,
