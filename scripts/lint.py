@@ -78,8 +78,8 @@ def all_files() -> list[str]:
     return sorted(str(path) for path in [*Path().glob("*.c"), *found] if path.is_file())
 
 
-def run(paths: list[str]) -> Iterator[tuple[str, bool]]:
-    """Prints the findings, and yields the name of each linter that ran and whether it passed."""
+def run(paths: list[str]) -> Iterator[bool]:
+    """Prints the findings, and yields for each linter that ran whether it passed."""
     for linter in LINTERS:
         chosen = [path for path in paths if linter.applies(path)]
         if not chosen:
@@ -92,7 +92,7 @@ def run(paths: list[str]) -> Iterator[tuple[str, bool]]:
             findings = [str(error)]
         verdict = "FAILED" if findings else "ok"
         print(*findings, f"  LINT    {linter.name}: {verdict}", sep="\n", flush=True)
-        yield linter.name, not findings
+        yield not findings
 
 
 def main(arguments: list[str]) -> int:
@@ -101,7 +101,7 @@ def main(arguments: list[str]) -> int:
     for path in paths:
         if not os.path.isfile(path):
             sys.exit(f"lint: {path} is not a file")
-    return 0 if all([passed for _, passed in run(paths or all_files())]) else 1
+    return 0 if all(list(run(paths or all_files()))) else 1
 
 
 if __name__ == "__main__":
