@@ -152,6 +152,7 @@ def test_stopped_recorder_holds_no_thread(tmp_path, with_tracer):
                 recorder.send_signal(signal.SIGINT)
             assert recorder.wait(timeout=60) == 0
         wait_until(lambda: not processes_with(output))
+    assert was_sampled()
 
 
 def test_output_that_nobody_reads_holds_no_thread():
