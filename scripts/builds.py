@@ -23,6 +23,16 @@ class Result(NamedTuple):
     output: str
 
 
+def architectures() -> list[str]:
+    return sorted(path.parent.name for path in ROOT.glob("arch/*/arch.mk"))
+
+
+def full_architectures() -> list[str]:
+    """Those that have a build with host mode, beside their device build."""
+    return [arch for arch in architectures() if not re.search(
+        rf"^{arch}\.device_only *:= *1", (ROOT / "arch" / arch / "arch.mk").read_text(), re.M)]
+
+
 def command(build: Build, *options: str) -> list[str]:
     """The command waits while another process makes the same build."""
     lock = ROOT / "build" / "locks" / re.sub(r"\W+", "-", " ".join(["make", *build[:3]]))

@@ -63,10 +63,6 @@ def count_build(tally: Tally, build: Build, succeeded: bool) -> None:
         tally.add(name, False)
 
 
-def architectures() -> list[str]:
-    return sorted(path.parent.name for path in Path("arch").glob("*/arch.mk"))
-
-
 def is_needed_first(arch: str) -> bool:
     return arch in (os.uname().machine, *FULL_BUILDS_OF_TESTS)
 
@@ -84,8 +80,9 @@ def make_first_builds(tally: Tally) -> None:
 
     chains: list[list[Build]] = [
         [builds.with_features(arch, "none")[0], [f"ARCH={arch}", "HOST_MODE=0"]]
-        for arch in architectures()]
-    chains.append([[], *([f"ARCH={arch}"] for arch in architectures() if is_needed_first(arch))])
+        for arch in builds.architectures()]
+    chains.append([[], *([f"ARCH={arch}"] for arch in builds.full_architectures()
+                         if is_needed_first(arch))])
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(make, chains))
 
@@ -97,7 +94,8 @@ def later_builds() -> list[Build]:
             *(builds.with_features("x86_64", names)[0]
               for names in [*features.split(), "keep boot"]),
             UNIT_PROGRAMS, ["fuzzer"],
-            *([f"ARCH={arch}"] for arch in architectures() if not is_needed_first(arch))]
+            *([f"ARCH={arch}"] for arch in builds.full_architectures()
+              if not is_needed_first(arch))]
 
 
 def count_linters(tally: Tally, result: builds.Result) -> None:

@@ -1,13 +1,15 @@
 """Starts a machine: from its kernel, or from the state that an earlier boot saved."""
 
 import hashlib
+import mmap
 import shlex
+import struct
 import time
 from pathlib import Path
 
 from . import built, debian
 from .archive import Content, Link, Node, write_cpio
-from .common import cached, output_of
+from .common import GuestError, cached, output_of
 from .machine import Machine
 from .qemu import Qemu
 
@@ -15,6 +17,8 @@ AGENT = Path(__file__).with_name("agent.sh")
 READY = b"\x06"
 BOOT_TIMEOUT = 600
 TRANSFER_SIZE = 1 << 30  # of the sparse disk that carries files in and out
+# In a saved state: a name, an instance and a version. The clock is the third 64-bit number after it.
+CLOCK_SECTION = b"\x05timer" + struct.pack(">II", 0, 2)
 
 # Self-tests and work for hardware that an emulated guest does not have.
 SHORT_CUTS = "mitigations=off cryptomgr.notests rodata=off init_on_alloc=0 audit=0 nosoftlockup"
@@ -64,15 +68,22 @@ def accelerator(machine: Machine) -> str:
     return "tcg,thread=single" if at_risk and not machine.stock else "tcg"
 
 
+def second_serial_port(machine: Machine) -> list[str]:
+    device = machine.facts["serial"].split()[0]
+    if device == "board":
+        return ["-serial", "chardev:serial"]
+    return ["-device", f"{device},chardev=serial"]
+
+
 def hardware(machine: Machine) -> list[str]:
     """The part of QEMU's command that names no temporary file."""
     facts = machine.facts
     kernel = kernel_of(machine)
     return [
         *facts["qemu"].split(), "-cpu", machine.cpu or facts["cpu"],
-        "-accel", accelerator(machine), "-smp", str(machine.cpus), "-m", str(machine.memory),
+        "-accel", accelerator(machine), "-smp", str(machine.cpus), "-m", str(machine.megabytes),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-        "-serial", "chardev:console", "-device", f"{facts['serial'].split()[0]},chardev=serial",
+        "-serial", "chardev:console", *second_serial_port(machine),
         "-kernel", str(kernel.image if machine.stock else kernel.quick_image),
         "-append", kernel_arguments(machine),
     ]
@@ -85,6 +96,16 @@ def launch(machine: Machine, initramfs: Path, transfer: Path, *more: str) -> Qem
         command += ["-drive", f"file={name},format=raw,if=none,id=disk{index},cache=unsafe",
                     "-device", f"virtio-blk-pci,drive=disk{index}"]
     return Qemu([*command, *machine.qemu, *more])
+
+
+def advance_clock(state: Path, seconds: int) -> None:
+    """Changes a saved state as if the machine had stood still for so long before it was saved."""
+    with open(state, "r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+        if (section := data.find(CLOCK_SECTION)) < 0:
+            raise GuestError("this QEMU saves its clock in an unknown form: use --fresh")
+        place = section + len(CLOCK_SECTION) + 16
+        nanoseconds, = struct.unpack_from(">q", data, place)
+        struct.pack_into(">q", data, place, nanoseconds + seconds * 10**9)
 
 
 def save_state(machine: Machine, transfer: Path, folder: Path) -> None:
@@ -102,11 +123,14 @@ def save_state(machine: Machine, transfer: Path, folder: Path) -> None:
         qemu.wait(BOOT_TIMEOUT)
     finally:
         qemu.close()
+    if "resume_after" in machine.facts:
+        advance_clock(folder / "state", int(machine.facts["resume_after"]))
 
 
 def saved_state(machine: Machine, transfer: Path) -> Path:
     command = hardware(machine)
     inputs = (command, output_of(command[0], "--version"), kernel_of(machine).release,
+              debian.busybox(machine), machine.facts.get("resume_after"),
               AGENT.read_text(), Path(__file__).read_text())
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
     return cached(f"states/{machine.arch}-{key}",

@@ -17,7 +17,7 @@ def architectures() -> list[str]:
 class Machine:
     arch: str
     cpus: int = 1
-    memory: int = 256  # MB
+    memory: int | None = None  # in MB, if not the guest's usual amount
     kernel: str = "current"  # "oldest", "newest", Debian's SUITE[/FLAVOUR], or one that is built
     cpu: str | None = None  # QEMU's -cpu
     append: str = ""  # for the kernel's command line
@@ -38,6 +38,10 @@ class Machine:
         if (own := f"kernel {self.kernel}") in parser:
             facts.update(parser[own])
         return facts
+
+    @property
+    def megabytes(self) -> int:
+        return self.memory or int(self.facts.get("memory", "256"))
 
     @property
     def builds_kernel(self) -> bool:

@@ -17,7 +17,8 @@ import builds  # noqa: E402
 from guest_runner import Guest, GuestError, Machine, architectures  # noqa: E402, F401
 from guest_runner.archive import Link  # noqa: E402, F401
 
-ARCHITECTURES = architectures()
+DEVICE_ARCHITECTURES = architectures()  # each has a guest and a device build
+ARCHITECTURES = [arch for arch in DEVICE_ARCHITECTURES if arch in builds.full_architectures()]
 
 
 def setting(arch, name):
