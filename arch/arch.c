@@ -7,11 +7,13 @@
 
 /* A device build links only its own descriptor and its partner's. */
 #define ARCHITECTURE(name) extern const struct arch arch_##name OPTIONAL;
+#define OTHER_ORDER ARCHITECTURE
 #include "arch/table.def"
 #undef ARCHITECTURE
 
 static const struct arch *const table[] = {
 #define ARCHITECTURE(name) &arch_##name,
+#define OTHER_ORDER ARCHITECTURE
 #include "arch/table.def"
 #undef ARCHITECTURE
 };
@@ -45,15 +47,21 @@ const struct arch *arch_by_name(const char *name)
 	return best;
 }
 
-const struct arch *arch_by_elf(uint16_t machine, unsigned word_size)
+const struct arch *arch_by_elf(uint16_t machine, unsigned word_size, bool big_endian)
 {
 	const struct arch *arch;
 
 	for (size_t i = 0; (arch = arch_at(i)); i++) {
-		if (arch->elf_machine == machine && arch->word_size == word_size)
+		if (arch->elf_machine == machine && arch->word_size == word_size &&
+		    arch->big_endian == big_endian)
 			return arch;
 	}
 	return NULL;
+}
+
+const struct arch *arch_in_order(const struct arch *arch, bool big_endian)
+{
+	return arch ? arch_by_elf(arch->elf_machine, arch->word_size, big_endian) : NULL;
 }
 
 const struct arch *arch_for_abi(const struct arch *kernel, uint64_t abi)
@@ -98,5 +106,5 @@ const struct arch *arch_of_kernel(void)
 	struct utsname system;
 	const struct arch *arch = uname(&system) == 0 ? arch_by_name(system.machine) : NULL;
 
-	return arch && arch->word_size >= arch_native->word_size ? arch : arch_native;
+	return arch && arch->word_size > arch_native->word_size ? arch : arch_native;
 }

@@ -31,6 +31,7 @@ enum arch_sdt_syntax {
 	ARCH_SDT_AARCH64, /* x0     [sp, 12]  [x0]  [x0, x1]                  5 */
 	ARCH_SDT_ARM,	  /* r0     [fp, #-8]  [r0]  [r0, r1]                 #5 */
 	ARCH_SDT_RISCV,	  /* a0     -20(s0)                                   5 */
+	ARCH_SDT_MIPS,	  /* $4     24($sp)                                   5 */
 };
 
 enum arch_unit_kind {
@@ -51,6 +52,7 @@ struct arch {
 	const char *const *machines; /* prefixes of `uname -m`, ended by NULL */
 	uint16_t elf_machine;
 	uint8_t word_size;
+	bool big_endian;
 	uint8_t instruction_unit;   /* code that can be probed starts at multiples of this */
 	const struct arch *partner; /* its 32-bit processes, or NULL */
 
@@ -67,7 +69,7 @@ struct arch {
 	uint8_t argument_count; /* passed in registers; the rest are on the stack */
 	uint8_t arguments[ARCH_MAX_ARGUMENTS];
 
-	/* Turns a user return address into an address: no Thumb bit, no pointer signature. */
+	/* Turns a user return address into an address: no bit for Thumb or MIPS16, no signature. */
 	uint64_t code_address_mask;
 	/* The sizes in bits that user space may have, rising and ended by 0, or NULL. */
 	const uint8_t *address_sizes;
@@ -91,8 +93,11 @@ const struct arch *arch_of_kernel(void);
 
 /* Each gives NULL for an architecture that is unknown or not in this build. */
 const struct arch *arch_by_name(const char *name); /* ours, or what `uname -m` prints */
-const struct arch *arch_by_elf(uint16_t machine, unsigned word_size);
+const struct arch *arch_by_elf(uint16_t machine, unsigned word_size, bool big_endian);
 const struct arch *arch_at(size_t index); /* from 0 until NULL */
+
+/* `uname -m` does not tell mips from mipsel. This gives the one of that byte order, or NULL. */
+const struct arch *arch_in_order(const struct arch *arch, bool big_endian);
 
 /*
  * The descriptor for a sample with this PERF_SAMPLE_REGS_ABI_, under a `kernel` kernel. A

@@ -14,7 +14,7 @@ void code_decode(const struct arch *arch, struct cursor code, unsigned long addr
 
 	*step = (struct code_step){ .address = address, .base = ARCH_NO_REGISTER };
 #define ARCHITECTURE(name)                                                                         \
-	if (code_decode_##name && arch == &arch_##name)                                            \
+	if (code_decode_##name && arch->elf_machine == arch_##name.elf_machine)                    \
 		code_decode_##name(&code, context, step);
 #include "arch/table.def"
 #undef ARCHITECTURE

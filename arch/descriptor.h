@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 
 #define ARCHITECTURE(name) extern const struct arch arch_##name;
+#define OTHER_ORDER ARCHITECTURE
 #include "arch/table.def"
 #undef ARCHITECTURE
 

@@ -10,10 +10,10 @@ COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 
 # What one file needs beyond that. NAME_sse2.c gets the architecture's flags_sse2, and so on.
 SAMPLE_PATH := src/format/codec/% src/format/sieve.c src/device/features/sieve/% arch/compare.c \
-	arch/$(ARCH)/native/compare%
+	arch/$(FOLDER)/native/compare%
 HOT_SOURCES := $(patsubst %,src/format/codec/lean/%.c,bit_coder changes lean_model stack_coder \
 	tokens) \
-	$(wildcard arch/$(ARCH)/native/compare_*)
+	$(wildcard arch/$(FOLDER)/native/compare_*)
 COMPACT_SPEED := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops -fno-align-labels
 # Full builds too compile for size what runs seldom, or takes little of a sample's time. Of the
 # commands and the device's code, that is all but WARM_SOURCES.
@@ -72,8 +72,8 @@ NO_PARTNER_HEADERS = { echo "no kernel headers for $*: set $*.partner_headers to
 	"or its system calls will have numbers only" >&2; echo 'SYSCALL(0, restart_syscall)' >$@; }
 $(SYSCALL_TABLES): $(WORK)/generated/syscalls_%.h: scripts/mk/syscalls.sh $(WORK)/toolchain
 	@mkdir -p $(@D)
-	$(call say,GEN,$@) $< $(CC) $(if $(filter $*,$(ARCH)),$(TARGET_FLAGS),$(call as_partner,$*)) >$@ \
-		$(if $(filter-out $(ARCH),$*),|| $(NO_PARTNER_HEADERS))
+	$(call say,GEN,$@) $< $(CC) $(if $(filter $*,$(FOLDER)),$(TARGET_FLAGS),$(call as_partner,$*)) >$@ \
+		$(if $(filter-out $(FOLDER),$*),|| $(NO_PARTNER_HEADERS))
 
 # Where ccache is installed, all checkouts share their objects. It learns what a file includes from
 # the compiler's list, so that list must have the system's headers too.

@@ -17,7 +17,7 @@ endif
 
 # $(call say,VERB,FILE) starts a recipe: one short line, or with V=1 the command itself.
 say = $(if $(V),,@printf '  %-7s %s\n' $1 $2;)
-architecture_of = $(firstword $(foreach a,$(ARCHITECTURES),$(if $(filter $($a.machines),$1),$a)))
+architectures_of = $(foreach a,$(ARCHITECTURES),$(if $(filter $($a.machines),$1),$a))
 
 # SDKs export an ARCH of their own, so only the command line's counts.
 CHOSEN_ARCH := $(if $(filter command line,$(origin ARCH)),$(ARCH))
@@ -26,12 +26,18 @@ CC := gcc
 DEFAULT_CC := 1
 endif
 COMPILER_MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
-COMPILER_ARCH := $(call architecture_of,$(or $(COMPILER_MACHINE),$(shell uname -m)-))
-override ARCH := $(or $(CHOSEN_ARCH),$(COMPILER_ARCH))
+COMPILER_ARCHITECTURES := $(call architectures_of,$(or $(COMPILER_MACHINE),$(shell uname -m)-))
+override ARCH := $(or $(CHOSEN_ARCH),$(firstword $(COMPILER_ARCHITECTURES)))
 ifneq ($(words $(filter $(ARCH),$(ARCHITECTURES))),1)
 $(error no architecture "$(or $(ARCH),$(COMPILER_MACHINE))": set ARCH to one of $(ARCHITECTURES))
 endif
-ifneq ($(ARCH),$(COMPILER_ARCH))
+ifeq ($(HOST_MODE)$($(ARCH).device_only),11)
+$(error $(ARCH) has device builds only: add HOST_MODE=0, and read its recordings on a host)
+endif
+# A variant of another architecture is built from that one's folder.
+FOLDER := $(or $($(ARCH).variant_of),$(ARCH))
+FOLDERS := $(foreach a,$(ARCHITECTURES),$(if $($a.variant_of),,$a))
+ifeq ($(filter $(ARCH),$(COMPILER_ARCHITECTURES)),)
 ifndef DEFAULT_CC
 $(error $(CC) does not compile for $(ARCH): leave out either ARCH or CC)
 endif

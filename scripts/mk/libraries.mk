@@ -9,7 +9,7 @@ VENDOR := $(WORK)/vendor
 LIBC := $(if $(MUSL),musl)
 CORE_LIBRARIES := $(LIBC)
 ifeq ($(HOST_MODE),1)
-UNWINDERS := $(foreach a,$(ARCHITECTURES),libunwind.$($a.libunwind))
+UNWINDERS := $(foreach a,$(FOLDERS),$(addprefix libunwind.,$($a.libunwind)))
 HOST_LIBRARIES := elfutils zlib zstd libdeflate liblzma $(UNWINDERS) libiberty libtraceevent libipt \
 	$(if $(FAST_HEAP),mimalloc)
 HOST_LINK := $(HOST_LIBRARIES:%=$(VENDOR)/%/lib/*.a) \

@@ -8,11 +8,11 @@ OTHER_TAGS := $(filter-out $(ARCH) $($(ARCH).family),\
 	$(foreach a,$(ARCHITECTURES),$a $($a.family)))
 for_this_build = $(filter-out $(foreach tag,$(OTHER_TAGS),%.$(tag).c),$(call with_chosen_features,$1))
 
-RECORDED_ARCHITECTURES := $(ARCH) $($(ARCH).partner)
-DESCRIBED_ARCHITECTURES := $(if $(MODE),$(RECORDED_ARCHITECTURES),$(ARCHITECTURES))
+RECORDED_ARCHITECTURES := $(FOLDER) $($(ARCH).partner)
+DESCRIBED_ARCHITECTURES := $(if $(MODE),$(RECORDED_ARCHITECTURES),$(FOLDERS))
 
 CORE_SOURCES := $(sort $(wildcard arch/*.c $(DESCRIBED_ARCHITECTURES:%=arch/%/*.c))) \
-	$(call below,arch/$(ARCH)/native) \
+	$(call below,arch/$(FOLDER)/native) \
 	$(filter-out $(if $(STRIPPED),,src/base/compact/%) $(if $(FAST_HEAP),,src/base/static/%),\
 		$(call for_this_build,$(call below,src/base src/format src/elf src/read src/device)))
 COMMAND_SOURCES := tool.c $(call for_this_build,\

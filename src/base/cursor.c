@@ -1,6 +1,7 @@
 #include "base/cursor.h"
 
 extern inline struct cursor cursor_over(const void *data, size_t size);
+extern inline struct cursor cursor_in_order(const void *data, size_t size, bool big_endian);
 extern inline bool cursor_overran(const struct cursor *in);
 extern inline void cursor_spoil(struct cursor *in);
 extern inline const void *cursor_take(struct cursor *in, uint64_t size);

@@ -1,25 +1,31 @@
 /*
- * A bounds-checked reader of little-endian data. A read past the end gives zeros and is
- * remembered, so a parser reads straight down and checks cursor_overran() once.
+ * A bounds-checked reader. A read past the end gives zeros and is remembered, so a parser reads
+ * straight down and checks cursor_overran() once.
  */
 #ifndef BASE_CURSOR_H
 #define BASE_CURSOR_H
 
 #include <string.h>
 
-#include "base/common.h"
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "only little-endian machines");
+#include "base/byte_order.h"
 
 struct cursor {
 	const uint8_t *next;
 	size_t left;
 	bool overran;
+	bool big_endian;
 };
 
+/* For little-endian data, as in all of perflet's own formats. */
 inline struct cursor cursor_over(const void *data, size_t size)
 {
 	return (struct cursor){ .next = data, .left = size };
+}
+
+/* For what a target wrote in its own byte order: an ELF file, a stack dump, a tracepoint. */
+inline struct cursor cursor_in_order(const void *data, size_t size, bool big_endian)
+{
+	return (struct cursor){ .next = data, .left = size, .big_endian = big_endian };
 }
 
 inline bool cursor_overran(const struct cursor *in)
@@ -72,12 +78,12 @@ inline void cursor_copy(struct cursor *in, void *out, size_t size)
 		memset(out, 0, size);
 }
 
+/* Of at most 8 bytes. */
 inline uint64_t cursor_number(struct cursor *in, size_t size)
 {
-	uint64_t value = 0;
+	const void *data = cursor_take(in, size);
 
-	cursor_copy(in, &value, size);
-	return value;
+	return data ? number_load(data, size, in->big_endian) : 0;
 }
 
 inline uint8_t cursor_u8(struct cursor *in)

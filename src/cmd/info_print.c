@@ -201,6 +201,7 @@ void info_print_json(struct printer *out, const struct summary *summary,
 	json_unsigned(&json, "format", source->version);
 	json_text(&json, "kind", source->kind);
 	json_text(&json, "arch", arch_name(&summary->catalog));
+	json_text(&json, PROPERTY_BYTE_ORDER, summary->catalog.big_endian ? "big" : "little");
 	for (size_t i = 0; i < COUNT_OF(shown); i++)
 		json_text(&json, shown[i], catalog_property(&summary->catalog, shown[i]));
 	json_text(&json, PROPERTY_SAMPLER, sampler ? sampler : "perf");

@@ -11,6 +11,9 @@
 #define FINGERPRINT_PIECES 64
 #define FINGERPRINT_PIECE_SIZE 1024
 
+extern inline struct cursor elf_file_cursor(const struct elf_file *file, const void *data,
+					    size_t size);
+
 bool elf_file_read(const struct elf_file *file, uint64_t offset, void *out, size_t size)
 {
 	struct cursor in = cursor_over(file->image.data, file->image.size);
@@ -51,9 +54,9 @@ static bool read_header(struct elf_file *file)
 	uint8_t header[sizeof(Elf64_Ehdr)];
 	struct cursor in = cursor_over(header, sizeof(header));
 
-	if (!elf_file_read(file, 0, header, sizeof(header)) ||
-	    memcmp(header, ELFMAG, SELFMAG) != 0 || header[EI_DATA] != ELFDATA2LSB)
+	if (!elf_file_read(file, 0, header, sizeof(header)) || memcmp(header, ELFMAG, SELFMAG) != 0)
 		return false;
+	file->big_endian = in.big_endian = header[EI_DATA] == ELFDATA2MSB;
 	file->word_size = header[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	cursor_take(&in, EI_NIDENT);
 	file->type = cursor_u16(&in);
@@ -92,7 +95,7 @@ bool elf_file_segment(const struct elf_file *file, unsigned index, struct elf_se
 {
 	uint8_t entry[sizeof(Elf64_Phdr)];
 	size_t size = file->word_size == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-	struct cursor in = cursor_over(entry, size);
+	struct cursor in = elf_file_cursor(file, entry, size);
 
 	if (index >= file->segment_count ||
 	    !elf_file_read(file, file->segments_offset + index * size, entry, size))
@@ -115,7 +118,7 @@ bool elf_file_section(const struct elf_file *file, unsigned index, struct elf_se
 {
 	uint8_t entry[sizeof(Elf64_Shdr)];
 	size_t size = file->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-	struct cursor in = cursor_over(entry, size);
+	struct cursor in = elf_file_cursor(file, entry, size);
 
 	if (index >= file->section_count ||
 	    !elf_file_read(file, file->sections_offset + index * size, entry, size))
@@ -150,9 +153,9 @@ bool elf_file_section_by_name(const struct elf_file *file, const char *name,
 	return false;
 }
 
-bool elf_notes_build_id(struct bytes notes, size_t alignment, struct build_id *id)
+bool elf_notes_build_id(struct cursor in, size_t alignment, struct build_id *id)
 {
-	struct cursor in = cursor_over(notes.data, notes.size);
+	size_t size = in.left;
 
 	while (in.left) {
 		uint32_t name_size = cursor_u32(&in);
@@ -160,7 +163,7 @@ bool elf_notes_build_id(struct bytes notes, size_t alignment, struct build_id *i
 		uint32_t type = cursor_u32(&in);
 		struct bytes name = cursor_bytes(&in, name_size);
 
-		cursor_take(&in, (in.left - notes.size) & (alignment - 1));
+		cursor_take(&in, (in.left - size) & (alignment - 1));
 
 		struct bytes body = cursor_bytes(&in, body_size);
 
@@ -170,7 +173,7 @@ bool elf_notes_build_id(struct bytes notes, size_t alignment, struct build_id *i
 			memcpy(id->bytes, body.data, body.size);
 			return true;
 		}
-		cursor_take(&in, (in.left - notes.size) & (alignment - 1));
+		cursor_take(&in, (in.left - size) & (alignment - 1));
 	}
 	return false;
 }
@@ -179,9 +182,9 @@ static bool read_build_id(const struct elf_file *file, uint64_t offset, uint64_t
 			  uint64_t alignment, struct build_id *id)
 {
 	uint8_t buffer[NOTES_READ];
-	struct bytes notes = { buffer, min_u64(size, sizeof(buffer)) };
+	struct cursor notes = elf_file_cursor(file, buffer, min_u64(size, sizeof(buffer)));
 
-	return elf_file_read(file, offset, buffer, notes.size) &&
+	return elf_file_read(file, offset, buffer, notes.left) &&
 	       elf_notes_build_id(notes, alignment == 8 ? 8 : 4, id);
 }
 

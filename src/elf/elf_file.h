@@ -1,7 +1,8 @@
-/* A small ELF reader that a device can afford: both word sizes, by pread(), with no heap. */
+/* A small ELF reader that a device can afford: any word size and byte order, with no heap. */
 #ifndef ELF_ELF_FILE_H
 #define ELF_ELF_FILE_H
 
+#include "arch/arch.h"
 #include "format/task_records.h"
 
 /* The headers of this many segments and sections take less than 4 GiB. */
@@ -12,6 +13,7 @@ struct elf_file {
 	uint64_t start; /* in `fd`; other than 0 for a file inside another */
 	struct bytes image;
 	uint8_t word_size;
+	bool big_endian;
 	uint16_t type;
 	uint16_t machine;
 	uint64_t entry;
@@ -57,7 +59,19 @@ bool elf_file_section_by_name(const struct elf_file *file, const char *name,
 bool elf_file_build_id(const struct elf_file *file, struct build_id *id);
 
 /* Finds the build id among ELF notes, such as those of /sys/kernel/notes. */
-bool elf_notes_build_id(struct bytes notes, size_t alignment, struct build_id *id);
+bool elf_notes_build_id(struct cursor in, size_t alignment, struct build_id *id);
+
+/* A cursor over some of the file's bytes, in its byte order. */
+inline struct cursor elf_file_cursor(const struct elf_file *file, const void *data, size_t size)
+{
+	return cursor_in_order(data, size, file->big_endian);
+}
+
+/* NULL if this build has no descriptor for the file. */
+static inline const struct arch *elf_file_arch(const struct elf_file *file)
+{
+	return arch_by_elf(file->machine, file->word_size, file->big_endian);
+}
 
 /*
  * Identifies a file that has no build id, by some of its code, as docs/format.md specifies.

@@ -16,7 +16,9 @@ struct property_record {
 	const char *value;
 };
 
-#define PROPERTY_ARCH "arch"	   /* the kernel's: a descriptor's name, or `uname -m` */
+#define PROPERTY_ARCH "arch" /* the kernel's: a descriptor's name, or `uname -m` */
+/* "big" if dumps, tracepoints' data and fetched bytes are big-endian. It comes before "arch". */
+#define PROPERTY_BYTE_ORDER "byte_order"
 #define PROPERTY_KERNEL "kernel"   /* `uname -r` */
 #define PROPERTY_HOST "host"	   /* `uname -n` */
 #define PROPERTY_BOOT_ID "boot_id" /* changes with each boot */

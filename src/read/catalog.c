@@ -20,8 +20,10 @@ static void see_property(struct catalog *catalog, const struct property_record *
 	}
 	free(slot->value);
 	slot->value = heap_text(property->value);
+	if (text_equal(property->key, PROPERTY_BYTE_ORDER))
+		catalog->big_endian = text_equal(property->value, "big");
 	if (text_equal(property->key, PROPERTY_ARCH))
-		catalog->arch = arch_by_name(property->value);
+		catalog->arch = arch_in_order(arch_by_name(property->value), catalog->big_endian);
 	if (text_equal(property->key, PROPERTY_RECORDER))
 		catalog->from_perf = !text_after(property->value, "perflet");
 }

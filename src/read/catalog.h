@@ -49,6 +49,7 @@ struct catalog {
 		*first; /* the event with the lowest index, whose layout locates a record's id */
 	bool from_perf; /* its recorder is known, and is perf or a relative */
 	bool has_inherited; /* some event follows new threads */
+	bool big_endian;    /* the target is, and so are its dumps, tracepoints and fetched bytes */
 	struct map events_by_id;
 	struct map blobs_by_key;
 };

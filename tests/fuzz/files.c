@@ -191,7 +191,7 @@ void fuzz_elf(struct bytes input)
 	struct build_id id;
 	struct error err;
 
-	elf_notes_build_id(input, 4, &id);
+	elf_notes_build_id(cursor_over(input.data, input.size), 4, &id);
 	if (elf_file_open_image(&elf, input)) {
 		elf_file_build_id(&elf, &id);
 		elf_file_fingerprint(&elf);

@@ -26,7 +26,7 @@ static void test_machine_names_find_their_architecture(void **state)
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(pairs); i++)
 		assert_string_equal(arch_by_name(pairs[i][0])->name, pairs[i][1]);
-	assert_null(arch_by_name("mips"));
+	assert_null(arch_by_name("ppc"));
 	assert_null(arch_by_name(""));
 	assert_int_equal(uname(&machine), 0);
 	assert_ptr_equal(arch_by_name(machine.machine), arch_native);
@@ -35,10 +35,21 @@ static void test_machine_names_find_their_architecture(void **state)
 static void test_elf_class_must_match_the_machine(void **state)
 {
 	(void)state;
-	assert_string_equal(arch_by_elf(EM_386, 4)->name, "x86");
-	assert_string_equal(arch_by_elf(EM_RISCV, 8)->name, "riscv64");
-	assert_null(arch_by_elf(EM_RISCV, 4));
-	assert_null(arch_by_elf(EM_X86_64, 4));
+	assert_string_equal(arch_by_elf(EM_386, 4, false)->name, "x86");
+	assert_string_equal(arch_by_elf(EM_RISCV, 8, false)->name, "riscv64");
+	assert_null(arch_by_elf(EM_RISCV, 4, false));
+	assert_null(arch_by_elf(EM_X86_64, 4, false));
+}
+
+static void test_byte_order_picks_the_descriptor(void **state)
+{
+	(void)state;
+	assert_string_equal(arch_by_elf(EM_MIPS, 4, true)->name, "mips");
+	assert_string_equal(arch_by_elf(EM_MIPS, 4, false)->name, "mipsel");
+	assert_string_equal(arch_in_order(arch_by_name("mips"), false)->name, "mipsel");
+	assert_string_equal(arch_in_order(arch_by_name("mips64"), true)->name, "mips");
+	assert_null(arch_in_order(arch_by_name("armv7b"), true));
+	assert_null(arch_in_order(NULL, false));
 }
 
 static void test_32_bit_samples_get_the_partner(void **state)
@@ -91,6 +102,7 @@ static void test_each_descriptor_agrees_with_itself(void **state)
 {
 	static const struct arch *const all[] = {
 #define ARCHITECTURE(name) &arch_##name,
+#define OTHER_ORDER ARCHITECTURE
 #include "arch/table.def"
 #undef ARCHITECTURE
 	};
@@ -194,6 +206,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_machine_names_find_their_architecture),
 		cmocka_unit_test(test_elf_class_must_match_the_machine),
+		cmocka_unit_test(test_byte_order_picks_the_descriptor),
 		cmocka_unit_test(test_32_bit_samples_get_the_partner),
 		cmocka_unit_test(test_each_descriptor_agrees_with_itself),
 		cmocka_unit_test(test_assembler_names_have_their_number_and_width),

@@ -23,7 +23,7 @@ static int open_at(struct binary *binary, int directory, const char *path, struc
 		return fail_errno(err, errno, "cannot open %s", path);
 	if (!elf_file_open(&binary->elf, fd) || fstat(fd, &status) ||
 	    (binary->elf.type != ET_EXEC && binary->elf.type != ET_DYN) ||
-	    !(binary->arch = arch_by_elf(binary->elf.machine, binary->elf.word_size))) {
+	    !(binary->arch = elf_file_arch(&binary->elf))) {
 		binary_close(binary);
 		return fail(err, "%s is not a program or library that this build can probe", path);
 	}

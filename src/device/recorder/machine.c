@@ -82,6 +82,8 @@ void describe_essentials(struct drain *drain, bool all)
 	struct utsname system = { 0 };
 
 	uname(&system);
+	if (NATIVE_BIG_ENDIAN)
+		drain_put_property(drain, PROPERTY_BYTE_ORDER, "big");
 	drain_put_property(drain, PROPERTY_ARCH, kernel_arch_name(drain, &system));
 	if (drain->plan->ptrace)
 		drain_put_property(drain, PROPERTY_SAMPLER, "ptrace");

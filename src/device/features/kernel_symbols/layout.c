@@ -24,8 +24,8 @@ static void put_build_id(struct drain *drain, const char *name, const char *note
 	ssize_t size = file_read_at(fd, notes, sizeof(notes), 0);
 
 	close(fd);
-	if (size > 0 &&
-	    elf_notes_build_id((struct bytes){ notes, (size_t)size }, 4, &module.build_id))
+	if (size > 0 && elf_notes_build_id(cursor_in_order(notes, (size_t)size, NATIVE_BIG_ENDIAN),
+					   4, &module.build_id))
 		drain_put(drain, module_record_build(drain_buffer(drain), &module));
 }
 

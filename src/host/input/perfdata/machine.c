@@ -32,9 +32,9 @@ static const struct arch *by_registers(uint64_t registers)
 
 static const struct arch *by_elf_machine(const struct header_machine *machine)
 {
-	const struct arch *wide = arch_by_elf((uint16_t)machine->elf_machine, 8);
+	const struct arch *wide = arch_by_elf((uint16_t)machine->elf_machine, 8, false);
 
-	return wide ? wide : arch_by_elf((uint16_t)machine->elf_machine, 4);
+	return wide ? wide : arch_by_elf((uint16_t)machine->elf_machine, 4, false);
 }
 
 /* Of the family whose 64-bit member is `wide`. */

@@ -63,7 +63,7 @@ static bool has_code_at(const struct elf_file *file, uint64_t offset, uint64_t s
 bool unidentified_fits(const struct module_identity *module, const struct elf_file *file,
 		       struct error *why)
 {
-	const struct arch *arch = arch_by_elf(file->machine, file->word_size);
+	const struct arch *arch = elf_file_arch(file);
 
 	if (module->arch && !(arch && (arch == module->arch || arch == module->arch->partner)))
 		return false;

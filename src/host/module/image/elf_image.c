@@ -244,7 +244,7 @@ void elf_image_close(struct elf_image *image)
 
 const struct arch *elf_image_arch(const struct elf_image *image)
 {
-	return arch_by_elf(image->file.machine, image->file.word_size);
+	return elf_file_arch(&image->file);
 }
 
 uint64_t elf_image_entry(const struct elf_image *image)

@@ -48,7 +48,7 @@ static bool notes_have(const char *path, const struct build_id *id)
 	ssize_t size = file_read_at(fd, notes, sizeof(notes), 0);
 
 	close(fd);
-	return size > 0 && elf_notes_build_id((struct bytes){ notes, (size_t)size }, 4, &running) &&
+	return size > 0 && elf_notes_build_id(cursor_over(notes, (size_t)size), 4, &running) &&
 	       build_id_matches(id, &running);
 }
 

@@ -1,0 +1,9 @@
+# How to build for armv5, which is arm for ARMv5TE and later: ARM mode, soft float. docs/building.md
+# explains the variables.
+armv5.variant_of := arm
+armv5.triple := arm-linux-gnueabi
+armv5.machines := arm%eabi
+armv5.packages := gcc-arm-linux-gnueabi libc6-dev-armel-cross
+armv5.device_only := 1
+armv5.flags := -march=armv5te -mfloat-abi=soft -marm
+armv5.family := anyarm

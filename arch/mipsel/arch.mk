@@ -1,0 +1,8 @@
+# How to build for mipsel, which is mips in little-endian. docs/building.md explains the variables.
+mipsel.variant_of := mips
+mipsel.triple := mipsel-linux-gnu
+mipsel.machines := mipsel-%
+mipsel.packages := gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
+mipsel.device_only := 1
+mipsel.flags := -march=mips32 -mabi=32 -msoft-float -mno-abicalls
+mipsel.family := anymips
