@@ -3,9 +3,6 @@
 extern inline bool sample_register(const struct sample_registers *registers, unsigned number,
 				   uint64_t *value);
 
-/* Of kernels later than the oldest headers that perflet builds with. */
-#define BRANCH_COUNTERS bit(19)
-
 #define WEIGHT_BITS (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT)
 /* The fields that are one word, or start with one. Bits from WEIGHT_STRUCT up are in `rest`. */
 #define WORD_BITS                                                                                  \

@@ -10,6 +10,9 @@
 /* Ends a call chain whose user part the kernel was to give later, and did not. */
 #define CHAIN_LOST ((uint64_t)-640) /* PERF_CONTEXT_USER_DEFERRED */
 
+/* A branch sample type of kernels later than the oldest headers that perflet builds with. */
+#define BRANCH_COUNTERS bit(19)
+
 static inline bool cpu_mode_is_guest(unsigned mode)
 {
 	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
