@@ -187,6 +187,7 @@ static int put_copy(struct embedding *embedding, uint64_t offset, uint64_t size,
 	struct blob_record blob = embedding->blob;
 	uint32_t words[PIECE_SIZE / 4 + 1];
 	uint8_t *piece = (uint8_t *)words;
+	bool big_endian = embedding->file->big_endian;
 
 	for (uint64_t done = 0; done < size; done += blob.data.size) {
 		blob.data = (struct bytes){ piece, min_u64(size - done, PIECE_SIZE) };
@@ -197,10 +198,11 @@ static int put_copy(struct embedding *embedding, uint64_t offset, uint64_t size,
 		words[PIECE_SIZE / 4] = 0;
 		for (size_t i = 0; !patches && embedding->hides && i < (blob.data.size + 3) / 4;
 		     i++)
-			if ((embedding->hides = !go_magic_starts(words + i)))
+			if ((embedding->hides = !go_magic_starts(piece + 4 * i, big_endian)))
 				words[i] = 0;
 		for (size_t i = 0; patches && i < 2; i++)
-			memcpy(piece + patches[i].at, &patches[i].value, patches[i].size);
+			number_store(piece + patches[i].at, patches[i].size, patches[i].value,
+				     big_endian);
 		if (sink_put(embedding->sink, blob_record_build(embedding->buffer, &blob), err) < 0)
 			return -1;
 	}

@@ -46,6 +46,8 @@ static void fill(const struct lazy_section *section)
 static void take_section(struct lazy_sections *lazy, Elf *elf, Elf_Scn *scn, size_t names)
 {
 	unsigned word_size = gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
+	const char *identity = elf_getident(elf, NULL);
+	bool big_endian = identity && identity[EI_DATA] == ELFDATA2MSB;
 	struct lazy_section section;
 	const char *name;
 	GElf_Shdr header;
@@ -53,9 +55,10 @@ static void take_section(struct lazy_sections *lazy, Elf *elf, Elf_Scn *scn, siz
 
 	if (!gelf_getshdr(scn, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
 	    !(name = elf_strptr(elf, names, header.sh_name)) || !text_after(name, ".debug_") ||
-	    !(raw = elf_rawdata(scn, NULL)) || !(data = elf_getdata(scn, NULL)) || !data->d_buf)
+	    !(raw = elf_rawdata(scn, NULL)) || !(data = elf_getdata(scn, NULL)) || !raw->d_buf)
 		return;
-	section.packed = deflated_section((struct bytes){ data->d_buf, data->d_size }, word_size);
+	section.packed =
+		deflated_section(cursor_in_order(raw->d_buf, raw->d_size, big_endian), word_size);
 	section.room = inflate_room(&section.packed);
 	section.use = first_use(name);
 	section.has_strings = text_ends_with(name, "str") || text_ends_with(name, "str.dwo");

@@ -253,9 +253,10 @@ struct elf_image *finder_find_code(struct finder *finder, const struct module_id
 /* The name is a file's, never a path. Its checksum follows it, on a four-byte boundary. */
 static const char *read_debug_link(struct file_search *search, struct elf_image *code)
 {
-	struct bytes link =
-		code ? elf_image_section(code, ".gnu_debuglink").bytes : (struct bytes){ 0 };
-	struct cursor in = cursor_over(link.data, link.size);
+	if (!code)
+		return NULL;
+
+	struct cursor in = elf_image_cursor(code, elf_image_section(code, ".gnu_debuglink").bytes);
 	const char *name = cursor_string(&in);
 
 	cursor_take(&in, 3 - strlen(name) % 4);

@@ -189,7 +189,7 @@ struct elf_image *elf_image_open_at(const char *path, uint64_t start, struct err
 	}
 	close(fd);
 	if (!image)
-		error_set(err, 0, false, "%s is not a little-endian ELF file", path);
+		error_set(err, 0, false, "%s is not an ELF file", path);
 	return image;
 }
 
@@ -265,6 +265,11 @@ bool elf_image_is_on_disk(const struct elf_image *image)
 const struct elf_file *elf_image_file(const struct elf_image *image)
 {
 	return &image->file;
+}
+
+struct cursor elf_image_cursor(const struct elf_image *image, struct bytes bytes)
+{
+	return elf_file_cursor(&image->file, bytes.data, bytes.size);
 }
 
 const struct build_id *elf_image_build_id(const struct elf_image *image)
@@ -392,7 +397,8 @@ struct bytes elf_image_section_bytes(struct elf_image *image, const struct elf_s
 	if (!section->inflate_tried) {
 		section->inflate_tried = true;
 		section->inflated = gnu ? inflate_gnu_section(stored)
-					: inflate_section(stored, image->file.word_size);
+					: inflate_section(elf_image_cursor(image, stored),
+							  image->file.word_size);
 	}
 	return (struct bytes){ section->inflated.data, section->inflated.size };
 }
@@ -456,8 +462,7 @@ struct elf_span elf_image_segment(struct elf_image *image, uint32_t type)
 
 uint64_t elf_image_dynamic(struct elf_image *image, uint64_t tag)
 {
-	struct bytes table = elf_image_segment(image, PT_DYNAMIC).bytes;
-	struct cursor in = cursor_over(table.data, table.size);
+	struct cursor in = elf_image_cursor(image, elf_image_segment(image, PT_DYNAMIC).bytes);
 
 	for (uint64_t found; (found = cursor_number(&in, image->file.word_size));) {
 		uint64_t value = cursor_number(&in, image->file.word_size);

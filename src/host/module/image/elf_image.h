@@ -1,4 +1,4 @@
-/* An ELF file of any architecture, untrusted, and read as it is needed. */
+/* An ELF file of any architecture and byte order, untrusted, and read as it is needed. */
 #ifndef HOST_MODULE_IMAGE_ELF_IMAGE_H
 #define HOST_MODULE_IMAGE_ELF_IMAGE_H
 
@@ -46,9 +46,12 @@ struct bytes elf_image_bytes_at(struct elf_image *image, uint64_t address);
 const char *elf_image_path(const struct elf_image *image);
 bool elf_image_is_on_disk(const struct elf_image *image);
 
-/* Its header and all of its bytes, for the functions of format/elf_file.h. */
+/* Its header and all of its bytes, for the functions of elf/elf_file.h. */
 const struct elf_file *elf_image_file(const struct elf_image *image);
 const struct build_id *elf_image_build_id(const struct elf_image *image);
+
+/* Reads some of the image's bytes, in its byte order. */
+struct cursor elf_image_cursor(const struct elf_image *image, struct bytes bytes);
 
 /* False for a file that holds debug information alone, and for some embedded images. */
 bool elf_image_has_code(const struct elf_image *image);

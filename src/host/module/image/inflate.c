@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "base/cursor.h"
 #include "base/heap.h"
 
 enum {
@@ -65,26 +64,28 @@ static struct inflated inflate_exactly(struct deflated section)
 	return (struct inflated){ 0 };
 }
 
-struct deflated deflated_section(struct bytes section, unsigned word_size)
+struct deflated deflated_section(struct cursor section, unsigned word_size)
 {
-	struct cursor in = cursor_over(section.data, section.size);
-	uint32_t method = (uint32_t)cursor_number(&in, word_size);
-	uint64_t size = cursor_number(&in, word_size);
+	uint32_t method = cursor_u32(&section);
 
-	cursor_take(&in, word_size); /* the alignment */
-	return (struct deflated){ method, size, cursor_rest(&in) };
+	cursor_take(&section, word_size - sizeof(method)); /* padding */
+
+	uint64_t size = cursor_number(&section, word_size);
+
+	cursor_take(&section, word_size); /* the alignment */
+	return (struct deflated){ method, size, cursor_rest(&section) };
 }
 
-struct inflated inflate_section(struct bytes section, unsigned word_size)
+struct inflated inflate_section(struct cursor section, unsigned word_size)
 {
 	return inflate_exactly(deflated_section(section, word_size));
 }
 
 struct inflated inflate_gnu_section(struct bytes section)
 {
-	struct cursor in = cursor_over(section.data, section.size);
+	struct cursor in = cursor_in_order(section.data, section.size, true);
 	const char *magic = cursor_take(&in, 4);
-	uint64_t size = __builtin_bswap64(cursor_u64(&in));
+	uint64_t size = cursor_u64(&in);
 
 	if (!magic || memcmp(magic, "ZLIB", 4) != 0)
 		return (struct inflated){ 0 };

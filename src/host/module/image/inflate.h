@@ -2,7 +2,7 @@
 #ifndef HOST_MODULE_IMAGE_INFLATE_H
 #define HOST_MODULE_IMAGE_INFLATE_H
 
-#include "base/common.h"
+#include "base/cursor.h"
 
 /* `data` is the caller's to free, and NULL when the input is damaged. */
 struct inflated {
@@ -10,8 +10,8 @@ struct inflated {
 	size_t size;
 };
 
-/* An SHF_COMPRESSED section: zlib or zstd. */
-struct inflated inflate_section(struct bytes section, unsigned word_size);
+/* An SHF_COMPRESSED section, read in the byte order of its file: zlib or zstd. */
+struct inflated inflate_section(struct cursor section, unsigned word_size);
 
 /* A .zdebug section. */
 struct inflated inflate_gnu_section(struct bytes section);
@@ -25,7 +25,7 @@ struct deflated {
 	struct bytes input;
 };
 
-struct deflated deflated_section(struct bytes section, unsigned word_size);
+struct deflated deflated_section(struct cursor section, unsigned word_size);
 struct inflated inflate_room(const struct deflated *section);
 bool inflate_into(const struct deflated *section, struct inflated out);
 

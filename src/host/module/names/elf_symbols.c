@@ -16,6 +16,7 @@ static struct elf_symbols over(struct elf_image *image, struct bytes entries, st
 		.count = entries.size / (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
 		.names = names,
 		.wide = wide,
+		.big_endian = elf_image_file(image)->big_endian,
 	};
 }
 
@@ -61,9 +62,8 @@ static struct bytes dynamic_table(struct elf_image *image, uint64_t tag)
 }
 
 /* The last symbol ends the chain of the highest bucket. */
-static uint64_t count_by_gnu_hash(struct bytes hash, unsigned word_size)
+static uint64_t count_by_gnu_hash(struct cursor in, unsigned word_size)
 {
-	struct cursor in = cursor_over(hash.data, hash.size);
 	uint32_t bucket_count = cursor_u32(&in);
 	uint32_t first_hashed = cursor_u32(&in);
 	uint32_t filter_words = cursor_u32(&in);
@@ -81,17 +81,21 @@ static uint64_t count_by_gnu_hash(struct bytes hash, unsigned word_size)
 	return last + 1;
 }
 
-/* The dynamic segment does not say how many symbols there are, but its hash tables do. */
+/* Only on MIPS does the dynamic segment say how many symbols there are. Its hash tables all do. */
 static uint64_t dynamic_count(struct elf_image *image)
 {
-	struct bytes hash = dynamic_table(image, DT_HASH);
-	struct cursor in = cursor_over(hash.data, hash.size);
+	const struct elf_file *file = elf_image_file(image);
+	struct cursor hash = elf_image_cursor(image, dynamic_table(image, DT_HASH));
+	uint64_t stated = file->machine == EM_MIPS ? elf_image_dynamic(image, DT_MIPS_SYMTABNO) : 0;
+	unsigned entry_size = file->machine == EM_S390 ? file->word_size : 4;
 
-	if (!hash.size)
-		return count_by_gnu_hash(dynamic_table(image, DT_GNU_HASH),
-					 elf_image_file(image)->word_size);
-	cursor_u32(&in);
-	return cursor_u32(&in);
+	if (stated)
+		return stated;
+	if (!hash.left)
+		return count_by_gnu_hash(elf_image_cursor(image, dynamic_table(image, DT_GNU_HASH)),
+					 file->word_size);
+	cursor_take(&hash, entry_size); /* the number of buckets */
+	return cursor_number(&hash, entry_size);
 }
 
 struct elf_symbols elf_symbols_dynamic(struct elf_image *image)
@@ -114,7 +118,7 @@ static uint32_t section_of(const struct elf_symbols *symbols, size_t index, uint
 	if (small_index != SHN_XINDEX)
 		return small_index < SHN_LORESERVE ? small_index : ELF_SYMBOL_ABSOLUTE;
 
-	struct cursor in = cursor_over(symbols->sections.data, symbols->sections.size);
+	struct cursor in = elf_image_cursor(symbols->image, symbols->sections);
 
 	cursor_array(&in, index, sizeof(uint32_t));
 
@@ -124,7 +128,7 @@ static uint32_t section_of(const struct elf_symbols *symbols, size_t index, uint
 	return cursor_overran(&in) ? ELF_MOST_HEADERS : section;
 }
 
-struct elf_symbol elf_symbols_at(const struct elf_symbols *symbols, size_t index)
+static Elf64_Sym entry_at(const struct elf_symbols *symbols, size_t index)
 {
 	Elf64_Sym raw;
 
@@ -136,11 +140,25 @@ struct elf_symbol elf_symbols_at(const struct elf_symbols *symbols, size_t index
 		memcpy(&narrow, symbols->entries + index * sizeof(narrow), sizeof(narrow));
 		raw = (Elf64_Sym){ .st_name = narrow.st_name,
 				   .st_info = narrow.st_info,
+				   .st_other = narrow.st_other,
 				   .st_shndx = narrow.st_shndx,
 				   .st_value = narrow.st_value,
 				   .st_size = narrow.st_size };
 	}
+	if (symbols->big_endian) {
+		unsigned unused_bits = symbols->wide ? 0 : 32;
 
+		raw.st_name = __builtin_bswap32(raw.st_name);
+		raw.st_shndx = __builtin_bswap16(raw.st_shndx);
+		raw.st_value = __builtin_bswap64(raw.st_value) >> unused_bits;
+		raw.st_size = __builtin_bswap64(raw.st_size) >> unused_bits;
+	}
+	return raw;
+}
+
+struct elf_symbol elf_symbols_at(const struct elf_symbols *symbols, size_t index)
+{
+	Elf64_Sym raw = entry_at(symbols, index);
 	bool named = raw.st_name && raw.st_name < symbols->names.size;
 
 	return (struct elf_symbol){
@@ -150,6 +168,7 @@ struct elf_symbol elf_symbols_at(const struct elf_symbols *symbols, size_t index
 		.section = section_of(symbols, index, raw.st_shndx),
 		.type = ELF64_ST_TYPE(raw.st_info),
 		.binding = ELF64_ST_BIND(raw.st_info),
+		.other = raw.st_other,
 	};
 }
 

@@ -1,4 +1,4 @@
-/* Reads one symbol table of an ELF file, of either word size. */
+/* Reads one symbol table of an ELF file, of any word size and byte order. */
 #ifndef HOST_MODULE_NAMES_ELF_SYMBOLS_H
 #define HOST_MODULE_NAMES_ELF_SYMBOLS_H
 
@@ -12,6 +12,7 @@ struct elf_symbols {
 	struct bytes names;    /* ends with a NUL */
 	struct bytes sections; /* SHT_SYMTAB_SHNDX: the indexes that do not fit the entries */
 	bool wide;
+	bool big_endian;
 };
 
 /* SHN_ABS is the index of a real section in a file that has enough of them. */
@@ -24,6 +25,7 @@ struct elf_symbol {
 	uint32_t section; /* an index, SHN_UNDEF or ELF_SYMBOL_ABSOLUTE */
 	uint8_t type;	  /* STT_ */
 	uint8_t binding;  /* STB_ */
+	uint8_t other;	  /* st_other */
 };
 
 /* .symtab. `image` may be NULL. */

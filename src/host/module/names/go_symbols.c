@@ -9,7 +9,7 @@
 /* A function's record starts with its entry and the offset of its name. */
 static const char *name_of(const struct go_table *table, uint32_t record)
 {
-	struct cursor in = cursor_over(table->functions.data, table->functions.size);
+	struct cursor in = table->functions;
 
 	cursor_take(&in, (uint64_t)record + sizeof(uint32_t));
 
@@ -39,7 +39,7 @@ void go_symbols_add(struct symbol_table *symbols, struct elf_image *image)
 	while (table.names.size && table.names.data[table.names.size - 1])
 		table.names.size--;
 
-	struct cursor in = cursor_over(table.functions.data, table.functions.size);
+	struct cursor in = table.functions;
 	uint32_t entry = cursor_u32(&in);
 
 	for (uint64_t i = 0; i < table.function_count; i++) {

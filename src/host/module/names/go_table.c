@@ -85,20 +85,20 @@ static bool next_relocation(const struct go_search *search, struct cursor *in, u
 /* Some linkers leave a pointer's value to its relocation alone. 0 if it is unknown. */
 static uint64_t pointer_at(const struct go_search *search, uint64_t address)
 {
-	struct cursor in = cursor_over(search->relocations.data, search->relocations.size);
+	struct cursor in = elf_image_cursor(search->image, search->relocations);
 	struct bytes stored = elf_image_bytes_at(search->image, address);
 	uint64_t relocated, value;
 
 	while (next_relocation(search, &in, &relocated, &value))
 		if (relocated == address)
 			return value;
-	in = cursor_over(stored.data, stored.size);
+	in = elf_image_cursor(search->image, stored);
 	return cursor_number(&in, search->word_size);
 }
 
 static uint32_t code_offset(const struct go_table *table, uint64_t index)
 {
-	struct cursor in = cursor_over(table->functions.data, table->functions.size);
+	struct cursor in = table->functions;
 
 	cursor_take(&in, index * GO_PAIR_SIZE);
 	return cursor_u32(&in);
@@ -131,14 +131,14 @@ static bool try_module_data(struct go_search *search, uint64_t address)
 
 static bool find_module_data(struct go_search *search)
 {
-	struct cursor in = cursor_over(search->relocations.data, search->relocations.size);
+	struct cursor in = elf_image_cursor(search->image, search->relocations);
 	uint64_t address, value;
 
 	while (next_relocation(search, &in, &address, &value))
 		if (value == search->address && try_module_data(search, address))
 			return true;
 	for (struct elf_part part = { 0 }; elf_image_next_part(search->image, &part);) {
-		in = cursor_over(part.span.bytes.data, part.span.bytes.size);
+		in = elf_image_cursor(search->image, part.span.bytes);
 		cursor_take(&in, padding_to(part.span.address, search->word_size));
 		while (part.is_writable && in.left) {
 			address = part.span.address + part.span.bytes.size - in.left;
@@ -160,20 +160,22 @@ static struct bytes bytes_after(struct bytes all, uint64_t offset)
 
 static bool read_header(struct go_search *search, struct bytes bytes)
 {
-	struct cursor in = cursor_over(bytes.data, bytes.size);
+	struct cursor in = elf_image_cursor(search->image, bytes);
 	struct go_table *table = search->table;
 
-	if (cursor_u64(&in) >> 56 != search->word_size)
+	cursor_take(&in, 7); /* the magic number, padding and the least size of an instruction */
+	if (cursor_u8(&in) != search->word_size)
 		return false;
 	for (size_t i = 0; i < HEADER_WORDS; i++)
 		search->header[i] = cursor_number(&in, search->word_size);
 	*table = (struct go_table){
 		.function_count = search->header[FUNCTION_COUNT],
-		.functions = bytes_after(bytes, search->header[FUNCTIONS_OFFSET]),
+		.functions = elf_image_cursor(search->image,
+					      bytes_after(bytes, search->header[FUNCTIONS_OFFSET])),
 		.names = bytes_after(bytes, search->header[NAMES_OFFSET]),
 	};
 	return !cursor_overran(&in) && table->function_count && table->names.size &&
-	       table->function_count < table->functions.size / GO_PAIR_SIZE;
+	       table->function_count < table->functions.left / GO_PAIR_SIZE;
 }
 
 /* Only the program's own table lies in these sections, and no copy of another program. */
@@ -197,14 +199,13 @@ static bool find_text_start(struct go_search *search, const struct elf_part *par
 static bool search_part(struct go_search *search, const struct elf_part *part)
 {
 	struct bytes bytes = part->span.bytes;
-	uint32_t words[2];
+	bool big_endian = elf_image_file(search->image)->big_endian;
 
 	if (part->is_code && *part->name) /* a segment may have data beside its code */
 		return false;
-	for (uint64_t at = padding_to(part->span.address, sizeof(*words));
-	     at + sizeof(words) <= bytes.size; at += sizeof(*words)) {
-		memcpy(words, bytes.data + at, sizeof(words));
-		if (!go_magic_starts(words))
+	for (uint64_t at = padding_to(part->span.address, GO_MAGIC_ALIGNMENT);
+	     at + GO_MAGIC_SIZE <= bytes.size; at += GO_MAGIC_ALIGNMENT) {
+		if (!go_magic_starts(bytes.data + at, big_endian))
 			continue;
 		search->address = part->span.address + at;
 		if (read_header(search, bytes_after(bytes, at)) && search->tries++ < MOST_TRIES &&

@@ -14,7 +14,7 @@
 struct go_table {
 	uint64_t text_start;
 	uint64_t function_count;
-	struct bytes functions; /* the pairs, the end of the last function, and the records */
+	struct cursor functions; /* the pairs, the end of the last function, and the records */
 	struct bytes names;
 };
 

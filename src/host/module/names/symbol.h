@@ -5,10 +5,10 @@
 #include "base/common.h"
 
 struct symbol {
-	uint64_t address; /* as linked, without a Thumb bit */
+	uint64_t address; /* as linked, without a Thumb or ISA bit */
 	uint64_t size;
 	const char *name; /* mangled */
-	bool thumb;	  /* on arm: its code is Thumb */
+	bool thumb;	  /* its code is Thumb on arm, and MIPS16 or microMIPS on MIPS */
 };
 
 #endif

@@ -9,6 +9,9 @@
 /* How far to look back for a function that has other symbols inside it. */
 #define NESTING_LIMIT 16
 
+/* The bit of st_other that MIPS16 and microMIPS share. A .dynsym has odd addresses instead. */
+#define MIPS_COMPRESSED_CODE 0x80
+
 /* "$a", "$t.1" and "$xrv64i2p1" say what kind of code follows; ".L3" is an assembler's label. */
 static bool is_annotation(const char *name)
 {
@@ -19,7 +22,7 @@ static bool is_annotation(const char *name)
 static bool is_boundary(const char *name)
 {
 	return text_after(name, "__start_") || text_after(name, "__stop_") ||
-	       text_equal(name + strspn(name, "_"), "etext");
+	       text_equal(name + strspn(name, "_"), "etext") || text_equal(name, "_ftext");
 }
 
 static bool is_wanted(const struct elf_symbol *symbol, const struct elf_section *section,
@@ -51,7 +54,8 @@ void symbol_table_add(struct symbol_table *table, const struct elf_symbols *sour
 	if (!source->count)
 		return;
 
-	bool thumb = kind == SYMBOLS_CODE && elf_image_file(source->image)->machine == EM_ARM;
+	unsigned machine = kind == SYMBOLS_CODE ? elf_image_file(source->image)->machine : EM_NONE;
+	uint64_t mode_bit = machine == EM_ARM || machine == EM_MIPS;
 
 	VECTOR_RESERVE(&table->symbols, table->symbols.count + source->count);
 	for (size_t i = 0; i < source->count; i++) {
@@ -62,14 +66,15 @@ void symbol_table_add(struct symbol_table *table, const struct elf_symbols *sour
 		if (!is_wanted(&symbol, section, kind))
 			continue;
 
-		uint64_t address = symbol.value & ~(uint64_t)thumb;
+		uint64_t address = symbol.value & ~mode_bit;
+		bool thumb = address != symbol.value ||
+			     (machine == EM_MIPS && (symbol.other & MIPS_COMPRESSED_CODE));
 		uint64_t size = symbol.size ? symbol.size : room_in_section(section, address);
 
 		table->has_locals |= symbol.binding == STB_LOCAL;
 		if (size)
 			*VECTOR_ADD(&table->symbols) = (struct table_symbol){
-				.symbol = { address - shift, size, symbol.name,
-					    address != symbol.value },
+				.symbol = { address - shift, size, symbol.name, thumb },
 				.binding = symbol.binding,
 				.sized = symbol.size,
 				.is_label = symbol.type == STT_NOTYPE,
