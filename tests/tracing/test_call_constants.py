@@ -8,7 +8,7 @@ from guests.support import tool
 from harness import ROOT, run
 
 ARCHITECTURES = sorted(path.parent.name for path in ROOT.glob("arch/*/arch.mk"))
-KERNEL_HEADERS = """asm/errno.h asm/signal.h asm/socket.h asm/termbits.h asm/ioctls.h
+KERNEL_HEADERS = """asm/errno.h asm/signal.h asm/socket.h asm/termios.h asm/ioctls.h
     linux/capability.h linux/close_range.h linux/eventpoll.h linux/fadvise.h linux/falloc.h
     linux/fcntl.h linux/fs.h linux/futex.h linux/in.h linux/in6.h linux/inotify.h linux/io_uring.h
     linux/ipc.h linux/membarrier.h linux/memfd.h linux/mman.h linux/net.h linux/netlink.h
@@ -56,7 +56,9 @@ def assertion(name, number):
 
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_each_constant_has_the_number_that_the_headers_give(call_names, arch):
-    ours = [line.split() for line in run(call_names, arch).stdout.splitlines()]
+    # armv5 is only a build of arm.
+    described = "arm" if arch == "armv5" else arch
+    ours = [line.split() for line in run(call_names, described).stdout.splitlines()]
     ours = [(name, number) for name, number in ours if not ELSEWHERE.fullmatch(name)]
     assert len(ours) > 800
     for headers, of_library in (KERNEL_HEADERS, False), (LIBRARY_HEADERS, True):
@@ -70,16 +72,28 @@ def test_each_constant_has_the_number_that_the_headers_give(call_names, arch):
                             re.M))
     others = {name for name in theirs if re.match("SIG(EV|_|IOT|UNUSED|SWI|RTMAX)", name)}
     assert len(theirs) > 60
-    assert theirs - others - {name for name, _ in ours} == {"MAP_TYPE", "MAP_UNINITIALIZED"}
+    assert theirs - others - {name for name, _ in ours} == theirs & {"MAP_TYPE", "MAP_UNINITIALIZED"}
+    errors = set(re.findall(r"^#define (E[A-Z0-9]+) \d+$", compile_for(
+        arch, ["asm/errno.h"], [], "-E", "-dM"), re.M))
+    assert len(errors) > 120 and errors <= {name for name, _ in ours}
 
 
 # The registers are as syscall(2) and clone(2) give them.
 @pytest.mark.parametrize("architectures, call, expected", [
-    ("arm", "pread64 3 16 5 9 2 1", "3, 0x10, 5, 4294967298"),
+    ("arm mipsel", "pread64 3 16 5 9 2 1", "3, 0x10, 5, 4294967298"),
+    ("mips", "pread64 3 16 5 9 1 2", "3, 0x10, 5, 4294967298"),
+    ("mips", "fallocate 3 0 1 2 0 5", "3, 0, 4294967298, 5"),
+    ("mips mipsel", "_llseek 3 1 2 16 0", "3, 4294967298, 0x10, SEEK_SET"),
+    ("mips", "fadvise64 3 9 1 2 0 5", "3, 4294967298, 5, ..."),
+    ("mipsel", "sync_file_range 3 9 2 1 5 0", "3, 4294967298, 5, ..."),
+    ("mips mipsel", "pipe 16", ""),
+    ("mips mipsel", "clone 0x280012 16 1 2 3",
+     "CLONE_SETTLS|CLONE_CHILD_CLEARTID|SIGCHLD, 0x10, tls=0x2, child_tid=0x3"),
+    ("mips mipsel", "setuid 0x1ffff", "131071"),
     ("x86", "pread64 3 16 5 2 1 9", "3, 0x10, 5, 4294967298"),
     ("x86_64 aarch64 riscv64", "pread64 3 16 5 2 1 9", "3, 0x10, 5, 2"),
     ("arm", "ftruncate64 3 9 2 1", "3, 4294967298"),
-    ("arm x86", "preadv 3 16 5 2 1 9", "3, 0x10, 5, 4294967298"),
+    ("arm x86 mips mipsel", "preadv 3 16 5 2 1 9", "3, 0x10, 5, 4294967298"),
     ("arm x86", "lseek 3 0xffffffff 1", "3, -1, SEEK_CUR"),
     ("x86_64 aarch64 riscv64", "lseek 3 0xffffffff 9", "3, 4294967295, 9"),
     ("x86_64", "clone 0x280011 16 1 2 3",

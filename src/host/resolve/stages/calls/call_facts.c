@@ -106,9 +106,11 @@ struct call_facts call_facts_of(const char *name, struct constant_book *book, un
 
 		if (is_spread && abi && abi->aligns_pairs)
 			place += place % 2;
-		/* A recording can give a call a name that its architecture does not have. */
-		if (place + size > CALL_REGISTERS)
+		facts.is_cut = place + size > CALL_REGISTERS;
+		if (facts.is_cut)
 			break;
+		if (is_spread && book->big_endian)
+			argument.type = ARGUMENT_HIGH_LOW;
 		if (type == ARGUMENT_SHORT_OWNER && !has_short_ids)
 			argument.type = ARGUMENT_OWNER;
 		argument.place = (uint8_t)place;
@@ -123,7 +125,7 @@ static const char *name_at(const char *const *names, size_t count, uint64_t inde
 	return index < count ? names[index] : NULL;
 }
 
-const char *call_late_name(uint64_t number)
+const char *call_late_name(const struct call_abi *abi, uint64_t number)
 {
 	/* New calls have one number on all architectures. */
 	static const char *const late[] = {
@@ -139,7 +141,8 @@ const char *call_late_name(uint64_t number)
 	if (number >= FIRST_ARM_PRIVATE_NUMBER)
 		return name_at(arm_private, COUNT_OF(arm_private),
 			       number - FIRST_ARM_PRIVATE_NUMBER);
-	return name_at(late, COUNT_OF(late), number - FIRST_LATE_NUMBER);
+	return name_at(late, COUNT_OF(late),
+		       number - FIRST_LATE_NUMBER - (abi ? abi->first_number : 0));
 }
 
 const char *call_error_name(struct constant_book *book, int64_t result)

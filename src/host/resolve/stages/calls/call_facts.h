@@ -71,6 +71,7 @@ struct call_facts {
 	uint8_t paths[2]; /* the registers, from 0, of its paths and of a link's target */
 	uint8_t path_count;
 	uint8_t argument_count;
+	bool is_cut; /* it has more arguments than tracepoints show */
 	enum call_effect effect;
 	struct call_argument arguments[CALL_REGISTERS];
 };
@@ -88,7 +89,7 @@ struct call_argument call_read_argument(const char **words, struct constant_book
 /*
  * Names a recent system call that the recorder had no name for. NULL if the host has none either.
  */
-const char *call_late_name(uint64_t number);
+const char *call_late_name(const struct call_abi *abi, uint64_t number);
 
 /* Such as "ENOENT" for -2. NULL for a result that is no known error. */
 const char *call_error_name(struct constant_book *book, int64_t result);

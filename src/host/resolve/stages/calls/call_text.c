@@ -308,6 +308,7 @@ const char *call_text_write(struct call_text *text, const struct system_call *ca
 		put(&writer, label);
 		put_argument(&writer, &argument);
 	}
+	put(&writer, facts->is_cut ? ", ..." : "");
 	for (size_t i = 0; call_has_unordered_paths(call) && i < 2; i++) {
 		put(&writer, i ? " and " : " /* ");
 		put_quoted(&writer, call->strings[i].text, strlen(call->strings[i].text), "\"\"");

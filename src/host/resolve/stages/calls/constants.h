@@ -19,9 +19,11 @@ struct constant_set {
 	VECTOR(struct constant) constants;
 };
 
-/* Parses each list when it is first needed. Start with `abi`, which may be NULL, and zeros. */
+/* Parses each list when it is first needed. Set `abi`, which may be NULL, and `big_endian`. */
 struct constant_book {
 	const struct call_abi *abi;
+	bool big_endian; /* so the first of the two registers of a 64-bit number is its upper half
+			  */
 	struct map sets;
 };
 

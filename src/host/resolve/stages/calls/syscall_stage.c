@@ -14,6 +14,7 @@ struct calling_thread {
 	uint64_t entered;
 	struct system_call call; /* its kind is NULL outside a call */
 	uint32_t number; /* of `call`, or before its entry of the call that its strings are for */
+	uint32_t number_before; /* what `number` was until the entry of `call` */
 	uint32_t cpu;
 	const struct arch *arch;
 	struct stack stack;
@@ -68,7 +69,7 @@ static struct constant_book *book_of(struct syscall_state *state, unsigned word_
 	while (arch && arch->word_size != word_size)
 		arch = arch->partner;
 	if (arch)
-		book->abi = call_abi_of(arch);
+		*book = (struct constant_book){ call_abi_of(arch), arch->big_endian, book->sets };
 	return book;
 }
 
@@ -80,14 +81,15 @@ static struct call_kind *kind_of(struct syscall_state *state, uint32_t number, u
 		return slot->pointer;
 
 	struct call_kind *kind = slot->pointer = HEAP_NEW(struct call_kind);
-	const char *name = call_late_name(number);
+	struct constant_book *book = book_of(state, word_size);
+	const char *name = call_late_name(book->abi, number);
 
 	if (name)
 		text_copy(kind->name, sizeof(kind->name), name);
 	else
 		text_format(kind->name, sizeof(kind->name), "syscall_%" PRIu32, number);
 	kind->word_size = word_size;
-	kind->book = book_of(state, word_size);
+	kind->book = book;
 	kind->facts = call_facts_of(kind->name, kind->book, word_size);
 	return kind;
 }
@@ -160,9 +162,33 @@ static int abandon(struct syscall_state *state, struct calling_thread *caller, s
 	return emit(state, caller, NULL, true, err);
 }
 
+/* Some kernels put no registers into samples, as on MIPS before Linux 5.13. */
 static unsigned word_size_of(const struct resolved *resolved)
 {
-	return resolved->sample->user.abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+	if (resolved->sample->user.abi == PERF_SAMPLE_REGS_ABI_NONE && resolved->arch)
+		return resolved->arch->word_size;
+	return sample_word_size(resolved->sample);
+}
+
+static bool is_indirect(const struct calling_thread *caller)
+{
+	const struct call_abi *abi = caller->call.kind ? caller->call.kind->book->abi : NULL;
+
+	return abi && abi->has_indirect_call && caller->number == abi->first_number;
+}
+
+/* An indirect call has the arguments of the call that it makes, and now learns which that is. */
+static void settle_indirect(struct syscall_state *state, struct calling_thread *caller,
+			    uint32_t number)
+{
+	if (!is_indirect(caller))
+		return;
+	/* Strings that came before the entry may be another call's. A probe's come after it. */
+	if (caller->number_before != number && !caller->call.strings[0].probe)
+		call_drop_strings(&caller->call);
+	caller->number = number;
+	caller->call.kind = kind_of(state, number, caller->call.kind->word_size);
+	call_enter(&caller->call, &state->files);
 }
 
 static void begin(struct syscall_state *state, struct calling_thread *caller, uint32_t number,
@@ -188,9 +214,10 @@ static void take_entry(struct syscall_state *state, const struct paired_event *e
 		return;
 	if (caller->call.kind)
 		call_clear(&caller->call); /* its exit was lost */
-	if (caller->number != number)
-		call_drop_strings(&caller->call);
+	caller->number_before = caller->number;
 	begin(state, caller, number, resolved);
+	if (caller->number_before != number && !is_indirect(caller))
+		call_drop_strings(&caller->call);
 	caller->entered = resolved->time;
 	for (size_t i = 0; i < COUNT_OF(caller->call.arguments); i++)
 		caller->call.arguments[i] = paired_number(event, i + 1, resolved) & mask;
@@ -209,6 +236,8 @@ static void take_strings(struct syscall_state *state, const struct paired_event 
 	bool from_probe = !event->fields[0];
 	uint32_t number = (uint32_t)paired_number(event, 0, resolved);
 
+	if (!from_probe)
+		settle_indirect(state, caller, number);
 	if (call->kind ? !from_probe && number != caller->number : from_probe)
 		return;
 	if (!call->kind && number != caller->number) {
@@ -279,6 +308,7 @@ static int take_exit(struct syscall_state *state, const struct paired_event *eve
 		begin(state, caller, number, resolved);
 		return take_lone_exit(state, caller, result, err);
 	}
+	settle_indirect(state, caller, number);
 	if (!call->kind || (number != caller->number && !changes_number(call->kind))) {
 		call_clear(call);
 		return 0;
