@@ -108,3 +108,10 @@ const struct arch *arch_of_kernel(void)
 
 	return arch && arch->word_size > arch_native->word_size ? arch : arch_native;
 }
+
+unsigned arch_kernel_word_size(void)
+{
+	struct utsname system;
+
+	return sizeof(long) == 8 || (uname(&system) == 0 && strstr(system.machine, "64")) ? 8 : 4;
+}

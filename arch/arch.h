@@ -12,7 +12,7 @@ struct arch_register {
 	char name[6];  /* as perf spells it, in lower case */
 	uint8_t perf;  /* its bit in sample_regs_user */
 	uint8_t dwarf; /* or ARCH_NO_REGISTER */
-	uint8_t slot;  /* its word in this kernel's struct pt_regs, or ARCH_NO_REGISTER */
+	uint8_t slot;  /* its word in the register set NT_PRSTATUS, or ARCH_NO_REGISTER */
 };
 
 /* What assemblers call a register, or a part of one. */
@@ -46,6 +46,13 @@ struct arch_unit {
 	enum arch_unit_kind kind;
 };
 
+/* A second instruction set, which bit 0 of an address selects. The kernel cannot probe it. */
+struct arch_short_code {
+	char name[7];	     /* or "" */
+	char avoided_by[12]; /* the compiler's flag */
+	uint16_t nops[2];    /* with which no instruction of the main set starts */
+};
+
 /* Register numbers are perf's unless they say otherwise. */
 struct arch {
 	const char *name;
@@ -68,6 +75,12 @@ struct arch {
 	uint8_t return_value;
 	uint8_t argument_count; /* passed in registers; the rest are on the stack */
 	uint8_t arguments[ARCH_MAX_ARGUMENTS];
+	uint8_t argument_gap; /* words at the stack pointer, at an entry, before the next argument
+			       */
+	/* What the kernel's struct pt_regs adds to each slot. If it does, it has `pc` at no fixed
+	 * one. */
+	uint8_t pt_regs_shift;
+	uint16_t first_call; /* the number of its first system call */
 
 	/* Turns a user return address into an address: no bit for Thumb or MIPS16, no signature. */
 	uint64_t code_address_mask;
@@ -80,6 +93,12 @@ struct arch {
 	enum arch_sdt_syntax sdt_syntax;
 	/* A probe at a kernel function's return gets leftovers for sp, pc and the mode. */
 	bool return_probes_lack_state;
+	/* After a longjmp(), the kernel's uretprobes return to the calls that it has skipped. */
+	bool uretprobes_go_stale;
+	/* A uprobe keeps one address to go on at for all processes, though they may differ in it.
+	 */
+	bool uprobes_share_address;
+	struct arch_short_code short_code;
 
 	const struct arch_unit *units;
 	size_t unit_count;
@@ -90,6 +109,9 @@ extern const struct arch *const arch_native;
 
 /* That of the running kernel, which may have more bits than this binary. */
 const struct arch *arch_of_kernel(void);
+
+/* It is more than arch_of_kernel()'s under a 64-bit kernel that a 32-bit build does not know. */
+unsigned arch_kernel_word_size(void);
 
 /* Each gives NULL for an architecture that is unknown or not in this build. */
 const struct arch *arch_by_name(const char *name); /* ours, or what `uname -m` prints */
@@ -115,8 +137,7 @@ const struct arch_register *arch_register_by_dwarf(const struct arch *arch, unsi
 /* From the stack pointer at a function's entry to an argument, counted from 0, that is there. */
 static inline int32_t arch_argument_offset(const struct arch *arch, unsigned index)
 {
-	return (int32_t)((index - arch->argument_count + (arch->link == ARCH_NO_REGISTER)) *
-			 arch->word_size);
+	return (int32_t)((index - arch->argument_count + arch->argument_gap) * arch->word_size);
 }
 
 /* Some bits of a register: (value >> shift), cut to `size` bytes. */

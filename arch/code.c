@@ -12,6 +12,7 @@ void code_decode(const struct arch *arch, struct cursor code, unsigned long addr
 {
 	size_t size = code.left;
 
+	code.big_endian = arch->big_endian;
 	*step = (struct code_step){ .address = address, .base = ARCH_NO_REGISTER };
 #define ARCHITECTURE(name)                                                                         \
 	if (code_decode_##name && arch->elf_machine == arch_##name.elf_machine)                    \

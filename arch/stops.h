@@ -25,6 +25,11 @@ struct stop_abi {
 	 */
 	uint8_t saved;
 	uint8_t arguments[CALL_ARGUMENTS];
+	/*
+	 * The slot that says whether the result is an error's number, or 0 where an error is a
+	 * negative result. See src/device/samplers/ptrace/flagged_call.h for all that goes with it.
+	 */
+	uint8_t error_flag;
 	/* How many slots a signal frame has in a row, if the result overwrites an argument. */
 	uint8_t frame_slots;
 	/* The bits of a slot that select instructions[1], or 0. */

@@ -4,5 +4,5 @@ mips.triple := mips-linux-gnu
 mips.machines := mips-%
 mips.packages := gcc-mips-linux-gnu libc6-dev-mips-cross
 mips.device_only := 1
-mips.flags := -march=mips32 -mabi=32 -msoft-float -mno-abicalls
+mips.flags := -march=mips32 -mabi=32 -msoft-float -mplt
 mips.family := anymips

@@ -48,9 +48,15 @@ static const char *const machines[] = { "mips", NULL };
 	.return_value = REGISTER_R2, \
 	.argument_count = 4, \
 	.arguments = { REGISTER_R4, REGISTER_R5, REGISTER_R6, REGISTER_R7 }, \
+	.argument_gap = 4, /* the callee may keep the first four there */ \
+	.pt_regs_shift = 2, \
+	.first_call = 4000, \
 	.code_address_mask = UINT32_MAX - 1, \
 	.probe_pc = "c0_epc", \
 	.sdt_syntax = ARCH_SDT_MIPS, \
+	.uretprobes_go_stale = true, \
+	.uprobes_share_address = true, \
+	.short_code = { "MIPS16", "-mno-mips16", { 0x6500, 0x0c00 } }, /* or microMIPS */ \
 	.aliases = aliases, \
 	.alias_count = COUNT_OF(aliases), \
 }

@@ -6,6 +6,7 @@ const struct stop_abi stop_abi_mips = {
 	.sp = 35,
 	.number = 8,
 	.result = 8,
-	.arguments = { 10, 11, 12, 13 },
+	.arguments = { 10, 11, 12, 13 }, /* the others are on the stack */
+	.error_flag = 13,
 	.instructions = { { 0x0000000c, 4 } }, /* syscall; MIPS16 has no such instruction */
 };

@@ -4,5 +4,5 @@ mipsel.triple := mipsel-linux-gnu
 mipsel.machines := mipsel-%
 mipsel.packages := gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 mipsel.device_only := 1
-mipsel.flags := -march=mips32 -mabi=32 -msoft-float -mno-abicalls
+mipsel.flags := -march=mips32 -mabi=32 -msoft-float -mplt
 mipsel.family := anymips

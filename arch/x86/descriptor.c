@@ -57,6 +57,7 @@ const struct arch arch_x86 = {
 	.frame_pointer = REGISTER_BP,
 	.link = ARCH_NO_REGISTER,
 	.return_value = REGISTER_AX,
+	.argument_gap = 1, /* the return address */
 	.code_address_mask = UINT32_MAX,
 	.probe_pc = "ip",
 	.sdt_syntax = ARCH_SDT_ATT,

@@ -93,6 +93,7 @@ const struct arch arch_x86_64 = {
 	.argument_count = 6,
 	.arguments = { REGISTER_DI, REGISTER_SI, REGISTER_DX, REGISTER_CX, REGISTER_R8,
 		       REGISTER_R9 },
+	.argument_gap = 1, /* the return address */
 	.code_address_mask = UINT64_MAX,
 	.probe_pc = "ip",
 	.sdt_syntax = ARCH_SDT_ATT,

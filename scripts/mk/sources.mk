@@ -3,16 +3,18 @@
 # $(call below,FOLDERS): the C files in them, at any depth.
 below = $(foreach f,$(sort $(wildcard $(1:%=%/*))),$(filter %.c,$f) $(call below,$f))
 
-# NAME.ARCHITECTURE.c and NAME.FAMILY.c are linked only into builds for it.
-OTHER_TAGS := $(filter-out $(ARCH) $($(ARCH).family),\
-	$(foreach a,$(ARCHITECTURES),$a $($a.family)))
-for_this_build = $(filter-out $(foreach tag,$(OTHER_TAGS),%.$(tag).c),$(call with_chosen_features,$1))
+# NAME.ARCHITECTURE.c and NAME.FAMILY.c are linked only into builds for it, in place of any NAME.c.
+OWN_TAGS := $(ARCH) $($(ARCH).family)
+OTHER_TAGS := $(filter-out $(OWN_TAGS),$(foreach a,$(ARCHITECTURES),$a $($a.family)))
+replaced_among = $(foreach tag,$(OWN_TAGS),$(patsubst %.$(tag).c,%.c,$(filter %.$(tag).c,$1)))
+for_this_build = $(filter-out $(foreach tag,$(OTHER_TAGS),%.$(tag).c) $(call replaced_among,$1),\
+	$(call with_chosen_features,$1))
 
 RECORDED_ARCHITECTURES := $(FOLDER) $($(ARCH).partner)
 DESCRIBED_ARCHITECTURES := $(if $(MODE),$(RECORDED_ARCHITECTURES),$(FOLDERS))
 
 CORE_SOURCES := $(sort $(wildcard arch/*.c $(DESCRIBED_ARCHITECTURES:%=arch/%/*.c))) \
-	$(call below,arch/$(FOLDER)/native) \
+	$(call for_this_build,$(call below,arch/$(FOLDER)/native)) \
 	$(filter-out $(if $(STRIPPED),,src/base/compact/%) $(if $(FAST_HEAP),,src/base/static/%),\
 		$(call for_this_build,$(call below,src/base src/format src/elf src/read src/device)))
 COMMAND_SOURCES := tool.c $(call for_this_build,\

@@ -1,13 +1,13 @@
 /*
- * The cursor's twin: writes little-endian data into a fixed buffer. What does not fit is dropped
- * and remembered, so a writer checks builder_overflowed() once.
+ * The cursor's twin: writes into a fixed buffer, numbers in this machine's byte order. What does
+ * not fit is dropped and remembered, so a writer checks builder_overflowed() once.
  */
 #ifndef BASE_BUILDER_H
 #define BASE_BUILDER_H
 
 #include <string.h>
 
-#include "base/common.h"
+#include "base/byte_order.h"
 
 struct builder {
 	uint8_t *data;

@@ -16,16 +16,21 @@ struct cursor {
 	bool big_endian;
 };
 
-/* For little-endian data, as in all of perflet's own formats. */
+/* For data in this machine's byte order, as records in memory are. */
 inline struct cursor cursor_over(const void *data, size_t size)
 {
-	return (struct cursor){ .next = data, .left = size };
+	return (struct cursor){ .next = data, .left = size, .big_endian = NATIVE_BIG_ENDIAN };
 }
 
-/* For what a target wrote in its own byte order: an ELF file, a stack dump, a tracepoint. */
+/* For a file, and for what a target wrote in its own order: a stack dump, a tracepoint. */
 inline struct cursor cursor_in_order(const void *data, size_t size, bool big_endian)
 {
 	return (struct cursor){ .next = data, .left = size, .big_endian = big_endian };
+}
+
+static inline struct cursor cursor_little(const void *data, size_t size)
+{
+	return cursor_in_order(data, size, false);
 }
 
 inline bool cursor_overran(const struct cursor *in)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "format/fingerprint.h"
 
+#define MIPS_SHORT_CODE 0x80 /* the bit that STO_MIPS16 and STO_MICROMIPS share */
 #define NOTES_READ 2048
 #define FINGERPRINT_WHOLE MIB
 #define FINGERPRINT_PIECES 64
@@ -151,6 +152,26 @@ bool elf_file_section_by_name(const struct elf_file *file, const char *name,
 			return true;
 	}
 	return false;
+}
+
+Elf64_Sym elf_file_take_symbol(const struct elf_file *file, struct cursor *in)
+{
+	Elf64_Sym symbol = { .st_name = cursor_u32(in) };
+
+	for (unsigned word_size = 4; word_size <= 8; word_size += 4) {
+		if (word_size == 8) {
+			symbol.st_info = cursor_u8(in);
+			symbol.st_other = cursor_u8(in);
+			symbol.st_shndx = cursor_u16(in);
+		}
+		/* ELF32 has these before those three, and ELF64 after. */
+		if (word_size == file->word_size) {
+			symbol.st_value = read_word(file, in);
+			symbol.st_size = read_word(file, in);
+		}
+	}
+	symbol.st_value |= file->machine == EM_MIPS && symbol.st_other & MIPS_SHORT_CODE;
+	return symbol;
 }
 
 bool elf_notes_build_id(struct cursor in, size_t alignment, struct build_id *id)

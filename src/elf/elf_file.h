@@ -2,6 +2,8 @@
 #ifndef ELF_ELF_FILE_H
 #define ELF_ELF_FILE_H
 
+#include <elf.h>
+
 #include "arch/arch.h"
 #include "format/task_records.h"
 
@@ -66,6 +68,12 @@ inline struct cursor elf_file_cursor(const struct elf_file *file, const void *da
 {
 	return cursor_in_order(data, size, file->big_endian);
 }
+
+/*
+ * Reads an entry of a symbol table from such a cursor. The value of a MIPS16 or microMIPS function
+ * has bit 0 set, as that of a Thumb one has in the file.
+ */
+Elf64_Sym elf_file_take_symbol(const struct elf_file *file, struct cursor *in);
 
 /* NULL if this build has no descriptor for the file. */
 static inline const struct arch *elf_file_arch(const struct elf_file *file)

@@ -35,9 +35,10 @@ void elf_member_path(char out[PATH_SIZE], const struct elf_file *file, const cha
 
 		memcpy(&signature, header, sizeof(signature));
 		memcpy(lengths, header + ZIP_LENGTHS_OFFSET, sizeof(lengths));
-		if (signature == ZIP_SIGNATURE &&
-		    (size_t)lengths[0] + lengths[1] == back - ZIP_HEADER_SIZE)
-			text_format(out, PATH_SIZE, "%s!/%.*s", path, lengths[0],
+		if (signature == LITTLE_U32(ZIP_SIGNATURE) &&
+		    (size_t)LITTLE_U16(lengths[0]) + LITTLE_U16(lengths[1]) ==
+			    back - ZIP_HEADER_SIZE)
+			text_format(out, PATH_SIZE, "%s!/%.*s", path, LITTLE_U16(lengths[0]),
 				    (const char *)header + ZIP_HEADER_SIZE);
 	}
 }

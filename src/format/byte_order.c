@@ -249,3 +249,21 @@ void record_swap_header(struct perf_event_header *header)
 	header->misc = __builtin_bswap16(header->misc);
 	header->size = __builtin_bswap16(header->size);
 }
+
+void recorded_records_swap(struct bytes records, enum swap_direction direction)
+{
+	static const struct sample_layout layout = { .sample_type = RECORDED_TRAILER,
+						     .has_trailer = true };
+
+	for (size_t at = 0; at < records.size;) {
+		struct perf_event_header *record = (void *)(uintptr_t)(records.data + at);
+
+		if (direction == SWAP_TO_NATIVE)
+			record_swap_header(record);
+		at += align_up(record->size, 8);
+		if (record->type != PERF_RECORD_SAMPLE)
+			record_swap_body(record, &layout, direction);
+		if (direction == SWAP_FROM_NATIVE)
+			record_swap_header(record);
+	}
+}

@@ -26,6 +26,12 @@ void record_swap_header(struct perf_event_header *header);
 void record_swap_body(struct perf_event_header *record, const struct sample_layout *layout,
 		      enum swap_direction direction);
 
+/*
+ * Headers and bodies of whole records that this recorder made, all of whose events have the same
+ * trailer. The bodies of samples are left to the encoder, which knows their layouts.
+ */
+void recorded_records_swap(struct bytes records, enum swap_direction direction);
+
 /* A struct perf_event_attr of any version, at any alignment. */
 void attr_swap(void *attr, size_t size, enum swap_direction direction);
 

@@ -6,13 +6,13 @@ void fetch_item_build(struct builder *out, const struct fetch_item *item)
 {
 	const uint8_t bytes[] = { item->is_field, item->source, item->kind, item->shift,
 				  item->width };
-	const uint16_t places[] = { item->size, item->offset, item->witness,
-				    item->pointer_witness };
+	const uint16_t places[] = { LITTLE_U16(item->size), LITTLE_U16(item->offset),
+				    LITTLE_U16(item->witness), LITTLE_U16(item->pointer_witness) };
 
 	builder_string(out, item->name);
 	builder_put(out, bytes, sizeof(bytes));
 	builder_put(out, places, sizeof(places));
-	builder_u64(out, item->constant);
+	builder_u64(out, LITTLE_U64(item->constant));
 }
 
 void fetch_item_parse(struct cursor *in, struct fetch_item *item)

@@ -2,7 +2,7 @@
  * BLOB_FETCH_LAYOUT: where an event's samples hold their fetched values, all in the raw data.
  *
  * It is a version byte, a byte of enum fetch_event, and the items: the members of
- * struct fetch_item in order and unaligned, the name with its NUL.
+ * struct fetch_item in order, unaligned and little-endian, the name with its NUL.
  */
 #ifndef FORMAT_FETCH_LAYOUT_H
 #define FORMAT_FETCH_LAYOUT_H
@@ -17,6 +17,7 @@
 /*
  * What the recorder appends to a sample's raw data: for each such item a u16 size and that many
  * bytes, or FETCH_FAILED alone; then padding; and last a u32, the offset of the first item.
+ * Like all raw data, these numbers have the target's byte order.
  */
 #define FETCH_FAILED 0xffff
 

@@ -11,7 +11,7 @@ static uint64_t stir(uint64_t state, uint64_t word)
 
 uint64_t fingerprint_bytes(const void *data, size_t size)
 {
-	struct cursor in = cursor_over(data, size);
+	struct cursor in = cursor_little(data, size);
 	uint64_t state = size;
 	uint64_t rest = 0;
 

@@ -124,6 +124,10 @@ static inline unsigned sample_word_size(const struct sample *sample)
 void sample_set_register(struct sample_registers *registers, unsigned number, uint64_t value,
 			 uint64_t *room);
 
+/* The trailer of every event that perflet records. */
+#define RECORDED_TRAILER                                                                           \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
 /* Who and when: the sample_id trailer of the kernel's other records. */
 struct record_origin {
 	uint32_t pid;

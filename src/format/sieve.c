@@ -1,6 +1,6 @@
 #include "format/sieve.h"
 
-#include <string.h>
+#include "base/byte_order.h"
 
 uint64_t sieve_word(struct sieve *sieve, uint64_t word, uint64_t from, unsigned word_size)
 {
@@ -16,11 +16,12 @@ void sieve_stack(struct sieve *sieve, uint8_t *data, size_t size, uint64_t addre
 {
 	for (size_t at = 0, step; at < size; at += step) {
 		bool is_whole = !((address + at) & (word_size - 1)) && size - at >= word_size;
-		uint64_t word = 0;
 
 		step = is_whole ? word_size : 1;
-		memcpy(&word, data + at, step);
+
+		uint64_t word = number_load(data + at, step, NATIVE_BIG_ENDIAN);
+
 		word = is_whole ? sieve_word(sieve, word, address + at, word_size) : 0;
-		memcpy(data + at, &word, step);
+		number_store(data + at, step, word, NATIVE_BIG_ENDIAN);
 	}
 }

@@ -22,7 +22,8 @@ struct build_id_text build_id_text(const struct build_id *id)
 static void parse_mapped_file(struct cursor *in, uint16_t misc, struct mmap_record *mmap)
 {
 	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		mmap->build_id.size = (uint8_t)min_size(cursor_u32(in) & 0xff, MMAP_BUILD_ID_SIZE);
+		mmap->build_id.size =
+			(uint8_t)min_size(LITTLE_U32(cursor_u32(in)) & 0xff, MMAP_BUILD_ID_SIZE);
 		cursor_copy(in, mmap->build_id.bytes, MMAP_BUILD_ID_SIZE);
 	} else {
 		mmap->file.major = cursor_u32(in);
@@ -72,7 +73,7 @@ const struct perf_event_header *mmap_record_build(struct record_buffer *buffer,
 	builder_u64(&out, mmap->size);
 	builder_u64(&out, mmap->offset);
 	if (has_build_id) {
-		builder_u32(&out, mmap->build_id.size);
+		builder_u32(&out, LITTLE_U32(mmap->build_id.size));
 		builder_put(&out, mmap->build_id.bytes, mmap->build_id.size);
 		builder_zeros(&out, MMAP_BUILD_ID_SIZE - mmap->build_id.size);
 	} else {

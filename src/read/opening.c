@@ -41,7 +41,7 @@ const char *opening_packer(struct bytes head)
 /* The format version of the preamble that `data` starts with, or 0 if there is no whole one. */
 static unsigned version_at(struct bytes data)
 {
-	struct cursor in = cursor_over(data.data, data.size);
+	struct cursor in = cursor_little(data.data, data.size);
 
 	cursor_take(&in, RECORDING_MAGIC_SIZE);
 

@@ -1,4 +1,6 @@
+#include "format/byte_order.h"
 #include "format/container/unpacker.h"
+#include "read/catalog.h"
 #include "read/chunk_reader.h"
 #include "read/recording.h"
 
@@ -6,7 +8,26 @@ struct recording_source {
 	struct source source;
 	struct unpacker *unpacker;
 	struct chunk_reader chunks;
+	struct catalog events; /* only on a big-endian machine, for the layouts of records */
 };
+
+static void swap_stored(struct catalog *events, struct perf_event_header *record)
+{
+	const struct stream_event *event = events->first;
+
+	/* Events may differ in layout only if each record has its id at one end. */
+	if (event && event->layout.sample_type & PERF_SAMPLE_IDENTIFIER &&
+	    record->type < RECORD_FIRST_SYNTHETIC && record->size >= 2 * sizeof(uint64_t)) {
+		size_t at = record->type == PERF_RECORD_SAMPLE ? sizeof(*record)
+							       : record->size - sizeof(uint64_t);
+		const struct stream_event *own = catalog_event_by_id(
+			events, number_load((char *)record + at, sizeof(uint64_t), false));
+
+		event = own ? own : event;
+	}
+	record_swap_body(record, event ? &event->layout : NULL, SWAP_TO_NATIVE);
+	catalog_see_but_blobs(events, record);
+}
 
 static int recording_next(struct source *source, const struct perf_event_header **record,
 			  struct error *err)
@@ -17,6 +38,8 @@ static int recording_next(struct source *source, const struct perf_event_header 
 	while (!(*record = unpacker_next(reader->unpacker)) && reader->chunks.pass != PASS_DONE)
 		unpacker_feed(reader->unpacker,
 			      chunk_reader_next(&reader->chunks, &chunk) ? &chunk : NULL);
+	if (NATIVE_BIG_ENDIAN && *record && unpacker_took_stored(reader->unpacker, *record))
+		swap_stored(&reader->events, (void *)(uintptr_t)*record);
 	if (unpacker_lacks_coder(reader->unpacker))
 		return fail_left_out(err, "dense");
 	return chunk_reader_report(&reader->chunks, source, *record,
@@ -29,6 +52,8 @@ static void recording_close(struct source *source)
 
 	chunk_reader_close(&reader->chunks);
 	unpacker_free(reader->unpacker);
+	if (NATIVE_BIG_ENDIAN)
+		catalog_free(&reader->events);
 	free(reader);
 }
 

@@ -1,5 +1,7 @@
 #include "base/compact/inflate.h"
 
+#include "base/byte_order.h"
+
 #include <string.h>
 
 enum block_type {
@@ -32,7 +34,7 @@ static inline __attribute__((always_inline)) uint32_t peek_bits(const struct inf
 
 	if (has_input(work))
 		__builtin_memcpy(&word, work->packed.data + work->bits_used / 8, sizeof(word));
-	return word >> work->bits_used % 8;
+	return LITTLE_U32(word) >> work->bits_used % 8;
 }
 
 static unsigned take_bits(struct inflate_state *work, unsigned count)

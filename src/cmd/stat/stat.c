@@ -77,6 +77,7 @@ static int choose_events(struct stat_run *run, struct error *err)
 	run->events.command = run->target.kind == TARGET_COMMAND ? run->command[0] : NULL;
 	run->events.catalog = &linked_events;
 	run->events.pid = run->target.ids[0];
+	run->events.has_more_targets = target_is_several(&run->target);
 	for (size_t i = 0; i < choices->texts.count; i++)
 		if (add_events(run, choices->texts.items[i], choices->filters[i], err))
 			return -1;

@@ -38,7 +38,7 @@ static bool next_piece(struct symbol_walk *walk)
 		size_t size = min_u64(walk->table.size, sizeof(walk->buffer));
 
 		if (size && elf_file_read(walk->file, walk->table.offset, walk->buffer, size)) {
-			walk->piece = cursor_over(walk->buffer, size);
+			walk->piece = elf_file_cursor(walk->file, walk->buffer, size);
 			walk->table.offset += size;
 			walk->table.size -= size;
 			return true;
@@ -52,16 +52,8 @@ static bool next_symbol(struct symbol_walk *walk, bool functions)
 {
 	while (walk->piece.left || next_piece(walk)) {
 		struct binary_symbol *symbol = &walk->symbol;
-		Elf32_Sym narrow;
-		Elf64_Sym entry;
+		Elf64_Sym entry = elf_file_take_symbol(walk->file, &walk->piece);
 
-		if (walk->file->word_size == 8) {
-			cursor_copy(&walk->piece, &entry, sizeof(entry));
-		} else {
-			cursor_copy(&walk->piece, &narrow, sizeof(narrow));
-			entry = (Elf64_Sym){ narrow.st_name,  narrow.st_info,  0,
-					     narrow.st_shndx, narrow.st_value, narrow.st_size };
-		}
 		*symbol = (struct binary_symbol){ entry.st_value, entry.st_size,
 						  ELF64_ST_TYPE(entry.st_info) };
 		walk->name = entry.st_name;

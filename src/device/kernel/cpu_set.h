@@ -5,18 +5,21 @@
 
 #define MAX_CPUS 1024
 
+#define CPU_WORD_BITS (8 * sizeof(long))
+
+/* Laid out as the kernel's masks are. */
 struct cpu_set {
-	uint64_t words[MAX_CPUS / 64];
+	unsigned long words[MAX_CPUS / CPU_WORD_BITS];
 };
 
 inline bool cpu_set_has(const struct cpu_set *set, unsigned cpu)
 {
-	return cpu < MAX_CPUS && (set->words[cpu / 64] & bit(cpu % 64));
+	return cpu < MAX_CPUS && set->words[cpu / CPU_WORD_BITS] >> cpu % CPU_WORD_BITS & 1;
 }
 
 inline void cpu_set_add(struct cpu_set *set, unsigned cpu)
 {
-	set->words[cpu / 64] |= bit(cpu % 64);
+	set->words[cpu / CPU_WORD_BITS] |= 1UL << cpu % CPU_WORD_BITS;
 }
 
 unsigned cpu_set_count(const struct cpu_set *set);

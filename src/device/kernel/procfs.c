@@ -131,6 +131,26 @@ uint64_t proc_number(int tid, const char *file, const char *key, int base)
 	return number;
 }
 
+uint64_t proc_many_signals(int tid, const char *key, unsigned first)
+{
+	struct line_reader reader;
+	uint64_t signals = UINT64_MAX;
+	char digits[17];
+
+	if (!line_reader_open(&reader, procfs(), proc_path(tid, "status").text))
+		return signals;
+	for (const char *line; (line = line_reader_next(&reader));) {
+		size_t from_end = (first / 64 + 1) * (sizeof(digits) - 1);
+
+		if (text_after(line, key) && strlen(line) > from_end) {
+			text_copy(digits, sizeof(digits), line + strlen(line) - from_end);
+			signals = strtoull(digits, NULL, 16);
+		}
+	}
+	line_reader_close(&reader);
+	return signals;
+}
+
 int proc_status_number(int tid, const char *key)
 {
 	return (int)proc_number(tid, "status", key, 10);

@@ -2,6 +2,8 @@
 #ifndef DEVICE_KERNEL_PROCFS_H
 #define DEVICE_KERNEL_PROCFS_H
 
+#include <signal.h>
+
 #include "base/file.h"
 #include "format/task_records.h"
 
@@ -87,6 +89,18 @@ int proc_status_number(int tid, const char *key);
 
 /* The same for any file of /proc/TID, or all ones. In a line without tabs, what follows `key`. */
 uint64_t proc_number(int tid, const char *file, const char *key, int base);
+
+#define SIGNAL_COUNT (_NSIG / 64 * 64) /* 128 on MIPS, and 64 elsewhere */
+
+uint64_t proc_many_signals(int tid, const char *key, unsigned first);
+
+/* Of a set in /proc/TID/status, such as "SigCgt:", the 64 signals from `first`, which is 1 or 65.
+ */
+static inline uint64_t proc_signals(int tid, const char *key, unsigned first)
+{
+	return SIGNAL_COUNT > 64 ? proc_many_signals(tid, key, first)
+				 : proc_number(tid, "status", key, 16);
+}
 
 /* Lists processes, with "." as the folder, or a process's threads. Gives 0 at the end. */
 int proc_next_id(struct folder_reader *reader);

@@ -10,7 +10,8 @@ static void visit_words(struct address_visitor *visitor, uint64_t mask, const vo
 		if (word_size == 8)
 			memcpy(&halves[1], (const uint8_t *)words + at + 4, sizeof(*halves));
 
-		uint64_t address = ((uint64_t)halves[1] << 32 | halves[0]) & mask;
+		size_t low = NATIVE_BIG_ENDIAN && word_size == 8;
+		uint64_t address = ((uint64_t)halves[!low] << 32 | halves[low]) & mask;
 
 		if (address >= visitor->lowest && address < visitor->end)
 			visitor->visit(visitor, address);

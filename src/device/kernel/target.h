@@ -2,6 +2,7 @@
 #ifndef DEVICE_KERNEL_TARGET_H
 #define DEVICE_KERNEL_TARGET_H
 
+#include "arch/arch.h"
 #include "base/options.h"
 #include "device/kernel/cpu_set.h"
 
@@ -60,6 +61,13 @@ int target_each_thread(const struct target *target, int (*visit)(void *context, 
 
 /* False once every process or thread that was named has exited. */
 bool target_is_alive(const struct target *target);
+
+/* Whether it starts out as more than one process, or may. Only a MIPS build has a use for this. */
+static inline bool target_is_several(const struct target *target)
+{
+	return arch_native->uprobes_share_address &&
+	       (target->kind == TARGET_SYSTEM || target->id_count > 1);
+}
 
 /* Whether its threads were running before their events are opened, as with -p and -t. */
 static inline bool target_is_attached(const struct target *target)

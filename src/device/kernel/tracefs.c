@@ -95,11 +95,10 @@ struct tracefs_field tracefs_event_field(int tracefs, const char *tracepoint,
 uint64_t tracefs_field_read(struct tracefs_field field, unsigned index, struct bytes raw)
 {
 	size_t offset = field.offset + (size_t)index * field.size;
-	uint64_t value = 0;
 
-	if (field.size && field.size <= sizeof(value) && offset + field.size <= raw.size)
-		memcpy(&value, raw.data + offset, field.size);
-	return value;
+	if (!field.size || field.size > sizeof(uint64_t) || offset + field.size > raw.size)
+		return 0;
+	return number_load(raw.data + offset, field.size, NATIVE_BIG_ENDIAN);
 }
 
 /* Files in tracefs do not tell their sizes, so they are read twice. */

@@ -2,6 +2,7 @@
 #ifndef DEVICE_OUTPUT_DESTINATION_H
 #define DEVICE_OUTPUT_DESTINATION_H
 
+#include "base/shared_number.h"
 #include "format/packer.h"
 
 /* The writer thread makes the calls. All but `chunks` may be NULL. */
@@ -28,7 +29,7 @@ struct destination {
 	bool live;    /* someone reads as it is written, and cannot look ahead for names */
 
 	/* The end of --duration on CLOCK_MONOTONIC, or 0. The drain thread sets it. */
-	_Alignas(8) _Atomic uint64_t deadline;
+	struct shared_number deadline;
 
 	/* These are the writer thread's. */
 	bool ending;   /* the last, small chunk comes, and may use the room that was held back */

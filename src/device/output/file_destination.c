@@ -73,7 +73,7 @@ static int commit_if_asked(struct file_destination *file, struct error *err)
 
 bool destination_is_to_end(const struct destination *destination)
 {
-	uint64_t deadline = destination->deadline;
+	uint64_t deadline = shared_number_get(&destination->deadline);
 
 	return signals_stop_came() || (deadline && clock_now() >= deadline);
 }

@@ -229,7 +229,8 @@ void loop_end_after(struct drain *drain, uint64_t duration)
 {
 	uint64_t now = clock_now();
 
-	drain->destination->deadline = drain->schedule.end = now + min_u64(duration, NEVER - now);
+	drain->schedule.end = now + min_u64(duration, NEVER - now);
+	shared_number_set(&drain->destination->deadline, drain->schedule.end);
 }
 
 void loop_begin_sampling(struct drain *drain)

@@ -47,6 +47,7 @@ static int choose_target(struct event_plan *plan, const struct recorder_setup *s
 	plan->events.command =
 		target->kind == TARGET_COMMAND || !target->id_count ? plan->workload->name : NULL;
 	plan->events.pid = target->ids[0];
+	plan->events.has_more_targets = target_is_several(target);
 	return 0;
 }
 

@@ -20,7 +20,7 @@ struct batch_parts {
 	bool starts_segment;
 };
 
-/* The coded part starts with this. */
+/* The coded part starts with this, in little-endian. */
 struct coded_header {
 	uint32_t number; /* one more than that of the coded part before it */
 	uint16_t item_count;
@@ -30,6 +30,8 @@ struct coded_header {
 enum coded_flag {
 	CODED_FRESH = 1, /* the models are reset first; their sizes follow */
 	CODED_LEAN = 2,	 /* the lean coder's stream comes first, after its size; not in version 1 */
+	/* The words of dumps, raw data and traces were read as big-endian numbers. */
+	CODED_BIG_ENDIAN = 4,
 };
 
 struct batch_parts batch_parts(struct bytes batch);

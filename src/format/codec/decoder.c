@@ -1,6 +1,7 @@
 #include "format/codec/decoder.h"
 
 #include "base/heap.h"
+#include "format/byte_order.h"
 #include "format/codec/batch.h"
 #include "format/codec/dense/sample_coder.h"
 #include "format/codec/lean/lean_coder.h"
@@ -13,6 +14,7 @@ struct decoder {
 	struct coders coders; /* in `memory` */
 	bool in_step; /* the model has seen all that the encoder's had before `next_number` */
 	bool lacks_coder;
+	bool swaps_words; /* the encoder's machine had the other byte order */
 	uint32_t next_number;
 	uint32_t items_left;
 	struct lean_images images;
@@ -48,6 +50,8 @@ static bool start_afresh(struct decoder *decoder, struct cursor *in, bool has_le
 	cursor_copy(in, &size, sizeof(size));
 	if (has_lean)
 		cursor_copy(in, &lean, sizeof(lean));
+	size = model_size_as_stored(size);
+	lean = lean_size_as_stored(lean);
 	if (!model_size_is_valid(size) || (has_lean && !lean_size_is_valid(lean)))
 		return false;
 
@@ -76,11 +80,13 @@ static bool start_afresh(struct decoder *decoder, struct cursor *in, bool has_le
 
 bool decoder_start(struct decoder *decoder, struct bytes coded)
 {
-	struct cursor in = cursor_over(coded.data, coded.size);
+	struct cursor in = cursor_little(coded.data, coded.size);
 	bool could_go_on = decoder->in_step;
 	struct coded_header header;
 
 	cursor_copy(&in, &header, sizeof(header));
+	header = (struct coded_header){ LITTLE_U32(header.number), LITTLE_U16(header.item_count),
+					LITTLE_U16(header.flags) };
 	decoder->in_step = false;
 	if (cursor_overran(&in))
 		return false;
@@ -93,9 +99,12 @@ bool decoder_start(struct decoder *decoder, struct bytes coded)
 		return false;
 	decoder->next_number = header.number + 1;
 	decoder->items_left = header.item_count;
+	decoder->swaps_words =
+		(header.flags & CODED_BIG_ENDIAN) != (NATIVE_BIG_ENDIAN ? CODED_BIG_ENDIAN : 0);
 	if (has_lean) {
 		struct bytes stream = cursor_bytes(&in, cursor_u16(&in));
 
+		decoder->coders.lean->swaps_words = decoder->swaps_words;
 		bit_coder_start(&decoder->coders.lean->coder, true, stream.data, stream.size);
 	}
 	if (has_dense_coder) {
@@ -105,6 +114,16 @@ bool decoder_start(struct decoder *decoder, struct bytes coded)
 	/* A dense stream that holds nothing is two words of zeros. */
 	decoder->lacks_coder |= !has_lean || cursor_u64(&in) || in.left;
 	return !decoder->lacks_coder;
+}
+
+/* The dense coder has left each of these in the scratch space, as words in this machine's order. */
+static void swap_dense_words(const struct sample *sample, bool has_dense_dump)
+{
+	words_swap((void *)(uintptr_t)sample->raw.data, sample->raw.size, sizeof(uint64_t));
+	words_swap((void *)(uintptr_t)sample->aux.data, sample->aux.size, sizeof(uint64_t));
+	if (has_dense_dump)
+		words_swap((void *)(uintptr_t)sample->stack.data, sample->stack.size,
+			   sample_word_size(sample));
 }
 
 static const struct perf_event_header *decode_sample(struct decoder *decoder, bool is_lean)
@@ -120,6 +139,8 @@ static const struct perf_event_header *decode_sample(struct decoder *decoder, bo
 		return NULL;
 	if (builder_overflowed(&model->scratch) || sample.stack.size > sample.stack_room)
 		return NULL;
+	if (has_dense_coder && decoder->swaps_words)
+		swap_dense_words(&sample, !is_lean);
 	if (decoder->builder)
 		return decoder->builder->build(
 			decoder->builder, &event, &sample,

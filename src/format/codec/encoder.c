@@ -1,5 +1,6 @@
 #include "format/encoder.h"
 
+#include "format/byte_order.h"
 #include "format/codec/batch.h"
 #include "format/codec/dense/sample_coder.h"
 #include "format/codec/lean/lean_coder.h"
@@ -303,6 +304,8 @@ enum encoder_result encoder_put_sample(struct encoder *encoder, uint32_t event,
 		return result;
 	sample_parse(layout, sample_build(layout, sample, (void *)encoder->buffer), &copy);
 	sample_register(&copy.user, state.sp, &sp);
+	if (NATIVE_BIG_ENDIAN)
+		record_swap_body((void *)encoder->buffer, layout, SWAP_FROM_NATIVE);
 	return put_as_it_is(encoder, copy.stack, sp, sample_word_size(sample));
 }
 
@@ -346,16 +349,23 @@ static void write_coded_part(struct encoder *encoder, struct builder *out)
 {
 	struct model *model = encoder->coders.dense;
 	struct lean_model *lean = encoder->coders.lean;
-	const struct coded_header header = { encoder->number++, (uint16_t)encoder->item_count,
-					     CODED_LEAN | (encoder->is_fresh ? CODED_FRESH : 0) };
+	uint16_t flags = CODED_LEAN | (encoder->is_fresh ? CODED_FRESH : 0) |
+			 (NATIVE_BIG_ENDIAN ? CODED_BIG_ENDIAN : 0);
+	const struct coded_header header = { LITTLE_U32(encoder->number),
+					     LITTLE_U16((uint16_t)encoder->item_count),
+					     LITTLE_U16(flags) };
 
+	encoder->number++;
 	builder_put(out, &header, sizeof(header));
 	if (encoder->is_fresh) {
-		builder_put(out, &model->size, sizeof(model->size));
-		builder_put(out, &lean->size, sizeof(lean->size));
+		const struct model_size dense_size = model_size_as_stored(model->size);
+		const struct lean_size lean_size = lean_size_as_stored(lean->size);
+
+		builder_put(out, &dense_size, sizeof(dense_size));
+		builder_put(out, &lean_size, sizeof(lean_size));
 	}
 	bit_coder_finish(&lean->coder);
-	builder_u16(out, (uint16_t)lean->coder.size);
+	builder_u16(out, LITTLE_U16((uint16_t)lean->coder.size));
 	builder_put(out, lean->coder.bytes, lean->coder.size);
 	coder_finish(&model->coder);
 	builder_put(out, model->coder.out.data, model->coder.out.size);

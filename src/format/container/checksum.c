@@ -1,6 +1,6 @@
 #include "format/container/checksum.h"
 
-#include <string.h>
+#include "base/byte_order.h"
 
 #define POLYNOMIAL 0xc96c5795d7870f42
 
@@ -34,7 +34,7 @@ uint64_t checksum(uint64_t seed, const void *data, size_t size)
 
 void checksum_append(uint64_t seed, uint8_t *data, size_t size)
 {
-	uint64_t sum = checksum(seed, data, size);
+	uint64_t sum = LITTLE_U64(checksum(seed, data, size));
 
 	memcpy(data + size, &sum, sizeof(sum));
 }
@@ -44,7 +44,7 @@ static uint64_t syndrome_of(uint64_t seed, const uint8_t *data, size_t size)
 	uint64_t stored;
 
 	memcpy(&stored, data + size, sizeof(stored));
-	return stored ^ checksum(seed, data, size);
+	return LITTLE_U64(stored) ^ checksum(seed, data, size);
 }
 
 bool checksum_holds(uint64_t seed, const uint8_t *data, size_t size)

@@ -10,8 +10,8 @@ void recording_preamble(uint8_t out[RECORDING_PREAMBLE_SIZE])
 	struct builder preamble = builder_over(out, RECORDING_PREAMBLE_SIZE);
 
 	builder_put(&preamble, RECORDING_MAGIC, RECORDING_MAGIC_SIZE);
-	builder_u16(&preamble, RECORDING_VERSION);
-	builder_u16(&preamble, UINT16_MAX - RECORDING_VERSION);
+	builder_u16(&preamble, LITTLE_U16(RECORDING_VERSION));
+	builder_u16(&preamble, LITTLE_U16(UINT16_MAX - RECORDING_VERSION));
 }
 
 /* The sequence number is in the seed so that a payload cannot pass under another's header. */
@@ -22,13 +22,14 @@ static uint64_t payload_seed(const struct chunk *chunk)
 
 struct bytes chunk_frame(const struct chunk *chunk, uint8_t *out)
 {
-	const uint32_t fields[] = { chunk->kind | chunk->payload_size << 8,
-				    chunk->flags | chunk->records_size << 8, chunk->sequence };
+	const uint32_t fields[] = { LITTLE_U32(chunk->kind | chunk->payload_size << 8),
+				    LITTLE_U32(chunk->flags | chunk->records_size << 8),
+				    LITTLE_U32(chunk->sequence) };
 	struct builder header = builder_over(out, HEADER_FIELDS_SIZE);
 
 	builder_put(&header, CHUNK_SYNC, CHUNK_SYNC_SIZE);
 	builder_put(&header, fields, sizeof(fields));
-	builder_u64(&header, chunk->recording_id);
+	builder_u64(&header, LITTLE_U64(chunk->recording_id));
 	checksum_append(0, out, HEADER_FIELDS_SIZE);
 	checksum_append(payload_seed(chunk), out + CHUNK_HEADER_SIZE, chunk->payload_size);
 	return (struct bytes){ out, chunk_size(chunk) };
@@ -37,7 +38,7 @@ struct bytes chunk_frame(const struct chunk *chunk, uint8_t *out)
 bool chunk_parse_header(const uint8_t *header, struct chunk *chunk)
 {
 	struct cursor in =
-		cursor_over(header + CHUNK_SYNC_SIZE, HEADER_FIELDS_SIZE - CHUNK_SYNC_SIZE);
+		cursor_little(header + CHUNK_SYNC_SIZE, HEADER_FIELDS_SIZE - CHUNK_SYNC_SIZE);
 
 	if (memcmp(header, CHUNK_SYNC, CHUNK_SYNC_SIZE) != 0 ||
 	    !checksum_holds(0, header, HEADER_FIELDS_SIZE))

@@ -1,6 +1,7 @@
 #include "format/packer.h"
 
 #include "base/builder.h"
+#include "format/byte_order.h"
 #include "format/codec/batch.h"
 #include "format/codec/bytes_coder.h"
 #include "format/container/chunk.h"
@@ -47,12 +48,17 @@ static struct builder begin_payload(struct packer *packer)
 	return builder_over(packer->buffer + CHUNK_HEADER_SIZE, packer->payload_capacity);
 }
 
-/* Ends the payload with `records`, compressed if that makes them smaller, and writes the chunk. */
+/*
+ * Ends the payload with `records`, compressed if that makes them smaller, and writes the chunk.
+ * This is where a big-endian device's records become little-endian, in place and for a moment.
+ */
 static int write_chunk(struct packer *packer, struct chunk chunk, struct builder *payload,
 		       struct bytes records, struct chunk_sink *out, struct error *err)
 {
 	size_t size = 0;
 
+	if (NATIVE_BIG_ENDIAN)
+		recorded_records_swap(records, SWAP_FROM_NATIVE);
 	if (records.size && !(packer->hurried && chunk.kind == CHUNK_SAMPLES))
 		size = bytes_compress(
 			&packer->compressor, records, payload->data + payload->size,
@@ -63,6 +69,8 @@ static int write_chunk(struct packer *packer, struct chunk chunk, struct builder
 	} else {
 		builder_put(payload, records.data, records.size);
 	}
+	if (NATIVE_BIG_ENDIAN)
+		recorded_records_swap(records, SWAP_TO_NATIVE);
 	if (builder_overflowed(payload) || records.size > packer->payload_capacity)
 		return fail(err, "%zu bytes of records do not fit in a chunk", records.size);
 	chunk.payload_size = (uint32_t)payload->size;

@@ -1,6 +1,7 @@
 #include "format/container/unpacker.h"
 
 #include "base/heap.h"
+#include "format/byte_order.h"
 #include "format/codec/bytes_coder.h"
 #include "format/codec/decoder.h"
 
@@ -47,6 +48,17 @@ void unpacker_free(struct unpacker *unpacker)
 	free(unpacker);
 }
 
+/* A big-endian machine needs the sizes to find the records. Their bodies are the reader's job. */
+static void swap_headers(uint64_t *words, size_t size)
+{
+	for (size_t at = 0; at < size / sizeof(*words);) {
+		struct perf_event_header *record = (void *)(words + at);
+
+		record_swap_header(record);
+		at += max_size(1, align_up(record->size, sizeof(*words)) / sizeof(*words));
+	}
+}
+
 static bool expand_records(struct unpacker *unpacker, const struct chunk *chunk,
 			   struct bytes stored, struct record_list *list)
 {
@@ -62,6 +74,8 @@ static bool expand_records(struct unpacker *unpacker, const struct chunk *chunk,
 	} else if (size) {
 		memcpy(list->storage.items, stored.data, size);
 	}
+	if (NATIVE_BIG_ENDIAN)
+		swap_headers(list->storage.items, size);
 	if (!records_are_whole((struct bytes){ (const void *)list->storage.items, size }))
 		return false;
 	list->unread = cursor_over(list->storage.items, size);
@@ -141,6 +155,14 @@ const struct perf_event_header *unpacker_next(struct unpacker *unpacker)
 	if (!record && !unpacker->waiting)
 		record = record_take(&unpacker->metadata.unread);
 	return record ? record : record_take(&unpacker->plain.unread);
+}
+
+bool unpacker_took_stored(const struct unpacker *unpacker, const struct perf_event_header *record)
+{
+	const uint8_t *end = (const uint8_t *)record + align_up(record->size, 8);
+
+	return end == unpacker->metadata.unread.next || end == unpacker->plain.unread.next ||
+	       end == unpacker->orphans.unread.next;
 }
 
 bool unpacker_lacks_coder(const struct unpacker *unpacker)

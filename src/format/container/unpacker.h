@@ -24,6 +24,12 @@ void unpacker_feed(struct unpacker *unpacker, const struct chunk *chunk);
 /* The next record, which lasts until the next call; or NULL when another chunk is needed. */
 const struct perf_event_header *unpacker_next(struct unpacker *unpacker);
 
+/*
+ * Whether the record that it gave last was stored as it is. Its body is then little-endian on any
+ * machine, and may be swapped in place. The codec's records have the machine's order.
+ */
+bool unpacker_took_stored(const struct unpacker *unpacker, const struct perf_event_header *record);
+
 /* The size of the chunks that were malformed, or that depend on one that is missing. */
 uint64_t unpacker_unreadable_bytes(const struct unpacker *unpacker);
 

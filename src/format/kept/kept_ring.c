@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "format/byte_order.h"
 
 #define MAGIC "\x89PFK\r\n\x1a\n"
 #define ENTRY_FIELDS_SIZE (KEPT_ENTRY_HEADER_SIZE - CHECKSUM_SIZE)
@@ -33,14 +34,14 @@ int kept_ring_fail_to_write(struct error *err)
 
 int kept_ring_create(struct kept_ring *ring, int fd, uint64_t id, uint64_t size, struct error *err)
 {
+	uint64_t capacity = size - KEPT_RING_HEADER_SIZE;
 	struct kept_header header = {
-		MAGIC, KEPT_RING_VERSION, id, size - KEPT_RING_HEADER_SIZE, { 0 }
+		MAGIC, LITTLE_U64(KEPT_RING_VERSION), LITTLE_U64(id), LITTLE_U64(capacity), { 0 }
 	};
 
-	*ring = (struct kept_ring){ .fd = fd,
-				    .id = id,
-				    .capacity = header.capacity,
-				    .next_flags = KEPT_CHECKPOINT | KEPT_OPENS };
+	*ring = (struct kept_ring){
+		.fd = fd, .id = id, .capacity = capacity, .next_flags = KEPT_CHECKPOINT | KEPT_OPENS
+	};
 	checksum_append(0, (uint8_t *)&header, HEADER_FIELDS_SIZE);
 	return pwrite(fd, &header, sizeof(header), 0) < 0 ? kept_ring_fail_to_write(err) : 0;
 }
@@ -56,11 +57,13 @@ int kept_ring_open(struct kept_ring *ring, int fd, struct error *err)
 		     checksum_repair(0, bytes, HEADER_FIELDS_SIZE);
 	bool is_ring = memcmp(header.magic, MAGIC, sizeof(header.magic)) == 0;
 
-	*ring = (struct kept_ring){ .fd = fd, .id = header.id, .capacity = header.capacity };
-	if (is_ring && header.version > KEPT_RING_VERSION)
+	*ring = (struct kept_ring){ .fd = fd,
+				    .id = LITTLE_U64(header.id),
+				    .capacity = LITTLE_U64(header.capacity) };
+	if (is_ring && LITTLE_U64(header.version) > KEPT_RING_VERSION)
 		return fail(err, "its ring is of a newer format\nread it with a newer perflet");
-	if (!whole || !is_ring || header.capacity < SEARCH_STEP ||
-	    header.capacity > KEPT_RING_MOST_SIZE)
+	if (!whole || !is_ring || ring->capacity < SEARCH_STEP ||
+	    ring->capacity > KEPT_RING_MOST_SIZE)
 		return fail(err, "its ring is damaged\n`perflet keep remove` deletes it");
 	return 0;
 }
@@ -109,6 +112,18 @@ static void take_note(struct kept_ring *ring, const struct kept_entry *entry)
 	ring->samples = entry->samples_before + entry->samples;
 }
 
+/* Copies an entry's fields to the file's byte order, or from it. */
+static void copy_fields(void *to, const void *from)
+{
+	const size_t wide = offsetof(struct kept_entry, samples);
+
+	memcpy(to, from, ENTRY_FIELDS_SIZE);
+	if (NATIVE_BIG_ENDIAN) {
+		words_swap(to, wide, sizeof(uint64_t));
+		words_swap((char *)to + wide, ENTRY_FIELDS_SIZE - wide, sizeof(uint32_t));
+	}
+}
+
 int kept_ring_append(struct kept_ring *ring, struct bytes chunk, struct error *err)
 {
 	struct kept_entry entry = { ring->head, ring->samples, 0, ring->next_flags, { 0 } };
@@ -121,7 +136,7 @@ int kept_ring_append(struct kept_ring *ring, struct bytes chunk, struct error *e
 		return fail(err, "the ring is too small for these events\nraise --size");
 	if (entry.chunk.kind == CHUNK_SAMPLES)
 		entry.samples = ring->next_samples;
-	memcpy(header, &entry, ENTRY_FIELDS_SIZE);
+	copy_fields(header, &entry);
 	checksum_append(entry_seed(ring, chunk.data), header, ENTRY_FIELDS_SIZE);
 	if (!transfer(ring, entry.position, header, sizeof(header), true) ||
 	    !transfer(ring, entry.position + sizeof(header), (uint8_t *)(uintptr_t)chunk.data,
@@ -138,7 +153,7 @@ static bool parse_prefix(const struct kept_ring *ring, const uint8_t *prefix,
 {
 	const uint8_t *chunk = prefix + KEPT_ENTRY_HEADER_SIZE;
 
-	memcpy(entry, prefix, ENTRY_FIELDS_SIZE);
+	copy_fields(entry, prefix);
 	return chunk_parse_header(chunk, &entry->chunk) &&
 	       checksum_holds(entry_seed(ring, chunk), prefix, ENTRY_FIELDS_SIZE) &&
 	       entry->position < MOST_POSITION;

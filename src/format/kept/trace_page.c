@@ -17,9 +17,9 @@ struct trace_page trace_page_over(struct bytes page, size_t data_offset)
 {
 	struct cursor in = cursor_over(page.data, page.size);
 	uint64_t time = cursor_u64(&in);
-	uint32_t length = cursor_u32(&in) & LENGTH_MASK;
+	/* The kernel's long fills the rest of the header. */
+	uint32_t length = (uint32_t)cursor_number(&in, data_offset > 12 ? 8 : 4) & LENGTH_MASK;
 
-	cursor_take(&in, data_offset - sizeof(time) - sizeof(length));
 	return (struct trace_page){ cursor_over(in.next, min_u64(length, in.left)), time };
 }
 
@@ -29,8 +29,11 @@ struct bytes trace_page_next(struct trace_page *page)
 
 	while (in->left) {
 		uint32_t header = cursor_u32(in);
-		uint32_t type = header % (1 << TYPE_BITS);
-		uint64_t delta = header >> TYPE_BITS;
+		/* These are bit fields, which a big-endian kernel lays out from the top. */
+		uint32_t type =
+			NATIVE_BIG_ENDIAN ? header >> DELTA_BITS : header % (1 << TYPE_BITS);
+		uint64_t delta =
+			NATIVE_BIG_ENDIAN ? header % (1 << DELTA_BITS) : header >> TYPE_BITS;
 		/* The word after the header is more of the time, or a length that counts itself. */
 		uint64_t word =
 			type == TYPE_LONG || type >= TYPE_PADDING ? cursor_u32(in) : 4 * type + 4;

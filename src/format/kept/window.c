@@ -1,5 +1,6 @@
 #include "format/kept/window.h"
 
+#include "format/byte_order.h"
 #include "format/own_records.h"
 
 /* Chunks are numbered afresh, so that only damage leaves a gap. The payload is in the buffer. */
@@ -19,11 +20,14 @@ static struct record_buffer *payload_of(const struct kept_window *window)
 static int put_record(struct kept_window *window, const struct perf_event_header *record,
 		      struct error *err)
 {
-	return put_chunk(window,
-			 (struct chunk){ .kind = CHUNK_METADATA,
-					 .payload_size = record->size,
-					 .records_size = record->size },
-			 err);
+	const struct chunk chunk = { .kind = CHUNK_METADATA,
+				     .payload_size = record->size,
+				     .records_size = record->size };
+
+	if (NATIVE_BIG_ENDIAN)
+		recorded_records_swap((struct bytes){ (const uint8_t *)record, record->size },
+				      SWAP_FROM_NATIVE);
+	return put_chunk(window, chunk, err);
 }
 
 /* The loss has no time of its own. Two rounds put it after all that came before. */
@@ -36,8 +40,9 @@ static int tell_missed(struct kept_window *window, uint64_t samples, struct erro
 	if (samples <= window->samples || !window->opened)
 		return 0;
 	window->missed += loss.count;
-	buffer->header = (struct perf_event_header){ RECORD_ROUND, 0, sizeof(buffer->header) };
 	for (int round = 0; round < 2; round++) {
+		buffer->header =
+			(struct perf_event_header){ RECORD_ROUND, 0, sizeof(buffer->header) };
 		if (put_record(window, &buffer->header, err) < 0)
 			return -1;
 	}

@@ -152,13 +152,20 @@ static struct bytes value_in_sample(const struct fetch_plan *plan, const struct 
 	if (fetch->root == ROOT_GLOBAL || !fetch_root_in(fetch, registers, word) ||
 	    (fetch->depth && !sample_register(&sample->user, plan->arch->sp, &stack)))
 		return (struct bytes){ 0 };
+	if (NATIVE_BIG_ENDIAN) {
+		value.size = min_size(fetch->depth ? plan->arch->word_size : fetch->item.size,
+				      value.size);
+		value.data += LOW_BYTES_AT(value.size);
+	}
 	for (unsigned level = 0; level < fetch->depth; level++) {
 		struct cursor dump = cursor_over(sample->stack.data, sample->stack.size);
-		uint64_t address = 0;
 
 		if (value.size < plan->arch->word_size)
 			return (struct bytes){ 0 };
-		memcpy(&address, value.data, plan->arch->word_size);
+
+		uint64_t address =
+			number_load(value.data, plan->arch->word_size, NATIVE_BIG_ENDIAN);
+
 		cursor_take(&dump, address + (uint64_t)fetch->offsets[level] - stack);
 		value = cursor_rest(&dump);
 	}
@@ -169,7 +176,6 @@ static struct bytes value_in_sample(const struct fetch_plan *plan, const struct 
 static struct bytes exact_value(const struct fetch_item *item, struct bytes value, uint64_t *word)
 {
 	size_t size = item->size;
-	uint64_t bits = 0;
 
 	if (item->kind == FETCH_STRING && value.size)
 		size = strnlen((const char *)value.data, min_u64(value.size, size - 1));
@@ -177,9 +183,10 @@ static struct bytes exact_value(const struct fetch_item *item, struct bytes valu
 		return (struct bytes){ 0 };
 	if (!item->width)
 		return (struct bytes){ value.data, size };
-	memcpy(&bits, value.data, size);
-	*word = bits << (64 - item->shift - item->width) >> (64 - item->width);
-	return (struct bytes){ (const uint8_t *)word, size };
+	*word = number_load(value.data, size, NATIVE_BIG_ENDIAN)
+			<< (64 - item->shift - item->width) >>
+		(64 - item->width);
+	return (struct bytes){ (const uint8_t *)word + LOW_BYTES_AT(size), size };
 }
 
 /* A sample's values, by their items. One that is null, or is not in samples, has no data. */

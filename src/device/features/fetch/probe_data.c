@@ -1,6 +1,6 @@
 #include "device/features/fetch/probe_data.h"
 
-/* A string's field says where in the raw data its text is. */
+/* A string's field says where in the raw data its text is. It is one u32, with `start` lowest. */
 struct string_field {
 	uint16_t start;
 	uint16_t size; /* with the NUL; 0 if it could not be read */
@@ -8,10 +8,10 @@ struct string_field {
 
 static struct string_field field_at(struct bytes raw, size_t offset)
 {
-	struct string_field field;
+	uint32_t word;
 
-	memcpy(&field, raw.data + offset, sizeof(field));
-	return field;
+	memcpy(&word, raw.data + offset, sizeof(word));
+	return (struct string_field){ (uint16_t)word, (uint16_t)(word >> 16) };
 }
 
 /*
@@ -92,10 +92,10 @@ static void put_string(struct builder *out, const struct fetch_plan *plan, size_
 		       struct bytes text)
 {
 	/* For a reader that ignores the size, one that failed points to a NUL. */
-	struct string_field field = { plan->raw.end, 0 };
+	uint32_t field = plan->raw.end;
 
 	if (text.data) {
-		field = (struct string_field){ (uint16_t)out->size, (uint16_t)(text.size + 1) };
+		field = (uint32_t)(out->size | (text.size + 1) << 16);
 		builder_put(out, text.data, text.size);
 		builder_zeros(out, 1);
 	}

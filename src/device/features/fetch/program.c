@@ -53,7 +53,9 @@ static void load_register(struct fetch_program *out, unsigned target,
 	const struct arch_register *own = arch_register_by_perf(
 		out->kernel, which->perf == out->plan->arch->pc ? out->kernel->pc : which->perf);
 
-	asm_load(&out->as, target, REGISTERS, (own ? own : which)->slot * out->kernel->word_size,
+	int slot = (own ? own : which)->slot + arch_native->pt_regs_shift;
+
+	asm_load(&out->as, target, REGISTERS, slot * out->kernel->word_size,
 		 out->kernel->word_size);
 }
 
@@ -223,10 +225,26 @@ static bool reads_through_registers(const struct fetch_plan *plan)
 	return any;
 }
 
+/* Whether it is known where the kernel has the registers that the program would read. */
+static bool knows_slots(const struct fetch_plan *plan, const struct arch *kernel)
+{
+	for (const struct fetch *fetch = plan->items; fetch < plan->items + plan->count; fetch++) {
+		if (arch_native->pt_regs_shift && fetch_needs_program(fetch) && fetch->base &&
+		    fetch->base->perf == kernel->pc)
+			return false;
+	}
+	return kernel->word_size == arch_kernel_word_size() || !reads_through_registers(plan);
+}
+
 bool program_load(const struct event_spec *spec, const struct arch *kernel,
 		  const struct program_maps *maps)
 {
 	struct fetch_plan *plan = spec->fetches;
+
+	errno = ENOTSUP;
+	if (sizeof(long) == 4 && !knows_slots(plan, kernel))
+		return false;
+
 	struct fetch_program *out = HEAP_NEW(struct fetch_program);
 	uint32_t type = plan->place != AT_SAMPLE		  ? BPF_PROG_TYPE_KPROBE
 			: spec->attr.type == PERF_TYPE_TRACEPOINT ? BPF_PROG_TYPE_TRACEPOINT

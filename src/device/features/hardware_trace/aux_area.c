@@ -18,11 +18,9 @@ void aux_area_unmap(struct aux_area *area)
 	area->data = NULL;
 }
 
-/* On a 32-bit machine the kernel counts in a long, which wraps. */
 static unsigned long read_head(const struct aux_area *area)
 {
-	return __atomic_load_n((const unsigned long *)(const void *)&area->ring->control->aux_head,
-			       __ATOMIC_ACQUIRE);
+	return ring_load_head(&area->ring->control->aux_head);
 }
 
 static void begin(struct aux_area *area, uint64_t offset, uint64_t size, uint64_t reference)
@@ -84,8 +82,7 @@ bool aux_area_move(struct aux_area *area, struct drain *drain)
 			return false;
 		buffer->position += buffer->data.size;
 		if (!area->overwrites)
-			__atomic_store_n(&area->ring->control->aux_tail, tail + buffer->data.size,
-					 __ATOMIC_RELEASE);
+			ring_store_tail(&area->ring->control->aux_tail, tail + buffer->data.size);
 	}
 	return true;
 }

@@ -15,7 +15,7 @@
 
 static uint64_t now_of(const struct jit_follower *follower)
 {
-	return event_clock_now(follower->clock, follower->drained);
+	return event_clock_now(follower->clock, shared_number_get(&follower->drained));
 }
 
 static struct name_search search_of(const struct jit_follower *follower, unsigned slot,

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/shared_number.h"
 #include "device/features/jit/needed_names.h"
 #include "device/kernel/event_clock.h"
 
@@ -70,7 +71,7 @@ struct jit_follower {
 	/* Shared with the drain thread. */
 	atomic_bool has_file[MAX_JIT_PROCESSES];
 	atomic_bool incomplete;
-	_Alignas(8) _Atomic uint64_t drained; /* the newest record's time */
+	struct shared_number drained; /* the newest record's time */
 
 	size_t whole_bytes; /* of that limit, used */
 	uint64_t next_search;

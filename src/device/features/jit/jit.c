@@ -329,7 +329,7 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	struct jit *jit = state;
 
 	warn_once(jit, drain_plan(drain));
-	jit->follower->drained = drain_newest_time(drain);
+	shared_number_set(&jit->follower->drained, drain_newest_time(drain));
 	for (struct jit_process *process = jit->processes; process < jit->processes + jit->used;
 	     process++) {
 		/* The ptrace sampler's queue could hold back the sample that starts the looks. */

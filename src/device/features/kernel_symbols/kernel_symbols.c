@@ -135,7 +135,7 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	struct kernel_addresses *addresses = state;
 	unsigned generation = addresses->namer->generation;
 
-	addresses->namer->drained = drain_newest_time(drain);
+	shared_number_set(&addresses->namer->drained, drain_newest_time(drain));
 	if (generation != addresses->generation) {
 		addresses->generation = generation;
 		addresses->busy_until = now + BUSY_TIME;

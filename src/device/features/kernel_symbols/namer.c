@@ -21,7 +21,7 @@
 
 static uint64_t now_of(const struct kernel_namer *namer)
 {
-	return event_clock_now(namer->clock, namer->drained);
+	return event_clock_now(namer->clock, shared_number_get(&namer->drained));
 }
 
 void kernel_namer_start(struct kernel_namer *namer, const struct event_clock *clock)

@@ -10,6 +10,7 @@
 
 #include <stdatomic.h>
 
+#include "base/shared_number.h"
 #include "device/features/kernel_symbols/census.h"
 #include "device/features/kernel_symbols/symbol_lookup.h"
 #include "device/kernel/event_clock.h"
@@ -26,9 +27,9 @@ struct known_symbol {
 /* Start with zeros. */
 struct kernel_namer {
 	/* Shared with the drain thread. */
-	atomic_uint generation;	 /* grows when an address that was sent may have a new name */
-	atomic_uint census_cost; /* the CPU time that the last one took */
-	_Alignas(8) _Atomic uint64_t drained; /* the newest record's time */
+	atomic_uint generation;	      /* grows when an address that was sent may have a new name */
+	atomic_uint census_cost;      /* the CPU time that the last one took */
+	struct shared_number drained; /* the newest record's time */
 
 	const struct event_clock *clock; /* NULL unless kernel_namer_start() was called */
 	struct writer_turn *turn;

@@ -83,7 +83,7 @@ static enum fetch_source source_of(const struct arguments_writer *writer, const 
 		return SOURCE_NONE;
 	/* The kernel follows pointers of its own size only. */
 	if (fetch->index || fetch->root == ROOT_GLOBAL ||
-	    (fetch->depth > 1 && plan->arch->word_size < arch_of_kernel()->word_size))
+	    (fetch->depth > 1 && plan->arch->word_size < arch_kernel_word_size()))
 		return SOURCE_APPENDED;
 	if (fetch->root == ROOT_CONSTANT && !fetch->depth &&
 	    !(writer->arguments->immediates && (int64_t)fetch->number == (int32_t)fetch->number))

@@ -1,6 +1,9 @@
 #include "device/features/probes/placement.h"
 
+#include <elf.h>
+
 #include "base/text.h"
+#include "device/features/probes/code/company.h"
 
 /* A label with a name tells where the function starts, even if this file has no symbols. */
 static struct probed_point point_of(const struct probe_site *site, const struct binary *binary)
@@ -107,9 +110,28 @@ static int study(struct probe_site *site, const struct binary *binary,
 	return result;
 }
 
-static bool is_thumb(const struct probe_site *site, const struct binary *binary)
+static bool is_short_code(const struct probe_site *site, const struct binary *binary)
 {
 	return site->address & ~binary->arch->code_address_mask & 1;
+}
+
+/* Threads and forked children have a file where their parent has it. */
+static bool may_lie_at_several_addresses(const struct binary *binary, const struct event_list *list)
+{
+	struct binary program;
+	struct code_image image;
+	struct error ignored;
+	bool may = binary->elf.type != ET_EXEC;
+
+	if (!may || list->has_more_targets ||
+	    !binary_open_program(&program, list->command, list->pid))
+		return may;
+	if (!image_open(&image, &program, &ignored)) {
+		may = company_starts_programs(&image);
+		image_close(&image);
+	}
+	binary_close(&program);
+	return may;
 }
 
 int placement_find(struct probe_site *site, const struct binary *binary,
@@ -117,11 +139,18 @@ int placement_find(struct probe_site *site, const struct binary *binary,
 {
 	const struct function_exit own = { .address = point_of(site, binary).address };
 
-	if (is_thumb(site, binary))
-		return fail(err,
-			    "%s is Thumb code, which the kernel cannot probe\n"
-			    "compile it with -marm",
-			    site->label);
+	if (is_short_code(site, binary))
+		return fail(err, "%s is %s code, which the kernel cannot probe\ncompile it with %s",
+			    site->label, binary->arch->short_code.name,
+			    binary->arch->short_code.avoided_by);
+	if (arch_native->uprobes_share_address && !request->trusted &&
+	    may_lie_at_several_addresses(binary, request->list))
+		return fail(
+			err,
+			"cannot safely probe %s: this kernel mixes up processes that have %s at "
+			"different addresses\nname one program that starts no others, or link "
+			"with -no-pie; if only one process at a time runs it, append %%trusted",
+			site->label, binary->path);
 	if (!site_is_return(site))
 		*VECTOR_ADD(&found->exits) = own;
 	/* The compiler has put an instruction at an SDT site for just this purpose. */
@@ -130,5 +159,5 @@ int placement_find(struct probe_site *site, const struct binary *binary,
 
 int placement_check(struct probe_site *site, const struct binary *binary, struct error *err)
 {
-	return is_thumb(site, binary) ? 0 : study(site, binary, NULL, NULL, err);
+	return is_short_code(site, binary) ? 0 : study(site, binary, NULL, NULL, err);
 }

@@ -10,16 +10,21 @@
 #define NOTE_TYPE 3
 #define LARGEST_NOTE 4096
 
-/* Thumb's two encodings of the nop that marks a site. ARM's start with other bytes. */
-static bool is_thumb_nop(const struct binary *binary, uint64_t address)
+/* The nop that marks a site tells whether that is Thumb or MIPS16 code. */
+static bool is_short_nop(const struct binary *binary, uint64_t address)
 {
 	struct elf_segment code;
-	uint16_t half = 0;
+	const uint16_t *nops = binary->arch->short_code.nops;
+	uint8_t start[2];
 
-	if (binary->elf.machine == EM_ARM && binary_segment(binary, address, PF_X, &code))
-		elf_file_read(&binary->elf, address - code.address + code.offset, &half,
-			      sizeof(half));
-	return half == 0xbf00 || half == 0x46c0;
+	if (!*nops || !binary_segment(binary, address, PF_X, &code) ||
+	    !elf_file_read(&binary->elf, address - code.address + code.offset, start,
+			   sizeof(start)))
+		return false;
+
+	uint64_t half = number_load(start, sizeof(start), binary->elf.big_endian);
+
+	return half == nops[0] || half == nops[1];
 }
 
 /* `base` is where .stapsdt.base is now, or 0. */
@@ -46,7 +51,7 @@ static void add_note(struct site_list *list, const struct binary *binary, struct
 	address += moved;
 	text_format(name, sizeof(name), "%s:%s", provider, probe);
 	sdt_translate_operands(binary, operands, fetches, sizeof(fetches));
-	site_list_add_at(list, binary, &site, address | is_thumb_nop(binary, address), false);
+	site_list_add_at(list, binary, &site, address | is_short_nop(binary, address), false);
 }
 
 void site_list_add_notes(struct site_list *list, const struct binary *binary)
@@ -59,7 +64,8 @@ void site_list_add_notes(struct site_list *list, const struct binary *binary)
 	if (!elf_file_section_by_name(&binary->elf, ".stapsdt.base", &base))
 		base.address = 0;
 	for (uint64_t at = 0; at < notes.size;) {
-		struct cursor in = cursor_over(buffer, min_u64(sizeof(buffer), notes.size - at));
+		struct cursor in = elf_file_cursor(&binary->elf, buffer,
+						   min_u64(sizeof(buffer), notes.size - at));
 
 		if (!elf_file_read(&binary->elf, notes.offset + at, buffer, in.left))
 			return;
@@ -72,7 +78,8 @@ void site_list_add_notes(struct site_list *list, const struct binary *binary)
 
 		if (type == NOTE_TYPE && owner.size == sizeof(NOTE_OWNER) &&
 		    memcmp(owner.data, NOTE_OWNER, owner.size) == 0)
-			add_note(list, binary, cursor_over(body.data, body.size), base.address);
+			add_note(list, binary, elf_file_cursor(&binary->elf, body.data, body.size),
+				 base.address);
 		at += sizeof(Elf32_Nhdr) + align_up(owner_size, 4) + align_up(body_size, 4);
 	}
 }

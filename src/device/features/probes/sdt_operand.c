@@ -45,7 +45,13 @@ static void add_word(struct operand *operand, const char *word, char before)
 	bool att = binary->arch->sdt_syntax == ARCH_SDT_ATT;
 	struct binary_symbol found[2];
 
-	if (isdigit((unsigned char)*word)) {
+	if (before == '$' && binary->arch->sdt_syntax == ARCH_SDT_MIPS) {
+		char name[8];
+
+		text_format(name, sizeof(name), isdigit((unsigned char)*word) ? "r%s" : "%s", word);
+		if (!text_equal(word, "0"))
+			add_register(operand, name);
+	} else if (isdigit((unsigned char)*word)) {
 		uint64_t number = strtoull(word, NULL, 0);
 
 		if (att && before == ',')

@@ -59,7 +59,7 @@ bool path_events_add(struct event_plan *plan, const struct call_choice *choice)
 
 static struct path_event find_fields(const struct event_list *list, const struct event_spec *spec)
 {
-	uint32_t word = arch_of_kernel()->word_size;
+	uint32_t word = arch_kernel_word_size();
 	uint32_t after_number = traced_field(list, spec, "_nr;").offset + sizeof(int);
 	struct tracefs_field first = { (uint32_t)align_up(after_number, word), word };
 	struct tracefs_field second = traced_field(list, spec, " newname;");

@@ -87,6 +87,7 @@ struct event_list {
 	 */
 	const char *command;
 	int pid;
+	bool has_more_targets; /* other processes are watched too */
 	const char *perf_lack; /* if set, what needs perf events is refused: see perf_lack.h */
 	bool wants_addresses;  /* of data, with their memory levels: -d */
 	bool wants_latencies;  /* -W */

@@ -114,12 +114,9 @@ static const void *ring_at(const struct ring *ring, uint64_t position)
 	return ring->data + (position & (ring->size - 1));
 }
 
-/* On a 32-bit machine the kernel counts in a long, which wraps. */
 static uint64_t read_head(const struct ring *ring)
 {
-	const unsigned long *head = (const void *)&ring->control->data_head;
-
-	return ring->tail + (__atomic_load_n(head, __ATOMIC_ACQUIRE) - (unsigned long)ring->tail);
+	return ring->tail + (ring_load_head(&ring->control->data_head) - (unsigned long)ring->tail);
 }
 
 static void read_time(struct ring *ring)
@@ -159,8 +156,7 @@ void ring_advance(struct ring *ring)
 
 	ring->was_full |= ring->head - ring->tail > ring->size / 2;
 	ring->tail += record->size;
-	/* A 64-bit kernel reads all of it, whatever this program's word size. */
-	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+	ring_store_tail(&ring->control->data_tail, ring->tail);
 	read_time(ring);
 }
 

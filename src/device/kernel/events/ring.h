@@ -6,9 +6,7 @@
 #include "device/kernel/events/event_open.h"
 
 /* What every record in a ring starts or ends with, so that all can be timed and told apart. */
-#define RING_SAMPLE_TYPE                                                                           \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |            \
-	 PERF_SAMPLE_CPU)
+#define RING_SAMPLE_TYPE (RECORDED_TRAILER | PERF_SAMPLE_IP)
 
 struct ring {
 	struct perf_event_mmap_page *control; /* NULL while it is closed */
@@ -57,6 +55,22 @@ void *ring_map_aux(const struct ring *ring, int fd, size_t size, bool overwrites
 
 /* Older kernels map a buffer's pages only when they are first read. This reads each. */
 void ring_touch(const uint8_t *data, size_t size);
+
+/* Of a ring or an AUX area. On a 32-bit machine the kernel counts in a long, which wraps. */
+static inline unsigned long ring_load_head(const __u64 *head)
+{
+	const void *low = (const char *)head + LOW_BYTES_AT(sizeof(long));
+
+	return __atomic_load_n((const unsigned long *)low, __ATOMIC_ACQUIRE);
+}
+
+/* A 32-bit core may store the halves apart, which does no harm: only the low one bounds the room.
+ */
+static inline void ring_store_tail(volatile __u64 *tail, uint64_t value)
+{
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	*tail = value;
+}
 
 /* Looks for new records. */
 void ring_refresh(struct ring *ring);

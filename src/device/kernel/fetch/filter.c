@@ -39,9 +39,8 @@ static bool number_holds(const struct fetch_item *item, struct bytes value, cons
 	unsigned unused_bits = 64 - 8 * item->size;
 	uint64_t sign = item->kind == FETCH_SIGNED ? bit(63) : 0;
 	uint64_t right = strtoull(operand, NULL, 0) << unused_bits;
-	uint64_t left = 0;
+	uint64_t left = number_load(value.data, value.size, NATIVE_BIG_ENDIAN) << unused_bits;
 
-	memcpy((uint8_t *)&left + unused_bits / 8, value.data, value.size);
 	if (*test == '&')
 		return left & right;
 	if (left == right)

@@ -7,6 +7,11 @@
 #define FILTER_SIZE 4096 /* the kernel's limit */
 #define ENTRY "raw_syscalls:sys_enter"
 
+static size_t place_of(unsigned number)
+{
+	return min_size(number - arch_native->first_call, CALL_NUMBERS);
+}
+
 static void fill_flags(struct chosen_calls *calls, const struct arch *arch,
 		       const struct call_choice *choice)
 {
@@ -14,7 +19,7 @@ static void fill_flags(struct chosen_calls *calls, const struct arch *arch,
 
 	for (size_t i = 0; arch; i++, arch = arch->partner) {
 		for (struct arch_syscall call = { 0 }; arch_next_syscall(arch, &call);)
-			calls->flags[i][min_u64(call.number, CALL_NUMBERS)] =
+			calls->flags[i][place_of(call.number)] =
 				(uint8_t)choice->choose(choice->patterns, call.name);
 	}
 }
@@ -30,7 +35,8 @@ static char *make_filter(const struct arch *arch, const struct call_choice *choi
 		size_t used = strlen(filter);
 
 		if ((calls.flags[0][number] || calls.flags[1][number]) &&
-		    !text_format(filter + used, sizeof(filter) - used, "||id==%u", number))
+		    !text_format(filter + used, sizeof(filter) - used, "||id==%u",
+				 arch_native->first_call + number))
 			return NULL;
 	}
 	return heap_text(filter);
@@ -97,7 +103,7 @@ bool calls_read(struct chosen_calls *calls, uint32_t event, const struct sample 
 	bool foreign = sample->user.abi == PERF_SAMPLE_REGS_ABI_64 && call->arch->word_size == 4;
 
 	call->flags = &calls->flags[call->arch != calls->arch]
-				   [foreign ? CALL_NUMBERS : min_u64(call->number, CALL_NUMBERS)];
+				   [foreign ? CALL_NUMBERS : place_of(call->number)];
 	for (unsigned i = 0; i < COUNT_OF(call->words); i++)
 		call->words[i] = tracefs_field_read(calls->id, i + 1, sample->raw);
 	return true;

@@ -24,7 +24,8 @@ struct chosen_calls {
 	const struct arch *arch;
 	const struct event_spec *entry; /* or NULL; the exit's is the next in the list */
 	struct tracefs_field id;
-	/* By whether the process is the partner's, and number. The last is for all higher ones. */
+	/* By whether the process is the partner's, and number from the first. The last is for all
+	 * others. */
 	uint8_t flags[2][CALL_NUMBERS + 1];
 };
 

@@ -85,6 +85,9 @@ static void checkpoint(struct collector *collector)
 	collector->kept->ring.next_flags = KEPT_CHECKPOINT | KEPT_OPENS;
 	memset(collector->named, 0, sizeof(collector->named));
 	uname(&system);
+	if (NATIVE_BIG_ENDIAN)
+		put(collector, property_record_build(buffer, &(struct property_record){
+								     PROPERTY_BYTE_ORDER, "big" }));
 	put(collector, property_record_build(
 			       buffer, &(struct property_record){ PROPERTY_ARCH, system.machine }));
 	describe_system(&collector->sink, buffer);

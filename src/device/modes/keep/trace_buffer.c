@@ -109,7 +109,8 @@ bool trace_buffer_next(struct trace_buffer *buffer, struct trace_entry *entry)
 	/* Every event starts with its id, flags, a preemption count and its thread. */
 	struct cursor in = cursor_over(oldest->next.data, oldest->next.size);
 
-	entry->tracepoint = (uint16_t)cursor_u32(&in);
+	entry->tracepoint = cursor_u16(&in);
+	cursor_u16(&in);
 	entry->tid = cursor_u32(&in);
 	entry->time = oldest->page.time;
 	entry->cpu = (uint32_t)(oldest - buffer->cpus);

@@ -1,11 +1,13 @@
 #include "device/samplers/ptrace/call.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
 #include "device/kernel/kernel_version.h"
 #include "device/kernel/procfs.h"
+#include "device/samplers/ptrace/flagged_call.h"
 
 /* With the widest vector registers that processors have, a signal frame is below this. */
 #define LARGEST_FRAME 12288
@@ -39,10 +41,50 @@ bool call_is_at_pc(const struct thread_registers *registers, bool behind)
 	return (code ^ instruction->code) << (32 - 8 * instruction->size) == 0;
 }
 
+long call_result(const struct thread_registers *registers)
+{
+	const struct stop_abi *abi = thread_abi(registers);
+	unsigned long result = thread_register(registers, abi->result);
+
+	if (call_has_error_flag() && thread_register(registers, abi->error_flag))
+		result = -result;
+	return thread_is_partner(registers) ? (int32_t)result : (long)result;
+}
+
+void call_set_result(struct thread_registers *registers, long result)
+{
+	const struct stop_abi *abi = thread_abi(registers);
+
+	if (call_has_error_flag()) {
+		thread_register_set(registers, abi->error_flag, result < 0);
+		result = labs(result);
+	}
+	thread_register_set(registers, abi->result, (unsigned long)result);
+}
+
+bool call_was_entered(const struct thread_registers *registers)
+{
+	if (call_has_error_flag())
+		return flagged_call_was_entered(registers);
+	return (int)thread_register(registers, thread_abi(registers)->saved) >= 0;
+}
+
+void call_forget(struct thread_registers *registers)
+{
+	if (call_has_error_flag())
+		flagged_call_forget(registers);
+	else if (thread_abi(registers)->saved)
+		thread_register_set(registers, thread_abi(registers)->saved, (unsigned long)-1);
+}
+
 void call_read(struct thread_call *call, const struct thread_registers *registers)
 {
 	const struct stop_abi *abi = thread_abi(registers);
 
+	if (call_has_error_flag()) {
+		flagged_call_read(call, registers);
+		return;
+	}
 	call->number = (int)thread_register(registers, call_result_replaces_number() ? abi->saved
 										     : abi->number);
 	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
@@ -96,6 +138,8 @@ enum call_certainty call_recover(struct thread_call *call, const struct thread_r
 	const struct stop_abi *abi = thread_abi(registers);
 	uint32_t since = stop_abi_native->true_number_since;
 
+	if (call_has_error_flag())
+		return flagged_call_certainty(call, registers);
 	if (call_result_replaces_number())
 		return CALL_CERTAIN;
 	call->arguments[0] = abi->saved ? thread_register(registers, abi->saved)
@@ -123,13 +167,16 @@ __attribute__((noinline)) bool call_follows_handler(const struct thread_register
 	 * A frame on an alternate stack cannot be found. Go's runtime, which is known by the signal
 	 * that preempts its threads, has all of them there, and expects its calls to be cut.
 	 */
-	if (proc_number(registers->tid, "status", "SigCgt:", 16) & bit(SIGURG - 1))
+	if (proc_signals(registers->tid, "SigCgt:", 1) & bit(SIGURG - 1))
 		return true;
 	/* The handler's frame would lie below the stack pointer, with these very registers. */
 	for (size_t size = sizeof(stack); size; size -= 1024) {
 		if (thread_memory_read(registers, sp - size, stack, size) == (long)size)
-			return memmem(stack, size, &registers->words,
-				      abi->frame_slots * thread_word_size(registers));
+			return call_has_error_flag()
+				       ? flagged_call_has_frame(registers, stack, size)
+				       : memmem(stack, size, &registers->words,
+						abi->frame_slots * thread_word_size(registers)) !=
+						 NULL;
 	}
 	return true;
 }
@@ -138,15 +185,17 @@ void call_set(struct thread_registers *registers, const struct thread_call *call
 {
 	const struct stop_abi *abi = thread_abi(registers);
 
-	thread_register_set(registers, abi->number, (unsigned long)call->number);
-	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
-		thread_register_set(registers, abi->arguments[i], call->arguments[i]);
+	if (call_has_error_flag()) {
+		flagged_call_set(registers, call);
+	} else {
+		thread_register_set(registers, abi->number, (unsigned long)call->number);
+		for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+			thread_register_set(registers, abi->arguments[i], call->arguments[i]);
+	}
 	thread_register_set(registers, abi->pc,
 			    thread_register(registers, abi->pc) +
 				    (unsigned long)(steps * call_instruction(registers)->size));
-	/* As outside a call, so that neither the kernel nor a later stop acts on it. */
-	if (abi->saved)
-		thread_register_set(registers, abi->saved, (unsigned long)-1);
+	call_forget(registers);
 }
 
 static const struct cut_call *find(bool of_partner, int number, enum call_kind kind)
@@ -161,6 +210,8 @@ static const struct cut_call *find(bool of_partner, int number, enum call_kind k
 
 enum call_kind call_kind(bool of_partner, int number)
 {
+	if (call_has_error_flag())
+		number &= ~CALL_IS_INDIRECT;
 	return find(of_partner, number, CALL_OTHER)->kind;
 }
 

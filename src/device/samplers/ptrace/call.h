@@ -10,14 +10,35 @@ struct thread_call {
 };
 
 /*
- * On x86 the result overwrites the call's number. The kernel saves that where a tracer sees it,
- * and decides on a restart after the stop. Elsewhere the result overwrites the first argument, and
- * the kernel has decided before.
+ * On x86 and MIPS the result overwrites the call's number. The kernel saves that where a tracer
+ * sees it, and decides on a restart after the stop. Elsewhere the result overwrites the first
+ * argument, and the kernel has decided before.
  */
 FOLDED bool call_result_replaces_number(void)
 {
 	return stop_abi_native->result == stop_abi_native->number;
 }
+
+FOLDED bool call_has_error_flag(void)
+{
+	return stop_abi_native->error_flag;
+}
+
+/* What the call has given, with an error as its negative number. */
+long call_result(const struct thread_registers *registers);
+void call_set_result(struct thread_registers *registers, long result);
+
+/* Where call_result_replaces_number(): whether the thread has entered the kernel for a call. */
+bool call_was_entered(const struct thread_registers *registers);
+
+/* Without this, a later stop cannot tell a call that has been dealt with from a new one. */
+FOLDED bool call_can_be_forgotten(void)
+{
+	return stop_abi_native->saved || call_has_error_flag();
+}
+
+/* As outside a call, so that neither the kernel nor a later stop acts on it. */
+void call_forget(struct thread_registers *registers);
 
 /* The instruction that makes a call in the thread's present mode. */
 const struct call_instruction *call_instruction(const struct thread_registers *registers);

@@ -42,16 +42,9 @@ static bool will_restart(long result)
 	return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
 }
 
-static long result_of(const struct thread_registers *registers)
-{
-	unsigned long result = thread_register(registers, thread_abi(registers)->result);
-
-	return thread_is_partner(registers) ? (int32_t)result : (long)result;
-}
-
 static uint64_t signal_set(const struct thread_registers *registers, const char *key)
 {
-	return proc_number(registers->tid, "status", key, 16);
+	return proc_signals(registers->tid, key, 1);
 }
 
 /* Whether the stop would have left the thread alone if it were not traced. */
@@ -61,6 +54,8 @@ static bool is_due_to_tracing(const struct thread_registers *registers, int stat
 
 	if (status >> 16)
 		return signal == SIGTRAP;
+	if (SIGNAL_COUNT > 64 && signal > 64)
+		return proc_signals(registers->tid, "SigIgn:", 65) >> (signal - 65) & 1;
 	return (signal_set(registers, "SigIgn:") |
 		(IGNORED_BY_DEFAULT & ~signal_set(registers, "SigCgt:"))) >>
 		       (signal - 1) &
@@ -88,7 +83,7 @@ static enum call_kind open_call(struct thread_call *call, const struct call_repa
 	unsigned long which = repair->call.arguments[0];
 
 	*call = repair->call;
-	/* Only x86's C libraries use it. */
+	/* Only the C libraries of x86 and MIPS use it. */
 	if (!call_result_replaces_number() || kind != CALL_SOCKETCALL ||
 	    which >= sizeof(socket_calls))
 		return kind;
@@ -127,29 +122,35 @@ static enum stop_place finish(struct call_repair *repair, struct thread_register
 	if (result == -EALREADY)
 		result = -EINPROGRESS;
 	call_set(registers, &repair->call, repair->phase == PHASE_REWOUND);
-	thread_register_set(registers, thread_abi(registers)->result,
-			    repair->progress.total ? repair->progress.total
-						   : (unsigned long)result);
+	call_set_result(registers, repair->progress.total ? (long)repair->progress.total : result);
 	thread_registers_write(registers);
 	repair->phase = phase;
 	return repair->progress.total ? STOP_AFTER_CALL : STOP_IN_WAIT;
 }
 
+/* The kernel's set of signals is an array of longs, which has the first 64 in its first 8 bytes. */
+static uint64_t in_kernel_order(uint64_t signals)
+{
+	return NATIVE_BIG_ENDIAN && sizeof(long) == 4 ? signals << 32 | signals >> 32 : signals;
+}
+
 static uint64_t own_mask(const struct thread_registers *registers)
 {
-	uint64_t mask = 0;
+	uint64_t mask[SIGNAL_COUNT / 64] = { 0 };
 
-	thread_request(registers, PTRACE_GETSIGMASK, sizeof(mask), &mask);
-	return mask;
+	thread_request(registers, PTRACE_GETSIGMASK, sizeof(mask), mask);
+	return in_kernel_order(mask[0]);
 }
 
 /* Blocks, or unblocks, the ignored signals that have woken this call. */
 static void toggle_held(const struct call_repair *repair, const struct thread_registers *registers)
 {
 	if (repair->kind != CALL_EPOLL && repair->held) {
-		uint64_t mask = own_mask(registers) ^ repair->held;
+		uint64_t mask[SIGNAL_COUNT / 64] = { 0 };
 
-		thread_request(registers, PTRACE_SETSIGMASK, sizeof(mask), &mask);
+		thread_request(registers, PTRACE_GETSIGMASK, sizeof(mask), mask);
+		mask[0] ^= in_kernel_order(repair->held);
+		thread_request(registers, PTRACE_SETSIGMASK, sizeof(mask), mask);
 	}
 }
 
@@ -164,7 +165,7 @@ static void hold_signal(struct call_repair *repair, const struct thread_register
 			int status)
 {
 	if (!(status >> 16) && repair->kind != CALL_EPOLL && !repair->expected &&
-	    !call_has_mask(registers))
+	    (SIGNAL_COUNT == 64 || WSTOPSIG(status) <= 64) && !call_has_mask(registers))
 		repair->held |= bit((unsigned)WSTOPSIG(status) - 1);
 }
 
@@ -189,7 +190,7 @@ static enum stop_place at_entry(struct call_repair *repair, struct thread_regist
 
 static enum stop_place at_exit(struct call_repair *repair, struct thread_registers *registers)
 {
-	long result = result_of(registers);
+	long result = call_result(registers);
 	bool interrupted = result == -EINTR || will_restart(result);
 	struct thread_call piece = repair->call;
 
@@ -208,7 +209,7 @@ static enum stop_place at_exit(struct call_repair *repair, struct thread_registe
 		if (repair->giving_up || !next_piece(&piece, repair, registers))
 			return finish(repair, registers, result, PHASE_NONE);
 		/* Only a call with a timeout fails with plain EINTR. */
-		if (result_of(registers) == -EINTR)
+		if (call_result(registers) == -EINTR)
 			repair->expected = 0;
 	} else if (repair->giving_up) {
 		rewind_to(&piece, repair, registers);
@@ -251,7 +252,8 @@ static bool is_believable(const struct call_repair *repair, const struct call_re
 	    (repair->kind < CALL_WAIT ||
 	     (is_on_socket(repair->kind) && !descriptor_is(registers->tid, first, "socket:"))))
 		return false;
-	return (repair->call.number == last->call.number && first == last->call.arguments[0]) ||
+	return (!call_has_error_flag() && repair->call.number == last->call.number &&
+		first == last->call.arguments[0]) ||
 	       !call_follows_handler(registers);
 }
 
@@ -260,8 +262,7 @@ static bool restart(struct call_repair *repair, struct thread_registers *registe
 {
 	if (call_result_replaces_number()) {
 		/* The kernel will give EINTR after all if a signal is handled first. */
-		thread_register_set(registers, thread_abi(registers)->result,
-				    (unsigned long)-ERESTARTNOHAND);
+		call_set_result(registers, -ERESTARTNOHAND);
 	} else {
 		/* A handler that ran now would not end the call. */
 		if (call_has_mask(registers) ||
@@ -291,9 +292,8 @@ static enum stop_place at_end_of_call(struct call_repair *repair, int status,
 	}
 	if (!is_due_to_tracing(registers, status)) {
 		/* After a group stop, the stops that SIGCONT brings must leave the result alone. */
-		if (thread_abi(registers)->saved) {
-			thread_register_set(registers, thread_abi(registers)->saved,
-					    (unsigned long)-1);
+		if (thread_abi(registers)->saved || call_has_error_flag()) {
+			call_forget(registers);
 			thread_registers_write(registers);
 		}
 		return STOP_AFTER_CALL;
@@ -302,7 +302,7 @@ static enum stop_place at_end_of_call(struct call_repair *repair, int status,
 	enum call_certainty certainty = call_recover(&next.call, registers);
 
 	/* Where the kernel cannot be made to forget a call, this may be the one that has ended. */
-	if (!stop_abi_native->saved && repair->phase && result == (long)repair->progress.total &&
+	if (!call_can_be_forgotten() && repair->phase && result == (long)repair->progress.total &&
 	    next.call.arguments[1] == repair->call.arguments[1] &&
 	    (next.call.arguments[0] != repair->call.arguments[0] ||
 	     (is_signal && repair->phase == PHASE_FAILED)))
@@ -342,7 +342,7 @@ __attribute__((noinline)) enum stop_place call_repair_at_stop(struct call_repair
 							      struct thread_registers *registers,
 							      uint32_t asleep_since)
 {
-	long result = result_of(registers);
+	long result = call_result(registers);
 
 	if (status >> 16 == PTRACE_EVENT_EXEC && privilege_was_lost(&repair->call, registers)) {
 		/* For a stop once the exec has its result. arm gives none for PTRACE_SYSCALL. */
@@ -365,7 +365,7 @@ __attribute__((noinline)) enum stop_place call_repair_at_stop(struct call_repair
 	if (repair->phase == PHASE_REWOUND)
 		return at_rewound(repair, status, registers);
 	if (call_result_replaces_number()) {
-		if ((int)thread_register(registers, thread_abi(registers)->saved) < 0)
+		if (!call_was_entered(registers))
 			return STOP_IN_PROGRAM;
 	} else if (call_is_at_pc(registers, false)) {
 		return STOP_IN_WAIT; /* the kernel has rewound it */

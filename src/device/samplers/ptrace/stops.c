@@ -63,7 +63,7 @@ static uint32_t take_sleep(struct traced_task *task)
 static bool is_fatal_fault(int tid, long number)
 {
 	return number < 32 && (FAULT_SIGNALS >> number & 1) &&
-	       !(proc_number(tid, "status", "SigCgt:", 16) >> (number - 1) & 1);
+	       !(proc_signals(tid, "SigCgt:", 1) >> (number - 1) & 1);
 }
 
 static void take_stop(struct tracer *tracer, int tid, int status)

@@ -39,13 +39,14 @@ static void see_signal(int number)
 		stops_take(seizing);
 }
 
-#define ALL_BUT_TIMERS ~(1ULL << (SIGALRM - 1) | 1ULL << (SIGCONT - 1))
+#define ALL_BUT_TIMERS ~(1UL << (SIGALRM - 1) | 1UL << (SIGCONT - 1))
 
 /* The signals of the two timers act by themselves. SIGCHLD is open only while the tracer waits. */
 static const union {
-	uint64_t bits;
+	unsigned long bits[4];
 	sigset_t set;
-} while_working = { ALL_BUT_TIMERS }, while_waiting = { ALL_BUT_TIMERS ^ 1 << (SIGCHLD - 1) };
+} while_working = { { ALL_BUT_TIMERS, ~0UL, ~0UL, ~0UL } },
+  while_waiting = { { ALL_BUT_TIMERS ^ 1 << (SIGCHLD - 1), ~0UL, ~0UL, ~0UL } };
 
 static void block_signals(const sigset_t *signals)
 {

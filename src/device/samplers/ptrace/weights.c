@@ -109,7 +109,7 @@ bool weights_is_overdue(const struct tracer *tracer, const struct traced_task *t
 /* Whether the call that a thread is just past has the result of a sleep whose time is up. */
 static bool may_have_timed_out(const struct thread_registers *registers)
 {
-	int result = (int)thread_register(registers, thread_abi(registers)->result);
+	int result = (int)call_result(registers);
 	struct thread_call call;
 
 	call_read(&call, registers);

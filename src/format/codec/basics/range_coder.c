@@ -18,7 +18,7 @@ void coder_start_encoding(struct range_coder *coder, void *out, size_t capacity)
 
 void coder_start_decoding(struct range_coder *coder, struct bytes in)
 {
-	*coder = (struct range_coder){ .decoding = true, .in = cursor_over(in.data, in.size) };
+	*coder = (struct range_coder){ .decoding = true, .in = cursor_little(in.data, in.size) };
 	coder_shift(coder);
 	coder_shift(coder);
 	coder->range = UINT64_MAX;
@@ -27,7 +27,7 @@ void coder_start_decoding(struct range_coder *coder, struct bytes in)
 static void release_held_words(struct range_coder *coder)
 {
 	for (; coder->held_count; coder->held_count--) {
-		builder_u32(&coder->out, coder->held_word + coder->carry);
+		builder_u32(&coder->out, LITTLE_U32(coder->held_word + coder->carry));
 		coder->held_word = UINT32_MAX;
 	}
 	coder->carry = 0;

@@ -30,6 +30,13 @@ struct model_size {
 	uint32_t shadow_sets;
 };
 
+/* To the byte order of a coded part, or from it. */
+static inline struct model_size model_size_as_stored(struct model_size size)
+{
+	return (struct model_size){ LITTLE_U32(size.sites), LITTLE_U32(size.history),
+				    LITTLE_U32(size.shadow_sets) };
+}
+
 /* What a value is. Each kind has odds of its own. */
 enum value_kind {
 	VALUE_FIELD,

@@ -249,7 +249,7 @@ static void code_registers(struct coding *coding, enum field field, uint64_t mas
 	if (!registers->abi)
 		return;
 	shadow = (void *)shadow_block(&model->shadow, context_of(field, coding->thread_key), 0,
-				      &is_new);
+				      sizeof(*shadow), &is_new);
 	if (model->coder.decoding)
 		values = shadow;
 	if (pc < count) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "format/byte_order.h"
+
 struct lookup {
 	uint32_t set;
 	uint32_t tag;
@@ -24,7 +26,27 @@ static inline uint8_t *block_of(const struct shadow *shadow, struct lookup found
 	       (size_t)(found.way * shadow->set_count + found.set) * SHADOW_BLOCK_SIZE;
 }
 
-uint8_t *shadow_block(struct shadow *shadow, uint64_t owner, uint64_t address, bool *is_new)
+/*
+ * Two owners may hash to one block, and use words of different sizes. A big-endian machine must
+ * then see the same numbers in it as a little-endian one, so it exchanges the halves of each eight
+ * bytes. It notes the size of a block's words in the lowest bit of the block's last use.
+ */
+static uint8_t *block_in_words_of(const struct shadow *shadow, struct lookup found,
+				  unsigned word_size)
+{
+	uint32_t *last_use = &shadow->sets[found.set].last_uses[found.way];
+	uint8_t *block = block_of(shadow, found);
+
+	if (NATIVE_BIG_ENDIAN && *last_use % 2 != word_size / 8) {
+		*last_use ^= 1;
+		words_swap(block, SHADOW_BLOCK_SIZE, sizeof(uint64_t));
+		words_swap(block, SHADOW_BLOCK_SIZE, sizeof(uint32_t));
+	}
+	return block;
+}
+
+uint8_t *shadow_block(struct shadow *shadow, uint64_t owner, uint64_t address, unsigned word_size,
+		      bool *is_new)
 {
 	struct lookup found = look_up(shadow, owner, address);
 	struct shadow_set *set = &shadow->sets[found.set];
@@ -38,14 +60,19 @@ uint8_t *shadow_block(struct shadow *shadow, uint64_t owner, uint64_t address, b
 		}
 		set->tags[found.way] = found.tag;
 		memset(block_of(shadow, found), 0, SHADOW_BLOCK_SIZE);
+	} else {
+		block_in_words_of(shadow, found, word_size);
 	}
-	set->last_uses[found.way] = ++shadow->clock;
+	shadow->clock++;
+	set->last_uses[found.way] =
+		NATIVE_BIG_ENDIAN ? shadow->clock * 2 + word_size / 8 : shadow->clock;
 	return block_of(shadow, found);
 }
 
-const uint8_t *shadow_peek(const struct shadow *shadow, uint64_t owner, uint64_t address)
+const uint8_t *shadow_peek(const struct shadow *shadow, uint64_t owner, uint64_t address,
+			   unsigned word_size)
 {
 	struct lookup found = look_up(shadow, owner, address);
 
-	return found.way < SHADOW_WAYS ? block_of(shadow, found) : NULL;
+	return found.way < SHADOW_WAYS ? block_in_words_of(shadow, found, word_size) : NULL;
 }

@@ -5,14 +5,14 @@
 #ifndef FORMAT_CODEC_DENSE_SHADOW_H
 #define FORMAT_CODEC_DENSE_SHADOW_H
 
-#include "base/common.h"
+#include "base/byte_order.h"
 
 #define SHADOW_BLOCK_SIZE 512
 #define SHADOW_WAYS 8
 
 struct shadow_set {
 	uint32_t tags[SHADOW_WAYS];	 /* 0 where there is no block */
-	uint32_t last_uses[SHADOW_WAYS]; /* on the shadow's clock */
+	uint32_t last_uses[SHADOW_WAYS]; /* on the shadow's clock; but see shadow.c */
 };
 
 /* What one more set takes, with its blocks. */
@@ -26,9 +26,11 @@ struct shadow {
 };
 
 /* The block that holds `address`. If it had to be made, it is zeros and `*is_new` is set. */
-uint8_t *shadow_block(struct shadow *shadow, uint64_t owner, uint64_t address, bool *is_new);
+uint8_t *shadow_block(struct shadow *shadow, uint64_t owner, uint64_t address, unsigned word_size,
+		      bool *is_new);
 
 /* NULL if there is no such block. Looking does not count as a use. */
-const uint8_t *shadow_peek(const struct shadow *shadow, uint64_t owner, uint64_t address);
+const uint8_t *shadow_peek(const struct shadow *shadow, uint64_t owner, uint64_t address,
+			   unsigned word_size);
 
 #endif

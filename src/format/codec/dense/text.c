@@ -13,7 +13,7 @@ static uint64_t word_at(const struct text_history *text, unsigned place, unsigne
 	uint64_t word = 0;
 
 	memcpy(&word, text->bytes + place % MODEL_TEXT_SIZE, sizeof(word));
-	return word & UINT64_MAX >> (64 - 8 * width);
+	return LITTLE_U64(word) & UINT64_MAX >> (64 - 8 * width);
 }
 
 static uint16_t *place_of(struct text_history *text, uint64_t word)

@@ -36,7 +36,8 @@ static void borrow_block(struct word_walk *walk, uint64_t address)
 	const struct relative *relative = array->relative;
 	uint64_t shift = align_up(array->address + walk->size, SHADOW_BLOCK_SIZE) -
 			 align_up(relative->stack_end, SHADOW_BLOCK_SIZE);
-	const uint8_t *from = shadow_peek(&walk->model->shadow, relative->owner, address - shift);
+	const uint8_t *from = shadow_peek(&walk->model->shadow, relative->owner, address - shift,
+					  array->word_size);
 
 	for (size_t at = 0; from && at < SHADOW_BLOCK_SIZE; at += array->word_size) {
 		uint64_t word = load_word(from + at, array->word_size);
@@ -52,7 +53,8 @@ static void enter_block(struct word_walk *walk, size_t offset)
 	uint64_t address = walk->array->address + offset;
 	bool is_new;
 
-	walk->block = shadow_block(&walk->model->shadow, walk->array->owner, address, &is_new);
+	walk->block = shadow_block(&walk->model->shadow, walk->array->owner, address,
+				   walk->array->word_size, &is_new);
 	walk->block_end = offset + SHADOW_BLOCK_SIZE - address % SHADOW_BLOCK_SIZE;
 	if (is_new && walk->array->relative)
 		borrow_block(walk, address);
@@ -180,10 +182,10 @@ static void code_last_bytes(struct word_walk *walk, size_t count)
 	uint64_t value = 0;
 
 	if (!walk->out)
-		memcpy(&value, walk->data + walk->size, count);
+		value = number_load(walk->data + walk->size, count, false);
 	value = code_value(walk->model, &slot, value);
 	if (walk->out)
-		memcpy(walk->out + walk->size, &value, count);
+		number_store(walk->out + walk->size, count, value, false);
 }
 
 struct bytes code_words(struct model *model, const struct word_array *array, struct bytes data)

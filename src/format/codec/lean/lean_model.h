@@ -25,6 +25,13 @@ struct lean_size {
 	uint16_t ways;	    /* blocks in a set */
 };
 
+/* To the byte order of a coded part, or from it. */
+static inline struct lean_size lean_size_as_stored(struct lean_size size)
+{
+	size.ways = LITTLE_U16(size.ways);
+	return size;
+}
+
 #define LEAN_LEAST_TABLE_BITS 9
 #define LEAN_MOST_TABLE_BITS 14
 #define LEAN_MOST_SET_BITS 7
@@ -172,6 +179,7 @@ struct lean_model {
 	struct bit_coder coder;
 	struct lean_size size;
 	uint32_t site_mask;
+	bool swaps_words; /* when decoding: the encoder's machine had the other byte order */
 	compare_function *count_equal;
 
 	struct lean_block *blocks;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/byte_order.h"
 #include "format/codec/basics/numbers.h"
 #include "format/codec/lean/tokens.h"
 
@@ -46,9 +47,12 @@ static void enter_block(struct walk *walk, uint32_t owner)
 	tag->generation = generation;
 }
 
-static inline uint32_t anchor_at(const struct lean_block *block, size_t at)
+/* The hash of a word's low half. */
+static inline uint32_t anchor_at(const struct block_view *view, size_t at)
 {
-	return scatter((uint32_t)load_word(block->words + at, 4));
+	size_t low_half = NATIVE_BIG_ENDIAN ? view->word_size - 4 : 0;
+
+	return scatter((uint32_t)load_word(view->block->words + at + low_half, 4));
 }
 
 /* Goes to the block's next change. Returns false if it has no more. */
@@ -90,7 +94,7 @@ static APART bool jump(struct walk *walk)
 
 	for (size_t at = walk->at; at < end; at += walk->view.word_size) {
 		if (token_is_address(tokens[at / 4])) {
-			walk->anchor = anchor_at(walk->view.block, at);
+			walk->anchor = anchor_at(&walk->view, at);
 			walk->place = (uint32_t)(at - walk->at) >> shift;
 			break;
 		}
@@ -102,7 +106,7 @@ static APART bool jump(struct walk *walk)
 
 static inline void pass_address(struct walk *walk, size_t at)
 {
-	walk->anchor = anchor_at(walk->view.block, at);
+	walk->anchor = anchor_at(&walk->view, at);
 	walk->place = 0;
 }
 
@@ -242,6 +246,8 @@ static void copy_block(const struct walk *walk, struct stack_image *image, size_
 	if (!to)
 		return;
 	memcpy(image->bytes + start + from, walk->view.block->words + from, to - from);
+	if (walk->model->swaps_words && walk->view.mode != MODE_CHAIN)
+		words_swap(image->bytes + start + from, to - from, walk->view.word_size);
 	if (!image->changed_end)
 		image->changed_end = (uint32_t)(start + to);
 }

@@ -35,7 +35,7 @@ bool name_is_among(const char *patterns, const char *name)
 
 bool company_keeps_stale_calls(const struct code_image *image)
 {
-	return image->binary->elf.machine == EM_ARM;
+	return image->binary->arch->uretprobes_go_stale;
 }
 
 bool company_is_c_library(const struct code_image *image)
@@ -127,6 +127,11 @@ static bool is_plain_c(const struct code_image *image, const char *library)
 	       !has_stack_switch(image);
 }
 
+bool company_starts_programs(const struct code_image *program)
+{
+	return image_mentions(program, "execv|execl|posix_spawn|system|popen|");
+}
+
 bool company_is_harmless(const struct hijack_scene *scene)
 {
 	const struct code_image *image = scene->image, *program = scene->program;
@@ -137,7 +142,7 @@ bool company_is_harmless(const struct hijack_scene *scene)
 		return is_plain_c(image, "");
 	/* A shell, say, tells nothing of the programs that it starts. */
 	text_format(library, sizeof(library), "%.*s[.-]*", (int)strcspn(file, ".-"), file);
-	return program && !image_mentions(program, "execv|execl|posix_spawn|system|") &&
+	return program && !company_starts_programs(program) &&
 	       (company_is_c_library(image) ||
 		(!needs_only(program, C_RUNTIME, "") && is_plain_c(image, ""))) &&
 	       is_plain_c(program, library);

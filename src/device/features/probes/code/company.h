@@ -19,7 +19,7 @@ struct hijack_scene {
 /* Whether a name matches one of a list of patterns, as names.h has them. */
 bool name_is_among(const char *patterns, const char *name);
 
-/* Other kernels notice a hijacked call that longjmp() has ended. Arm's returns to it later. */
+/* Other kernels notice a hijacked call that longjmp() has ended. Arm's and MIPS's return to it. */
 bool company_keeps_stale_calls(const struct code_image *image);
 
 bool company_is_c_library(const struct code_image *image);
@@ -30,6 +30,9 @@ bool company_imports_from_c_library(const struct hijack_scene *scene,
 
 /* Whether this function of the C library runs none of the program's code, here. */
 bool company_c_function_is_contained(const struct hijack_scene *scene, const char *name);
+
+/* Whether the program may start other programs. */
+bool company_starts_programs(const struct code_image *program);
 
 /* Whether all code in the process is known, and none of it can harm a hijacked call. */
 bool company_is_harmless(const struct hijack_scene *scene);

@@ -32,7 +32,8 @@ bool frames_find(const struct code_image *image, unsigned long address, struct f
 	table.left = (size_t)min_u64(table.left, image->frames.size);
 	for (uint32_t size; (size = cursor_u32(&table)) && size <= table.left;) {
 		unsigned long at = image->frames.start + (unsigned long)(table.next - first);
-		struct cursor in = cursor_over(cursor_take(&table, size), size);
+		struct cursor in =
+			cursor_in_order(cursor_take(&table, size), size, table.big_endian);
 		uint32_t to_common = cursor_u32(&in);
 		unsigned long start = at + 4 + code_signed(cursor_u32(&in), 32);
 		struct code_extent code = { start, cursor_u32(&in) };

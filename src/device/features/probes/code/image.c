@@ -28,7 +28,8 @@ static void use_segments(struct code_image *image)
 		if (segment.type == PT_LOAD && (segment.flags & PF_X))
 			image->text = (struct code_extent){ start, in.left };
 		/* Version 1, and a pointer to .eh_frame that is a signed distance of four bytes. */
-		if (segment.type == PT_GNU_EH_FRAME && (uint16_t)cursor_u32(&in) == 0x1b01)
+		if (segment.type == PT_GNU_EH_FRAME && cursor_u8(&in) == 1 &&
+		    cursor_u8(&in) == 0x1b && cursor_take(&in, 2))
 			image->frames =
 				(struct code_extent){ start + 4 + code_signed(cursor_u32(&in), 32),
 						      ~0UL };
@@ -65,7 +66,7 @@ void image_close(struct code_image *image)
 
 static struct cursor file_part(const struct code_image *image, uint64_t offset, uint64_t size)
 {
-	struct cursor in = cursor_over(image->file.data, image->file.size);
+	struct cursor in = elf_file_cursor(&image->binary->elf, image->file.data, image->file.size);
 
 	cursor_take(&in, offset);
 	in.left = (size_t)min_u64(in.left, size);
@@ -134,16 +135,18 @@ static bool has_glibc_version(const struct code_image *image, uint32_t symbol)
 	uint16_t version = cursor_u16(&in);
 
 	for (in = section_of_type(image, SHT_GNU_verneed, &names); in.left;) {
-		unsigned count = cursor_u32(&in) >> 16;
+		cursor_u16(&in); /* vn_version */
+
+		unsigned count = cursor_u16(&in);
 
 		cursor_take(&in, sizeof(Elf32_Verneed) - 4);
 		for (; count && in.left; count--) {
-			uint64_t head = cursor_u64(&in), rest = cursor_u64(&in);
-
-			if (head >> 48 == version) {
-				cursor_take(&names, (uint32_t)rest);
+			cursor_take(&in, offsetof(Elf32_Vernaux, vna_other));
+			if (cursor_u16(&in) == version) {
+				cursor_take(&names, cursor_u32(&in));
 				return text_after(cursor_string(&names), "GLIBC_");
 			}
+			cursor_take(&in, sizeof(Elf32_Vernaux) - offsetof(Elf32_Vernaux, vna_name));
 		}
 	}
 	return false;
@@ -158,17 +161,15 @@ static bool read_import(const struct code_image *image, unsigned table, uint32_t
 	struct cursor names = section_at(image, section.link, &section);
 
 	cursor_array(&symbols, index, is_64 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
-	cursor_take(&names, cursor_u32(&symbols));
+
+	Elf64_Sym symbol = elf_file_take_symbol(&image->binary->elf, &symbols);
+	unsigned type = ELF64_ST_TYPE(symbol.st_info);
+
+	cursor_take(&names, symbol.st_name);
 	import->is_glibcs = has_glibc_version(image, index);
 	import->name = index ? cursor_string(&names) : "";
-
-	/* ELF64 has the type and the section before the value, and ELF32 after the size. */
-	uint32_t first = cursor_u32(&symbols);
-	unsigned long value = (unsigned long)cursor_number(&symbols, is_64 ? 8 : 4);
-	uint32_t facts = is_64 ? first : cursor_u32(&symbols);
-
-	import->own = facts >> 16 && ELF64_ST_TYPE(facts) == STT_FUNC ? (is_64 ? value : first) : 0;
-	return !index || ELF64_ST_TYPE(facts) != STT_OBJECT;
+	import->own = symbol.st_shndx && type == STT_FUNC ? (unsigned long)symbol.st_value : 0;
+	return !index || type != STT_OBJECT;
 }
 
 bool image_import(const struct code_image *image, unsigned long address, struct code_import *import)
@@ -196,10 +197,13 @@ bool image_import(const struct code_image *image, unsigned long address, struct 
 
 bool image_mentions(const struct code_image *image, const char *texts)
 {
-	struct elf_section section;
+	unsigned count = image->binary->elf.section_count;
+	struct elf_section section = { .type = SHT_STRTAB };
 
-	for (unsigned i = 0; i < image->binary->elf.section_count; i++) {
-		struct cursor in = section_at(image, i, &section);
+	/* Without section headers, any part of the file may be a table of names. */
+	for (unsigned i = 0; i < max_size(count, 1); i++) {
+		struct cursor in =
+			count ? section_at(image, i, &section) : file_part(image, 0, UINT64_MAX);
 
 		for (const char *text = texts; section.type == SHT_STRTAB && *text;) {
 			size_t length = strcspn(text, "|");

@@ -1,4 +1,4 @@
-/* Apart from compare_neon.c, where the compiler may use NEON for anything. */
+/* Apart from compare_neon.arm.c, where the compiler may use NEON for anything. */
 #include <sys/auxv.h>
 
 #include "arch/compare.h"
