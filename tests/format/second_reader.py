@@ -15,6 +15,7 @@ METADATA, SAMPLES = 2, 3
 STARTS_SEGMENT, COMPRESSED, PAIRED = 1, 2, 4
 SAMPLE, ROUND, OUTER_STACK = 9, 68, 1034
 FRESH, LEAN = 1, 2
+BIG_ENDIAN = 4
 
 
 def checksum(seed, data):
@@ -111,6 +112,18 @@ def split_samples_chunk(payload):
     return payload[at:at + size], payload[at + size:]
 
 
+def swapped(data, width):
+    return b"".join(word[::-1] if len(word := data[at:at + width]) == width else word
+                    for at in range(0, len(data), width))
+
+
+def in_big_endian(sample):
+    abi, _ = sample["user"] or (0, {})
+    for name, width in ("dump", 4 if abi == 1 else 8), ("raw", 8), ("aux", 8):
+        sample[name] = sample[name] and swapped(sample[name], width)
+    return sample
+
+
 def read(data):
     """Gives each record's bytes, or for a coded sample its fields."""
     for chunk in chunks_of(data):
@@ -125,7 +138,7 @@ def read(data):
         (_, count, flags), coded = struct.unpack_from("<IHH", coded), coded[8:]
         if flags & FRESH:
             dense, coded = Model(*struct.unpack_from("<III", coded)), coded[12:]
-        if flags == FRESH | LEAN:
+        if flags & FRESH and flags & LEAN:
             lean, coded = LeanModel(*struct.unpack_from("<BBH", coded)), coded[4:]
         if flags & LEAN:
             end = 2 + struct.unpack_from("<H", coded)[0]
@@ -135,9 +148,13 @@ def read(data):
         for _ in range(count):
             item = (lean if flags & LEAN else dense).item()
             if item in (0, 4):
-                yield lean.sample(dense) if item else dense.sample()
+                sample = lean.sample(dense) if item else dense.sample()
+                yield in_big_endian(sample) if flags & BIG_ENDIAN else sample
             elif item == 5:
-                yield record(OUTER_STACK, lean.outer_stack())
+                body = lean.outer_stack()
+                if flags & BIG_ENDIAN:
+                    body = body[:32] + swapped(body[32:], body[24])
+                yield record(OUTER_STACK, body)
             else:
                 yield record(ROUND) if item == 1 else next(plain if item == 2 else metadata)
         yield from metadata

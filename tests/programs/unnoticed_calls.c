@@ -156,7 +156,7 @@ static long time_out(enum wait wait)
 	case SIGTIMEDWAIT:
 		/* musl's hides EINTR. */
 		result = syscall(SYS_rt_sigtimedwait, &never_sent, NULL,
-				 (long[]){ 0, time.tv_nsec }, 8);
+				 (long[]){ 0, time.tv_nsec }, _NSIG / 8);
 		error = EAGAIN;
 		break;
 	case SEMTIMEDOP:

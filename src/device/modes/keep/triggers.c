@@ -1,13 +1,17 @@
 #include "device/modes/keep/triggers.h"
 
+#include <signal.h>
+
 #include "base/text.h"
 #include "device/kernel/tracepoints/traced.h"
 #include "device/modes/keep/tracer_work.h"
 
 #define CRASH_EVENT "signal:signal_deliver"
 
-/* SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV or SIGSYS, with no handler. */
-#define CRASH_FILTER "sa_handler==0&&(sig>=4&&sig<=8||sig==11||sig==31)"
+/* From SIGILL to SIGFPE, or SIGSEGV, SIGBUS or SIGSYS, with no handler. The last two vary. */
+#define FILTER_WITH(bus, sys) "sa_handler==0&&(sig>=4&&sig<=8||sig==11||sig==" #bus "||sig==" #sys ")"
+#define FILTER_OF(bus, sys) FILTER_WITH(bus, sys)
+#define CRASH_FILTER FILTER_OF(SIGBUS, SIGSYS)
 
 static void spell_out(struct event_argument *trigger)
 {

@@ -147,7 +147,7 @@ static bool is_stream(int tid, const char *path, unsigned inode)
 	if (!text_equal(text, "UNIX"))
 		return strstr(text, "TCP") || strstr(text, "STREAM");
 	/* Before Linux 5.15 all types have that name. These are the type, state and inode. */
-	text_format(text, sizeof(text), " 0001 03 %5u", inode);
+	text_format(text, sizeof(text), SOCK_STREAM == 1 ? " 0001 03 %5u" : " 0002 03 %5u", inode);
 	return (uint32_t)proc_number(tid, "net/unix", text, 10) == 0;
 }
 
