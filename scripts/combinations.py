@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 EXCLUDED = {
     "--help": "it records nothing",
     "--json": "it belongs to `keep list`",
+    "--via": "the recorder runs on another machine; tests/via has it",
+    "--no-modules": "it belongs to --via",
 }
 
 TIMERS = ["cpu-clock", "cpu-clock:u", "task-clock", "cpu-clock/call-graph=fp/",

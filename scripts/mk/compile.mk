@@ -66,6 +66,13 @@ endef
 $(WORK)/generated/version.h: FORCE
 	@$(call remember,$(VERSION_HEADER))
 
+# The script that --via sends to a board, as a string without its comments and indentation.
+$(WORK)/src/cmd/host/via/connection.o: $(WORK)/generated/board_script.h
+$(WORK)/generated/board_script.h: src/cmd/host/via/board.sh
+	@mkdir -p $(@D)
+	$(call say,GEN,$@) sed -E -e '1i #define BOARD_SCRIPT \\' -e 's/^\s+//; /^(#|$$)/d' \
+		-e 's/[\\"?]/\\&/g; s/.*/"&\\n" \\/; $$a ""' $< >$@
+
 # The partner's table is read through this build's compiler, set up to look like the partner's.
 as_partner = -undef $($1.partner_macros) $(if $($1.partner_headers),-nostdinc -I$($1.partner_headers))
 NO_PARTNER_HEADERS = { echo "no kernel headers for $*: set $*.partner_headers to their folder," \

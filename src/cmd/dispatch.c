@@ -7,7 +7,9 @@
 #include "base/heap.h"
 #include "base/text.h"
 #include "cmd/help.h"
+#include "cmd/host_readers.h"
 #include "cmd/perf_commands.h"
+#include "cmd/via.h"
 
 const struct command *command_find(const char *name, struct error *err)
 {
@@ -89,7 +91,8 @@ int dispatch(char **words)
 		status = help_print_topic(words[1], &err);
 	else if (text_equal(name, "--version") || text_equal(name, "version"))
 		status = help_print_version(&err);
-	else if ((command = command_find(name, &err)))
+	else if ((command = command_find(name, &err)) &&
+		 !(has_host_readers && via_take_over(command, words + 1, &status, &err)))
 		status = run(command, words + 1, &err);
 	if (status >= 0)
 		return status;

@@ -1,5 +1,6 @@
 #include "cmd/record.h"
 
+#include "cmd/via.h"
 #include "device/kernel/signals.h"
 #include "device/modes/record/record.h"
 #include "device/output/file_destination.h"
@@ -64,6 +65,7 @@ static const struct option_spec output_options[] = {
 
 static const struct option_group option_groups[] = {
 	{ "Output", output_options, 0 },
+	{ "Another machine", via_record_options, 0 },
 	RECORD_OPTION_GROUPS(AT(recording)),
 	{ 0 },
 };

@@ -280,6 +280,7 @@ struct end_record {
 #define END_OUTPUT_FULL "the file system is nearly full"
 #define END_READER_LEFT "the reader closed the pipe"
 #define END_WRITE_ERROR "a write error"
+#define END_NO_START "it could not start"
 
 bool end_record_parse(const struct perf_event_header *record, struct end_record *out);
 const struct perf_event_header *end_record_build(struct record_buffer *buffer,

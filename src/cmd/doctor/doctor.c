@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "cmd/command.h"
+#include "cmd/via.h"
 #include "device/modes/doctor/checks.h"
 
 #define FEATURE_WIDTH 20
@@ -72,7 +73,9 @@ const struct command doctor_command = {
 	.summary = "try what works on this machine, and say what would fix the rest",
 	.usage = "[--json]",
 	.description = "Tries each feature on perflet itself. It changes nothing on the system.\n",
-	.options = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
+	.options = (const struct option_group[]){ { "Options", options, 0 },
+						  { NULL, via_options, 0 },
+						  { 0 } },
 	.settings_size = sizeof(struct doctor_settings),
 	.run = doctor_run,
 };

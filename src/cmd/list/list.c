@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cmd/command.h"
+#include "cmd/via.h"
 #include "device/kernel/events/event_open.h"
 #include "device/kernel/names.h"
 #include "device/modes/events.h"
@@ -156,7 +157,9 @@ const struct command list_command = {
 		"or tracepoint. -e also takes rHEX, PMU/TERM=VALUE/, mem:ADDRESS and probes.\n"
 		"\n"
 		"  perflet list 'sched:*'\n",
-	.options = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
+	.options = (const struct option_group[]){ { "Options", options, 0 },
+						  { NULL, via_options, 0 },
+						  { 0 } },
 	.settings_size = sizeof(struct list_settings),
 	.run = list_run,
 };

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cmd/command.h"
 #include "cmd/stat/settings.h"
+#include "cmd/via.h"
 #include "device/kernel/fetch/filter.h"
 #include "device/kernel/signals.h"
 #include "device/modes/events.h"
@@ -351,6 +352,7 @@ const struct command stat_command = {
 	.options = (const struct option_group[]){ { "Options", stat_options, 0 },
 						  { "What to watch", target_option_specs,
 						    offsetof(struct stat_settings, target) },
+						  { NULL, via_options, 0 },
 						  { 0 } },
 	.settings_size = sizeof(struct stat_settings),
 	.operand_starts_command = true,

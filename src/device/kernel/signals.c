@@ -94,6 +94,13 @@ unsigned signals_take(int fd, const struct workload *workload)
 	return requests;
 }
 
+int signals_next(int fd)
+{
+	uint8_t byte;
+
+	return read(fd, &byte, 1) == 1 ? byte & ~FROM_TERMINAL : 0;
+}
+
 int signals_wait_for_workload(int fd, struct workload *workload)
 {
 	while (!workload_wait(workload, false)) {

@@ -25,6 +25,9 @@ bool signals_stop_came(void);
 /* Returns the requests since the last call, and passes stop signals on to the workload, if any. */
 unsigned signals_take(int fd, const struct workload *workload);
 
+/* In place of signals_take(): the number of the next signal that came, or 0. */
+int signals_next(int fd);
+
 /* Waits for the workload's end, passing signals on. Returns its status. */
 int signals_wait_for_workload(int fd, struct workload *workload);
 

@@ -382,7 +382,7 @@ int recorder_finish(struct recorder *recorder, struct record_outcome *outcome, s
 
 	if (drain->described && !drain->sampled)
 		notify(drain->plan->notifier, "no samples: it ended before -D was over\nlower -D");
-	drain_stop(drain, "it could not start"); /* if it has not ended otherwise */
+	drain_stop(drain, END_NO_START); /* if it has not ended otherwise */
 	take_last_records(drain);
 	FOR_EACH_FEATURE(use, &drain->features, stop)
 		use->feature->stop(use->state, drain);
@@ -412,8 +412,7 @@ void recorder_close(struct recorder *recorder)
 	struct drain *drain = &recorder->drain;
 
 	if (drain->writer)
-		writer_finish(drain->writer,
-			      &(struct end_record){ .reason = "it could not start" });
+		writer_finish(drain->writer, &(struct end_record){ .reason = END_NO_START });
 	if (drain->sampler)
 		perf_sampler_detach(drain->sampler);
 	FOR_EACH_FEATURE(use, &drain->features, release)

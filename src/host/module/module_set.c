@@ -76,6 +76,11 @@ bool module_set_find_member(struct module_set *set, const struct module_identity
 	return finder_find_member(set->finder, container, member);
 }
 
+const struct module_identity *module_identity(const struct module *module)
+{
+	return &module->files->identity;
+}
+
 bool module_is_identified(const struct module *module)
 {
 	return module->build_id.size || module->files->identity.fingerprint > LOST_FINGERPRINT;

@@ -19,6 +19,9 @@ struct module *module_set_get(struct module_set *set, const struct module_identi
 bool module_set_find_member(struct module_set *set, const struct module_identity *container,
 			    struct found_member *member);
 
+/* What the recording knows of it. */
+const struct module_identity *module_identity(const struct module *module);
+
 /* Whether it has a build id or a fingerprint, and so is an ELF file. */
 bool module_is_identified(const struct module *module);
 

@@ -7,13 +7,17 @@
 
 #include "base/text.h"
 #include "cmd/host/top/live_table.h"
+#include "cmd/host/via/request.h"
 #include "cmd/record.h"
+#include "cmd/via.h"
 
 struct top_settings {
 	struct host_settings host;
 	struct live_options live;
 	bool plain;
 	struct record_settings record;
+	struct via_request
+		*via; /* if set, it has the options for recording, and `record` has none */
 };
 
 #define FIELD(name) offsetof(struct top_settings, name)
@@ -58,19 +62,37 @@ static bool has_record_options(const struct recording_settings *options)
 	return bytes[0] || memcmp(bytes, bytes + 1, sizeof(*options) - 1) != 0;
 }
 
-static _Noreturn void be_recorder(struct record_settings *record, char *const *command, int output)
+static int record_here(struct record_settings *record, char *const *command, struct error *err)
 {
 	struct target_options *target = &record->recording.options.target;
-	struct error err;
 
-	dup2(output, STDOUT_FILENO);
-	close(output);
 	record->output = "-";
 	record->quiet = true;
 	target->all_cpus |= !command && !target->pids.count && !target->tids.count &&
 			    !comm_is_asked_for(&record->recording.comm);
+	return record_run(record, command, err);
+}
 
-	int status = record_run(record, command, &err);
+static int record_there(struct via_request *via, const struct resolver_options *names,
+			struct error *err)
+{
+	via->output = "-";
+	via->quiet = true;
+	via->no_modules |= names->sysroots.count || names->debug_folders.count;
+	if (!via->has_command && !via->has_target)
+		shell_text_add(&via->options, " -a");
+	return via_record(via, err);
+}
+
+static _Noreturn void be_recorder(struct top_settings *settings, char *const *command, int output)
+{
+	struct error err;
+
+	dup2(output, STDOUT_FILENO);
+	close(output);
+
+	int status = settings->via ? record_there(settings->via, &settings->host.resolver, &err)
+				   : record_here(&settings->record, command, &err);
 
 	if (status < 0) {
 		command_say(err.text);
@@ -89,7 +111,7 @@ static int wait_for_recorder(pid_t recorder)
 }
 
 /* The recorder is a process of its own, so that unwinding and drawing never hold up its rings. */
-static int record_and_show(struct live_table_job *job, struct record_settings *record,
+static int record_and_show(struct live_table_job *job, struct top_settings *settings,
 			   char *const *command, struct error *err)
 {
 	int ends[2];
@@ -100,7 +122,7 @@ static int record_and_show(struct live_table_job *job, struct record_settings *r
 				  "raise the limits on processes and open files");
 	if (!job->recorder) {
 		close(ends[0]);
-		be_recorder(record, command, ends[1]);
+		be_recorder(settings, command, ends[1]);
 	}
 	dup2(ends[0], STDIN_FILENO);
 	close(ends[0]);
@@ -131,7 +153,8 @@ static int top_run(void *memory, const struct operands *operands, struct error *
 	if (files || inputs->count)
 		turn_into_filter(&settings->record.recording, &settings->host.resolver.filter);
 
-	bool records = operands->command || has_record_options(&settings->record.recording);
+	bool records = settings->via || operands->command ||
+		       has_record_options(&settings->record.recording);
 	struct screen screen;
 	struct live_table_job job = { .host = &settings->host,
 				      .input = files ? operands->words[0] : inputs->items[0],
@@ -150,7 +173,7 @@ static int top_run(void *memory, const struct operands *operands, struct error *
 	screen_open(&screen, !settings->plain && (!job.input || text_equal(job.input, "-")));
 
 	int status = job.input ? live_table_run(&job, err)
-			       : record_and_show(&job, &settings->record, operands->command, err);
+			       : record_and_show(&job, settings, operands->command, err);
 
 	screen_close(&screen);
 	return status;
@@ -167,9 +190,12 @@ const struct command top_command = {
 		"--pid, --tid, --comm and --event choose what is shown.\n"
 		"\n"
 		"  perflet top -p \"$(pidof app)\"\n"
+		"  perflet top --via 'ssh board'\n"
 		"  ssh board perflet record -a -o - | perflet top -\n",
 	.options = (const struct option_group[]){ { "Output", top_options, 0 },
 						  { "Input", host_input_options, 0 },
+						  { "Another machine", via_record_options,
+						    FIELD(via) },
 						  RECORD_OPTION_GROUPS(FIELD(record.recording)),
 						  { "Names and stacks", host_symbol_options, 0 },
 						  { 0 } },

@@ -247,7 +247,25 @@ struct elf_image *finder_find_code(struct finder *finder, const struct module_id
 	}
 	try_caches(&search);
 	try_index(finder, &search, text_base_name(module->member_start ? module->path : path));
+	/*
+	 * What a board sent is often stripped, and only the board vouches for it. So it comes last,
+	 * and is never taken as the debug file of other code.
+	 */
+	if (module_cache_path(path, module))
+		search_try(&search, path, LEAD_GUESS);
 	return search_finish(&search);
+}
+
+bool finder_is_code_of(const struct module_identity *module, const char *path)
+{
+	struct file_search search = { .goal = SEEK_CODE,
+				      .module = module,
+				      .build_id = module->build_id,
+				      .fingerprint = module->fingerprint };
+
+	search_try(&search, path, LEAD_GUESS);
+	elf_image_close(search_finish(&search));
+	return search.done;
 }
 
 /* The name is a file's, never a path. Its checksum follows it, on a four-byte boundary. */

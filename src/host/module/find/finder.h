@@ -28,6 +28,9 @@ void finder_destroy(struct finder *finder);
 struct elf_image *finder_find_code(struct finder *finder, const struct module_identity *module,
 				   bool optional);
 
+/* Whether the file at `path` is the module, from its first byte on, by build id or fingerprint. */
+bool finder_is_code_of(const struct module_identity *module, const char *path);
+
 /* `code` is what the module has so far, or NULL. The result has more: DWARF, or else symbols. */
 struct elf_image *finder_find_debug(struct finder *finder, const struct module_identity *module,
 				    struct elf_image *code);

@@ -1,10 +1,12 @@
 #include "host/module/find/places.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "format/own_records.h"
 
 #define MAX_LINKS 40
 
@@ -59,6 +61,31 @@ bool debuginfod_cache_path(char out[PATH_SIZE], const struct build_id *id, const
 
 	return id->size && debuginfod_cache(cache) &&
 	       text_format(out, PATH_SIZE, "%s/%s/%s", cache, build_id_text(id).text, leaf);
+}
+
+bool module_cache_folder(char out[PATH_SIZE])
+{
+	const char *chosen = setting("PERFLET_CACHE_DIR");
+	const char *home = setting("HOME"), *caches = setting("XDG_CACHE_HOME");
+
+	if (chosen || caches)
+		return text_format(out, PATH_SIZE, "%s%s/modules", chosen ? chosen : caches,
+				   chosen ? "" : "/perflet");
+	return home && text_format(out, PATH_SIZE, "%s/.cache/perflet/modules", home);
+}
+
+bool module_cache_path(char out[PATH_SIZE], const struct module_identity *module)
+{
+	char folder[PATH_SIZE];
+
+	if (module->kind != MODULE_FILE || !module_cache_folder(folder))
+		return false;
+	if (module->build_id.size)
+		return text_format(out, PATH_SIZE, "%s/%s", folder,
+				   build_id_text(&module->build_id).text);
+	return module->fingerprint > LOST_FINGERPRINT &&
+	       text_format(out, PATH_SIZE, "%s/%016" PRIx64 "-%016" PRIx64, folder,
+			   module->fingerprint, module->names_fingerprint);
 }
 
 struct path_walk {

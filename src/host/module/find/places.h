@@ -1,4 +1,5 @@
-/* Paths at which other tools keep files, and paths within a copy of a device's file system. */
+/* Paths at which perflet and other tools keep files, and paths within a copy of a device's file
+ * system. */
 #ifndef HOST_MODULE_FIND_PLACES_H
 #define HOST_MODULE_FIND_PLACES_H
 
@@ -21,6 +22,11 @@ bool perf_cache_path(char out[PATH_SIZE], const struct build_id *id, const char 
 
 /* In debuginfod's client cache, `leaf` is "executable" or "debuginfo". */
 bool debuginfod_cache_path(char out[PATH_SIZE], const struct build_id *id, const char *leaf);
+
+/* Where --via keeps what it fetched. A module needs a build id or a fingerprint for a path there.
+ */
+bool module_cache_folder(char out[PATH_SIZE]);
+bool module_cache_path(char out[PATH_SIZE], const struct module_identity *module);
 
 /* Follows `path` as if `root` were "/": no symbolic link or ".." leads out of it. */
 bool rooted_path(char out[PATH_SIZE], const char *root, const char *path);
