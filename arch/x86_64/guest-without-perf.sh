@@ -18,6 +18,7 @@ sed -i "$first,${last}c\\
 #define ptrace_set_debugreg(task, number, value) (-EIO)" kernel/ptrace.c
 
 # Other code asks whether a breakpoint is active. None ever is.
+rm kernel/hw_breakpoint.c
 cat >kernel/hw_breakpoint.c <<'END'
 #include <linux/percpu.h>
 #include <asm/debugreg.h>

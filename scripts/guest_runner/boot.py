@@ -1,15 +1,14 @@
 """Starts a machine: from its kernel, or from the state that an earlier boot saved."""
 
-import hashlib
 import mmap
 import shlex
 import struct
 import time
 from pathlib import Path
 
-from . import built, debian
+from . import built, busybox, debian
 from .archive import Content, Link, Node, write_cpio
-from .common import GuestError, cached, output_of
+from .common import GuestError, cached, key_of, output_of
 from .machine import Machine
 from .qemu import Qemu
 
@@ -17,7 +16,7 @@ AGENT = Path(__file__).with_name("agent.sh")
 READY = b"\x06"
 BOOT_TIMEOUT = 600
 TRANSFER_SIZE = 1 << 30  # of the sparse disk that carries files in and out
-# In a saved state: a name, an instance and a version. The clock is the third 64-bit number after it.
+# Starts a section of a saved state. The third 64-bit number after it is the clock.
 CLOCK_SECTION = b"\x05timer" + struct.pack(">II", 0, 2)
 
 # Self-tests and work for hardware that an emulated guest does not have.
@@ -40,7 +39,7 @@ def write_initramfs(machine: Machine, path: Path) -> None:
     files: dict[str, Content] = {
         "/init": AGENT.read_bytes(),
         "/sbin/agent": AGENT.read_bytes(),
-        "/bin/busybox": debian.busybox(machine),
+        "/bin/busybox": busybox.program(machine),
         "/bin/sh": Link("busybox"),
         "/dev/console": Node(5, 1),
         "/etc/passwd": "root:x:0:0::/root:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n",
@@ -79,12 +78,14 @@ def hardware(machine: Machine) -> list[str]:
     """The part of QEMU's command that names no temporary file."""
     facts = machine.facts
     kernel = kernel_of(machine)
+    tree = facts.get("device_tree")
     return [
         *facts["qemu"].split(), "-cpu", machine.cpu or facts["cpu"],
         "-accel", accelerator(machine), "-smp", str(machine.cpus), "-m", str(machine.megabytes),
         "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
         "-serial", "chardev:console", *second_serial_port(machine),
         "-kernel", str(kernel.image if machine.stock else kernel.quick_image),
+        *(["-dtb", str(kernel.device_tree(tree))] if tree else []),
         "-append", kernel_arguments(machine),
     ]
 
@@ -130,10 +131,9 @@ def save_state(machine: Machine, transfer: Path, folder: Path) -> None:
 def saved_state(machine: Machine, transfer: Path) -> Path:
     command = hardware(machine)
     inputs = (command, output_of(command[0], "--version"), kernel_of(machine).release,
-              debian.busybox(machine), machine.facts.get("resume_after"),
+              busybox.program(machine), machine.facts.get("resume_after"),
               AGENT.read_text(), Path(__file__).read_text())
-    key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
-    return cached(f"states/{machine.arch}-{key}",
+    return cached(f"states/{machine.arch}-{key_of(inputs)}",
                   lambda folder: save_state(machine, transfer, folder))
 
 

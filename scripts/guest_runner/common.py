@@ -2,6 +2,7 @@
 
 import fcntl
 import functools
+import hashlib
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -27,6 +28,11 @@ def output_of(*command: str | Path, cwd: Path | None = None) -> str:
 @functools.cache
 def cache_folder() -> Path:
     return Path(output_of(ROOT / "scripts" / "cache-dir.sh").strip()) / "guests"
+
+
+def key_of(inputs: object) -> str:
+    """For the name of what is made from `inputs`."""
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:

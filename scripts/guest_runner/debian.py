@@ -84,6 +84,9 @@ class Kernel:
     def config(self) -> Path:
         return self.image.with_name(re.sub("^vmlinu[xz]", "config", self.image.name))
 
+    def device_tree(self, name: str) -> Path:
+        return self.tree / "usr/lib" / f"linux-image-{self.release}" / name
+
     def modules(self, names: Iterable[str]) -> dict[str, bytes]:
         """The modules and all that they need, in loading order, less those that are built in."""
         def module_name(path: str) -> str:

@@ -71,6 +71,8 @@ class Guest:
 
     def finish(self, timeout: float = JOB_TIMEOUT, check: bool = True) -> Result:
         self.wait_until_ready(timeout)
+        if not tarfile.is_tarfile(self._transfer):
+            raise self._qemu.failure("the guest did not answer on its disk")
         files = {}
         with tarfile.open(self._transfer, "r:") as archive:
             for member in archive:

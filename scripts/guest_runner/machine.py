@@ -50,9 +50,13 @@ class Machine:
     @property
     def kernel_source(self) -> tuple[str, str]:
         """The Debian suite that the kernel comes from, and its flavour."""
+        if "flavour" not in self.facts:
+            raise GuestError(f"{self.arch} has no kernel {self.kernel}: see docs/guests.md")
         suite, _, flavour = self.kernel.partition("/")
         usual = ""
         if suite in ("current", "oldest", "newest"):
+            if suite not in self.facts:
+                raise GuestError(f"{self.arch} has no kernel {suite}: see docs/guests.md")
             suite, _, usual = self.facts[suite].partition("/")
         return suite, flavour or usual or self.facts["flavour"]
 
