@@ -2,6 +2,12 @@
 
 #include "base/text.h"
 
+/* The descriptor of MIPS serves a recorder under a 64-bit kernel, but not that kernel's perf. */
+static const struct arch *described_arch(const char *name)
+{
+	return text_after(name, "mips64") ? NULL : arch_by_name(name);
+}
+
 static void see_property(struct catalog *catalog, const struct property_record *property)
 {
 	struct stream_property *slot = NULL;
@@ -23,7 +29,7 @@ static void see_property(struct catalog *catalog, const struct property_record *
 	if (text_equal(property->key, PROPERTY_BYTE_ORDER))
 		catalog->big_endian = text_equal(property->value, "big");
 	if (text_equal(property->key, PROPERTY_ARCH))
-		catalog->arch = arch_in_order(arch_by_name(property->value), catalog->big_endian);
+		catalog->arch = arch_in_order(described_arch(property->value), catalog->big_endian);
 	if (text_equal(property->key, PROPERTY_RECORDER))
 		catalog->from_perf = !text_after(property->value, "perflet");
 }
@@ -196,8 +202,8 @@ static uint64_t find_id(const struct sample_layout *layout, const struct perf_ev
 	return cursor_u64(&in);
 }
 
-const struct stream_event *catalog_event_of(const struct catalog *catalog,
-					    const struct perf_event_header *record)
+static inline const struct stream_event *
+event_of(const struct catalog *catalog, const struct perf_event_header *record, bool swapped)
 {
 	if (!catalog->first || record->type >= RECORD_FIRST_SYNTHETIC)
 		return NULL;
@@ -206,9 +212,23 @@ const struct stream_event *catalog_event_of(const struct catalog *catalog,
 
 	/* Records that perf synthesizes have id 0 and the first event's layout. */
 	uint64_t id = find_id(&catalog->first->layout, record);
-	const struct stream_event *event = id ? catalog_event_by_id(catalog, id) : catalog->first;
+	const struct stream_event *event =
+		id ? catalog_event_by_id(catalog, swapped ? __builtin_bswap64(id) : id)
+		   : catalog->first;
 
 	return event || catalog->events.count > 1 ? event : catalog->first;
+}
+
+const struct stream_event *catalog_event_of(const struct catalog *catalog,
+					    const struct perf_event_header *record)
+{
+	return event_of(catalog, record, false);
+}
+
+const struct stream_event *catalog_event_of_swapped(const struct catalog *catalog,
+						    const struct perf_event_header *record)
+{
+	return event_of(catalog, record, true);
 }
 
 const struct stream_event *catalog_parse_sample(const struct catalog *catalog,

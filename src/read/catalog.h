@@ -72,6 +72,10 @@ bool catalog_has_stack_data(const struct catalog *catalog);
 const struct stream_event *catalog_event_of(const struct catalog *catalog,
 					    const struct perf_event_header *record);
 
+/* The same for a record whose body, but not its header, is in the other byte order. */
+const struct stream_event *catalog_event_of_swapped(const struct catalog *catalog,
+						    const struct perf_event_header *record);
+
 /* Returns the sample's event, or NULL if that is unknown or the record is malformed. */
 const struct stream_event *catalog_parse_sample(const struct catalog *catalog,
 						const struct perf_event_header *record,

@@ -113,7 +113,7 @@ def test_reading_goes_on_after_damage():
 
 
 @pytest.mark.parametrize("start, cause", [
-    (b"2ELIFREP" + struct.pack(">Q", 104), "big-endian"),
+    (b"2ELIFREP" + struct.pack(">Q", 104), "header is cut or damaged"),
     (b"PERFFILE" + struct.pack("<Q", 104), "version 1"),
     (b"PERFILE2" + struct.pack("<Q", 104), "header is cut or damaged"),
 ])

@@ -124,7 +124,7 @@ static uint8_t unpadded_size(const uint8_t *id)
 	return !used ? 0 : used <= 8 ? 8 : used <= 16 ? 16 : PERF_BUILD_ID_SIZE;
 }
 
-static void read_build_id(struct perf_data_header *header, uint16_t misc, struct cursor *in)
+void header_add_build_id(struct perf_data_header *header, uint16_t misc, struct cursor *in)
 {
 	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool is_of_host = cursor_u32(in) == KERNEL_PID; /* else a virtual machine's pid */
@@ -145,18 +145,19 @@ static void read_build_id(struct perf_data_header *header, uint16_t misc, struct
 
 bool header_add_build_ids(struct perf_data_header *header, struct bytes table)
 {
-	struct cursor in = cursor_over(table.data, table.size);
+	struct cursor in = header_cursor(header, table.data, table.size);
 
 	while (in.left) {
-		struct perf_event_header entry;
+		cursor_u32(&in); /* the type */
 
-		cursor_copy(&in, &entry, sizeof(entry));
-		if (entry.size < sizeof(entry))
+		uint16_t misc = cursor_u16(&in), size = cursor_u16(&in);
+
+		if (size < sizeof(struct perf_event_header))
 			return false;
-		struct bytes body = cursor_bytes(&in, entry.size - sizeof(entry));
-		struct cursor fields = cursor_over(body.data, body.size);
+		struct bytes body = cursor_bytes(&in, size - sizeof(struct perf_event_header));
+		struct cursor fields = header_cursor(header, body.data, body.size);
 
-		read_build_id(header, entry.misc, &fields);
+		header_add_build_id(header, misc, &fields);
 	}
 	return !cursor_overran(&in);
 }
@@ -174,7 +175,7 @@ static bool is_kept(uint64_t feature)
 
 bool header_add_feature(struct perf_data_header *header, uint64_t feature, struct bytes data)
 {
-	struct cursor in = cursor_over(data.data, data.size);
+	struct cursor in = header_cursor(header, data.data, data.size);
 	enum relative_verdict verdict = relative_add_feature(header, feature, data);
 
 	if (verdict != RELATIVE_PASSES)

@@ -1,6 +1,6 @@
 #include "host/input/perfdata/file_header.h"
 
-#include "host/input/perfdata/layout.h"
+#include "host/input/perfdata/file_order.h"
 #include "host/input/perfdata/relative.h"
 
 #define EVENT_TYPE_NAME_SIZE 64
@@ -12,6 +12,13 @@ static uint8_t *read_section(struct read_window *window, struct perf_section sec
 	return window_read_at(window, section.offset, section.size);
 }
 
+static struct perf_section take_place(struct cursor *in)
+{
+	uint64_t offset = cursor_u64(in);
+
+	return (struct perf_section){ offset, cursor_u64(in) };
+}
+
 static int fail_header(struct error *err)
 {
 	return fail(err, "its header is cut or damaged, so its records cannot be read");
@@ -20,11 +27,10 @@ static int fail_header(struct error *err)
 static int read_event(struct read_window *window, struct perf_data_header *header,
 		      struct bytes entry, struct error *err)
 {
-	struct cursor in = cursor_over(entry.data, entry.size);
+	struct cursor in = header_cursor(header, entry.data, entry.size);
 	struct bytes attr = cursor_bytes(&in, entry.size - sizeof(struct perf_section));
-	struct perf_section section;
+	struct perf_section section = take_place(&in);
 
-	cursor_copy(&in, &section, sizeof(section));
 	if (header_add_event(header, attr, err))
 		return -1;
 	uint8_t *ids = read_section(window, section);
@@ -64,7 +70,7 @@ static void read_event_types(struct read_window *window, struct perf_data_header
 			     struct perf_section section)
 {
 	uint8_t *table = read_section(window, section);
-	struct cursor in = cursor_over(table, table ? section.size : 0);
+	struct cursor in = header_cursor(header, table, table ? section.size : 0);
 
 	for (unsigned i = 0; in.left && i < MAX_EVENTS; i++) {
 		uint64_t id = cursor_u64(&in);
@@ -75,13 +81,15 @@ static void read_event_types(struct read_window *window, struct perf_data_header
 	free(table);
 }
 
-static bool read_place(struct read_window *window, uint64_t offset, struct perf_section *section)
+static bool read_place(struct read_window *window, const struct perf_data_header *header,
+		       uint64_t offset, struct perf_section *section)
 {
 	uint8_t *entry = window_read_at(window, offset, sizeof(*section));
+	struct cursor in = header_cursor(header, entry, sizeof(*section));
 
 	if (!entry)
 		return false;
-	memcpy(section, entry, sizeof(*section));
+	*section = take_place(&in);
 	free(entry);
 	return section->offset <= window->file_size &&
 	       section->size <= window->file_size - section->offset;
@@ -98,7 +106,7 @@ static void read_features(struct read_window *window, struct perf_data_header *h
 
 		if (!perf_has_feature(file, feature))
 			continue;
-		bool present = read_place(window, next, &section);
+		bool present = read_place(window, header, next, &section);
 
 		next += sizeof(section);
 		if (!present) {
@@ -135,6 +143,8 @@ int file_header_read(struct read_window *window, struct perf_data_header *header
 	if (start.size < sizeof(file))
 		return fail_header(err);
 	memcpy(&file, start.data, sizeof(file));
+	if (header->catalog.big_endian)
+		file_order_swap_header(&file, SWAP_TO_NATIVE);
 	if (file.size < sizeof(file) || file.data.offset < sizeof(file))
 		return fail_header(err);
 	condition->is_of_folder = perf_has_feature(&file, FEATURE_DIR_FORMAT);

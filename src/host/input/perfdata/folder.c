@@ -90,7 +90,12 @@ static bool has_ring_files(const char *path)
 		return false;
 	file_read_at(fd, &header, sizeof(header), 0);
 	close(fd);
-	return !memcmp(header.magic, PERF_MAGIC, PERF_MAGIC_SIZE) &&
+
+	bool big_endian = !memcmp(header.magic, PERF_MAGIC_BIG_ENDIAN, PERF_MAGIC_SIZE);
+
+	if (big_endian)
+		file_order_swap_header(&header, SWAP_TO_NATIVE);
+	return (big_endian || !memcmp(header.magic, PERF_MAGIC, PERF_MAGIC_SIZE)) &&
 	       header.size >= sizeof(header) && perf_has_feature(&header, FEATURE_DIR_FORMAT);
 }
 
@@ -223,9 +228,11 @@ static bool read_next(struct folder *folder, struct ring_file *file, const struc
 	file->next = stored_records_next(records);
 	folder->position += records->window.position - position;
 	folder->damaged_bytes += records->damaged_bytes - damaged_bytes;
-	if (file->next)
-		file->time = catalog_origin(catalog, file->next).time;
-	return file->next;
+	if (!file->next)
+		return false;
+	stored_records_swap_last(records, catalog);
+	file->time = catalog_origin(catalog, file->next).time;
+	return true;
 }
 
 static void sift_down(struct folder *folder, size_t at)
@@ -250,6 +257,7 @@ static void start(struct folder *folder, const struct catalog *catalog)
 	for (size_t i = 0; i < catalog->events.count; i++)
 		folder->has_rounds &= !catalog->events.items[i]->attr.write_backward;
 	for (size_t i = 0; i < folder->files.count; i++) {
+		folder->files.items[i]->records.big_endian = catalog->big_endian;
 		if (read_next(folder, folder->files.items[i], catalog))
 			*VECTOR_ADD(&folder->heap) = folder->files.items[i];
 	}

@@ -1,7 +1,7 @@
 #include "host/input/perfdata/header.h"
 
 #include "base/text.h"
-#include "host/input/perfdata/layout.h"
+#include "host/input/perfdata/file_order.h"
 #include "host/input/perfdata/off_cpu.h"
 #include "host/input/perfdata/relative.h"
 #include "read/counter_readings.h"
@@ -99,9 +99,12 @@ int header_add_event(struct perf_data_header *header, struct bytes attr, struct 
 		return fail(err, "its header is damaged: an event's attributes have %zu bytes",
 			    attr.size);
 	struct header_event *event = VECTOR_ADD(&header->events);
+	void *copy = heap_copy(attr.data, attr.size);
 
-	*event =
-		(struct header_event){ .raw_attr = { heap_copy(attr.data, attr.size), attr.size } };
+	if (header->catalog.big_endian)
+		attr_swap(copy, attr.size, SWAP_TO_NATIVE);
+	attr.data = copy;
+	*event = (struct header_event){ .raw_attr = attr };
 	memcpy(&event->attr, attr.data, min_u64(attr.size, sizeof(event->attr)));
 	relative_see_attr(header, event);
 	unread_see_attr(&header->unread, &event->attr, attr);
@@ -123,9 +126,8 @@ int header_add_ids(struct perf_data_header *header, uint64_t index, struct bytes
 		return fail(err, "its events have more than %u ids", (unsigned)HEADER_ID_LIMIT);
 	struct header_event *event = &header->events.items[index];
 
-	VECTOR_RESERVE(&event->ids, event->ids.count + count);
-	memcpy(event->ids.items + event->ids.count, ids.data, count * sizeof(uint64_t));
-	event->ids.count += count;
+	for (struct cursor in = header_cursor(header, ids.data, ids.size); count--;)
+		*VECTOR_ADD(&event->ids) = cursor_u64(&in);
 	header->changed = true;
 	return 0;
 }

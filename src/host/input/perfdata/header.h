@@ -49,7 +49,10 @@ struct perf_data_header {
 	struct header_machine machine;
 	struct unread unread;
 	struct relative_reader *relative; /* NULL unless simpleperf or hiperf wrote the file */
-	/* The announced events as the file has them. Those in the queue are of mended records. */
+	/*
+	 * The file's byte order, and the announced events as the file has them. Those in the queue
+	 * are of mended records.
+	 */
 	struct catalog catalog;
 	bool has_recorder;
 	bool defers_chains;
@@ -69,6 +72,13 @@ enum name_source {
 void header_init(struct perf_data_header *header);
 void header_free(struct perf_data_header *header);
 
+/* Reads some of the file's bytes, in its byte order. */
+static inline struct cursor header_cursor(const struct perf_data_header *header, const void *data,
+					  size_t size)
+{
+	return cursor_in_order(data, size, header->catalog.big_endian);
+}
+
 /* The next queued record, or NULL. It lasts until something is added. */
 const struct perf_event_header *header_next(struct perf_data_header *header);
 
@@ -82,6 +92,7 @@ void header_put_property(struct perf_data_header *header, const char *key, const
 void header_set_name(struct perf_data_header *header, enum name_source source, uint64_t key,
 		     struct bytes name);
 
+/* These take their bytes in the file's order. */
 int header_add_event(struct perf_data_header *header, struct bytes attr, struct error *err);
 int header_add_ids(struct perf_data_header *header, uint64_t index, struct bytes ids,
 		   struct error *err);
@@ -93,6 +104,9 @@ void header_announce(struct perf_data_header *header);
 /* In features.c. On malformed data, each of these takes what it can and returns false. */
 bool header_add_feature(struct perf_data_header *header, uint64_t feature, struct bytes data);
 bool header_add_build_ids(struct perf_data_header *header, struct bytes table);
+
+/* One entry of that table, after its header. */
+void header_add_build_id(struct perf_data_header *header, uint16_t misc, struct cursor *in);
 
 /* In machine.c. The second looks for signs of the kernel's word size. */
 void header_announce_machine(struct perf_data_header *header);

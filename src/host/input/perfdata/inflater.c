@@ -3,10 +3,12 @@
 #include <zstd.h>
 
 #include "base/heap.h"
+#include "host/input/perfdata/file_order.h"
 
 struct inflater {
 	ZSTD_DStream *stream;
 	ZSTD_inBuffer in;
+	bool big_endian;
 	bool broken;
 	uint64_t damage;
 	size_t start;
@@ -14,11 +16,12 @@ struct inflater {
 	_Alignas(8) uint8_t buffer[512 * KIB];
 };
 
-struct inflater *inflater_create(void)
+struct inflater *inflater_create(bool big_endian)
 {
 	struct inflater *inflater = HEAP_NEW(struct inflater);
 
 	inflater->stream = ZSTD_createDStream();
+	inflater->big_endian = big_endian;
 	inflater->broken = !inflater->stream;
 	return inflater;
 }
@@ -73,7 +76,7 @@ struct bytes inflater_next(struct inflater *inflater)
 		size_t held = inflater->end - inflater->start;
 
 		if (held >= sizeof(header)) {
-			memcpy(&header, next, sizeof(header));
+			header = stored_header(next, inflater->big_endian);
 			if (header.size < sizeof(header)) {
 				give_up(inflater);
 				break;

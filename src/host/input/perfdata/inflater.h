@@ -6,7 +6,7 @@
 
 struct inflater;
 
-struct inflater *inflater_create(void);
+struct inflater *inflater_create(bool big_endian);
 void inflater_destroy(struct inflater *inflater);
 
 /* `piece` must last until inflater_next() has given nothing. */

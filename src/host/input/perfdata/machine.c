@@ -3,6 +3,8 @@
  * that of a 32-bit personality on a 64-bit kernel. The ELF machine may be that of a 32-bit process.
  * So the first records have the last word on the size of the kernel's addresses.
  */
+#include <elf.h>
+
 #include "base/text.h"
 #include "host/input/perfdata/header.h"
 
@@ -50,7 +52,8 @@ static const struct arch *choose_member(const struct header_machine *machine,
 	return hinted && hinted == wide->partner ? hinted : wide;
 }
 
-static const struct arch *choose(const struct header_machine *machine)
+/* The result may be of the other byte order. */
+static const struct arch *choose(const struct header_machine *machine, bool big_endian)
 {
 	const struct arch *arch = arch_by_name(machine->name);
 
@@ -62,18 +65,38 @@ static const struct arch *choose(const struct header_machine *machine)
 		arch = machine->name[0] ? NULL : by_elf_machine(machine);
 	/* An unfinished file has no features. */
 	else if (!machine->name[0] && machine->registers)
-		arch = by_registers(machine->registers) ? by_registers(machine->registers)
-							: arch_native;
-	return arch && machine->word_size == 8 ? with_word_size(arch, 8) : arch;
+		arch = by_registers(machine->registers) || big_endian
+			       ? by_registers(machine->registers)
+			       : arch_native;
+	if (!arch || machine->word_size != 8 || arch->elf_machine == EM_MIPS)
+		return arch;
+	return with_word_size(arch, 8);
+}
+
+/* A relative of an architecture that has a descriptor must not get that one's name. */
+static const char *name_of(const struct header_machine *machine, bool big_endian)
+{
+	const struct arch *arch = choose(machine, big_endian);
+	const struct arch *in_order = arch_in_order(arch, big_endian);
+
+	if (!arch)
+		return machine->name;
+	if (arch->elf_machine == EM_MIPS &&
+	    (machine->word_size == 8 || text_after(machine->name, "mips64")))
+		return big_endian ? "mips64" : "mips64el";
+	if (in_order)
+		return in_order->name;
+	return arch->elf_machine == EM_ARM	 ? "armeb"
+	       : arch->elf_machine == EM_AARCH64 ? "aarch64_be"
+						 : machine->name;
 }
 
 void header_announce_machine(struct perf_data_header *header)
 {
-	const struct arch *arch = choose(&header->machine);
+	const char *name = name_of(&header->machine, header->catalog.big_endian);
 
-	if (arch || header->machine.name[0])
-		header_put_property(header, PROPERTY_ARCH,
-				    arch ? arch->name : header->machine.name);
+	if (name[0])
+		header_put_property(header, PROPERTY_ARCH, name);
 }
 
 /* The word size of the kernel as far as a record shows it, or 0. */

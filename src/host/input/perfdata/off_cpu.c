@@ -67,7 +67,7 @@ const struct perf_event_header *off_cpu_unpack(struct off_cpu_threads *threads,
 		return &malformed;
 
 	struct sample_layout layout = event->layout;
-	struct cursor in = cursor_over(sample.raw.data, sample.raw.size);
+	struct cursor in = cursor_in_order(sample.raw.data, sample.raw.size, catalog->big_endian);
 	uint64_t chain[4 * MOST_FRAMES] = { 0 };
 	uint32_t first = cursor_u32(&in);
 
@@ -78,7 +78,8 @@ const struct perf_event_header *off_cpu_unpack(struct off_cpu_threads *threads,
 
 	sample.callchain = chain;
 	sample.callchain_count = min_u64(count, COUNT_OF(chain));
-	cursor_copy(&in, chain, sample.callchain_count * sizeof(*chain));
+	for (size_t i = 0; i < sample.callchain_count; i++)
+		chain[i] = cursor_u64(&in);
 	cursor_array(&in, count - sample.callchain_count, sizeof(*chain));
 	sample.cgroup = cursor_u64(&in);
 	sample.ip = chain[1]; /* after PERF_CONTEXT_USER */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/printer.h"
+#include "read/catalog.h"
 #include "read/input.h"
 
 /* What the file's header holds comes first, as the records of own_records.h. */
@@ -18,5 +19,8 @@ bool perf_data_reads_file(const char *path, const struct stat *file);
 
 /* Writes a stream in the file layout, by way of a temporary file where `out` cannot seek. */
 struct sink *perf_data_sink_open(struct printer *out, struct error *err);
+
+/* The bytes of a long in a stream's tracepoints, also where its architecture is unknown. */
+uint8_t tracing_long_size(const struct catalog *catalog);
 
 #endif

@@ -35,6 +35,15 @@ struct reader {
 	struct record_buffer mended;
 };
 
+/* The records that perf has added keep the file's byte order. */
+static struct cursor body_of(const struct reader *reader, const struct perf_event_header *record)
+{
+	struct cursor in = record_body(record);
+
+	in.big_endian = reader->file.big_endian && record->type >= RECORD_FIRST_SYNTHETIC;
+	return in;
+}
+
 static int take_attr(struct reader *reader, struct cursor *in, struct error *err)
 {
 	struct cursor ahead = *in;
@@ -109,7 +118,7 @@ static void queue_aux_piece(struct reader *reader)
 /* Takes the records that have data after them. They count only outside compressed data. */
 static bool take_outer(struct reader *reader, const struct perf_event_header *record)
 {
-	struct cursor in = record_body(record);
+	struct cursor in = body_of(reader, record);
 
 	if (record->type == PERF_USER_TRACING_DATA && record->size <= TRACING_RECORD_SIZE)
 		take_tracing_data(reader, cursor_u32(&in));
@@ -164,7 +173,7 @@ static void pass_on(struct reader *reader, const struct perf_event_header *recor
 static int take(struct reader *reader, const struct perf_event_header *record, struct error *err)
 {
 	struct perf_data_header *header = &reader->header;
-	struct cursor in = record_body(record);
+	struct cursor in = body_of(reader, record);
 	uint64_t key;
 
 	switch (record->type) {
@@ -191,7 +200,7 @@ static int take(struct reader *reader, const struct perf_event_header *record, s
 		header_set_name(header, NAME_OF_TRACEPOINT, key, cursor_rest(&in));
 		return 0;
 	case PERF_USER_BUILD_ID:
-		header_add_build_ids(header, (struct bytes){ (const void *)record, record->size });
+		header_add_build_id(header, record->misc, &in);
 		return 0;
 	case PERF_USER_FEATURE:
 		key = cursor_u64(&in);
@@ -267,6 +276,10 @@ static int advance(struct reader *reader, struct error *err)
 	if (!record && !reader->file_ended && (record = stored_records_next(&reader->file))) {
 		if (!reader->file.last_was_packed && take_outer(reader, record))
 			return 0;
+		if (reader->header.changed && record->type < RECORD_FIRST_SYNTHETIC &&
+		    reader->file.big_endian)
+			header_announce(&reader->header); /* which gives the record's layout */
+		stored_records_swap_last(&reader->file, &reader->header.catalog);
 	} else if (!record && reader->folder) {
 		reader->file_ended = true;
 		if (reader->header.changed)
@@ -336,15 +349,16 @@ static int start(struct reader *reader, struct error *err)
 {
 	struct read_window *window = &reader->file.window;
 	struct bytes head = window_peek(window, PERF_PIPE_HEADER_SIZE);
-	struct cursor in = cursor_over(head.data, head.size);
+	bool big_endian = has_magic(head, PERF_MAGIC_BIG_ENDIAN);
+	struct cursor in = cursor_in_order(head.data, head.size, big_endian);
 	struct file_condition condition = { .whole = true };
 
-	if (has_magic(head, PERF_MAGIC_BIG_ENDIAN))
-		return fail(err, "it is a big-endian perf.data, which perflet does not read\n"
-				 "perf reads it on any machine");
-	if (!has_magic(head, PERF_MAGIC))
+	if (has_magic(head, PERF_MAGIC_VERSION_1))
 		return fail(err, "it is a perf.data of version 1, which perflet does not read\n"
 				 "convert it with `perf inject -i OLD -o NEW`");
+	reader->file.big_endian = reader->header.catalog.big_endian = big_endian;
+	if (big_endian)
+		header_put_property(&reader->header, PROPERTY_BYTE_ORDER, "big");
 	cursor_take(&in, PERF_MAGIC_SIZE);
 	if (cursor_u64(&in) == PERF_PIPE_HEADER_SIZE)
 		window_skip(window, PERF_PIPE_HEADER_SIZE);

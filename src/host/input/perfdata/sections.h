@@ -4,8 +4,7 @@
 
 #include "base/printer.h"
 #include "base/string_pool.h"
-#include "host/input/perfdata/layout.h"
-#include "read/catalog.h"
+#include "host/input/perfdata/file_order.h"
 
 struct listed_module {
 	const char *path;
@@ -33,6 +32,6 @@ void sections_write(struct printer *out, const struct stream_summary *summary,
 		    struct perf_file_header *header);
 
 /* In tracing_data_writer.c. Returns false if the stream has no tracepoint. */
-bool tracing_data_build(struct builder *out, const struct catalog *catalog);
+bool tracing_data_build(struct file_builder *out, const struct catalog *catalog);
 
 #endif

@@ -288,7 +288,7 @@ enum relative_verdict simpleperf_add_feature(struct perf_data_header *header, ui
 	case FEATURE_SIMPLEPERF_EARLY:
 		if (relative->early_inflater || !data.size)
 			break;
-		relative->early_inflater = inflater_create();
+		relative->early_inflater = inflater_create(false);
 		relative->early = heap_copy(data.data, data.size);
 		relative->early_left = cursor_over(relative->early, data.size);
 		break;

@@ -1,7 +1,5 @@
 #include "host/input/perfdata/stored_records.h"
 
-#include "host/input/perfdata/layout.h"
-
 #define PIECE_SIZE (32 * KIB)
 
 static bool is_simpleperf(uint32_t type)
@@ -24,7 +22,7 @@ static bool is_plausible(const struct perf_event_header *header)
  * Whether records seem to start at `offset`, after damage. The format has no marker to look for, so
  * the sign is a run of headers that lead to each other.
  */
-static bool starts_records(struct bytes ahead, size_t offset)
+static bool starts_records(const struct stored_records *records, struct bytes ahead, size_t offset)
 {
 	struct cursor in = cursor_over(ahead.data + offset, ahead.size - offset);
 
@@ -34,6 +32,7 @@ static bool starts_records(struct bytes ahead, size_t offset)
 		if (run && in.left < sizeof(header))
 			return run > 1 || ahead.size < WINDOW_PEEK_LIMIT;
 		cursor_copy(&in, &header, sizeof(header));
+		header = stored_header(&header, records->big_endian);
 		if (!is_plausible(&header) || is_simpleperf(header.type) || header.size % 8)
 			return false;
 		cursor_take(&in, header.size - sizeof(header));
@@ -50,7 +49,7 @@ static bool is_unknown_record(struct stored_records *records,
 	if (!header->type || !header->size || header->size % 8 || header->size > ahead.size ||
 	    is_simpleperf(header->type))
 		return false;
-	return header->size == ahead.size || starts_records(ahead, header->size);
+	return header->size == ahead.size || starts_records(records, ahead, header->size);
 }
 
 static void skip_damage(struct stored_records *records)
@@ -61,7 +60,8 @@ static void skip_damage(struct stored_records *records)
 		window_skip(&records->window, 8);
 		records->damaged_bytes += 8;
 		ahead = window_peek(&records->window, WINDOW_PEEK_LIMIT);
-	} while (ahead.size >= sizeof(struct perf_event_header) && !starts_records(ahead, 0));
+	} while (ahead.size >= sizeof(struct perf_event_header) &&
+		 !starts_records(records, ahead, 0));
 }
 
 void stored_records_catch_up(struct stored_records *records)
@@ -88,6 +88,7 @@ static struct bytes next_piece(struct stored_records *records)
 	records->unsplit -= (uint32_t)piece.size;
 	/* A piece has no padding. */
 	records->aligned.header.size = (uint16_t)out.size;
+	records->aligned.header = stored_header(&records->aligned.header, records->big_endian);
 	return (struct bytes){ records->aligned.bytes, out.size };
 }
 
@@ -104,7 +105,7 @@ static struct bytes next_stored(struct stored_records *records)
 		struct bytes shown = window_peek(&records->window, sizeof(header));
 
 		if (shown.size == sizeof(header)) {
-			memcpy(&header, shown.data, sizeof(header));
+			header = stored_header(shown.data, records->big_endian);
 			if (!is_plausible(&header) && !is_unknown_record(records, &header)) {
 				skip_damage(records);
 				continue;
@@ -128,14 +129,14 @@ static struct bytes next_stored(struct stored_records *records)
 /* Returns false for a record that is not a compressed one. */
 static bool feed_inflater(struct stored_records *records, struct bytes stored)
 {
-	struct cursor in = cursor_over(stored.data, stored.size);
-	struct perf_event_header header;
+	struct cursor in = cursor_in_order(stored.data, stored.size, records->big_endian);
+	struct perf_event_header header = stored_header(stored.data, records->big_endian);
 
-	cursor_copy(&in, &header, sizeof(header));
+	cursor_take(&in, sizeof(header));
 	if (header.type != PERF_USER_COMPRESSED && header.type != PERF_USER_COMPRESSED2)
 		return false;
 	if (!records->inflater)
-		records->inflater = inflater_create();
+		records->inflater = inflater_create(records->big_endian);
 	inflater_feed(records->inflater, header.type == PERF_USER_COMPRESSED
 						 ? cursor_rest(&in)
 						 : cursor_bytes(&in, cursor_u64(&in)));
@@ -156,9 +157,11 @@ const struct perf_event_header *stored_records_next(struct stored_records *recor
 		}
 		found = next_stored(records);
 	} while (found.size && feed_inflater(records, found));
-	if ((uintptr_t)found.data % 8 == 0)
+	if (!found.size || (!records->big_endian && (uintptr_t)found.data % 8 == 0))
 		return (const void *)found.data;
-	return memcpy(records->aligned.bytes, found.data, found.size);
+	memmove(records->aligned.bytes, found.data, found.size);
+	records->aligned.header = stored_header(&records->aligned.header, records->big_endian);
+	return &records->aligned.header;
 }
 
 void stored_records_close(struct stored_records *records)

@@ -51,7 +51,8 @@ bool header_add_tracing_data(struct perf_data_header *header, struct bytes data)
 	bool has_task_names = !text_equal(cursor_string(&in), "0.5");
 	char page_size[16];
 
-	cursor_take(&in, 2); /* byte order and word size */
+	in.big_endian = cursor_u8(&in);
+	cursor_u8(&in); /* the size of perf's own longs */
 	text_format(page_size, sizeof(page_size), "%u", cursor_u32(&in));
 	header_put_property(header, PROPERTY_PAGE_SIZE, page_size);
 

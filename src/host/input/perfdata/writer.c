@@ -1,4 +1,4 @@
-/* Writes a stream of records as a perf.data. */
+/* Writes a stream of records as a perf.data, in the byte order of its dumps and raw data. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -31,26 +31,36 @@ struct perf_data_writer {
 	uint64_t unit_descriptions;
 	struct sleep_stacks sleeps;
 	struct record_buffer buffer;
+	struct record_buffer swapped;
 };
 
 static void write_record(struct perf_data_writer *writer, const struct perf_event_header *record)
 {
-	print_bytes(writer->out, record, record->size);
+	const struct catalog *catalog = &writer->summary.catalog;
+	size_t size = record->size;
+
+	if (catalog->big_endian) {
+		record = memcpy(&writer->swapped, record, size);
+		file_order_swap_body(&writer->swapped.header, catalog, SWAP_FROM_NATIVE);
+		record_swap_header(&writer->swapped.header);
+	}
+	print_bytes(writer->out, record, size);
 }
 
 static void write_aux(struct perf_data_writer *writer, struct aux_buffer *aux)
 {
 	if (!aux->data.count)
 		return;
-	struct builder out = record_begin(&writer->buffer, PERF_USER_AUXTRACE, 0);
+	struct file_builder out = { record_begin(&writer->buffer, PERF_USER_AUXTRACE, 0),
+				    writer->summary.catalog.big_endian };
 
-	builder_u64(&out, align_up(aux->data.count, 8));
-	builder_u64(&out, aux->first.offset + aux->first.position);
-	builder_u64(&out, aux->first.reference);
-	builder_u32(&out, aux->first.stream);
-	builder_u32(&out, aux->first.tid);
-	builder_u32(&out, aux->first.cpu);
-	const struct perf_event_header *record = record_finish(&out);
+	file_put_u64(&out, align_up(aux->data.count, 8));
+	file_put_u64(&out, aux->first.offset + aux->first.position);
+	file_put_u64(&out, aux->first.reference);
+	file_put_u32(&out, aux->first.stream);
+	file_put_u32(&out, aux->first.tid);
+	file_put_u32(&out, aux->first.cpu);
+	const struct perf_event_header *record = record_finish(&out.bytes);
 
 	*VECTOR_ADD(&writer->summary.aux_records) =
 		(struct perf_section){ printer_position(writer->out), record->size };
@@ -201,6 +211,7 @@ static int copy_spool(struct perf_data_writer *writer, const struct perf_file_he
 static int complete(struct perf_data_writer *writer, struct error *err)
 {
 	struct perf_file_header header = { .size = sizeof(header), .data.offset = sizeof(header) };
+	bool big_endian = writer->summary.catalog.big_endian;
 
 	if (!writer->summary.catalog.first)
 		return fail(err, "the recording has no events, and a perf.data needs one");
@@ -212,9 +223,11 @@ static int complete(struct perf_data_writer *writer, struct error *err)
 	if (printer_position(writer->out) == sizeof(header))
 		write_record(writer, &(struct perf_event_header){ RECORD_ROUND, 0, 8 });
 
-	memcpy(header.magic, PERF_MAGIC, PERF_MAGIC_SIZE);
+	memcpy(header.magic, big_endian ? PERF_MAGIC_BIG_ENDIAN : PERF_MAGIC, PERF_MAGIC_SIZE);
 	header.data.size = printer_position(writer->out) - header.data.offset;
 	sections_write(writer->out, &writer->summary, &header);
+	if (big_endian)
+		file_order_swap_header(&header, SWAP_FROM_NATIVE);
 	printer_flush(writer->out);
 	if (writer->out == &writer->spool)
 		return copy_spool(writer, &header, err);

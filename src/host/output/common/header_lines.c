@@ -10,7 +10,8 @@ static struct cursor feature(const struct catalog *catalog, enum perf_feature nu
 {
 	const struct stream_blob *blob = catalog_blob(catalog, BLOB_PERF_FEATURE, number, NULL);
 
-	return blob ? cursor_over(blob->data.items, blob->data.count) : cursor_over("", 0);
+	return blob ? cursor_in_order(blob->data.items, blob->data.count, catalog->big_endian)
+		    : cursor_over("", 0);
 }
 
 static void print_fact(struct printer *out, const char *label, const char *text, const char *end)
@@ -111,9 +112,9 @@ static void print_sample_time(struct printer *out, const char *which, uint64_t t
 static void print_span(struct printer *out, const struct catalog *catalog, struct sample_span span)
 {
 	struct cursor in = feature(catalog, FEATURE_SAMPLE_TIME);
-	struct sample_span noted;
+	struct sample_span noted = { .first = cursor_u64(&in) };
 
-	cursor_copy(&in, &noted, sizeof(noted));
+	noted.last = cursor_u64(&in);
 	if (noted.first && noted.last >= noted.first)
 		span = noted;
 	if (!span.first)

@@ -17,6 +17,7 @@ struct merger {
 	uint32_t index_of[MAX_EVENTS]; /* an input's event in the merged stream */
 	size_t earlier_events;	       /* how many the streams before this one had */
 	uint64_t stream_number;
+	bool big_endian; /* the first stream is */
 
 	bool has_shift;
 	uint64_t shift;
@@ -242,6 +243,14 @@ static int put_blob(struct merger *merger, struct blob_record blob, struct error
 	return emit(merger, blob_record_build(&merger->buffer, &blob), err);
 }
 
+static int fail_to_share(const char *machine, const char *other, struct error *err)
+{
+	return fail(err,
+		    "recordings from %s and %s cannot share one file\n"
+		    "export them one by one, or merge them as pprof or folded",
+		    machine, other);
+}
+
 static int put_property(struct merger *merger, const struct perf_event_header *record,
 			struct error *err)
 {
@@ -249,10 +258,7 @@ static int put_property(struct merger *merger, const struct perf_event_header *r
 	struct property_record property;
 
 	if (earlier && merger->input.arch && merger->input.arch != earlier)
-		return fail(err,
-			    "recordings from %s and %s cannot share one file\n"
-			    "export them one by one, or merge them as pprof or folded",
-			    earlier->name, merger->input.arch->name);
+		return fail_to_share(earlier->name, merger->input.arch->name, err);
 	if (!property_record_parse(record, &property))
 		return 0;
 	/*
@@ -343,11 +349,27 @@ static int check_layouts(const struct merger *merger, struct error *err)
 	return 0;
 }
 
+/* For machines that have no descriptor. Dumps and raw data have one byte order in a file. */
+static int check_machine(struct merger *merger, struct error *err)
+{
+	const char *earlier = catalog_property(&merger->merged, PROPERTY_ARCH);
+	const char *own = catalog_property(&merger->input, PROPERTY_ARCH);
+
+	if (!merger->stream_number)
+		merger->big_endian = merger->input.big_endian;
+	if (merger->big_endian != merger->input.big_endian)
+		return fail_to_share("a big-endian machine", "a little-endian one", err);
+	if (earlier && own && !(merger->merged.arch && merger->input.arch) &&
+	    !text_equal(earlier, own))
+		return fail_to_share(earlier, own, err);
+	return 0;
+}
+
 int merger_end_stream(struct sink *sink, struct error *err)
 {
 	static const struct perf_event_header round = { RECORD_ROUND, 0, sizeof(round) };
 	struct merger *merger = CONTAINER_OF(sink, struct merger, sink);
-	int status = check_layouts(merger, err);
+	int status = check_machine(merger, err) ? -1 : check_layouts(merger, err);
 
 	/* Two rounds make a reader use up this stream before it sees the next one's mappings. */
 	for (unsigned i = 0; i < 2 && !status; i++)
