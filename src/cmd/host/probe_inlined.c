@@ -27,7 +27,7 @@ static void say_inlined(const struct binary *binary, const char *name,
 		places_of_function(module, name, &copies);
 	for (size_t i = 0; i < copies.places.count; i++) {
 		const struct code_place *place = &copies.places.items[i];
-		uint64_t address = place->address - debug_info_shift(info);
+		uint64_t address = debug_info_linked(info, place->address);
 		const struct symbol *host = module_symbol_at(module, address);
 		size_t used = strlen(hosts);
 

@@ -13,6 +13,7 @@ struct debug_info {
 	struct elf_image *image;
 	const struct symbol_table *symbols;
 	uint64_t shift;
+	uint64_t isa_bit; /* 1 on MIPS, and else 0 */
 	uint64_t lowest_code;
 	VECTOR(struct debug_unit) units;
 	struct range_index by_address;
@@ -128,6 +129,7 @@ struct debug_info *debug_info_open(struct elf_image *image, struct elf_image *co
 	info->image = image;
 	info->symbols = symbols;
 	info->shift = shift;
+	info->isa_bit = elf_image_file(image)->machine == EM_MIPS;
 	info->lowest_code = lowest_code_address(image);
 	dwarf_file_prepare(&info->file, use);
 	index_units(info);
@@ -175,6 +177,16 @@ Dwarf *debug_info_dwarf(const struct debug_info *info)
 uint64_t debug_info_shift(const struct debug_info *info)
 {
 	return info->shift;
+}
+
+uint64_t debug_info_address(const struct debug_info *info, uint64_t linked)
+{
+	return (linked + info->shift) | info->isa_bit;
+}
+
+uint64_t debug_info_linked(const struct debug_info *info, uint64_t address)
+{
+	return (address & ~info->isa_bit) - info->shift;
 }
 
 struct debug_unit *debug_info_unit_at(struct debug_info *info, uint64_t address)
@@ -257,7 +269,8 @@ static struct debug_function *choose_twin(const struct debug_info *info, struct 
 	const struct indexed_range *twins =
 		range_index_starting(&unit->by_address, range->start, &count);
 	const struct symbol *symbol =
-		count > 1 ? symbol_table_find(info->symbols, address - info->shift) : NULL;
+		count > 1 ? symbol_table_find(info->symbols, debug_info_linked(info, address))
+			  : NULL;
 
 	for (size_t i = 0; symbol && i < count && best_match != MATCH_WHOLE; i++) {
 		struct debug_function *twin = &unit->functions.items[twins[i].item];
@@ -337,8 +350,8 @@ bool debug_info_defines(struct debug_info *info, uint64_t address, const char *s
 
 static void read_sequences(struct debug_info *info, struct debug_unit *unit)
 {
-	struct bytes section = elf_image_section(info->image, ".debug_line").bytes;
-	struct cursor in = cursor_over(section.data, section.size);
+	struct cursor in =
+		elf_image_cursor(info->image, elf_image_section(info->image, ".debug_line").bytes);
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 

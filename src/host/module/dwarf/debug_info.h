@@ -55,8 +55,16 @@ void debug_info_prepare(struct debug_info *info, enum dwarf_use use);
 
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 
-/* Addresses here are DWARF's own: a link-time address plus this. */
+/* Addresses here are DWARF's own. That of a variable is its link-time address plus this. */
 uint64_t debug_info_shift(const struct debug_info *info);
+
+/*
+ * These turn a link-time address of code into one to look up, and one of DWARF's back. DWARF has
+ * odd addresses for MIPS16 code. So on MIPS the first gives an odd one, which in 32-bit code too
+ * lies within the instruction, but is then not equal to DWARF's address of it.
+ */
+uint64_t debug_info_address(const struct debug_info *info, uint64_t linked);
+uint64_t debug_info_linked(const struct debug_info *info, uint64_t address);
 
 /* NULL where nothing covers the address. */
 struct debug_unit *debug_info_unit_at(struct debug_info *info, uint64_t address);

@@ -45,7 +45,7 @@ static bool read_program_header(struct cursor in, struct line_program *program)
 	size_t offset_size = length == LONG_FORMAT ? 8 : 4;
 	struct bytes table = cursor_bytes(&in, length == LONG_FORMAT ? cursor_u64(&in) : length);
 
-	in = cursor_over(table.data, table.size);
+	in = cursor_in_order(table.data, table.size, in.big_endian);
 
 	uint16_t version = cursor_u16(&in);
 
@@ -76,7 +76,7 @@ static void end_sequence(struct line_sequences *sequences, uint64_t end)
 static void run_extended(struct line_sequences *sequences, struct line_program *program)
 {
 	struct bytes bytes = cursor_bytes(&program->code, cursor_varint(&program->code));
-	struct cursor in = cursor_over(bytes.data, bytes.size);
+	struct cursor in = cursor_in_order(bytes.data, bytes.size, program->code.big_endian);
 	uint8_t opcode = cursor_u8(&in);
 
 	if (opcode == DW_LNE_set_address) {

@@ -74,7 +74,7 @@ static void place_by_call(struct string_pool *strings, struct debug_unit *unit, 
 size_t source_places_at(struct debug_info *info, struct string_pool *strings, uint64_t address,
 			bool inlines, bool lines, struct source_place places[SOURCE_MAX_PLACES])
 {
-	address += debug_info_shift(info);
+	address = debug_info_address(info, address);
 
 	struct debug_unit *unit = debug_info_unit_at(info, address);
 
@@ -137,7 +137,7 @@ const char *source_twin_name(struct debug_info *info, const struct symbol_table 
 	const struct symbol *aliases = symbol_table_aliases(symbols, symbol, &count);
 	bool has_others = false;
 
-	address += debug_info_shift(info);
+	address = debug_info_address(info, address);
 	for (size_t i = 0; i < count && !has_others; i++)
 		has_others = !symbols_are_variants(aliases[i].name, symbol->name);
 

@@ -49,10 +49,12 @@ static const struct return_event *return_event_of(struct return_state *state,
 		known->in_frame = field;
 		if (!field)
 			field = tracepoint_field_find(format, RETURN_ADDRESS_FIELD);
-		if (field)
-			known->address = (struct tracepoint_field){ .type = VALUE_HEX,
-								    .offset = field->offset,
-								    .size = field->size };
+		if (field && field->size <= sizeof(uint64_t))
+			known->address =
+				(struct tracepoint_field){ .type = VALUE_HEX,
+							   .offset = field->offset,
+							   .size = field->size,
+							   .big_endian = field->big_endian };
 		tracepoint_format_free(format);
 	}
 	known->loaded = true;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "host/input/perfdata/perf_data.h"
 
 #define LARGEST_FORMAT (256 * KIB)
 #define LONGEST_LISTED_ARRAY 16
@@ -48,6 +49,7 @@ static struct tep_event *parse(const struct stream_blob *blob, int word_size)
 	if (!handle)
 		return NULL;
 	tep_set_long_size(handle, word_size);
+	/* tracepoint_print() turns its copy of a big-endian sample around. */
 	tep_set_file_bigendian(handle, TEP_LITTLE_ENDIAN);
 	tep_set_local_bigendian(handle, TEP_LITTLE_ENDIAN);
 
@@ -132,6 +134,7 @@ static void describe_field(struct tracepoint_format *format, const struct tep_fo
 							: FIELD_FIXED,
 		.offset = (uint32_t)source->offset,
 		.size = (uint32_t)source->size,
+		.big_endian = format->big_endian,
 	};
 	bool array = (flags & TEP_FIELD_IS_ARRAY) || field.place != FIELD_FIXED || !field.size;
 
@@ -154,7 +157,7 @@ struct tracepoint_format *tracepoint_format_load(const struct catalog *catalog,
 {
 	const struct stream_blob *blob =
 		catalog_blob(catalog, BLOB_TRACE_FORMAT, event->attr.config, NULL);
-	int word_size = catalog->arch ? catalog->arch->word_size : 8;
+	int word_size = tracing_long_size(catalog);
 
 	tep_set_loglevel(TEP_LOG_NONE);
 	if (event->attr.type != PERF_TYPE_TRACEPOINT || !blob ||
@@ -168,7 +171,8 @@ struct tracepoint_format *tracepoint_format_load(const struct catalog *catalog,
 
 	struct tracepoint_format *format = HEAP_NEW(struct tracepoint_format);
 
-	*format = (struct tracepoint_format){ blob->name, parsed->name, .parsed = parsed };
+	*format = (struct tracepoint_format){ blob->name, parsed->name, catalog->big_endian,
+					      .parsed = parsed };
 	for (const struct tep_format_field *field = parsed->format.fields; field;
 	     field = field->next)
 		if (field->name && field->type)
@@ -205,13 +209,12 @@ static struct bytes locate(const struct tracepoint_field *field, struct cursor *
 	if (field->place == FIELD_FIXED)
 		return field->size ? cursor_bytes(in, field->size) : cursor_rest(in);
 
-	uint16_t offset = cursor_u16(in);
-	uint16_t size = cursor_u16(in);
+	uint32_t place = cursor_u32(in);
 
 	if (field->place == FIELD_LOCATED && !cursor_overran(in))
 		*in = whole;
-	cursor_take(in, offset);
-	return cursor_bytes(in, size);
+	cursor_take(in, place & UINT16_MAX);
+	return cursor_bytes(in, place >> 16);
 }
 
 struct value tracepoint_value(const struct tracepoint_field *field, struct bytes raw)
@@ -219,7 +222,7 @@ struct value tracepoint_value(const struct tracepoint_field *field, struct bytes
 	if (!field)
 		return (struct value){ 0 };
 
-	struct cursor in = cursor_over(raw.data, raw.size);
+	struct cursor in = cursor_in_order(raw.data, raw.size, field->big_endian);
 	struct value value = { field->name, field->type, 0, locate(field, &in) };
 
 	if (cursor_overran(&in))
@@ -228,7 +231,7 @@ struct value tracepoint_value(const struct tracepoint_field *field, struct bytes
 		value.bytes.size = strnlen((const char *)value.bytes.data, value.bytes.size);
 	if (value.type == VALUE_TEXT || value.type == VALUE_BYTES)
 		return value;
-	memcpy(&value.number, value.bytes.data, value.bytes.size);
+	value.number = number_load(value.bytes.data, value.bytes.size, field->big_endian);
 	if (value.type == VALUE_SIGNED) {
 		uint64_t sign = bit(8 * field->size - 1);
 

@@ -24,11 +24,13 @@ struct tracepoint_field {
 	enum field_place place;
 	uint32_t offset;
 	uint32_t size; /* 0 for the rest of the data */
+	bool big_endian;
 };
 
 struct tracepoint_format {
 	const char *system;
 	const char *name;
+	bool big_endian;
 	VECTOR(struct tracepoint_field) fields; /* without the common_ ones */
 	struct tep_event *parsed;		/* libtraceevent's, with a handle of its own */
 };

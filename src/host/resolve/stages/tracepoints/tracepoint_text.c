@@ -12,6 +12,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "host/resolve/stages/tracepoints/tracepoint_order.h"
 
 #define DATA_ROOM (192 * KIB) /* a field's offset, and the offset and length that it holds */
 #define GUARD_SIZE (64 * KIB)
@@ -172,6 +173,8 @@ const char *tracepoint_print(struct tracepoint_printer *printer, struct tracepoi
 		if (tracepoint_value(&format->fields.items[i], raw).type == VALUE_NULL)
 			return NULL;
 	memcpy(record.data, raw.data, raw.size);
+	if (format->big_endian)
+		tracepoint_make_little_endian(event, record.data, raw.size);
 	/*
 	 * libtraceevent finds the format by the common_type field, which keeps its old number when
 	 * recordings are merged.

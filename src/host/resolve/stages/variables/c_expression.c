@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "host/module/names/elf_symbols.h"
+#include "host/resolve/stages/variables/integer.h"
 #include "host/resolve/stages/variables/object.h"
 
 #define MAX_NESTING 32
@@ -161,16 +162,20 @@ static void print_formula(const struct c_context *context, const struct formula 
 	}
 }
 
-static void print_type(const struct object *object, unsigned shift, char *out, size_t size)
+static void print_type(const struct object *object, bool in_memory, unsigned shift, char *out,
+		       size_t size)
 {
 	enum type_kind kind = object->type.kind;
 	unsigned bits = 8 * (unsigned)min_u64(object->type.size, LONGEST_BYTES);
 	unsigned width = object->width ? object->width : bits;
 	unsigned container = 8;
+	unsigned touched = 8 * bit_field_size(object->shift, width);
 
-	shift += object->shift;
-	while (container < shift + width)
+	while (container < shift + touched)
 		container *= 2;
+	/* In memory, the container starts with the object's first byte. */
+	shift += bits_below(object->shift, width, in_memory ? container : touched,
+			    object->big_endian);
 	if (kind == TYPE_ARRAY || kind == TYPE_RECORD || container > 64)
 		text_format(out, size, "bytes[%u]", bits / 8);
 	else if (shift || width != container)
@@ -187,6 +192,18 @@ static void print_type(const struct object *object, unsigned shift, char *out, s
 static bool is_text(const struct type *type)
 {
 	return (type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY) && type_inner(type).is_char;
+}
+
+/* A smaller integer type asks for a number's lowest bytes, which big-endian memory has last. */
+static uint64_t bytes_above(const struct object *object, const char *type)
+{
+	uint64_t size =
+		type && type[0] && strchr("usx", type[0]) ? strtoul(type + 1, NULL, 10) / 8 : 0;
+	bool is_number = object->type.kind != TYPE_ARRAY && object->type.kind != TYPE_RECORD;
+
+	return object->big_endian && is_number && !object->width && size && size < object->type.size
+		       ? object->type.size - size
+		       : 0;
 }
 
 /* `type` is the one that the user wrote, or NULL. */
@@ -211,6 +228,8 @@ static int print_fetch(struct c_parser *parser, const char *type)
 
 	if (piece < 0)
 		return -1;
+	if (piece == PIECE_MEMORY)
+		formula.addend += bytes_above(object, type);
 	if (piece == PIECE_MEMORY && !formula_read(&formula))
 		return fail(parser->err, "it takes more than %d dereferences", FORMULA_MAX_DEPTH);
 	if ((formula.addend && (formula.root != FROM_ZERO || formula.depth)) ||
@@ -222,7 +241,7 @@ static int print_fetch(struct c_parser *parser, const char *type)
 	if (type)
 		text_copy(fetch->type, sizeof(fetch->type), type);
 	else if (object->type.size)
-		print_type(object, shift, fetch->type, sizeof(fetch->type));
+		print_type(object, piece == PIECE_MEMORY, shift, fetch->type, sizeof(fetch->type));
 	if (!fetch->type[0] || (piece != PIECE_MEMORY && text_after(fetch->type, "bytes[")))
 		return fail(parser->err,
 			    "it is no single value here\nfetch a member or an element");

@@ -5,6 +5,7 @@
 
 struct fetch_layout {
 	enum fetch_event event;
+	bool big_endian; /* all of the raw data is, with what the recorder appended */
 	size_t count;
 	struct fetch_item items[FETCH_MAX_ITEMS];
 };
@@ -61,6 +62,8 @@ static const struct fetch_layout *layout_of(struct fetch_stage_state *state,
 		       "cannot tell what %s fetched: its description is damaged or too new",
 		       event->name);
 	}
+	if (blob)
+		(*layout)->big_endian = state->host->catalog->big_endian;
 	return *layout;
 }
 
@@ -74,15 +77,15 @@ static struct bytes bytes_at(struct bytes raw, size_t offset, size_t size)
 }
 
 /* A probe's string field holds where its text is, and the size of that. */
-static struct bytes string_at(struct bytes raw, size_t field)
+static struct bytes string_at(const struct fetch_layout *layout, struct bytes raw, size_t field)
 {
-	struct cursor in = cursor_over(raw.data, raw.size);
+	struct cursor in = cursor_in_order(raw.data, raw.size, layout->big_endian);
 
 	cursor_take(&in, field);
 
-	uint16_t offset = cursor_u16(&in);
+	uint32_t place = cursor_u32(&in);
 
-	return bytes_at(raw, offset, cursor_u16(&in));
+	return bytes_at(raw, place & UINT16_MAX, place >> 16);
 }
 
 /*
@@ -91,7 +94,7 @@ static struct bytes string_at(struct bytes raw, size_t field)
  */
 static struct bytes probe_string(const struct fetch_layout *layout, struct bytes raw, size_t field)
 {
-	struct bytes text = string_at(raw, field);
+	struct bytes text = string_at(layout, raw, field);
 
 	for (const struct fetch_item *item = layout->items; item < layout->items + layout->count;
 	     item++) {
@@ -100,7 +103,8 @@ static struct bytes probe_string(const struct fetch_layout *layout, struct bytes
 					  item->pointer_witness };
 
 		for (size_t i = 0; i < COUNT_OF(others); i++) {
-			if (others[i] > field && string_at(raw, others[i]).data == text.data)
+			if (others[i] > field &&
+			    string_at(layout, raw, others[i]).data == text.data)
 				return (struct bytes){ 0 };
 		}
 	}
@@ -138,9 +142,9 @@ static struct bytes probe_value(const struct fetch_layout *layout, const struct 
 	return (struct bytes){ 0 };
 }
 
-static struct cursor appended_values(struct bytes raw)
+static struct cursor appended_values(const struct fetch_layout *layout, struct bytes raw)
 {
-	struct cursor in = cursor_over(raw.data, raw.size);
+	struct cursor in = cursor_in_order(raw.data, raw.size, layout->big_endian);
 	struct cursor end = in;
 
 	cursor_take(&end, raw.size - sizeof(uint32_t));
@@ -156,7 +160,7 @@ static struct bytes next_appended(struct cursor *in)
 							  : cursor_bytes(in, size);
 }
 
-static struct value value_of(const struct fetch_item *item, struct bytes bytes)
+static struct value value_of(const struct fetch_item *item, struct bytes bytes, bool big_endian)
 {
 	static const enum value_type types[] = {
 		[FETCH_HEX] = VALUE_HEX,       [FETCH_UNSIGNED] = VALUE_UNSIGNED,
@@ -170,9 +174,9 @@ static struct value value_of(const struct fetch_item *item, struct bytes bytes)
 	else if (item->kind >= FETCH_STRING)
 		value.bytes = bytes;
 	else
-		value.number =
-			integer_in(bytes, item->shift, item->width ? item->width : 8u * item->size,
-				   item->kind == FETCH_SIGNED);
+		value.number = integer_in(integer_of(bytes, big_endian), item->shift,
+					  item->width ? item->width : 8u * item->size,
+					  item->kind == FETCH_SIGNED);
 	return value;
 }
 
@@ -187,7 +191,7 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 
 	struct value fields[FETCH_MAX_ITEMS], fetched[FETCH_MAX_ITEMS];
 	struct bytes raw = resolved->sample->raw;
-	struct cursor appended = appended_values(raw);
+	struct cursor appended = appended_values(layout, raw);
 	struct resolved decoded = *resolved;
 	size_t field_count = 0, fetched_count = 0;
 
@@ -202,8 +206,8 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 			bytes = probe_value(layout, item, raw);
 		else if (item->source == SOURCE_APPENDED)
 			bytes = next_appended(&appended);
-		*(item->is_field ? &fields[field_count++] : &fetched[fetched_count++]) =
-			value_of(item, bytes);
+		*(item->is_field ? &fields[field_count++] : &fetched[fetched_count++]) = value_of(
+			item, bytes, layout->big_endian && item->source != SOURCE_CONSTANT);
 	}
 	decoded.fetched = (struct values){ fetched, fetched_count };
 	/* A probe's own tracepoint fields are just these values and their witnesses. */

@@ -22,7 +22,7 @@ static bool get_register(const struct viewpoint *view, unsigned number, struct f
 {
 	const struct unwound_registers *registers = registers_of(view);
 
-	if (number >= UNWIND_REGISTERS)
+	if (number >= UNWIND_REGISTERS || !arch_register_by_dwarf(view->arch, number))
 		return false;
 	/* gcc keeps a variable in a scratch register over a call only if the callee leaves it
 	 * alone. */
@@ -70,7 +70,7 @@ static bool read_dump(const struct viewpoint *view, unsigned size, struct formul
 	struct bytes bytes = in_dump(frame_of(view), address->addend, size);
 
 	if (bytes.size)
-		address->addend = integer_in(bytes, 0, 64, false);
+		address->addend = integer_of(bytes, view->arch->big_endian);
 	return bytes.size;
 }
 
@@ -82,7 +82,8 @@ static Dwarf_Attribute *attribute_of(Dwarf_Die *die, unsigned name, unsigned gnu
 }
 
 struct call_search {
-	uint64_t return_address;
+	const struct debug_info *info;
+	uint64_t return_address; /* as linked */
 	Dwarf_Die found;
 };
 
@@ -97,7 +98,7 @@ static bool is_not_call(void *context, Dwarf_Die *die, const char *prefix)
 	return (dwarf_tag(die) != DW_TAG_call_site && dwarf_tag(die) != DW_TAG_GNU_call_site) ||
 	       dwarf_formaddr(attribute_of(die, DW_AT_call_return_pc, DW_AT_low_pc, &room),
 			      &address) ||
-	       address != search->return_address;
+	       debug_info_linked(search->info, address) != search->return_address;
 }
 
 /*
@@ -127,7 +128,7 @@ static bool get_entry_value(const struct viewpoint *view, unsigned number, struc
 	    !frame_view_open(&caller, caller.index + 1))
 		return false;
 
-	struct call_search search = { .return_address = caller.view.address + 1 };
+	struct call_search search = { .info = caller.info, .return_address = caller.linked + 1 };
 
 	if (scope_visit(&caller.view.function, true, is_not_call, &search) ||
 	    !calls(&search.found, view->function))
@@ -157,19 +158,22 @@ bool frame_view_open(struct frame_view *frame, size_t index)
 	    !(info = module_debug_info(unwound->mapping->module)))
 		return false;
 
-	uint64_t address = linked + debug_info_shift(info);
+	uint64_t address = debug_info_address(info, linked);
 
 	if (!(unit = debug_info_unit_at(info, address)) ||
 	    !(frame->function = debug_info_function_at(info, unit, address)))
 		return false;
 	frame->index = index;
+	frame->info = info;
+	frame->linked = linked;
 	frame->bias = unwound->address - unwound->after_call - linked;
 	frame->view = (struct viewpoint){
 		.arch = frame->view.arch,
 		.function = frame->function->die,
 		.address = address,
 		.shift = debug_info_shift(info),
-		.at_entry = scope_entry(&frame->function->die, &entry) && entry == address,
+		.at_entry = scope_entry(&frame->function->die, &entry) &&
+			    debug_info_linked(info, entry) == linked,
 		.get_register = get_register,
 		.get_cfa = get_cfa,
 		.get_entry_value = get_entry_value,
@@ -188,9 +192,11 @@ struct bytes frame_view_bytes(const struct frame_view *frame, const struct locat
 		return (struct bytes){ 0 };
 	if (piece->kind == PIECE_MEMORY)
 		return in_dump(frame, piece->formula.addend + offset, size);
-	*room = piece->formula.addend;
-	return within(piece->kind == PIECE_BYTES
-			      ? piece->bytes
-			      : (struct bytes){ (const uint8_t *)room, sizeof(*room) },
-		      offset, size);
+	if (piece->kind == PIECE_BYTES)
+		return within(piece->bytes, offset, size);
+
+	struct bytes value = { (const uint8_t *)room, min_u64(piece->size, sizeof(*room)) };
+
+	number_store(room, value.size, piece->formula.addend, frame->view.arch->big_endian);
+	return within(value, offset, size);
 }

@@ -9,6 +9,8 @@ struct frame_view {
 	struct viewpoint view;
 	const struct unwound_stack *stack;
 	size_t index;
+	const struct debug_info *info;
+	uint64_t linked; /* the address, as linked, in the frame's instruction or call */
 	struct bytes dump;
 	uint64_t dump_start;
 	uint64_t bias; /* run-time addresses less those as linked */

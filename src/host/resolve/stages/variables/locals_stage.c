@@ -58,13 +58,12 @@ static void destroy(void *context)
 	free(state);
 }
 
-static uint64_t as_double(struct bytes bytes)
+static uint64_t as_double(uint64_t bits, size_t size)
 {
-	uint64_t bits = integer_in(bytes, 0, 64, false);
 	float narrow;
 
-	if (bytes.size == sizeof(narrow)) {
-		memcpy(&narrow, bytes.data, sizeof(narrow));
+	if (size == sizeof(narrow)) {
+		memcpy(&narrow, &(uint32_t){ (uint32_t)bits }, sizeof(narrow));
 		memcpy(&bits, &(double){ narrow }, sizeof(bits));
 	}
 	return bits;
@@ -73,7 +72,8 @@ static uint64_t as_double(struct bytes bytes)
 static void add_value(struct variable_reading *reading, const struct type_member *part)
 {
 	const struct type *type = &part->type;
-	uint64_t size = part->width ? (part->shift + part->width + 7) / 8 : type->size;
+	bool big_endian = reading->frame->view.arch->big_endian;
+	uint64_t size = part->width ? bit_field_size(part->shift, part->width) : type->size;
 	uint64_t room;
 	struct bytes bytes = frame_view_bytes(reading->frame, &reading->location, part->offset,
 					      min_u64(size, LONGEST_TEXT), &room);
@@ -84,6 +84,9 @@ static void add_value(struct variable_reading *reading, const struct type_member
 	if (!bytes.size || type->kind == TYPE_UNKNOWN ||
 	    (type->kind == TYPE_ARRAY && bytes.data == (const uint8_t *)&room))
 		return;
+
+	uint64_t number = integer_of(bytes, big_endian);
+
 	if (type->kind == TYPE_ARRAY) {
 		value.type = VALUE_TEXT;
 		value.bytes =
@@ -91,11 +94,13 @@ static void add_value(struct variable_reading *reading, const struct type_member
 	} else if (size > sizeof(room)) {
 		value = (struct value){ .type = VALUE_BYTES, .bytes = bytes };
 	} else if (type->kind == TYPE_REAL && size >= sizeof(float)) {
-		value = (struct value){ .type = VALUE_REAL, .number = as_double(bytes) };
+		value = (struct value){ .type = VALUE_REAL,
+					.number = as_double(number, bytes.size) };
 	} else {
-		value.number = integer_in(bytes, part->shift,
-					  part->width ? part->width : 8 * (unsigned)size,
-					  type->kind == TYPE_SIGNED);
+		unsigned bits = 8 * (unsigned)size, width = part->width ? part->width : bits;
+
+		value.number = integer_in(number, bits_below(part->shift, width, bits, big_endian),
+					  width, type->kind == TYPE_SIGNED);
 	}
 	value.name = string_pool_add(&reading->state->names, reading->name);
 	*VECTOR_ADD(&reading->state->values) = value;

@@ -138,9 +138,8 @@ static bool convert(struct location_run *run, const Dwarf_Op *op)
 	    type.size > sizeof(top->addend))
 		return false;
 	if (type.size)
-		top->addend = integer_in(
-			(struct bytes){ (const uint8_t *)&top->addend, sizeof(top->addend) }, 0,
-			8 * (unsigned)type.size, type.kind == TYPE_SIGNED);
+		top->addend = integer_in(top->addend, 0, 8 * (unsigned)type.size,
+					 type.kind == TYPE_SIGNED);
 	return true;
 }
 
@@ -313,11 +312,14 @@ static enum location_result locate_argument(const struct viewpoint *view, Dwarf_
 		return LOCATION_OUT_OF_REACH;
 	if (!in_register)
 		piece->formula.addend += (uint64_t)arch_argument_offset(arch, (unsigned)index);
+	/* The caller has stored a whole word. */
+	if (!in_register && arch->big_endian)
+		piece->formula.addend += arch->word_size - type_of(variable).size;
 	return LOCATION_FOUND;
 }
 
-enum location_result locate_variable(const struct viewpoint *view, Dwarf_Die *variable,
-				     struct location *location)
+static enum location_result locate(const struct viewpoint *view, Dwarf_Die *variable,
+				   struct location *location)
 {
 	Dwarf_Attribute attribute;
 
@@ -329,4 +331,40 @@ enum location_result locate_variable(const struct viewpoint *view, Dwarf_Die *va
 	if (view->at_entry && waits_for_prologue(&attribute))
 		return locate_argument(view, variable, location->pieces);
 	return evaluate(view, &attribute, false, location);
+}
+
+/*
+ * A value is in the lowest bits of its number, so where that is big-endian, only the value's size
+ * tells which byte is its first. The calling convention has a small struct in the highest bits
+ * instead, and DWARF does not say which of the two holds.
+ */
+static void size_values(const struct arch *arch, const struct type *type, struct location *location)
+{
+	bool has_parts = type->kind == TYPE_RECORD || type->kind == TYPE_ARRAY;
+
+	for (struct variable_piece *piece = location->pieces;
+	     piece < location->pieces + location->count; piece++) {
+		if (piece->kind != PIECE_VALUE)
+			continue;
+		if (piece->size == UINT64_MAX) {
+			piece->size = type->size;
+			if (has_parts && type->size < arch->word_size)
+				piece->kind = PIECE_MISSING;
+		}
+		if (piece->size > sizeof(uint64_t))
+			piece->kind = PIECE_MISSING;
+	}
+}
+
+enum location_result locate_variable(const struct viewpoint *view, Dwarf_Die *variable,
+				     struct location *location)
+{
+	enum location_result result = locate(view, variable, location);
+
+	if (result == LOCATION_FOUND && view->arch->big_endian) {
+		struct type type = type_of(variable);
+
+		size_values(view->arch, &type, location);
+	}
+	return result;
 }

@@ -19,7 +19,7 @@ enum piece_kind {
 
 struct variable_piece {
 	enum piece_kind kind;
-	uint64_t size; /* UINT64_MAX for all of the variable */
+	uint64_t size; /* UINT64_MAX for all of the variable, unless that is a big-endian value */
 	struct formula formula;
 	struct bytes bytes;
 };

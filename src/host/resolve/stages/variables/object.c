@@ -26,7 +26,9 @@ static bool get_cfa(const struct viewpoint *view, struct formula *out)
 	struct mapping mapping = { .module = ((const struct probe_view *)view)->module,
 				   .bias_known = true };
 	const struct process_view process = { .target = unwind_target_of(view->arch) };
-	const struct frame_state frame = { .pc = view->address - view->shift };
+	uint64_t linked = debug_info_linked(module_debug_info(mapping.module), view->address);
+	const struct frame_state frame = { .pc = linked,
+					   .thumb = linked + view->shift != view->address };
 	struct rule_book *book = rule_book_create(false);
 	struct rule rule = { .kind = RULE_UNKNOWN };
 	struct module_place place;
@@ -123,7 +125,8 @@ int object_of_variable(const struct c_context *context, const char *name, struct
 	free(variables.dies.items);
 	if (result)
 		return -1;
-	*object = (struct object){ .type = type_of(&variable) };
+	*object = (struct object){ .type = type_of(&variable),
+				   .big_endian = probe.view.arch->big_endian };
 
 	enum location_result found = locate_variable(&probe.view, &variable, &object->location);
 
@@ -185,7 +188,8 @@ int object_formula(const struct object *object, struct formula *formula, unsigne
 {
 	uint64_t offset = object->offset;
 	const struct variable_piece *piece = location_piece(&object->location, &offset);
-	uint64_t size = object->width ? 1 : object->type.size;
+	uint64_t size =
+		object->width ? bit_field_size(object->shift, object->width) : object->type.size;
 
 	if (!piece || (piece->kind != PIECE_MEMORY && offset >= sizeof(uint64_t) &&
 		       offset >= piece->bytes.size))
@@ -198,11 +202,12 @@ int object_formula(const struct object *object, struct formula *formula, unsigne
 	if (piece->kind == PIECE_MEMORY)
 		formula->addend += offset;
 	else if (piece->kind == PIECE_VALUE)
-		*shift = 8 * (unsigned)offset;
+		*shift = 8 * (unsigned)(object->big_endian ? piece->size - offset - size : offset);
 	else if (offset < piece->bytes.size)
-		formula->addend = integer_in(
-			(struct bytes){ piece->bytes.data + offset, piece->bytes.size - offset }, 0,
-			64, false);
+		formula->addend =
+			integer_of((struct bytes){ piece->bytes.data + offset,
+						   min_u64(piece->bytes.size - offset, size) },
+				   object->big_endian);
 	return piece->kind == PIECE_MEMORY ? PIECE_MEMORY : PIECE_VALUE;
 }
 
@@ -216,7 +221,8 @@ int object_pointee(struct object *object, struct error *err)
 		return -1;
 	if (kind == PIECE_MEMORY && !formula_read(&pointee.formula))
 		return fail(err, "it takes more than %d dereferences", FORMULA_MAX_DEPTH);
-	*object = (struct object){ .location = { 1, { pointee } } };
+	*object =
+		(struct object){ .location = { 1, { pointee } }, .big_endian = object->big_endian };
 	return 0;
 }
 

@@ -12,6 +12,7 @@ struct object {
 	uint64_t offset; /* within the location */
 	unsigned shift;
 	unsigned width; /* of a bit field, or 0 */
+	bool big_endian;
 };
 
 /* On failure these say what is wrong, and the caller adds where in the expression. */
@@ -28,7 +29,8 @@ int object_element(struct object *object, int64_t index, struct error *err);
 
 /*
  * Gives a formula for the object's address, or else for its value, which is to be moved down by
- * `*shift` bits. Returns the enum piece_kind that says which, or -1.
+ * `*shift` bits to give the bytes that the object touches. Returns the enum piece_kind that says
+ * which, or -1.
  */
 int object_formula(const struct object *object, struct formula *formula, unsigned *shift,
 		   struct error *err);

@@ -40,7 +40,7 @@ static bool add_if_named(void *context, Dwarf_Die *die, const char *prefix)
 		return true;
 
 	const struct symbol *symbol =
-		module_symbol_at(search->module, place.address - debug_info_shift(info));
+		module_symbol_at(search->module, debug_info_linked(info, place.address));
 
 	/* gcc's NAME.part.0 is the rest of a call that has been counted where it began. */
 	if (!place.inlined && symbol && strstr(symbol->name, ".part."))

@@ -126,6 +126,13 @@ struct type type_inner(const struct type *type)
 	return inner;
 }
 
+static bool is_big_endian(Dwarf_Die *die)
+{
+	const char *identity = elf_getident(dwarf_getelf(dwarf_cu_getdwarf(die->cu)), NULL);
+
+	return identity && identity[EI_DATA] == ELFDATA2MSB;
+}
+
 /* False for a static member and a virtual base, which have no fixed place in the object. */
 static bool place_member(struct type_member *member)
 {
@@ -147,7 +154,9 @@ static bool place_member(struct type_member *member)
 
 	member->width = (unsigned)min_u64(number_attribute(die, DW_AT_bit_size), 64);
 	/* Before DWARF 4, bits count from the most significant one of the field's container. */
-	if (dwarf_hasattr(die, DW_AT_bit_offset))
+	if (dwarf_hasattr(die, DW_AT_bit_offset) && is_big_endian(die))
+		bits += number_attribute(die, DW_AT_bit_offset);
+	else if (dwarf_hasattr(die, DW_AT_bit_offset))
 		bits += 8 * (dwarf_hasattr(die, DW_AT_byte_size)
 				     ? number_attribute(die, DW_AT_byte_size)
 				     : member->type.size) -

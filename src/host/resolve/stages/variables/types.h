@@ -38,7 +38,8 @@ struct type_member {
 	const char *name; /* NULL for a base class and for an anonymous struct or union */
 	struct type type;
 	uint64_t offset;
-	unsigned shift; /* a bit field starts this many bits, less than 8, after `offset` */
+	unsigned shift; /* a bit field starts this many bits, less than 8, after `offset` in memory
+			 */
 	unsigned width; /* of a bit field, or 0 */
 };
 
