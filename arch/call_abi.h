@@ -27,9 +27,8 @@ struct call_abi {
 	/* Each is looked at before the host's own, and may be NULL. */
 	const struct constant_list *constants; /* the last has no name */
 	const char *signatures;
-	uint16_t first_number; /* is added to the numbers that new calls have everywhere else */
 	/*
-	 * The call of `first_number` makes the one that its first argument names. Its entry shows
+	 * The first call makes the one that its first argument names. Its entry shows
 	 * the arguments of that call without the number, and its exit shows the number.
 	 */
 	bool has_indirect_call;

@@ -63,6 +63,5 @@ static const char signatures[] = "pipe:\n"
 
 const struct call_abi call_abi_mips = { .constants = constants,
 					.signatures = signatures,
-					.first_number = 4000,
 					.has_indirect_call = true,
 					.aligns_pairs = true };

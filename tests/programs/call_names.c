@@ -38,7 +38,7 @@ static void print_constants(struct constant_book *book)
 int main(int count, char **words)
 {
 	const struct arch *arch = arch_by_name(words[1]);
-	struct constant_book book = { .abi = call_abi_of(arch), .big_endian = arch->big_endian };
+	struct constant_book book = { .abi = call_abi_of(arch), .arch = arch };
 
 	if (count == 2) {
 		print_constants(&book);

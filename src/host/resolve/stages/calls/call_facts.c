@@ -109,7 +109,7 @@ struct call_facts call_facts_of(const char *name, struct constant_book *book, un
 		facts.is_cut = place + size > CALL_REGISTERS;
 		if (facts.is_cut)
 			break;
-		if (is_spread && book->big_endian)
+		if (is_spread && book->arch && book->arch->big_endian)
 			argument.type = ARGUMENT_HIGH_LOW;
 		if (type == ARGUMENT_SHORT_OWNER && !has_short_ids)
 			argument.type = ARGUMENT_OWNER;
@@ -125,9 +125,9 @@ static const char *name_at(const char *const *names, size_t count, uint64_t inde
 	return index < count ? names[index] : NULL;
 }
 
-const char *call_late_name(const struct call_abi *abi, uint64_t number)
+const char *call_late_name(const struct arch *arch, uint64_t number)
 {
-	/* New calls have one number on all architectures. */
+	/* New calls have one number on all architectures, counted from the first call. */
 	static const char *const late[] = {
 		"cachestat",	     "fchmodat2",	  "map_shadow_stack", "futex_wake",
 		"futex_wait",	     "futex_requeue",	  "statmount",	      "listmount",
@@ -142,7 +142,7 @@ const char *call_late_name(const struct call_abi *abi, uint64_t number)
 		return name_at(arm_private, COUNT_OF(arm_private),
 			       number - FIRST_ARM_PRIVATE_NUMBER);
 	return name_at(late, COUNT_OF(late),
-		       number - FIRST_LATE_NUMBER - (abi ? abi->first_number : 0));
+		       number - FIRST_LATE_NUMBER - (arch ? arch->first_call : 0));
 }
 
 const char *call_error_name(struct constant_book *book, int64_t result)

@@ -89,7 +89,7 @@ struct call_argument call_read_argument(const char **words, struct constant_book
 /*
  * Names a recent system call that the recorder had no name for. NULL if the host has none either.
  */
-const char *call_late_name(const struct call_abi *abi, uint64_t number);
+const char *call_late_name(const struct arch *arch, uint64_t number);
 
 /* Such as "ENOENT" for -2. NULL for a result that is no known error. */
 const char *call_error_name(struct constant_book *book, int64_t result);

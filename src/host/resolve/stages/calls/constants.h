@@ -19,11 +19,10 @@ struct constant_set {
 	VECTOR(struct constant) constants;
 };
 
-/* Parses each list when it is first needed. Set `abi`, which may be NULL, and `big_endian`. */
+/* Parses each list when it is first needed. Set `abi` and `arch`, or neither. */
 struct constant_book {
 	const struct call_abi *abi;
-	bool big_endian; /* so the first of the two registers of a 64-bit number is its upper half
-			  */
+	const struct arch *arch;
 	struct map sets;
 };
 

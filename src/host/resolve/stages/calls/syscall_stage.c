@@ -69,7 +69,7 @@ static struct constant_book *book_of(struct syscall_state *state, unsigned word_
 	while (arch && arch->word_size != word_size)
 		arch = arch->partner;
 	if (arch)
-		*book = (struct constant_book){ call_abi_of(arch), arch->big_endian, book->sets };
+		*book = (struct constant_book){ call_abi_of(arch), arch, book->sets };
 	return book;
 }
 
@@ -82,7 +82,7 @@ static struct call_kind *kind_of(struct syscall_state *state, uint32_t number, u
 
 	struct call_kind *kind = slot->pointer = HEAP_NEW(struct call_kind);
 	struct constant_book *book = book_of(state, word_size);
-	const char *name = call_late_name(book->abi, number);
+	const char *name = call_late_name(book->arch, number);
 
 	if (name)
 		text_copy(kind->name, sizeof(kind->name), name);
@@ -172,9 +172,10 @@ static unsigned word_size_of(const struct resolved *resolved)
 
 static bool is_indirect(const struct calling_thread *caller)
 {
-	const struct call_abi *abi = caller->call.kind ? caller->call.kind->book->abi : NULL;
+	const struct constant_book *book = caller->call.kind ? caller->call.kind->book : NULL;
 
-	return abi && abi->has_indirect_call && caller->number == abi->first_number;
+	return book && book->abi && book->abi->has_indirect_call &&
+	       caller->number == book->arch->first_call;
 }
 
 /* An indirect call has the arguments of the call that it makes, and now learns which that is. */
