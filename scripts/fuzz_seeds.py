@@ -112,19 +112,24 @@ def make_seeds(folder: Path) -> None:
     def export(kind: str) -> list[bytes]:
         return [run(FUZZER, "export", "--format", kind, path) for path in paths[-3:]]
 
-    run(sys.executable, ROOT / "tests" / "interop" / "made_relatives.py")
+    for maker in "made_relatives.py", "made_in_order.py":
+        run(sys.executable, ROOT / "tests" / "interop" / maker)
+    run("clang", "--target=mips-linux-gnu", "-O1", "-g", "-gz", "-fPIC", "-shared", "-nostdlib",
+        "-fuse-ld=lld", "-Wl,-e,exported", "-o", "big-endian",
+        ROOT / "tests" / "programs" / "symbols" / "freestanding.c")
+    programs = [(work / name).read_bytes() for name in ("program", "big-endian")]
     recordings = export("perflet")
     seeds = {name: [text.encode() for text in texts] for name, texts in TEXTS.items()} | {
         "container": [*recordings, run("gzip", given=recordings[0]),
                       run(FUZZER, "record", *sampling, "--armor", "-o", "-", "--", "./program")],
         "codec": [struct.pack("<IHH3I", 0, 16, 1, 512, 64, 1) + bytes(range(256))],
         "records": [run(FUZZER, "print-records", path)
-                    for path in [*paths, work / "simpleperf.data"]],
+                    for path in [*paths, work / "simpleperf.data", work / "big-pipe-perf.data"]],
         "perf_data": [*export("perf"), *(path.read_bytes() for path in paths[:-3]),
                       *(path.read_bytes() for path in work.glob("*perf*.data")), late_perf_data()],
         "kept_ring": [path.read_bytes() for path in work.glob("run/ring/ring")],
-        "elf": [(work / "program").read_bytes()],
-        "embedded": [(work / "program").read_bytes(), b"\1\2inner\0a.c\0\7outer\0\0\0"],
+        "elf": programs,
+        "embedded": [*programs, b"\1\2inner\0a.c\0\7outer\0\0\0"],
         "code": [(work / "program").read_bytes()[4096:8192],
                  struct.pack("<IHI6B", 20, 4, 6, 1, 1, 1, 251, 14, 1) + b"\0\2\2\7\40\0\1\1"],
         "jit_dump": [struct.pack("<6I2Q", 0x4a695444, 1, 40, 62, 0, 7, 1, 0)

@@ -27,12 +27,13 @@ COLD_SOURCES := $(filter-out $(WARM_SOURCES),$(filter src/cmd/% src/device/%,$(S
 	src/read/opening.c src/host/input/transfer/console_log.c \
 	$(foreach f,boot bootchart bundle diff packets report svg,src/host/output/$f/%) \
 	$(foreach f,event_name.c features.c file_header.c header.c sections.c hiperf_% simpleperf_% \
-		symbol_lists.c tracing_data%,src/host/input/perfdata/$f) \
+		file_order.c machine.c symbol_lists.c tracing_data%,src/host/input/perfdata/$f) \
 	$(foreach f,common/header_lines.c firefox/document.c flame/flame_% script/data_source.c \
 		script/text_records.c table/table.c table/view.c,src/host/output/$f) \
 	$(foreach f,naming/host_kernel.c session/logical_events.c session/missing_tally.c \
-		stages/calls/% stages/variables/% stages/waits/%,src/host/resolve/$f) \
-	src/host/module/find/% src/host/module/names/plt.c
+		stages/calls/% stages/tracepoints/tracepoint_order.c stages/variables/% \
+		stages/waits/%,src/host/resolve/$f) \
+	src/host/module/find/% src/host/module/names/indirect_symbols.c src/host/module/names/plt.c
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \

@@ -225,7 +225,8 @@ bool elf_file_build_id(const struct elf_file *file, struct build_id *id)
 }
 
 /* Reads only evenly spread pieces of a large segment, since a device's storage is slow. */
-static uint64_t hash_segment(const struct elf_file *file, const struct elf_segment *segment)
+uint64_t elf_file_segment_fingerprint(const struct elf_file *file,
+				      const struct elf_segment *segment)
 {
 	uint8_t piece[FINGERPRINT_PIECE_SIZE];
 	uint64_t step = segment->file_size <= FINGERPRINT_WHOLE
@@ -251,7 +252,7 @@ uint64_t elf_file_fingerprint(const struct elf_file *file)
 
 	for (unsigned i = 0; elf_file_segment(file, i, &segment); i++) {
 		if (segment.type == PT_LOAD && (segment.flags & PF_X) && segment.file_size)
-			return hash_segment(file, &segment);
+			return elf_file_segment_fingerprint(file, &segment);
 	}
 	return 0;
 }
@@ -266,5 +267,5 @@ uint64_t elf_file_names_fingerprint(const struct elf_file *file)
 
 	const struct elf_segment names = { .offset = section.offset, .file_size = section.size };
 
-	return (hash_segment(file, &names) & ~(uint64_t)NAMES_WITH_DWARF) | kind;
+	return (elf_file_segment_fingerprint(file, &names) & ~(uint64_t)NAMES_WITH_DWARF) | kind;
 }

@@ -87,6 +87,10 @@ static inline const struct arch *elf_file_arch(const struct elf_file *file)
  */
 uint64_t elf_file_fingerprint(const struct elf_file *file);
 
+/* The same, as if this were the file's first segment of code. */
+uint64_t elf_file_segment_fingerprint(const struct elf_file *file,
+				      const struct elf_segment *segment);
+
 /*
  * Tells apart files with the same code by the names in their symbol tables; 0 without one. Taking
  * out DWARF changes the table, so two of these compare only if they agree in NAMES_WITH_DWARF.

@@ -16,6 +16,7 @@
 #include "fuzz.h"
 #include "host/module/bounds/function_shapes.h"
 #include "host/module/dwarf/place_table.h"
+#include "host/module/find/firmware.h"
 #include "host/module/names/go_symbols.h"
 #include "host/module/names/plt.h"
 #include "host/module/tables/frame_table.h"
@@ -289,6 +290,8 @@ static void read_image(struct elf_image *image)
 	read_rules(image, TABLE_EH_FRAME);
 	read_rules(image, TABLE_DEBUG_FRAME);
 	find_functions(image, &functions);
+	firmware_cut_fingerprint(elf_image_file(image));
+	firmware_is_made_from(image, image);
 	symbol_table_free(&stubs);
 	symbol_table_free(&functions);
 	string_pool_free(&names);

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "base/text.h"
+#include "host/module/find/firmware.h"
 #include "host/module/find/folder_index.h"
 #include "host/module/find/places.h"
 #include "host/module/find/search.h"
@@ -134,6 +135,11 @@ static void try_index(struct finder *finder, struct file_search *search, const c
 	else if (search->fingerprint)
 		try_each(search, folder_index_by_fingerprint(index, search->fingerprint),
 			 LEAD_GUESS);
+	if (!search->build_id.size && search->packed) {
+		uint64_t end = firmware_code_end(elf_image_file(search->packed));
+
+		try_each(search, folder_index_by_code_end(index, end), LEAD_GUESS);
+	}
 	try_each(search, folder_index_by_name(index, name), LEAD_HOST);
 }
 
@@ -306,6 +312,7 @@ static void identify_by_code(struct file_search *search, struct elf_image *code)
 	else if (elf_image_is_on_disk(code))
 		search->fingerprint = elf_file_fingerprint(elf_image_file(code));
 	search->has_symbols = elf_image_has_section(code, ".symtab");
+	search->packed = search->has_symbols ? NULL : code;
 	search->skip = elf_image_path(code);
 }
 

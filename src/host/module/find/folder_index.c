@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "elf/elf_file.h"
+#include "host/module/find/firmware.h"
 
 #define MAX_ENTRIES 500000
 #define MAX_DEPTH 40
@@ -18,6 +18,7 @@
 enum key_kind {
 	KEY_BUILD_ID,
 	KEY_FINGERPRINT,
+	KEY_CODE_END,
 	KEY_NAME
 };
 
@@ -50,6 +51,16 @@ static void enter(struct folder_index *index, enum key_kind kind, uint64_t key, 
 	*VECTOR_ADD(&index->memory) = file;
 }
 
+static void enter_by_code(struct folder_index *index, const struct elf_file *file, const char *path)
+{
+	uint64_t cut = firmware_cut_fingerprint(file);
+
+	enter(index, KEY_FINGERPRINT, elf_file_fingerprint(file), path);
+	if (cut)
+		enter(index, KEY_FINGERPRINT, cut, path);
+	enter(index, KEY_CODE_END, firmware_code_end(file), path);
+}
+
 static void add_file(struct folder_index *index, int folder, const char *path)
 {
 	const char *name = text_base_name(path);
@@ -67,7 +78,7 @@ static void add_file(struct folder_index *index, int folder, const char *path)
 		if (elf_file_build_id(&file, &id))
 			enter(index, KEY_BUILD_ID, build_id_key(&id), copy);
 		else if (file.segment_count)
-			enter(index, KEY_FINGERPRINT, elf_file_fingerprint(&file), copy);
+			enter_by_code(index, &file, copy);
 	}
 	close(fd);
 }
@@ -167,6 +178,11 @@ const struct indexed_file *folder_index_by_fingerprint(const struct folder_index
 						       uint64_t fingerprint)
 {
 	return map_get(&index->files, fingerprint, KEY_FINGERPRINT).pointer;
+}
+
+const struct indexed_file *folder_index_by_code_end(const struct folder_index *index, uint64_t end)
+{
+	return map_get(&index->files, end, KEY_CODE_END).pointer;
 }
 
 const struct indexed_file *folder_index_by_name(const struct folder_index *index, const char *name)

@@ -24,12 +24,13 @@ void folder_index_free(struct folder_index *index);
 
 /*
  * These give candidates, which the caller checks. Only files without a build id are indexed by
- * fingerprint.
+ * fingerprint, and by firmware_code_end().
  */
 const struct indexed_file *folder_index_by_build_id(const struct folder_index *index,
 						    const struct build_id *id);
 const struct indexed_file *folder_index_by_fingerprint(const struct folder_index *index,
 						       uint64_t fingerprint);
+const struct indexed_file *folder_index_by_code_end(const struct folder_index *index, uint64_t end);
 const struct indexed_file *folder_index_by_name(const struct folder_index *index, const char *name);
 
 #endif

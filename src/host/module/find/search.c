@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "host/module/find/firmware.h"
 #include "host/module/find/unidentified.h"
 
 #define MAX_WARNINGS 20
@@ -72,11 +73,15 @@ static bool has_build_id(const struct file_search *search, struct elf_image *ima
 	return false;
 }
 
-static bool has_fingerprints(const struct file_search *search, const struct elf_file *file,
+static bool has_fingerprints(const struct file_search *search, struct elf_image *image,
 			     struct error *why)
 {
+	const struct elf_file *file = elf_image_file(image);
+
 	error_set(why, 0, false, "its code is not the code that ran");
-	if (elf_file_fingerprint(file) != search->fingerprint)
+	if (elf_file_fingerprint(file) != search->fingerprint &&
+	    firmware_cut_fingerprint(file) != search->fingerprint &&
+	    !(search->packed && firmware_is_made_from(search->packed, image)))
 		return false;
 
 	uint64_t recorded = search->module->names_fingerprint;
@@ -112,7 +117,7 @@ static bool is_the_one(const struct file_search *search, struct elf_image *image
 	if (search->build_id.size)
 		return has_build_id(search, image, why);
 	if (search->fingerprint && elf_image_has_code(image))
-		return has_fingerprints(search, elf_image_file(image), why);
+		return has_fingerprints(search, image, why);
 	if (search->has_checksum) {
 		error_set(why, 0, false, "its checksum is not the one in .gnu_debuglink");
 		return has_checksum(search, image);
@@ -165,13 +170,15 @@ static void reject(struct file_search *search, const char *path, enum lead lead,
 static bool take(struct file_search *search, struct elf_image *image)
 {
 	bool symbols = search->goal == SEEK_DEBUG && elf_image_has_section(image, ".symtab");
+	/* Only sections tell of call stubs and of some unwind tables, so the search goes on. */
+	bool lacks_sections = search->goal == SEEK_CODE && !elf_image_section_at(image, 1);
 
 	if (search->goal == SEEK_CODE)
-		search->done = elf_image_has_code(image);
+		search->done = elf_image_has_code(image) && !lacks_sections;
 	else
 		search->done =
 			search->goal == SEEK_SHARED || elf_image_has_section(image, ".debug_info");
-	if (!search->done && (!symbols || search->has_symbols))
+	if (!search->done && (lacks_sections ? !!search->found : !symbols || search->has_symbols))
 		return false;
 	elf_image_close(search->found);
 	search->found = image;
@@ -236,6 +243,9 @@ void search_try(struct file_search *search, const char *path, enum lead lead)
 	} else if (take(search, image)) {
 		if (lead == LEAD_CHOSEN && is_known_by_path(search))
 			warn_unchecked(search, search->module->path, path);
+		/* A better file must have the code of this one. */
+		if (is_known_by_path(search))
+			search->fingerprint = elf_file_fingerprint(elf_image_file(image));
 		return;
 	}
 	elf_image_close(image);

@@ -33,6 +33,8 @@ struct file_search {
 	bool has_checksum;
 	uint32_t checksum; /* from .gnu_debuglink */
 	uint64_t fingerprint;
+	/* The module's file, or NULL. What it was made from passes, whatever its fingerprint. */
+	struct elf_image *packed;
 	/* The module has symbols already, so a file with only those is of no use. */
 	bool has_symbols;
 	bool optional;	  /* finding nothing does no harm */

@@ -130,29 +130,15 @@ static uint32_t section_of(const struct elf_symbols *symbols, size_t index, uint
 
 static Elf64_Sym entry_at(const struct elf_symbols *symbols, size_t index)
 {
+	size_t size = symbols->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+	struct cursor in =
+		cursor_in_order(symbols->entries + index * size, size, symbols->big_endian);
 	Elf64_Sym raw;
 
-	if (symbols->wide) {
-		memcpy(&raw, symbols->entries + index * sizeof(raw), sizeof(raw));
-	} else {
-		Elf32_Sym narrow;
-
-		memcpy(&narrow, symbols->entries + index * sizeof(narrow), sizeof(narrow));
-		raw = (Elf64_Sym){ .st_name = narrow.st_name,
-				   .st_info = narrow.st_info,
-				   .st_other = narrow.st_other,
-				   .st_shndx = narrow.st_shndx,
-				   .st_value = narrow.st_value,
-				   .st_size = narrow.st_size };
-	}
-	if (symbols->big_endian) {
-		unsigned unused_bits = symbols->wide ? 0 : 32;
-
-		raw.st_name = __builtin_bswap32(raw.st_name);
-		raw.st_shndx = __builtin_bswap16(raw.st_shndx);
-		raw.st_value = __builtin_bswap64(raw.st_value) >> unused_bits;
-		raw.st_size = __builtin_bswap64(raw.st_size) >> unused_bits;
-	}
+	if (!symbols->wide || symbols->big_endian)
+		return elf_file_take_symbol(elf_image_file(symbols->image), &in);
+	/* The largest tables are of this kind, which needs no taking apart. */
+	memcpy(&raw, in.next, sizeof(raw));
 	return raw;
 }
 
@@ -168,7 +154,6 @@ struct elf_symbol elf_symbols_at(const struct elf_symbols *symbols, size_t index
 		.section = section_of(symbols, index, raw.st_shndx),
 		.type = ELF64_ST_TYPE(raw.st_info),
 		.binding = ELF64_ST_BIND(raw.st_info),
-		.other = raw.st_other,
 	};
 }
 

@@ -20,12 +20,11 @@ struct elf_symbols {
 
 struct elf_symbol {
 	const char *name; /* NULL if it has none */
-	uint64_t value;
+	uint64_t value;	  /* odd for Thumb and MIPS16 code */
 	uint64_t size;
 	uint32_t section; /* an index, SHN_UNDEF or ELF_SYMBOL_ABSOLUTE */
 	uint8_t type;	  /* STT_ */
 	uint8_t binding;  /* STB_ */
-	uint8_t other;	  /* st_other */
 };
 
 /* .symtab. `image` may be NULL. */

@@ -5,12 +5,10 @@
 #include "base/radix_sort.h"
 #include "base/sort.h"
 #include "base/text.h"
+#include "host/module/names/indirect_symbols.h"
 
 /* How far to look back for a function that has other symbols inside it. */
 #define NESTING_LIMIT 16
-
-/* The bit of st_other that MIPS16 and microMIPS share. A .dynsym has odd addresses instead. */
-#define MIPS_COMPRESSED_CODE 0x80
 
 /* "$a", "$t.1" and "$xrv64i2p1" say what kind of code follows; ".L3" is an assembler's label. */
 static bool is_annotation(const char *name)
@@ -56,6 +54,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_symbols *sour
 
 	unsigned machine = kind == SYMBOLS_CODE ? elf_image_file(source->image)->machine : EM_NONE;
 	uint64_t mode_bit = machine == EM_ARM || machine == EM_MIPS;
+	bool may_be_indirect = machine == EM_ARM || machine == EM_PPC64;
 
 	VECTOR_RESERVE(&table->symbols, table->symbols.count + source->count);
 	for (size_t i = 0; i < source->count; i++) {
@@ -63,18 +62,18 @@ void symbol_table_add(struct symbol_table *table, const struct elf_symbols *sour
 		const struct elf_section *section =
 			elf_image_section_at(source->image, symbol.section);
 
-		if (!is_wanted(&symbol, section, kind))
+		if (!is_wanted(&symbol, section, kind) ||
+		    (may_be_indirect && !indirect_symbol_follow(source->image, section, &symbol)))
 			continue;
 
 		uint64_t address = symbol.value & ~mode_bit;
-		bool thumb = address != symbol.value ||
-			     (machine == EM_MIPS && (symbol.other & MIPS_COMPRESSED_CODE));
 		uint64_t size = symbol.size ? symbol.size : room_in_section(section, address);
 
 		table->has_locals |= symbol.binding == STB_LOCAL;
 		if (size)
 			*VECTOR_ADD(&table->symbols) = (struct table_symbol){
-				.symbol = { address - shift, size, symbol.name, thumb },
+				.symbol = { address - shift, size, symbol.name,
+					    address != symbol.value },
 				.binding = symbol.binding,
 				.sized = symbol.size,
 				.is_label = symbol.type == STT_NOTYPE,
