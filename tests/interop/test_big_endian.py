@@ -88,7 +88,9 @@ def test_tracepoint_has_its_fields_and_its_text(machine):
 def test_exports_keep_the_byte_order(machine):
     for made, name in (two_events(machine), "samples"), (traced(machine), "traced"):
         recording = export("perflet", made.write(), output=f"{name}.perflet")
-        assert export("perf", recording, output=f"{name}.perf").read_bytes()[:8] == b"2ELIFREP"
+        header = export("perf", recording, output=f"{name}.perf").read_bytes()
+        # The machine's own perf finds the host's name as bit 3 of its first long of features.
+        assert header[:8] == b"2ELIFREP" and header[72 + machine.long - 1] & 1 << 3
     for kind in "perflet", "perf":
         assert_two_events(f"samples.{kind}")
         assert perflet("script", "-F", "trace", f"traced.{kind}").stdout.strip() == TEXT

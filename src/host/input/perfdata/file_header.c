@@ -144,7 +144,7 @@ int file_header_read(struct read_window *window, struct perf_data_header *header
 		return fail_header(err);
 	memcpy(&file, start.data, sizeof(file));
 	if (header->catalog.big_endian)
-		file_order_swap_header(&file, SWAP_TO_NATIVE);
+		file_order_read_header(&file);
 	if (file.size < sizeof(file) || file.data.offset < sizeof(file))
 		return fail_header(err);
 	condition->is_of_folder = perf_has_feature(&file, FEATURE_DIR_FORMAT);

@@ -11,19 +11,19 @@ void file_order_swap_body(struct perf_event_header *record, const struct catalog
 	record_swap_body(record, event ? &event->layout : NULL, direction);
 }
 
-/*
- * The features are bits in an array of longs, and the file does not say how large those were. Most
- * features have numbers below 32, which tells where the first 32 bits are.
- */
-void file_order_swap_header(struct perf_file_header *header, enum swap_direction direction)
+void file_order_swap_header(struct perf_file_header *header, size_t long_size)
 {
-	bool has_short_longs =
-		direction == SWAP_TO_NATIVE &&
-		count_bits((uint32_t)header->features[0]) > count_bits(header->features[0] >> 32);
-
 	words_swap((char *)header + PERF_MAGIC_SIZE,
 		   offsetof(struct perf_file_header, features) - PERF_MAGIC_SIZE, sizeof(uint64_t));
-	words_swap(header->features, sizeof(header->features), has_short_longs ? 4 : 8);
+	words_swap(header->features, sizeof(header->features), long_size);
+}
+
+/* Most features have numbers below 32, which tells in which half of a word the first 32 bits are. */
+void file_order_read_header(struct perf_file_header *header)
+{
+	uint64_t first = header->features[0];
+
+	file_order_swap_header(header, count_bits((uint32_t)first) > count_bits(first >> 32) ? 4 : 8);
 }
 
 void file_put_number(struct file_builder *out, size_t size, uint64_t value)

@@ -25,8 +25,11 @@ static inline struct perf_event_header stored_header(const void *record, bool bi
 void file_order_swap_body(struct perf_event_header *record, const struct catalog *catalog,
 			  enum swap_direction direction);
 
-/* Turns the header of a big-endian file, but for its magic, to or from little-endian. */
-void file_order_swap_header(struct perf_file_header *header, enum swap_direction direction);
+/* Swaps a file's header, but for its magic. The features are bits in an array of longs. */
+void file_order_swap_header(struct perf_file_header *header, size_t long_size);
+
+/* The same for the header of a big-endian file, which does not say how large its longs are. */
+void file_order_read_header(struct perf_file_header *header);
 
 /* Builds a part of a file. Bytes and text go straight into `bytes`. */
 struct file_builder {

@@ -94,7 +94,7 @@ static bool has_ring_files(const char *path)
 	bool big_endian = !memcmp(header.magic, PERF_MAGIC_BIG_ENDIAN, PERF_MAGIC_SIZE);
 
 	if (big_endian)
-		file_order_swap_header(&header, SWAP_TO_NATIVE);
+		file_order_read_header(&header);
 	return (big_endian || !memcmp(header.magic, PERF_MAGIC, PERF_MAGIC_SIZE)) &&
 	       header.size >= sizeof(header) && perf_has_feature(&header, FEATURE_DIR_FORMAT);
 }

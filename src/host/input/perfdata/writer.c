@@ -226,8 +226,9 @@ static int complete(struct perf_data_writer *writer, struct error *err)
 	memcpy(header.magic, big_endian ? PERF_MAGIC_BIG_ENDIAN : PERF_MAGIC, PERF_MAGIC_SIZE);
 	header.data.size = printer_position(writer->out) - header.data.offset;
 	sections_write(writer->out, &writer->summary, &header);
+	/* The machine's own perf takes the longs to be of its size. */
 	if (big_endian)
-		file_order_swap_header(&header, SWAP_FROM_NATIVE);
+		file_order_swap_header(&header, tracing_long_size(&writer->summary.catalog));
 	printer_flush(writer->out);
 	if (writer->out == &writer->spool)
 		return copy_spool(writer, &header, err);
