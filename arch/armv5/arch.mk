@@ -6,4 +6,10 @@ armv5.machines := arm%eabi
 armv5.packages := gcc-arm-linux-gnueabi libc6-dev-armel-cross
 armv5.device_only := 1
 armv5.flags := -march=armv5te -mfloat-abi=soft -marm
+armv5.flags_device := --param=large-function-growth=1000 \
+	--param=large-stack-frame-growth=1000000 --param=uninlined-function-insns=0
+armv5.flags_device_cold := -fno-move-loop-invariants -fno-tree-loop-optimize -fno-tree-pre \
+	-fno-code-hoisting -fno-tree-dominator-opts -fno-tree-forwprop -fno-tree-vrp -fno-shrink-wrap \
+	-fno-guess-branch-probability
+armv5.packs_code := 1
 armv5.family := anyarm

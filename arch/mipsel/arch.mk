@@ -5,4 +5,7 @@ mipsel.machines := mipsel-%
 mipsel.packages := gcc-mipsel-linux-gnu libc6-dev-mipsel-cross
 mipsel.device_only := 1
 mipsel.flags := -march=mips32 -mabi=32 -msoft-float -mplt
+mipsel.flags_device = $(mips.flags_device)
+mipsel.flags_device_cold = $(mips.flags_device_cold)
+mipsel.packs_code = $(mips.packs_code)
 mipsel.family := anymips

@@ -104,13 +104,16 @@ $(call as_linked,$(RELEASE)): private LINK_FLAGS += -s
 link = $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $1 $(LINK_FLAGS) $(LDFLAGS) $(OBJECTS) \
 	$(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new
 
-# A first link, in which nothing leads to info_run(), discards just the code that is to be packed.
+# A first link, in which nothing leads to the entries, discards just the code that is to be packed.
 CODE_SCRIPT := scripts/mk/packed-code.ld
-WITHOUT_INFO := -Wl,--defsym=packed_code_entry=main,--print-gc-sections
-WITH_INFO = -Wl,--defsym=packed_code_entry=info_run -L$(@D) -Wl,-T,$(CODE_SCRIPT)
-link_packing_code = LC_ALL=C $(call link,$(WITHOUT_INFO)) 2>&1 | \
-	sed -n "s/.* section '\(\.text\.[^']*\)' in file .*ltrans.*/*ltrans*(\1)/p" \
-	>$(@D)/packed-code.list && $(call link,$(WITH_INFO))
+PACKED_ENTRIES = $(shell sed -En 's/^PACKED_(ENTRY|RUN).(\w+).*/\2/p' $(SOURCES))
+WITHOUT_ENTRIES = $(PACKED_ENTRIES:%=-Wl,--defsym=packed_%=main) -Wl,--print-gc-sections
+WITH_ENTRIES = $(foreach e,$(PACKED_ENTRIES),-Xlinker --defsym=packed_$e=$e) -L$(@D) \
+	-Wl,-T,$(CODE_SCRIPT)
+link_packing_code = LC_ALL=C $(call link,$(WITHOUT_ENTRIES)) 2>&1 | \
+	sed -n -e "s/.* section '\(\.text[^']*\)' in file '\(.*\)'/\2 \1/" -e T \
+		-e 's/.*ltrans.* /*ltrans* /; s/.*(\(.*\)) /*.a:\1 /; s/ \(.*\)/(\1)/p' \
+	>$(@D)/packed-code.list && $(call link,$(WITH_ENTRIES))
 
 $(call as_linked,$(BINARY)) $(call as_linked,$(RELEASE)): $(OBJECTS) $(LINK_INPUTS) $(CORE_READY) \
 		$(HOST_READY) $(CONSTANTS_SCRIPT) $(if $(PACKS_CODE),$(CODE_SCRIPT))
@@ -124,10 +127,12 @@ ifdef STRIPPED
 $(BINARY) $(RELEASE): %: %.debug
 	$(call say,STRIP,$@) $(OBJCOPY) -O binary -j .constants $< $@.constants && \
 		$(OBJCOPY) -O binary -j .packed_code $< $@.code && \
-		head -c -$$(wc -c <$@.code) $@.constants | cat - $@.code | gzip -n9 >$@.gz && \
+		if [ -s $@.code ]; then gzip -n9 <$@.code; fi >$@.code.gz && \
+		{ printf '%06d' $$(wc -c <$@.code.gz) && cat $@.code.gz && \
+			tail -c +$$(($$(wc -c <$@.code) + 1)) $@.constants | gzip -n9; } >$@.gz && \
 		{ said=$$($(OBJCOPY) -S -R .comment -R .eh_frame -R .got.plt -R .packed_code \
 			--update-section .constants=$@.gz $< $@ 2>&1) || ! echo "$$said" >&2; } && \
-		rm $@.constants $@.code $@.gz
+		rm $@.constants $@.code $@.code.gz $@.gz
 endif
 
 -include $(OBJECTS:.o=.d)

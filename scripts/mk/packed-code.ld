@@ -1,12 +1,10 @@
 /*
- * Gives the code that only `info` runs pages of its own, for src/cmd/packed. compile.mk lists its
- * sections, and moves its bytes to the end of the constants. The first word tells that they
- * are there.
+ * Gives the code that is to be packed pages of its own, for src/base/packed. compile.mk lists its
+ * sections, and puts its bytes, compressed, before the constants.
  */
 SECTIONS {
 	.packed_code ALIGN(_end, 64K) : {
 		packed_code_start = .;
-		LONG(0x646f637f) /* "\x7fcod" */
 		INCLUDE packed-code.list
 		packed_code_end = .;
 	}

@@ -2,19 +2,20 @@
  * Puts a device build's messages and tables at the end of its file, where they can be replaced by
  * their compressed form. What runs before they are unpacked keeps its own constants where they
  * are: src/base/compact, and the libraries but for the texts of errno. The first word tells the
- * two forms apart. Their end is room for a copy of the code that packed-code.ld sets apart, if any.
+ * two forms apart. Before them is room for the code that packed-code.ld sets apart, if any, which
+ * stays there in compressed form.
  */
 PROVIDE(packed_code_start = 0);
 PROVIDE(packed_code_end = 0);
 
 SECTIONS {
 	.constants : {
+		packed_start = .;
+		. += ABSOLUTE(packed_code_end) - ABSOLUTE(packed_code_start);
 		constants_start = .;
 		LONG(0)
 		*(EXCLUDE_FILE(*.a:* */crt1.o */base/compact/*) .rodata*)
 		*libc.a:strerror.*(.rodata*)
-		packed_code_copy = .;
-		. += ABSOLUTE(packed_code_end) - ABSOLUTE(packed_code_start);
 		constants_end = .;
 	}
 } INSERT BEFORE .bss;

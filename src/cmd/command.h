@@ -3,6 +3,7 @@
 #define CMD_COMMAND_H
 
 #include "base/options.h"
+#include "base/packed/packed.h"
 
 enum exit_status {
 	STATUS_DONE = 0,
@@ -33,6 +34,16 @@ struct command {
 	 */
 	int (*run)(void *settings, const struct operands *operands, struct error *err);
 };
+
+/* Starts a command's run() as an entry to packed code. Its table names it as NAME_unpacking. */
+#define PACKED_RUN(name)                                                                           \
+	PACKED_ENTRY(name, void *, const struct operands *, struct error *);                       \
+	static int name##_unpacking(void *settings, const struct operands *operands,               \
+				    struct error *err)                                             \
+	{                                                                                          \
+		return PACKED_CALL(name, settings, operands, err);                                 \
+	}                                                                                          \
+	int name
 
 /* Prints "perflet: MESSAGE" on stderr, safe for a terminal, with later lines indented. */
 void command_say(const char *message);

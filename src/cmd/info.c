@@ -5,7 +5,6 @@
 #include "cmd/info_missing.h"
 #include "cmd/info_print.h"
 #include "cmd/open_source.h"
-#include "cmd/packed/packed.h"
 
 struct settings {
 	const char *input;
@@ -43,9 +42,7 @@ static int show(const struct settings *settings, struct source *source, struct s
 	return STATUS_DONE;
 }
 
-/* Where its code is packed, only the linker refers to it. */
-__attribute__((used)) int info_run(void *context, const struct operands *operands,
-				   struct error *err)
+PACKED_RUN(info_run)(void *context, const struct operands *operands, struct error *err)
 {
 	struct settings *settings = context;
 
@@ -100,5 +97,5 @@ const struct command info_command = {
 		"  perflet info --missing | xargs -n1 debuginfod-find debuginfo\n",
 	.options = (const struct option_group[]){ { "Options", options, 0 }, { 0 } },
 	.settings_size = sizeof(struct settings),
-	.run = packed_run_info,
+	.run = info_run_unpacking,
 };

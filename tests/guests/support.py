@@ -58,9 +58,8 @@ def minimal_build(arch, features, copy):
 def constants_of(arch, binary):
     """The messages and tables of a device build, which its file holds compressed."""
     run(tool(arch, "objcopy"), "-O", "binary", "-j", ".constants", binary, "constants.gz")
-    constants, _, _packed_code = gzip.decompress(Path("constants.gz").read_bytes()).partition(
-        b"\x7fcod")
-    return constants
+    packed = Path("constants.gz").read_bytes()
+    return gzip.decompress(packed[6 + int(packed[:6]):])
 
 
 @functools.cache

@@ -1,7 +1,9 @@
 /*
  * Messages and tables are a fifth of a device build, so its file holds them as gzip wrote them: see
- * scripts/mk/packed-constants.ld. They are unpacked over their compressed form, before main().
+ * scripts/mk/packed-constants.ld. They are unpacked before main(), perhaps over that form.
  */
+#include "base/compact/constants.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,8 +15,7 @@
 
 extern unsigned char constants_start[], constants_end[];
 
-/* The compressed form is shorter than `size`, and zeros follow it. */
-static bool unpack(size_t size)
+bool packed_unpack(const char *from, void *to, size_t size)
 {
 	struct inflate_state *work = malloc(sizeof(*work) + size);
 
@@ -23,9 +24,9 @@ static bool unpack(size_t size)
 
 	struct bytes packed = { .size = size - GZIP_HEADER_SIZE };
 
-	packed.data = memcpy(work + 1, constants_start + GZIP_HEADER_SIZE, packed.size);
+	packed.data = memcpy(work + 1, from + GZIP_HEADER_SIZE, packed.size);
 
-	bool is_whole = inflate_exactly(work, packed, constants_start, size);
+	bool is_whole = inflate_exactly(work, packed, to, size);
 
 	free(work);
 	return is_whole;
@@ -38,9 +39,10 @@ __attribute__((constructor)) static void unpack_constants(void)
 	size_t size = (size_t)(constants_end - constants_start);
 	size_t page = (size_t)getpagesize();
 	size_t to_page = -(uintptr_t)constants_start % page;
+	char *code;
+	size_t code_size = (size_t)strtol(packed_start, &code, 10);
 
-	/* perflet.debug has them as they are. */
-	if (constants_start[0] && !unpack(size)) {
+	if (packed_start[0] && !packed_unpack(code + code_size, constants_start, size)) {
 		write(STDERR_FILENO, complaint, sizeof(complaint) - 1);
 		_exit(1);
 	}

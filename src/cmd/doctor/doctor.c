@@ -44,7 +44,7 @@ static void report_text(void *context, const struct check_result *result)
 	printer_flush(out);
 }
 
-static int doctor_run(void *context, const struct operands *operands, struct error *err)
+PACKED_RUN(doctor_run)(void *context, const struct operands *operands, struct error *err)
 {
 	struct doctor_settings *settings = context;
 
@@ -77,5 +77,5 @@ const struct command doctor_command = {
 						  { NULL, via_options, 0 },
 						  { 0 } },
 	.settings_size = sizeof(struct doctor_settings),
-	.run = doctor_run,
+	.run = doctor_run_unpacking,
 };

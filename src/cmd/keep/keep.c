@@ -77,7 +77,7 @@ static bool options_suit(const struct keep_settings *settings, int action)
 	       (action == READ || (!settings->follow && !settings->output));
 }
 
-static int run(void *context, const struct operands *operands, struct error *err)
+PACKED_RUN(keep_run)(void *context, const struct operands *operands, struct error *err)
 {
 	struct keep_settings *settings = context;
 	char **words = operands->words;
@@ -192,5 +192,5 @@ const struct command keep_command = {
 		"  perflet report keep:app\n",
 	.options = option_groups,
 	.settings_size = sizeof(struct keep_settings),
-	.run = run,
+	.run = keep_run_unpacking,
 };

@@ -108,7 +108,7 @@ static void print_json(struct listing *listing)
 	json_end_line(&json);
 }
 
-static int list_run(void *context, const struct operands *operands, struct error *err)
+PACKED_RUN(list_run)(void *context, const struct operands *operands, struct error *err)
 {
 	const struct list_settings *settings = context;
 	struct arena arena;
@@ -161,5 +161,5 @@ const struct command list_command = {
 						  { NULL, via_options, 0 },
 						  { 0 } },
 	.settings_size = sizeof(struct list_settings),
-	.run = list_run,
+	.run = list_run_unpacking,
 };

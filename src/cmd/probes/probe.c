@@ -173,7 +173,7 @@ static int list(const struct probe_settings *settings, const struct binary *bina
 	return printer_finish(&out, err);
 }
 
-static int run(void *context, const struct operands *operands, struct error *err)
+PACKED_RUN(probe_run)(void *context, const struct operands *operands, struct error *err)
 {
 	const struct probe_settings *settings = context;
 	char **words = operands->words;
@@ -232,5 +232,5 @@ const struct command probe_command = {
 		"  perflet record -e probe:app:request -- ./app\n",
 	.options = option_groups,
 	.settings_size = sizeof(struct probe_settings),
-	.run = run,
+	.run = probe_run_unpacking,
 };

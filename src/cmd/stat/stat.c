@@ -312,7 +312,7 @@ static int count(struct stat_run *run, struct error *err)
 	return printer_finish(&run->out, err) ? -1 : status;
 }
 
-static int stat_run(void *settings, const struct operands *operands, struct error *err)
+PACKED_RUN(stat_run)(void *settings, const struct operands *operands, struct error *err)
 {
 	struct stat_run *run = HEAP_NEW(struct stat_run);
 
@@ -356,5 +356,5 @@ const struct command stat_command = {
 						  { 0 } },
 	.settings_size = sizeof(struct stat_settings),
 	.operand_starts_command = true,
-	.run = stat_run,
+	.run = stat_run_unpacking,
 };

@@ -1,6 +1,7 @@
 /* Events that sysfs describes: PMU/TERMS/, and an alias without its PMU. */
 #include <stdlib.h>
 
+#include "base/packed/packed.h"
 #include "base/text.h"
 #include "device/features/events/events.h"
 #include "device/kernel/events/pmu.h"
@@ -295,12 +296,12 @@ static int fail_missing_unit(const struct event_request *request, struct error *
 	return event_fail_unknown(request->list, list_units, "PMU", request->name, err);
 }
 
-static int pmu_parse(const struct event_request *request, struct error *err)
+PACKED_ENTRY(pmu_add_events, const struct event_request *request, struct error *err);
+
+int pmu_add_events(const struct event_request *request, struct error *err)
 {
 	int result = 0;
 
-	if (strpbrk(request->name, ":/") || !request->name[0])
-		return 0;
 	if (request->terms && request->list->perf_lack)
 		return perf_lack_refuse(request->list->perf_lack, request->name,
 					" and that unit's driver", err);
@@ -311,6 +312,13 @@ static int pmu_parse(const struct event_request *request, struct error *err)
 	if (!result)
 		result = add_matching(request, true, err);
 	return result || !request->terms ? result : fail_missing_unit(request, err);
+}
+
+static int pmu_parse(const struct event_request *request, struct error *err)
+{
+	if (strpbrk(request->name, ":/") || !request->name[0])
+		return 0;
+	return PACKED_CALL(pmu_add_events, request, err);
 }
 
 /* Visits a PMU's aliases, or the PMU itself where it has terms only. */

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/packed/packed.h"
 #include "base/text.h"
 #include "device/features/hardware_trace/address_filter.h"
 #include "device/kernel/attach.h"
@@ -180,20 +181,14 @@ static void use_kernel_clock(struct event_plan *plan)
 	}
 }
 
-int aux_events_adjust(void *settings, struct event_plan *plan, struct error *err)
+PACKED_ENTRY(aux_events_complete, struct hardware_trace_settings *asked, struct event_plan *plan,
+	     struct aux_setup setup, struct error *err);
+
+int aux_events_complete(struct hardware_trace_settings *asked, struct event_plan *plan,
+			struct aux_setup setup, struct error *err)
 {
-	struct hardware_trace_settings *asked = settings;
-	struct aux_setup setup;
 	uint32_t roles = 0;
 
-	asked->area_count =
-		asked->per_thread
-			? max_u64(attach_count_threads(&(struct attacher){ 0 }, &plan->target), 1)
-			: cpu_set_count(&plan->target.cpus);
-	if (aux_events_setup(asked, plan, &setup, err))
-		return -1;
-	if (!setup.spec)
-		return 0;
 	if (plan->scrubbed)
 		return fail_usage(err,
 				  "--scrub cannot clean a hardware trace\nleave out one of them");
@@ -220,4 +215,18 @@ int aux_events_adjust(void *settings, struct event_plan *plan, struct error *err
 	plan->other_rings += asked->area_count *
 			     (setup.area_size + (setup.per_thread ? 2 * THREAD_RING_SIZE : 0));
 	return 0;
+}
+
+int aux_events_adjust(void *settings, struct event_plan *plan, struct error *err)
+{
+	struct hardware_trace_settings *asked = settings;
+	struct aux_setup setup;
+
+	asked->area_count =
+		asked->per_thread
+			? max_u64(attach_count_threads(&(struct attacher){ 0 }, &plan->target), 1)
+			: cpu_set_count(&plan->target.cpus);
+	if (aux_events_setup(asked, plan, &setup, err))
+		return -1;
+	return setup.spec ? PACKED_CALL(aux_events_complete, asked, plan, setup, err) : 0;
 }

@@ -4,6 +4,7 @@
  */
 #include <unistd.h>
 
+#include "base/packed/packed.h"
 #include "base/text.h"
 #include "device/features/probes/cache_lookup.h"
 #include "device/features/probes/function_sites.h"
@@ -88,7 +89,9 @@ static int install_in_binaries(const struct event_request *request, const struct
 	return result;
 }
 
-static int probe_parse(const struct event_request *request, struct error *err)
+PACKED_ENTRY(probe_parse, const struct event_request *request, struct error *err);
+
+int probe_parse(const struct event_request *request, struct error *err)
 {
 	struct event_list *list = request->list;
 	size_t event = list->count;
@@ -116,6 +119,11 @@ static int probe_parse(const struct event_request *request, struct error *err)
 	return 1;
 }
 
+static int parse_unpacking(const struct event_request *request, struct error *err)
+{
+	return PACKED_CALL(probe_parse, request, err);
+}
+
 static void probe_list(struct event_visitor *visitor)
 {
 	struct cache_walk walk = { 0 };
@@ -139,7 +147,7 @@ static void probe_list(struct event_visitor *visitor)
 
 const struct event_provider probe_provider = {
 	.prefixes = prefixes,
-	.parse = probe_parse,
+	.parse = parse_unpacking,
 	.list = probe_list,
 	.release = probe_uninstall,
 };

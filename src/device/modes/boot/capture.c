@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/heap.h"
+#include "base/packed/packed.h"
 #include "base/text.h"
 #include "device/kernel/signals.h"
 #include "device/modes/boot/boot_feature.h"
@@ -166,13 +167,16 @@ static int record(struct boot *boot, struct capture_options *options,
 	return status;
 }
 
-static _Noreturn void run(struct capture_options *options, const struct command_line *line,
-			  const struct notifier *notifier, uint64_t began, int parent)
+PACKED_ENTRY(capture_run, struct capture_options *options, const struct command_line *line,
+	     const struct notifier *notifier, uint64_t began, int parent, struct error *err);
+
+/* The recorder's process. It does not return. */
+int capture_run(struct capture_options *options, const struct command_line *line,
+		const struct notifier *notifier, uint64_t began, int parent, struct error *err)
 {
 	struct boot *boot = HEAP_NEW(struct boot);
 	struct place *place = &boot->output.place;
 	struct stat root = { 0 };
-	struct error err;
 
 	signal(SIGPIPE, SIG_IGN);
 	take_name();
@@ -187,8 +191,8 @@ static _Noreturn void run(struct capture_options *options, const struct command_
 	seclusion_enter();
 	boot->watchdog = watchdog_start();
 	tell(parent, PROGRESS_WATCHED);
-	if (record(boot, options, notifier, parent, &err) < 0)
-		kernel_log(KERNEL_LOG_ERROR, "%s", err.text);
+	if (record(boot, options, notifier, parent, err) < 0)
+		kernel_log(KERNEL_LOG_ERROR, "%s", err->text);
 	watchdog_promise(boot->watchdog, WATCHDOG_DISMISSED);
 	_exit(0);
 }
@@ -230,8 +234,12 @@ void capture_start(struct capture_options *options, const struct command_line *l
 		return;
 	}
 	if (recorder == 0) {
+		struct error failure, *err = &failure;
+
 		close(ends[0]);
-		run(options, line, notifier, began, ends[1]);
+		PACKED_CALL(capture_run, options, line, notifier, began, ends[1], err);
+		kernel_log(KERNEL_LOG_ERROR, "%s", err->text);
+		_exit(1);
 	}
 	close(ends[1]);
 	wait_for_recorder(ends[0], recorder, began, options->wait);
