@@ -9,7 +9,7 @@ armv5.flags := -march=armv5te -mfloat-abi=soft -marm
 armv5.flags_device := --param=large-function-growth=1000 \
 	--param=large-stack-frame-growth=1000000 --param=uninlined-function-insns=0
 armv5.flags_device_cold := -fno-move-loop-invariants -fno-tree-loop-optimize -fno-tree-pre \
-	-fno-code-hoisting -fno-tree-dominator-opts -fno-tree-forwprop -fno-tree-vrp -fno-shrink-wrap \
-	-fno-guess-branch-probability
+	-fno-code-hoisting -fno-tree-forwprop -fno-shrink-wrap -fno-expensive-optimizations \
+	-fno-thread-jumps -fno-caller-saves
 armv5.packs_code := 1
 armv5.family := anyarm

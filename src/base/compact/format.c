@@ -95,9 +95,9 @@ static void put_value(struct output *out, struct conversion *spec, char kind, in
 	if (kind == 'f' && fraction_before) {
 		double value = va_arg(*arguments, double);
 
-		if (value < 0)
+		if (__builtin_signbit(value))
 			spec->sign = '-';
-		start = fraction_before(end, value < 0 ? -value : value,
+		start = fraction_before(end, __builtin_fabs(value),
 					spec->precision < 0 ? 6 : spec->precision);
 	} else if (kind == 'c') {
 		*--start = (char)va_arg(*arguments, int);

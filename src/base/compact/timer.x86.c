@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 /* The system calls for 32-bit times, which musl and glibc name differently. */
+#ifndef TIMER_SETTIME_32
 #define TIMER_SETTIME_32 260
 #define TIMERFD_SETTIME_32 325
+#endif
 
 static int set_timer(long call, long call_32, long timer, int flags, const struct itimerspec *value,
 		     struct itimerspec *old)

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/packed/packed.h"
 #include "device/kernel/procfs.h"
 #include "device/samplers/ptrace/tracer.h"
 
@@ -19,7 +20,9 @@ static size_t channel_size(const struct ptrace_sampler *sampler)
 	return align_up(sampler->setup.memory / 4, 8);
 }
 
-int ptrace_sampler_start(struct ptrace_sampler *sampler, struct error *err)
+PACKED_ENTRY(ptrace_sampler_fork, struct ptrace_sampler *sampler, struct error *err);
+
+int ptrace_sampler_fork(struct ptrace_sampler *sampler, struct error *err)
 {
 	size_t size = channel_size(sampler);
 	struct tracer_channel *channel = mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -42,6 +45,11 @@ int ptrace_sampler_start(struct ptrace_sampler *sampler, struct error *err)
 	sampler->to_tracer = down[1];
 	sampler->from_tracer = up[0];
 	return 0;
+}
+
+int ptrace_sampler_start(struct ptrace_sampler *sampler, struct error *err)
+{
+	return PACKED_CALL(ptrace_sampler_fork, sampler, err);
 }
 
 /* Returns whether the tracer had written. Its end of the pipe closes only as it exits. */

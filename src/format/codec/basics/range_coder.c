@@ -78,6 +78,9 @@ static const int16_t certainties[2 * SYMBOLS] = {
 /* Half of a struct odds, for the compiler's vector instructions. */
 typedef int16_t lanes __attribute__((vector_size(16), may_alias, aligned(2)));
 
+/* The 32-bit baselines have none, and there a loop is both shorter and faster. */
+#define HAS_VECTORS (sizeof(long) == 8)
+
 /* The last entry moves up with every symbol, and the odds change the less the nearer it gets. */
 static inline void learn(struct odds *odds, unsigned symbol)
 {
@@ -85,8 +88,14 @@ static inline void learn(struct odds *odds, unsigned symbol)
 	lanes *chances = (lanes *)odds->up_to;
 	int shift = __builtin_clz((unsigned)(INT16_MAX - odds->up_to[EXPERIENCE])) - 16;
 
-	chances[0] += (target[0] - chances[0]) >> shift;
-	chances[1] += (target[1] - chances[1]) >> shift;
+	if (HAS_VECTORS) {
+		chances[0] += (target[0] - chances[0]) >> shift;
+		chances[1] += (target[1] - chances[1]) >> shift;
+		return;
+	}
+	for (unsigned i = 0; i < SYMBOLS; i++)
+		odds->up_to[i] +=
+			(int16_t)((certainties[SYMBOLS - symbol + i] - odds->up_to[i]) >> shift);
 }
 
 static void start_odds(struct odds *odds, const struct odds *parent)
@@ -103,6 +112,14 @@ static void start_odds(struct odds *odds, const struct odds *parent)
 
 static inline unsigned find_symbol(const struct odds *odds, int16_t point)
 {
+	if (!HAS_VECTORS) {
+		unsigned below = 0;
+
+		for (int i = 0; i < EXPERIENCE; i++)
+			below += odds->up_to[i] + i < point;
+		return below;
+	}
+
 	const lanes *chances = (const lanes *)odds->up_to;
 	const lanes shares = { 1, 2, 3, 4, 5, 6, 7, 8 };
 	const lanes is_chance = { -1, -1, -1, -1, -1, -1, -1, 0 };
