@@ -107,9 +107,12 @@ link = $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $1 $(LINK_FLAGS) $(LDFL
 # A first link, in which nothing leads to the entries, discards just the code that is to be packed.
 CODE_SCRIPT := scripts/mk/packed-code.ld
 PACKED_ENTRIES = $(shell sed -En 's/^PACKED_(ENTRY|RUN).(\w+).*/\2/p' $(SOURCES))
-WITHOUT_ENTRIES = $(PACKED_ENTRIES:%=-Wl,--defsym=packed_%=main) -Wl,--print-gc-sections
-WITH_ENTRIES = $(foreach e,$(PACKED_ENTRIES),-Xlinker --defsym=packed_$e=$e) -L$(@D) \
-	-Wl,-T,$(CODE_SCRIPT)
+# Routers sample by ptrace, and should not unpack the code of every other feature for that.
+LEFT_UNPACKED := $(if $(LEFT_OUT),,ptrace_sampler_fork)
+leading_to = -Xlinker --defsym=packed_$1=$2
+WITHOUT_ENTRIES = -Wl,--print-gc-sections \
+	$(foreach e,$(PACKED_ENTRIES),$(call leading_to,$e,$(or $(filter $e,$(LEFT_UNPACKED)),main)))
+WITH_ENTRIES = $(foreach e,$(PACKED_ENTRIES),$(call leading_to,$e,$e)) -L$(@D) -Wl,-T,$(CODE_SCRIPT)
 link_packing_code = LC_ALL=C $(call link,$(WITHOUT_ENTRIES)) 2>&1 | \
 	sed -n -e "s/.* section '\(\.text[^']*\)' in file '\(.*\)'/\2 \1/" -e T \
 		-e 's/.*ltrans.* /*ltrans* /; s/.*(\(.*\)) /*.a:\1 /; s/ \(.*\)/(\1)/p' \

@@ -39,14 +39,16 @@ static bool load(size_t size)
 	return mprotect(packed_code_start, size, PROT_READ | PROT_EXEC) == 0 || map_from_file(size);
 }
 
-int packed_code_load(struct error *err)
+int packed_code_load(uintptr_t entry, struct error *err)
 {
 	static bool is_loaded;
 
-	if (!is_loaded && packed_start[0] && !load((size_t)(packed_code_end - packed_code_start)))
+	if (is_loaded || entry < (uintptr_t)packed_code_start || !packed_start[0])
+		return 0;
+	if (!load((size_t)(packed_code_end - packed_code_start)))
 		return fail_errno(err, errno,
 				  "cannot unpack the code for this into executable memory\n"
-				  "run 'info' on a host, or use a build that names its FEATURES");
+				  "run 'info' on a host, or use a build with some of the FEATURES");
 	is_loaded = true;
 	return 0;
 }
