@@ -131,7 +131,7 @@ def test_system_calls_have_names_arguments_paths_and_errors(guest):
     calls = script(kind="syscall")
     assert not [call for call in calls if call["name"].startswith("syscall_")]
     assert ("kill", "99999, SIGUSR1", "ESRCH") in [
-        (call["name"], call["args_text"], call.get("error")) for call in calls]
+        (call["name"], call.get("args_text"), call.get("error")) for call in calls]
     assert ("/out/loop", "ELOOP") in [(call.get("path"), call.get("error")) for call in calls]
     written, = (call for call in calls if call.get("path") == "/out/file" and call["name"] in (
         "write", "writev"))
@@ -143,7 +143,7 @@ def test_system_calls_have_names_arguments_paths_and_errors(guest):
 @pytest.mark.parametrize("mode", ["", "--kernel"])
 def test_kept_events_are_read_back(guest, mode):
     record(guest, f"""perflet keep start k {mode} -e syscalls:sys_enter_umask --filter 'mask > 99'
-        umask 177; umask 377; perflet keep stop k; perflet keep read k -o perflet.data
+        (umask 177); (umask 377); perflet keep stop k; perflet keep read k -o perflet.data
         perflet keep remove k""")
     assert [sample["fields"]["mask"] for sample in script()] == [0o177, 0o377]
     assert info()["byte_order"] == ("big" if guest.machine.arch == "mips" else "little")
@@ -155,8 +155,7 @@ def test_crash_trigger_knows_the_numbers_of_mips(guest, name, crashes):
     guest.run(f"""perflet keep start c --foreground --trigger crash -- \\
                       sh -c 'sh -c "kill -{name} \\$\\$"; sleep 0.3'""")
     listing = guest.run("perflet keep list --json; perflet keep remove c").stdout
-    print(listing)
-    assert len(json.loads(listing)[0]["snapshots"]) == 1 + crashes
+    assert json.loads(listing)[0]["samples"] == crashes
 
 
 def test_kernel_without_dumps_gets_the_ptrace_sampler():

@@ -20,10 +20,12 @@ static inline uint64_t load_word(const uint8_t *from, size_t size)
 
 static inline void store_word(uint8_t *to, size_t size, uint64_t value)
 {
-	if (size == sizeof(uint64_t))
-		__builtin_memcpy(to, &value, sizeof(uint64_t));
+	uint32_t narrow = (uint32_t)value;
+
+	if (size == sizeof(value))
+		__builtin_memcpy(to, &value, sizeof(value));
 	else
-		__builtin_memcpy(to, &value, sizeof(uint32_t));
+		__builtin_memcpy(to, &narrow, sizeof(narrow));
 }
 
 static inline unsigned bit_length(uint64_t value)
