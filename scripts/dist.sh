@@ -3,13 +3,15 @@
 #
 # Writes a binary archive for each architecture, a source archive that builds offline, and
 # SHA256SUMS to $PERFLET_DIST (default build/dist). The same source and compilers give the same
-# bytes.
+# bytes. The architectures in $DEVICE_ONLY have no full build. The archive of any other also
+# holds the device builds of all, for --via.
 set -eu
 cd "$(dirname "$0")/.."
 export LC_ALL=C
 umask 022
 version=$1
 shift
+architectures=$*
 output=$(realpath -m "${PERFLET_DIST:-build/dist}")
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
@@ -33,9 +35,10 @@ pack() {
 
 write_notice() {
 	cat <<-EOF
-		perflet is under the MIT licence, in LICENSE. bin/perflet holds all of the libraries
-		below; bin/perflet-device holds only musl. The folders beside this file have
-		their terms. Both hold parts of libgcc, under the GCC Runtime Library Exception.
+		perflet is under the MIT licence, in LICENSE. bin/perflet, if this archive has it,
+		holds all of the libraries below; bin/perflet-device and the programs in lib/perflet hold
+		only musl. The folders beside this file have their terms. All hold parts of libgcc,
+		under the GCC Runtime Library Exception.
 
 		perflet-$version-source.tar.gz has the source of perflet and of each library, and builds
 		this program again with any change that you make to them.
@@ -55,13 +58,23 @@ add_licences() {
 	done
 }
 
+add_full_build() {
+	make ARCH="$1" release
+	scripts/install.sh "build/work/$1/release/perflet" "$2" build/perflet >/dev/null
+	for device in $architectures; do
+		scripts/install.sh --device "build/work/$device-device/release/perflet" "$2" \
+			"$device" >/dev/null
+	done
+	add_licences "$1" "$2/share/licenses/perflet"
+}
+
 binary_archive() {
 	top=$stage/perflet-$version-$1
-	make ARCH="$1" release
-	make ARCH="$1" HOST_MODE=0 release
-	scripts/install.sh "build/work/$1/release/perflet" "$top" build/perflet >/dev/null
-	cp "build/work/$1-device/release/perflet" "$top/bin/perflet-device"
-	add_licences "$1" "$top/share/licenses/perflet"
+	install -D "build/work/$1-device/release/perflet" "$top/bin/perflet-device"
+	case " ${DEVICE_ONLY:-} " in
+	*" $1 "*) add_licences "$1-device" "$top/share/licenses/perflet" ;;
+	*) add_full_build "$1" "$top" ;;
+	esac
 	pack "perflet-$version-$1"
 }
 
@@ -88,6 +101,9 @@ source_archive() {
 date=${SOURCE_DATE_EPOCH:-$(release_date)}
 mkdir -p "$output"
 make
+for architecture; do
+	make ARCH="$architecture" HOST_MODE=0 release
+done
 for architecture; do
 	binary_archive "$architecture"
 done

@@ -6,15 +6,18 @@ import re
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
+from guests.support import device_build
 from harness import ROOT, build_program, run
 from needs import need_namespaces
 
 MACHINE = os.uname().machine
 DOCUMENTS = ["share/man/man1/perflet.1", "share/bash-completion/completions/perflet",
              "share/zsh/site-functions/_perflet"]
+DEVICE_BUILD = f"lib/perflet/{MACHINE}-device/perflet"
 
 
 def make(*arguments, folder=ROOT, **environment):
@@ -40,6 +43,13 @@ def assert_does_the_main_job(recorder, reader, program):
     assert ";main;outer;inner " in run(*reader, "export", "--format", "folded", "spin.data").stdout
 
 
+def assert_records_elsewhere(binary, device_build):
+    board = Path("board").resolve()
+    board.mkdir()
+    run(binary, "record", "--via", f"TMPDIR={board} sh -c", "--", "true")
+    assert [path.read_bytes() for path in board.iterdir()] == [device_build.read_bytes()]
+
+
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
@@ -55,13 +65,31 @@ def unpacked(release, tmp_path):
 def test_install_and_uninstall(tmp_path):
     settings = [f"DESTDIR={tmp_path}/with space", "PREFIX=/opt/p"]
     prefix = tmp_path / "with space/opt/p"
-    make("install", *settings)
-    assert files_below(prefix) == {"bin/perflet", *DOCUMENTS}
+    make("install", *settings, f"DEVICE_ARCHITECTURES={MACHINE}")
+    assert files_below(prefix) == {"bin/perflet", DEVICE_BUILD, *DOCUMENTS}
     for document in DOCUMENTS:
         assert "record" in (prefix / document).read_text()
     assert_does_the_main_job([prefix / "bin/perflet"], [prefix / "bin/perflet"], spinner())
+    assert_records_elsewhere(prefix / "bin/perflet", prefix / DEVICE_BUILD)
     make("uninstall", *settings)
     assert files_below(prefix) == set()
+
+
+def test_install_takes_along_the_device_builds_that_were_made():
+    device_build("mipsel")
+    plan = make("--dry-run", "install").stdout
+    assert {MACHINE, "mipsel"} <= set(re.search(r"for arch in (.*?);", plan)[1].split())
+
+
+def test_release_has_every_device_build_for_via_and_an_archive_of_one_without_host_mode(tmp_path):
+    make("dist", f"DIST_ARCHITECTURES={MACHINE} mipsel", PERFLET_DIST=str(tmp_path))
+    full = unpack(next(tmp_path.glob(f"*-{MACHINE}.tar.gz")), tmp_path)
+    router = unpack(next(tmp_path.glob("*-mipsel.tar.gz")), tmp_path)
+    assert_records_elsewhere(full / "bin/perflet", full / DEVICE_BUILD)
+    assert files_below(router / "bin") == {"perflet-device"}
+    assert files_below(router / "share/licenses/perflet/musl")
+    assert ((full / "lib/perflet/mipsel-device/perflet").read_bytes() ==
+            (router / "bin/perflet-device").read_bytes())
 
 
 def test_release_has_checksums(release):
