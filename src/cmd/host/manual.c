@@ -111,7 +111,12 @@ static void print_man(struct printer *out)
 	print_text(out,
 		   ".SH ENVIRONMENT\n"
 		   ".TP\n.B PERFLET_RUN_DIR\nthe folder of kept events (default: /run/perflet)\n"
-		   ".TP\n.B PERFLET_CACHE_DIR\nthe probe cache (default: under XDG_CACHE_HOME)\n"
+		   ".TP\n.B PERFLET_CACHE_DIR\nthe probe cache, and the modules that \\-\\-via "
+		   "fetched (default: under XDG_CACHE_HOME)\n"
+		   ".TP\n.B PERFLET_MODULE_CACHE_SIZE\nthe most that those modules take (default: "
+		   "1G)\n"
+		   ".TP\n.B PERFLET_DEVICE_BUILDS\nthe folder with ARCH\\-device/perflet, for "
+		   "\\-\\-via\n"
 		   ".TP\n.B NO_COLOR\nno colour on a terminal\n"
 		   ".SH EXIT STATUS\n"
 		   "0 when done, 1 after a failure, 2 for wrong usage.\n"

@@ -65,12 +65,14 @@ is_whole() {
 	esac
 }
 
-# Calls a function for each place of the binary, until one call succeeds.
+# each_place FUNCTION FOLDER...: calls it for the binary's place in each, until one call succeeds.
 each_place() {
-	for folder in "${TMPDIR:-/tmp}" /tmp /data/local/tmp /var/tmp /dev/shm "$HOME"; do
+	action=$1
+	shift
+	for folder; do
 		stem=$folder/perflet-$user-
 		binary=$stem$version
-		[ -d "$folder" ] && "$1" && return
+		[ -d "$folder" ] && $action && return
 	done 2>/dev/null
 }
 
@@ -89,22 +91,28 @@ start_draft() {
 	return 1
 }
 
-# locate VERSION MD5 SIZE: replies "found", "copy" if append() and finish() are to follow, or "none".
-locate() {
-	version=$1 digest=$2 size=$3 user=$(id -u 2>/dev/null)
-	trap '[ -z "$draft" ] || rm -f "$draft"' EXIT
-	trap exit HUP PIPE TERM
-	if each_place is_installed; then
+choose_among() {
+	if each_place is_installed "$@"; then
 		reply found
-	elif each_place start_draft; then
+	else
+		each_place start_draft "$@" || return
 		# Other versions go first, since the folder may be a small tmpfs.
 		for other in "$stem"????????; do
 			[ "$other" != "$binary" ] && is_ours "$other" && rm -f "$other"
 		done
-		reply copy
-	else
-		reply none
+		reply "copy $binary"
 	fi
+}
+
+# locate VERSION MD5 SIZE
+#
+# Replies "found", "none", or "copy" and a path. Calls of append() and finish() follow the last.
+locate() {
+	version=$1 digest=$2 size=$3 user=$(id -u 2>/dev/null)
+	trap '[ -z "$draft" ] || rm -f "$draft"' EXIT
+	trap exit HUP PIPE TERM
+	choose_among "$TMPDIR" || choose_among /tmp /data/local/tmp /var/tmp /dev/shm "$HOME" ||
+		reply none
 }
 
 # The binary comes as printf's escapes, which pass through any transport and cannot run as commands.
@@ -113,14 +121,14 @@ append() {
 	printf "$1" 2>/dev/null >>"$draft"
 }
 
-# Replies "found" and the path, "short" if another folder may do, or "foreign" if it does not run.
+# Replies "found", "short" if another folder may do, or "foreign" if it does not run.
 finish() {
 	if ! is_whole "$draft" 2>/dev/null; then
 		outcome=short
 	elif ! "$draft" --version >/dev/null </dev/null; then
 		outcome=foreign
 	elif [ ! -d "$binary" ] && mv -f "$draft" "$binary" && is_ours "$binary"; then
-		outcome="found $binary"
+		outcome=found
 	else
 		outcome=short
 	fi

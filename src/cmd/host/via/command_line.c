@@ -156,6 +156,16 @@ static int sort_option(struct via_request *request, const struct typed_option *o
 	return 0;
 }
 
+/* After an operator or a line's end, the word "sh" would start a shell on this host. */
+static bool can_take_a_word(const char *command)
+{
+	size_t length = strlen(command);
+
+	while (length && strchr(" \t", command[length - 1]))
+		length--;
+	return length && !strchr(";&|\r\n", command[length - 1]);
+}
+
 static int run(struct typed_line *line, const struct command *command, char *settings,
 	       struct error *err)
 {
@@ -170,8 +180,9 @@ static int run(struct typed_line *line, const struct command *command, char *set
 				  command->name);
 	if (line->operands.help)
 		return help_print_command(command, err);
-	if (!request->transport[strspn(request->transport, " \t\n")])
-		return fail_usage(err, "--via: needs a command, such as 'ssh board'");
+	if (!can_take_a_word(request->transport))
+		return fail_usage(err, "--via: needs a command that takes a shell line as its last "
+				       "argument\nfor example: --via 'ssh board'");
 	for (size_t i = 0; i < line->options.count; i++) {
 		if (sort_option(request, &line->options.items[i], records, settings, err) < 0) {
 			error_prefix(err, "--%s", line->options.items[i].declared->spec->name);

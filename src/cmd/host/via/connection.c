@@ -168,7 +168,10 @@ static void serve(struct connection *connection)
 		{ .fd = connection->signal_fd, .events = POLLIN },
 	};
 
-	poll(ready, COUNT_OF(ready), POLL_MS);
+	/* A transport that has failed may have left a child that keeps its outputs open. */
+	if (!poll(ready, COUNT_OF(ready), POLL_MS) && connection->transport.ended &&
+	    connection->transport.status)
+		give_up(connection, "broke");
 	if (ready[0].revents)
 		receive(connection, &connection->text);
 	if (ready[1].revents)
@@ -248,7 +251,7 @@ static void explain_silence(struct connection *connection, struct error *err)
 }
 
 /*
- * A terminal has to be made raw, and must not be the input of the shell, which would prompt. The
+ * A terminal has to be made raw, and must not be the output of the shell, which would prompt. The
  * quotes within the mark keep the terminal's echo of this line from counting as a reply.
  */
 static int greet(struct connection *connection, struct error *err)
@@ -257,7 +260,7 @@ static int greet(struct connection *connection, struct error *err)
 
 	text_format(line, sizeof(line),
 		    "mark=%.1s''%s; if [ -t 0 ]; then if stty raw -echo; then echo $mark=; "
-		    "cat | sh; else echo $mark=cooked; fi; exit; fi; echo $mark=",
+		    "sh 2>&1 | cat; else echo $mark=cooked; fi; exit; fi; echo $mark=",
 		    connection->mark, connection->mark + 1);
 	shell_text_add(&connection->request, line);
 

@@ -117,14 +117,14 @@ static int install(struct connection *connection, const char *name, struct bytes
 
 		if (reply && text_equal(reply, "none"))
 			break;
-		if (reply && text_equal(reply, "copy"))
+		if (reply && text_after(reply, "copy ")) {
+			notify(notifier, "copying the %s build to the board, as%s", name,
+			       strchr(reply, ' '));
 			reply = send_copy(connection, build, err);
+		}
 		if (!reply)
 			return -1;
-		if (text_after(reply, "found "))
-			notify(notifier, "copied the %s build to the board, as%s", name,
-			       strchr(reply, ' '));
-		if (text_after(reply, "found"))
+		if (text_equal(reply, "found"))
 			return 0;
 		if (text_equal(reply, "foreign"))
 			return fail(err,
