@@ -35,10 +35,11 @@ struct code_step {
 	uint8_t flow;
 	uint8_t data_size; /* or 0 if the data may be of any size */
 	bool conditional;
-	bool copies_link;  /* it puts the link register somewhere other than on the stack */
-	bool sets_link;	   /* it uses the link register for some other value */
-	bool loads_stack;  /* it sets the stack pointer from memory or another register */
-	bool copies_stack; /* it puts the stack pointer in another register */
+	bool has_delay_slot; /* the instruction after a branch, which `length` includes */
+	bool copies_link;    /* it puts the link register somewhere other than on the stack */
+	bool sets_link;	     /* it uses the link register for some other value */
+	bool loads_stack;    /* it sets the stack pointer from memory or another register */
+	bool copies_stack;   /* it puts the stack pointer in another register */
 	uint8_t other; /* if one of these four is a move, 1 more than the other register's number */
 	bool frees_frame;     /* it may end an epilogue, and changes no result */
 	bool unlikely;	      /* no block of code starts like this, so here it is probably data */

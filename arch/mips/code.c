@@ -91,6 +91,7 @@ void code_decode_mips(struct cursor *in, struct code_context *context, struct co
 	describe(cursor_u32(in), context, &slot);
 	if (slot.flow != CODE_PLAIN && slot.flow != CODE_TRAP)
 		step->flow = CODE_UNKNOWN;
+	step->has_delay_slot = true;
 	step->loads_stack = slot.loads_stack;
 	step->copies_stack = slot.copies_stack;
 	step->copies_link = slot.copies_link;

@@ -13,7 +13,7 @@ from secrets_nearby import FILTERS, FIRST, NOTHING, VISITS, check_no_secret, fet
 
 VISIT = ("-e", "uprobe:/bin/app:visit")
 # 5.10 may overrun its buffer with a witness, and Debian's 6.1 has the fix.
-MACHINES = [("x86_64", "oldest"), ("x86_64", "current"), ("arm", "current")]
+MACHINES = [("x86_64", "oldest"), ("x86_64", "current"), ("arm", "current"), ("mips", "current")]
 
 
 @pytest.fixture(scope="module", params=MACHINES, ids=str)
@@ -34,14 +34,19 @@ def values(guest, *options, before=""):
     result = guest.run(command(*options, before=before), get=["perflet.data"])
     Path("perflet.data").write_bytes(result.files["/out/perflet.data"])
     check_no_secret("perflet.data")
-    return fetched(script())
+    found = fetched(script())
+    for each in found if guest.machine.arch == "mips" else []:
+        if each.get("raw"):  # as a little-endian machine has it
+            each["raw"] = bytes.fromhex(each["raw"])[::-1].hex()
+    return found
 
 
 def own_fetches(guest, **options):
-    return fetches(4 if guest.machine.arch == "arm" else 8, **options)
+    return fetches(8 if guest.machine.arch == "x86_64" else 4, **options)
 
 
-@pytest.mark.parametrize("before", ["", "without_bpf"])
+@pytest.mark.parametrize("before", [
+    "", pytest.param("without_bpf", marks=pytest.mark.only_with(guest=MACHINES[:3]))])
 def test_uprobe_gives_null_or_is_refused(guest, before):
     if before and guest.machine.kernel == "oldest":
         result = guest.run(command(*VISIT, *own_fetches(guest), before=before), check=False)

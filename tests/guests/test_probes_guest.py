@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from guests.support import boot, cross_program, make_sysroot, shared_guest, tool
+from guests.support import boot, cross_program, glibc_files, make_sysroot, shared_guest, tool
 from harness import ROOT, perflet, run, script, symbols
 
 sys.path.append(str(ROOT / "tests" / "probes"))
@@ -12,11 +12,12 @@ from probing import (LEAVING, REQUESTS, RESULTS, RETURN_FETCHES,  # noqa: E402
                      check_sdt_arguments, fetched, fetching, in_function, instructions_of, line_of,
                      request_fetches, results_of, return_options)
 
-guest = shared_guest("x86_64", "arm", "aarch64")
+guest = shared_guest("x86_64", "arm", "aarch64", "armv5", "mips", "mipsel")
 DEFINITIONS = "cat /sys/kernel/tracing/uprobe_events /sys/kernel/tracing/kprobe_events"
 # The kernel cannot probe Thumb code, and an operand cannot be read through a dropped label.
 FLAGS = {"x86_64": ("-static-pie",), "arm": ("-static", "-marm"),
-         "aarch64": ("-static-pie", "-fno-section-anchors")}
+         "aarch64": ("-static-pie", "-fno-section-anchors"), "armv5": ("-static",),
+         "mips": ("-static",), "mipsel": ("-static",)}
 
 
 def program_for(arch, *flags):
@@ -27,7 +28,15 @@ def program_for(arch, *flags):
 
 
 def word_size(guest):
-    return 4 if guest.machine.arch == "arm" else 8
+    return 8 if "64" in guest.machine.arch else 4
+
+
+def requests(guest):
+    """A number's bytes come in the target's order."""
+    if guest.machine.arch != "mips":
+        return REQUESTS
+    return [{**each, "magic": each["magic"] and bytes.fromhex(each["magic"])[::-1].hex()}
+            for each in REQUESTS]
 
 
 def record(guest, *options, command="app", before="", put=None):
@@ -48,28 +57,29 @@ def test_sdt_probes_uprobes_and_returns_give_known_values(guest):
                      "-e", "uprobe:/bin/app:handle%return", *RETURN_FETCHES)
     check_sdt_arguments(samples[:7])
     assert samples[7]["fetch"] == {"first": 1, "last": 9}
-    assert fetched(samples[8::2]) == REQUESTS
+    assert fetched(samples[8::2]) == requests(guest)
     assert fetched(samples[9::2]) == RESULTS
     assert symbols(samples[8])[:3] == ["handle", "values", "main"]
 
 
+@pytest.mark.only_with(guest=["x86_64", "arm", "aarch64", "mipsel"])  # the others lack seccomp
 def test_uprobe_reads_memory_without_bpf(guest):
     arch = guest.machine.arch
     samples = record(guest, "-e", "uprobe:/bin/app:handle", *request_fetches(word_size(guest)),
                      before="without_bpf",
                      put={"/bin/without_bpf": cross_program(arch, "without_bpf.c")})
-    assert (samples[0]["fetch"], samples[3]["fetch"]) == (REQUESTS[0], REQUESTS[3])
+    assert (samples[0]["fetch"], samples[3]["fetch"]) == (requests(guest)[0], requests(guest)[3])
 
 
 def test_timer_samples_give_known_values(guest):
-    word = word_size(guest)
+    word, sp = word_size(guest), "r29" if "mips" in guest.machine.arch else "sp"
     samples = record(guest, "-e", "cpu-clock", "--user-regs=sp",
                      *fetching(f"length=+8(+{2 * word}($arg1)):u32", "served=@served:s32",
                                f"path=+0(+{word}(@current)):string", "stack=%sp",
                                "lost=+0(@served):u8"), command="app spin")
     for sample in in_function(samples, "spin"):
         assert sample["fetch"] == {
-            "length": 512, "served": 42, "stack": sample["regs"]["user"]["sp"], "lost": None,
+            "length": 512, "served": 42, "stack": sample["regs"]["user"][sp], "lost": None,
             "path": "/read" if sample["pid"] == samples[0]["pid"] else "/write"}
 
 
@@ -146,6 +156,7 @@ def places_program(arch):
                          libc="glibc")
 
 
+@pytest.mark.only_with(guest=["x86_64", "arm", "aarch64"])
 def test_every_way_out_of_a_function_is_one_hit(guest):
     program = places_program(guest.machine.arch)
     names = {f"uprobe:/bin/places:{name}": name for name in LEAVING}
@@ -156,6 +167,53 @@ def test_every_way_out_of_a_function_is_one_hit(guest):
     assert printed == guest.run("places").stdout
     assert results_of(samples, names) == printed.splitlines()
     assert {symbols(sample)[0] for sample in samples} == {"main", "recursive"}
+
+
+@pytest.mark.only_with(guest=["mips"])
+def test_returns_on_mips_go_by_the_kernels_return_probes(guest):
+    """Its uprobes cannot be on a return instruction. A call that longjmp() ends is refused."""
+    guest.put({"/bin/places": cross_program("mips", "probed_places.c")})
+    wanted = ["early_or_late", "tail", "by_table", "with_cold_part"]
+    names = {f"uprobe:/bin/places:{name}": name for name in wanted}
+    options = " ".join(f"'{option}'" for option in return_options(names))
+    printed = guest.run(f"perflet record {options} -- places").stdout
+    assert printed == guest.run("places").stdout
+    assert results_of(script(guest.get("perflet.data", Path("perflet.data"))), names) == [
+        line for line in printed.splitlines() if line.split()[0] in wanted]
+    result = guest.run("perflet record -e uprobe:/bin/places:jumps_away%return -- places",
+                       check=False)
+    assert result.status == 125 and "longjmp" in result.stderr
+
+
+@pytest.mark.only_with(guest=["mips"])
+def test_delay_slots_returns_and_mips16_are_refused_before_they_are_harmed(guest):
+    program = cross_program("mips", "probed_places.c")
+    short = program_for("mips", "-static", "-mips16")
+    run(tool("mips", "strip"), "-o", "bare", short)
+    guest.put({"/bin/places": program, "/bin/short": short, "/bin/bare": Path("bare")})
+    listing = instructions_of(program, "helper", tool("mips", "objdump"))
+    leaving = next(offset for offset, text in listing if text == "jr\tra")
+    for event, cause in [(f"uprobe:/bin/places:helper+{leaving}", "cannot probe safely"),
+                         (f"uprobe:/bin/places:helper+{leaving + 4}", "inside an instruction"),
+                         ("uprobe:/bin/short:handle", "MIPS16"),
+                         ("sdt:/bin/bare:shop:sizes", "MIPS16")]:
+        result = guest.run(f"perflet record -e {event} -- true", check=False)
+        assert result.status == 125 and cause in result.stderr, event
+
+
+@pytest.mark.only_with(guest=["mipsel"])
+def test_file_that_processes_have_at_different_addresses_is_refused_on_mips(guest):
+    """The kernel would send one process to the other's address."""
+    files = {"/bin/moving": cross_program("mipsel", "known_counts.c", "-pie", "-fPIE", libc="glibc"),
+             **glibc_files("mipsel")}
+    event = "-e uprobe:/bin/moving:main"
+    guest.put(files)
+    for target in "-- sh -c 'moving & moving'", "-a -- moving":
+        result = guest.run(f"perflet record {event} {target}", check=False)
+        assert result.status == 125 and "%trusted" in result.stderr
+    for line in f"{event} -- moving", f"{event}%trusted -- sh -c moving":
+        guest.run(f"perflet record {line}")
+        assert len(script(guest.get("perflet.data", Path("perflet.data")))) == 1
 
 
 @pytest.mark.only_with(guest=["arm"])

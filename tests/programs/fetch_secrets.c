@@ -50,7 +50,7 @@ int main(int count, char **words)
 
 	put_secret(first.password, sizeof(first.password) - 1);
 	put_secret((char *)&first.flags, sizeof(first.flags));
-	((uint8_t *)&first.flags)[1] = 0x95;
+	first.flags = (first.flags & ~(uint64_t)0xff00) | 0x9500;
 	last.id = 0x51525354;
 	put_secret(last.password, sizeof(last.password) - 1);
 	memset(good, 0, 3 * page);

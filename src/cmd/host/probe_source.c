@@ -10,6 +10,7 @@
 #include "cmd/command.h"
 #include "cmd/probes/probe.h"
 #include "device/features/probes/function_sites.h"
+#include "device/features/probes/placement.h"
 #include "device/kernel/fetch/expression.h"
 #include "host/module/module_set.h"
 #include "host/resolve/stages/variables/c_expression.h"
@@ -92,6 +93,12 @@ static int find_places(struct probed_source *source, const char *text, struct er
 			*VECTOR_ADD(&source->places.places) = place;
 	}
 	free(entries.places.items);
+	for (size_t i = 0; has_line && i < source->places.places.count; i++) {
+		struct code_place *place = &source->places.places.items[i];
+		uint64_t linked = linked_address(source, place);
+
+		place->address += placement_past_copy(source->binary, linked) - linked;
+	}
 	if (source->places.places.count)
 		return 0;
 	return fail(

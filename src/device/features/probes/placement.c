@@ -161,3 +161,28 @@ int placement_check(struct probe_site *site, const struct binary *binary, struct
 {
 	return is_short_code(site, binary) ? 0 : study(site, binary, NULL, NULL, err);
 }
+
+uint64_t placement_past_copy(const struct binary *binary, uint64_t address)
+{
+	const size_t unit = binary->arch->instruction_unit;
+	const unsigned long start = (unsigned long)address;
+	struct code_image image;
+	struct code_body body;
+	struct error ignored;
+
+	if (image_open(&image, binary, &ignored))
+		return address;
+	body_find(&image, start, &body);
+	body_read(&image, &body, body.range.start);
+	FOR_EACH_STEP(step, &body) {
+		struct cursor own = image_at(&image, start, PF_X);
+		struct cursor slot = image_at(&image, step->address + unit, PF_X);
+
+		if (step->has_delay_slot && step->target == start + unit &&
+		    cursor_number(&own, unit) == cursor_number(&slot, unit))
+			address = step->target;
+	}
+	free(body.steps.items);
+	image_close(&image);
+	return address;
+}

@@ -13,4 +13,10 @@ int placement_find(struct probe_site *site, const struct binary *binary,
 /* For a site that is to be cached: the checks that need no target. Notes the function's size. */
 int placement_check(struct probe_site *site, const struct binary *binary, struct error *err);
 
+/*
+ * A compiler may copy a line's first instruction into the delay slot of a branch, which then goes
+ * to the second. This gives the address that every way into the line at `address` passes.
+ */
+uint64_t placement_past_copy(const struct binary *binary, uint64_t address);
+
 #endif
