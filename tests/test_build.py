@@ -108,6 +108,7 @@ def test_second_make_does_nothing():
     ("ARCH=x86 HOST_MODE=0", "x86 deep pt only32 cmd"),
     ("ARCH=aarch64 HOST_MODE=0", "arm deep etm cmd"),
     ("ARCH=riscv64 HOST_MODE=0", "deep cmd"),
+    ("ARCH=armv5 HOST_MODE=0", "arm deep etm cmd"),
 ])
 def test_sources_are_chosen_by_folder_and_name(skeleton, settings, expected):
     for path in ("arch/arm/arm", "arch/x86/x86", "arch/x86_64/x86_64",
@@ -120,8 +121,18 @@ def test_sources_are_chosen_by_folder_and_name(skeleton, settings, expected):
     assert {Path(path).name.split(".")[0] for path in sources} == {"tool", *expected.split()}
 
 
+@pytest.mark.parametrize("arch, chosen", [("mipsel", "own.anymips.c"), ("arm", "own.c")])
+def test_file_for_one_family_replaces_the_common_one(skeleton, arch, chosen):
+    for name in "own.c", "own.anymips.c":
+        write(skeleton / "src/base" / name)
+    sources = run("make", "--eval=show: ; @echo $(SOURCES)", "show", f"ARCH={arch}", "HOST_MODE=0",
+                  cwd=skeleton).stdout.split()
+    assert sources == ["tool.c", f"src/base/{chosen}"]
+
+
 @pytest.mark.parametrize("settings, message", [
-    ("ARCH=mips", "set ARCH to one of aarch64 arm riscv64 x86 x86_64"),
+    ("ARCH=sparc", "set ARCH to one of aarch64 arm armv5 mips mipsel riscv64 x86 x86_64"),
+    ("ARCH=mips", "mips has device builds only: add HOST_MODE=0"),
     ("HOST_MODE=no", "HOST_MODE must be 0 or 1"),
     ("ARCH=arm CC=riscv64-linux-gnu-gcc", "does not compile for arm"),
     ("ARCH=arm arm.triple=absent", "absent-gcc is missing: install gcc-arm-linux-gnueabihf"),

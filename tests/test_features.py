@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 from guests.known_chain import MILLISECONDS, Variant, check_chains, record
-from guests.support import ARCHITECTURES, boot, constants_of, device_build, minimal_build
+from guests.support import DEVICE_ARCHITECTURES, boot, constants_of, device_build, minimal_build
 from harness import ROOT, info, need_program, perflet, run, wait_until
 from needs import need_x86_64, need_x86_programs, needs_x86_64
 from recording.targets import LONG, ended, holds_samples, target
 
-MINIMAL_LIMIT = 160_000
-DEVICE_LIMIT = 360_000
+MINIMAL_LIMITS = {"armv5": 180_000, "mips": 240_000, "mipsel": 240_000}  # else 160,000
+DEVICE_LIMITS = {"mips": 480_000, "mipsel": 480_000}  # else 360,000
 
 
 def make(*arguments, **options):
@@ -66,14 +66,14 @@ def commands():
     return found
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 def test_build_with_every_feature_is_small(arch):
-    assert device_build(arch).stat().st_size <= DEVICE_LIMIT
+    assert device_build(arch).stat().st_size <= DEVICE_LIMITS.get(arch, 360_000)
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 def test_build_with_no_feature_is_smaller(arch):
-    assert minimal_build(arch, "none", "perflet").stat().st_size <= MINIMAL_LIMIT
+    assert minimal_build(arch, "none", "perflet").stat().st_size <= MINIMAL_LIMITS.get(arch, 160_000)
 
 
 def test_only_stat_prints_fractions_since_other_builds_cannot(builds):
@@ -165,7 +165,7 @@ def test_recording_of_a_minimal_build_is_unwound_and_named(arch):
     assert re.search(rf"(?m)^samples +{info()['samples']}\b", run(binary, "info").stdout)
 
 
-@pytest.mark.parametrize("arch", ["aarch64", "arm", "riscv64"])
+@pytest.mark.parametrize("arch", ["aarch64", "arm", "riscv64", "armv5", "mipsel"])
 def test_recording_of_a_minimal_build_in_a_guest_is_unwound_and_named(arch, tmp_path):
     binary = minimal_build(arch, "none", "perflet")
     with boot(arch) as guest:
@@ -180,7 +180,7 @@ def with_calls_refused(calls, *command, **options):
                *command, **options)
 
 
-def test_only_info_needs_executable_memory_and_has_two_ways_to_it(builds):
+def test_perf_sampling_needs_no_executable_memory_and_info_has_two_ways_to_it(builds):
     binary = builds["none"]
     calls = run(need_program("strace"), "-e", "trace=mmap,mprotect", binary, "record", "--",
                 target(), "spin=20").stderr

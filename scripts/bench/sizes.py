@@ -11,6 +11,7 @@ from common import PERFLET, ROOT, Row, Skip, need, run, words, workloads
 from recorder_cost import measure
 
 DEVICE_LIMIT = 360_000
+MIPS_DEVICE_LIMIT = 480_000
 FULL_LIMIT = 2_000_000
 MEMORY_LIMIT = 1536  # KiB
 
@@ -57,7 +58,8 @@ def rows() -> Iterator[Row]:
     for arch in sorted(path.parent.name for path in ROOT.glob("arch/*/arch.mk")):
         run("make", "-C", ROOT, f"ARCH={arch}", "HOST_MODE=0")
         binary = ROOT / "build" / f"{arch}-device" / "perflet"
-        yield size_row(f"device build, {arch}", binary.stat().st_size, DEVICE_LIMIT)
+        yield size_row(f"device build, {arch}", binary.stat().st_size,
+                       MIPS_DEVICE_LIMIT if "mips" in arch else DEVICE_LIMIT)
     run("strip", "-o", "full", PERFLET)
     yield size_row("full build", Path("full").stat().st_size, FULL_LIMIT, perf_with_libraries())
     yield from memory_rows()

@@ -4,12 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from guests.support import ARCHITECTURES, constants_of, cross_program, device_build, setting, tool
+from guests.support import (DEVICE_ARCHITECTURES, constants_of, cross_program, device_build,
+                            setting, tool)
 from harness import ROOT, need_program, run
 from needs import need_x86_programs
 
-pytestmark = pytest.mark.parametrize("arch", ARCHITECTURES)
+pytestmark = pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 
+# Floating point, and what release 2 has added. objdump shows later ones as words.
+PAST_MIPS32 = (r"\$f\d|\t(\w+c1|bc1\w+|ext|ins|se[bh]|wsbh|rotr\w*|ror\w*|synci|j\w+\.hb)\s"
+               r"|\t\.word\t(?!0x7c03e83b)")  # the kernel emulates that RDHWR
 # Instructions past the baseline, as objdump prints them. `tzcnt` is `rep bsf`, which any x86 runs.
 EXTENSIONS = {
     "x86_64": r"%[yz]mm|\t(v(?!er[rw])\w+|popcnt|lzcnt|crc32\w*|pshufb|palignr|ptest|pmov[sz]x\w+"
@@ -18,6 +22,11 @@ EXTENSIONS = {
     "aarch64": r"\t(cas\w*|swp\w*|(ld|st)(add|clr|set|eor)\w*|ldapr\w*|crc32\w+|pmull2?)\s"
                r"|\bz\d+\.",
     "arm": r"\bq\d+\b|\bd(1[6-9]|[23]\d)\b|\t(v(ld|st)[1-4]\.\w+|[su]div|crc32\w+)\s",
+    # Floating point, and ARMv6's. musl has the atomic ones in routines that it picks at run time.
+    "armv5": r"\t(v\w+(\.\w+)*|mov[wt]\w*|[su]xta?[bh]\w*|rev\w*|[su]bfx\w*|bf[ci]\w*|mls\w*"
+             r"|[su]div\w*|umaal\w*|rbit\w*|\w+\.[nw])\s",
+    "mips": PAST_MIPS32,
+    "mipsel": PAST_MIPS32,
     "riscv64": r"\t(v\w+(\.\w+)?|sh[123]add|andn|orn|clzw?|ctzw?|cpopw?|rev8|ro[lr]i?w?)\s",
 }
 
@@ -28,7 +37,7 @@ def defined_symbols(arch, path):
 
 
 def emulator(arch):
-    return need_program("qemu-" + {"x86": "i386"}.get(arch, arch))
+    return need_program("qemu-" + {"x86": "i386", "armv5": "arm"}.get(arch, arch))
 
 
 def test_unpacked_constants_say_what_those_of_the_linker_say(arch):
@@ -55,8 +64,9 @@ def test_host_command_gets_one_line_that_says_where_to_run_it(arch, command):
 
 def test_only_its_own_descriptor_and_its_partners_are_linked(arch):
     names = defined_symbols(arch, f"{device_build(arch)}.debug")
-    assert {name for name in ARCHITECTURES if f"arch_{name}" in names} == (
-        {arch, setting(arch, "partner")} - {None})
+    linked = {setting(name, "variant_of") or name for name in DEVICE_ARCHITECTURES
+              if f"arch_{name}" in names}
+    assert linked == {setting(arch, "variant_of") or arch, setting(arch, "partner")} - {None}
 
 
 def test_no_host_library_and_no_foreign_intel_pt_code_is_linked(arch):
@@ -83,6 +93,16 @@ def test_optional_instructions_stay_in_files_that_are_chosen_at_run_time(arch):
     assert bool(found) == bool(chosen), "the vector code is missing, or the pattern does not see it"
 
 
+@pytest.mark.only_with(arch=["armv5", "mips", "mipsel"])
+def test_file_asks_for_no_fpu_and_runs_on_the_oldest_processor(arch):
+    facts, cpu = ((["soft-float ABI"], "arm926,vfp=off") if arch == "armv5"
+                  else (["o32, mips32\n", "FP ABI: Soft float"], "4Kc"))
+    headers = run(tool(arch, "readelf"), "-hA", device_build(arch)).stdout
+    assert [fact for fact in facts if fact in headers] == facts
+    listing = run(emulator(arch), "-cpu", cpu, device_build(arch), "list", status=None).stdout
+    assert "cpu-clock" in listing
+
+
 def test_messages_use_only_conversions_that_the_compact_formatter_knows(arch):
     texts = constants_of(arch, device_build(arch))
     assert b"%llu" in texts or b"%lu" in texts
@@ -91,7 +111,8 @@ def test_messages_use_only_conversions_that_the_compact_formatter_knows(arch):
 
 def test_stand_ins_for_threads_and_signals_behave_as_musl_does(arch):
     compact = [ROOT / "src/base/compact" / name
-               for name in ("threads.c", "signal_actions.c", "system_calls.c", "vdso_symbols.c")]
+               for name in ("threads.c", "signal_actions.c", "system_calls.c", "vdso_symbols.c",
+                            "sigaction.anymips.c" if "mips" in arch else "sigaction.c")]
     plain = cross_program(arch, "threads_and_signals.c", name="plain")
     small = cross_program(arch, "threads_and_signals.c", "-D_GNU_SOURCE", f"-I{ROOT}/src", *compact,
                           name="small")

@@ -63,6 +63,11 @@ def test_uprobe_gives_null_or_is_refused(guest, before):
 
 def test_kprobe_gives_null(guest):
     found = values(guest, "-e", "kprobe:ksys_write", *own_fetches(guest, account="$arg2"))
+    if guest.machine.arch == "mips":  # it reads some of what the others cannot
+        assert len(found) == len(VISITS) and found[0] == FIRST
+        assert all(value in (None, true[name]) for each, true in zip(found, VISITS)
+                   for name, value in each.items())
+        return
     # These kernels take an empty string in a program's memory for a failed read, and so a witness.
     assert found == [each if each == FIRST else NOTHING for each in VISITS]
 

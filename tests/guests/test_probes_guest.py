@@ -182,7 +182,7 @@ def test_returns_on_mips_go_by_the_kernels_return_probes(guest):
         line for line in printed.splitlines() if line.split()[0] in wanted]
     result = guest.run("perflet record -e uprobe:/bin/places:jumps_away%return -- places",
                        check=False)
-    assert result.status == 125 and "longjmp" in result.stderr
+    assert result.status == 125 and "cannot safely probe the return" in result.stderr
 
 
 @pytest.mark.only_with(guest=["mips"])

@@ -155,7 +155,7 @@ def test_crash_trigger_knows_the_numbers_of_mips(guest, name, crashes):
     guest.run(f"""perflet keep start c --foreground --trigger crash -- \\
                       sh -c 'sh -c "kill -{name} \\$\\$"; sleep 0.3'""")
     listing = guest.run("perflet keep list --json; perflet keep remove c").stdout
-    assert json.loads(listing)[0]["samples"] == crashes
+    assert json.loads(listing)[0]["snapshots"] == 1 + crashes  # one is for the exit
 
 
 def test_kernel_without_dumps_gets_the_ptrace_sampler():

@@ -31,7 +31,7 @@ def decoder(tmp_path_factory):
         "-Wl,--gc-sections", "-o", program, PROGRAMS / "decode_code.c", arch / "arch.c",
         arch / "code.c", arch / "x86/instruction.c", *arch.glob("*/code.c"),
         *arch.glob("*/descriptor.c"),
-        *(ROOT / f"src/base/{name}.c" for name in ("common", "cursor", "text")))
+        *(ROOT / f"src/base/{name}.c" for name in ("byte_order", "common", "cursor", "text")))
     return program
 
 
@@ -65,6 +65,26 @@ def disagreements(decoder, arch, objdump, binary):
 def test_lengths_and_branches_are_objdumps(decoder, arch, triple, library):
     path = run(need_program(f"{triple}-gcc"), f"-print-file-name={library}").stdout.strip()
     assert list(disagreements(decoder, arch, f"{triple}-objdump", path))[:10] == []
+
+
+@pytest.mark.parametrize("arch", ["mips", "mipsel"])
+def test_mips_branches_are_objdumps_and_take_their_delay_slots(decoder, arch):
+    path = run(need_program(f"{arch}-linux-gnu-gcc"), "-print-file-name=ld.so.1").stdout.strip()
+    listing = run(f"{arch}-linux-gnu-objdump", "-dz", "-j", ".text", path).stdout
+    rows = re.findall(r"(?m)^ *(\w+):\t(\w{8}) \t(.*)", listing)
+    words = [int(word, 16).to_bytes(4, "big" if arch == "mips" else "little").hex()
+             for _, word, _ in rows]
+    given = "".join(f"{address} {word}{slot}\n"
+                    for (address, _, _), word, slot in zip(rows, words, words[1:]))
+    decoded = subprocess.run([decoder, arch], check=True, capture_output=True, text=True,
+                             input=given).stdout.splitlines()
+    flows = re.compile(r"(?P<r>jr\tra)|(?P<i>jr\t)|(?P<c>(jalr?|bal|b\w+al)\t)|(?P<t>break)"
+                       r"|(?P<j>(j|b\w*)\t)")
+    assert len(decoded) > 10000
+    for (address, _, text), line in zip(rows, decoded):
+        flow = wanted.lastgroup if (wanted := flows.match(text)) else "-"
+        target = re.search(r"(\w+) <", text)[1] if flow in "cj" and "<" in text else "0"
+        assert line == f"{4 if flow in '-t' else 8} {flow} {target}", (address, text)
 
 
 def test_arm_branches_are_objdumps(decoder):

@@ -7,7 +7,7 @@ from guests.support import ARCHITECTURES, boot, cross_program, setting, shared_g
 from harness import script
 from ptrace.unnoticed import assert_no_difference
 
-guest = shared_guest(*ARCHITECTURES)
+guest = shared_guest(*ARCHITECTURES, "mipsel")
 
 RECORD = "perflet record --sampler ptrace -o /tmp/perflet.data"
 PREPARE = ("ip link set lo up; mkdir -p /dev/pts; mount -t devpts none /dev/pts; "
@@ -20,6 +20,8 @@ CHECKS = ["epoll_wait", "epoll_pwait", "semtimedop", "recv_timeout", "write_pipe
           "recv_all", "getrandom", "cut_by_timeout", "signals_epoll", "signals_masked"]
 # These need a kernel that tells a call's end from the return of a handler.
 WITH_HANDLERS = ["signals_read", "signals_write"]
+# These have arguments on the stack there, or socket types with other numbers.
+ON_MIPS = ["splice", "copy_file_range", "sendmmsg", "recvmmsg", "signals_sigtimedwait"]
 
 
 def as_user(guest, scope, command, **options):
@@ -28,8 +30,8 @@ def as_user(guest, scope, command, **options):
 
 
 def check_calls(guest, tmp_path, arch, scope, noise):
-    is_certain = guest.machine.arch in ("x86", "x86_64", "arm")
-    checks = CHECKS + WITH_HANDLERS * is_certain
+    is_certain = guest.machine.arch in ("x86", "x86_64", "arm", "mipsel")
+    checks = CHECKS + WITH_HANDLERS * is_certain + ON_MIPS * ("mips" in arch)
     result = as_user(guest, scope, f"{RECORD} -F 499 -- calls {noise} 30 {' '.join(checks)}",
                      put={"/bin/calls": cross_program(arch, "unnoticed_calls.c")})
     assert_no_difference(result.stdout, checks, result.stderr)
@@ -37,14 +39,33 @@ def check_calls(guest, tmp_path, arch, scope, noise):
     assert any(sample["comm"] == "calls" for sample in script(recording))
 
 
-@pytest.mark.only_with(guest=["arm", "aarch64", "riscv64"])
+@pytest.mark.only_with(guest=["arm", "aarch64", "riscv64", "mipsel"])
 def test_no_call_fails_or_returns_short(guest, tmp_path):
     check_calls(guest, tmp_path, guest.machine.arch, scope=0, noise="")
 
 
-@pytest.mark.only_with(guest=["arm", "aarch64", "riscv64"])
+@pytest.mark.only_with(guest=["arm", "aarch64", "riscv64", "mipsel"])
 def test_ignored_signals_cut_no_call_and_timeouts_end(guest, tmp_path):
     check_calls(guest, tmp_path, guest.machine.arch, scope=1, noise=NOISE)
+
+
+@pytest.mark.only_with(guest=["mipsel"])
+def test_nor_those_that_glibc_makes_through_the_indirect_call(guest):
+    checks = ["sigtimedwait", "sendmmsg", "getrandom", "write_pipe", "epoll_wait"]
+    program = cross_program("mipsel", "unnoticed_calls.c", "-static", libc="glibc")
+    result = as_user(guest, 1, f"{RECORD} -F 499 -- calls {NOISE} 30 {' '.join(checks)}",
+                     put={"/bin/calls": program})
+    assert_no_difference(result.stdout, checks, result.stderr)
+
+
+@pytest.mark.parametrize("arch, kernel", [("mips", "without-perf"), ("armv5", "current")])
+def test_nor_those_on_a_router(arch, kernel):
+    checks = ["epoll_wait", "epoll_pwait", "sigtimedwait", "recv_timeout", "write_pipe", "sendmsg",
+              "recv_all", "signals_epoll", "signals_masked", "signals_sigtimedwait", *WITH_HANDLERS]
+    with boot(arch, kernel=kernel) as router:
+        result = router.run(f"{RECORD} -F 499 -- calls {NOISE} 30 {' '.join(checks)}", check=False,
+                            put={"/bin/calls": cross_program(arch, "unnoticed_calls.c")})
+    assert_no_difference(result.stdout, checks, result.stderr)
 
 
 @pytest.mark.only_with(guest=["aarch64"])

@@ -129,7 +129,9 @@ static bool is_plain_c(const struct code_image *image, const char *library)
 
 bool company_starts_programs(const struct code_image *program)
 {
-	return image_mentions(program, "execv|execl|posix_spawn|system|popen|");
+	bool has_names = image_needed(program, 0) || image_mentions(program, ".symtab|");
+
+	return !has_names || image_mentions(program, "execv|execl|posix_spawn|system|popen|");
 }
 
 bool company_is_harmless(const struct hijack_scene *scene)

@@ -197,13 +197,10 @@ bool image_import(const struct code_image *image, unsigned long address, struct 
 
 bool image_mentions(const struct code_image *image, const char *texts)
 {
-	unsigned count = image->binary->elf.section_count;
-	struct elf_section section = { .type = SHT_STRTAB };
+	struct elf_section section;
 
-	/* Without section headers, any part of the file may be a table of names. */
-	for (unsigned i = 0; i < max_size(count, 1); i++) {
-		struct cursor in =
-			count ? section_at(image, i, &section) : file_part(image, 0, UINT64_MAX);
+	for (unsigned i = 0; i < image->binary->elf.section_count; i++) {
+		struct cursor in = section_at(image, i, &section);
 
 		for (const char *text = texts; section.type == SHT_STRTAB && *text;) {
 			size_t length = strcspn(text, "|");
