@@ -10,15 +10,14 @@
 void fuzz_code(struct bytes input)
 {
 	struct line_sequences sequences = { 0 };
-	struct instruction_reader reader;
 
-	for (size_t i = 0; instruction_reader_start(&reader, arch_at(i)); i++) {
+	for (size_t i = 0; arch_at(i); i++) {
 		struct code_sweep sweep = { input, 0x10000, heap_zeroed(input.size + 1, 1), true };
 		struct found_starts starts = { 0 };
 
 		for (size_t at = 0; at < input.size; at += 1 + input.data[at])
 			sweep.marks[at] = input.data[at] % 32;
-		code_sweep_run(&sweep, &reader);
+		code_sweep_run(&sweep, arch_at(i));
 		start_choice_make(&sweep, 0, UINT64_MAX, &starts);
 		code_sweep_free(&sweep);
 		free(starts.list.items);

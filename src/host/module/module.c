@@ -178,9 +178,7 @@ const struct symbol *module_symbol_at(struct module *module, uint64_t address)
 	struct module_files *files = module->files;
 	const struct symbol *symbol = function_at(module, address);
 
-	/* mold has symbols of its own for the stubs, such as "name$plt". */
-	if ((symbol && !strchr(symbol->name, '$')) || !module_image(module) ||
-	    !plt_holds(module_image(module), address))
+	if (!module_image(module) || !plt_may_name(module_image(module), symbol, address))
 		return symbol;
 	if (first_time(&files->stubs_sought))
 		plt_read(&files->stubs, module_image(module), &files->functions,

@@ -100,7 +100,7 @@ static const struct unwind_target *target_of(struct unwinder *unwinder, const st
 {
 	if (arch != unwinder->last_arch) {
 		unwinder->last_arch = arch;
-		unwinder->last_target = arch ? unwind_target_of(arch) : NULL;
+		unwinder->last_target = unwind_target_of(arch);
 	}
 	return unwinder->last_target;
 }
@@ -146,6 +146,16 @@ static bool read_registers(struct register_plan *plan, const struct arch *arch,
 		return false;
 	frame->pc &= all_ones;
 	return frame_knows(frame, target->sp);
+}
+
+static struct dump dump_of(const struct unwind_target *target, const struct sample *sample,
+			   const struct frame_state *frame)
+{
+	return (struct dump){ .bytes = sample->stack,
+			      .start = frame->values[target->sp],
+			      .word_size = target->word_size,
+			      .is_short = sample->stack.size < sample->stack_room,
+			      .big_endian = target->big_endian };
 }
 
 static void keep_registers(struct unwound_registers *kept, const struct unwind_target *target,
@@ -198,14 +208,12 @@ static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *
 	if (!target ||
 	    !read_registers(&unwinder->register_plan, arch, target, sample, &positions[0].frame))
 		return STACK_NO_REGISTERS;
+	/* A 64-bit kernel may run a 32-bit recorder whose architecture has no 64-bit descriptor. */
+	if (sample->user.abi == PERF_SAMPLE_REGS_ABI_64 && target->word_size < 8)
+		return STACK_NO_UNWIND_INFO;
 
 	walk->has_few_registers = !frame_knows(&positions[0].frame, target->frame_pointer);
-	walk->dump = (struct dump){
-		.bytes = sample->stack,
-		.start = positions[0].frame.values[target->sp],
-		.word_size = target->word_size,
-		.is_short = sample->stack.size < sample->stack_room,
-	};
+	walk->dump = dump_of(target, sample, &positions[0].frame);
 	/* In the middle of exec, the registers are still those of the program that is gone. */
 	if (!step_arrive(walk, false, &positions[0]) && is_in_kernel(sample) && !sample->stack.size)
 		return STACK_NO_REGISTERS;
@@ -237,8 +245,7 @@ bool unwinder_mend_chain(struct unwinder *unwinder, const struct arch *arch,
 	bool has_registers =
 		read_registers(&unwinder->register_plan, arch, target, sample, &registers);
 
-	walk.dump = (struct dump){ sample->stack, registers.values[target->sp], target->word_size,
-				   sample->stack.size < sample->stack_room };
+	walk.dump = dump_of(target, sample, &registers);
 	*end = frame_chain_mend(&walk, has_registers ? &registers : NULL, chain);
 	return true;
 }

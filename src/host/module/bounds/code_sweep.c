@@ -42,25 +42,27 @@ static void end_piece(struct sweeper *sweeper)
 	sweeper->next = (struct code_piece){ .lead = sweeper->at };
 }
 
-/* The table of TBB or TBH has halves of distances, and ends before the first case. */
-static void read_distances(struct sweeper *sweeper, unsigned entry_size)
+/* A table ends before the first of the cases that follow it, if it has no count. */
+static void read_cases(struct sweeper *sweeper, const struct case_table *table)
 {
 	struct code_sweep *sweep = sweeper->sweep;
-	size_t table = sweeper->at, end = sweep->code.size;
+	size_t at = offset_of(sweep, (unsigned long)table->address), end = sweep->code.size;
 
-	for (; sweeper->at + entry_size <= end; sweeper->at += entry_size) {
-		struct cursor in = cursor_over(sweep->code.data + sweeper->at, entry_size);
-		size_t target = table + 2 * (size_t)cursor_number(&in, entry_size);
+	for (size_t i = 0; at + table->entry_size <= end && (!table->count || i < table->count);
+	     i++, at += table->entry_size) {
+		size_t target = offset_of(
+			sweep, (unsigned long)case_table_target(table, &sweep->source, i));
 
-		if (target <= sweeper->at || sweep->marks[sweeper->at])
+		if ((target <= at && target >= sweeper->at) || sweep->marks[at])
 			break;
-		end = min_size(end, target);
+		if (target > at)
+			end = min_size(end, target);
 		refer(sweep, target, REFERENCE_BRANCH);
 	}
-	sweeper->at = align_up(sweeper->at, 2);
+	sweeper->at = max_size(sweeper->at, align_up(at, 2));
 }
 
-/* ARM's other tables have the addresses of the cases, or their distances with a Thumb bit. */
+/* Other tables in the code have the addresses of the cases, or their distances with an ISA bit. */
 static void read_words(struct sweeper *sweeper)
 {
 	struct code_sweep *sweep = sweeper->sweep;
@@ -110,11 +112,16 @@ static void follow_call(struct sweeper *sweeper, const struct code_step *step)
 {
 	unsigned long target = offset_of(sweeper->sweep, step->target);
 
-	/* On x86, a call of the next instruction is how code learns its address. */
-	if (target == sweeper->at && sweeper->reader->unit == 1)
+	/* Without a link register, a call of the next instruction is how code learns its address.
+	 */
+	if (target == sweeper->at && sweeper->reader->target->link == NO_REGISTER)
 		return;
 	if (step->target)
-		refer(sweeper->sweep, target, REFERENCE_CALL);
+		refer(sweeper->sweep, target,
+		      sweeper->reader->is_compact && call_may_be_jump(sweeper->reader->target,
+								      step->address, step->target)
+			      ? REFERENCE_FAR_CALL
+			      : REFERENCE_CALL);
 	if (step->conditional)
 		return;
 	end_piece(sweeper);
@@ -137,21 +144,23 @@ static void follow(struct sweeper *sweeper, const struct read_instruction *instr
 		note_data(sweep, step);
 	if (step->flow == CODE_PLAIN)
 		return;
-	if (step->flow == CODE_CALL) {
+	if (step->flow == CODE_CALL && !instruction->cases.entry_size) {
 		follow_call(sweeper, step);
 		return;
 	}
+	if (step->flow == CODE_CALL)
+		refer(sweep, offset_of(sweep, step->target), REFERENCE_CALL);
 	if (step->flow == CODE_JUMP)
 		refer(sweep, offset_of(sweep, step->target),
 		      step->conditional	    ? REFERENCE_BRANCH
 		      : piece->closes_frame ? REFERENCE_TAIL_CALL
 					    : REFERENCE_JUMP);
-	if (instruction->entry_size) {
-		read_distances(sweeper, instruction->entry_size);
+	if (instruction->cases.entry_size) {
+		read_cases(sweeper, &instruction->cases);
 	} else if (step->flow == CODE_SWITCH || step->flow == CODE_INDIRECT) {
 		piece->switches = step->flow == CODE_SWITCH || step->table;
 		piece->jumps_anywhere = !piece->switches;
-		sweeper->may_have_table = sweeper->reader->has_thumb;
+		sweeper->may_have_table = sweeper->reader->target->has_inline_tables;
 	}
 	if (step->conditional) {
 		piece->closes_frame = false;
@@ -200,7 +209,15 @@ static void add_to_shape(struct sweeper *sweeper, size_t at, const struct code_s
 		instruction_reader_shape(sweeper->reader, code_from(sweep, at), step, is_local);
 }
 
-void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader)
+static struct bytes code_in_stretch(const struct code_source *source, uint64_t address)
+{
+	const struct code_sweep *sweep = CONTAINER_OF(source, struct code_sweep, source);
+	uint64_t at = address - sweep->address;
+
+	return at < sweep->code.size ? code_from(sweep, (size_t)at) : (struct bytes){ 0 };
+}
+
+static void read_stretch(struct code_sweep *sweep, struct instruction_reader *reader)
 {
 	struct sweeper sweeper = { .sweep = sweep, .reader = reader, .is_between = true };
 	struct read_instruction instruction;
@@ -209,7 +226,7 @@ void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader)
 		size_t at = sweeper.at;
 
 		if (sweep->marks[at] && !heed_marks(&sweeper, sweep->marks[at])) {
-			sweeper.at = step_over(sweep, at, reader->unit);
+			sweeper.at = step_over(sweep, at, reader->target->code_alignment);
 			continue;
 		}
 		if (sweeper.is_between && !sweeper.next.follows_call)
@@ -217,6 +234,8 @@ void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader)
 						   sweep->address + at);
 		instruction_reader_next(reader, code_from(sweep, at), sweep->address + at,
 					&instruction);
+		if (instruction.is_entry)
+			heed_marks(&sweeper, MARK_START);
 		sweeper.at = step_over(sweep, at, instruction.step.length);
 		if (sweeper.is_between) {
 			if (instruction.effect == EFFECT_PADDING)
@@ -233,6 +252,17 @@ void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader)
 		else
 			follow(&sweeper, &instruction);
 	}
+}
+
+bool code_sweep_run(struct code_sweep *sweep, const struct arch *arch)
+{
+	struct instruction_reader reader;
+
+	if (!instruction_reader_start(&reader, arch, &sweep->source))
+		return false;
+	sweep->source = (struct code_source){ code_in_stretch, arch->big_endian };
+	read_stretch(sweep, &reader);
+	return true;
 }
 
 void code_sweep_free(struct code_sweep *sweep)

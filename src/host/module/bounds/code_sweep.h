@@ -6,7 +6,7 @@
 #define HOST_MODULE_BOUNDS_CODE_SWEEP_H
 
 #include "base/heap.h"
-#include "host/module/bounds/instruction_reader.h"
+#include "host/isa/reader.h"
 
 /* What is known of a byte of code. */
 enum code_mark {
@@ -44,7 +44,8 @@ struct code_piece {
 
 enum reference_kind {
 	REFERENCE_CALL,
-	REFERENCE_BRANCH, /* a conditional jump, or a case of a switch */
+	REFERENCE_FAR_CALL, /* one that may stand in for a jump */
+	REFERENCE_BRANCH,   /* a conditional jump, or a case of a switch */
 	REFERENCE_JUMP,
 	REFERENCE_TAIL_CALL, /* a jump after an epilogue */
 	REFERENCE_POINTER,
@@ -62,12 +63,14 @@ struct code_sweep {
 	uint64_t address;
 	uint8_t *marks; /* for each byte of the code; the sweep adds MARK_DATA */
 	bool wants_shape;
+	struct code_source source; /* the stretch, for decoders */
 	uint64_t shape; /* a hash of all instructions but padding, by instruction_reader_shape() */
 	VECTOR(struct code_piece) pieces;
 	VECTOR(struct code_reference) references; /* to places in the stretch */
 };
 
-void code_sweep_run(struct code_sweep *sweep, struct instruction_reader *reader);
+/* False for an architecture whose code cannot be read. `arch` may be NULL. */
+bool code_sweep_run(struct code_sweep *sweep, const struct arch *arch);
 
 /* Frees `marks` too. */
 void code_sweep_free(struct code_sweep *sweep);

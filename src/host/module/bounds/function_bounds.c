@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/sort.h"
 #include "host/module/bounds/start_choice.h"
+#include "host/module/image/image_target.h"
 #include "host/module/tables/exidx.h"
 #include "host/module/tables/frame_table.h"
 
@@ -21,6 +22,7 @@ enum {
 struct function_bounds {
 	struct elf_image *image;
 	struct elf_image *debug;
+	const struct unwind_target *target; /* NULL if its code cannot be read */
 	const struct symbol_table *symbols;
 	struct frame_table frames[FRAME_TABLES];
 	size_t open_tables;
@@ -37,7 +39,8 @@ struct function_bounds *function_bounds_open(struct elf_image *image, struct elf
 	bounds->image = image;
 	bounds->debug = debug && elf_image_has_section(debug, ".debug_frame") ? debug : image;
 	bounds->symbols = symbols;
-	if (elf_image_file(image)->machine == EM_ARM)
+	bounds->target = image_target(image);
+	if (bounds->target && bounds->target->has_exidx)
 		exidx_open(&bounds->exidx, image);
 	return bounds;
 }
@@ -150,16 +153,15 @@ static void read_block(struct function_bounds *bounds, struct elf_span code, uin
 			  min_u64(code.bytes.size, offset + BLOCK_SIZE + MARGIN) - from },
 		.address = code.address + from,
 	};
-	struct instruction_reader reader;
 
-	if (!instruction_reader_start(&reader, elf_image_arch(bounds->image)))
+	if (!bounds->target)
 		return;
 	sweep.marks = heap_zeroed(sweep.code.size, 1);
 	mark(&sweep, code.address, MARK_END);
-	mark(&sweep, entry - entry % reader.unit, MARK_START);
+	mark(&sweep, entry - entry % bounds->target->code_alignment, MARK_START);
 	mark_symbols(bounds, &sweep);
 	mark_entries(bounds, &sweep);
-	code_sweep_run(&sweep, &reader);
+	code_sweep_run(&sweep, elf_image_arch(bounds->image));
 	start_choice_make(&sweep, first, first + BLOCK_SIZE, starts);
 	code_sweep_free(&sweep);
 }

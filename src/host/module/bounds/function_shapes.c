@@ -4,6 +4,7 @@
 #include "base/radix_sort.h"
 #include "base/sort.h"
 #include "host/module/bounds/code_sweep.h"
+#include "host/module/image/image_target.h"
 
 #define SEVERAL UINT64_MAX
 
@@ -50,14 +51,12 @@ static void read_function(struct function_shapes *shapes, uint64_t class, uint64
 	struct code_sweep sweep = { .code = elf_image_bytes_at(shapes->image, start),
 				    .address = start,
 				    .wants_shape = true };
-	struct instruction_reader reader;
 
-	if (sweep.code.size < size || size > LONGEST_FUNCTION ||
-	    !instruction_reader_start(&reader, elf_image_arch(shapes->image)))
+	if (sweep.code.size < size || size > LONGEST_FUNCTION || !image_target(shapes->image))
 		return;
 	sweep.code.size = (size_t)size;
 	sweep.marks = heap_zeroed(sweep.code.size + 1, 1);
-	code_sweep_run(&sweep, &reader);
+	code_sweep_run(&sweep, elf_image_arch(shapes->image));
 	code_sweep_free(&sweep);
 
 	union map_value *slot = map_slot(&shapes->starts, class, sweep.shape | 1);

@@ -12,8 +12,9 @@
 #define FAR (8 * KIB) /* even a conditional jump that goes further may be a tail call */
 
 struct verdict {
-	uint32_t group; /* how many pieces up to this one are marked or called */
-	int32_t spans;	/* how many more jumps pass its start than the last one's */
+	uint32_t group;	    /* how many pieces up to this one are marked or called */
+	uint32_t prologues; /* how many up to this one start with a prologue */
+	int32_t spans;	    /* how many more jumps pass its start than the last one's */
 	bool is_called;
 	bool is_referred_to; /* from another function */
 };
@@ -38,6 +39,30 @@ static size_t piece_at(const struct code_sweep *sweep, uint64_t offset)
 static bool opens_frame_first(const struct code_piece *piece)
 {
 	return piece->deed == DEED_OPENS || piece->deed == DEED_ENTERS;
+}
+
+/* Such a call is a jump if no prologue lies between it and its target, or at its target. */
+static void settle_far_calls(struct chooser *chooser)
+{
+	struct code_sweep *sweep = chooser->sweep;
+	struct verdict *verdicts = chooser->verdicts;
+	uint32_t prologues = 0;
+
+	for (size_t i = 0; i < sweep->pieces.count; i++)
+		verdicts[i].prologues = prologues += sweep->pieces.items[i].deed == DEED_ENTERS;
+	for (size_t i = 0; i < sweep->references.count; i++) {
+		struct code_reference *call = &sweep->references.items[i];
+
+		if (call->kind != REFERENCE_FAR_CALL)
+			continue;
+
+		size_t to = piece_at(sweep, call->target);
+		const struct code_piece *piece = &sweep->pieces.items[to];
+		bool is_jump = verdicts[to].prologues == verdicts[call->piece].prologues &&
+			       (call->target > piece->first || !opens_frame_first(piece));
+
+		call->kind = is_jump ? REFERENCE_JUMP : REFERENCE_CALL;
+	}
 }
 
 /* A call into the middle of a piece was data, read as an instruction. */
@@ -149,6 +174,7 @@ void start_choice_make(struct code_sweep *sweep, uint64_t from, uint64_t to,
 	};
 	int32_t spans = 0;
 
+	settle_far_calls(&chooser);
 	weigh_calls(&chooser);
 	weigh_jumps(&chooser);
 	for (size_t i = 0; i < sweep->pieces.count; i++) {

@@ -5,7 +5,8 @@
 #include "base/string_pool.h"
 #include "host/module/names/symbol_table.h"
 
-bool plt_holds(const struct elf_image *image, uint64_t address);
+/* Whether a stub may be at an address, for which the module has `symbol` or NULL. */
+bool plt_may_name(const struct elf_image *image, const struct symbol *symbol, uint64_t address);
 
 /* Fills the empty table `stubs`. `functions` names the resolvers of indirect functions. */
 void plt_read(struct symbol_table *stubs, struct elf_image *image,

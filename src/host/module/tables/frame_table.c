@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/radix_sort.h"
 #include "base/sort.h"
+#include "host/isa/target.h"
 
 /* DW_EH_PE_ pointer encodings: a format in the low half, and what it is relative to. */
 enum {
@@ -76,7 +77,8 @@ struct record {
 
 static bool read_record(const struct frame_table *table, uint64_t offset, struct record *record)
 {
-	struct cursor in = cursor_over(table->section.bytes.data, table->section.bytes.size);
+	struct cursor in = cursor_in_order(table->section.bytes.data, table->section.bytes.size,
+					   table->big_endian);
 	uint64_t length, id;
 	struct bytes body;
 	bool is_long;
@@ -87,7 +89,7 @@ static bool read_record(const struct frame_table *table, uint64_t offset, struct
 	body = cursor_bytes(&in, is_long ? cursor_u64(&in) : length);
 	if (cursor_overran(&in))
 		return false;
-	record->body = cursor_over(body.data, body.size);
+	record->body = cursor_in_order(body.data, body.size, table->big_endian);
 	record->next_offset = table->section.bytes.size - in.left;
 	id = is_long ? cursor_u64(&record->body) : cursor_u32(&record->body);
 	if (table->format == TABLE_DEBUG_FRAME) {
@@ -151,6 +153,7 @@ static bool read_entry(struct frame_table *table, struct record *record, struct 
 		return false;
 	entry->start =
 		read_pointer(&record->body, &table->section, common->encoding, table->word_size);
+	entry->start &= ~(uint64_t)table->isa_bit;
 	entry->end = entry->start + read_number(&record->body, common->encoding, table->word_size);
 	entry->is_signal_frame = common->is_signal_frame;
 	if (common->has_augmentation)
@@ -185,7 +188,7 @@ static void build_index(struct frame_table *table, bool size_is_known)
 static void read_header(struct frame_table *table, struct elf_image *image)
 {
 	struct elf_span header = elf_image_segment(image, PT_GNU_EH_FRAME);
-	struct cursor in = cursor_over(header.bytes.data, header.bytes.size);
+	struct cursor in = elf_image_cursor(image, header.bytes);
 	uint8_t version = cursor_u8(&in);
 	uint8_t start_encoding = cursor_u8(&in);
 	uint8_t count_encoding = cursor_u8(&in);
@@ -214,6 +217,11 @@ void frame_table_open(struct frame_table *table, struct elf_image *image, enum t
 	*table = (struct frame_table){ .format = format, .word_size = word_size };
 	if (!image)
 		return;
+
+	const struct unwind_target *target = unwind_target_of(elf_image_arch(image));
+
+	table->big_endian = elf_image_file(image)->big_endian;
+	table->isa_bit = target ? target->isa_bit : 0;
 	table->section =
 		elf_image_section(image, format == TABLE_EH_FRAME ? ".eh_frame" : ".debug_frame");
 	has_section = table->section.bytes.size > 0;
@@ -231,17 +239,17 @@ void frame_table_close(struct frame_table *table)
 /* Pairs are a function's address and its entry's. */
 static int64_t search_value(const struct frame_table *table, size_t pair, size_t half)
 {
-	int32_t value;
+	uint32_t value;
 
 	memcpy(&value, table->search_table.data + pair * SEARCH_PAIR_SIZE + half * sizeof(value),
 	       sizeof(value));
-	return value;
+	return (int32_t)(table->big_endian ? __builtin_bswap32(value) : value);
 }
 
 /* The last pair for an address that is not above `address`, or else the first. */
 static size_t search_pair(const struct frame_table *table, uint64_t address)
 {
-	int64_t wanted = (int64_t)(address - table->search_base);
+	int64_t wanted = (int64_t)((address | table->isa_bit) - table->search_base);
 	size_t count = table->search_table.size / SEARCH_PAIR_SIZE;
 	size_t low = 0;
 
@@ -300,6 +308,7 @@ uint64_t frame_table_next(const struct frame_table *table, uint64_t address)
 	for (size_t pair = last; pair < min_size(last + 2, pairs); pair++) {
 		uint64_t start = table->search_base + (uint64_t)search_value(table, pair, 0);
 
+		start &= ~(uint64_t)table->isa_bit;
 		if (start > address)
 			return start;
 	}

@@ -22,6 +22,8 @@ struct common_entry {
 struct frame_table {
 	enum table_format format;
 	unsigned word_size;
+	bool big_endian;
+	uint8_t isa_bit; /* which some assemblers leave in the addresses of entries */
 	struct elf_span section;
 	struct common_entry last_common;
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "host/resolve/mappings/moved_code.h"
 #include "read/off_cpu_event.h"
 
@@ -23,6 +24,18 @@ static void apply_user_mapping(struct session *session, const struct mmap_record
 	moved_code_see_code(process->space, &process->program, code);
 }
 
+static void apply_silent_page(struct session *session, const struct mmap_record *beside)
+{
+	const struct unwind_target *target = unwind_target_of(session->catalog.arch);
+	const struct silent_page *page = target ? &target->silent_page : NULL;
+
+	if (page && page->name && text_equal(beside->path, page->beside))
+		apply_user_mapping(session, &(struct mmap_record){
+						    beside->pid, beside->tid, page->address,
+						    page->size, .protection = PROT_READ | PROT_EXEC,
+						    .path = page->name });
+}
+
 static void apply_mapping(struct session *session, const struct perf_event_header *record)
 {
 	struct mmap_record mmap;
@@ -30,11 +43,14 @@ static void apply_mapping(struct session *session, const struct perf_event_heade
 
 	if (!mmap_record_parse(record, &mmap) || cpu_mode_is_guest(mode))
 		return;
-	if (mmap.kernel || mmap.pid == KERNEL_PID)
+	if (mmap.kernel || mmap.pid == KERNEL_PID) {
 		address_space_replace(session->namer.kernel_space, mmap.start, mmap.size,
 				      mappings_get(&session->mappings, &mmap, session->namer.now));
-	else
-		apply_user_mapping(session, &mmap);
+		return;
+	}
+	apply_user_mapping(session, &mmap);
+	if (mmap.path[0] == '[')
+		apply_silent_page(session, &mmap);
 }
 
 static void apply_task_change(struct session *session, const struct perf_event_header *record)

@@ -40,10 +40,12 @@ void stack_job_add_own_address(struct stack_job *job)
 	bool kernel = job->mode == PERF_RECORD_MISC_KERNEL;
 	/* The mappings say nothing of a guest's or a hypervisor's addresses. */
 	bool ours = job->mode == PERF_RECORD_MISC_USER || !job->mode;
+	const struct unwind_target *target =
+		unwind_target_of(ours ? job->session->catalog.arch : NULL);
+	uint64_t address = job->sample->ip & ~(uint64_t)(target && target->samples_have_isa_bit);
 
-	stack_job_add_site(
-		job, session_site_at(job->session, ours ? &job->task->thread : NULL,
-				     (struct code_address){ job->sample->ip, kernel, false }));
+	stack_job_add_site(job, session_site_at(job->session, ours ? &job->task->thread : NULL,
+						(struct code_address){ address, kernel, false }));
 }
 
 static void split_chain(struct stack_job *job)

@@ -21,14 +21,17 @@ enum rule_kind rule_kind_by_name(const struct module_place *place)
 	return role == ROLE_STACK_SWITCH ? RULE_DEAD_END : RULE_UNKNOWN;
 }
 
-static void signal_rule(const struct unwind_target *target, int64_t context, struct rule *rule)
+void derive_signal_rule(const struct unwind_target *target, int64_t context, struct rule *rule)
 {
+	size_t slot = max_size(target->context_slot, target->word_size);
+
+	if (target->big_endian)
+		context += (int64_t)(slot - target->word_size);
 	rule_start(rule, RULE_KNOWN);
 	rule->is_signal_frame = true;
 	for (size_t i = 0; i < target->context_count; i++) {
 		unsigned number = target->context[i];
-		struct term saved =
-			term_of(TERM_LOAD, target->sp, context + (int64_t)(i * target->word_size));
+		struct term saved = term_of(TERM_LOAD, target->sp, context + (int64_t)(i * slot));
 
 		if (number == target->pc)
 			rule->return_address = saved;
@@ -40,16 +43,29 @@ static void signal_rule(const struct unwind_target *target, int64_t context, str
 	rule->return_address.number = target->pc;
 }
 
-static bool landmark_rule(const struct module_place *place, struct rule *rule)
+/* The caller goes on at an address that no call precedes, as if a signal had come there. */
+static bool case_return_rule(struct explorer *explorer, const struct module_place *place,
+			     struct rule *rule)
+{
+	if (!code_rule_infer(explorer, place, 0, rule))
+		return false;
+	rule->is_signal_frame = true;
+	return true;
+}
+
+static bool landmark_rule(struct explorer *explorer, const struct module_place *place,
+			  struct rule *rule)
 {
 	unsigned offset;
 	const struct landmark *landmark = landmark_at(place, &offset);
 
 	if (!landmark)
 		return false;
+	if (landmark->kind == LANDMARK_CASE_RETURN)
+		return offset && offset < landmark->size && case_return_rule(explorer, place, rule);
 	if (landmark->kind == LANDMARK_SIGNAL_RETURN)
-		signal_rule(place->module->target,
-			    landmark->context - (offset ? landmark->popped : 0), rule);
+		derive_signal_rule(place->module->target,
+				   landmark->context - (offset ? landmark->popped : 0), rule);
 	else if (place->after_call)
 		rule_start(rule, RULE_OUTERMOST);
 	else
@@ -59,7 +75,7 @@ static bool landmark_rule(const struct module_place *place, struct rule *rule)
 
 static bool starts_table_entry(const struct module_place *place, struct rule *rule)
 {
-	uint64_t address = without_thumb_bit(place->module, place->address);
+	uint64_t address = without_isa_bit(place->module, place->address);
 	struct table_entry entry;
 	struct exidx_copy copy;
 
@@ -74,7 +90,7 @@ static bool starts_table_entry(const struct module_place *place, struct rule *ru
 static enum rule_kind judge_planted(struct explorer *explorer, const struct module_place *place,
 				    bool starts_entry)
 {
-	uint64_t address = without_thumb_bit(place->module, place->address);
+	uint64_t address = without_isa_bit(place->module, place->address);
 	const struct symbol *function = module_symbol_at(place->module->module, address);
 	bool is_start = starts_entry || (function && function->address == address);
 	enum sequel sequel;
@@ -126,19 +142,19 @@ static bool planted_rule(struct explorer *explorer, const struct module_place *p
 static bool special_rule(struct explorer *explorer, const struct module_place *place,
 			 const struct table_entry *entry, struct rule *rule)
 {
-	uint64_t address = without_thumb_bit(place->module, place->address);
+	uint64_t address = without_isa_bit(place->module, place->address);
 	bool is_doubtful = !entry || entry->format == TABLE_EXIDX || entry->end == address;
 	bool is_eh_frame = entry && entry->format == TABLE_EH_FRAME;
 
 	if ((is_doubtful || !is_eh_frame || entry->is_signal_frame ||
 	     place->module->module->kind == MODULE_VDSO) &&
-	    landmark_rule(place, rule))
+	    landmark_rule(explorer, place, rule))
 		return true;
 	if (is_doubtful && !(entry && entry->is_signal_frame) &&
 	    planted_rule(explorer, place, entry, rule))
 		return true;
 	rule_start(rule, is_eh_frame ? RULE_UNKNOWN : rule_kind_by_name(place));
-	if ((!entry || entry->start == without_thumb_bit(place->module, place->module->entry)) &&
+	if ((!entry || entry->start == without_isa_bit(place->module, place->module->entry)) &&
 	    is_in_entry_code(explorer, place))
 		rule->kind = RULE_OUTERMOST;
 	return rule->kind != RULE_UNKNOWN;
@@ -163,7 +179,7 @@ static void choose_rule(struct explorer *explorer, const struct module_place *pl
 	if (rule->kind == RULE_NO_CALLER && module_is_c_library(module->module))
 		rule->kind = RULE_OUTERMOST;
 	else if (rule->kind == RULE_NO_CALLER)
-		landmark_rule(place, rule);
+		landmark_rule(explorer, place, rule);
 }
 
 void derive_rule(struct explorer *explorer, const struct module_place *place, struct rule *rule)

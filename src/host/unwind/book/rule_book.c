@@ -37,12 +37,10 @@ static struct module_tables *tables_of(struct rule_book *book, struct module *mo
 	struct elf_image *image = module_layout_image(module);
 	struct module_tables *tables =
 		map_get(&book->modules, (uintptr_t)image, (uintptr_t)target).pointer;
-	const struct arch *arch;
 
 	if (tables || !image)
 		return tables;
-	arch = elf_image_arch(image);
-	if (!arch || unwind_target_of(arch) != target)
+	if (unwind_target_of(elf_image_arch(image)) != target)
 		return NULL;
 	tables = module_tables_open(module, target, &book->reader);
 	map_slot(&book->modules, (uintptr_t)image, (uintptr_t)target)->pointer = tables;
@@ -59,9 +57,10 @@ bool rule_book_place(struct rule_book *book, const struct process_view *process,
 	place->module = tables_of(book, mapping->module, process->target);
 	place->address += frame->after_call;
 	place->after_call = frame->after_call;
-	if (place->module && process->target->has_thumb)
-		place->address |= frame->after_call ? frame->thumb
-						    : is_thumb_code(place->module, place->address);
+	if (place->module && process->target->isa_bit)
+		place->address |= frame->is_compact ||
+				  (!frame->after_call && !process->target->samples_have_isa_bit &&
+				   is_compact_code(place->module, place->address));
 	return place->module;
 }
 

@@ -53,7 +53,7 @@ static inline struct rule_site rule_book_site(struct rule_book *book,
 					      const struct frame_state *frame)
 {
 	uint64_t key = process->version << 4 | (process->target->word_size & 8) |
-		       (unsigned)frame->thumb << 2 | (unsigned)frame->after_call << 1 | 1;
+		       (unsigned)frame->is_compact << 2 | (unsigned)frame->after_call << 1 | 1;
 	struct recent_site *recent = &book->recent[hash_u64(frame->pc + key) % RECENT_SITES];
 
 	if (recent->address != frame->pc || recent->key != key || book->never_remembers)

@@ -5,11 +5,6 @@
 
 #define STUB_LENGTH 6 /* instructions */
 
-static bool is_start_value(const struct term *term, unsigned number)
-{
-	return term->kind == TERM_SUM && term->base == number && term->offset == 0;
-}
-
 static struct term relative_to_cfa(struct term value, const struct term *cfa)
 {
 	if (value.kind == TERM_LOAD && cfa->kind == TERM_SUM && value.base == cfa->base)
@@ -26,6 +21,10 @@ bool code_rule_of_return(const struct machine *machine, enum rule_kind kind, str
 	if (cfa.base >= UNWIND_REGISTERS || return_address.kind == TERM_UNKNOWN ||
 	    (cfa.base == target->sp && cfa.offset < 0))
 		return false;
+	/* Below the stack pointer there is only what a function that was run into would save. */
+	if (machine->registers[target->pc].base == target->sp &&
+	    machine->registers[target->pc].offset < 0)
+		return false;
 	rule_start(rule, kind);
 	rule->cfa = cfa;
 	rule->return_address = return_address;
@@ -34,7 +33,7 @@ bool code_rule_of_return(const struct machine *machine, enum rule_kind kind, str
 		const struct term *value = &machine->registers[number];
 
 		if ((target->preserved & bit(number)) && number != target->sp &&
-		    !is_start_value(value, number))
+		    !term_is_register(value, number))
 			rule_add(rule, number, relative_to_cfa(*value, &cfa));
 	}
 	return true;
@@ -52,6 +51,31 @@ void code_return_for_callee(struct machine *machine)
 	machine_add(machine, target->sp, target->sp, target->word_size);
 }
 
+static struct term evaluate(const struct machine *machine, const struct term *term, struct term cfa)
+{
+	struct term base = term->base == REGISTER_CFA ? cfa : machine_value(machine, term->base);
+
+	if (term->kind == TERM_LOAD)
+		return machine_word_at(machine, base, term->offset);
+	return term->kind == TERM_SUM ? term_plus(base, term->offset) : term_of(TERM_UNKNOWN, 0, 0);
+}
+
+bool code_return_by(struct machine *machine, const struct rule *rule)
+{
+	const struct machine before = *machine;
+	struct term cfa;
+
+	if (rule->kind < RULE_TABLE || rule->is_signal_frame || rule->expressions)
+		return false;
+	cfa = evaluate(&before, &rule->cfa, term_of(TERM_UNKNOWN, 0, 0));
+	machine_assign(machine, machine->target->sp, cfa);
+	machine_assign(machine, machine->target->pc, evaluate(&before, &rule->return_address, cfa));
+	for (unsigned i = 0; i < rule->term_count; i++)
+		machine_assign(machine, rule->terms[i].number,
+			       evaluate(&before, &rule->terms[i], cfa));
+	return true;
+}
+
 static bool rule_of_tail_call(const struct machine *machine, struct rule *rule)
 {
 	struct machine returned = *machine;
@@ -60,52 +84,76 @@ static bool rule_of_tail_call(const struct machine *machine, struct rule *rule)
 	return code_rule_of_return(&returned, RULE_INFERRED, rule);
 }
 
-static bool has_reloaded_link(const struct machine *machine)
-{
-	const struct unwind_target *target = machine->target;
-	const struct term *sp = &machine->registers[target->sp];
-
-	return target->link != NO_REGISTER && machine->registers[target->link].kind == TERM_LOAD &&
-	       machine->registers[target->link].base == sp->base &&
-	       machine->registers[target->link].offset < sp->offset;
-}
-
-/*
- * Reads a rule from the way to the function's return. An indirect jump may be a tail call or a
- * switch, so its rule is only noted in `tail_call`.
- */
-static bool rule_to_return(struct explorer *explorer, const struct module_place *place,
-			   struct rule *rule, struct rule *tail_call)
-{
-	const struct machine *machine = &explorer->path.machine;
-
-	explorer_start(explorer, place->module, place->address);
-	if (place->after_call)
-		machine_forget(&explorer->path.machine, place->module->target->link);
-	while (explorer_advance(explorer)) {
-		enum flow flow = explorer_execute(explorer)->flow;
-
-		if (flow == FLOW_RETURN && code_rule_of_return(machine, RULE_INFERRED, rule))
-			return true;
-		if (flow != FLOW_LEAVE && flow != FLOW_INDIRECT)
-			continue;
-		if (has_reloaded_link(machine) && rule_of_tail_call(machine, rule))
-			return true;
-		if (tail_call->kind == RULE_UNKNOWN)
-			rule_of_tail_call(machine, tail_call);
-	}
-	return false;
-}
-
 /* The first slot that the prologue saved a register in, or NULL. */
 static const struct saved_register *slot_of(const struct machine *machine, unsigned number)
 {
 	for (const struct saved_register *slot = machine->slots;
 	     slot < machine->slots + machine->slot_count; slot++)
 		if (slot->address.base == machine->target->sp &&
-		    is_start_value(&slot->value, number))
+		    term_is_register(&slot->value, number))
 			return slot;
 	return NULL;
+}
+
+/* What the paths from a place show where none leads to a return. */
+struct outlook {
+	struct rule tail_call; /* that of an indirect jump, which may be a switch instead */
+	enum frame_sign sign;
+};
+
+static void note_sign(const struct explorer *explorer, struct outlook *outlook)
+{
+	const struct machine *machine = &explorer->path.machine;
+	const struct saved_register *saved = slot_of(machine, machine->target->link);
+
+	if (saved && saved->address.offset < 0)
+		outlook->sign = SIGN_PROLOGUE_AHEAD;
+	else if (!outlook->sign && !saved &&
+		 (is_call(&explorer->last) || explorer->last.flow == FLOW_SWITCH))
+		outlook->sign = SIGN_IN_BODY;
+}
+
+/* Reads a rule from the way to the function's return. */
+static bool rule_to_return(struct explorer *explorer, const struct module_place *place,
+			   struct rule *rule, struct outlook *outlook)
+{
+	const struct machine *machine = &explorer->path.machine;
+	struct instruction call;
+	/* A table may follow the call, which then returns to one of the cases. */
+	bool is_in_switch =
+		place->after_call && (place->address & place->module->target->isa_bit) &&
+		call_ends_at(place->module, place->address, &call) && call.cases.entry_size;
+
+	rule_start(&outlook->tail_call, RULE_UNKNOWN);
+	outlook->sign = SIGN_NONE;
+	explorer_start(explorer, place->module, is_in_switch ? call.address : place->address);
+	if (place->after_call)
+		machine_return_from_call(&explorer->path.machine);
+	while (explorer_advance(explorer)) {
+		enum flow flow = explorer_execute(explorer)->flow;
+
+		if (flow == FLOW_RETURN && code_rule_of_return(machine, RULE_INFERRED, rule))
+			return true;
+		if (flow != FLOW_NEXT && machine->target->link != NO_REGISTER &&
+		    !explorer->path.calls)
+			note_sign(explorer, outlook);
+		if (flow != FLOW_LEAVE && flow != FLOW_INDIRECT)
+			continue;
+		if (machine_has_popped(machine, machine->target->link) &&
+		    rule_of_tail_call(machine, rule))
+			return true;
+		if (outlook->tail_call.kind == RULE_UNKNOWN)
+			rule_of_tail_call(machine, &outlook->tail_call);
+	}
+	return false;
+}
+
+static bool points_into_frame(const struct machine *machine, unsigned number)
+{
+	const struct term *value = &machine->registers[number];
+
+	return slot_of(machine, number) && value->kind == TERM_SUM &&
+	       value->base == machine->target->sp;
 }
 
 /* A frame pointer holds good even where the stack pointer is moved in a loop. */
@@ -113,19 +161,18 @@ static unsigned register_that_finds_frame(const struct machine *machine)
 {
 	const struct unwind_target *target = machine->target;
 	bool sp_is_lost = machine->registers[target->sp].base != target->sp;
+	unsigned usual = target->frame_pointer;
 
-	for (size_t i = 0; i < target->record_count; i++) {
-		const struct frame_record *record = &target->records[i];
-		const struct term *value = &machine->registers[record->pointer];
-		const struct saved_register *saved = slot_of(machine, record->pointer);
-
-		if (saved && value->kind == TERM_SUM && value->base == target->sp &&
-		    (sp_is_lost ||
-		     (target->link == NO_REGISTER && saved->address.offset == -target->word_size &&
-		      saved->address.offset == value->offset)))
-			return record->pointer;
-	}
-	return sp_is_lost ? NO_REGISTER : target->sp;
+	if (points_into_frame(machine, usual) &&
+	    (sp_is_lost || (target->link == NO_REGISTER &&
+			    slot_of(machine, usual)->address.offset == -target->word_size &&
+			    machine->registers[usual].offset == -target->word_size)))
+		return usual;
+	if (!sp_is_lost)
+		return target->sp;
+	return target->isa_bit && points_into_frame(machine, target->compact_frame_pointer)
+		       ? target->compact_frame_pointer
+		       : NO_REGISTER;
 }
 
 /* Undoes what a machine has done since a function's first instruction. */
@@ -140,7 +187,7 @@ static bool rule_of_prologue(const struct machine *machine, struct rule *rule)
 	if (pushed || saved)
 		return_address =
 			term_of(TERM_LOAD, REGISTER_CFA, saved ? saved->address.offset : -pushed);
-	else if (is_start_value(&machine->registers[target->link], target->link))
+	else if (term_is_register(&machine->registers[target->link], target->link))
 		return_address = term_of(TERM_SUM, target->link, 0);
 	else
 		return false;
@@ -160,7 +207,7 @@ static bool rule_of_prologue(const struct machine *machine, struct rule *rule)
 
 static bool has_frame(const struct machine *machine)
 {
-	return !is_start_value(&machine->registers[machine->target->sp], machine->target->sp);
+	return !term_is_register(&machine->registers[machine->target->sp], machine->target->sp);
 }
 
 /* With REACH_MAYBE, `rule` may hold for the cases of a switch, which cannot be followed. */
@@ -186,7 +233,8 @@ enum reach code_rule_from_start(struct explorer *explorer, const struct module_t
 			reach = REACH_STUB;
 		else if (last->flow >= FLOW_SWITCH && last->flow <= FLOW_INDIRECT)
 			reach = REACH_MAYBE;
-		if ((last->flow == FLOW_SWITCH || last->flow == FLOW_INDIRECT) &&
+		if ((last->flow == FLOW_SWITCH || last->flow == FLOW_INDIRECT ||
+		     (last->cases.entry_size && !last->cases.count)) &&
 		    rule->kind == RULE_UNKNOWN && has_frame(&path->machine))
 			rule_of_prologue(&path->machine, rule);
 	}
@@ -214,7 +262,7 @@ bool code_distance_from_sp(struct explorer *explorer, const struct module_place 
 		return false;
 	if (!place->module->has_code || number >= target->pc ||
 	    code_rule_from_start(explorer, place->module,
-				 entry.start | (place->address & target->has_thumb), place,
+				 entry.start | (place->address & target->isa_bit), place,
 				 &unused) != REACH_YES)
 		return false;
 
@@ -252,8 +300,10 @@ bool code_is_past_the_end(struct explorer *explorer, const struct module_place *
 	if (function &&
 	    function != module_symbol_at(place->module->module, place_instruction(place) + 1))
 		return true;
-	return call_ends_at(place->module, place->address, &call) && call.flow == FLOW_CALL &&
-	       !explorer_may_return(explorer, place->module, call.target);
+	return call_ends_at(place->module, place->address, &call) &&
+	       (code_ends_function(place->module, place->address) ||
+		(call.flow == FLOW_CALL &&
+		 !explorer_may_return(explorer, place->module, call.target)));
 }
 
 bool code_rule_infer(struct explorer *explorer, const struct module_place *place, uint64_t start,
@@ -261,24 +311,29 @@ bool code_rule_infer(struct explorer *explorer, const struct module_place *place
 {
 	struct module *module = place->module->module;
 	const struct symbol *function = module_symbol_at(module, place_instruction(place));
-	uint64_t thumb_bit = place->address & place->module->target->has_thumb;
-	struct rule tail_call;
+	uint64_t isa_bit = place->address & place->module->target->isa_bit;
+	struct outlook outlook = { .tail_call.kind = RULE_UNKNOWN };
 
-	rule_start(&tail_call, RULE_UNKNOWN);
 	if (!code_is_past_the_end(explorer, place) &&
-	    rule_to_return(explorer, place, rule, &tail_call))
+	    rule_to_return(explorer, place, rule, &outlook))
 		return true;
 	/* The cold part of a function is entered with the frame already built. */
 	if (function)
 		start = strstr(function->name, ".cold") ? 0 : function->address;
 	if (start) {
-		code_rule_from_start(explorer, place->module, start | thumb_bit, place, rule);
+		code_rule_from_start(explorer, place->module, start | isa_bit, place, rule);
 		if (rule->kind == RULE_INFERRED)
 			return true;
 	}
-	if (!function && !start && start_search_rule(explorer, place, rule))
+	if (!function && !start &&
+	    start_search_rule(explorer, place, place->after_call ? SIGN_IN_BODY : outlook.sign,
+			      rule))
 		return true;
-	memcpy(rule, &tail_call, rule_size(&tail_call));
+	if (outlook.sign == SIGN_PROLOGUE_AHEAD) {
+		machine_start(&explorer->path.machine, place->module->target);
+		return rule_of_tail_call(&explorer->path.machine, rule);
+	}
+	memcpy(rule, &outlook.tail_call, rule_size(&outlook.tail_call));
 	return rule->kind == RULE_INFERRED;
 }
 
@@ -286,13 +341,13 @@ bool code_is_function(struct explorer *explorer, struct module_tables *module, u
 {
 	const struct unwind_target *target = module->target;
 	const struct module_place place = { module, start, false };
-	struct rule rule, tail_call;
+	struct outlook unused;
+	struct rule rule;
 
-	rule_start(&tail_call, RULE_UNKNOWN);
-	if (!rule_to_return(explorer, &place, &rule, &tail_call))
+	if (!rule_to_return(explorer, &place, &rule, &unused))
 		return false;
 	if (target->link != NO_REGISTER)
-		return is_start_value(&rule.return_address, target->link);
+		return term_is_register(&rule.return_address, target->link);
 	return rule.cfa.base == target->sp && rule.cfa.offset == target->word_size;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Rules that are read from instructions, where tables say nothing or too little. Addresses are
- * link-time ones, with the lowest bit set for Thumb code.
+ * link-time ones, with the lowest bit set for Thumb and MIPS16 code.
  */
 #ifndef HOST_UNWIND_CODE_CODE_RULE_H
 #define HOST_UNWIND_CODE_CODE_RULE_H
@@ -17,7 +17,7 @@ struct module_place {
 /* An address inside the instruction that the frame is running. */
 static inline uint64_t place_instruction(const struct module_place *place)
 {
-	return without_thumb_bit(place->module, place->address) - place->after_call;
+	return without_isa_bit(place->module, place->address) - place->after_call;
 }
 
 /*
@@ -71,6 +71,9 @@ bool code_is_past_the_end(struct explorer *explorer, const struct module_place *
 
 /* Makes a rule of a machine that has just returned. False if too little is known. */
 bool code_rule_of_return(const struct machine *machine, enum rule_kind kind, struct rule *rule);
+
+/* Returns from the function as a rule of sums and loads says. False for any other rule. */
+bool code_return_by(struct machine *machine, const struct rule *rule);
 
 /* Returns in place of the function that a tail call goes to. */
 void code_return_for_callee(struct machine *machine);

@@ -16,11 +16,10 @@ static bool rule_by_table_at(const struct explorer *explorer, const struct modul
 	struct exidx_copy copy;
 	struct rule there;
 
-	address = without_thumb_bit(place->module, address);
+	address = without_isa_bit(place->module, address);
 	return module_tables_find(place->module, address, &copy, &entry) &&
 	       table_rule(place->module, &entry, address, &there) &&
-	       machine_return_by(&machine, &there) &&
-	       code_rule_of_return(&machine, RULE_KNOWN, rule);
+	       code_return_by(&machine, &there) && code_rule_of_return(&machine, RULE_KNOWN, rule);
 }
 
 static bool rule_by_callee(const struct explorer *explorer, struct rule *rule)

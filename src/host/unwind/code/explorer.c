@@ -1,15 +1,16 @@
 #include "host/unwind/code/explorer.h"
 
-#include "host/unwind/instructions/execute.h"
-
 #include "base/text.h"
 
 /* How many calls deep the explorer looks to see whether a function returns. */
 #define DEEPEST_LOOK 6
 
-enum {
+#define MOST_CASES 1024
+
+enum callee {
 	MAY_RETURN = 1,
-	NEVER_RETURNS
+	NEVER_RETURNS,
+	RETURNS_FOR_CALLER, /* it takes down a frame that it has not built */
 };
 
 struct explorer *explorer_create(void)
@@ -25,6 +26,7 @@ void explorer_destroy(struct explorer *explorer)
 	if (explorer->inner)
 		explorer_destroy(explorer->inner);
 	if (!explorer->depth) {
+		map_free(&explorer->openings);
 		map_free(explorer->returns);
 		free(explorer->returns);
 	}
@@ -50,25 +52,13 @@ void explorer_start(struct explorer *explorer, const struct module_tables *modul
 
 struct bytes code_at(const struct module_tables *module, uint64_t address)
 {
-	if (!module->has_code)
-		return (struct bytes){ 0 };
-	return elf_image_bytes_at(module->image, without_thumb_bit(module, address));
+	return module->code.at(&module->code, without_isa_bit(module, address));
 }
 
-static struct instruction execute(const struct module_tables *module, struct machine *machine,
-				  uint64_t address)
+bool code_ends_function(const struct module_tables *module, uint64_t address)
 {
-	struct instruction instruction = { .address = address, .flow = FLOW_NEXT };
-	struct bytes code = code_at(module, address);
-	uint8_t padded[LONGEST_INSTRUCTION] = { 0 };
-
-	if (code.size)
-		memcpy(padded, code.data, min_u64(code.size, sizeof(padded)));
-	execute_instruction(machine, padded, &instruction);
-	if (instruction.length > code.size)
-		return (struct instruction){ .address = address, .flow = FLOW_STOP };
-	instruction.target = target_word(module->target, instruction.target);
-	return instruction;
+	return module->target->ends_function &&
+	       module->target->ends_function(&module->code, address);
 }
 
 struct instruction instruction_at(const struct module_tables *module, uint64_t address)
@@ -76,7 +66,7 @@ struct instruction instruction_at(const struct module_tables *module, uint64_t a
 	struct machine machine;
 
 	machine_start(&machine, module->target);
-	return execute(module, &machine, address);
+	return machine_execute(&machine, &module->code, address);
 }
 
 static bool first_visit(struct explorer *explorer, uint64_t address)
@@ -117,7 +107,7 @@ static bool is_named_final(const struct module_tables *module, uint64_t address)
 		"_Unwind_Resume",
 	};
 	const struct symbol *function =
-		module_symbol_at(module->module, without_thumb_bit(module, address));
+		module_symbol_at(module->module, without_isa_bit(module, address));
 
 	for (size_t i = 0; function && i < COUNT_OF(names); i++) {
 		const char *rest = text_after(function->name, names[i]);
@@ -136,26 +126,34 @@ static bool is_named_pause(const struct module_tables *module, uint64_t address)
 	return function && text_after(function->name, "runtime.mcall");
 }
 
-static bool finds_way_out(struct explorer *explorer, const struct module_tables *module,
-			  uint64_t start)
+static enum callee follow_callee(struct explorer *explorer, const struct module_tables *module,
+				 uint64_t start)
 {
+	const struct unwind_target *target = module->target;
+	const struct term *sp = &explorer->path.machine.registers[target->sp];
+	bool may_be_label = target->branch_reach && (start & 1), has_way_out = false;
+
 	explorer_start(explorer, module, start);
-	while (explorer_advance(explorer)) {
+	while ((may_be_label || !has_way_out) && explorer_advance(explorer)) {
 		enum flow flow = explorer_execute(explorer)->flow;
 
-		if (flow >= FLOW_SWITCH && flow <= FLOW_RETURN)
-			return true;
+		if (flow == FLOW_RETURN && may_be_label)
+			return (sp->base == target->sp ? sp->offset > 0
+						       : sp->base == target->compact_frame_pointer)
+				       ? RETURNS_FOR_CALLER
+				       : MAY_RETURN;
+		has_way_out |= flow >= FLOW_SWITCH && flow <= FLOW_RETURN;
 	}
-	return explorer->gave_up;
+	return has_way_out || explorer->gave_up ? MAY_RETURN : NEVER_RETURNS;
 }
 
-bool explorer_may_return(struct explorer *explorer, const struct module_tables *module,
-			 uint64_t function)
+static enum callee judge_callee(struct explorer *explorer, const struct module_tables *module,
+				uint64_t function)
 {
-	uint64_t known = map_get(explorer->returns, function, (uintptr_t)module).number;
+	enum callee kind = map_get(explorer->returns, function, (uintptr_t)module).number;
 
-	if (known || explorer->depth == DEEPEST_LOOK)
-		return known != NEVER_RETURNS;
+	if (kind || explorer->depth == DEEPEST_LOOK)
+		return kind ? kind : MAY_RETURN;
 	if (!explorer->inner) {
 		explorer->inner = HEAP_NEW(struct explorer);
 		explorer->inner->depth = explorer->depth + 1;
@@ -163,29 +161,53 @@ bool explorer_may_return(struct explorer *explorer, const struct module_tables *
 	}
 	/* A provisional answer, so that a recursive function does not recurse here. */
 	map_slot(explorer->returns, function, (uintptr_t)module)->number = MAY_RETURN;
-	if (is_named_pause(module, function) ||
-	    (!is_named_final(module, function) && finds_way_out(explorer->inner, module, function)))
-		return true;
-	map_slot(explorer->returns, function, (uintptr_t)module)->number = NEVER_RETURNS;
-	return false;
+	if (is_named_pause(module, function))
+		return MAY_RETURN;
+	kind = is_named_final(module, function) ? NEVER_RETURNS
+						: follow_callee(explorer->inner, module, function);
+	map_slot(explorer->returns, function, (uintptr_t)module)->number = kind;
+	return kind;
+}
+
+bool explorer_may_return(struct explorer *explorer, const struct module_tables *module,
+			 uint64_t function)
+{
+	return judge_callee(explorer, module, function) != NEVER_RETURNS;
+}
+
+/* Whether what follows the call at the end of a path is in the caller too. */
+static bool caller_goes_on(const struct module_tables *module, uint64_t address)
+{
+	uint64_t next = without_isa_bit(module, address);
+	const struct symbol *function = module_symbol_at(module->module, next - 1);
+
+	return (!function || function == module_symbol_at(module->module, next)) &&
+	       !code_ends_function(module, address);
 }
 
 static bool take_next_path(struct explorer *explorer)
 {
+	const struct unwind_target *target = explorer->module->target;
+
 	if (explorer->next_branch < explorer->branches.count) {
 		explorer->path = explorer->branches.items[explorer->next_branch++];
 		return true;
 	}
 	explorer->branches.count = explorer->next_branch = 0;
 	while (explorer->next_after_call < explorer->after_calls.count) {
-		const struct code_path *path =
-			&explorer->after_calls.items[explorer->next_after_call++];
+		struct code_path *path = &explorer->after_calls.items[explorer->next_after_call++];
+		bool goes_on = caller_goes_on(explorer->module, path->address);
+		enum callee kind = path->callee && (goes_on || target->branch_reach)
+					   ? judge_callee(explorer, explorer->module, path->callee)
+					   : MAY_RETURN;
 
-		if (!path->callee ||
-		    explorer_may_return(explorer, explorer->module, path->callee)) {
-			explorer->path = *path;
-			return true;
-		}
+		if (kind == RETURNS_FOR_CALLER &&
+		    call_may_be_jump(target, path->address, path->callee))
+			path->address = path->callee;
+		else if (kind == NEVER_RETURNS || !goes_on)
+			continue;
+		explorer->path = *path;
+		return true;
 	}
 	return false;
 }
@@ -206,23 +228,35 @@ bool explorer_advance(struct explorer *explorer)
 
 static void go_past_call(struct explorer *explorer)
 {
-	const struct module_tables *module = explorer->module;
-	uint64_t next = without_thumb_bit(module, explorer->path.address);
-	const struct symbol *function = module_symbol_at(module->module, next - 1);
-	struct code_path *path;
+	struct code_path *path = VECTOR_ADD(&explorer->after_calls);
 
-	if (function && function != module_symbol_at(module->module, next))
-		return;
-	path = VECTOR_ADD(&explorer->after_calls);
 	*path = explorer->path;
 	path->calls++;
 	path->callee = explorer->last.flow == FLOW_CALL ? explorer->last.target : 0;
-	machine_forget(&path->machine, module->target->link);
+	machine_return_from_call(&path->machine);
+}
+
+/* Of a table whose length is not known, only the first entry is surely one. */
+static void go_to_cases(struct explorer *explorer)
+{
+	const struct instruction *last = &explorer->last;
+	size_t count = min_size(max_size(last->cases.count, 1), MOST_CASES);
+
+	if (is_call(last))
+		machine_return_from_call(&explorer->path.machine);
+	for (size_t i = 0; i < count && explorer->branches.count < EXPLORER_BUDGET; i++) {
+		struct code_path *path = VECTOR_ADD(&explorer->branches);
+
+		*path = explorer->path;
+		path->address = case_table_target(&last->cases, last->source, i) |
+				(last->address & explorer->module->target->isa_bit);
+	}
 }
 
 /*
- * ARM makes any instruction conditional. Those that do not leave the path are taken as skipped,
- * and so is a way out that depends on a skipped change of the stack pointer.
+ * Where the condition is false, the machine stays as it was before. Conditional instructions that
+ * do not leave the path are taken as skipped, and so is a way out that depends on a skipped change
+ * of the stack pointer.
  */
 static void settle_condition(struct explorer *explorer, struct machine *before)
 {
@@ -245,25 +279,32 @@ static void settle_condition(struct explorer *explorer, struct machine *before)
 
 const struct instruction *explorer_execute(struct explorer *explorer)
 {
-	bool anything_is_conditional = explorer->module->target->has_thumb;
+	bool has_predication = explorer->module->target->has_predication;
 	struct instruction *last = &explorer->last;
 	struct code_path *path = &explorer->path;
 	struct machine before;
 
-	if (anything_is_conditional)
+	if (has_predication)
 		before = path->machine;
-	*last = execute(explorer->module, &path->machine, path->address);
+	*last = machine_execute(&path->machine, &explorer->module->code, path->address);
 	path->address += last->length;
+	if (path->machine.has_overrun)
+		*last = (struct instruction){ .address = last->address, .flow = FLOW_STOP };
 	if (!last->conditional)
 		path->skipped_stack = false;
-	else if (anything_is_conditional)
+	else if (has_predication)
 		settle_condition(explorer, &before);
 	else
 		*VECTOR_ADD(&explorer->branches) = *path;
-	if (is_call(last))
-		go_past_call(explorer);
-	else if (last->flow == FLOW_JUMP)
-		path->address = last->target;
 	explorer->path_goes_on = last->flow == FLOW_NEXT || last->flow == FLOW_JUMP;
+	if (last->cases.entry_size) {
+		go_to_cases(explorer);
+		if (last->flow == FLOW_SWITCH && last->cases.count)
+			instruction_goes(last, FLOW_JUMP, 0);
+	} else if (is_call(last)) {
+		go_past_call(explorer);
+	} else if (last->flow == FLOW_JUMP) {
+		path->address = last->target;
+	}
 	return last;
 }

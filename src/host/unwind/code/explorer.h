@@ -1,12 +1,14 @@
 /*
  * The explorer follows the paths through a module's code from one address, running each instruction
- * on a symbolic machine. It steps over calls.
+ * on a symbolic machine. It steps over calls, and into the cases of a switch whose table lies in
+ * the code.
  */
 #ifndef HOST_UNWIND_CODE_EXPLORER_H
 #define HOST_UNWIND_CODE_EXPLORER_H
 
 #include "base/map.h"
-#include "host/unwind/instructions/machine.h"
+#include "host/isa/machine.h"
+#include "host/unwind/rules/rule.h"
 #include "host/unwind/tables/module_tables.h"
 
 struct code_path {
@@ -27,7 +29,8 @@ struct explorer {
 
 	struct explorer *inner; /* explores the called functions, to learn whether they return */
 	unsigned depth;
-	struct map *returns; /* whether each called function returns; shared with `inner` */
+	struct map *returns; /* what becomes of a call to each function; shared with `inner` */
+	struct map openings; /* for start_search.c: where frames are opened */
 
 	unsigned steps;
 	bool path_goes_on;
@@ -62,17 +65,15 @@ bool explorer_may_return(struct explorer *explorer, const struct module_tables *
 /* Empty where the module's file has no code. */
 struct bytes code_at(const struct module_tables *module, uint64_t address);
 
+/* Whether what follows a call, at `address`, is known to be no more of the caller's code. */
+bool code_ends_function(const struct module_tables *module, uint64_t address);
+
 /* Decodes one instruction by itself. */
 struct instruction instruction_at(const struct module_tables *module, uint64_t address);
 
-static inline bool is_call(const struct instruction *instruction)
+static inline uint64_t without_isa_bit(const struct module_tables *module, uint64_t address)
 {
-	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
-}
-
-static inline uint64_t without_thumb_bit(const struct module_tables *module, uint64_t address)
-{
-	return address & ~(uint64_t)module->target->has_thumb;
+	return address & ~(uint64_t)module->target->isa_bit;
 }
 
 #endif

@@ -4,7 +4,6 @@
 
 #define LONGEST_ENTRY_CODE 256
 #define USUAL_ENTRY_CODE 64
-#define WORDS_TO_JUDGE 12 /* on each side */
 
 static bool is_call_of_length(const struct module_tables *module, uint64_t end, unsigned length,
 			      struct instruction *call)
@@ -30,30 +29,13 @@ bool call_ends_at(const struct module_tables *module, uint64_t address, struct i
 	return found;
 }
 
-/* Most ARM instructions start with one of these bytes or are near branches. Few Thumb words do. */
-static bool looks_like_arm(const uint8_t *word)
-{
-	return (word[3] >= 0xe1 && word[3] <= 0xe3) || word[3] == 0xe5 ||
-	       (word[3] == 0xe0 && word[2] >> 4 == 8) ||
-	       ((word[3] & 0xf) == 0xa && (word[2] == 0 || word[2] == 0xff));
-}
-
-bool is_thumb_code(const struct module_tables *module, uint64_t address)
+bool is_compact_code(const struct module_tables *module, uint64_t address)
 {
 	const struct symbol *function = module_symbol_at(module->module, address);
-	uint64_t start = address - min_u64(address, 4 * WORDS_TO_JUDGE);
-	uint64_t end = address + 4 * WORDS_TO_JUDGE;
-	unsigned arm_words = 0, words = 0;
-	struct bytes code;
 
 	if (address % 4)
 		return true;
-	if (function)
-		return function->thumb;
-	code = code_at(module, start);
-	for (size_t at = 0; at + 4 <= code.size && start + at + 4 <= end; at += 4, words++)
-		arm_words += looks_like_arm(code.data + at);
-	return arm_words * 6 < words || !words;
+	return function ? function->thumb : module->target->looks_compact(&module->code, address);
 }
 
 /* No function can afford to lose its stack pointer before it has saved anything. */
@@ -83,7 +65,7 @@ static bool is_in_run_from(struct explorer *explorer, const struct module_tables
 	for (uint64_t at = entry; at < end;) {
 		struct instruction instruction = instruction_at(module, at);
 
-		holds_address |= address - without_thumb_bit(module, at) < instruction.length;
+		holds_address |= address - without_isa_bit(module, at) < instruction.length;
 		if (instruction.flow == FLOW_RETURN)
 			return false;
 		if (is_call(&instruction)
@@ -95,6 +77,8 @@ static bool is_in_run_from(struct explorer *explorer, const struct module_tables
 		if (instruction.flow == FLOW_CALL && instruction.target > at)
 			end = min_u64(end, instruction.target);
 		at += instruction.length;
+		if (was_call && code_ends_function(module, at))
+			break;
 	}
 	/* Old linkers set a library's entry point to whichever function comes first. */
 	return holds_address && (has_call || abandons_stack(explorer, module, entry));
@@ -104,7 +88,7 @@ bool is_in_entry_code(struct explorer *explorer, const struct module_place *plac
 {
 	const struct module_tables *module = place->module;
 	uint64_t entry = module->entry;
-	uint64_t start = without_thumb_bit(module, entry);
+	uint64_t start = without_isa_bit(module, entry);
 	uint64_t address = place_instruction(place);
 	const struct symbol *function;
 
@@ -139,7 +123,7 @@ bool takes_preserved_register(struct explorer *explorer, const struct module_pla
 
 bool is_in_data(const struct module_place *place)
 {
-	uint64_t address = without_thumb_bit(place->module, place->address);
+	uint64_t address = without_isa_bit(place->module, place->address);
 	struct elf_image *image = module_layout_image(place->module->module);
 	const struct elf_section *section;
 	size_t i = 0;
@@ -150,24 +134,37 @@ bool is_in_data(const struct module_place *place)
 	return i > 0;
 }
 
+/* Landmarks are made of whole words on the targets that have two byte orders. */
+static bool is_landmark(const struct module_tables *module, uint64_t address,
+			const struct landmark *landmark)
+{
+	struct bytes code = elf_image_bytes_at(module->image, address);
+	size_t swap = module->target->big_endian ? 3 : 0, same = 0;
+
+	while (code.size >= landmark->size && same < landmark->size &&
+	       code.data[same ^ swap] == (uint8_t)landmark->code[same])
+		same++;
+	return same == landmark->size;
+}
+
+/* This also serves code that the target cannot decode, if it has the same bytes for a landmark. */
 const struct landmark *landmark_at(const struct module_place *place, unsigned *offset)
 {
-	const struct unwind_target *target = place->module->target;
-	uint64_t address = without_thumb_bit(place->module, place->address);
+	const struct module_tables *module = place->module;
+	const struct unwind_target *target = module->target;
+	uint64_t address = without_isa_bit(module, place->address);
 
+	if (!module->image || !elf_image_has_code(module->image))
+		return NULL;
 	for (size_t i = 0; i < target->landmark_count; i++) {
 		const struct landmark *landmark = &target->landmarks[i];
-		/*
-		 * A landmark ends with a system call, during which the pc is already past the
-		 * landmark.
+		unsigned nearest = landmark->kind == LANDMARK_THREAD_START ? landmark->size : 0;
+		/* During a system call that ends a landmark, the pc is already past the landmark.
 		 */
-		unsigned furthest = place->after_call ? 0 : landmark->size;
+		unsigned furthest = place->after_call ? nearest : landmark->size;
 
-		for (*offset = 0; *offset <= furthest; *offset += target->code_alignment) {
-			struct bytes code = code_at(place->module, address - *offset);
-
-			if (code.size >= landmark->size &&
-			    memcmp(code.data, landmark->code, landmark->size) == 0)
+		for (*offset = nearest; *offset <= furthest; *offset += target->code_alignment) {
+			if (is_landmark(module, address - *offset, landmark))
 				return landmark;
 		}
 	}

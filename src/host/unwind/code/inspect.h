@@ -4,11 +4,11 @@
 
 #include "host/unwind/code/code_rule.h"
 
-/* Whether a call ends at `address`, which has its Thumb bit. */
+/* Whether a call ends at `address`, which has its ISA bit. */
 bool call_ends_at(const struct module_tables *module, uint64_t address, struct instruction *call);
 
-/* Samples do not say which of its two instruction sets an ARM processor was running. */
-bool is_thumb_code(const struct module_tables *module, uint64_t address);
+/* Which of a target's two instruction sets the code is in, where its address does not say. */
+bool is_compact_code(const struct module_tables *module, uint64_t address);
 
 /* Whether the place is in the code that the kernel or the dynamic loader starts a program at. */
 bool is_in_entry_code(struct explorer *explorer, const struct module_place *place);

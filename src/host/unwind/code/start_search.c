@@ -4,16 +4,20 @@
 #define LONGEST_PROLOGUE 32
 #define FUNCTION_ALIGNMENT 16
 #define LONGEST_SEARCH (16 * KIB)
+#define LONGEST_ALIGNED_SEARCH (64 * KIB) /* where the next function back ends a search */
+#define GROUP 64			  /* bytes of code whose openings are remembered together */
 #define MISSES_TO_GIVE_UP 4
 
-/* Whether code that starts here could only be reached by a call or a jump. */
+/*
+ * Whether code that starts here could only be reached by a call or a jump. This matters where
+ * instructions have any length, and so can be decoded out of step.
+ */
 static bool follows_an_end(struct explorer *explorer, const struct module_tables *module,
 			   uint64_t address)
 {
 	const struct unwind_target *target = module->target;
 
-	/* Padding and literal pools hide the end, but x86 alone can be decoded out of step. */
-	if (target->code_alignment > 1 || address % FUNCTION_ALIGNMENT == 0)
+	if (address % FUNCTION_ALIGNMENT == 0)
 		return true;
 	for (unsigned length = 1; length <= target->longest_call; length++) {
 		struct instruction before = instruction_at(module, address - length);
@@ -40,6 +44,47 @@ static bool opens_frame(struct explorer *explorer, const struct module_tables *m
 	return sp->offset < 0;
 }
 
+/* Whether compact code has the second half of an instruction here, or a word of data. */
+static bool is_no_instruction(const struct module_tables *module, uint64_t address)
+{
+	bool is_second_half = false;
+
+	if (code_ends_function(module, address & ~(uint64_t)2))
+		return true;
+	/* What looks like a first half may be a second half itself. */
+	for (uint64_t at = address - 2;
+	     (at & module->target->isa_bit) && address - at < LONGEST_PROLOGUE; at -= 2) {
+		if (instruction_at(module, at).length <= 2 ||
+		    code_ends_function(module, at & ~(uint64_t)2))
+			break;
+		is_second_half = !is_second_half;
+	}
+	return is_second_half;
+}
+
+/* A large function is searched from thousands of places, so the answers are kept. */
+static bool is_opening(struct explorer *explorer, const struct module_tables *module,
+		       uint64_t start)
+{
+	const struct unwind_target *target = module->target;
+	uint64_t first = start - (start & ~(uint64_t)target->isa_bit) % GROUP, openings;
+
+	if (target->code_alignment == 1)
+		return opens_frame(explorer, module, start) &&
+		       follows_an_end(explorer, module, start);
+	openings = map_get(&explorer->openings, first, (uintptr_t)module).number;
+	if (!openings) {
+		openings = bit(GROUP - 1); /* which no instruction starts at */
+		for (unsigned offset = 0; offset < GROUP; offset += target->code_alignment) {
+			if (opens_frame(explorer, module, first + offset) &&
+			    !is_no_instruction(module, first + offset))
+				openings |= bit(offset);
+		}
+		map_slot(&explorer->openings, first, (uintptr_t)module)->number = openings;
+	}
+	return openings & bit((unsigned)(start - first));
+}
+
 /*
  * A false start inside the function also leads to the place, but misses a part of the frame. So the
  * larger frame wins.
@@ -55,38 +100,40 @@ static void keep_larger(struct rule *kept, const struct rule *found, unsigned sp
 }
 
 bool start_search_rule(struct explorer *explorer, const struct module_place *place,
-		       struct rule *rule)
+		       enum frame_sign sign, struct rule *rule)
 {
-	const struct module_tables *module = place->module;
+	struct module_tables *module = place->module;
 	unsigned step = module->target->code_alignment, sp = module->target->sp, misses = 0;
-	uint64_t furthest = min_u64(place->address, LONGEST_SEARCH), nearest = 0;
+	uint64_t furthest =
+		min_u64(place->address, step > 1 ? LONGEST_ALIGNED_SEARCH : LONGEST_SEARCH);
+	uint64_t nearest = 0;
+	bool has_left_function = false;
 	struct rule found, in_switch;
 
 	rule_start(rule, RULE_UNKNOWN);
 	rule_start(&in_switch, RULE_UNKNOWN);
 	for (uint64_t back = step; back <= furthest && misses < MISSES_TO_GIVE_UP; back += step) {
 		uint64_t start = place->address - back;
-		enum reach reach;
 
-		if (!opens_frame(explorer, module, start) ||
-		    !follows_an_end(explorer, module, start))
+		if (!is_opening(explorer, module, start))
 			continue;
-		reach = code_rule_from_start(explorer, module, start, place, &found);
-		if (reach == REACH_YES) {
-			keep_larger(rule, &found, sp);
+		if (code_rule_from_start(explorer, module, start, place, &found) == REACH_YES) {
+			/* A prologue after a call is that of the next function. */
+			if (sign != SIGN_PROLOGUE_AHEAD || !explorer->path.calls)
+				keep_larger(rule, &found, sp);
 			continue;
 		}
-		/*
-		 * No start leads to a case of a switch, so it is taken to be in the nearest
-		 * function.
-		 */
-		if (!nearest && found.kind == RULE_INFERRED)
+		/* No start leads to a case of a switch, so it is taken to be in the nearest
+		 * function. */
+		if (!nearest && !has_left_function && found.kind == RULE_INFERRED)
 			nearest = back;
-		if (back - nearest <= LONGEST_PROLOGUE)
+		if (nearest && back - nearest <= LONGEST_PROLOGUE)
 			keep_larger(&in_switch, &found, sp);
-		misses += nearest || rule->kind == RULE_INFERRED;
+		else if (step > 1 && !nearest && !has_left_function)
+			has_left_function = code_is_function(explorer, module, start);
+		misses += nearest || has_left_function || rule->kind == RULE_INFERRED;
 	}
-	if (rule->kind == RULE_UNKNOWN && place->after_call)
+	if (rule->kind == RULE_UNKNOWN && sign == SIGN_IN_BODY)
 		memcpy(rule, &in_switch, rule_size(&in_switch));
 	return rule->kind == RULE_INFERRED;
 }

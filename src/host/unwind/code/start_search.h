@@ -4,8 +4,15 @@
 
 #include "host/unwind/code/code_rule.h"
 
+/* What the code after a place says of the frame there. */
+enum frame_sign {
+	SIGN_NONE,
+	SIGN_IN_BODY,	     /* it calls or switches without building a frame first */
+	SIGN_PROLOGUE_AHEAD, /* it saves the link register below the stack pointer */
+};
+
 /* Gives a RULE_INFERRED, read from the likeliest start behind the place. */
 bool start_search_rule(struct explorer *explorer, const struct module_place *place,
-		       struct rule *rule);
+		       enum frame_sign sign, struct rule *rule);
 
 #endif

@@ -43,7 +43,7 @@ bool stub_rule(struct explorer *explorer, const struct module_place *place, stru
 {
 	const struct module_tables *module = place->module;
 	const struct unwind_target *target = module->target;
-	uint64_t header = module->stubs[0].address | (place->address & target->has_thumb);
+	uint64_t header = module->stubs[0].address | (place->address & target->isa_bit);
 	struct way_out own, lazy;
 	struct machine machine;
 	bool is_lazy;

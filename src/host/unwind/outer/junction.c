@@ -140,6 +140,7 @@ uint64_t junction_path_in(struct junction *junction, struct stack_reading *readi
 {
 	if (reading->junction == junction->key)
 		return reading->path;
+	reading->dump.big_endian = junction->walk.dump.big_endian; /* its records do not say */
 	if (!holds_junction(&reading->dump, junction))
 		return 0;
 	load_path(junction, reading);

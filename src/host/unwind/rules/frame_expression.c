@@ -30,6 +30,8 @@ static bool read_dump(struct evaluator *evaluator, unsigned size, struct formula
 		run->failure = dump_miss(run->dump, address);
 		return false;
 	}
+	if (run->dump->big_endian && size < run->dump->word_size)
+		operand->addend >>= 8 * (run->dump->word_size - size);
 	if (size < sizeof(operand->addend))
 		operand->addend &= bit(8 * size) - 1;
 	return true;

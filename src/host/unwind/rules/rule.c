@@ -1,12 +1,5 @@
 #include "host/unwind/rules/rule.h"
 
-struct term term_of(enum term_kind kind, unsigned base, int64_t offset)
-{
-	if (offset != (int32_t)offset || base > REGISTER_CFA)
-		return (struct term){ .kind = TERM_UNKNOWN };
-	return (struct term){ (int32_t)offset, (uint8_t)kind, (uint8_t)base, 0 };
-}
-
 void rule_add(struct rule *rule, unsigned number, struct term term)
 {
 	term.number = (uint16_t)number;

@@ -6,23 +6,6 @@
 #define HOST_UNWIND_RULES_RULE_H
 
 #include "host/unwind/rules/frame_expression.h"
-#include "host/unwind/targets/target.h"
-
-enum term_kind {
-	TERM_UNKNOWN,
-	TERM_SUM,	      /* base + offset */
-	TERM_LOAD,	      /* the word at the address that the line above gives */
-	TERM_EXPRESSION,      /* the DWARF expression at index `offset` */
-	TERM_LOAD_EXPRESSION, /* the word at the address that the line above gives */
-};
-
-/* One of the caller's registers, in terms of the callee's. */
-struct term {
-	int32_t offset;
-	uint8_t kind;
-	uint8_t base;
-	uint16_t number; /* of the register that it gives */
-};
 
 enum rule_kind {
 	RULE_UNKNOWN,	/* nothing describes this code */
@@ -67,9 +50,6 @@ static inline void rule_start(struct rule *rule, enum rule_kind kind)
 	memset(rule, 0, offsetof(struct rule, terms));
 	rule->kind = (uint8_t)kind;
 }
-
-/* An offset that does not fit gives TERM_UNKNOWN. */
-struct term term_of(enum term_kind kind, unsigned base, int64_t offset);
 
 /* At most once for each register. */
 void rule_add(struct rule *rule, unsigned number, struct term term);

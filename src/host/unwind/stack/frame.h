@@ -4,10 +4,8 @@
 
 #include <string.h>
 
+#include "host/isa/term.h"
 #include "host/unwind/stack/stack.h"
-
-/* Registers are numbered as in DWARF. Rules name the canonical frame address as one more. */
-#define REGISTER_CFA UNWIND_REGISTERS
 
 /* What a step returns when it has found the caller. */
 #define STEPPED STACK_END_NONE
@@ -15,7 +13,7 @@
 struct frame_state {
 	uint64_t pc;
 	bool after_call; /* false where a sample or a signal interrupted the code */
-	bool thumb;	 /* known only after a call */
+	bool is_compact; /* the address had the ISA bit, which not all targets' samples have */
 	bool guessed;
 	bool sp_too_low; /* the frame pointer led here, and the real stack pointer may be higher */
 	uint64_t known;
@@ -38,8 +36,10 @@ struct dump {
 	uint64_t start; /* the sample's stack pointer */
 	unsigned word_size;
 	bool is_short; /* the kernel copied less than it had room for */
+	bool big_endian;
 };
 
+/* Reads a word in the target's byte order. No 64-bit target is big-endian. */
 static inline bool dump_read(const struct dump *dump, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - dump->start;
@@ -52,7 +52,7 @@ static inline bool dump_read(const struct dump *dump, uint64_t address, uint64_t
 		return true;
 	}
 	memcpy(&narrow, dump->bytes.data + offset, sizeof(narrow));
-	*value = narrow;
+	*value = dump->big_endian ? __builtin_bswap32(narrow) : narrow;
 	return true;
 }
 

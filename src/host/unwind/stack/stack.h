@@ -2,6 +2,7 @@
 #ifndef HOST_UNWIND_STACK_STACK_H
 #define HOST_UNWIND_STACK_STACK_H
 
+#include "host/isa/target.h"
 #include "host/module/module.h"
 
 #define UNWIND_MAX_DEPTH 4096
@@ -25,13 +26,11 @@ enum stack_end {
 const char *stack_end_name(enum stack_end end);
 
 struct unwound_frame {
-	uint64_t address;	 /* at run time, without Thumb bit or pointer signature */
+	uint64_t address;	 /* at run time, without ISA bit or pointer signature */
 	struct mapping *mapping; /* or NULL */
 	bool after_call;	 /* a return address: the call is the instruction before it */
 	bool guessed;
 };
-
-#define UNWIND_REGISTERS 33 /* DWARF numbers the general registers of every target below this */
 
 /* What unwinding recovered of one frame, for finding its variables. */
 struct unwound_registers {

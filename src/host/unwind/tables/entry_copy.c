@@ -123,6 +123,15 @@ static bool read_operands(struct copying *job, struct cursor *in, const char *op
 	return is_tracked;
 }
 
+/* The copy is little-endian, whatever the table is. */
+static void copy_advance(struct copying *job, uint32_t distance)
+{
+	if (!job->request->with_all_rows)
+		return;
+	append(job->copy, &(uint8_t){ DW_CFA_advance_loc4 }, 1);
+	append(job->copy, &distance, sizeof(distance));
+}
+
 /* The copy is at other addresses, so DW_CFA_set_loc becomes an advance. */
 static void copy_new_location(struct copying *job, struct cursor *in)
 {
@@ -137,10 +146,7 @@ static void copy_new_location(struct copying *job, struct cursor *in)
 	if (location < job->location || location > entry->end)
 		cursor_spoil(in);
 	job->location = location;
-	if (!job->request->with_all_rows)
-		return;
-	append(job->copy, &(uint8_t){ DW_CFA_advance_loc4 }, 1);
-	append(job->copy, &distance, sizeof(distance));
+	copy_advance(job, distance);
 }
 
 /* What lies between remembering a state and restoring it has no bearing on later rows. */
@@ -159,6 +165,7 @@ static bool read_instruction(struct copying *job, struct cursor *in)
 {
 	uint8_t opcode = cursor_u8(in), low_bits = opcode & ~PRIMARY_OPCODE;
 	bool is_wanted = true;
+	uint32_t distance;
 
 	switch (opcode & PRIMARY_OPCODE ? opcode & PRIMARY_OPCODE : opcode) {
 	case DW_CFA_advance_loc:
@@ -167,9 +174,10 @@ static bool read_instruction(struct copying *job, struct cursor *in)
 	case DW_CFA_advance_loc1:
 	case DW_CFA_advance_loc2:
 	case DW_CFA_advance_loc4:
-		job->location += cursor_number(in, 1U << (opcode - DW_CFA_advance_loc1)) *
-				 job->code_alignment;
-		return job->request->with_all_rows;
+		distance = (uint32_t)cursor_number(in, 1U << (opcode - DW_CFA_advance_loc1));
+		job->location += distance * job->code_alignment;
+		copy_advance(job, distance);
+		return false;
 	case DW_CFA_set_loc:
 		copy_new_location(job, in);
 		return false;
@@ -208,7 +216,8 @@ static bool read_instruction(struct copying *job, struct cursor *in)
 static bool copy_program(struct copying *job, struct bytes program)
 {
 	uint64_t last = job->request->with_all_rows ? UINT64_MAX : job->request->address;
-	struct cursor in = cursor_over(program.data, program.size);
+	struct cursor in =
+		cursor_in_order(program.data, program.size, job->request->target->big_endian);
 
 	if (program.size > LONGEST_PROGRAM)
 		return false;
@@ -306,7 +315,7 @@ static bool read_common_entry(const struct entry_request *request, Dwarf_CIE *co
 	const struct table_entry *entry = request->entry;
 	const unsigned char identity[EI_NIDENT] = {
 		[EI_CLASS] = request->target->word_size == 8 ? ELFCLASS64 : ELFCLASS32,
-		[EI_DATA] = ELFDATA2LSB,
+		[EI_DATA] = request->target->big_endian ? ELFDATA2MSB : ELFDATA2LSB,
 	};
 	Elf_Data table = { .d_buf = (void *)(uintptr_t)entry->table.bytes.data,
 			   .d_size = entry->table.bytes.size };

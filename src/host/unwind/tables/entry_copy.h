@@ -11,8 +11,8 @@
 #define HOST_UNWIND_TABLES_ENTRY_COPY_H
 
 #include "base/heap.h"
+#include "host/isa/target.h"
 #include "host/module/tables/table_entry.h"
-#include "host/unwind/targets/target.h"
 
 /* All zeros is an empty one, and it can be filled again and again. */
 struct entry_copy {

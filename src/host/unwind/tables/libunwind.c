@@ -1,16 +1,18 @@
 #include "host/unwind/tables/libunwind.h"
 
-/* SYSTEM_LIBS=1 leaves out the glue for each target that the system has no libunwind for. */
-extern const struct libunwind_glue libunwind_x86_64 OPTIONAL, libunwind_x86 OPTIONAL,
-	libunwind_aarch64 OPTIONAL, libunwind_arm OPTIONAL, libunwind_riscv64 OPTIONAL;
+/* A target need not have glue. SYSTEM_LIBS=1 leaves out that for which the system has no library.
+ */
+#define ARCHITECTURE(name) extern const struct libunwind_glue libunwind_##name OPTIONAL;
+#include "arch/table.def"
+#undef ARCHITECTURE
 
 static const struct {
 	const struct unwind_target *target;
 	const struct libunwind_glue *glue;
 } glues[] = {
-	{ &unwind_x86_64, &libunwind_x86_64 },	 { &unwind_x86, &libunwind_x86 },
-	{ &unwind_aarch64, &libunwind_aarch64 }, { &unwind_arm, &libunwind_arm },
-	{ &unwind_riscv64, &libunwind_riscv64 },
+#define ARCHITECTURE(name) { &unwind_##name, &libunwind_##name },
+#include "arch/table.def"
+#undef ARCHITECTURE
 };
 
 const struct libunwind_glue *libunwind_glue_for(const struct unwind_target *target)

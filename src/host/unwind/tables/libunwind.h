@@ -5,9 +5,9 @@
 #ifndef HOST_UNWIND_TABLES_LIBUNWIND_H
 #define HOST_UNWIND_TABLES_LIBUNWIND_H
 
+#include "host/isa/target.h"
 #include "host/module/image/elf_image.h"
 #include "host/unwind/stack/frame.h"
-#include "host/unwind/targets/target.h"
 
 struct libunwind_request {
 	const struct unwind_target *target;

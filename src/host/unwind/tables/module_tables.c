@@ -1,21 +1,33 @@
 #include "host/unwind/tables/module_tables.h"
 
+#include "host/module/image/image_target.h"
+
+static struct bytes code_in_image(const struct code_source *source, uint64_t address)
+{
+	const struct module_tables *tables = CONTAINER_OF(source, struct module_tables, code);
+
+	return tables->has_code ? elf_image_bytes_at(tables->image, address) : (struct bytes){ 0 };
+}
+
 struct module_tables *module_tables_open(struct module *module, const struct unwind_target *target,
 					 struct table_reader *reader)
 {
-	static const char *const stubs[STUB_SECTIONS] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	const char *const stubs[STUB_SECTIONS] = { ".plt", ".plt.sec", ".plt.got", ".iplt",
+						   target->stub_section };
 	struct module_tables *tables = HEAP_NEW(struct module_tables);
 
 	tables->module = module;
 	tables->image = module_image(module);
-	tables->has_code = tables->image && elf_image_has_code(tables->image);
+	tables->has_code =
+		tables->image && elf_image_has_code(tables->image) && image_target(tables->image);
+	tables->code = (struct code_source){ code_in_image, target->big_endian };
 	tables->entry = elf_image_entry(module_layout_image(module));
 	tables->target = target;
 	tables->reader = reader;
 	frame_table_open(&tables->eh_frame, tables->image, TABLE_EH_FRAME, target->word_size);
 	if (target->has_exidx && tables->image && libunwind_glue_for(target))
 		exidx_open(&tables->exidx, tables->image);
-	for (size_t i = 0; tables->has_code && i < STUB_SECTIONS; i++)
+	for (size_t i = 0; tables->has_code && i < STUB_SECTIONS && stubs[i]; i++)
 		tables->stubs[i] = elf_image_section(tables->image, stubs[i]);
 	return tables;
 }

@@ -2,16 +2,18 @@
 #ifndef HOST_UNWIND_TABLES_MODULE_TABLES_H
 #define HOST_UNWIND_TABLES_MODULE_TABLES_H
 
+#include "host/isa/instruction.h"
 #include "host/module/tables/exidx.h"
 #include "host/module/tables/frame_table.h"
 #include "host/unwind/tables/table_reader.h"
 
-#define STUB_SECTIONS 4
+#define STUB_SECTIONS 5
 
 struct module_tables {
 	struct module *module;
 	struct elf_image *image; /* NULL if only a debug file was found */
-	bool has_code;
+	bool has_code;		 /* in an instruction set that the target knows */
+	struct code_source code;
 	uint64_t entry;
 	const struct unwind_target *target;
 	struct table_reader *reader;

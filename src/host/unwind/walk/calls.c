@@ -49,10 +49,11 @@ const struct rule *second_opinion(const struct stack_walk *walk, const struct po
 
 	if (!position_place(walk, position, &place) || !place.module->has_code)
 		return NULL;
-	/* Instructions that made no sense may be of ARM's other set. */
+	/* Instructions that made no sense may be of the other set, where a sample does not say. */
 	if (position->site.rule->kind != RULE_TABLE &&
 	    position->site.rule->kind != RULE_NO_CALLER) {
-		if (!walk->process.target->has_thumb || place.after_call || place.address & 2)
+		if (!walk->process.target->isa_bit || walk->process.target->samples_have_isa_bit ||
+		    place.after_call || place.address & 2)
 			return NULL;
 		place.address ^= 1;
 	}

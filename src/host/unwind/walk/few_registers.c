@@ -44,7 +44,7 @@ static bool find_call_below(const struct stack_walk *walk, const struct position
 	if (!position_place(walk, outer, &place))
 		return false;
 
-	uint64_t bias = outer->frame.pc - without_thumb_bit(place.module, place.address);
+	uint64_t bias = outer->frame.pc - without_isa_bit(place.module, place.address);
 
 	for (size_t left = code_calls_of_callee(walk->book->explorer, &place, returns, MOST_CALLS);
 	     left--;) {

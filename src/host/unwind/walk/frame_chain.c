@@ -6,7 +6,7 @@
 #include "host/unwind/walk/kernel_records.h"
 #include "host/unwind/walk/roots.h"
 
-/* Neither the Thumb bit nor a pointer's signature is among these. */
+/* Neither the ISA bit nor a pointer's signature is among these. */
 #define PLAIN_ADDRESS_BITS (bit(36) - 2)
 
 struct mending {

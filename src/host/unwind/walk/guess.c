@@ -119,7 +119,7 @@ static bool by_link(const struct stack_walk *walk, const struct position *from, 
 	 * After making a call itself, a function has one of its own addresses in the link register.
 	 */
 	fit = judge_caller(walk, from, to, &unused);
-	to->frame.sp_too_low = target->records[0].floats;
+	to->frame.sp_too_low = target_frames_float(target);
 	return fit == FIT_PROVEN || (fit >= FIT_OWN_STUB && !in_same_function(walk, from, to));
 }
 
@@ -134,7 +134,7 @@ static enum fit judge_slot(const struct stack_walk *walk, const struct position 
 	if (!dump_read(&walk->dump, slot, &address) ||
 	    !guess_return_to(walk, from, address, slot + walk->dump.word_size, to))
 		return FIT_NO_CALL;
-	to->frame.sp_too_low = walk->process.target->records[0].floats;
+	to->frame.sp_too_low = target_frames_float(walk->process.target);
 	fit = judge_caller(walk, from, to, &rule);
 	/* Even a stale return address shows where the function starts, and so gives its rule. */
 	if (fit == FIT_PROVEN && rule->kind == RULE_INFERRED &&

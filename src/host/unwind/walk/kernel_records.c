@@ -3,28 +3,18 @@
 #include "host/module/carried.h"
 #include "host/unwind/walk/calls.h"
 
-/* Elsewhere the kernel follows the target's first layout. */
-static const struct {
-	const struct unwind_target *target;
-	struct kernel_record record;
-} exceptions[] = {
-	/* Only gcc's -mapcs-frame lays frames out like this. */
-	{ &unwind_arm, { .previous = -12, .return_address = -4 } },
-	{ &unwind_riscv64, { .previous = -16, .return_address = -8, .starts_with_link = true } },
-};
-
 struct kernel_record kernel_record_of(const struct unwind_target *target)
 {
-	const struct frame_record *usual = target->records;
+	const struct frame_record *layout =
+		target->kernel_record ? target->kernel_record : target->records;
 
-	for (size_t i = 0; i < COUNT_OF(exceptions); i++) {
-		if (exceptions[i].target == target)
-			return exceptions[i].record;
-	}
+	if (!layout)
+		return (struct kernel_record){ 0 };
 	return (struct kernel_record){
-		.previous = (int64_t)usual->previous * target->word_size,
-		.return_address = (int64_t)usual->return_address * target->word_size,
-		.floats = usual->floats,
+		.previous = (int64_t)layout->previous * target->word_size,
+		.return_address = (int64_t)layout->return_address * target->word_size,
+		.floats = layout->floats,
+		.starts_with_link = target->chains_start_with_link,
 	};
 }
 

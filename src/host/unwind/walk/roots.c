@@ -141,11 +141,12 @@ static struct position position_of(const struct stack_walk *walk, const struct u
 
 	position.frame.pc = frame->address;
 	position.frame.known = 0;
-	position.frame.after_call = false;
+	position.frame.after_call = position.frame.is_compact = false;
 	position.site.mapping = frame->mapping;
-	/* A frame does not keep the Thumb bit of its return address. */
-	if (walk->process.target->has_thumb && position_place(walk, &position, &place))
-		position.frame.pc |= place.address & 1;
+	/* A frame does not keep the ISA bit of its return address. */
+	if (walk->process.target->isa_bit && position_place(walk, &position, &place))
+		position.frame.pc |=
+			is_compact_code(place.module, without_isa_bit(place.module, place.address));
 	step_arrive(walk, frame->after_call, &position);
 	return position;
 }

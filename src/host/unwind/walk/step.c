@@ -4,10 +4,10 @@
 #include "host/unwind/tables/table_rule.h"
 #include "host/unwind/walk/few_registers.h"
 #include "host/unwind/walk/guess.h"
+#include "host/unwind/walk/kernel_pages.h"
 #include "host/unwind/walk/roots.h"
 
 #define NOT_READ UINT64_MAX /* tells a failed step from a return address of zero */
-#define MOST_SAVED_DOUBLES 8
 
 bool step_arrive(const struct stack_walk *walk, bool after_call, struct position *to)
 {
@@ -15,7 +15,7 @@ bool step_arrive(const struct stack_walk *walk, bool after_call, struct position
 	struct frame_state *frame = &to->frame;
 
 	frame->after_call = after_call;
-	frame->thumb = after_call && target->has_thumb && (frame->pc & 1);
+	frame->is_compact = frame->pc & target->isa_bit;
 	frame->pc &= walk->code_address_mask;
 	to->site = rule_book_site(walk->book, &walk->process, frame);
 	/* A signature takes all the bits that the kernel's address width leaves free. */
@@ -120,10 +120,9 @@ static bool step_from_trapped_push(const struct stack_walk *walk, const struct p
 	const struct unwind_target *target = walk->process.target;
 	struct position pushed = *from, caller;
 
-	if (!target->has_thumb || from->frame.after_call ||
-	    !frame_knows(&from->frame, target->link))
+	if (from->frame.after_call || !frame_knows(&from->frame, target->link))
 		return false;
-	for (int doubles = 1; doubles <= MOST_SAVED_DOUBLES; doubles++) {
+	for (unsigned size = 0; size < target->trapped_push; size += sizeof(double)) {
 		pushed.frame.values[target->sp] -= sizeof(double);
 		if (step_by_rule(walk, from->site.rule, &pushed, &caller) == STEPPED &&
 		    (caller.frame.pc | 1) == (from->frame.values[target->link] | 1) &&
@@ -264,7 +263,7 @@ enum stack_end step_to_caller(const struct stack_walk *walk, const struct positi
 	    sp - walk->dump.start >= walk->dump.bytes.size)
 		return STACK_DUMP_EXHAUSTED;
 	if (rule->kind == RULE_UNKNOWN)
-		return guess_caller(walk, from, to);
+		return kernel_pages_step(walk, from, to) ? STEPPED : guess_caller(walk, from, to);
 	end = step_by_rule(walk, rule, from, to);
 	if (end != STEPPED)
 		return recover(walk, from, to, end);

@@ -2,9 +2,9 @@
 
 #include <dwarf.h>
 
+#include "host/isa/target.h"
 #include "host/resolve/stages/variables/integer.h"
 #include "host/resolve/stages/variables/scopes.h"
-#include "host/unwind/targets/target.h"
 
 #define MAX_CALLERS_ASKED 4
 

@@ -1,7 +1,8 @@
 /* What Thumb and Thumb-2 instructions do to the stack. */
-#include "host/unwind/instructions/arm.h"
+#include "host/isa/arm/private.h"
 
-#define PIPELINE 4 /* by which the pc reads ahead */
+#define PIPELINE 4	/* by which the pc reads ahead */
+#define LONGEST_GUARD 8 /* bytes from the check of an index to its switch */
 
 /* The wide forms of push and pop, without their register lists. */
 #define WIDE_PUSH 0xe92d0000
@@ -13,21 +14,59 @@ static void branch_if(struct instruction *out, int64_t distance)
 	out->conditional = true;
 }
 
+/* Thumb-1 cannot pop into lr, so it may return by: pop {r3}; [add sp, #N;] bx r3. */
+static bool follows_pop(const struct instruction *jump, unsigned number)
+{
+	uint64_t address = jump->address - 1;
+	uint32_t before = code_peek(jump->source, address - 2, 2);
+
+	if (before >> 7 == 0xb000 >> 7)
+		before = code_peek(jump->source, address - 4, 2);
+	return number < 8 && before >> 8 == 0xbc && field(before, 0, 8) >> number == 1;
+}
+
 /* add, cmp, mov and bx, on any registers. */
 static void execute_high(struct machine *machine, uint32_t half, struct instruction *out)
 {
 	unsigned to = field(half, 7, 1) << 3 | field(half, 0, 3), from = field(half, 3, 4);
 	unsigned operation = field(half, 8, 2);
 
-	if (operation == 3 && field(half, 7, 1))
+	if (operation == 3 && field(half, 7, 1)) {
 		out->flow = FLOW_INDIRECT_CALL;
-	else if (operation == 3 || (operation == 2 && to == ARM_PC))
+	} else if (operation == 3 && follows_pop(out, from)) {
+		machine_add(machine, ARM_PC, from, 0);
+		out->flow = FLOW_RETURN;
+	} else if (to == ARM_PC && (operation == 0 || (operation == 2 && from < 8))) {
+		out->flow = operation == 0 && from == ARM_IP ? FLOW_LEAVE : FLOW_SWITCH;
+	} else if (operation == 3 || (operation == 2 && to == ARM_PC)) {
 		arm_jump_register(machine, from, out);
-	else if (operation == 2)
+	} else if (operation == 2) {
 		machine_add(machine, to, from, 0);
-	else if (operation == 0 && to == ARM_PC)
-		out->flow = FLOW_SWITCH;
-	else if (operation == 0)
+	} else if (operation == 0) {
+		machine_add_register(machine, to, to, from, 1);
+	}
+}
+
+/* What works on r0 to r7 alone. Thumb-1 builds the sizes of large frames with these. */
+static void execute_low(struct machine *machine, uint32_t half)
+{
+	unsigned to = field(half, 0, 3), from = field(half, 3, 3), other = field(half, 6, 3);
+	unsigned operation = field(half, 6, 4);
+	int sign = field(half, 9, 1) ? -1 : 1;
+
+	if (half >> 6 == 0) /* movs */
+		machine_add(machine, to, from, 0);
+	else if (half >> 11 == 0) /* lsls */
+		machine_multiply(machine, to, from, (int32_t)(1U << field(half, 6, 5)));
+	else if (half >> 10 == 0x18 >> 2) /* adds, subs */
+		machine_add_register(machine, to, from, other, sign);
+	else if (half >> 10 == 0x1c >> 2)
+		machine_add(machine, to, from, sign * (int64_t)other);
+	else if (half >> 6 == 0x4240 >> 6) /* negs */
+		machine_multiply(machine, to, from, -1);
+	else if (half >> 12 == 0x4   ? operation != 8 && operation >> 1 != 5 /* no comparison */
+		 : half >> 12 == 0x5 ? field(half, 9, 3) >= 3		     /* no store */
+				     : half < 0x2000 || field(half, 11, 1))
 		machine_forget(machine, to);
 }
 
@@ -57,6 +96,18 @@ static void execute_narrow(struct machine *machine, uint32_t half, struct instru
 
 	if (half >> 10 == 0x44 >> 2)
 		execute_high(machine, half, out);
+	else if (half >> 11 == 0x20 >> 3) /* movs */
+		machine_constant(machine, number, byte);
+	else if (half >> 11 == 0x48 >> 3) /* ldr of a literal */
+		machine_constant(machine, number,
+				 (int32_t)code_peek(out->source,
+						    ((out->address + PIPELINE) & ~(uint64_t)3) +
+							    4 * (uint64_t)byte,
+						    4));
+	else if (half < 0x2000 || (half >= 0x4000 && half < 0x9000))
+		execute_low(machine, half);
+	else if (half >> 11 == 0xa0 >> 3) /* adr */
+		machine_forget(machine, number);
 	else if (half >> 12 == 0x3) /* adds, subs */
 		machine_add(machine, number, number, field(half, 11, 1) ? -byte : byte);
 	else if (half >> 11 == 0x90 >> 3)
@@ -75,6 +126,46 @@ static void execute_narrow(struct machine *machine, uint32_t half, struct instru
 		instruction_goes(out, FLOW_JUMP, PIPELINE + 2 * sign_extend(half, 11));
 }
 
+/* The cases are counted by the guard a few instructions before: cmp rN, #LAST; bhi or bls. */
+static uint16_t count_cases(const struct code_source *source, uint64_t address)
+{
+	for (unsigned back = 2; back <= LONGEST_GUARD; back += 2) {
+		uint32_t before = code_peek(source, address - back - 2, 2);
+
+		if (code_peek(source, address - back, 2) >> 9 == 0xd8 >> 1)
+			return before >> 11 == 0x28 >> 3 ? (uint16_t)(field(before, 0, 8) + 1) : 0;
+	}
+	return 0;
+}
+
+/* Each helper starts with a push and mov r1, lr. The load from the table tells them apart. */
+struct case_table thumb_helper_table(const struct code_source *source, uint64_t address,
+				     uint64_t callee)
+{
+	static const struct {
+		uint8_t offset;
+		uint16_t load;
+		uint8_t entry_size;
+		bool is_signed;
+	} helpers[] = { { 8, 0x5609, 1, true },
+			{ 8, 0x5c09, 1, false },
+			{ 10, 0x5e09, 2, true },
+			{ 10, 0x5a09, 2, false },
+			{ 12, 0x5808, 4, true } };
+
+	if ((code_peek(source, callee, 4) | 1) != 0x4671b403)
+		return (struct case_table){ 0 };
+	for (size_t i = 0; i < COUNT_OF(helpers); i++) {
+		uint8_t size = helpers[i].entry_size;
+
+		if (code_peek(source, callee + helpers[i].offset, 2) == helpers[i].load)
+			return (struct case_table){ align_up(address + 4, size),
+						    count_cases(source, address), size, size < 4,
+						    helpers[i].is_signed };
+	}
+	return (struct case_table){ 0 };
+}
+
 static void execute_branch(uint32_t word, struct instruction *out)
 {
 	uint32_t sign = field(word, 26, 1), j1 = field(word, 13, 1), j2 = field(word, 11, 1);
@@ -89,6 +180,9 @@ static void execute_branch(uint32_t word, struct instruction *out)
 			PIPELINE + sign_extend(top << 22 | field(word, 16, 10) << 12 | low, 25));
 		if (!keeps_set)
 			out->target &= ~(uint64_t)3;
+		else if (links)
+			out->cases =
+				thumb_helper_table(out->source, out->address - 1, out->target - 1);
 	} else if (field(word, 23, 3) != 7) {
 		uint32_t top = sign << 2 | j2 << 1 | j1;
 
@@ -175,7 +269,7 @@ static void execute_wide(struct machine *machine, uint32_t word, struct instruct
 		execute_single(machine, word, out);
 }
 
-void execute_thumb(struct machine *machine, const uint8_t *code, struct instruction *out)
+void thumb_execute(struct machine *machine, const uint8_t *code, struct instruction *out)
 {
 	uint16_t halves[2];
 

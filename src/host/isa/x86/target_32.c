@@ -1,4 +1,4 @@
-#include "host/unwind/targets/target.h"
+#include "host/isa/x86/private.h"
 
 enum {
 	AX,
@@ -30,7 +30,6 @@ static const struct frame_record records[] = {
 };
 
 const struct unwind_target unwind_x86 = {
-	.name = "x86",
 	.word_size = 4,
 	.pc = IP,
 	.sp = SP,
@@ -47,4 +46,8 @@ const struct unwind_target unwind_x86 = {
 	.code_alignment = 1,
 	.longest_call = 7,
 	.usual_call = 5,
+	.execute = x86_execute,
+	.decode_stub = x86_decode_stub,
+	.stub_alignment = 8,
+	.read = x86_read,
 };

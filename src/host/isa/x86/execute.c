@@ -1,6 +1,6 @@
 /* x86 and x86_64: what some instructions do to the stack. */
 #include "arch/x86/instruction.h"
-#include "host/unwind/instructions/execute.h"
+#include "host/isa/x86/private.h"
 
 _Static_assert(NO_REGISTER == ARCH_NO_REGISTER, "the parser's numbers are used as they are");
 
@@ -148,7 +148,7 @@ static void forget_result(struct machine *machine, const struct x86_instruction 
 		machine_forget(machine, x86_register(op, opcode, REX_B));
 }
 
-void execute_x86(struct machine *machine, const uint8_t *code, struct instruction *out)
+void x86_execute(struct machine *machine, const uint8_t *code, struct instruction *out)
 {
 	struct cursor in = cursor_over(code, X86_LONGEST);
 	struct x86_instruction op;

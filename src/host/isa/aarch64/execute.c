@@ -1,5 +1,5 @@
 /* What AArch64 instructions do to the stack. */
-#include "host/unwind/instructions/execute.h"
+#include "host/isa/aarch64/private.h"
 
 enum {
 	IP0 = 16,
@@ -118,7 +118,7 @@ static void execute_data(struct machine *machine, uint32_t word)
 		machine_forget(machine, general(word, 0));
 }
 
-void execute_aarch64(struct machine *machine, const uint8_t *code, struct instruction *out)
+void aarch64_execute(struct machine *machine, const uint8_t *code, struct instruction *out)
 {
 	uint32_t word;
 

@@ -1,5 +1,5 @@
 /* What ARM instructions do to the stack. */
-#include "host/unwind/instructions/arm.h"
+#include "host/isa/arm/private.h"
 
 enum {
 	CONDITION_ALWAYS = 0xe,
@@ -80,8 +80,8 @@ void arm_jump_register(struct machine *machine, unsigned through, struct instruc
 	if (through == ARM_PC) {
 		out->flow = FLOW_JUMP;
 		out->target = (out->address + (out->address & 1 ? 4 : PIPELINE)) & ~(uint64_t)3;
-	} else if (through == ARM_LR) {
-		machine_add(machine, ARM_PC, ARM_LR, 0);
+	} else if (through == ARM_LR || term_is_register(&machine->registers[through], ARM_LR)) {
+		machine_add(machine, ARM_PC, through, 0);
 		out->flow = FLOW_RETURN;
 	} else {
 		out->flow = through == ARM_IP ? FLOW_LEAVE : FLOW_INDIRECT;
@@ -100,8 +100,11 @@ static void execute_data(struct machine *machine, uint32_t word, struct instruct
 		return; /* comparisons, movw, movt, and status registers */
 	if (to == ARM_PC && operation == DATA_MOV && is_plain)
 		arm_jump_register(machine, other, out);
-	else if (to == ARM_PC)
-		out->flow = FLOW_SWITCH;
+	else if (to == ARM_PC) /* a veneer adds ip, and the kernel's helpers are at a constant */
+		out->flow = (is_immediate && from != ARM_PC) ||
+					    (is_plain && (from == ARM_IP || other == ARM_IP))
+				    ? FLOW_LEAVE
+				    : FLOW_SWITCH;
 	else if (sign && is_immediate)
 		machine_add(machine, to, from, sign * (int64_t)(int32_t)value);
 	else if (operation == DATA_MOV && is_plain)
@@ -154,12 +157,12 @@ static void execute_conditional(struct machine *machine, uint32_t word, struct i
 		arm_transfer_floats(machine, word);
 }
 
-void execute_arm(struct machine *machine, const uint8_t *code, struct instruction *out)
+void arm_execute(struct machine *machine, const uint8_t *code, struct instruction *out)
 {
 	uint32_t word;
 
 	if (out->address & 1) {
-		execute_thumb(machine, code, out);
+		thumb_execute(machine, code, out);
 		return;
 	}
 	memcpy(&word, code, sizeof(word));
@@ -172,4 +175,8 @@ void execute_arm(struct machine *machine, const uint8_t *code, struct instructio
 	else if (field(word, 25, 3) == 5) /* blx, to Thumb code */
 		instruction_goes(out, FLOW_CALL,
 				 PIPELINE + 4 * sign_extend(word, 24) + 2 * field(word, 24, 1) + 1);
+	/* Where there is no BLX to a computed address, MOV LR, PC makes a call of the next jump. */
+	if ((out->flow == FLOW_LEAVE || out->flow == FLOW_INDIRECT) &&
+	    field(code_peek(out->source, out->address - 4, 4), 0, 28) == 0x01a0e00f)
+		out->flow = FLOW_INDIRECT_CALL;
 }

@@ -1,4 +1,4 @@
-#include "host/unwind/targets/target.h"
+#include "host/isa/x86/private.h"
 
 enum {
 	AX,
@@ -41,7 +41,6 @@ static const struct frame_record records[] = {
 };
 
 const struct unwind_target unwind_x86_64 = {
-	.name = "x86_64",
 	.word_size = 8,
 	.pc = IP,
 	.sp = SP,
@@ -58,4 +57,8 @@ const struct unwind_target unwind_x86_64 = {
 	.code_alignment = 1,
 	.longest_call = 8,
 	.usual_call = 5,
+	.execute = x86_execute,
+	.decode_stub = x86_64_decode_stub,
+	.stub_alignment = 8,
+	.read = x86_read,
 };

@@ -1,5 +1,5 @@
 /* What RV64GC instructions do to the stack. */
-#include "host/unwind/instructions/execute.h"
+#include "host/isa/riscv64/private.h"
 
 enum {
 	ZERO,
@@ -207,7 +207,7 @@ static void execute_wide(struct machine *machine, uint32_t word, struct instruct
 	}
 }
 
-void execute_riscv(struct machine *machine, const uint8_t *code, struct instruction *out)
+void riscv_execute(struct machine *machine, const uint8_t *code, struct instruction *out)
 {
 	uint32_t word;
 

@@ -1,4 +1,5 @@
-#include "host/module/bounds/thumb_reader.h"
+/* What Thumb code says about the ends of functions. */
+#include "host/isa/arm/private.h"
 
 #define PIPELINE 4 /* by which the pc reads ahead */
 #define LINK 14
@@ -19,7 +20,7 @@ static void load_literal(struct code_step *step, bool adds, unsigned long offset
 
 static enum frame_effect narrow_effect(uint32_t half)
 {
-	if (!half || half == 0xbf00 || half == 0x46c0)
+	if (!half || half == THUMB_NOP || half == THUMB2_NOP)
 		return EFFECT_PADDING;
 	if (half >> 8 == 0xb5) /* PUSH with LR */
 		return EFFECT_ENTERS;
@@ -86,16 +87,23 @@ static void read_branch(uint32_t word, struct code_step *step)
 	}
 }
 
-static void read_wide(uint32_t word, struct read_instruction *out)
+static void read_wide(const struct instruction_reader *reader, uint32_t word,
+		      struct read_instruction *out)
 {
 	struct code_step *step = &out->step;
 	bool adds = code_bits(word, 23, 1);
 
 	if ((word & 0xf8008000) == 0xf0008000) {
 		read_branch(word, step);
+		if (step->flow == CODE_CALL)
+			out->cases =
+				thumb_helper_table(reader->source, step->address, step->target);
 	} else if ((word & 0xffffffe0) == 0xe8dff000) { /* TBB and TBH */
 		step->flow = CODE_SWITCH;
-		out->entry_size = (uint8_t)(1 + code_bits(word, 4, 1));
+		out->cases =
+			(struct case_table){ step->address + PIPELINE,
+					     .entry_size = (uint8_t)(1 + code_bits(word, 4, 1)),
+					     .shift = 1 };
 	} else if ((word & 0xfe508000) == 0xe8108000 || (word & 0xff70f000) == 0xf850f000) {
 		/* LDM with PC; LDR PC */
 		step->flow = out->effect == EFFECT_CLOSES ? CODE_RETURN : CODE_INDIRECT;
@@ -113,10 +121,10 @@ static void read_wide(uint32_t word, struct read_instruction *out)
 	}
 }
 
-void thumb_read(struct instruction_reader *reader, uint32_t bytes, unsigned long address,
+void thumb_read(struct instruction_reader *reader, unsigned long address,
 		struct read_instruction *out)
 {
-	uint32_t half = bytes & 0xffff, word = half << 16 | bytes >> 16;
+	uint32_t half = out->word & 0xffff, word = half << 16 | out->word >> 16;
 
 	out->step = (struct code_step){ .address = address,
 					.length = half >= 0xe800 ? 4 : 2,
@@ -124,7 +132,7 @@ void thumb_read(struct instruction_reader *reader, uint32_t bytes, unsigned long
 	reader->conditional_left -= out->step.conditional;
 	out->effect = out->step.length == 4 ? wide_effect(word) : narrow_effect(half);
 	if (out->step.length == 4)
-		read_wide(word, out);
+		read_wide(reader, word, out);
 	else
 		read_narrow(reader, half, &out->step);
 }
