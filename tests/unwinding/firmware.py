@@ -12,8 +12,6 @@ from pathlib import Path
 from guests.support import tool
 from harness import ROOT, build_program, run
 
-NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-
 
 @dataclass(frozen=True)
 class Firmware:
@@ -69,7 +67,7 @@ def firmware_program(arch, source, *flags):
     """Unstripped, as a build tree has it. Later flags win, so `flags` may undo the usual ones."""
     firmware, compiler, musl = FIRMWARES[arch], tool(arch, "gcc"), shared_musl(arch)
     own_headers = run(compiler, "-print-file-name=include").stdout.strip()
-    return build_program(source, "-Os", *firmware.flags, *firmware.program, *NO_TABLES, "-nostdinc",
+    return build_program(source, "-Os", *firmware.flags, *firmware.program, "-nostdinc",
                          "-isystem", musl / "include", "-isystem", own_headers, f"-B{musl}/lib",
                          f"-L{musl}/lib", "-static-libgcc",
                          f"-Wl,-dynamic-linker,{firmware.loader}", *flags, compiler=compiler)

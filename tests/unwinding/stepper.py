@@ -18,6 +18,9 @@ from harness import need_program, run, wait_until
 DUMP_SIZE = 16384
 MOST_STEPS = 50000
 PID = 100
+LONGEST_DUMP = 60000
+# How Thumb-1's helpers for a switch make the case their return address: add lr, r1; mov lr, r0.
+CASE_RETURNS = (0x448e, 0x4686)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Processor:
     sp: int
     link: Optional[int]
     perf_registers: dict  # by perf's number; None for one that reads 0
+    order: str = "<"  # for struct
+    isa_bit: int = 0  # 1 where the pc has it
 
     @property
     def word_size(self):
@@ -41,6 +46,7 @@ class Processor:
         return 0 if self.word_size == 8 else 1 << 40
 
 
+MIPS_REGISTERS = dict(enumerate((37, *range(1, 26), *range(28, 32))))
 PROCESSORS = {
     "x86_64": Processor("qemu-x86_64", "x86_64", "Q", 16, 7, None,
                         {**{n: n for n in range(8)}, 8: 16, **{n + 8: n for n in range(8, 16)}}),
@@ -50,6 +56,9 @@ PROCESSORS = {
     "arm": Processor("qemu-arm", "armv7l", "I", 15, 13, 14, {n: n for n in range(16)}),
     "riscv64": Processor("qemu-riscv64", "riscv64", "Q", 32, 2, 1,
                          {0: 32, **{n: n for n in range(1, 32)}}),
+    "armv5": Processor("qemu-arm", "armv5tejl", "I", 15, 13, 14, {n: n for n in range(16)}),
+    "mipsel": Processor("qemu-mipsel", "mips", "I", 37, 29, 31, MIPS_REGISTERS, isa_bit=1),
+    "mips": Processor("qemu-mips", "mips", "I", 37, 29, 31, MIPS_REGISTERS, ">", isa_bit=1),
 }
 
 
@@ -58,7 +67,7 @@ class Emulation:
 
     def __init__(self, processor, command, folder, sysroot):
         self.processor = processor
-        self.layout = struct.Struct(f"<{processor.pc + 1}{processor.word}")
+        self.layout = struct.Struct(f"{processor.order}{processor.pc + 1}{processor.word}")
         options = ["-B", processor.base] if processor.base else []
         self.process = subprocess.Popen(
             map(str, [need_program(processor.emulator), *options, "-L", sysroot, "-g", "gdb",
@@ -103,6 +112,10 @@ class Emulation:
     def read(self, address, size):
         return os.pread(self.memory, size, self.processor.base + address)
 
+    def number(self, address, size):
+        return int.from_bytes(self.read(address, size),
+                              "big" if self.processor.order == ">" else "little")
+
     def load_addresses(self):
         """Of each file that the emulator has mapped from its start."""
         found = re.findall(r"(?m)^(\w+)-\w+ \S+ 0+ \S+ \d+ +(/.*)$",
@@ -116,7 +129,7 @@ class ElfLayout:
         loads = [(int(offset, 16), int(address, 16), int(size, 16), flags) for
                  offset, address, size, flags in
                  re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ (...)", text)]
-        bias = load_address - loads[0][1]
+        self.bias = bias = load_address - loads[0][1]
         self.entry = bias + int(re.search(r"Entry point (\w+)", text)[1], 16)
         self.code = [(bias + address, size, offset)
                      for offset, address, size, flags in loads if "E" in flags]
@@ -125,46 +138,66 @@ class ElfLayout:
 class PerfPipe:
     def __init__(self, processor, precise=False):
         self.processor, self.precise = processor, precise
-        self.data = bytearray(b"PERFILE2" + struct.pack("<Q", 16))
+        self.data = bytearray(self.pack("QQ", int.from_bytes(b"PERFILE2", "little"), 16))
         # The address, thread, time, user registers and stack; and the call chain.
         sample_type = 0x3007 | 0x20 * precise
         mask = sum(1 << number for number in processor.perf_registers)
-        attr = struct.pack("<IIQQQ8xQ32xQI20x", 1, 112, 0, 1, sample_type, precise << 16, mask,
-                           DUMP_SIZE)
-        self.add(64, attr + struct.pack("<Q", 1))  # the event
-        self.add(80, struct.pack("<QI64s", 6, 64, processor.machine.encode()))  # the architecture
-        self.add(3, struct.pack("<II8s", PID, PID, b"stepped"))
+        attr = self.pack("IIQQQ8xQ32xQI20x", 1, 112, 0, 1, sample_type, precise << 16, mask,
+                         DUMP_SIZE)
+        self.add(64, attr + self.pack("Q", 1))  # the event
+        self.add(80, self.pack("QI64s", 6, 64, processor.machine.encode()))  # the architecture
+        self.add(3, self.pack("II8s", PID, PID, b"stepped"))
+
+    def pack(self, layout, *values):
+        return struct.pack(self.processor.order + layout, *values)
 
     def add(self, kind, body):
         body += bytes(-len(body) % 8)
-        self.data += struct.pack("<IHH", kind, 2, 8 + len(body)) + body
+        self.data += self.pack("IHH", kind, 2, 8 + len(body)) + body
 
     def add_code(self, path, start, size, offset):
         slack = start % 4096
-        self.add(1, struct.pack("<IIQQQ", PID, PID, start - slack, size + slack, offset - slack)
+        self.add(1, self.pack("IIQQQ", PID, PID, start - slack, size + slack, offset - slack)
                  + path.encode() + b"\0")
 
     def add_sample(self, registers, stack, chain=()):
         values = [0 if n is None else registers[n]
                   for _, n in sorted(self.processor.perf_registers.items())]
         chain = [len(chain), *chain] if self.precise else []
-        self.add(9, struct.pack(f"<QIIQ{len(chain)}QQ{len(values)}QQ{DUMP_SIZE}sQ",
-                                registers[self.processor.pc], PID, PID, len(self.data), *chain,
-                                self.processor.word_size // 4, *values, DUMP_SIZE, stack,
-                                len(stack)))
+        room = max(DUMP_SIZE, len(stack))
+        self.add(9, self.pack(f"QIIQ{len(chain)}QQ{len(values)}QQ{room}sQ",
+                              registers[self.processor.pc], PID, PID, len(self.data), *chain,
+                              self.processor.word_size // 4, *values, room, stack, len(stack)))
+
+
+def is_mips_call(emulation, before, after):
+    """Whether the step, which takes a delay slot along, ran an instruction that links."""
+    old_pc, pc, link = before[37], after[37], after[31]
+    if old_pc & 1:
+        half = emulation.number(old_pc - 1, 2)
+        return half >> 11 == 3 or half & 0xf85f == 0xe840
+    word = emulation.number(old_pc, 4)
+    if word >> 26 == 1 and word >> 18 & 7 == 4:
+        # Code learns its address by a call of what follows, or follows some words that it loads.
+        return pc != link and emulation.number(pc, 4) >> 21 != 0x8fe0 >> 5
+    if word & 0xfc00003f == 9:
+        # A stub for lazy binding hands its own return address to the loader, in t7.
+        return not (after[15] == before[31] and emulation.number(old_pc + 4, 4) >> 16 & 31 == 24)
+    return word >> 26 in (3, 29)
 
 
 def return_address_of_call(emulation, before, after):
     """Where the step from `before` will return to if it was a call, or else None."""
     processor = emulation.processor
     old_pc, pc, link = before[processor.pc], after[processor.pc], processor.link
+    if processor.isa_bit:
+        return after[link] & ~1 if is_mips_call(emulation, before, after) else None
     if link is not None:
         # The step over a system call takes the next instruction along.
         address, longest = after[link] & ~1, 4 if after[link] == before[link] else 8
         is_call = not 0 < pc - old_pc <= 4
     elif after[processor.sp] == before[processor.sp] - processor.word_size:
-        word = emulation.read(after[processor.sp], processor.word_size)
-        address, longest = int.from_bytes(word, "little"), 10
+        address, longest = emulation.number(after[processor.sp], processor.word_size), 10
         # x86 code calls the next instruction to learn its address, which it pops or adds to.
         is_call = pc != address or emulation.read(pc, 1)[0] not in (*range(0x58, 0x60), 0x81)
     else:
@@ -172,7 +205,16 @@ def return_address_of_call(emulation, before, after):
     return address if is_call and 0 < address - old_pc <= longest else None
 
 
-def walk(emulation):
+def far_jumps(path, load_address):
+    """Where the BL instructions of a Thumb program return to that objdump shows to stay within
+    their functions."""
+    listing = run("arm-linux-gnueabi-objdump", "-d", "-j.text", "--no-show-raw-insn", path).stdout
+    return {ElfLayout(path, load_address).bias + int(address, 16) + 4
+            for name, body in re.findall(r"(?s)<(\w+)>:\n(.*?)\n\n", listing + "\n")
+            for address in re.findall(rf"(\w+):\tbl\t\w+ <{name}\+", body)}
+
+
+def walk(emulation, jumps=()):
     """Yields the registers and the return addresses, outermost first, before each instruction."""
     processor = emulation.processor
     calls, visits = [], Counter()
@@ -187,15 +229,23 @@ def walk(emulation):
         if not emulation.step():
             return
         before, after = after, emulation.registers()
-        if address := return_address_of_call(emulation, before, after):
+        address, pc = return_address_of_call(emulation, before, after), after[processor.pc]
+        if address and address not in jumps:
             calls.append((address, before[processor.sp]))
-        elif calls and after[processor.pc] == calls[-1][0] and after[processor.sp] >= calls[-1][1]:
+        elif calls and pc & ~processor.isa_bit == calls[-1][0] and \
+                after[processor.sp] >= calls[-1][1]:
             calls.pop()
+        elif processor.emulator == "qemu-arm" and pc - before[15] == 2 and calls and \
+                before[14] == calls[-1][0] | 1 and emulation.number(pc - 2, 2) in CASE_RETURNS:
+            calls[-1] = (after[14] & ~1, calls[-1][1])
     raise AssertionError(f"the program has not ended after {MOST_STEPS} steps")
 
 
-def steps_of(processor, command, folder, sysroot, outputs):
-    """Yields the emulation, its registers and its calls at each step. `outputs` get the code."""
+def steps_of(processor, command, folder, sysroot, outputs, unstripped=None):
+    """Yields the emulation, its registers and its calls at each step. `outputs` get the code.
+
+    `unstripped` is for a Thumb-1 program in which calls stand in for jumps.
+    """
     emulation, code = Emulation(processor, command, folder, sysroot), []
 
     def add_module_at(address):
@@ -208,12 +258,13 @@ def steps_of(processor, command, folder, sysroot, outputs):
 
     try:
         program = str(Path(command[0]).resolve())
-        entry = ElfLayout(program, emulation.load_addresses()[program]).entry
+        start = emulation.load_addresses()[program]
+        entry = ElfLayout(program, start).entry
         if processor.link is not None:
             entry &= ~1  # the Thumb bit
         if emulation.registers()[processor.pc] != entry:
             emulation.run_to(entry)
-        for registers, calls in walk(emulation):
+        for registers, calls in walk(emulation, far_jumps(unstripped, start) if unstripped else ()):
             if not any(registers[processor.pc] in part for part in code):
                 add_module_at(registers[processor.pc])
             yield emulation, registers, calls
@@ -222,23 +273,26 @@ def steps_of(processor, command, folder, sysroot, outputs):
 
 
 def step_through(arch, command, folder, sysroot="/", pc_shifts=lambda instruction: [0],
-                 **changes):
+                 unstripped=None, **changes):
     """Writes FOLDER/steps.data, and returns the true addresses of each sample's frames.
 
     `pc_shifts` gets the four bytes at the pc. There is a sample for each offset that it returns.
     `changes` are to the architecture's Processor.
     """
     processor = replace(PROCESSORS[arch], **changes)
-    output, stacks, seen = PerfPipe(processor), [], set()
-    for emulation, registers, calls in steps_of(processor, command, folder, sysroot, [output]):
-        pc = registers[processor.pc]
+    output, stacks, seen, top = PerfPipe(processor), [], set(), None
+    for emulation, registers, calls in steps_of(processor, command, folder, sysroot, [output],
+                                                unstripped):
+        pc, sp = registers[processor.pc], registers[processor.sp]
+        top = top or sp
         if (pc, *calls[-1:]) in seen:
             continue
         seen.add((pc, *calls[-1:]))
+        size = min(max(DUMP_SIZE, top - sp + 1024 & ~7), LONGEST_DUMP)
         for shift in pc_shifts(emulation.read(pc, 4)):
             shifted = [*registers[:processor.pc], pc + shift]
-            output.add_sample(shifted, emulation.read(registers[processor.sp], DUMP_SIZE))
-            stacks.append([pc + shift, *reversed(calls)])
+            output.add_sample(shifted, emulation.read(sp, size))
+            stacks.append([pc + shift & ~processor.isa_bit, *reversed(calls)])
     (folder / "steps.data").write_bytes(output.data)
     return stacks
 
@@ -253,7 +307,7 @@ def stop_at(arch, command, folder, function, visits=1, steps=1, sysroot="/"):
     try:
         for visit in range(visits):
             emulation.run_to(function)
-            assert emulation.registers()[processor.pc] == function
+            assert emulation.registers()[processor.pc] & ~processor.isa_bit == function
             for path, start in emulation.load_addresses().items() if not visit else ():
                 if path == str(Path(command[0]).resolve()) or path.startswith(f"{sysroot}/"):
                     for segment in ElfLayout(path, start).code:
@@ -269,7 +323,7 @@ def stop_at(arch, command, folder, function, visits=1, steps=1, sysroot="/"):
 
 
 def address_of(program, name):
-    """By readelf, and without a Thumb bit."""
+    """By readelf, and without an ISA bit."""
     table = run("readelf", "-sW", program).stdout
     address = int(re.search(rf"(?m)^ *\d+: (\w+) .* FUNC .* {re.escape(name)}$", table)[1], 16)
-    return address & ~1 if "ARM\n" in run("readelf", "-h", program).stdout else address
+    return address & ~1 if re.search("ARM\n|MIPS", run("readelf", "-h", program).stdout) else address

@@ -4,10 +4,11 @@ from collections import Counter
 
 import pytest
 
-from guests.support import ARCHITECTURES, cross_program, glibc_files, make_sysroot, tool
+from guests.support import DEVICE_ARCHITECTURES, cross_program, glibc_files, make_sysroot, tool
 from harness import run, script
 from unwinding.cases import EXIDX, NO_TABLES, same_with_plain_libunwind
 from unwinding.chains import CUT, MISGUESSED, RIGHT, WRONG
+from unwinding.firmware import MIPS16, firmware_files, firmware_program, install_stripped, sstrip
 from unwinding.stepper import step_through
 
 
@@ -21,8 +22,8 @@ def judge(sample, truth):
     return MISGUESSED if unmarked == truth[:len(unmarked)] else WRONG
 
 
-def check_steps(arch, program, folder, sysroot="/"):
-    stacks = step_through(arch, [program, 0], folder, sysroot)
+def check_steps(arch, program, folder, sysroot="/", unstripped=None):
+    stacks = step_through(arch, [program, 0], folder, sysroot, unstripped=unstripped)
     samples = script("--no-inline", folder / "steps.data")
     assert len(samples) == len(stacks) > 500
     faults = Counter((judge(sample, truth), sample["stack"][0].get("symbol", sample["ip"]))
@@ -32,9 +33,9 @@ def check_steps(arch, program, folder, sysroot="/"):
     return samples
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 def test_with_glibc_and_lazy_binding(arch, tmp_path):
-    flags = EXIDX if arch == "arm" else ()
+    flags = EXIDX if arch.startswith("arm") else ()
     program = cross_program(arch, "chains/known_chain.c", "-Wl,-z,lazy", *flags, libc="glibc")
     samples = check_steps(arch, program, tmp_path,
                           make_sysroot(tmp_path / "root", glibc_files(arch)))
@@ -43,11 +44,43 @@ def test_with_glibc_and_lazy_binding(arch, tmp_path):
     same_with_plain_libunwind(tmp_path / "steps.data")
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 def test_with_musl_and_neither_tables_nor_symbols(arch, tmp_path):
     program = shutil.copy(cross_program(arch, "chains/known_chain.c", *NO_TABLES), tmp_path)
     run(tool(arch, "strip"), program)
     check_steps(arch, program, tmp_path)
+
+
+SMALL_CODE = "chains/small_code.c"
+NO_PIE = ("-fno-pic", "-no-pie")
+
+
+@pytest.mark.parametrize("arch, flags", [
+    ("mips", ("-fpic", "-fno-plt")), ("mips", (*NO_PIE, "-mplt", "-O2")),
+    ("mips", ("-mno-mips16", "-mbranch-likely", "-O2")), ("armv5", ()), ("armv5", (*NO_PIE, "-O2"))
+], ids=["MIPS16", "MIPS16 with a PLT", "MIPS32", "Thumb-1", "Thumb-1 for speed"])
+def test_firmware_with_a_shared_musl_and_nothing_but_segments(arch, flags, tmp_path):
+    built = firmware_program(arch, SMALL_CODE, *flags)
+    files = install_stripped(firmware_files(arch, built, "app"), tmp_path / "root")
+    check_steps(arch, files["/bin/app"], tmp_path, tmp_path / "root",
+                built if arch == "armv5" else None)
+
+
+@pytest.mark.parametrize("flags", [(), (*NO_PIE, "-mplt")], ids=["lazy stubs", "PLT"])
+def test_little_endian_mips16_with_floating_point_stubs_and_lazy_binding(flags, tmp_path):
+    built = cross_program("mipsel", SMALL_CODE, *MIPS16, "-Os", "-Wl,-z,lazy", *flags, libc="glibc")
+    samples = check_steps("mipsel", sstrip(built, tmp_path / "app"), tmp_path,
+                          make_sysroot(tmp_path / "root", glibc_files("mipsel")))
+    assert {"snprintf@plt", "exit@plt"} <= {each["stack"][0].get("symbol") for each in samples}
+
+
+def test_debug_frame_of_mips16_leaves_nothing_to_guess(tmp_path):
+    built = firmware_program("mips", SMALL_CODE)
+    root = make_sysroot(tmp_path / "root", firmware_files("mips", built, "app"))
+    own = [each for each in check_steps("mips", root / "bin/app", tmp_path, root)
+           if each["stack"][0].get("symbol", "").startswith(("with_", "leaf"))]
+    assert len(own) > 300
+    assert not [each["stack"][0] for each in own if each["stack"][1].get("guessed")]
 
 
 def test_aarch64_with_signed_return_addresses(tmp_path):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from guests.support import ARCHITECTURES, cross_program, glibc_files, make_sysroot, tool
+from guests.support import DEVICE_ARCHITECTURES, cross_program, glibc_files, make_sysroot, tool
 from harness import build_program, perflet, run, script, symbols
 from needs import need_x86_64
 from unwinding.cases import MILLISECONDS, NO_TABLES, SAMPLING
@@ -50,7 +50,7 @@ LIBRARIES = {"glibc": ("glibc", "-no-pie"), "static": ("glibc", "-static"), "mus
 
 
 # qemu-i386 hangs when a dynamic program starts a thread.
-@pytest.mark.parametrize("arch, library", [(arch, library) for arch in ARCHITECTURES
+@pytest.mark.parametrize("arch, library", [(arch, library) for arch in DEVICE_ARCHITECTURES
                                            for library in LIBRARIES
                                            if (arch, library) != ("x86", "glibc")])
 def test_threads_and_coroutines_of_stripped_programs_are_complete(arch, library, tmp_path):

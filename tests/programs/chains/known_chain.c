@@ -12,8 +12,15 @@
 
 #include "phases.h"
 
+/* Debian's libgcc for MIPS needs a floating-point unit even where a program does not. */
+#ifdef __mips_soft_float
+typedef long real;
+#else
+typedef double real;
+#endif
+
 static volatile sig_atomic_t waiting, handled;
-static volatile double weight = 1.5;
+static volatile real weight = (real)1.5;
 
 FUNCTION void in_leaf(void)
 {
@@ -83,7 +90,7 @@ FUNCTION void interrupted(void)
 	waiting = 0;
 }
 
-/* x86 and arm have one kind of signal frame with SA_SIGINFO and another without. */
+/* x86, arm and MIPS have one kind of signal frame with SA_SIGINFO and another without. */
 FUNCTION void in_signal(int flags)
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = flags };
@@ -116,7 +123,7 @@ FUNCTION void recurse(int depth) /* NOLINT(misc-no-recursion) */
 }
 
 /* Keeps values in floating-point registers that it has to save. */
-FUNCTION void float_frame(double a, double b)
+FUNCTION void float_frame(real a, real b)
 {
 	recurse(3);
 	weight = weight * a + b;
