@@ -1,10 +1,12 @@
 """Records the program with known chains in a guest, and checks its stacks here."""
+import re
 from dataclasses import dataclass
 
 from guests.support import cross_program, glibc_files, make_sysroot, tool
-from harness import build_program, need_program, script, symbols
+from harness import build_program, need_program, run, script, symbols
 from unwinding.cases import EXIDX
-from unwinding.chains import KNOWN_CHAIN
+from unwinding.chains import KNOWN_CHAIN, KNOWN_CHAIN_WITHOUT_TAIL_CALLS
+from unwinding.firmware import firmware_files, firmware_program, install_stripped
 
 MILLISECONDS = 120  # an emulator that a busy machine holds up gives no timer interrupts meanwhile
 
@@ -30,15 +32,39 @@ class Variant:
         return {f"/bin/{self.name}": program, **glibc_files(self.arch, compiler)}
 
 
-def record(guest, variant, folder, sampler="perf"):
-    """Returns the arguments that make a host command read the result."""
-    files = variant.files()
+def record_files(guest, files, name, folder, sampler):
     # An emulator is slow enough for the CPU bound to take most of the samples.
     command = (f"perflet record --sampler {sampler} -e cpu-clock -F 999 -o chain.data "
-               f"-- {variant.name} {MILLISECONDS}")
+               f"-- {name} {MILLISECONDS}")
     result = guest.run(command, put=files, get=["chain.data"])
     (folder / "chain.data").write_bytes(result.files["/out/chain.data"])
     return "--sysroot", make_sysroot(folder / "sysroot", files), folder / "chain.data"
+
+
+def record(guest, variant, folder, sampler="perf"):
+    """Returns the arguments that make a host command read the result."""
+    return record_files(guest, variant.files(), variant.name, folder, sampler)
+
+
+def check_firmware(guest, arch, folder, sampler, *flags):
+    """Records the program with a shared musl, both after sstrip, and checks its stacks twice: with
+    nothing but those files, and with the build tree's too. Returns the samples of the first."""
+    built = firmware_program(arch, KNOWN_CHAIN.source, *flags)
+    tree = firmware_files(arch, built, "app")
+    arguments = record_files(guest, install_stripped(tree, folder / "stripped"), "app", folder,
+                             sampler)
+    known = KNOWN_CHAIN_WITHOUT_TAIL_CALLS if arch == "armv5" else KNOWN_CHAIN
+    names = {hex(int(address, 16) & ~1): name for address, name
+             in re.findall(r"(?m)^(\w+) [tT] (\S+)", run(tool(arch, "nm"), built).stdout)}
+    samples = script("--no-inline", *arguments)
+    for frame in (frame for each in samples for frame in each["stack"]):
+        if frame.get("module") == "/bin/app" and "function" in frame:
+            frame["symbol"] = names.get(frame["function"])
+    named = known.check(script("--no-inline", "--debug-dir", make_sysroot(folder / "tree", tree),
+                               *arguments))
+    in_leaf = [each["stack"] for each in named if symbols(each)[:2] == ["leaf", "in_leaf"]]
+    assert in_leaf and not any(frame.get("guessed") for stack in in_leaf for frame in stack[:8])
+    return known.check(samples)
 
 
 def check_chains(arguments):

@@ -4,12 +4,13 @@ import re
 
 import pytest
 
-from guests.known_chain import (Variant, check_chains, check_leaf_callers, record,
+from guests.known_chain import (Variant, check_chains, check_firmware, check_leaf_callers, record,
                                 record_frame_pointers)
-from guests.support import ARCHITECTURES, boot, full_build, setting, tool
+from guests.support import ARCHITECTURES, DEVICE_ARCHITECTURES, boot, full_build, setting, tool
 from harness import info, need_program, perflet, run, script
 from unwinding.cases import EXIDX
 from unwinding.chains import user_frames
+from unwinding.firmware import MIPS16
 
 
 def variants_for(kernel):
@@ -18,7 +19,9 @@ def variants_for(kernel):
         Variant("arm", "glibc", "thumb-exidx", ("-mthumb", *EXIDX)),
         Variant("arm", "glibc", "arm-exidx", ("-marm", *EXIDX)),
         Variant("arm", "glibc", "soft-float", EXIDX, compiler="arm-linux-gnueabi-gcc"),
-    ] * (kernel == "arm")
+    ] * (kernel == "arm") + [
+        Variant("mipsel", "glibc", "mips16", (*MIPS16, "-g0")),
+    ] * (kernel == "mipsel")
 
 
 @pytest.fixture(scope="module")
@@ -43,19 +46,32 @@ def samplers_for(variant):
 
 
 @pytest.mark.parametrize("kernel, variant, sampler", [
-    (kernel, variant, sampler) for kernel in ARCHITECTURES for variant in variants_for(kernel)
-    for sampler in samplers_for(variant)
+    (kernel, variant, sampler) for kernel in DEVICE_ARCHITECTURES
+    for variant in variants_for(kernel) for sampler in samplers_for(variant)
 ], ids=lambda value: getattr(value, "name", value))
 def test_stacks_are_right_frame_for_frame(guests, kernel, variant, sampler, tmp_path):
     arguments = record(guests(kernel), variant, tmp_path, sampler)
     facts = info(arguments[-1])
-    assert (facts["arch"], facts["sampler"]) == (kernel, sampler)
+    assert (facts["arch"], facts["sampler"]) == ("arm" if kernel == "armv5" else kernel, sampler)
     samples = check_chains(arguments)
     if sampler == "ptrace":
         return
     assert any(frame.get("symbol") == "vfs_read" for each in samples for frame in each["stack"])
-    if variant == Variant(variant.arch, "glibc"):
+    # A MIPS kernel follows no frame pointers, and one for ARMv5 does so as any for arm.
+    if variant == Variant(variant.arch, "glibc") and kernel in ARCHITECTURES:
         check_leaf_callers(*record_frame_pointers(guests(kernel), variant.arch, tmp_path))
+
+
+def test_thumb_1_firmware_through_the_kernels_return_from_signals(guests, tmp_path):
+    samples = check_firmware(guests("armv5"), "armv5", tmp_path, "perf", "-DWITHOUT_RESTORER")
+    assert "[sigpage]" in {frame.get("module") for each in samples for frame in each["stack"]}
+
+
+def test_mips16_firmware_on_a_router_without_perf_events_or_floating_point(tmp_path):
+    with boot("mips", kernel="without-perf") as guest:
+        assert int(re.search(r"MemTotal: +(\d+)", guest.run("cat /proc/meminfo").stdout)[1]) < 32768
+        samples = check_firmware(guest, "mips", tmp_path, "ptrace", "-fpic", "-fno-plt")
+    assert "[vdso]" in {frame.get("module") for each in samples for frame in each["stack"]}
 
 
 def test_kernel_threads_have_no_user_frames(guests, tmp_path):

@@ -113,16 +113,22 @@ def guessed_share(samples):
 
 MAIN = "main lib{1,3}"  # musl's start-up code may leave one frame, glibc's leaves three
 THREAD = "lib{2,3}"
-CHAIN = f"recurse{{3,3}} float_frame aligned_frame dynamic_frame large_frame {MAIN}"
 
-KNOWN_CHAIN = Program("chains/known_chain.c", {
-    "leaf": phase(f"in_leaf {CHAIN}"),
-    "vdso": phase(f"in_vdso {CHAIN}"),
-    "callback": phase(f"in_callback {CHAIN}", "leaf|lib? compare lib{1,5}"),
-    "cold": phase(f"in_cold {CHAIN}"),
-    "kernel": phase(f"in_kernel {CHAIN}"),
-    "signal": phase(f"handler lib interrupted in_signal {CHAIN}"),
-})
+
+def known_chain(main):
+    chain = f"recurse{{3,3}} float_frame aligned_frame dynamic_frame large_frame {main}"
+    return Program("chains/known_chain.c", {
+        "leaf": phase(f"in_leaf {chain}"),
+        "vdso": phase(f"in_vdso {chain}"),
+        "callback": phase(f"in_callback {chain}", "leaf|lib? compare lib{1,5}"),
+        "cold": phase(f"in_cold {chain}"),
+        "kernel": phase(f"in_kernel {chain}"),
+        "signal": phase(f"handler lib interrupted in_signal {chain}"),
+    })
+
+
+KNOWN_CHAIN = known_chain(MAIN)
+KNOWN_CHAIN_WITHOUT_TAIL_CALLS = known_chain("main lib{4,4}")  # with musl as Thumb-1 code
 
 FAMILY = Program("chains/family.c", {
     "thread": phase(f"in_thread {THREAD}"),

@@ -19,6 +19,7 @@ DUMP_SIZE = 16384
 MOST_STEPS = 50000
 PID = 100
 LONGEST_DUMP = 60000
+ARM_HELPERS = 0xffff0000
 # How Thumb-1's helpers for a switch make the case their return address: add lr, r1; mov lr, r0.
 CASE_RETURNS = (0x448e, 0x4686)
 
@@ -46,7 +47,7 @@ class Processor:
         return 0 if self.word_size == 8 else 1 << 40
 
 
-MIPS_REGISTERS = dict(enumerate((37, *range(1, 26), *range(28, 32))))
+MIPS_REGISTERS = {0: 37, **{n: n for n in (*range(1, 26), *range(28, 32))}}
 PROCESSORS = {
     "x86_64": Processor("qemu-x86_64", "x86_64", "Q", 16, 7, None,
                         {**{n: n for n in range(8)}, 8: 16, **{n + 8: n for n in range(8, 16)}}),
@@ -170,6 +171,30 @@ class PerfPipe:
                               self.processor.word_size // 4, *values, room, stack, len(stack)))
 
 
+def mips_slot_after(emulation, pc):
+    """Where the delay slot of the instruction is, or None if it has none."""
+    if pc & 1:
+        half = emulation.number(pc - 1, 2)
+        return pc + 4 if half >> 11 == 3 else pc + 2 if half & 0xf89f == 0xe800 else None
+    word = emulation.number(pc, 4)
+    is_branch = word >> 26 in (*range(1, 8), *range(20, 24), 29) or word >> 21 == 0x228
+    return pc + 4 if is_branch or word & 0xfc00003e == 8 else None
+
+
+def step_as_samples_do(emulation, before):
+    """Returns the registers, or None at the end. A processor shows none inside a delay slot."""
+    processor = emulation.processor
+    if before[processor.pc] >> 12 == ARM_HELPERS >> 12:
+        emulation.run_to(before[processor.link] & ~1)  # the emulator has no code there to step
+    elif not emulation.step():
+        return None
+    after = emulation.registers()
+    if processor.isa_bit and after[processor.pc] == mips_slot_after(emulation, before[processor.pc]):
+        emulation.step()
+        return emulation.registers()
+    return after
+
+
 def is_mips_call(emulation, before, after):
     """Whether the step, which takes a delay slot along, ran an instruction that links."""
     old_pc, pc, link = before[37], after[37], after[31]
@@ -196,6 +221,10 @@ def return_address_of_call(emulation, before, after):
         # The step over a system call takes the next instruction along.
         address, longest = after[link] & ~1, 4 if after[link] == before[link] else 8
         is_call = not 0 < pc - old_pc <= 4
+        if longest == 4 and after[link] & 1 and 0 < address - old_pc <= 4:
+            # A Thumb-1 switch leaves the address of a case in lr, and a jump may precede that.
+            half = emulation.number(old_pc, 2)
+            is_call &= half >> 7 == 0x8f or half >> 11 == 0x1e
     elif after[processor.sp] == before[processor.sp] - processor.word_size:
         address, longest = emulation.number(after[processor.sp], processor.word_size), 10
         # x86 code calls the next instruction to learn its address, which it pops or adds to.
@@ -226,9 +255,9 @@ def walk(emulation, jumps=()):
             emulation.run_to(calls.pop()[0])
             after = emulation.registers()
             continue
-        if not emulation.step():
+        before, after = after, step_as_samples_do(emulation, after)
+        if not after:
             return
-        before, after = after, emulation.registers()
         address, pc = return_address_of_call(emulation, before, after), after[processor.pc]
         if address and address not in jumps:
             calls.append((address, before[processor.sp]))
@@ -249,6 +278,11 @@ def steps_of(processor, command, folder, sysroot, outputs, unstripped=None):
     emulation, code = Emulation(processor, command, folder, sysroot), []
 
     def add_module_at(address):
+        if address >> 12 == ARM_HELPERS >> 12:
+            code.append(range(ARM_HELPERS, ARM_HELPERS + 4096))
+            for output in outputs:  # the kernel writes a record for this other page only
+                output.add_code("[sigpage]", 0x1000, 4096, 0)
+            return
         start, path = max((start, path) for path, start in emulation.load_addresses().items()
                           if start <= address)
         for segment in ElfLayout(path, start).code:

@@ -120,14 +120,6 @@ bool machine_has_constant(const struct machine *machine, unsigned number, int64_
 	return term.kind == TERM_SUM && term.base == BASE_CONSTANT;
 }
 
-bool machine_has_popped(const struct machine *machine, unsigned number)
-{
-	const struct term *sp = &machine->registers[machine->target->sp];
-	struct term value = machine_value(machine, number);
-
-	return value.kind == TERM_LOAD && value.base == sp->base && value.offset < sp->offset;
-}
-
 void machine_add_register(struct machine *machine, unsigned to, unsigned from, unsigned other,
 			  int factor)
 {

@@ -46,9 +46,6 @@ struct term machine_word_at(const struct machine *machine, struct term base, int
 struct term machine_value(const struct machine *machine, unsigned number);
 bool machine_has_constant(const struct machine *machine, unsigned number, int64_t *value);
 
-/* Whether a register holds a word that has been taken off the stack. */
-bool machine_has_popped(const struct machine *machine, unsigned number);
-
 void machine_assign(struct machine *machine, unsigned to, struct term value);
 void machine_forget(struct machine *machine, unsigned to);
 void machine_constant(struct machine *machine, unsigned to, int64_t value);

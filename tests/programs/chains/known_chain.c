@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -89,6 +90,18 @@ FUNCTION void interrupted(void)
 		continue;
 	waiting = 0;
 }
+
+#ifdef WITHOUT_RESTORER
+/* C libraries bring their own return from a handler. Without one, arm's kernel supplies it. */
+static void set_bare_action(int number, const struct sigaction *action)
+{
+	unsigned long fields[5] = { (unsigned long)action->sa_handler,
+				    (unsigned long)action->sa_flags };
+
+	syscall(SYS_rt_sigaction, number, fields, NULL, 8);
+}
+#define sigaction(number, action, old) set_bare_action(number, action)
+#endif
 
 /* x86, arm and MIPS have one kind of signal frame with SA_SIGINFO and another without. */
 FUNCTION void in_signal(int flags)

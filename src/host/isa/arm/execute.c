@@ -88,6 +88,12 @@ void arm_jump_register(struct machine *machine, unsigned through, struct instruc
 	}
 }
 
+/* The linker's way to a far function: ldr ip, [pc]; add pc, pc, ip; and the distance. */
+static bool is_veneer(const struct instruction *jump)
+{
+	return code_peek(jump->source, jump->address - 4, 4) == 0xe59fc000;
+}
+
 static void execute_data(struct machine *machine, uint32_t word, struct instruction *out)
 {
 	unsigned operation = field(word, 21, 4), to = field(word, 12, 4), from = field(word, 16, 4);
@@ -100,11 +106,9 @@ static void execute_data(struct machine *machine, uint32_t word, struct instruct
 		return; /* comparisons, movw, movt, and status registers */
 	if (to == ARM_PC && operation == DATA_MOV && is_plain)
 		arm_jump_register(machine, other, out);
-	else if (to == ARM_PC) /* a veneer adds ip, and the kernel's helpers are at a constant */
-		out->flow = (is_immediate && from != ARM_PC) ||
-					    (is_plain && (from == ARM_IP || other == ARM_IP))
-				    ? FLOW_LEAVE
-				    : FLOW_SWITCH;
+	else if (to == ARM_PC) /* the kernel's helpers are at a constant */
+		out->flow = (is_immediate && from != ARM_PC) || is_veneer(out) ? FLOW_LEAVE
+									       : FLOW_SWITCH;
 	else if (sign && is_immediate)
 		machine_add(machine, to, from, sign * (int64_t)(int32_t)value);
 	else if (operation == DATA_MOV && is_plain)
@@ -175,6 +179,8 @@ void arm_execute(struct machine *machine, const uint8_t *code, struct instructio
 	else if (field(word, 25, 3) == 5) /* blx, to Thumb code */
 		instruction_goes(out, FLOW_CALL,
 				 PIPELINE + 4 * sign_extend(word, 24) + 2 * field(word, 24, 1) + 1);
+	/* ADD PC, PC, Rn skips a part of an unrolled loop, or of a list of branches. */
+	out->conditional |= out->flow == FLOW_SWITCH && (word & 0x0ffff000) == 0x008ff000;
 	/* Where there is no BLX to a computed address, MOV LR, PC makes a call of the next jump. */
 	if ((out->flow == FLOW_LEAVE || out->flow == FLOW_INDIRECT) &&
 	    field(code_peek(out->source, out->address - 4, 4), 0, 28) == 0x01a0e00f)

@@ -56,29 +56,50 @@ void arm_restart(struct instruction_reader *reader, struct bytes code, uint64_t 
 }
 
 /* Most ARM instructions start with one of these bytes or are near branches. Few Thumb words do. */
-static bool looks_like_arm(const uint8_t *word)
+static bool looks_like_arm(uint32_t word)
 {
-	return (word[3] >= 0xe1 && word[3] <= 0xe3) || word[3] == 0xe5 ||
-	       (word[3] == 0xe0 && word[2] >> 4 == 8) ||
-	       ((word[3] & 0xf) == 0xa && (word[2] == 0 || word[2] == 0xff));
+	uint32_t top = word >> 24, far = field(word, 12, 12);
+
+	return (top >= 0xe1 && top <= 0xe3) || top == 0xe5 || word >> 20 == 0xe08 ||
+	       ((top & 0xf) == 0xa && (far == 0 || far == 0xfff));
 }
 
-/* Thumb's branches look like ARM code too, so each of its calls outweighs two such words. */
+/* A near BL. */
+static bool is_thumb_call(uint32_t word)
+{
+	return word >> 27 == 0x1f && (field(word, 8, 8) == 0xf0 || field(word, 8, 8) == 0xf7);
+}
+
+/* POP with PC, or BX LR. */
+static bool is_thumb_end(uint32_t half)
+{
+	return half >> 8 == 0xbd || half == 0x4770;
+}
+
+/*
+ * Judges the words around the address, as far as the same function is likely to reach. Thumb's
+ * branches look like ARM code too, so each of its calls outweighs two such words.
+ */
 bool arm_looks_like_thumb(const struct code_source *source, uint64_t address)
 {
-	uint64_t start = address - min_u64(address, 4 * WORDS_AROUND);
-	uint64_t end = address + 4 * WORDS_AROUND;
-	struct bytes code = source->at(source, start);
-	unsigned arm_words = 0, words = 0, thumb_calls = 0;
+	int arm_words = 0, words = 0;
 
-	for (size_t at = 0; at + 4 <= code.size && start + at + 4 <= end; at += 2) {
-		const uint8_t *word = code.data + at;
+	for (uint64_t at = address - min_u64(address, 4 * WORDS_AROUND);
+	     at < address + 4 * WORDS_AROUND; at += 4) {
+		uint32_t word = code_peek(source, at, 4);
+		bool ends_arm = is_arm_end(word) || (word & 0xff50f000) == 0xe510f000; /* LDR PC */
 
-		thumb_calls += (word[1] == 0xf0 || word[1] == 0xf7) && word[3] >= 0xf8;
-		words += at % 4 == 0;
-		arm_words += at % 4 == 0 && looks_like_arm(word);
+		words += word >> 24 != 0xf4; /* NEON's loads and stores come in long runs */
+		arm_words += ends_arm || looks_like_arm(word);
+		arm_words -=
+			2 * (is_thumb_call(word) || is_thumb_call(code_peek(source, at + 2, 4)));
+		if (at < address && ends_arm)
+			arm_words = words = 0;
+		else if (at >= address &&
+			 (ends_arm || is_thumb_end(word >> 16) || is_thumb_end(word & 0xffff)))
+			break;
 	}
-	return arm_words * 6 < words + 12 * thumb_calls || !words;
+	return arm_words * 6 < words;
 }
 
 /* A function's constants follow its last instruction, and an LDR not far before them shows it. */

@@ -60,11 +60,12 @@ bool mips32_is_valid(uint32_t word)
 	return opcode == OP_LUI ? !rs_of(word) : VALID_OPCODES >> opcode & 1;
 }
 
-/* lui gp, HIGH; addiu gp, gp, LOW; addu gp, gp, t9 */
+/* lui gp, HIGH; addiu gp, gp, LOW; addu gp, gp, t9. Further in, t9 must be moved on first. */
 bool mips32_is_entry(const struct code_source *source, uint64_t address)
 {
 	return code_peek(source, address, 4) >> 16 == 0x3c1c &&
-	       code_peek(source, address + 8, 4) == 0x0399e021;
+	       code_peek(source, address + 8, 4) == 0x0399e021 &&
+	       (code_peek(source, address - 4, 4) & 0xffffffe0) != 0x27390000;
 }
 
 static void execute_special(struct machine *machine, uint32_t word)
@@ -144,7 +145,7 @@ static enum flow jump_register(struct machine *machine, uint32_t word, uint32_t 
 	if (through != MIPS_RA && follows_look_up(jump, through))
 		return FLOW_SWITCH;
 	if (through == MIPS_RA || through == MIPS_S2 ||
-	    term_is_register(&machine->registers[through], MIPS_RA)) {
+	    (through != MIPS_T9 && term_is_register(&machine->registers[through], MIPS_RA))) {
 		machine_add(machine, MIPS_PC, through, 0);
 		return FLOW_RETURN;
 	}

@@ -101,6 +101,11 @@ static enum rule_kind judge_planted(struct explorer *explorer, const struct modu
 		return RULE_OUTERMOST;
 	if (is_in_data(place) || code_is_function(explorer, place->module, place->address))
 		return RULE_STRAY;
+	/* Without sections, this may be any constant that lies beside the code. */
+	if (!is_start && !elf_image_section_at(place->module->image, 1) &&
+	    place->module->target->link != NO_REGISTER &&
+	    !takes_preserved_register(explorer, place))
+		return RULE_STRAY;
 	sequel = code_sequel(explorer, place->module, place->address);
 	if (sequel == SEQUEL_RESUMES)
 		return RULE_UNKNOWN;

@@ -12,11 +12,39 @@ static struct term relative_to_cfa(struct term value, const struct term *cfa)
 	return term_of(value.kind, value.base, value.offset);
 }
 
+/* The first slot that the prologue saved a register in, or NULL. */
+static const struct saved_register *slot_of(const struct machine *machine, unsigned number)
+{
+	for (const struct saved_register *slot = machine->slots;
+	     slot < machine->slots + machine->slot_count; slot++)
+		if (slot->address.base == machine->target->sp &&
+		    term_is_register(&slot->value, number))
+			return slot;
+	return NULL;
+}
+
+/*
+ * A MIPS prologue may copy the stack pointer to the frame pointer before it has saved everything.
+ * What is loaded through the one is then what has been stored through the other.
+ */
+static struct term value_at_return(const struct machine *machine, unsigned number,
+				   unsigned saved_as)
+{
+	struct term value = machine->registers[number];
+	const struct saved_register *saved = slot_of(machine, saved_as);
+
+	return saved && value.kind == TERM_LOAD && value.base == machine->target->frame_pointer &&
+			       value.offset >= 0 && value.offset == saved->address.offset
+		       ? saved->value
+		       : value;
+}
+
 bool code_rule_of_return(const struct machine *machine, enum rule_kind kind, struct rule *rule)
 {
 	const struct unwind_target *target = machine->target;
 	struct term cfa = machine->registers[target->sp];
-	struct term return_address = relative_to_cfa(machine->registers[target->pc], &cfa);
+	struct term return_address =
+		relative_to_cfa(value_at_return(machine, target->pc, target->link), &cfa);
 
 	if (cfa.base >= UNWIND_REGISTERS || return_address.kind == TERM_UNKNOWN ||
 	    (cfa.base == target->sp && cfa.offset < 0))
@@ -30,11 +58,13 @@ bool code_rule_of_return(const struct machine *machine, enum rule_kind kind, str
 	rule->return_address = return_address;
 	rule->return_address.number = target->link == NO_REGISTER ? target->pc : target->link;
 	for (unsigned number = 0; number < target->pc; number++) {
-		const struct term *value = &machine->registers[number];
+		if (!(target->preserved & bit(number)) || number == target->sp)
+			continue;
 
-		if ((target->preserved & bit(number)) && number != target->sp &&
-		    !term_is_register(value, number))
-			rule_add(rule, number, relative_to_cfa(*value, &cfa));
+		struct term value = value_at_return(machine, number, number);
+
+		if (!term_is_register(&value, number))
+			rule_add(rule, number, relative_to_cfa(value, &cfa));
 	}
 	return true;
 }
@@ -84,15 +114,16 @@ static bool rule_of_tail_call(const struct machine *machine, struct rule *rule)
 	return code_rule_of_return(&returned, RULE_INFERRED, rule);
 }
 
-/* The first slot that the prologue saved a register in, or NULL. */
-static const struct saved_register *slot_of(const struct machine *machine, unsigned number)
+/* Whether the link register has been taken off the stack, or out of another register. */
+static bool has_restored_link(const struct machine *machine)
 {
-	for (const struct saved_register *slot = machine->slots;
-	     slot < machine->slots + machine->slot_count; slot++)
-		if (slot->address.base == machine->target->sp &&
-		    term_is_register(&slot->value, number))
-			return slot;
-	return NULL;
+	const struct term *sp = &machine->registers[machine->target->sp];
+	struct term link = machine_value(machine, machine->target->link);
+
+	if (link.kind == TERM_SUM)
+		return link.base != machine->target->link && link.base < UNWIND_REGISTERS &&
+		       !link.offset;
+	return link.kind == TERM_LOAD && link.base == sp->base && link.offset < sp->offset;
 }
 
 /* What the paths from a place show where none leads to a return. */
@@ -108,9 +139,10 @@ static void note_sign(const struct explorer *explorer, struct outlook *outlook)
 
 	if (saved && saved->address.offset < 0)
 		outlook->sign = SIGN_PROLOGUE_AHEAD;
-	else if (!outlook->sign && !saved &&
-		 (is_call(&explorer->last) || explorer->last.flow == FLOW_SWITCH))
-		outlook->sign = SIGN_IN_BODY;
+	else if (!saved && outlook->sign < SIGN_CALL && is_call(&explorer->last))
+		outlook->sign = SIGN_CALL;
+	else if (!saved && !outlook->sign && explorer->last.flow == FLOW_SWITCH)
+		outlook->sign = SIGN_SWITCH;
 }
 
 /* Reads a rule from the way to the function's return. */
@@ -139,8 +171,7 @@ static bool rule_to_return(struct explorer *explorer, const struct module_place 
 			note_sign(explorer, outlook);
 		if (flow != FLOW_LEAVE && flow != FLOW_INDIRECT)
 			continue;
-		if (machine_has_popped(machine, machine->target->link) &&
-		    rule_of_tail_call(machine, rule))
+		if (has_restored_link(machine) && rule_of_tail_call(machine, rule))
 			return true;
 		if (outlook->tail_call.kind == RULE_UNKNOWN)
 			rule_of_tail_call(machine, &outlook->tail_call);
@@ -326,8 +357,7 @@ bool code_rule_infer(struct explorer *explorer, const struct module_place *place
 			return true;
 	}
 	if (!function && !start &&
-	    start_search_rule(explorer, place, place->after_call ? SIGN_IN_BODY : outlook.sign,
-			      rule))
+	    start_search_rule(explorer, place, place->after_call ? SIGN_CALL : outlook.sign, rule))
 		return true;
 	if (outlook.sign == SIGN_PROLOGUE_AHEAD) {
 		machine_start(&explorer->path.machine, place->module->target);
@@ -335,6 +365,18 @@ bool code_rule_infer(struct explorer *explorer, const struct module_place *place
 	}
 	memcpy(rule, &outlook.tail_call, rule_size(&outlook.tail_call));
 	return rule->kind == RULE_INFERRED;
+}
+
+static bool saves_link_at_once(struct explorer *explorer, const struct module_tables *module,
+			       uint64_t start)
+{
+	const struct saved_register *saved;
+
+	explorer_start(explorer, module, start);
+	while (explorer_advance(explorer) && explorer_execute(explorer)->flow == FLOW_NEXT)
+		continue;
+	saved = slot_of(&explorer->path.machine, module->target->link);
+	return saved && saved->address.offset < 0;
 }
 
 bool code_is_function(struct explorer *explorer, struct module_tables *module, uint64_t start)
@@ -345,7 +387,7 @@ bool code_is_function(struct explorer *explorer, struct module_tables *module, u
 	struct rule rule;
 
 	if (!rule_to_return(explorer, &place, &rule, &unused))
-		return false;
+		return saves_link_at_once(explorer, module, start);
 	if (target->link != NO_REGISTER)
 		return term_is_register(&rule.return_address, target->link);
 	return rule.cfa.base == target->sp && rule.cfa.offset == target->word_size;

@@ -53,7 +53,8 @@ bool code_distance_from_sp(struct explorer *explorer, const struct module_place 
 size_t code_calls_of_callee(struct explorer *explorer, const struct module_place *place,
 			    uint64_t *returns, size_t most);
 
-/* Whether the code at `start` can return as a function that is entered there would. */
+/* Whether the code at `start` can return as a function that is entered there would, or saves
+ * the link register as one. */
 bool code_is_function(struct explorer *explorer, struct module_tables *module, uint64_t start);
 
 /* What code does, up to its first calls. */

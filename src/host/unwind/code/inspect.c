@@ -54,10 +54,10 @@ static bool abandons_stack(struct explorer *explorer, const struct module_tables
 
 /*
  * Entry code is a straight run of instructions. It ends at a jump, a trap, a call that follows a
- * call, or the start of a function that it calls.
+ * call, or the start of another function.
  */
-static bool is_in_run_from(struct explorer *explorer, const struct module_tables *module,
-			   uint64_t entry, uint64_t address)
+static bool is_in_run_from(struct explorer *explorer, struct module_tables *module, uint64_t entry,
+			   uint64_t address)
 {
 	bool holds_address = false, has_call = false, was_call = false;
 	uint64_t end = entry + LONGEST_ENTRY_CODE;
@@ -77,7 +77,8 @@ static bool is_in_run_from(struct explorer *explorer, const struct module_tables
 		if (instruction.flow == FLOW_CALL && instruction.target > at)
 			end = min_u64(end, instruction.target);
 		at += instruction.length;
-		if (was_call && code_ends_function(module, at))
+		if (was_call &&
+		    (code_ends_function(module, at) || code_is_function(explorer, module, at)))
 			break;
 	}
 	/* Old linkers set a library's entry point to whichever function comes first. */
@@ -86,7 +87,7 @@ static bool is_in_run_from(struct explorer *explorer, const struct module_tables
 
 bool is_in_entry_code(struct explorer *explorer, const struct module_place *place)
 {
-	const struct module_tables *module = place->module;
+	struct module_tables *module = place->module;
 	uint64_t entry = module->entry;
 	uint64_t start = without_isa_bit(module, entry);
 	uint64_t address = place_instruction(place);

@@ -99,6 +99,15 @@ static void keep_larger(struct rule *kept, const struct rule *found, unsigned sp
 		memcpy(kept, found, rule_size(found));
 }
 
+/* A function without a frame may switch too, and must not pass for a part of the one before it. */
+static bool is_in_function_of(const struct module_place *place, uint64_t opening)
+{
+	uint64_t start;
+
+	return module_function_start(place->module->module, place_instruction(place), &start) &&
+	       start <= opening;
+}
+
 bool start_search_rule(struct explorer *explorer, const struct module_place *place,
 		       enum frame_sign sign, struct rule *rule)
 {
@@ -133,7 +142,9 @@ bool start_search_rule(struct explorer *explorer, const struct module_place *pla
 			has_left_function = code_is_function(explorer, module, start);
 		misses += nearest || has_left_function || rule->kind == RULE_INFERRED;
 	}
-	if (rule->kind == RULE_UNKNOWN && sign == SIGN_IN_BODY)
+	if (rule->kind == RULE_UNKNOWN && in_switch.kind == RULE_INFERRED &&
+	    (sign == SIGN_CALL ||
+	     (sign == SIGN_SWITCH && is_in_function_of(place, place->address - nearest))))
 		memcpy(rule, &in_switch, rule_size(&in_switch));
 	return rule->kind == RULE_INFERRED;
 }

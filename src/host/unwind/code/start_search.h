@@ -7,7 +7,8 @@
 /* What the code after a place says of the frame there. */
 enum frame_sign {
 	SIGN_NONE,
-	SIGN_IN_BODY,	     /* it calls or switches without building a frame first */
+	SIGN_SWITCH,	     /* it switches without building a frame first */
+	SIGN_CALL,	     /* it calls so, and therefore has a frame */
 	SIGN_PROLOGUE_AHEAD, /* it saves the link register below the stack pointer */
 };
 

@@ -28,7 +28,7 @@ static bool get_cfa(const struct viewpoint *view, struct formula *out)
 	const struct process_view process = { .target = unwind_target_of(view->arch) };
 	uint64_t linked = debug_info_linked(module_debug_info(mapping.module), view->address);
 	const struct frame_state frame = { .pc = linked,
-					   .thumb = linked + view->shift != view->address };
+					   .is_compact = linked + view->shift != view->address };
 	struct rule_book *book = rule_book_create(false);
 	struct rule rule = { .kind = RULE_UNKNOWN };
 	struct module_place place;
