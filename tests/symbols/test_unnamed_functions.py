@@ -12,7 +12,10 @@ from symbol_support import in_module, install, instructions, record, sample_addr
 TARGETS = {"x86_64": ("x86_64-linux-gnu", "x86_64"), "x86": ("i686-linux-gnu", "i686"),
            "aarch64": ("aarch64-linux-gnu", "aarch64"), "riscv64": ("riscv64-linux-gnu", "riscv64"),
            "thumb": ("arm-linux-gnueabihf", "armv7l", "-mthumb"),
-           "arm": ("arm-linux-gnueabihf", "armv7l", "-marm")}
+           "arm": ("arm-linux-gnueabihf", "armv7l", "-marm"),
+           "thumb-1": ("arm-linux-gnueabi", "armv5tejl", "-mthumb", "-Os"),
+           "mips32": ("mipsel-linux-gnu", "mips"),
+           "mips16": ("mipsel-linux-gnu", "mips", "-mips16", "-minterlink-mips16")}
 OWN = {"spin", "choose", "with_constants", "gives_up", "only_pointed_at", "only_jumped_to",
        "ends_with_a_jump", "main"}
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -27,8 +30,9 @@ def nameless(*flags, target="x86_64"):
 def functions(path, triple="x86_64-linux-gnu"):
     """Name and size by start."""
     rows = re.findall(r"(?m)^(\w+) (\w+) [tTwW] (\S+)", run(f"{triple}-nm", "-S", path).stdout)
-    return {int(start, 16) & ~("arm" in triple): (name, int(size, 16))
-            for start, size, name in rows}
+    # gcc names the constants and tables in a MIPS16 function.
+    return {int(start, 16) & ~triple.startswith(("arm", "mips")): (name, int(size, 16))
+            for start, size, name in rows if not name.startswith(("__pool_", "__jump_"))}
 
 
 def start_of(path, wanted, target="x86_64"):
@@ -70,7 +74,7 @@ def test_every_instruction_is_given_its_function(target, flags):
 
 
 @pytest.mark.sanitize
-@pytest.mark.parametrize("target", sorted(set(TARGETS) - {"arm"}))
+@pytest.mark.parametrize("target", sorted(set(TARGETS) - {"arm", "mips16"}))
 def test_a_c_library_without_tables_is_split_as_its_symbols_say(target):
     """Its string functions in assembly run on into each other, so no code can tell them apart."""
     verdicts = right_and_wrong(nameless("-static", target=target), target, ".eh_frame",
@@ -144,7 +148,8 @@ def changes(before, after):
 
 
 @pytest.mark.parametrize("target, flags", [
-    ("x86_64", ()), ("x86_64", NO_TABLES), ("aarch64", ()), ("riscv64", ()), ("thumb", ())])
+    ("x86_64", ()), ("x86_64", NO_TABLES), ("aarch64", ()), ("riscv64", ()), ("thumb", ()),
+    ("mips32", ())])
 def test_diff_follows_functions_that_moved(target, flags):
     old, new = (nameless(*more, "-fno-toplevel-reorder", *flags, target=target)
                 for more in ([], ["-DSHIFTED"]))

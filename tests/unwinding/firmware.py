@@ -32,8 +32,8 @@ FIRMWARES = {
 
 BUILD_MUSL = """
     tar -xf "$TARBALL" --strip-components=1 && rm -r src/complex
-    ./configure --target="$($CC -dumpmachine)" --prefix="$PWD/prefix" --syslibdir="$PWD/prefix/lib" \
-        --disable-static --disable-wrapper --enable-optimize=size
+    ./configure --target="$($CC -dumpmachine)" --prefix="$PWD/prefix" \
+        --syslibdir="$PWD/prefix/lib" --disable-static --disable-wrapper --enable-optimize=size
     make -s -j"$(nproc)" install
     for header in linux/types.h asm/unistd.h asm-generic/int-ll64.h; do
         path=$($CC -M -include $header -xc /dev/null | tr ' ' '\n' | grep -m1 "/$header$")

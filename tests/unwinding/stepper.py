@@ -189,7 +189,8 @@ def step_as_samples_do(emulation, before):
     elif not emulation.step():
         return None
     after = emulation.registers()
-    if processor.isa_bit and after[processor.pc] == mips_slot_after(emulation, before[processor.pc]):
+    slot = processor.isa_bit and mips_slot_after(emulation, before[processor.pc])
+    if slot and after[processor.pc] == slot:
         emulation.step()
         return emulation.registers()
     return after
@@ -360,4 +361,5 @@ def address_of(program, name):
     """By readelf, and without an ISA bit."""
     table = run("readelf", "-sW", program).stdout
     address = int(re.search(rf"(?m)^ *\d+: (\w+) .* FUNC .* {re.escape(name)}$", table)[1], 16)
-    return address & ~1 if re.search("ARM\n|MIPS", run("readelf", "-h", program).stdout) else address
+    has_isa_bit = re.search("ARM\n|MIPS", run("readelf", "-h", program).stdout)
+    return address & ~1 if has_isa_bit else address

@@ -1,6 +1,8 @@
 """A sample at any instruction, be it in a prologue, a stub or the loader, has the true stack."""
 import shutil
+import struct
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,7 @@ from harness import run, script
 from unwinding.cases import EXIDX, NO_TABLES, same_with_plain_libunwind
 from unwinding.chains import CUT, MISGUESSED, RIGHT, WRONG
 from unwinding.firmware import MIPS16, firmware_files, firmware_program, install_stripped, sstrip
-from unwinding.stepper import step_through
+from unwinding.stepper import address_of, step_through, stop_at
 
 
 def judge(sample, truth):
@@ -81,6 +83,31 @@ def test_debug_frame_of_mips16_leaves_nothing_to_guess(tmp_path):
            if each["stack"][0].get("symbol", "").startswith(("with_", "leaf"))]
     assert len(own) > 300
     assert not [each["stack"][0] for each in own if each["stack"][1].get("guessed")]
+
+
+def test_mips_code_of_other_kinds_is_not_read_as_mips32(tmp_path):
+    """Such as microMIPS and release 6, by the ELF header, and a 64-bit process, by the sample."""
+    built = cross_program("mipsel", "chains/true_roots.c", *NO_TABLES)
+    program = Path(shutil.copy(built, tmp_path))
+    recording = stop_at("mipsel", [program, 0], tmp_path, address_of(built, "leaf"))
+    run(tool("mipsel", "strip"), program)
+    [sample] = script(recording)
+    assert sample["stack_end"] == "complete" and "function" in sample["stack"][0]
+
+    image = program.read_bytes()
+    [flags] = struct.unpack_from("<I", image, 36)
+    for other in flags | 0x02000000, flags & 0x0fffffff | 0x90000000:  # microMIPS, release 6
+        program.write_bytes(image[:36] + struct.pack("<I", other) + image[40:])
+        [sample] = script(recording)
+        assert sample["stack_end"] == "no_unwind_info" and "function" not in sample["stack"][0]
+        assert all(frame.get("guessed") for frame in sample["stack"][1:])
+    program.write_bytes(image)
+
+    # The register ABI is the word before the pc, which comes first among the registers.
+    data, pc = recording.read_bytes(), address_of(built, "leaf")
+    recording.write_bytes(data.replace(struct.pack("<QQ", 1, pc), struct.pack("<QQ", 2, pc)))
+    [sample] = script(recording)
+    assert (sample["stack_end"], len(sample["stack"])) == ("no_unwind_info", 1)
 
 
 def test_aarch64_with_signed_return_addresses(tmp_path):

@@ -34,9 +34,9 @@ struct __attribute__((packed)) table {
 /* Evaluates `code` as a call frame table's, in a frame that knows SP and PC. */
 static enum stack_end in_frame(unsigned word_size, uint64_t pc, struct bytes code, uint64_t *value)
 {
-	struct dump dump = {
-		{ (const uint8_t *)stack_words, sizeof(stack_words) }, STACK, word_size, false
-	};
+	struct dump dump = { .bytes = { (const uint8_t *)stack_words, sizeof(stack_words) },
+			     .start = STACK,
+			     .word_size = word_size };
 	struct table table = {
 		sizeof(table.common),
 		{ 0xff, 0xff, 0xff, 0xff, 1, 0, 1, 0x78, PC, DW_CFA_def_cfa, SP, CFA - STACK },

@@ -50,7 +50,7 @@ enum {
 
 #define LONGEST_SWITCH 14 /* bytes from the check of an index to its jump */
 
-struct operands {
+struct mips16_operands {
 	uint32_t half;
 	uint32_t prefix; /* the EXTEND, or 0 */
 	unsigned x;
@@ -65,9 +65,9 @@ static unsigned register_at(uint32_t half, unsigned low)
 	return number < 2 ? MIPS_S0 + number : number;
 }
 
-static struct operands operands_of(uint32_t prefix, uint32_t half)
+static struct mips16_operands operands_of(uint32_t prefix, uint32_t half)
 {
-	return (struct operands){ half, prefix, register_at(half, 8), register_at(half, 5) };
+	return (struct mips16_operands){ half, prefix, register_at(half, 8), register_at(half, 5) };
 }
 
 static int64_t extended(uint32_t prefix, uint32_t half)
@@ -77,7 +77,7 @@ static int64_t extended(uint32_t prefix, uint32_t half)
 }
 
 /* An extended immediate is not scaled. */
-static int64_t immediate(const struct operands *op, int64_t plain)
+static int64_t immediate(const struct mips16_operands *op, int64_t plain)
 {
 	return op->prefix ? extended(op->prefix, op->half) : plain;
 }
@@ -107,7 +107,7 @@ bool mips16_is_literal(const struct code_source *source, uint64_t address)
 }
 
 /* From the top of the frame down: ra, s8, s7 to s2, s1 and s0, as far as they are listed. */
-static void save_or_restore(struct machine *machine, const struct operands *op)
+static void save_or_restore(struct machine *machine, const struct mips16_operands *op)
 {
 	unsigned more = field(op->prefix, 8, 3);
 	int64_t size = 8 * (field(op->prefix, 4, 4) << 4 | field(op->half, 0, 4));
@@ -128,14 +128,15 @@ static void save_or_restore(struct machine *machine, const struct operands *op)
 	machine_add(machine, MIPS_SP, MIPS_SP, saves ? -size : size);
 }
 
-static void branch(const struct operands *op, unsigned width, struct instruction *out)
+static void branch(const struct mips16_operands *op, unsigned width, struct instruction *out)
 {
 	instruction_goes(out, FLOW_JUMP,
 			 out->length + 2 * immediate(op, sign_extend(op->half, width)));
 	out->conditional = op->half >> 11 != OP_B;
 }
 
-static void execute_i8(struct machine *machine, const struct operands *op, struct instruction *out)
+static void execute_i8(struct machine *machine, const struct mips16_operands *op,
+		       struct instruction *out)
 {
 	uint32_t half = op->half;
 
@@ -165,7 +166,8 @@ static void execute_i8(struct machine *machine, const struct operands *op, struc
 	}
 }
 
-static void execute_rr(struct machine *machine, const struct operands *op, struct instruction *out)
+static void execute_rr(struct machine *machine, const struct mips16_operands *op,
+		       struct instruction *out)
 {
 	unsigned function = field(op->half, 0, 5);
 
@@ -178,7 +180,7 @@ static void execute_rr(struct machine *machine, const struct operands *op, struc
 }
 
 /* Any instruction that has no delay slot. */
-static void execute_plain(struct machine *machine, const struct operands *op,
+static void execute_plain(struct machine *machine, const struct mips16_operands *op,
 			  struct instruction *out)
 {
 	uint32_t half = op->half, opcode = half >> 11;
@@ -252,7 +254,7 @@ static void execute_plain(struct machine *machine, const struct operands *op,
 }
 
 /* The instruction whose last half is at an address. */
-static struct operands operands_at(const struct code_source *source, uint64_t address)
+static struct mips16_operands operands_at(const struct code_source *source, uint64_t address)
 {
 	uint32_t prefix = code_peek(source, address - 2, 2);
 
@@ -270,7 +272,7 @@ static struct case_table table_after(const struct instruction *jump)
 	    code_peek(jump->source, address - 2, 2) >> 11 != OP_RRR)
 		return table;
 	for (uint64_t at = address - 6; address - at <= LONGEST_SWITCH; at -= 2) {
-		struct operands op = operands_at(jump->source, at);
+		struct mips16_operands op = operands_at(jump->source, at);
 		uint64_t taken = (at & ~(uint64_t)3) + 4 * field(op.half, 0, 8);
 
 		if (op.half >> 11 == OP_ADDIU_PC && taken - address - jump->length < 4) {
@@ -287,7 +289,7 @@ static struct case_table table_after(const struct instruction *jump)
 }
 
 /* Without RESTORE, gcc takes the return address off the stack to a3. */
-static void jump_register(struct machine *machine, const struct operands *op, uint32_t slot,
+static void jump_register(struct machine *machine, const struct mips16_operands *op, uint32_t slot,
 			  struct instruction *out)
 {
 	unsigned through = field(op->half, 5, 1) ? MIPS_RA : op->x;
@@ -312,7 +314,7 @@ void mips16_execute(struct machine *machine, const uint8_t *code, struct instruc
 {
 	struct cursor in = cursor_in_order(code, LONGEST_INSTRUCTION, machine->target->big_endian);
 	uint32_t first = cursor_u16(&in), second = cursor_u16(&in), slot = second;
-	struct operands op = operands_of(0, first);
+	struct mips16_operands op = operands_of(0, first);
 
 	if (first >> 11 == OP_JAL) {
 		uint32_t index = field(first, 0, 5) << 21 | field(first, 5, 5) << 16 | second;

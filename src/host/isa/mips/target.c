@@ -119,7 +119,6 @@ static size_t decode_lazy_stub(struct stub *stub)
 
 static size_t decode_stub(struct stub *stub)
 {
-	struct cursor halves = stub->code;
 	uint32_t first = cursor_u32(&stub->code), second = cursor_u32(&stub->code);
 
 	if (first == 0x8f998010 && mips_is_move(second, MIPS_T7, MIPS_RA))
@@ -131,7 +130,7 @@ static size_t decode_stub(struct stub *stub)
 	}
 	/* MIPS16: lw v0, SLOT; lw v1, 0(v0); move t8, v0; jr v1; move t9, v1; nop; and the address
 	 */
-	if (cursor_u16(&halves) != 0xb203 || cursor_u16(&halves) != 0x9a60)
+	if (first != (stub->code.big_endian ? 0xb2039a60 : 0x9a60b203))
 		return 0;
 	cursor_u32(&stub->code);
 	stub->slot = cursor_u32(&stub->code);
