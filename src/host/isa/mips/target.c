@@ -91,17 +91,17 @@ static bool ends_function(const struct code_source *source, uint64_t address)
 	return false;
 }
 
-/* LUI, and an ADDIU, a load or a store that goes on from its result or from gp. */
+/* LUI or a load through gp, and an ADDIU, a load or a store that goes on from its result. */
 static uint32_t without_address(uint32_t word, uint32_t *page_registers)
 {
-	bool is_lui = word >> 26 == 0x0f;
+	unsigned opcode = word >> 26, base = field(word, 21, 5);
+	bool has_offset = opcode == 9 || word >> 31;
 
-	if (is_lui)
+	if (opcode == 0x0f || (has_offset && base == MIPS_GP))
 		*page_registers |= 1U << field(word, 16, 5);
-	return is_lui || ((word >> 26 == 9 || word >> 31) &&
-			  field(*page_registers | 1U << MIPS_GP, field(word, 21, 5), 1))
-		       ? word & 0xffff0000
-		       : word;
+	else if (!has_offset || !field(*page_registers, base, 1))
+		return word;
+	return word & 0xffff0000;
 }
 
 /* In .MIPS.stubs: lw t9, LOADER(gp); move t7, ra; [lui t8, HIGH;] jalr t9; li or ori t8, SYMBOL */
