@@ -89,24 +89,25 @@ def test_mips_code_of_other_kinds_is_not_read_as_mips32(tmp_path):
     """Such as microMIPS and release 6, by the ELF header, and a 64-bit process, by the sample."""
     built = cross_program("mipsel", "chains/true_roots.c", *NO_TABLES)
     program = Path(shutil.copy(built, tmp_path))
-    recording = stop_at("mipsel", [program, 0], tmp_path, address_of(built, "leaf"))
+    recording = stop_at("mipsel", [program, 0], tmp_path, address_of(built, "leaf"), steps=2)
     run(tool("mipsel", "strip"), program)
-    [sample] = script(recording)
+    sample = script(recording)[0]
     assert sample["stack_end"] == "complete" and "function" in sample["stack"][0]
 
     image = program.read_bytes()
     [flags] = struct.unpack_from("<I", image, 36)
     for other in flags | 0x02000000, flags & 0x0fffffff | 0x90000000:  # microMIPS, release 6
         program.write_bytes(image[:36] + struct.pack("<I", other) + image[40:])
-        [sample] = script(recording)
+        sample = script(recording)[0]
         assert sample["stack_end"] == "no_unwind_info" and "function" not in sample["stack"][0]
         assert all(frame.get("guessed") for frame in sample["stack"][1:])
     program.write_bytes(image)
 
     # The register ABI is the word before the pc, which comes first among the registers.
-    data, pc = recording.read_bytes(), address_of(built, "leaf")
-    recording.write_bytes(data.replace(struct.pack("<QQ", 1, pc), struct.pack("<QQ", 2, pc)))
-    [sample] = script(recording)
+    pc = address_of(built, "leaf") + 4
+    recording.write_bytes(recording.read_bytes().replace(struct.pack("<QQ", 1, pc),
+                                                         struct.pack("<QQ", 2, pc)))
+    sample = script(recording)[1]
     assert (sample["stack_end"], len(sample["stack"])) == ("no_unwind_info", 1)
 
 

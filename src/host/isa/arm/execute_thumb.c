@@ -120,7 +120,9 @@ static void execute_narrow(struct machine *machine, uint32_t half, struct instru
 		execute_miscellaneous(machine, half, out);
 	else if (half >> 8 == 0xde) /* udf */
 		out->flow = FLOW_STOP;
-	else if (half >> 12 == 0xd && half >> 8 != 0xdf)
+	else if (half >> 8 == 0xdf)
+		out->is_system_call = true;
+	else if (half >> 12 == 0xd)
 		branch_if(out, 2 * sign_extend(half, 8));
 	else if (half >> 11 == 0xe0 >> 3)
 		instruction_goes(out, FLOW_JUMP, PIPELINE + 2 * sign_extend(half, 11));

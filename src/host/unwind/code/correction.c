@@ -129,6 +129,26 @@ static void correct_epilogue(struct explorer *explorer, const struct module_plac
 		memcpy(rule, &code, rule_size(&code));
 }
 
+/*
+ * A system call takes its number in Thumb's frame pointer. C libraries keep that in another
+ * register meanwhile, in assembly of which the table knows nothing: svc; mov r7, rN.
+ */
+static void correct_lent_frame_pointer(struct explorer *explorer, const struct module_place *place,
+				       struct rule *rule)
+{
+	unsigned pointer = place->module->target->compact_frame_pointer;
+	bool is_at_call = instruction_at(place->module, place->address).is_system_call;
+	struct rule later;
+
+	if (!is_at_call && !instruction_at(place->module, place->address - 2).is_system_call)
+		return;
+	explorer_start(explorer, place->module, place->address + (is_at_call ? 2 : 0));
+	if (explorer_advance(explorer) && explorer_execute(explorer)->flow == FLOW_NEXT &&
+	    !term_is_register(&explorer->path.machine.registers[pointer], pointer) &&
+	    rule_by_table_at(explorer, place, explorer->path.address, &later))
+		memcpy(rule, &later, rule_size(&later));
+}
+
 static bool same_place(const struct term *a, const struct term *b)
 {
 	return a->kind == b->kind && a->base == b->base && a->offset == b->offset;
@@ -184,4 +204,6 @@ void correct_table_rule(struct explorer *explorer, const struct module_place *pl
 		correct_exidx(explorer, place, rule);
 	else if (place->module->target->link != NO_REGISTER || rule->expressions)
 		correct_epilogue(explorer, place, entry, rule);
+	if (rule->kind == RULE_TABLE && (place->address & place->module->target->isa_bit))
+		correct_lent_frame_pointer(explorer, place, rule);
 }
