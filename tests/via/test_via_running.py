@@ -1,6 +1,8 @@
 """What --via makes of a command line, and how the run on the board shows on the host."""
 import json
 import os
+import re
+import shlex
 import signal
 import stat
 import subprocess
@@ -9,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from guests.support import device_build
-from harness import info, perflet, run, start_perflet, wait_until
+from harness import PERFLET, info, perflet, run, start_perflet, wait_until
 from recording.targets import ended, holds_samples, summary
 from via.boards import (FOREVER, MACHINE, WHOLE_STACK, cached, folded, layers, press_ctrl_c,
                         started)
@@ -138,6 +140,27 @@ def test_transport_that_fails_and_leaves_its_outputs_open_counts_as_dropped(boar
         os.kill(int(Path("pid").read_text()), signal.SIGKILL)
         assert job.wait(30) == 125 and "broke" in job.stderr.read()
     board.assert_is_left_clean()
+
+
+def test_process_that_ptrace_samples_runs_on_after_a_drop(board):
+    app = layers(Path("own").resolve()) / "app"
+    with ended(subprocess.Popen([app, FOREVER], stdout=subprocess.DEVNULL)) as target:
+        with ended(start_perflet("record", "--via", board.via(), "--sampler", "ptrace", "-p",
+                                 target.pid)):
+            wait_until(holds_samples)
+        board.assert_is_left_clean()
+        status = Path(f"/proc/{target.pid}/status").read_text()
+        assert "TracerPid:\t0\n" in status and re.search(r"State:\t[RS]", status)
+
+
+def test_full_disk_ends_the_recording_and_lets_the_command_finish(board):
+    Path("small").mkdir()
+    host = shlex.split(board.enter("mount -t tmpfs -o size=64k none small"))
+    result = run(*host, PERFLET, "record", "--via", "sh -c", "-o", "small/perflet.data",
+                 "--stack-data", "-F", "5000", "/usr/bin/python3", "-c",
+                 "import asyncio, decimal, unittest, xml.dom.minidom; print('finished')")
+    assert "stopped early" in result.stderr and "No space" in result.stderr
+    assert result.stdout == "finished\n"
 
 
 def test_daemon_that_the_program_leaves_does_not_hold_the_host_up(board):
