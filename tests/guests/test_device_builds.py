@@ -13,7 +13,7 @@ pytestmark = pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 
 # Floating point, and what release 2 has added. objdump shows later ones as words.
 PAST_MIPS32 = (r"\$f\d|\t(\w+c1|bc1\w+|ext|ins|se[bh]|wsbh|rotr\w*|ror\w*|synci|j\w+\.hb)\s"
-               r"|\t\.word\t(?!0x7c03e83b)")  # the kernel emulates that RDHWR
+               r"|\t\.word\t0x(?!7c03e83b)\w{7}")  # not addresses, nor RDHWR, which is emulated
 # Instructions past the baseline, as objdump prints them. `tzcnt` is `rep bsf`, which any x86 runs.
 EXTENSIONS = {
     "x86_64": r"%[yz]mm|\t(v(?!er[rw])\w+|popcnt|lzcnt|crc32\w*|pshufb|palignr|ptest|pmov[sz]x\w+"

@@ -9,6 +9,7 @@ struct mips_action {
 	unsigned flags;
 	void (*handler)(int);
 	unsigned long mask[4];
+	void *unused; /* QEMU reads and writes a restorer here */
 };
 
 int sigaction(int number, const struct sigaction *restrict action, struct sigaction *restrict old)
@@ -16,9 +17,8 @@ int sigaction(int number, const struct sigaction *restrict action, struct sigact
 	struct mips_action next = { 0 }, last;
 
 	if (action) {
-		next = (struct mips_action){ (unsigned)action->sa_flags,
-					     action->sa_handler,
-					     { 0 } };
+		next.flags = (unsigned)action->sa_flags;
+		next.handler = action->sa_handler;
 		memcpy(next.mask, &action->sa_mask, sizeof(next.mask));
 	}
 	if (syscall(SYS_rt_sigaction, number, action ? &next : NULL, &last, sizeof(next.mask)) < 0)
