@@ -6,7 +6,7 @@ import pytest
 
 from guests.support import tool
 from harness import build_program, need_program, perflet, run, script
-from made_in_order import MIPS, MIPSEL, Machine, Made
+from made_in_order import CALLCHAIN, MIPS, MIPSEL, STACK, USER_REGS, Event, Machine, Made
 from symbol_support import expected_places, install, places
 
 pytestmark = pytest.mark.sanitize
@@ -126,3 +126,66 @@ def test_fetches_of_globals_give_their_values_from_the_file(arch, flags):
 
     assert [fetch(name) for name in "urgent level wide delta total total:u8 total:x32".split()] == [
         1, -3, 0x12345, -7, 0x1122334455667788, 0x88, 0x55667788]
+
+
+def test_cache_made_on_the_host_has_the_sites_of_lines_and_arguments():
+    path = cross_program("mips", "symbols/freestanding.c", "-O0", "-nostdlib", "-static")
+    perflet("probe", "add", path, "app:entry=last_exported second fifth")
+    [cache] = Path("cache").glob("*.probes")
+    # o32 has the fifth argument in the word at sp + 16, whose lowest byte is its last.
+    start = functions_of(path)["last_exported"][0]
+    assert re.search(rf" {start:#x} .* second=%r5:s32 fifth=\+19\(%r29\):s8\n", cache.read_text())
+
+    path = cross_program("mips", "symbols/freestanding.c", "-O0", "-nostdlib", "-static", *MIPS16)
+    added = perflet("probe", "add", path, "app:line=hidden_between:2 *number").stderr
+    offset = int(re.search(r"at hidden_between\+(\d+) number=\+0\(\+\d+\(%r\d+\)\):s32", added)[1])
+    address = functions_of(path)["hidden_between"][0] + offset
+    [[(_, _, line)], [(_, _, line_before)]] = expected_places(path, [address, address - 2])
+    assert (line_before, line) == (19, 20) and address & 1
+
+
+# What variables.c has in each frame when it calls bottom().
+KNOWN_VARIABLES = {
+    "bottom": {"depth": 798, "unused": "0x0"},
+    "folded": {"factor": 114, "product": 798},
+    "forwards": {"only_at_entry": 107},
+    "middle": {"count": 107, "letter": 197, "word": "abc", "ratio": 2.5, "part": -0.75,
+               "colour": 5, "ready": 1, "fixed": -12, "total": 0,
+               "by_value.x": 1, "by_value.y": 7, "by_value.flag": 0, "by_value.small": 3,
+               "point.x": -3, "point.y": 7000, "point.flag": 1, "point.small": -2,
+               **{f"grid[{at // 3}][{at % 3}]": value for at, value in enumerate([1, 2, 3, 4, 5, 7])}},
+    "main": {"large": -35 * 10**9, "argument.x": 1, "argument.y": 7, "argument.flag": 0,
+             "argument.small": 3},
+}
+
+
+def sample_at_breakpoint(arch, machine, path, function):
+    """Runs a copy that has a `break` at the function's entry, and makes a sample of its state."""
+    start, image = functions_of(path)[function][0], bytearray(path.read_bytes())
+    trap = machine.pack("H", 0xe805) if start & 1 else machine.pack("I", 0xd)
+    image[(start & ~1) - 0x400000:(start & ~1) - 0x400000 + len(trap)] = trap
+    install(path, "trapping").write_bytes(image)
+    words, stack = run(need_program(f"qemu-{arch}"), "./trapping").stdout.split("\n")
+    # The kernel extends their signs, and has none of its own two.
+    registers = [(int(word, 16) ^ 2**31) - 2**31 & 2**64 - 1 for word in words.split()]
+    made = Made(machine, [Event(fields=CALLCHAIN | USER_REGS | STACK, registers=0xf3ffffff)])
+    made.map("/bin/app", 0x400000, 0x100000)
+    made.sample(start, registers=registers[:26] + registers[28:], dump=bytes.fromhex(stack))
+    install(path, "root/bin/app")
+    return made.write()
+
+
+@pytest.mark.parametrize("arch, machine, flags", [
+    ("mips", MIPS, ["-O2"]), ("mips", MIPS, ["-O0", "-gdwarf-2"]), ("mips", MIPS, ["-Os", *MIPS16]),
+    ("mipsel", MIPSEL, ["-O2", *MIPS16])], ids=["mips", "unoptimized", "mips16", "mips16el"])
+def test_locals_have_the_programs_values(arch, machine, flags):
+    path = cross_program(arch, "variables.c", "-static", "-include", "dump_at_trap.h", *flags)
+    [sample] = script("--locals", "--sysroot=root",
+                      sample_at_breakpoint(arch, machine, path, "bottom"))
+    found = {frame.get("symbol"): frame.get("locals", {}) for frame in sample["stack"]}
+    for function, known in KNOWN_VARIABLES.items():
+        assert found[function].items() <= known.items(), function
+        assert found[function] == known or "-O0" not in flags, function
+    print(found)
+    assert found["bottom"]["depth"] and found["forwards"] and found["main"]["large"]
+    assert {"point.small", "grid[1][2]", "word", "ratio", "part"} <= found["middle"].keys()
