@@ -139,11 +139,11 @@ class Made:
         self.records.append(machine.record(9, body, misc))
 
     def header_page(self):
-        long = self.machine.long
+        long, rest = self.machine.long, 4088 - self.machine.long
         return (f"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
                 f"\tfield: local_t commit;\toffset:8;\tsize:{long};\tsigned:1;\n"
                 f"\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
-                f"\tfield: char data;\toffset:{8 + long};\tsize:{4088 - long};\tsigned:0;\n").encode()
+                f"\tfield: char data;\toffset:{8 + long};\tsize:{rest};\tsigned:0;\n").encode()
 
     def tracing_data(self):
         machine, formats = self.machine, [event.format for event in self.events if event.format]

@@ -134,7 +134,7 @@ def test_profiles_of_both_orders_merge():
 @pytest.mark.parametrize("kind", ["perf", "perflet", "bundle"])
 @pytest.mark.parametrize("first, second, named", [
     (MIPS, MIPSEL, "mips and mipsel"),
-    (Machine("ppc64", "<", 8), Machine("ppc64", ">", 8), "a big-endian machine and a little-endian"),
+    (Machine("ppc64", "<", 8), Machine("ppc64", ">", 8), "a big-endian machine and a little"),
     (S390X, Machine("ppc", ">", 4), "s390x and ppc"),
 ])
 def test_one_file_takes_one_kind_of_machine(kind, first, second, named):

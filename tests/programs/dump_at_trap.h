@@ -17,13 +17,15 @@ static void dump_at_trap(int number, siginfo_t *info, void *context)
 	for (int i = 1; i < 32; i++)
 		printf(" %x", (unsigned)machine->gregs[i]);
 	printf("\n");
-	for (unsigned char *at = (void *)(long)machine->gregs[29]; at < (unsigned char *)environ; at++)
+	for (unsigned char *at = (void *)(long)machine->gregs[29]; at < (unsigned char *)environ;
+	     at++)
 		printf("%02x", *at);
 	exit(0);
 }
 
 __attribute__((constructor)) static void catch_traps(void)
 {
-	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = dump_at_trap, .sa_flags = SA_SIGINFO },
+	sigaction(SIGTRAP,
+		  &(struct sigaction){ .sa_sigaction = dump_at_trap, .sa_flags = SA_SIGINFO },
 		  NULL);
 }

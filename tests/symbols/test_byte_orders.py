@@ -153,7 +153,8 @@ KNOWN_VARIABLES = {
                "colour": 5, "ready": 1, "fixed": -12, "total": 0,
                "by_value.x": 1, "by_value.y": 7, "by_value.flag": 0, "by_value.small": 3,
                "point.x": -3, "point.y": 7000, "point.flag": 1, "point.small": -2,
-               **{f"grid[{at // 3}][{at % 3}]": value for at, value in enumerate([1, 2, 3, 4, 5, 7])}},
+               **{f"grid[{at // 3}][{at % 3}]": value
+                  for at, value in enumerate([1, 2, 3, 4, 5, 7])}},
     "main": {"large": -35 * 10**9, "argument.x": 1, "argument.y": 7, "argument.flag": 0,
              "argument.small": 3},
 }

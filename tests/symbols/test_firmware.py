@@ -12,7 +12,7 @@ from made_in_order import MIPS, MIPSEL, Machine, Made
 from symbol_support import (app, assert_known_chain, decode, in_module, install, library, record)
 
 NO_ID = "-Wl,--build-id=none"
-ONE_SEGMENT = "-Wl,-z,noseparate-code"  # code follows the dynamic linker's tables, as on MIPS and ARM
+ONE_SEGMENT = "-Wl,-z,noseparate-code"  # code follows the dynamic linker's tables, as on MIPS
 BUILD_PATH = "/home/builder/staging_dir/usr/lib"
 
 

@@ -72,10 +72,11 @@ def test_each_constant_has_the_number_that_the_headers_give(call_names, arch):
                             re.M))
     others = {name for name in theirs if re.match("SIG(EV|_|IOT|UNUSED|SWI|RTMAX)", name)}
     assert len(theirs) > 60
-    assert theirs - others - {name for name, _ in ours} == theirs & {"MAP_TYPE", "MAP_UNINITIALIZED"}
+    names = {name for name, _ in ours}
+    assert theirs - others - names == theirs & {"MAP_TYPE", "MAP_UNINITIALIZED"}
     errors = set(re.findall(r"^#define (E[A-Z0-9]+) \d+$", compile_for(
         arch, ["asm/errno.h"], [], "-E", "-dM"), re.M))
-    assert len(errors) > 120 and errors <= {name for name, _ in ours}
+    assert len(errors) > 120 and errors <= names
 
 
 # The registers are as syscall(2) and clone(2) give them.

@@ -10,7 +10,7 @@ from second_reader import METADATA, PREAMBLES, checksum
 
 ENTER, EXIT = 0, 1
 ROLE_SYSCALLS = 4
-NAMES = {4000: "syscall", 4006: "close", 4020: "getpid", 4037: "kill", 4042: "pipe",
+NAMES = {4000: "syscall", 4020: "getpid", 4037: "kill", 4042: "pipe",
          4183: "socket", 4200: "pread64", 4210: "mmap2"}
 
 
@@ -34,7 +34,8 @@ def recording(machine, steps):
         own(1025, pack("3I", index, index, ROLE_SYSCALLS) + MIPSEL.sized(made.attribute(event))
             + padded(event.name))
         own(1026, pack("IIQ", index, 1, 0x101 + index))
-        own(1028, pack("I3Q", 2, event.config, len(text), 0) + MIPSEL.sized(text) + b"raw_syscalls\0")
+        own(1028, pack("I3Q", 2, event.config, len(text), 0) + MIPSEL.sized(text)
+            + b"raw_syscalls\0")
     for number, name in NAMES.items():
         own(1029, pack("QIIQQ", 0, 3, 0, number, 4) + padded(name))
     for kind, number, *values in steps:

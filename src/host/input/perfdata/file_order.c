@@ -18,12 +18,14 @@ void file_order_swap_header(struct perf_file_header *header, size_t long_size)
 	words_swap(header->features, sizeof(header->features), long_size);
 }
 
-/* Most features have numbers below 32, which tells in which half of a word the first 32 bits are. */
+/* Most features have numbers below 32, which tells in which half of a word the first 32 bits are.
+ */
 void file_order_read_header(struct perf_file_header *header)
 {
 	uint64_t first = header->features[0];
 
-	file_order_swap_header(header, count_bits((uint32_t)first) > count_bits(first >> 32) ? 4 : 8);
+	file_order_swap_header(header,
+			       count_bits((uint32_t)first) > count_bits(first >> 32) ? 4 : 8);
 }
 
 void file_put_number(struct file_builder *out, size_t size, uint64_t value)

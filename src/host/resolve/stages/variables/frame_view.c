@@ -183,8 +183,8 @@ bool frame_view_open(struct frame_view *frame, size_t index)
 	return true;
 }
 
-struct bytes frame_view_bytes(const struct frame_view *frame, const struct location *location,
-			      uint64_t offset, uint64_t size, uint64_t *room)
+static struct bytes in_one_piece(const struct frame_view *frame, const struct location *location,
+				 uint64_t offset, uint64_t size, uint64_t *room)
 {
 	const struct variable_piece *piece = location_piece(location, &offset);
 
@@ -199,4 +199,22 @@ struct bytes frame_view_bytes(const struct frame_view *frame, const struct locat
 
 	number_store(room, value.size, piece->formula.addend, frame->view.arch->big_endian);
 	return within(value, offset, size);
+}
+
+struct bytes frame_view_bytes(const struct frame_view *frame, const struct location *location,
+			      uint64_t offset, uint64_t size, uint64_t *room)
+{
+	struct bytes bytes = in_one_piece(frame, location, offset, size, room);
+	uint64_t spare;
+
+	if (bytes.data || location->count < 2 || size > sizeof(*room))
+		return bytes;
+	/* A 32-bit machine has a number of 64 bits in two places. */
+	for (size_t i = 0; i < size; i++) {
+		bytes = in_one_piece(frame, location, offset + i, 1, &spare);
+		if (!bytes.size)
+			return bytes;
+		((uint8_t *)room)[i] = bytes.data[0];
+	}
+	return (struct bytes){ (const uint8_t *)room, size };
 }

@@ -122,7 +122,10 @@ static bool push_entry_value(struct location_run *run, const Dwarf_Op *op)
 	       give_up(run, LOCATION_OPTIMIZED_OUT);
 }
 
-/* Converts only between integer types. An operation that names no type converts to a word. */
+/*
+ * Converts only between integer types that fit a word, since the evaluator computes in words. An
+ * operation that names no type converts to a word.
+ */
 static bool convert(struct location_run *run, const Dwarf_Op *op)
 {
 	struct formula *top = evaluator_top(&run->evaluator);
@@ -135,7 +138,7 @@ static bool convert(struct location_run *run, const Dwarf_Op *op)
 									   : type_from(die);
 
 	if (!formula_is_number(top) || (type.kind != TYPE_SIGNED && type.kind != TYPE_UNSIGNED) ||
-	    type.size > sizeof(top->addend))
+	    type.size > run->evaluator.word_size)
 		return false;
 	if (type.size)
 		top->addend = integer_in(top->addend, 0, 8 * (unsigned)type.size,
