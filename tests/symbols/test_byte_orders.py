@@ -56,7 +56,7 @@ def test_each_instruction_has_the_places_that_llvm_gives(machine, flags):
     path = cross_program("mips" if machine is MIPS else "mipsel", "variables.c", *flags)
     owners = instructions_of(path, ["bottom", "forwards", "middle", "main"])
     assert len(owners) > 100 and {address & 1 for address in owners} == {"-mips16" in flags}
-    # DWARF has the ISA bit in its addresses, which LLVM takes for part of them.
+    # Line tables have the ISA bit in their addresses, which LLVM takes for part of them.
     expected = expected_places(path, owners)
     assert any(len(frames) > 1 for frames in expected)
     samples = sample_at(machine, path, owners)
@@ -141,7 +141,10 @@ def test_cache_made_on_the_host_has_the_sites_of_lines_and_arguments():
     offset = int(re.search(r"at hidden_between\+(\d+) number=\+0\(\+\d+\(%r\d+\)\):s32", added)[1])
     address = functions_of(path)["hidden_between"][0] + offset
     [[(_, _, line)], [(_, _, line_before)]] = expected_places(path, [address, address - 2])
-    assert (line_before, line) == (19, 20) and address & 1
+    assert (line_before, line) == (20, 21) and address & 1
+    # The first line is the entry, where the frame is not yet made.
+    assert "at exported+0 number=%r4:s32" in perflet("probe", "add", path,
+                                                     "app:first=exported:0 number").stderr
 
 
 # What variables.c has in each frame when it calls bottom().
@@ -177,16 +180,18 @@ def sample_at_breakpoint(arch, machine, path, function):
 
 
 @pytest.mark.parametrize("arch, machine, flags", [
-    ("mips", MIPS, ["-O2"]), ("mips", MIPS, ["-O0", "-gdwarf-2"]), ("mips", MIPS, ["-Os", *MIPS16]),
-    ("mipsel", MIPSEL, ["-O2", *MIPS16])], ids=["mips", "unoptimized", "mips16", "mips16el"])
+    ("mips", MIPS, ["-Og"]), ("mips", MIPS, ["-O0", "-gdwarf-2"]), ("mips", MIPS, ["-O2", *MIPS16]),
+    ("mipsel", MIPSEL, ["-Og", *MIPS16])], ids=["mips", "unoptimized", "mips16", "mips16el"])
 def test_locals_have_the_programs_values(arch, machine, flags):
-    path = cross_program(arch, "variables.c", "-static", "-include", "dump_at_trap.h", *flags)
+    path = cross_program(arch, "variables.c", "-static", "-fno-pic", "-include", "dump_at_trap.h",
+                         *flags)
     [sample] = script("--locals", "--sysroot=root",
                       sample_at_breakpoint(arch, machine, path, "bottom"))
     found = {frame.get("symbol"): frame.get("locals", {}) for frame in sample["stack"]}
     for function, known in KNOWN_VARIABLES.items():
         assert found[function].items() <= known.items(), function
         assert found[function] == known or "-O0" not in flags, function
-    print(found)
-    assert found["bottom"]["depth"] and found["forwards"] and found["main"]["large"]
+    # With -Og, `large` is in two registers. With -O2, the caller's entry tells of `only_at_entry`.
+    assert found["bottom"]["depth"] and found["forwards"]["only_at_entry"]
+    assert "large" in found["main"] or "-O2" in flags
     assert {"point.small", "grid[1][2]", "word", "ratio", "part"} <= found["middle"].keys()

@@ -59,9 +59,9 @@ Dwarf *debug_info_dwarf(const struct debug_info *info);
 uint64_t debug_info_shift(const struct debug_info *info);
 
 /*
- * These turn a link-time address of code into one to look up, and one of DWARF's back. DWARF has
- * odd addresses for MIPS16 code. So on MIPS the first gives an odd one, which in 32-bit code too
- * lies within the instruction, but is then not equal to DWARF's address of it.
+ * These turn a link-time address of code into one to look up, and one of DWARF's back. For MIPS16
+ * code, line tables have odd addresses, and entries odd or even ones. So on MIPS the first gives an
+ * odd one, which always lies within the instruction. Compare only what the second gives.
  */
 uint64_t debug_info_address(const struct debug_info *info, uint64_t linked);
 uint64_t debug_info_linked(const struct debug_info *info, uint64_t address);

@@ -27,8 +27,9 @@ static bool get_cfa(const struct viewpoint *view, struct formula *out)
 				   .bias_known = true };
 	const struct process_view process = { .target = unwind_target_of(view->arch) };
 	uint64_t linked = debug_info_linked(module_debug_info(mapping.module), view->address);
+	const struct symbol *function = module_symbol_at(mapping.module, linked);
 	const struct frame_state frame = { .pc = linked,
-					   .is_compact = linked + view->shift != view->address };
+					   .is_compact = function && function->thumb };
 	struct rule_book *book = rule_book_create(false);
 	struct rule rule = { .kind = RULE_UNKNOWN };
 	struct module_place place;
@@ -69,7 +70,9 @@ static struct probe_view view_from(const struct c_context *context, struct die_l
 	Dwarf_Die instance = place->instance;
 
 	probe.view.function = function->die;
-	probe.view.at_entry = scope_entry(&function->die, &entry) && entry == place->address;
+	probe.view.at_entry =
+		scope_entry(&function->die, &entry) &&
+		debug_info_linked(info, entry) == debug_info_linked(info, place->address);
 	scope_add_variables(&instance, place->address, variables);
 	return probe;
 }

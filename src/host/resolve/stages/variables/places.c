@@ -180,7 +180,8 @@ void places_of_line(struct debug_info *info, struct code_place place, unsigned l
 bool place_move_past_prologue(struct debug_info *info, struct code_place *place)
 {
 	for (struct row_reader reader = read_rows(info, place); next_row(&reader);) {
-		if (reader.address > place->address) {
+		if (debug_info_linked(info, reader.address) >
+		    debug_info_linked(info, place->address)) {
 			place->address = reader.address;
 			return true;
 		}
