@@ -84,6 +84,7 @@ static Dwarf_Attribute *attribute_of(Dwarf_Die *die, unsigned name, unsigned gnu
 struct call_search {
 	const struct debug_info *info;
 	uint64_t return_address; /* as linked */
+	uint64_t delay_slot;	 /* where gcc says that a call on MIPS returns; else the same */
 	Dwarf_Die found;
 };
 
@@ -95,10 +96,21 @@ static bool is_not_call(void *context, Dwarf_Die *die, const char *prefix)
 
 	(void)prefix;
 	search->found = *die;
-	return (dwarf_tag(die) != DW_TAG_call_site && dwarf_tag(die) != DW_TAG_GNU_call_site) ||
-	       dwarf_formaddr(attribute_of(die, DW_AT_call_return_pc, DW_AT_low_pc, &room),
-			      &address) ||
-	       debug_info_linked(search->info, address) != search->return_address;
+	if ((dwarf_tag(die) != DW_TAG_call_site && dwarf_tag(die) != DW_TAG_GNU_call_site) ||
+	    dwarf_formaddr(attribute_of(die, DW_AT_call_return_pc, DW_AT_low_pc, &room), &address))
+		return true;
+	address = debug_info_linked(search->info, address);
+	return address != search->return_address && address != search->delay_slot;
+}
+
+static unsigned delay_slot_size(const struct frame_view *caller)
+{
+	struct module *module = caller->stack->frames[caller->index].mapping->module;
+	const struct symbol *function = caller->view.arch->elf_machine == EM_MIPS
+						? module_symbol_at(module, caller->linked)
+						: NULL;
+
+	return !function ? 0 : function->thumb ? 2 : 4;
 }
 
 /*
@@ -130,6 +142,7 @@ static bool get_entry_value(const struct viewpoint *view, unsigned number, struc
 
 	struct call_search search = { .info = caller.info, .return_address = caller.linked + 1 };
 
+	search.delay_slot = search.return_address - delay_slot_size(&caller);
 	if (scope_visit(&caller.view.function, true, is_not_call, &search) ||
 	    !calls(&search.found, view->function))
 		return false;
