@@ -47,7 +47,8 @@ static bool is_frame_table(const char *name)
 /*
  * Returns the size of the largest section of code to keep. The unwinder reads code where tables are
  * lacking, so all is kept if the tables are few for the code, and on arm, whose EXIDX tables say
- * nothing of prologues. A file without symbol versions may be musl, which often has no tables.
+ * nothing of prologues. So it is on MIPS, where most C has no tables though other code of its file
+ * has. A file without symbol versions may be musl, which often has no tables.
  */
 static uint64_t choose_code_limit(const struct elf_file *file)
 {
@@ -63,8 +64,9 @@ static uint64_t choose_code_limit(const struct elf_file *file)
 		if (section.type == SHT_GNU_versym)
 			limit = LITTLE_CODE;
 	}
-	return file->machine == EM_ARM || code / MOST_CODE_PER_TABLE_BYTE > tables ? UINT64_MAX
-										   : limit;
+	if (file->machine == EM_ARM || file->machine == EM_MIPS)
+		return UINT64_MAX;
+	return code / MOST_CODE_PER_TABLE_BYTE > tables ? UINT64_MAX : limit;
 }
 
 static bool has_section(const struct elf_file *file, const char *name)
