@@ -33,8 +33,9 @@ COLD_SOURCES := $(filter-out $(WARM_SOURCES),$(filter src/cmd/% src/device/%,$(S
 	$(foreach f,naming/host_kernel.c session/logical_events.c session/missing_tally.c \
 		stages/calls/% stages/tracepoints/tracepoint_order.c stages/variables/% \
 		stages/waits/%,src/host/resolve/$f) \
-	src/host/module/find/% src/host/module/names/indirect_symbols.c src/host/module/names/plt.c src/host/isa/mips/% src/host/isa/%/target.c \
-	src/host/unwind/walk/kernel_pages.c
+	src/host/module/find/% src/host/module/names/indirect_symbols.c src/host/module/names/plt.c \
+	$(filter-out src/host/isa/x86/%,$(wildcard src/host/isa/*/*.c)) \
+	src/host/unwind/walk/kernel_pages.c src/host/unwind/code/start_search.c
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \

@@ -350,7 +350,7 @@ def stop_at(arch, command, folder, function, visits=1, steps=1, sysroot="/"):
             for _ in range(steps):
                 registers = emulation.registers()
                 output.add_sample(registers, emulation.read(registers[processor.sp], DUMP_SIZE))
-                emulation.step()
+                step_as_samples_do(emulation, registers)
     finally:
         emulation.close()
     (folder / "stops.data").write_bytes(output.data)

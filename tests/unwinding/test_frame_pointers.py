@@ -107,6 +107,7 @@ def judge(sample, truth):
     return MISGUESSED if unmarked == truth[:len(unmarked)] and unmarked != found else WRONG
 
 
+# A MIPS kernel follows no frame pointers, and one for ARMv5 does so as any for arm.
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_each_instruction_has_its_true_callers_or_a_mark(arch, tmp_path):
     stacks = step_with_chains(arch, tmp_path)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from guests.support import ARCHITECTURES, tool
+from guests.support import DEVICE_ARCHITECTURES, tool
 from harness import PROGRAMS, ROOT, need_program, perflet, run, script, symbols
 from needs import need_x86_64
 from unwinding.cases import SAMPLING, drop_section_headers, strip
 from unwinding.stepper import address_of, stop_at
 from viewing.made_up import Recording
 
-GOARCH = {"x86_64": "amd64", "x86": "386", "aarch64": "arm64"}
+GOARCH = {"x86_64": "amd64", "x86": "386", "aarch64": "arm64", "armv5": "arm", "mipsel": "mipsle"}
 CHAIN = ["main.leaf", "main.middle", "main.outer", "main.main", "runtime.main", "runtime.goexit"]
 EXTERNAL = "-linkmode=external"
 
@@ -39,7 +39,8 @@ def build(tmp_path_factory):
         run(compiler(version), "build", f"-buildmode={mode}", f"-ldflags={flags}", "-o", output,
             PROGRAMS / "chains/small.go", timeout=900,
             env={**os.environ, "GOARCH": GOARCH.get(arch, arch), "GOTOOLCHAIN": "local",
-                 "CGO_ENABLED": str(int(links_c)), "CC": tool(arch, "gcc")})
+                 "CGO_ENABLED": str(int(links_c)), "CC": tool(arch, "gcc"),
+                 **({"GOARM": "5"} if arch == "armv5" else {})})
         return output
     return small
 
@@ -48,7 +49,7 @@ def names_of(sample):
     return [name and name.removesuffix(".abi0") for name in symbols(sample)]
 
 
-@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 def test_tables_give_the_stack_and_a_stripped_copy_the_same(arch, build, tmp_path):
     program = Path(shutil.copy(build("debian", arch), tmp_path))
     recording = stop_at(arch, [program], tmp_path, address_of(program, "main.leaf"), steps=40)
