@@ -7,6 +7,7 @@
 #define LONGEST_ALIGNED_SEARCH (64 * KIB) /* where the next function back ends a search */
 #define GROUP 64			  /* bytes of code whose openings are remembered together */
 #define MISSES_TO_GIVE_UP 4
+#define MOST_OPENINGS 1024
 
 /*
  * Whether code that starts here could only be reached by a call or a jump. This matters where
@@ -115,7 +116,7 @@ bool start_search_rule(struct explorer *explorer, const struct module_place *pla
 	unsigned step = module->target->code_alignment, sp = module->target->sp, misses = 0;
 	uint64_t furthest =
 		min_u64(place->address, step > 1 ? LONGEST_ALIGNED_SEARCH : LONGEST_SEARCH);
-	uint64_t nearest = 0;
+	uint64_t nearest = 0, openings = 0;
 	bool has_left_function = false;
 	struct rule found, in_switch;
 
@@ -126,14 +127,15 @@ bool start_search_rule(struct explorer *explorer, const struct module_place *pla
 
 		if (!is_opening(explorer, module, start))
 			continue;
+		if (++openings > MOST_OPENINGS)
+			break;
 		if (code_rule_from_start(explorer, module, start, place, &found) == REACH_YES) {
 			/* A prologue after a call is that of the next function. */
 			if (sign != SIGN_PROLOGUE_AHEAD || !explorer->path.calls)
 				keep_larger(rule, &found, sp);
 			continue;
 		}
-		/* No start leads to a case of a switch, so it is taken to be in the nearest
-		 * function. */
+		/* No start leads to a case of a switch: it is taken for the nearest function's. */
 		if (!nearest && !has_left_function && found.kind == RULE_INFERRED)
 			nearest = back;
 		if (nearest && back - nearest <= LONGEST_PROLOGUE)
