@@ -32,11 +32,15 @@ struct instruction machine_execute(struct machine *machine, const struct code_so
 	const struct unwind_target *target = machine->target;
 	struct instruction instruction = { .address = address, .source = source };
 	struct bytes code = source->at(source, address & ~(uint64_t)target->isa_bit);
-	uint8_t padded[LONGEST_INSTRUCTION] = { 0 };
+	const uint8_t *bytes = code.data;
+	uint8_t padded[LONGEST_INSTRUCTION];
 
-	if (code.size)
-		memcpy(padded, code.data, min_u64(code.size, sizeof(padded)));
-	target->execute(machine, padded, &instruction);
+	if (code.size < sizeof(padded)) {
+		bytes = memset(padded, 0, sizeof(padded));
+		if (code.size)
+			memcpy(padded, code.data, code.size);
+	}
+	target->execute(machine, bytes, &instruction);
 	if (instruction.length > code.size)
 		return (struct instruction){ .address = address, .flow = FLOW_STOP };
 	instruction.target = target_word(target, instruction.target);
