@@ -656,10 +656,21 @@ static struct check checks[] = {
 	{ "signals_write", check_true_counts, PIPE },
 };
 
+static void open_listeners(void)
+{
+	struct sockaddr_in address;
+
+	listener = listen_at(&address, 1);
+	set_timeout(listener, SO_RCVTIMEO);
+	/* A listener with a full queue does not answer. */
+	crowded = listen_at(&crowded_address, 0);
+	connect_to(&crowded_address);
+	MUST(poll(&(struct pollfd){ crowded, POLLIN, 0 }, 1, -1));
+}
+
 int main(int count, char **words)
 {
 	struct sigaction action = { .sa_sigaction = (void *)count_signal, .sa_flags = SA_SIGINFO };
-	struct sockaddr_in address;
 
 	words = take_options(words);
 	for (int i = 0; i < SIZE; i++)
@@ -679,12 +690,8 @@ int main(int count, char **words)
 	set_timeout(full[1], SO_SNDTIMEO);
 	while (send(full[1], pattern, 1000, MSG_DONTWAIT) > 0)
 		continue;
-	listener = listen_at(&address, 1);
-	set_timeout(listener, SO_RCVTIMEO);
-	/* A listener with a full queue does not answer. */
-	crowded = listen_at(&crowded_address, 0);
-	connect_to(&crowded_address);
-	MUST(poll(&(struct pollfd){ crowded, POLLIN, 0 }, 1, -1));
+	if (!close(socket(AF_INET, SOCK_STREAM, 0))) /* the same goes for TCP */
+		open_listeners();
 
 	int status = run_checks(checks, COUNT_OF(checks), words);
 
