@@ -96,6 +96,8 @@ CONSTANTS_SCRIPT := scripts/mk/packed-constants.ld
 LINK_FLAGS += -Wl,-T,$(CONSTANTS_SCRIPT)
 STRIPPED := 1
 else
-OPTIMIZE := -O2 -fno-align-jumps -g -fasynchronous-unwind-tables
+# Nothing unwinds in a running perflet, so a static one keeps its tables with its debug information.
+OPTIMIZE := -O2 -fno-align-jumps -g \
+	$(if $(MUSL),-fno-asynchronous-unwind-tables -fno-unwind-tables,-fasynchronous-unwind-tables)
 LINK_FLAGS += -Wl,--eh-frame-hdr
 endif
