@@ -75,10 +75,8 @@ struct arch {
 	uint8_t return_value;
 	uint8_t argument_count; /* passed in registers; the rest are on the stack */
 	uint8_t arguments[ARCH_MAX_ARGUMENTS];
-	uint8_t argument_gap; /* words at the stack pointer, at an entry, before the next argument
-			       */
-	/* What the kernel's struct pt_regs adds to each slot. If it does, it has `pc` at no fixed
-	 * one. */
+	uint8_t argument_gap; /* words from the stack pointer to the next argument, at an entry */
+	/* What the kernel's struct pt_regs adds to each slot. If not 0, `pc` has no fixed one. */
 	uint8_t pt_regs_shift;
 	uint16_t first_call; /* the number of its first system call */
 
@@ -95,8 +93,7 @@ struct arch {
 	bool return_probes_lack_state;
 	/* After a longjmp(), the kernel's uretprobes return to the calls that it has skipped. */
 	bool uretprobes_go_stale;
-	/* A uprobe keeps one address to go on at for all processes, though they may differ in it.
-	 */
+	/* A uprobe keeps one address to go on at, though each process may need its own. */
 	bool uprobes_share_address;
 	struct arch_short_code short_code;
 

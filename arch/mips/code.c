@@ -65,8 +65,7 @@ static void describe(uint32_t word, struct code_context *context, struct code_st
 	} else if (opcode == 0x23 && from == 15 && to == TARGET && context->address) {
 		context->address += code_signed(word, 16);
 	} else {
-		/* The kernel emulates floating point and RDHWR, and takes the trap for a failure.
-		 */
+		/* The kernel emulates floating point and RDHWR, and takes that for a fault. */
 		step->unsteppable = opcode == 1 || (opcode & 0x3c) == 0x10 || opcode > 0x38 ||
 				    (opcode > 0x30 && opcode < 0x38 && opcode != 0x33) ||
 				    (opcode == 0x1f && (word & 63) == 0x3b);

@@ -94,7 +94,7 @@ def test_samples_that_are_stored_as_they_are_become_little_endian(guest):
     assert len(stored) == info()["samples"]
     for sample in in_inner(script(*sysroot)):
         assert symbols(sample)[:3] == ["inner", "outer", "main"]
-        assert sample["regs"]["intr"]["pc"] == sample["regs"]["user"]["pc"]
+        assert int(sample["regs"]["intr"]["pc"], 16) == int(sample["ip"], 16)
     assert json.loads(guest.run("minimal info --json").stdout) == info()
 
 
@@ -138,6 +138,18 @@ def test_system_calls_have_names_arguments_paths_and_errors(guest):
     assert written["result"] == 4
     record(guest, "perflet record --syscalls=kill -- sh -c 'kill -USR1 99999; :'")
     assert [call["name"] for call in script(kind="syscall")] == ["kill"]
+
+
+@pytest.mark.only_with(guest=["mipsel"])
+def test_calls_that_glibc_makes_through_the_indirect_call_are_chosen_by_name(guest):
+    guest.put({"/bin/indirect": cross_program("mipsel", "indirect_calls.c", "-static",
+                                              libc="glibc")})
+    record(guest, "perflet record --syscalls=umask -- indirect")
+    assert [(call["name"], call["args_text"]) for call in script(kind="syscall")] == [
+        ("umask", "0123")]
+    record(guest, "perflet record --locks -- indirect")
+    waits = [wait["duration"] for wait in script(kind="lock") if wait["duration"] > 1e7]
+    assert len(waits) == 1 and waits[0] >= 5e7
 
 
 @pytest.mark.parametrize("mode", ["", "--kernel"])

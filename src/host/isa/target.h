@@ -133,8 +133,7 @@ struct unwind_target {
 		     struct read_instruction *out);
 	/* Sets `is_compact` for code that is not reached from what precedes it. */
 	void (*restart)(struct instruction_reader *reader, struct bytes code, uint64_t address);
-	/* Gives an instruction without the part of an address that it has, where two make up one.
-	 */
+	/* Where two instructions make up an address: gives one without its part of that. */
 	uint32_t (*without_address)(uint32_t word, uint32_t *page_registers);
 	bool has_inline_tables; /* a table of addresses may follow a computed jump */
 };

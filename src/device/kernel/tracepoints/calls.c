@@ -12,6 +12,15 @@ static size_t place_of(unsigned number)
 	return min_size(number - arch_native->first_call, CALL_NUMBERS);
 }
 
+/*
+ * MIPS's first call, which glibc's syscall() makes, stands for the one in its first argument. Its
+ * entry shows the other arguments as that call's, and its exit has that call's number.
+ */
+static bool is_indirect(unsigned number)
+{
+	return arch_native->first_call && number == arch_native->first_call;
+}
+
 static void fill_flags(struct chosen_calls *calls, const struct arch *arch,
 		       const struct call_choice *choice)
 {
@@ -34,7 +43,8 @@ static char *make_filter(const struct arch *arch, const struct call_choice *choi
 	for (unsigned number = 0; number < CALL_NUMBERS; number++) {
 		size_t used = strlen(filter);
 
-		if ((calls.flags[0][number] || calls.flags[1][number]) &&
+		if ((calls.flags[0][number] || calls.flags[1][number] ||
+		     is_indirect(arch_native->first_call + number)) &&
 		    !text_format(filter + used, sizeof(filter) - used, "||id==%u",
 				 arch_native->first_call + number))
 			return NULL;
@@ -58,6 +68,8 @@ int calls_add_events(struct event_list *list, const struct arch *arch,
 		/* Any register brings the process's word size with it. */
 		spec->attr.sample_type |= PERF_SAMPLE_REGS_USER;
 		spec->attr.sample_regs_user = bit(arch->pc);
+		if (arch_native->first_call)
+			spec->attr.sample_regs_user |= bit(arch->arguments[0]);
 	}
 	return 0;
 }
@@ -98,6 +110,12 @@ bool calls_read(struct chosen_calls *calls, uint32_t event, const struct sample 
 	call->arch = arch_for_abi(calls->arch, sample->user.abi);
 	call->number = (uint32_t)tracefs_field_read(calls->id, 0, sample->raw);
 	call->exit = event != calls->entry->index;
+
+	uint64_t first;
+
+	if (is_indirect(call->number) &&
+	    sample_register(&sample->user, call->arch->arguments[0], &first))
+		call->number = (uint32_t)first;
 
 	/* A 32-bit build under a 64-bit kernel does not know the numbers of 64-bit processes. */
 	bool foreign = sample->user.abi == PERF_SAMPLE_REGS_ABI_64 && call->arch->word_size == 4;
