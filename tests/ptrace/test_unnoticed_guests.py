@@ -61,7 +61,8 @@ def test_nor_those_that_glibc_makes_through_the_indirect_call(guest):
 @pytest.mark.parametrize("arch, kernel", [("mips", "without-perf"), ("armv5", "current")])
 def test_nor_those_on_a_router(arch, kernel):
     checks = ["epoll_wait", "epoll_pwait", "sigtimedwait", "recv_timeout", "write_pipe", "sendmsg",
-              "signals_epoll", "signals_masked", "signals_sigtimedwait", *WITH_HANDLERS]
+              "recvmsg_all", "signals_epoll", "signals_masked", "signals_sigtimedwait",
+              *WITH_HANDLERS]
     with boot(arch, kernel=kernel) as router:
         result = router.run(f"{RECORD} -F 499 -- calls {NOISE} 30 {' '.join(checks)}", check=False,
                             put={"/bin/calls": cross_program(arch, "unnoticed_calls.c")})
