@@ -130,7 +130,8 @@ def save_state(machine: Machine, transfer: Path, folder: Path) -> None:
 
 def saved_state(machine: Machine, transfer: Path) -> Path:
     command = hardware(machine)
-    inputs = (command, output_of(command[0], "--version"), kernel_of(machine).release,
+    image = kernel_of(machine).image
+    inputs = (command, output_of(command[0], "--version"), image, image.stat().st_mtime,
               busybox.program(machine), machine.facts.get("resume_after"),
               AGENT.read_text(), Path(__file__).read_text())
     return cached(f"states/{machine.arch}-{key_of(inputs)}",

@@ -70,6 +70,7 @@ def compile_kernel(recipe: Recipe, tree: Path) -> None:
 
     shutil.copy(COMPILER, tree)
     (tree / "init/common.c").write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS))
+    output_of("sed", "-i", "$a targets += common.o", tree / "init/Makefile")
     (tree / "wanted.config").write_text("\n".join(kbuild.config_lines(recipe.options)) + "\n")
     make("KCONFIG_ALLCONFIG=wanted.config", "allnoconfig")
     kbuild.check_config(tree, recipe.options)

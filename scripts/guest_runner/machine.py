@@ -13,6 +13,18 @@ def architectures() -> list[str]:
     return sorted(path.parent.name for path in ROOT.glob("arch/*/guest.ini"))
 
 
+def description(arch: str) -> configparser.ConfigParser:
+    parser = configparser.ConfigParser()
+    if not parser.read(ROOT / "arch" / arch / "guest.ini"):
+        raise GuestError(f"no guest for {arch}: choose from {', '.join(architectures())}")
+    return parser
+
+
+def built_kernels(arch: str) -> list[str]:
+    return [name.removeprefix("kernel ") for name, section in description(arch).items()
+            if "options" in section]
+
+
 @dataclass(frozen=True)
 class Machine:
     arch: str
@@ -31,9 +43,7 @@ class Machine:
     @property
     def facts(self) -> Mapping[str, str]:
         """Those of the section [guest], and over them those of this kernel's own section."""
-        parser = configparser.ConfigParser()
-        if not parser.read(ROOT / "arch" / self.arch / "guest.ini"):
-            raise GuestError(f"no guest for {self.arch}: choose from {', '.join(architectures())}")
+        parser = description(self.arch)
         facts = dict(parser["guest"])
         if (own := f"kernel {self.kernel}") in parser:
             facts.update(parser[own])
