@@ -1,70 +1,80 @@
 """What `make test` runs once the machine is set up: builds, linters, unit tests and pytest.
 
+After the first builds, three lanes run at once. The main one runs a test on each CPU. Another
+has the tests that mostly sleep, one at a time. The idle queue has all that only compiles or checks.
+
 A failure never hides the stages after it. The last line counts them all.
 """
 
 import contextlib
 import os
-import re
+import shlex
+import shutil
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
 import builds
-import skips
 from builds import Build
 from combination_runs import SANITIZER_OPTIONS
+from idle_queue import Command, IdleQueue
+from tally import Tally, count_cmocka, count_linters, count_pytest
 
 UNIT_TIME_LIMIT = 300  # seconds for one program
+MACHINE = os.uname().machine
 WORKERS = min(len(os.sched_getaffinity(0)), 4)
+# One file stays with one worker, so that a guest that serves its tests boots once.
+ON_EACH_CPU = [f"-n{WORKERS}", "--dist=loadfile"]
 
 SANITIZED, THREADS, UNIT_PROGRAMS = ["SANITIZE=1"], ["SANITIZE=thread"], ["unit-programs"]
 LINT = ["lint"]
 FULL_BUILDS_OF_TESTS = ["aarch64"]  # beside this machine's own
+# Two runs of `make dist` may overlap, so neither must find one of these out of date.
+RELEASES_OF_TESTS = [[f"ARCH={MACHINE}", "release"],
+                     *([f"ARCH={arch}", "HOST_MODE=0", "release"] for arch in (MACHINE, "mipsel"))]
+PREPARE_GUESTS = [sys.executable, "scripts/prepare_guests.py"]
 
 # These use the builds that are made while the other tests run, so they come last. The longest is
 # first.
 BUILD_TESTS = [f"tests/test_{name}.py"
-               for name in ("shipping", "features", "fuzzing", "build", "heap")]
+               for name in ("fuzzing", "shipping", "features", "build", "heap")]
+# It compiles everything afresh, and so belongs in the idle queue.
+REBUILD_TEST = "tests/test_shipping.py::test_source_archive_builds_the_same_release_offline"
+REBUILD_REPORT = Path("build/pytest-rebuild.xml")
 
 
-@dataclass
-class Tally:
-    passed: int = 0
-    skipped: int = 0
-    failures: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Stage:
+    """Tests that run with the same binary and settings, whichever lane they are in."""
+    name: str
+    markers: str
+    needs: Build | None  # from the idle queue
+    environment: Mapping[str, str]
+    options: Sequence[str] = ()
 
-    def add(self, name: str, passed: bool) -> None:
-        if passed:
-            self.passed += 1
-        else:
-            self.failures.append(name)
 
-    def skip(self, name: str, reason: str) -> None:
-        if skips.is_allowed(reason):
-            self.skipped += 1
-        else:
-            self.failures.append(f"{name}: skipped, but scripts/skips.py does not allow '{reason}'")
-
-    def summary(self) -> str:
-        return f"{self.passed} passed, {len(self.failures)} failed, {self.skipped} skipped"
+END_TO_END = Stage("end-to-end", "not threads", None, {},
+                   [f"--ignore={path}" for path in BUILD_TESTS])
+WITH_SANITIZERS = Stage("sanitized", "sanitize", SANITIZED, {
+    "PERFLET": str(builds.ROOT / "build/sanitize/perflet"), **SANITIZER_OPTIONS})
+WITH_THREAD_SANITIZER = Stage("threads", "threads", THREADS, SANITIZER_OPTIONS)
 
 
 def count_build(tally: Tally, build: Build, succeeded: bool) -> None:
     """A build is not a test, so only its failure counts."""
     name = " ".join(["make", *build])
-    print(name, flush=True)
+    print(f"{name}\n", end="", flush=True)  # in one piece, since two threads print
     if not succeeded:
         tally.add(name, False)
 
 
 def is_needed_first(arch: str) -> bool:
-    return arch in (os.uname().machine, *FULL_BUILDS_OF_TESTS)
+    return arch in (MACHINE, *FULL_BUILDS_OF_TESTS)
 
 
 def make_first_builds(tally: Tally) -> None:
@@ -87,43 +97,26 @@ def make_first_builds(tally: Tally) -> None:
         list(pool.map(make, chains))
 
 
+def system_build() -> Build:
+    """The one that tests/test_shipping.py checks, but with objects from the cache."""
+    cache = subprocess.check_output(["scripts/cache-dir.sh"], text=True).strip()
+    ccache = f"CCACHE_DIR={shlex.quote(cache)}/objects CCACHE_MAXSIZE=2G CCACHE_DEPEND=1 ccache"
+    return ["SYSTEM_LIBS=1", "CC=gcc", "CFLAGS=-O0 -g0",
+            f"OBJECT_CACHE={ccache if shutil.which('ccache') else ''}"]
+
+
 def later_builds() -> list[Build]:
-    """Those that use every CPU are last, since nothing else runs while the queue is finished."""
     features = subprocess.run(["make", "features"], stdout=subprocess.PIPE, text=True).stdout
     return [SANITIZED, THREADS,
             *(builds.with_features("x86_64", names)[0]
               for names in [*features.split(), "keep boot"]),
-            UNIT_PROGRAMS, ["fuzzer"],
+            *RELEASES_OF_TESTS, UNIT_PROGRAMS, ["fuzzer"],
             *([f"ARCH={arch}"] for arch in builds.full_architectures()
               if not is_needed_first(arch))]
 
 
-def count_linters(tally: Tally, result: builds.Result) -> None:
-    print(result.output, end="", flush=True)
-    verdicts = re.findall(r"^  LINT +([\w-]+): (ok|FAILED)$", result.output, re.M)
-    for name, verdict in verdicts:
-        tally.add(name, verdict == "ok")
-    if not result.succeeded and all(verdict == "ok" for _, verdict in verdicts):
-        tally.add("make lint", False)
-
-
-def count_cmocka(tally: Tally, program: str, status: int, output: str) -> None:
-    verdicts = re.findall(r"^\[ +(RUN|OK|SKIPPED|FAILED) +\] (\w+)$", output, re.M)
-    started = [name for verdict, name in verdicts if verdict == "RUN"]
-    skipped = {name for verdict, name in verdicts if verdict == "SKIPPED"}
-    passed = [name for verdict, name in verdicts if verdict == "OK"]
-    failed = [name for name in started if name not in passed and name not in skipped]
-    tally.passed += len(passed)
-    for name in sorted(skipped):
-        # cmocka's skip() takes no reason, so a test prints it on the line before.
-        reason = re.search(rf"^([^[\n].*)\n\[ +SKIPPED +\] {name}$", output, re.M)
-        tally.skip(f"{program}: {name}", reason[1] if reason else "")
-    tally.failures += [f"{program}: {name}" for name in failed]
-    if not failed and (status != 0 or not started):  # a leak, say, is reported at exit
-        tally.add(program, False)
-    if status != 0 or skipped:
-        print(output)
-    print(f"  UNIT    {program}: {len(passed)} of {len(started)} passed", flush=True)
+def queued(build: Build) -> Command:
+    return builds.command(build, "-k")
 
 
 def run_unit_tests(tally: Tally) -> None:
@@ -138,47 +131,19 @@ def run_unit_tests(tally: Tally) -> None:
             count_cmocka(tally, program, result.returncode, result.stdout)
 
 
-def count_junit(tally: Tally, report: Path) -> None:
-    for case in ElementTree.parse(report).iter("testcase"):
-        kinds = {child.tag for child in case}
-        name = f"{case.get('classname')}.{case.get('name')}"
-        skipped = case.find("skipped")
-        if skipped is not None and not kinds & {"failure", "error"}:
-            is_xfail = skipped.get("type") == "pytest.xfail"
-            tally.skip(name, "xfail" if is_xfail else skipped.get("message", ""))
-        else:
-            tally.add(name, not kinds & {"failure", "error"})
+def pytest_command(report: Path, *arguments: str) -> Command:
+    report.unlink(missing_ok=True)
+    return [sys.executable, "-m", "pytest", "-q", "--durations=10", f"--junitxml={report}",
+            *arguments]
 
 
 def pytest(tally: Tally, report: Path, *arguments: str, **environment: str) -> None:
-    report.unlink(missing_ok=True)
-    # One file stays with one worker, so that a guest that serves its tests boots once.
-    command = [sys.executable, "-m", "pytest", "-q", f"-n{WORKERS}", "--dist=loadfile",
-               "--durations=10", f"--junitxml={report}", *arguments]
-    status = subprocess.run(command, env=os.environ | environment).returncode
-    known = len(tally.failures)
-    if report.exists():
-        count_junit(tally, report)
-    if status != 0 and len(tally.failures) == known:
-        tally.add(f"pytest, which ended with status {status}", False)
-
-
-def run_end_to_end_tests(tally: Tally) -> None:
-    pytest(tally, Path("build/pytest.xml"), "-m", "not threads",
-           *(f"--ignore={path}" for path in BUILD_TESTS))
-
-
-def run_build_tests(tally: Tally) -> None:
-    pytest(tally, Path("build/pytest-builds.xml"), "-m", "not threads", *BUILD_TESTS)
-
-
-def run_sanitized_tests(tally: Tally) -> None:
-    pytest(tally, Path("build/pytest-sanitized.xml"), "-m", "sanitize",
-           PERFLET=os.path.abspath("build/sanitize/perflet"), **SANITIZER_OPTIONS)
-
-
-def run_thread_tests(tally: Tally) -> None:
-    pytest(tally, Path("build/pytest-threads.xml"), "-m", "threads", **SANITIZER_OPTIONS)
+    """A run on each CPU shows its progress. Any other is shown at its end, in one piece."""
+    result = subprocess.run(pytest_command(report, *arguments), env=os.environ | environment,
+                            stdout=None if ON_EACH_CPU[0] in arguments else subprocess.PIPE,
+                            text=True, errors="replace")
+    print(result.stdout or "", end="", flush=True)
+    count_pytest(tally, report, result.returncode == 0)
 
 
 @contextlib.contextmanager
@@ -188,26 +153,77 @@ def timed(name: str) -> Iterator[None]:
     print(f"== {name}: {time.monotonic() - start:.0f} s", flush=True)
 
 
+def run_sleeping_lane(queue: IdleQueue, stopped: threading.Event) -> Tally:
+    tally = Tally()
+    for stage, markers in ((END_TO_END, " and sleeps"), (WITH_SANITIZERS, " and sleeps"),
+                           (WITH_THREAD_SANITIZER, "")):
+        if stage.needs:
+            queue.wait(queued(stage.needs))
+        if stopped.is_set():
+            break
+        with timed(f"{stage.name} tests that sleep"):
+            pytest(tally, Path(f"build/pytest-{stage.name}-sleeping.xml"), "-m",
+                   stage.markers + markers, *stage.options, **stage.environment)
+    return tally
+
+
+def finish_builds(queue: IdleQueue, last: Build) -> None:
+    with timed("wait for builds"):
+        queue.finish(queued(last))
+
+
+def run_main_lane(tally: Tally, queue: IdleQueue) -> None:
+    for stage in (END_TO_END, WITH_SANITIZERS):
+        if stage.needs:
+            finish_builds(queue, stage.needs)
+        with timed(f"{stage.name} tests"):
+            pytest(tally, Path(f"build/pytest-{stage.name}.xml"), *ON_EACH_CPU, "-m",
+                   f"{stage.markers} and not sleeps", *stage.options, **stage.environment)
+
+
+def run_build_tests(tally: Tally) -> None:
+    with timed("build tests"):
+        pytest(tally, Path("build/pytest-builds.xml"), *ON_EACH_CPU, "-m", "not threads",
+               f"--deselect={REBUILD_TEST}", *BUILD_TESTS)
+
+
+def run_lanes(tally: Tally) -> None:
+    later, system, stopped = later_builds(), system_build(), threading.Event()
+    rebuild = pytest_command(REBUILD_REPORT, REBUILD_TEST)
+    # If the build with the system's libraries fails, its test says why, or skips.
+    commands = [PREPARE_GUESTS, *map(queued, [*later, system]), rebuild, queued(LINT)]
+    with ThreadPoolExecutor(1) as side, contextlib.closing(IdleQueue(commands)) as queue:
+        sleeping = side.submit(run_sleeping_lane, queue, stopped)
+        try:
+            run_main_lane(tally, queue)
+            finish_builds(queue, system)
+            tally.merge(sleeping.result())
+        finally:
+            stopped.set()
+        with timed("unit tests"):
+            run_unit_tests(tally)
+        # No test that is left minds a busy machine, so the rest of the queue need not yield.
+        linted = side.submit(queue.finish, queued(LINT))
+        run_build_tests(tally)
+        with timed("wait for the idle queue"):
+            linted.result()
+    if not queue.wait(PREPARE_GUESTS).succeeded:
+        tally.add(PREPARE_GUESTS[-1], False)
+    for build in later:
+        count_build(tally, build, queue.wait(queued(build)).succeeded)
+    print(queue.wait(rebuild).output, end="")
+    count_pytest(tally, REBUILD_REPORT, queue.wait(rebuild).succeeded)
+    count_linters(tally, linted.result())
+
+
 def main() -> int:
     os.chdir(builds.ROOT)
+    # Without saved bytecode, each process of pytest takes seconds to rewrite the tests' assertions.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     tally = Tally()
     with timed("make first builds"):
         make_first_builds(tally)
-    later = later_builds()
-    # Each stage comes with the build that the queue must have reached before it starts.
-    stages: list[tuple[Callable[[Tally], None], Build | None]] = [
-        (run_end_to_end_tests, None), (run_sanitized_tests, SANITIZED), (run_thread_tests, THREADS),
-        (run_unit_tests, UNIT_PROGRAMS), (run_build_tests, LINT)]
-    with contextlib.closing(builds.IdleQueue([*later, LINT])) as queue:
-        for stage, needed in stages:
-            if needed:
-                with timed("wait for builds"):
-                    queue.finish(needed)
-            with timed(stage.__name__.replace("_", " ")):
-                stage(tally)
-        for build in later:
-            count_build(tally, build, queue.finish(build).succeeded)
-        count_linters(tally, queue.finish(LINT))
+    run_lanes(tally)
     for name in tally.failures:
         print("FAILED", name)
     print(tally.summary(), flush=True)

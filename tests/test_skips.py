@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, run
+from idle_queue import Result
 
 PYTHON_TESTS = """
 import pytest
@@ -83,7 +84,7 @@ def test_pytest_that_runs_nothing_fails(runner, text):
     (False, "Traceback", 1, ["make lint"])])
 def test_each_linter_counts_and_so_does_a_crash(runner, succeeded, last, passed, failures):
     tally = runner.Tally()
-    runner.count_linters(tally, runner.builds.Result(succeeded, f"  LINT    tags: ok\n{last}\n"))
+    runner.count_linters(tally, Result(succeeded, f"  LINT    tags: ok\n{last}\n"))
     assert (tally.passed, tally.failures) == (passed, failures)
 
 

@@ -46,12 +46,14 @@ def sections():
 
 
 @pytest.mark.parametrize("name", FAILURES)
+@pytest.mark.sleeps
 def test_a_failure_leaves_one_line_and_init_runs(sections, name):
     line, = re.findall(r"perflet: (.*)", sections[name])
     assert FAILURES[name][2] in line
     assert "init is 1\n" in sections[name]
 
 
+@pytest.mark.sleeps
 def test_a_missing_init_falls_back_to_the_kernel_s_list_and_off_records_nothing(sections):
     line, = re.findall(r"perflet: (.*)", sections["kernel"])
     assert line.startswith("cannot run /absent: No such file")

@@ -1,4 +1,6 @@
 """Boots that leave their first root behind."""
+import pytest
+
 from booting import (LOAD_MODULES, OUTPUT, PREPARE, await_log, boot_report, busybox_root, e2fs,
                      log_lines, make_disk, start)
 from guests.support import device_build
@@ -33,6 +35,7 @@ def test_an_initramfs_switches_to_a_root_that_starts_read_only(tmp_path):
     assert info(recording)["ended"] == "clean"
 
 
+@pytest.mark.sleeps
 def test_with_no_options_it_frees_its_root_and_saves_30_seconds(tmp_path):
     first = busybox_root(tmp_path / "first", "x86_64", {
         "/perflet": device_build("x86_64"),

@@ -28,6 +28,7 @@ def check_file_reads_as_a_pipe(recording):
                    preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stdout == piped
 
 
+@pytest.mark.sleeps
 def test_file_reads_as_a_pipe_on_any_number_of_cpus(recording):
     check_file_reads_as_a_pipe(recording)
 

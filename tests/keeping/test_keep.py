@@ -113,6 +113,7 @@ def test_stale_process_id_gets_no_signal():
         touch(process)
 
 
+@pytest.mark.sleeps
 def test_200_kills_each_leave_a_readable_ring():
     moments = random.Random(1)
     samples = 0
@@ -134,6 +135,7 @@ def test_200_kills_each_leave_a_readable_ring():
     assert snapshots("app") == ["app.1.data", "app.2.data", "app.3.data"]
 
 
+@pytest.mark.sleeps
 def test_idle_event_wakes_its_keeper_at_most_once_a_second():
     with running_target() as process:
         perflet("keep", "start", "app", "-p", process.pid)

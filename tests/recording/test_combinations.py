@@ -44,6 +44,7 @@ def test_every_flag_in_the_help_is_used_or_excluded_with_a_reason():
 
 
 @pytest.mark.sanitize
+@pytest.mark.sleeps
 def test_what_the_recorder_says_it_wrote_reads_back():
     outcomes = run_here(PERFLET, COUNT)
     check(outcomes)

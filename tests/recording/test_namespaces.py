@@ -14,7 +14,7 @@ from recording.targets import ended, share_one_cpu
 from recording.varied import (in_jit, jit_map_removed, jit_names, of_type, read_back, spinning,
                               varied, varied_program)
 
-pytestmark = needs_root
+pytestmark = [needs_root, pytest.mark.sleeps]
 
 SAMPLING = ["-e", "cpu-clock:u", "-F", "999", *LARGE_RINGS]
 WORK = "spin=40 rename jit=60 nap=200 rename jit=60"

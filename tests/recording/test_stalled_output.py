@@ -14,6 +14,8 @@ from harness import start_perflet, wait_until
 from recording.targets import LONG, ended
 from recording.varied import varied, varied_program
 
+pytestmark = pytest.mark.sleeps
+
 PATIENCE = 20  # seconds, for what takes a few
 OPTIONS = ["-e", "cpu-clock:u", "--memory", "3M"]
 MANY_MAPPINGS = "mappings=40000"  # more than the queue and the pipe hold

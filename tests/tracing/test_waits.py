@@ -13,6 +13,8 @@ from recording.targets import as_nobody, attached, go
 from tracing.traced import (LONG_LOCKS, LONG_SLEEPS, attach_and_finish, check_locks, check_sleeps,
                             known_waits, ready)
 
+pytestmark = pytest.mark.sleeps
+
 
 def record(mode, *options, program=None):
     return perflet("record", *options, "--", program or known_waits(), *mode,
