@@ -15,14 +15,27 @@ struct term term_of(enum term_kind kind, unsigned base, int64_t offset)
 	return (struct term){ (int32_t)offset, (uint8_t)kind, (uint8_t)base, 0 };
 }
 
+#define OWN(number)                                                                                \
+	{                                                                                          \
+		0, TERM_SUM, number, 0                                                             \
+	}
+#define FOUR_OWN(first) OWN(first), OWN((first) + 1), OWN((first) + 2), OWN((first) + 3)
+
+/* A search starts a machine at every byte of the code, so this is copied and not computed. */
+static const struct term start_values[] = {
+	FOUR_OWN(0),  FOUR_OWN(4),  FOUR_OWN(8),  FOUR_OWN(12), FOUR_OWN(16),
+	FOUR_OWN(20), FOUR_OWN(24), FOUR_OWN(28), OWN(32),
+};
+
+_Static_assert(COUNT_OF(start_values) == UNWIND_REGISTERS, "each register has a value");
+
 void machine_start(struct machine *machine, const struct unwind_target *target)
 {
 	machine->target = target;
 	machine->conditional_left = 0;
 	machine->has_overrun = false;
 	machine->slot_count = 0;
-	for (unsigned number = 0; number < UNWIND_REGISTERS; number++)
-		machine->registers[number] = (struct term){ 0, TERM_SUM, (uint8_t)number, 0 };
+	memcpy(machine->registers, start_values, sizeof(start_values));
 	machine->registers[target->pc] = unknown;
 }
 
