@@ -262,9 +262,10 @@ def walk(emulation, jumps=()):
         address, pc = return_address_of_call(emulation, before, after), after[processor.pc]
         if address and address not in jumps:
             calls.append((address, before[processor.sp]))
-        elif calls and pc & ~processor.isa_bit == calls[-1][0] and \
-                after[processor.sp] >= calls[-1][1]:
-            calls.pop()
+        elif depths := [depth for depth, (back, sp) in enumerate(calls[-2:], max(len(calls) - 2, 0))
+                        if pc & ~processor.isa_bit == back and after[processor.sp] >= sp
+                        and (depth == len(calls) - 1 or after[processor.sp] > calls[-1][1])]:
+            del calls[depths[-1]:]  # a part of libgcc's multiplication returns for its caller too
         elif processor.emulator == "qemu-arm" and pc - before[15] == 2 and calls and \
                 before[14] == calls[-1][0] | 1 and emulation.number(pc - 2, 2) in CASE_RETURNS:
             calls[-1] = (after[14] & ~1, calls[-1][1])

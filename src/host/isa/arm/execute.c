@@ -182,7 +182,7 @@ void arm_execute(struct machine *machine, const uint8_t *code, struct instructio
 	/* ADD PC, PC, Rn skips a part of an unrolled loop, or of a list of branches. */
 	out->conditional |= out->flow == FLOW_SWITCH && (word & 0x0ffff000) == 0x008ff000;
 	/* Where there is no BLX to a computed address, MOV LR, PC makes a call of the next jump. */
-	if ((out->flow == FLOW_LEAVE || out->flow == FLOW_INDIRECT) &&
+	if (out->flow >= FLOW_SWITCH && out->flow <= FLOW_RETURN &&
 	    field(code_peek(out->source, out->address - 4, 4), 0, 28) == 0x01a0e00f)
 		out->flow = FLOW_INDIRECT_CALL;
 }

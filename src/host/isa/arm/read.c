@@ -88,9 +88,12 @@ bool arm_looks_like_thumb(const struct code_source *source, uint64_t address)
 	     at < address + 4 * WORDS_AROUND; at += 4) {
 		uint32_t word = code_peek(source, at, 4);
 		bool ends_arm = is_arm_end(word) || (word & 0xff50f000) == 0xe510f000; /* LDR PC */
+		bool starts_arm = word >> 12 == 0xe92d4; /* PUSH with LR */
 
+		if (starts_arm && at <= address)
+			arm_words = words = 0;
 		words += word >> 24 != 0xf4; /* NEON's loads and stores come in long runs */
-		arm_words += ends_arm || looks_like_arm(word);
+		arm_words += starts_arm || ends_arm || looks_like_arm(word);
 		arm_words -=
 			2 * (is_thumb_call(word) || is_thumb_call(code_peek(source, at + 2, 4)));
 		if (at < address && ends_arm)

@@ -212,9 +212,12 @@ static void add_to_shape(struct sweeper *sweeper, size_t at, const struct code_s
 static struct bytes code_in_stretch(const struct code_source *source, uint64_t address)
 {
 	const struct code_sweep *sweep = CONTAINER_OF(source, struct code_sweep, source);
-	uint64_t at = address - sweep->address;
+	size_t size = sweep->before + sweep->code.size + sweep->after;
+	uint64_t at = address - sweep->address + sweep->before;
 
-	return at < sweep->code.size ? code_from(sweep, (size_t)at) : (struct bytes){ 0 };
+	return at < size
+		       ? (struct bytes){ sweep->code.data - sweep->before + at, size - (size_t)at }
+		       : (struct bytes){ 0 };
 }
 
 static void read_stretch(struct code_sweep *sweep, struct instruction_reader *reader)

@@ -57,13 +57,15 @@ struct code_reference {
 	enum reference_kind kind;
 };
 
-/* The caller sets the first four members and zeros the rest. */
+/* The caller sets the first six members and zeros the rest. */
 struct code_sweep {
 	struct bytes code; /* less than 2 GiB */
 	uint64_t address;
 	uint8_t *marks; /* for each byte of the code; the sweep adds MARK_DATA */
 	bool wants_shape;
-	struct code_source source; /* the stretch, for decoders */
+	size_t before; /* how many more bytes of code lie in memory on each side, for decoders */
+	size_t after;
+	struct code_source source; /* all of that */
 	uint64_t shape; /* a hash of all instructions but padding, by instruction_reader_shape() */
 	VECTOR(struct code_piece) pieces;
 	VECTOR(struct code_reference) references; /* to places in the stretch */

@@ -152,10 +152,12 @@ static void read_block(struct function_bounds *bounds, struct elf_span code, uin
 		.code = { code.bytes.data + from,
 			  min_u64(code.bytes.size, offset + BLOCK_SIZE + MARGIN) - from },
 		.address = code.address + from,
+		.before = from,
 	};
 
 	if (!bounds->target)
 		return;
+	sweep.after = code.bytes.size - from - sweep.code.size;
 	sweep.marks = heap_zeroed(sweep.code.size, 1);
 	mark(&sweep, code.address, MARK_END);
 	mark(&sweep, entry - entry % bounds->target->code_alignment, MARK_START);
