@@ -55,15 +55,21 @@ FUNCTION int with_alloca(int size)
 #define CASE(number)                                                                               \
 	case number:                                                                               \
 		sink += (int)leaf(number) >> (number);                                             \
-		break;
+		break
+#define FOUR_CASES(first)                                                                          \
+	CASE(first);                                                                               \
+	CASE((first) + 1);                                                                         \
+	CASE((first) + 2);                                                                         \
+	CASE((first) + 3)
 
 /* Its return is in one of the cases, whose table lies among the code. */
 FUNCTION int with_switch(void)
 {
 	for (int step = 0;; step++) {
 		switch (step) {
-			CASE(0) CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9)
-			CASE(10) CASE(11)
+			FOUR_CASES(0);
+			FOUR_CASES(4);
+			FOUR_CASES(8);
 		case 12:
 			return sink;
 		}
@@ -87,18 +93,15 @@ stop:
 	return value;
 }
 
-#define TEN(statements)                                                                            \
-	statements statements statements statements statements statements statements statements    \
-		statements statements
+#define TEN(step) (step, step, step, step, step, step, step, step, step, step)
 
 /* It is longer than a Thumb-1 branch reaches, so a call stands in for that. */
 FUNCTION int with_far_jumps(int rounds)
 {
 	do {
 		leaf(2);
-		if (sink == 12345) {
-			TEN(TEN(sink = sink * 77 + (sink >> 3); sink ^= sink << 5; sink -= sink >> 9;))
-		}
+		if (sink == 12345)
+			TEN(TEN((sink = sink * 77 + (sink >> 3), sink ^= sink << 5, sink -= 9)));
 	} while (--rounds);
 	return sink;
 }
