@@ -14,6 +14,11 @@ for module in /modules/*.ko; do
 	[ ! -e "$module" ] || insmod "$module"
 done
 rm -rf /modules
+# A machine without PCI has an SD card in the disk's place, which the kernel finds a little later.
+if [ ! -e /dev/vda ] && [ -e /sys/bus/platform/drivers/sdhost-bcm2835 ]; then
+	until [ -e /dev/mmcblk0 ]; do sleep 0.1; done
+	ln -s mmcblk0 /dev/vda
+fi
 exec </dev/console >/dev/console 2>&1
 stty -echo
 

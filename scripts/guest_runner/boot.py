@@ -28,6 +28,10 @@ def kernel_of(machine: Machine) -> debian.Kernel:
     return built.kernel(machine) if machine.builds_kernel else debian.kernel(machine)
 
 
+def uses_sd_card(machine: Machine) -> bool:
+    return machine.facts.get("transfer") == "sd"
+
+
 def module_files(machine: Machine, names: list[str]) -> dict[str, Content]:
     modules = kernel_of(machine).modules(names)
     return {f"/modules/{index:02}-{name}.ko": data
@@ -35,7 +39,8 @@ def module_files(machine: Machine, names: list[str]) -> dict[str, Content]:
 
 
 def write_initramfs(machine: Machine, path: Path) -> None:
-    modules = ["virtio_pci", "virtio_blk", *(() if machine.resumable else machine.modules)]
+    drivers = [] if uses_sd_card(machine) else ["virtio_pci", "virtio_blk"]
+    modules = [*drivers, *(() if machine.resumable else machine.modules)]
     files: dict[str, Content] = {
         "/init": AGENT.read_bytes(),
         "/sbin/agent": AGENT.read_bytes(),
@@ -54,8 +59,12 @@ def write_initramfs(machine: Machine, path: Path) -> None:
 def kernel_arguments(machine: Machine) -> str:
     facts = machine.facts
     words = [f"console={facts['console']}", "quiet", "panic=-1", facts.get("append", "")]
+    skipped = facts.get("skipped_initcalls", "").split()
     if not machine.stock:
-        words += [SHORT_CUTS, "initcall_blacklist=" + ",".join(SKIPPED_INITCALLS)]
+        words.append(SHORT_CUTS)
+        skipped += SKIPPED_INITCALLS
+    if skipped:
+        words.append("initcall_blacklist=" + ",".join(skipped))
     return " ".join(filter(None, [*words, machine.append]))
 
 
@@ -68,7 +77,9 @@ def accelerator(machine: Machine) -> str:
 
 
 def second_serial_port(machine: Machine) -> list[str]:
-    device = machine.facts["serial"].split()[0]
+    device = machine.facts["serial"].partition(" ")[0]
+    if not device:
+        return []
     if device == "board":
         return ["-serial", "chardev:serial"]
     return ["-device", f"{device},chardev=serial"]
@@ -92,10 +103,13 @@ def hardware(machine: Machine) -> list[str]:
 
 def launch(machine: Machine, initramfs: Path, transfer: Path, *more: str) -> Qemu:
     command = [*hardware(machine), "-initrd", str(initramfs)]
+    if uses_sd_card(machine) and machine.disks:
+        raise GuestError(f"the machine of the kernel {machine.kernel} takes no more disks")
+    device = "sd-card" if uses_sd_card(machine) else "virtio-blk-pci"
     for index, disk in enumerate([transfer, *machine.disks]):
         name = str(disk).replace(",", ",,")
         command += ["-drive", f"file={name},format=raw,if=none,id=disk{index},cache=unsafe",
-                    "-device", f"virtio-blk-pci,drive=disk{index}"]
+                    "-device", f"{device},drive=disk{index}"]
     return Qemu([*command, *machine.qemu, *more])
 
 

@@ -121,6 +121,8 @@ class Guest:
 
     @property
     def serial_device(self) -> str:
+        if not self.machine.facts["serial"]:
+            raise GuestError(f"the machine of the kernel {self.machine.kernel} has one serial port")
         return "/dev/" + self.machine.facts["serial"].split()[1]
 
     def monitor(self, command: str) -> str:

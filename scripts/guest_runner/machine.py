@@ -62,7 +62,7 @@ class Machine:
         """The Debian suite that the kernel comes from, and its flavour."""
         if "flavour" not in self.facts:
             raise GuestError(f"{self.arch} has no kernel {self.kernel}: see docs/guests.md")
-        suite, _, flavour = self.kernel.partition("/")
+        suite, _, flavour = self.facts.get("suite", self.kernel).partition("/")
         usual = ""
         if suite in ("current", "oldest", "newest"):
             if suite not in self.facts:

@@ -100,6 +100,14 @@ def test_armv5_has_such_a_core_with_thumb_and_no_floating_point(guest):
     assert facts_of(guest)["floating point"] == "Illegal instruction"
 
 
+def test_raspberry_pi_is_armv6_and_moves_files():
+    data = os.urandom(100_001)
+    with Guest(Machine("armv5", kernel="rpi")) as guest:
+        result = guest.run("uname -m; cp /in copy", put={"/in": data}, get=["copy"])
+        assert (result.stdout, result.files) == ("armv6l\n", {"/out/copy": data})
+        assert facts_of(guest)["stack dumps"] == "ok"
+
+
 @pytest.mark.only_with(guest=["mips", "mipsel"])
 def test_default_mips_has_floating_point(guest):
     assert facts_of(guest)["floating point"] == "ok"
