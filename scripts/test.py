@@ -62,7 +62,8 @@ END_TO_END = Stage("end-to-end", "not threads", None, {},
                    [f"--ignore={path}" for path in BUILD_TESTS])
 WITH_SANITIZERS = Stage("sanitized", "sanitize", SANITIZED, {
     "PERFLET": str(builds.ROOT / "build/sanitize/perflet"), **SANITIZER_OPTIONS})
-WITH_THREAD_SANITIZER = Stage("threads", "threads", THREADS, SANITIZER_OPTIONS)
+WITH_THREAD_SANITIZER = Stage("threads", "threads", THREADS, {
+    "PERFLET": str(builds.ROOT / "build/sanitize-thread/perflet"), **SANITIZER_OPTIONS})
 
 
 def count_build(tally: Tally, build: Build, succeeded: bool) -> None:
