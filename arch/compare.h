@@ -10,7 +10,7 @@ typedef size_t compare_function(const uint8_t *a, const uint8_t *b, size_t size)
 compare_function *compare_choose(void);
 compare_function compare_portable;
 
-/* These are in an architecture's native/ folder, if it has them. */
+/* These are in an architecture's native/ folder, if it has them. On ARMv5 a vector is a word. */
 OPTIONAL compare_function compare_vectors;
 
 /* Absent where every CPU of the architecture can run compare_vectors(). */

@@ -26,7 +26,9 @@ def witness_files(arch):
 
 def start(arch, append, files, **options):
     """Boots with perflet at /perflet, and with no /init unless `files` has one."""
-    return boot(arch, append=append, qemu=STEADY_CLOCK,
+    # A Malta board times its CPU by the real-time clock.
+    clock = [*STEADY_CLOCK, *(["-rtc", "clock=vm"] if "mips" in arch else [])]
+    return boot(arch, append=append, qemu=clock,
                 initramfs={"/perflet": device_build(arch), "/init": None, **files}, **options)
 
 

@@ -10,6 +10,7 @@
 #define BUSY_TICKS 8
 #define BUSY_LOOKS 10
 #define QUIET_LOOKS 3
+#define REST_FACTOR 3 /* on a slow CPU, a look is followed by a rest this many times as long */
 
 /* A process with threads is left to the next tick. */
 static void see_end(struct tracer *tracer, struct traced_task *process)
@@ -30,6 +31,9 @@ uint64_t newcomers_look(struct tracer *tracer, uint64_t due)
 	tracer_work_before_wait(tracer, due);
 	if (tracer->ticks > MOST_TICKS)
 		return due;
+
+	uint64_t began = clock_now();
+
 	tracer_read_load(tracer, &last_pid);
 
 	bool has_new = last_pid != tracer->last_pids[0];
@@ -54,6 +58,8 @@ uint64_t newcomers_look(struct tracer *tracer, uint64_t due)
 	uint32_t pause =
 		tracer->period /
 		(tracer->ticks - tracer->newcomer_tick < BUSY_TICKS ? BUSY_LOOKS : QUIET_LOOKS);
+	uint64_t now = clock_now();
 
-	return min_u64(due, clock_now() + max_u64(pause, MILLISECOND));
+	return min_u64(due,
+		       now + max_u64(max_u64(pause, MILLISECOND), (now - began) * REST_FACTOR));
 }
