@@ -69,6 +69,21 @@ def test_dumps_keep_the_targets_bytes_and_only_if_asked(guest, sampler):
             ("inner", "outer", "main")}
 
 
+@pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+@pytest.mark.parametrize("flags", [("-O2",), ("-O0",), ("-O0", "-g0")], ids=" ".join)
+def test_threads_that_sleep_in_system_calls_have_their_callers(guest, sampler, flags):
+    """On MIPS the C library pushes arguments behind its table's back, and the kernel does not save
+    the frame pointer."""
+    files = {"/bin/slow": cross_program(guest.machine.arch, "boot_slow.c", *flags)}
+    guest.put(files)
+    record(guest, f"perflet record --sampler {sampler} --off-cpu -- slow sleep 300")
+    longest = max(script("--sysroot", make_sysroot(Path("root"), files), kind="off_cpu"),
+                  key=lambda sleep: sleep["duration"])
+    names = symbols(longest)
+    assert names[-5:-3] == ["await_modem", "main"] and "nanosleep" in names[-6], names
+    assert longest["stack_end"] == "complete"
+
+
 @pytest.mark.only_with(guest=["mips"])
 def test_host_decodes_what_the_formats_description_says(guest):
     """Both coders, with registers, chains and raw data, against the reader written from the docs."""
@@ -94,7 +109,7 @@ def test_samples_that_are_stored_as_they_are_become_little_endian(guest):
     assert len(stored) == info()["samples"]
     for sample in in_inner(script(*sysroot)):
         assert symbols(sample)[:3] == ["inner", "outer", "main"]
-        assert int(sample["regs"]["intr"]["pc"], 16) == int(sample["ip"], 16)
+        assert int(sample["regs"]["intr"]["pc"][2:][-8:], 16) == int(sample["ip"], 16)
     assert json.loads(guest.run("minimal info --json").stdout) == info()
 
 

@@ -85,6 +85,15 @@ def test_debug_frame_of_mips16_leaves_nothing_to_guess(tmp_path):
     assert not [each["stack"][0] for each in own if each["stack"][1].get("guessed")]
 
 
+def test_mips_system_calls_whose_pushes_the_table_leaves_out(tmp_path):
+    program = cross_program("mips", "boot_slow.c")
+    stacks = step_through("mips", [program, "sleep", 1], tmp_path)
+    samples = script("--no-inline", tmp_path / "steps.data")
+    inside = [judge(sample, truth) for sample, truth in zip(samples, stacks, strict=True)
+              if sample["stack"][0].get("symbol") in ("sccp", "__syscall_cp_c")]
+    assert len(inside) > 10 and set(inside) == {RIGHT}
+
+
 def test_mips_code_of_other_kinds_is_not_read_as_mips32(tmp_path):
     """Such as microMIPS and release 6, by the ELF header, and a 64-bit process, by the sample."""
     built = cross_program("mipsel", "chains/true_roots.c", *NO_TABLES)

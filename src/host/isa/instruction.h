@@ -51,7 +51,7 @@ struct instruction {
 	unsigned length;		  /* up to where the code goes on, or a call returns */
 	enum flow flow;
 	bool conditional;
-	bool is_system_call; /* set only where its number goes in the compact frame pointer */
+	bool is_system_call; /* set only for Thumb and MIPS, where it bears on a frame */
 	uint64_t target;
 	struct case_table cases; /* of a FLOW_SWITCH, or of a FLOW_CALL that returns to a case */
 

@@ -103,6 +103,8 @@ struct unwind_target {
 	bool chains_start_with_link; /* the kernel takes the first caller from the link register */
 	/* Registers that may read as -1 in a sample that was taken in the kernel. */
 	uint64_t unsaved_by_kernel;
+	/* A system call takes arguments on the stack, and does not save the preserved registers. */
+	bool has_light_system_calls;
 	/* Where pointers carry signatures: narrower widths to try, ended by 0. */
 	const uint8_t *address_widths;
 	const struct kernel_routine *kernel_routines;

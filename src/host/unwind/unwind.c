@@ -198,6 +198,17 @@ static enum stack_end follow_frames(struct unwinder *unwinder, const struct stac
 	return end;
 }
 
+/* In a MIPS system call, a sample has the preserved registers of the thread's last exception. */
+static void forget_stale_registers(const struct stack_walk *walk, struct position *position)
+{
+	const struct unwind_target *target = walk->process.target;
+	struct module_place place;
+
+	if (!position_place(walk, position, &place) || !place.module->has_code ||
+	    instruction_at(place.module, place.address - sizeof(uint32_t)).is_system_call)
+		position->frame.known &= ~(target->preserved & ~bit(target->sp));
+}
+
 static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *arch,
 				  const struct sample *sample, struct stack_walk *walk,
 				  struct stack_history *history, size_t *reused)
@@ -212,11 +223,13 @@ static enum stack_end walk_sample(struct unwinder *unwinder, const struct arch *
 	if (sample->user.abi == PERF_SAMPLE_REGS_ABI_64 && target->word_size < 8)
 		return STACK_NO_UNWIND_INFO;
 
-	walk->has_few_registers = !frame_knows(&positions[0].frame, target->frame_pointer);
 	walk->dump = dump_of(target, sample, &positions[0].frame);
 	/* In the middle of exec, the registers are still those of the program that is gone. */
 	if (!step_arrive(walk, false, &positions[0]) && is_in_kernel(sample) && !sample->stack.size)
 		return STACK_NO_REGISTERS;
+	if (target->has_light_system_calls && is_in_kernel(sample))
+		forget_stale_registers(walk, &positions[0]);
+	walk->has_few_registers = !frame_knows(&positions[0].frame, target->frame_pointer);
 	return follow_frames(unwinder, walk, history, positions, reused);
 }
 

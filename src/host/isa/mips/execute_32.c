@@ -241,6 +241,7 @@ void mips32_execute(struct machine *machine, const uint8_t *code, struct instruc
 		out->flow = FLOW_STOP;
 		return;
 	}
+	out->is_system_call = word == SYSCALL;
 	out->length = WITH_SLOT;
 	if (execute_control(machine, word, slot, out)) {
 		execute_plain(machine, slot);

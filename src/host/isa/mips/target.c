@@ -160,6 +160,7 @@ static size_t decode_stub(struct stub *stub)
 	.decode_stub = decode_stub, \
 	.stub_alignment = 4, \
 	.stub_section = ".MIPS.stubs", \
+	.has_light_system_calls = true, \
 	.isa_bit = 1, \
 	.samples_have_isa_bit = true, \
 	.compact_frame_pointer = MIPS_S1, \

@@ -147,8 +147,13 @@ void schedule_add_switch(struct timeline *timeline, const struct resolved *sampl
 	if (!(how & (STATE_INTERRUPTIBLE | STATE_UNINTERRUPTIBLE)) || (how & STATE_NO_LOAD))
 		return;
 	leaving->asleep_since = sample->time;
+	/* A MIPS kernel gives a tracepoint one frame of its own, at address 0. */
+	bool has_chain = !sample->stack.count || sample->stack.frames[0]->address;
+
 	leaving->activity =
-		how & STATE_UNINTERRUPTIBLE ? ACTIVITY_IO : reason_for_sleep(&sample->stack, 0);
+		how & STATE_UNINTERRUPTIBLE
+			? ACTIVITY_IO
+			: reason_for_sleep(&sample->stack, has_chain ? 0 : 1 + WRAPPER_FRAMES);
 	leaving->stack = add_stack(timeline, leaving->thread, leaving->activity, &sample->stack);
 }
 

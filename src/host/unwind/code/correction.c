@@ -2,7 +2,8 @@
 
 #include "host/unwind/tables/table_rule.h"
 
-#define LONGEST_EPILOGUE 16 /* instructions */
+#define LONGEST_EPILOGUE 16  /* instructions */
+#define LONGEST_CALL_SETUP 8 /* the same */
 
 /*
  * Gives the rule for the place where the explorer started, given that the table is right at
@@ -149,6 +150,59 @@ static void correct_lent_frame_pointer(struct explorer *explorer, const struct m
 		memcpy(rule, &later, rule_size(&later));
 }
 
+/* How far the instruction at an address moves the stack pointer, or 0 if that is not a number. */
+static int64_t stack_change_at(const struct module_tables *module, uint64_t address,
+			       struct instruction *instruction)
+{
+	struct machine machine;
+
+	machine_start(&machine, module->target);
+	*instruction = machine_execute(&machine, &module->code, address);
+
+	const struct term *sp = &machine.registers[module->target->sp];
+
+	return sp->kind == TERM_SUM && sp->base == module->target->sp ? sp->offset : 0;
+}
+
+/* Whether the code runs straight from `address` into a system call, on the same stack. */
+static bool leads_to_system_call(const struct module_tables *module, uint64_t address)
+{
+	struct instruction next = { .flow = FLOW_NEXT };
+
+	for (unsigned i = 0; i < LONGEST_CALL_SETUP && next.flow == FLOW_NEXT; i++) {
+		if (stack_change_at(module, address, &next))
+			return false;
+		if (next.is_system_call)
+			return true;
+		address += next.length;
+	}
+	return false;
+}
+
+/*
+ * On MIPS, C libraries push a system call's last arguments in assembly of which the table knows
+ * nothing: addiu sp, -32; sw ...; syscall; addiu sp, 32.
+ */
+static void correct_pushed_arguments(const struct module_place *place,
+				     const struct table_entry *entry, struct rule *rule)
+{
+	const struct module_tables *module = place->module;
+	struct instruction passed = { .flow = FLOW_NEXT };
+	uint64_t address = place->address;
+	int64_t change = 0;
+	struct rule before;
+
+	for (unsigned i = 0; i <= LONGEST_CALL_SETUP && !change && address > entry->start; i++) {
+		address -= sizeof(uint32_t);
+		change = stack_change_at(module, address, &passed);
+		if (passed.flow != FLOW_NEXT)
+			return;
+	}
+	if (change < 0 && leads_to_system_call(module, address + passed.length) &&
+	    table_rule(module, entry, address, &before) && before.cfa.offset == rule->cfa.offset)
+		rule->cfa.offset -= change;
+}
+
 static bool same_place(const struct term *a, const struct term *b)
 {
 	return a->kind == b->kind && a->base == b->base && a->offset == b->offset;
@@ -193,6 +247,8 @@ static bool correct_careless(struct explorer *explorer, const struct module_plac
 void correct_table_rule(struct explorer *explorer, const struct module_place *place,
 			const struct table_entry *entry, struct rule *rule)
 {
+	const struct unwind_target *target = place->module->target;
+
 	if (!place->module->has_code || rule->kind != RULE_TABLE || rule->is_signal_frame)
 		return;
 	if (entry->format != TABLE_EXIDX && may_be_careless(place, entry, rule) &&
@@ -202,8 +258,12 @@ void correct_table_rule(struct explorer *explorer, const struct module_place *pl
 		return;
 	if (entry->format == TABLE_EXIDX)
 		correct_exidx(explorer, place, rule);
-	else if (place->module->target->link != NO_REGISTER || rule->expressions)
+	else if (target->link != NO_REGISTER || rule->expressions)
 		correct_epilogue(explorer, place, entry, rule);
-	if (rule->kind == RULE_TABLE && (place->address & place->module->target->isa_bit))
+	if (rule->kind != RULE_TABLE)
+		return;
+	if (place->address & target->isa_bit)
 		correct_lent_frame_pointer(explorer, place, rule);
+	else if (target->has_light_system_calls && rule->cfa.base == target->sp)
+		correct_pushed_arguments(place, entry, rule);
 }
