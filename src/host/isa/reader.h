@@ -32,7 +32,7 @@ struct instruction_reader {
 	uint8_t conditional_left; /* in a Thumb IT block */
 };
 
-/* False for an architecture whose code it cannot read. `arch` may be NULL. */
+/* False if `arch` is NULL. */
 bool instruction_reader_start(struct instruction_reader *reader, const struct arch *arch,
 			      const struct code_source *source);
 

@@ -140,12 +140,12 @@ struct unwind_target {
 	bool has_inline_tables; /* a table of addresses may follow a computed jump */
 };
 
-#define ARCHITECTURE(name) extern const struct unwind_target unwind_##name OPTIONAL;
+#define ARCHITECTURE(name) extern const struct unwind_target unwind_##name;
 #define OTHER_ORDER ARCHITECTURE
 #include "arch/table.def"
 #undef ARCHITECTURE
 
-/* NULL for an architecture whose code the host does not know. `arch` may be NULL. */
+/* NULL only if `arch` is. */
 const struct unwind_target *unwind_target_of(const struct arch *arch);
 
 static inline uint64_t target_word(const struct unwind_target *target, uint64_t value)

@@ -71,7 +71,7 @@ struct code_sweep {
 	VECTOR(struct code_reference) references; /* to places in the stretch */
 };
 
-/* False for an architecture whose code cannot be read. `arch` may be NULL. */
+/* False if `arch` is NULL. */
 bool code_sweep_run(struct code_sweep *sweep, const struct arch *arch);
 
 /* Frees `marks` too. */
