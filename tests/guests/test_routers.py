@@ -44,7 +44,8 @@ def record(guest, line):
 
 
 def in_inner(samples):
-    chosen = [sample for sample in samples if symbols(sample)[:1] == ["inner"]]
+    """Those in the kernel are left out, since ARMv5 gives no dump during a task switch."""
+    chosen = [sample for sample in samples if sample["stack"][0].get("symbol") == "inner"]
     assert len(chosen) >= 5
     return chosen
 
