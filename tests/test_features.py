@@ -73,7 +73,8 @@ def test_build_with_every_feature_is_small(arch):
 
 @pytest.mark.parametrize("arch", DEVICE_ARCHITECTURES)
 def test_build_with_no_feature_is_smaller(arch):
-    assert minimal_build(arch, "none", "perflet").stat().st_size <= MINIMAL_LIMITS.get(arch, 160_000)
+    size = minimal_build(arch, "none", "perflet").stat().st_size
+    assert size <= MINIMAL_LIMITS.get(arch, 160_000)
 
 
 def test_only_stat_prints_fractions_since_other_builds_cannot(builds):

@@ -10,11 +10,16 @@
 
 #include "base/common.h"
 
-#if ATOMIC_LLONG_LOCK_FREE == 2
-
 struct shared_number {
+#if ATOMIC_LLONG_LOCK_FREE == 2
 	_Alignas(8) _Atomic uint64_t value;
+#else
+	atomic_uint version;
+	volatile uint64_t copies[2];
+#endif
 };
+
+#if ATOMIC_LLONG_LOCK_FREE == 2
 
 static inline void shared_number_set(struct shared_number *number, uint64_t value)
 {
@@ -29,11 +34,6 @@ static inline uint64_t shared_number_get(const struct shared_number *number)
 #else
 
 /* The writer fills the copy that is not in use, and then makes it the current one. */
-struct shared_number {
-	atomic_uint version;
-	volatile uint64_t copies[2];
-};
-
 static inline void shared_number_set(struct shared_number *number, uint64_t value)
 {
 	unsigned next = number->version + 1;

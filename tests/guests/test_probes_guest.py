@@ -204,8 +204,8 @@ def test_delay_slots_returns_and_mips16_are_refused_before_they_are_harmed(guest
 @pytest.mark.only_with(guest=["mipsel"])
 def test_file_that_processes_have_at_different_addresses_is_refused_on_mips(guest):
     """The kernel would send one process to the other's address."""
-    files = {"/bin/moving": cross_program("mipsel", "known_counts.c", "-pie", "-fPIE", libc="glibc"),
-             **glibc_files("mipsel")}
+    program = cross_program("mipsel", "known_counts.c", "-pie", "-fPIE", libc="glibc")
+    files = {"/bin/moving": program, **glibc_files("mipsel")}
     event = "-e uprobe:/bin/moving:main"
     guest.put(files)
     for target in "-- sh -c 'moving & moving'", "-a -- moving":

@@ -87,7 +87,7 @@ def test_threads_that_sleep_in_system_calls_have_their_callers(guest, sampler, f
 
 @pytest.mark.only_with(guest=["mips"])
 def test_host_decodes_what_the_formats_description_says(guest):
-    """Both coders, with registers, chains and raw data, against the reader written from the docs."""
+    """Both coders, with registers, chains and raw data, against the second reader."""
     install(guest, "recording_target")
     for options in "--stack-data", "":
         data = record(guest, f"perflet record {options} -e cpu-clock/freq=199/,sched:sched_switch "

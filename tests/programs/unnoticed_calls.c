@@ -679,7 +679,7 @@ int main(int count, char **words)
 	MUST(write(pattern_file, pattern, SIZE));
 	epoll = (int)MUST(epoll_create1(0));
 	semaphores = (int)MUST(semget(IPC_PRIVATE, 3, 0600));
-	syscall(SYS_io_setup, 8, &aio); /* a small kernel lacks it, and the checks that use it fail */
+	syscall(SYS_io_setup, 8, &aio); /* a small kernel lacks it; its checks then fail */
 	sigaddset(&never_sent, SIGUSR1);
 	MUST(sigaction(SIGRTMIN, &action, NULL));
 	open_channel(LOCAL, decoy);

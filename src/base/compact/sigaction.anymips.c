@@ -1,5 +1,4 @@
-/* sigaction() for MIPS device builds. The kernel has 128 signals there, and the flags come first.
- */
+/* sigaction() for MIPS device builds. The kernel has 128 signals there, and wants flags first. */
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>

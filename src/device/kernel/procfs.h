@@ -94,8 +94,7 @@ uint64_t proc_number(int tid, const char *file, const char *key, int base);
 
 uint64_t proc_many_signals(int tid, const char *key, unsigned first);
 
-/* Of a set in /proc/TID/status, such as "SigCgt:", the 64 signals from `first`, which is 1 or 65.
- */
+/* Of a set in /proc/TID/status, such as "SigCgt:", the 64 signals from `first`: 1 or 65. */
 static inline uint64_t proc_signals(int tid, const char *key, unsigned first)
 {
 	return SIGNAL_COUNT > 64 ? proc_many_signals(tid, key, first)

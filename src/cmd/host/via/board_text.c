@@ -15,8 +15,7 @@ bool board_text_show(int fd, struct bytes text)
 	struct printer out;
 	size_t start = 0;
 
-	/* While a stalled reader holds this up, no signal is passed on, so one has to end perflet.
-	 */
+	/* While a stalled reader holds this up, no signal is passed on, so one ends perflet. */
 	signals_end_waiting(READER_PATIENCE_SECONDS);
 	printer_start(&out, fd);
 	for (size_t i = 0; i < text.size; i++) {

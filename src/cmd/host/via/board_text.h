@@ -10,8 +10,7 @@
  */
 bool board_text_show(int fd, struct bytes text);
 
-/* How many of the last bytes are the start of a UTF-8 sequence, and so have to wait for its rest.
- */
+/* How many of the last bytes start a UTF-8 sequence, and so have to wait for its rest. */
 size_t board_text_unfinished(struct bytes text);
 
 #endif

@@ -20,8 +20,7 @@ struct receiver {
 struct connection *connection_open(const char *command, struct error *err);
 void connection_close(struct connection *connection);
 
-/* What is to be sent next. A caller adds a request to it, without the last newline, and then asks.
- */
+/* What is to be sent next. A caller adds a request, without the last newline, and then asks. */
 struct shell_text *connection_request(struct connection *connection);
 
 /*

@@ -116,8 +116,7 @@ static bool place_on_board(char out[PATH_SIZE], unsigned index,
 	return index <= 3;
 }
 
-/* Only a module with a build id or a fingerprint has a path in the cache: no other can be checked.
- */
+/* Only a module that can be checked, by a build id or a fingerprint, has a path in the cache. */
 static int fetch_if_missing(struct module_fetch *fetch, const struct sampled_module *sampled,
 			    struct error *err)
 {

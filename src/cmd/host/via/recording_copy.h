@@ -1,5 +1,4 @@
-/* Writes the recording that the board sends to its place on this host, as a local `record` would.
- */
+/* Writes the recording that the board sends to this host, as a local `record` would. */
 #ifndef CMD_HOST_VIA_RECORDING_COPY_H
 #define CMD_HOST_VIA_RECORDING_COPY_H
 

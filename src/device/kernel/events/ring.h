@@ -64,12 +64,15 @@ static inline unsigned long ring_load_head(const __u64 *head)
 	return __atomic_load_n((const unsigned long *)low, __ATOMIC_ACQUIRE);
 }
 
-/* A 32-bit core may store the halves apart, which does no harm: only the low one bounds the room.
- */
+/* A 32-bit core may store the halves apart, which is harmless: the low one bounds the room. */
 static inline void ring_store_tail(volatile __u64 *tail, uint64_t value)
 {
-	__atomic_thread_fence(__ATOMIC_RELEASE);
-	*tail = value;
+	if (sizeof(long) == sizeof(*tail)) {
+		__atomic_store_n(tail, value, __ATOMIC_RELEASE);
+	} else {
+		__atomic_thread_fence(__ATOMIC_RELEASE);
+		*tail = value;
+	}
 }
 
 /* Looks for new records. */

@@ -9,7 +9,8 @@
 #define CRASH_EVENT "signal:signal_deliver"
 
 /* From SIGILL to SIGFPE, or SIGSEGV, SIGBUS or SIGSYS, with no handler. The last two vary. */
-#define FILTER_WITH(bus, sys) "sa_handler==0&&(sig>=4&&sig<=8||sig==11||sig==" #bus "||sig==" #sys ")"
+#define FILTER_WITH(bus, sys)                                                                      \
+	"sa_handler==0&&(sig>=4&&sig<=8||sig==11||sig==" #bus "||sig==" #sys ")"
 #define FILTER_OF(bus, sys) FILTER_WITH(bus, sys)
 #define CRASH_FILTER FILTER_OF(SIGBUS, SIGSYS)
 

@@ -18,8 +18,7 @@ void file_order_swap_header(struct perf_file_header *header, size_t long_size)
 	words_swap(header->features, sizeof(header->features), long_size);
 }
 
-/* Most features have numbers below 32, which tells in which half of a word the first 32 bits are.
- */
+/* Most features have numbers below 32, which tells which half of a word has the first 32 bits. */
 void file_order_read_header(struct perf_file_header *header)
 {
 	uint64_t first = header->features[0];

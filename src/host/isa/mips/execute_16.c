@@ -185,8 +185,7 @@ static void execute_plain(struct machine *machine, const struct mips16_operands 
 {
 	uint32_t half = op->half, opcode = half >> 11;
 	int64_t words = immediate(op, 4 * field(half, 0, 8));
-	/* MIPS16e2 gives other meanings to instructions in which EXTEND leaves three bits unused.
-	 */
+	/* MIPS16e2 gives other meanings to instructions where EXTEND leaves three bits unused. */
 	bool is_other = op->prefix && field(half, 5, 3);
 
 	switch (opcode) {

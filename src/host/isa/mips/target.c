@@ -128,8 +128,7 @@ static size_t decode_stub(struct stub *stub)
 		stub->slot = (uint32_t)((first << 16) + sign_extend(second, 16));
 		return 16;
 	}
-	/* MIPS16: lw v0, SLOT; lw v1, 0(v0); move t8, v0; jr v1; move t9, v1; nop; and the address
-	 */
+	/* MIPS16: lw v0, SLOT; lw v1, 0(v0); move t8, v0; jr v1; move t9, v1; nop; an address */
 	if (first != (stub->code.big_endian ? 0xb2039a60 : 0x9a60b203))
 		return 0;
 	cursor_u32(&stub->code);

@@ -112,8 +112,7 @@ static void follow_call(struct sweeper *sweeper, const struct code_step *step)
 {
 	unsigned long target = offset_of(sweeper->sweep, step->target);
 
-	/* Without a link register, a call of the next instruction is how code learns its address.
-	 */
+	/* Without a link register, code learns its address by a call of the next instruction. */
 	if (target == sweeper->at && sweeper->reader->target->link == NO_REGISTER)
 		return;
 	if (step->target)

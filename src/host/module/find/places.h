@@ -23,8 +23,7 @@ bool perf_cache_path(char out[PATH_SIZE], const struct build_id *id, const char 
 /* In debuginfod's client cache, `leaf` is "executable" or "debuginfo". */
 bool debuginfod_cache_path(char out[PATH_SIZE], const struct build_id *id, const char *leaf);
 
-/* Where --via keeps what it fetched. A module needs a build id or a fingerprint for a path there.
- */
+/* Where --via keeps what it fetched. A module needs a build id or a fingerprint to be there. */
 bool module_cache_folder(char out[PATH_SIZE]);
 bool module_cache_path(char out[PATH_SIZE], const struct module_identity *module);
 

@@ -1,7 +1,6 @@
 #include "host/unwind/tables/libunwind.h"
 
-/* A target need not have glue. SYSTEM_LIBS=1 leaves out that for which the system has no library.
- */
+/* A target need not have glue. SYSTEM_LIBS=1 leaves it out where the system has no library. */
 #define ARCHITECTURE(name) extern const struct libunwind_glue libunwind_##name OPTIONAL;
 #include "arch/table.def"
 #undef ARCHITECTURE

@@ -68,8 +68,7 @@ enum stack_end step_by_rule(const struct stack_walk *walk, const struct rule *ru
 		return STACK_BAD_FRAME;
 	if (rule->is_signal_frame || to->frame.values[sp] > from->frame.values[sp])
 		return STEPPED;
-	/* A root may call the function that follows it, whose start is then the return address too.
-	 */
+	/* A root may call the function that follows it, whose start is then the return address. */
 	return to->frame.values[sp] == from->frame.values[sp] &&
 			       (to->frame.pc != from->frame.pc ||
 				(to->site.rule->kind == RULE_OUTERMOST && !from->frame.after_call))
