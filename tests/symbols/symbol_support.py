@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -129,3 +130,24 @@ def expected_places(path, addresses):
                f"--obj={path}", input="\n".join(map(hex, addresses))).stdout
     return [[(frame["FunctionName"], Path(frame["FileName"]).name, frame["Line"])
              for frame in json.loads(line)["Symbol"]] for line in text.splitlines()]
+
+
+def sstrip(source, copy):
+    """Does what `sstrip -z` does: the file ends with the last byte of a segment that is not 0."""
+    image = bytearray(Path(source).read_bytes())
+    order, word = "<>"[image[5] - 1], "IQ"[image[4] - 1]
+    size = struct.calcsize(word)
+    table, _, _, _, entry_size, count = struct.unpack_from(f"{order}2{word}I3H", image, 24 + size)
+    place = struct.Struct(f"{order}4{word}")  # p_offset, p_vaddr, p_paddr and p_filesz
+    segments = {at: place.unpack_from(image, at)
+                for at in range(table + size, table + entry_size * count, entry_size)}
+    end = len(image[:max(offset + length for offset, _, _, length in segments.values())]
+              .rstrip(b"\0"))
+    for at, (offset, virtual, physical, length) in segments.items():
+        place.pack_into(image, at, min(offset, end), virtual, physical,
+                        max(0, min(length, end - offset)))
+    image[24 + 2 * size:24 + 3 * size] = bytes(size)  # e_shoff
+    image[34 + 3 * size:40 + 3 * size] = bytes(6)  # e_shentsize, e_shnum and e_shstrndx
+    install(source, copy).write_bytes(image[:end])
+    assert "There are no sections" in run("readelf", "-S", copy).stdout
+    return Path(copy).absolute()

@@ -1,7 +1,6 @@
 """Files that have lost their section headers to sstrip, and the build trees that they came from."""
 import re
 import shutil
-import struct
 from pathlib import Path
 
 import pytest
@@ -9,32 +8,12 @@ import pytest
 from guests.support import tool
 from harness import build_program, perflet, run, script, symbols
 from made_in_order import MIPS, MIPSEL, Machine, Made
-from symbol_support import (app, assert_known_chain, decode, in_module, install, library, record)
+from symbol_support import (app, assert_known_chain, decode, in_module, install, library, record,
+                            sstrip)
 
 NO_ID = "-Wl,--build-id=none"
 ONE_SEGMENT = "-Wl,-z,noseparate-code"  # code follows the dynamic linker's tables, as on MIPS
 BUILD_PATH = "/home/builder/staging_dir/usr/lib"
-
-
-def sstrip(source, copy):
-    """Does what `sstrip -z` does: the file ends with the last byte of a segment that is not 0."""
-    image = bytearray(Path(source).read_bytes())
-    order, word = "<>"[image[5] - 1], "IQ"[image[4] - 1]
-    size = struct.calcsize(word)
-    table, _, _, _, entry_size, count = struct.unpack_from(f"{order}2{word}I3H", image, 24 + size)
-    place = struct.Struct(f"{order}4{word}")  # p_offset, p_vaddr, p_paddr and p_filesz
-    segments = {at: place.unpack_from(image, at)
-                for at in range(table + size, table + entry_size * count, entry_size)}
-    end = len(image[:max(offset + length for offset, _, _, length in segments.values())]
-              .rstrip(b"\0"))
-    for at, (offset, virtual, physical, length) in segments.items():
-        place.pack_into(image, at, min(offset, end), virtual, physical,
-                        max(0, min(length, end - offset)))
-    image[24 + 2 * size:24 + 3 * size] = bytes(size)  # e_shoff
-    image[34 + 3 * size:40 + 3 * size] = bytes(6)  # e_shentsize, e_shnum and e_shstrndx
-    install(source, copy).write_bytes(image[:end])
-    assert "There are no sections" in run("readelf", "-S", copy).stdout
-    return Path(copy).absolute()
 
 
 def record_firmware(*flags, options=(), change=None):

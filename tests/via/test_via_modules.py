@@ -11,6 +11,7 @@ import pytest
 
 from harness import build_program, perflet, run, script
 from recording.targets import ended
+from symbol_support import sstrip
 from via.boards import FOREVER, WHOLE_STACK, cached, folded, layers
 
 pytestmark = pytest.mark.sanitize
@@ -53,6 +54,18 @@ def test_stripped_copy_serves_until_the_user_gives_an_unstripped_one(board, buil
         run("strip", board.files / name)
     perflet("record", "--via", via, board.app, "30")
     assert len(cached()) == 3 and re.search(r";app\+0x\w+;middle;leaf ", folded())
+    assert WHOLE_STACK in folded("--debug-dir", "tree")
+
+
+@pytest.mark.parametrize("build_ids", ["sha1", "none"])
+def test_files_without_section_headers_are_fetched_and_lead_to_the_build_tree(board, build_ids):
+    via = board.with_programs(f"-Wl,--build-id={build_ids}")
+    shutil.copytree(board.files, "tree")
+    for name in SAMPLED:
+        sstrip(Path("tree") / name, board.files / name)
+    said = perflet("record", "--via", via, board.app, "30").stderr
+    assert "fetched 3 modules" in said and "warning" not in said
+    assert re.search(r";app\+0x\w+;middle;leaf ", folded())
     assert WHOLE_STACK in folded("--debug-dir", "tree")
 
 
@@ -102,10 +115,14 @@ def test_cache_drops_what_was_unused_for_longest(board, monkeypatch):
     assert cached() == sorted([*wanted, foreign]) and WHOLE_STACK in folded()
 
 
-def test_forged_module_gives_no_names_to_a_file_that_the_host_has(board):
+@pytest.mark.parametrize("has_sections", [True, False])
+def test_forged_module_gives_no_names_to_a_file_that_the_host_has(board, has_sections):
     via = board.with_programs()
     own = layers(Path("own").resolve())
-    run("strip", own / "app")
+    if has_sections:
+        run("strip", own / "app")
+    else:
+        sstrip(board.files / "app", own / "app")
     run("objcopy", "--redefine-sym", "main=forged", board.files / "app")
     perflet("record", "--via", via, board.app)
     assert ";forged;middle;leaf " in folded()

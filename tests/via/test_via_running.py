@@ -153,6 +153,30 @@ def test_process_that_ptrace_samples_runs_on_after_a_drop(board):
         assert "TracerPid:\t0\n" in status and re.search(r"State:\t[RS]", status)
 
 
+def test_drop_sends_the_ptrace_samplers_process_no_signal(board):
+    """It may be continuing a call that its stop has cut, and ends by itself."""
+    Path("kills").touch()
+    Path("login").write_text(f"""{{
+        echo 'kill() {{ echo "$@" >>{Path.cwd()}/kills; command kill "$@"; }}'
+        cat; }} | {board.via()} "$1" """)
+    app = layers(Path("own").resolve()) / "app"
+    with ended(subprocess.Popen([app, FOREVER], stdout=subprocess.DEVNULL)) as target:
+        with ended(start_perflet("record", "--via", "sh login", "--sampler", "ptrace", "-p",
+                                 target.pid)):
+            wait_until(holds_samples)
+            tracer, = (pid for pid in board.processes()
+                       if Path(f"/proc/{pid}/comm").read_text() == "perflet-tracer\n")
+        board.assert_is_left_clean()
+    sent = Path("kills").read_text().split()
+    assert "-TERM" in sent and str(tracer) not in sent
+
+
+def test_text_that_is_no_utf_8_stays_text_under_bash(board):
+    via = "exec 2>&1; LC_ALL=C.UTF-8 " + board.via_with(sh='exec bash --posix "$@"')
+    result = perflet("record", "--via", via, "printf", "caf\\351\\nsecond line\\n", text=False)
+    assert b"second line\n" in result.stderr and info("--strict")
+
+
 def test_full_disk_ends_the_recording_and_lets_the_command_finish(board):
     Path("small").mkdir()
     host = shlex.split(board.enter("mount -t tmpfs -o size=64k none small"))

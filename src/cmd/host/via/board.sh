@@ -137,10 +137,10 @@ finish() {
 	reply "$outcome"
 }
 
+# The ptrace sampler's process is left out. It ends by itself, once it has let every thread go.
 children() {
 	[ -z "$own_proc" ] || for file in $(grep -l ") . $1 [^)]*$" /proc/[0-9]*/stat); do
-		file=${file%/*}
-		echo ${file##*/}
+		read -r child name _ <$file && [ "$name" != "(perflet-tracer)" ] && echo $child
 	done
 }
 
@@ -178,6 +178,7 @@ watch() {
 # Marks each line as a message, up to the reply. $1 is printf's format for a line.
 # shellcheck disable=SC2059
 mark_lines() {
+	LC_ALL=C # or bash may take a line's end for a part of a character
 	while IFS= read -r line; do
 		case $line in
 		*"$mark="*)

@@ -98,7 +98,11 @@ int recording_copy_finish(struct recording_copy *copy, struct error *err)
 	if (copy->stopped)
 		notify(&command_notifier, "stopped early: %s", copy->failure.text);
 	else if (began && copy->file.regular && !reason)
-		notify(&command_notifier, "warning: %s is cut short", copy->file.path);
+		notify(&command_notifier,
+		       "warning: %s is cut short\nunless the connection broke, the board's "
+		       "recorder was "
+		       "killed; if memory ran out there, lower --memory",
+		       copy->file.path);
 	return began;
 }
 

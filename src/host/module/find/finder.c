@@ -257,7 +257,7 @@ struct elf_image *finder_find_code(struct finder *finder, const struct module_id
 	 * What a board sent is often stripped, and only the board vouches for it. So it comes last,
 	 * and is never taken as the debug file of other code.
 	 */
-	if (module_cache_path(path, module))
+	if (!search.found && module_cache_path(path, module))
 		search_try(&search, path, LEAD_GUESS);
 	return search_finish(&search);
 }
@@ -270,8 +270,12 @@ bool finder_is_code_of(const struct module_identity *module, const char *path)
 				      .fingerprint = module->fingerprint };
 
 	search_try(&search, path, LEAD_GUESS);
-	elf_image_close(search_finish(&search));
-	return search.done;
+
+	struct elf_image *image = search_finish(&search);
+	bool is_code = image;
+
+	elf_image_close(image);
+	return is_code;
 }
 
 /* The name is a file's, never a path. Its checksum follows it, on a four-byte boundary. */
