@@ -132,6 +132,11 @@ def test_stat_counts_known_calls_and_computes_without_an_fpu(guest):
     assert float(rate) * (1000 if unit else 1) == pytest.approx(42000 / milliseconds, rel=0.02)
 
 
+def test_doctor_finds_the_probes_that_work(guest):
+    rows = guest.run("perflet doctor", check=False).stdout
+    assert re.search(r"(?m)^ *uprobes +yes", rows), rows
+
+
 def test_tracepoints_have_their_fields(guest):
     install(guest, "known_counts")
     record(guest, "perflet record -e syscalls:sys_enter_write,sched:sched_process_exec -- "

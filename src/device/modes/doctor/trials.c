@@ -161,7 +161,8 @@ int trial_cgroup(struct trial *trial)
 	return result;
 }
 
-static __attribute__((noinline)) void probed_function(void)
+/* It is retained so that it stays in the file as it is, also where the code around it is packed. */
+static __attribute__((noinline, used, retain)) void probed_function(void)
 {
 	__asm__ volatile("nop");
 }

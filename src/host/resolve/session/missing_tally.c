@@ -21,7 +21,8 @@ void missing_tally_add(struct missing_tally *tally, const struct module *module,
 		       const struct runtime_names *names, const struct task *process)
 {
 	if (module->kind == MODULE_ANONYMOUS) {
-		if (may_be_generated(module))
+		/* Some device builds unpack a part of their own code. */
+		if (may_be_generated(module) && !text_after(process->thread.comm, "perflet"))
 			jit_advice_add(&tally->generated, tally->samples, names, &process->thread,
 				       process->space);
 		return;
