@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from guests.known_chain import MILLISECONDS, Variant, check_chains, record
-from guests.support import DEVICE_ARCHITECTURES, boot, constants_of, device_build, minimal_build
+from guests.known_chain import MILLISECONDS, Variant, boot_for_stacks, check_chains, record
+from guests.support import DEVICE_ARCHITECTURES, constants_of, device_build, minimal_build
 from harness import ROOT, info, need_program, perflet, run, wait_until
 from needs import need_x86_64, need_x86_programs, needs_x86_64
 from recording.targets import LONG, ended, holds_samples, target
@@ -169,7 +169,7 @@ def test_recording_of_a_minimal_build_is_unwound_and_named(arch):
 @pytest.mark.parametrize("arch", ["aarch64", "arm", "riscv64", "armv5", "mipsel"])
 def test_recording_of_a_minimal_build_in_a_guest_is_unwound_and_named(arch, tmp_path):
     binary = minimal_build(arch, "none", "perflet")
-    with boot(arch) as guest:
+    with boot_for_stacks(arch) as guest:
         guest.run("rm /bin/perflet; mv /minimal /bin/perflet", put={"/minimal": binary})
         check_chains(record(guest, Variant(arch, "musl"), tmp_path))
         shown = guest.run("perflet info --json /copy", put={"/copy": tmp_path / "chain.data"})

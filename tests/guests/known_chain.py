@@ -2,7 +2,7 @@
 import re
 from dataclasses import dataclass
 
-from guests.support import cross_program, glibc_files, make_sysroot, tool
+from guests.support import STEADY_CLOCK, boot, cross_program, glibc_files, make_sysroot, tool
 from harness import build_program, need_program, run, script, symbols
 from unwinding.cases import EXIDX
 from unwinding.chains import KNOWN_CHAIN, KNOWN_CHAIN_WITHOUT_TAIL_CALLS
@@ -39,6 +39,11 @@ def record_files(guest, files, name, folder, sampler):
     result = guest.run(command, put=files, get=["chain.data"])
     (folder / "chain.data").write_bytes(result.files["/out/chain.data"])
     return "--sysroot", make_sysroot(folder / "sysroot", files), folder / "chain.data"
+
+
+def boot_for_stacks(arch):
+    """ARMv5 gives no dump during a task switch, which takes long by the host's clock."""
+    return boot(arch, **({"qemu": STEADY_CLOCK} if arch == "armv5" else {}))
 
 
 def record(guest, variant, folder, sampler="perf"):

@@ -4,10 +4,9 @@ import re
 
 import pytest
 
-from guests.known_chain import (Variant, check_chains, check_firmware, check_leaf_callers, record,
-                                record_frame_pointers)
-from guests.support import (ARCHITECTURES, DEVICE_ARCHITECTURES, STEADY_CLOCK, boot, full_build,
-                            setting, tool)
+from guests.known_chain import (Variant, boot_for_stacks, check_chains, check_firmware,
+                                check_leaf_callers, record, record_frame_pointers)
+from guests.support import ARCHITECTURES, DEVICE_ARCHITECTURES, boot, full_build, setting, tool
 from harness import info, need_program, perflet, run, script
 from unwinding.cases import EXIDX
 from unwinding.chains import user_frames
@@ -34,8 +33,7 @@ def guests():
         if arch not in running:
             while running:
                 running.popitem()[1].close()
-            # ARMv5 gives no dump during a task switch, which takes long by the host's clock.
-            running[arch] = boot(arch, **({"qemu": STEADY_CLOCK} if arch == "armv5" else {}))
+            running[arch] = boot_for_stacks(arch)
         return running[arch]
     yield guest_of
     for guest in running.values():

@@ -34,11 +34,11 @@ static inline uint8_t *block_of(const struct shadow *shadow, struct lookup found
 static uint8_t *block_in_words_of(const struct shadow *shadow, struct lookup found,
 				  unsigned word_size)
 {
-	uint32_t *last_use = &shadow->sets[found.set].last_uses[found.way];
 	uint8_t *block = block_of(shadow, found);
 
-	if (NATIVE_BIG_ENDIAN && *last_use % 2 != word_size / 8) {
-		*last_use ^= 1;
+	if (NATIVE_BIG_ENDIAN &&
+	    shadow->sets[found.set].last_uses[found.way] % 2 != word_size / 8) {
+		shadow->sets[found.set].last_uses[found.way] ^= 1;
 		words_swap(block, SHADOW_BLOCK_SIZE, sizeof(uint64_t));
 		words_swap(block, SHADOW_BLOCK_SIZE, sizeof(uint32_t));
 	}
