@@ -26,8 +26,8 @@ def witness_files(arch):
 
 def start(arch, append, files, **options):
     """Boots with perflet at /perflet, and with no /init unless `files` has one."""
-    # A Malta board times its CPU by the real-time clock, which is the host's.
-    clock = [] if "mips" in arch else STEADY_CLOCK
+    # A Malta board polls the real-time clock to time its CPU, which a slow CPU does sooner.
+    clock = ["-icount", "shift=4", "-rtc", "clock=vm"] if "mips" in arch else STEADY_CLOCK
     return boot(arch, append=append, qemu=clock,
                 initramfs={"/perflet": device_build(arch), "/init": None, **files}, **options)
 

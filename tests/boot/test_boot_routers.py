@@ -10,7 +10,8 @@ from harness import info
     ("mips", "without-perf", "ptrace"), ("mips", "current", "perf"), ("armv5", "current", "perf")])
 def test_slow_scripts_are_found_with_their_stacks(arch, kernel, sampler, tmp_path):
     program = {f"/bin/{name}": cross_program(arch, "boot_slow.c") for name in ["waits", "works"]}
-    files = {**program, "/init": PREPARE + MOUNT_BASICS + "/etc/rcS; exec /sbin/agent\n",
+    # Init does not wait for the sampling to begin.
+    files = {**program, "/init": PREPARE + MOUNT_BASICS + "sleep 1; /etc/rcS; exec /sbin/agent\n",
              "/etc/rcS": "#!/bin/sh\nwaits sleep 1000\nworks spin 400\n/etc/ready\ntrue\n",
              "/etc/ready": "#!/bin/sh\nsleep 0.2\ntrue\n"}
     with start(arch, "rdinit=/perflet perflet.until=ready", files, kernel=kernel) as guest:
