@@ -53,10 +53,12 @@ static void read_large_numbers(struct elf_file *file)
 static bool read_header(struct elf_file *file)
 {
 	uint8_t header[sizeof(Elf64_Ehdr)];
-	struct cursor in = cursor_over(header, sizeof(header));
 
 	if (!elf_file_read(file, 0, header, sizeof(header)) || memcmp(header, ELFMAG, SELFMAG) != 0)
 		return false;
+
+	struct cursor in = cursor_over(header, sizeof(header));
+
 	file->big_endian = in.big_endian = header[EI_DATA] == ELFDATA2MSB;
 	file->word_size = header[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	cursor_take(&in, EI_NIDENT);
@@ -96,11 +98,13 @@ bool elf_file_segment(const struct elf_file *file, unsigned index, struct elf_se
 {
 	uint8_t entry[sizeof(Elf64_Phdr)];
 	size_t size = file->word_size == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-	struct cursor in = elf_file_cursor(file, entry, size);
 
 	if (index >= file->segment_count ||
 	    !elf_file_read(file, file->segments_offset + index * size, entry, size))
 		return false;
+
+	struct cursor in = elf_file_cursor(file, entry, size);
+
 	segment->type = cursor_u32(&in);
 	if (file->word_size == 8)
 		segment->flags = cursor_u32(&in);
@@ -119,11 +123,13 @@ bool elf_file_section(const struct elf_file *file, unsigned index, struct elf_se
 {
 	uint8_t entry[sizeof(Elf64_Shdr)];
 	size_t size = file->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-	struct cursor in = elf_file_cursor(file, entry, size);
 
 	if (index >= file->section_count ||
 	    !elf_file_read(file, file->sections_offset + index * size, entry, size))
 		return false;
+
+	struct cursor in = elf_file_cursor(file, entry, size);
+
 	section->name = cursor_u32(&in);
 	section->type = cursor_u32(&in);
 	section->flags = read_word(file, &in);
