@@ -57,7 +57,7 @@ def test_an_output_that_never_becomes_writable_leaves_keep_boot(guest, tmp_path)
 
 def test_a_full_budget_keeps_the_beginning_and_counts_the_rest(guest, tmp_path):
     guest.run("mount -o remount,ro /mnt\n" + capture("-o /mnt/x --memory 2M -F 2000") +
-              "for i in $(seq 12); do find /sys/devices/system /proc/1 | sort | md5sum; done 2>&1\n"
+              "for i in $(seq 24); do find /sys/devices/system /proc/1 | sort | md5sum; done 2>&1\n"
               "recorder=$(pidof perflet | tr ' ' '\\n' | sort -n | head -1)\n"
               "grep VmHWM /proc/$recorder/status >peak\n" +
               READY + await_log("keep:boot") + "mount -o remount,rw /mnt\n" + await_log("saved"))

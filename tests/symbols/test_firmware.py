@@ -46,9 +46,11 @@ def assert_unstripped(*arguments):
 def assert_only_exported_names(*arguments):
     """The library's static function has no name, and its caller has."""
     samples = in_module(decode(*arguments)[0], "libwork.so")
-    assert len(samples) >= 40
-    assert {(*symbols(sample)[:2], sample["stack_end"]) for sample in samples} == {
-        (None, "library_entry", "complete")}
+    # The others are in a stub, in that caller, or in what runs when the library is loaded.
+    working = [sample for sample in samples if symbols(sample)[:2] == [None, "library_entry"]]
+    assert len(working) >= max(40, len(samples) - 3)
+    assert {sample["stack_end"] for sample in working} == {"complete"}
+    assert "library_work" not in {symbols(sample)[0] for sample in samples}
 
 
 @pytest.mark.sanitize
