@@ -43,6 +43,15 @@ def test_arguments_reach_the_program_unchanged_on_a_board_with_few_tools(board, 
     board.assert_is_left_clean()
 
 
+@pytest.mark.parametrize("shell", ["busybox", "dash", "bash", "mksh"])
+def test_outputs_that_are_written_at_once_stay_apart(board, shell):
+    program = ("import os, time\nfor i in range(100): os.write(2, b'a\\\\tb\\n')\n"
+               "for i in range(1000): os.write(1, b'x'); time.sleep(0.0002)")
+    result = perflet("record", "-q", "--via", shell_with_few_tools(board, shell), "--",
+                     "/usr/bin/python3", "-c", program)
+    assert result.stdout == "x" * 1000 and result.stderr.count("a\\tb\n") == 100
+
+
 def test_options_go_to_the_board_however_they_are_spelled(board):
     app = layers(board.root / "files") / "app"
     result = perflet("record", "-qoa b.data", "-NF200", f"--via={board.via()}", "--event",

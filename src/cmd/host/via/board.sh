@@ -175,18 +175,24 @@ watch() {
 	done
 }
 
-# Marks each line as a message, up to the reply. $1 is printf's format for a line.
+# Like printf, for a format that ends a line, in one write: others write to the same place, and must
+# not get into a mark. mksh has no printf of its own, and toybox's writes a letter at a time.
 # shellcheck disable=SC2059
+print_whole() {
+	if [ -n "$KSH_VERSION" ]; then print -r -- "$(printf "$@")"; else printf "$@"; fi
+}
+
+# Marks each line as a message, up to the reply. $1 is printf's format for a line.
 mark_lines() {
 	LC_ALL=C # or bash may take a line's end for a part of a character
 	while IFS= read -r line; do
 		case $line in
 		*"$mark="*)
-			printf "$mark:$1$mark=%s\n" "${line%"$mark="*}" "${line##*"$mark="}"
+			print_whole "$mark:$1$mark=%s\n" "${line%"$mark="*}" "${line##*"$mark="}"
 			return
 			;;
 		esac
-		printf "$mark:$1\n" "$line"
+		print_whole "$mark:$1\n" "$line"
 	done
 }
 
