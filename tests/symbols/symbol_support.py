@@ -132,8 +132,8 @@ def expected_places(path, addresses):
              for frame in json.loads(line)["Symbol"]] for line in text.splitlines()]
 
 
-def sstrip(source, copy):
-    """Does what `sstrip -z` does: the file ends with the last byte of a segment that is not 0."""
+def sstrip(source, copy, cuts_zeros=True):
+    """The copy ends with its last segment, and as with `sstrip -z` before any zeros at its end."""
     image = bytearray(Path(source).read_bytes())
     order, word = "<>"[image[5] - 1], "IQ"[image[4] - 1]
     size = struct.calcsize(word)
@@ -141,8 +141,9 @@ def sstrip(source, copy):
     place = struct.Struct(f"{order}4{word}")  # p_offset, p_vaddr, p_paddr and p_filesz
     segments = {at: place.unpack_from(image, at)
                 for at in range(table + size, table + entry_size * count, entry_size)}
-    end = len(image[:max(offset + length for offset, _, _, length in segments.values())]
-              .rstrip(b"\0"))
+    end = max(offset + length for offset, _, _, length in segments.values())
+    if cuts_zeros:
+        end = len(image[:end].rstrip(b"\0"))
     for at, (offset, virtual, physical, length) in segments.items():
         place.pack_into(image, at, min(offset, end), virtual, physical,
                         max(0, min(length, end - offset)))

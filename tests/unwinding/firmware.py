@@ -3,14 +3,13 @@ import fcntl
 import functools
 import hashlib
 import os
-import shutil
-import struct
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from guests.support import tool
 from harness import ROOT, build_program, run
+from symbol_support import sstrip
 
 
 @dataclass(frozen=True)
@@ -73,21 +72,6 @@ def firmware_program(arch, source, *flags):
                          f"-Wl,-dynamic-linker,{firmware.loader}", *flags, compiler=compiler)
 
 
-def sstrip(source, copy):
-    """Copies a 32-bit ELF file up to the end of its last segment, without section headers."""
-    image = bytearray(Path(source).read_bytes())
-    order = "<>"[image[5] - 1]
-    [table] = struct.unpack_from(f"{order}I", image, 28)
-    [count] = struct.unpack_from(f"{order}H", image, 44)
-    end = max(sum(struct.unpack_from(f"{order}4xI8xI", image, table + 32 * index))
-              for index in range(count))
-    image[32:36], image[48:52] = bytes(4), bytes(4)  # e_shoff; e_shnum and e_shstrndx
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    copy.write_bytes(image[:end])
-    shutil.copymode(source, copy)
-    return copy
-
-
 def firmware_files(arch, program, name):
     """The unstripped files that /bin/NAME needs, by their paths on the device."""
     return {f"/bin/{name}": program, FIRMWARES[arch].loader: shared_musl(arch) / "lib/libc.so"}
@@ -95,4 +79,5 @@ def firmware_files(arch, program, name):
 
 def install_stripped(files, root):
     """Lays files out below `root` after sstrip. Returns those, by their paths on the device."""
-    return {place: sstrip(source, root / place.lstrip("/")) for place, source in files.items()}
+    return {place: sstrip(source, root / place.lstrip("/"), cuts_zeros=False)
+            for place, source in files.items()}

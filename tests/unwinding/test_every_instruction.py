@@ -8,9 +8,10 @@ import pytest
 
 from guests.support import DEVICE_ARCHITECTURES, cross_program, glibc_files, make_sysroot, tool
 from harness import run, script
+from symbol_support import sstrip
 from unwinding.cases import EXIDX, NO_TABLES, same_with_plain_libunwind
 from unwinding.chains import CUT, MISGUESSED, RIGHT, WRONG
-from unwinding.firmware import MIPS16, firmware_files, firmware_program, install_stripped, sstrip
+from unwinding.firmware import MIPS16, firmware_files, firmware_program, install_stripped
 from unwinding.stepper import address_of, step_through, stop_at
 
 
@@ -71,7 +72,7 @@ def test_firmware_with_a_shared_musl_and_nothing_but_segments(arch, flags, tmp_p
 @pytest.mark.parametrize("flags", [(), (*NO_PIE, "-mplt")], ids=["lazy stubs", "PLT"])
 def test_little_endian_mips16_with_floating_point_stubs_and_lazy_binding(flags, tmp_path):
     built = cross_program("mipsel", SMALL_CODE, *MIPS16, "-Os", "-Wl,-z,lazy", *flags, libc="glibc")
-    samples = check_steps("mipsel", sstrip(built, tmp_path / "app"), tmp_path,
+    samples = check_steps("mipsel", sstrip(built, tmp_path / "app", cuts_zeros=False), tmp_path,
                           make_sysroot(tmp_path / "root", glibc_files("mipsel")))
     assert {"snprintf@plt", "exit@plt"} <= {each["stack"][0].get("symbol") for each in samples}
 
