@@ -40,6 +40,15 @@ def mypy(paths: list[str]) -> list[str]:
     return findings
 
 
+def npm_tool(package: str, program: str, *arguments: str) -> Callable[[list[str]], list[str]]:
+    return tool(f"build/tools/{package}/node_modules/.bin/{program}", *arguments)
+
+
+def tsc(_paths: list[str]) -> list[str]:
+    # A change to one module can break those that import it, so all are checked.
+    return npm_tool("typescript", "tsc", "--project", "jsconfig.json")([])
+
+
 def interpreter(path: str) -> str:
     """The program that the first line of a file without an extension names."""
     if Path(path).suffix:
@@ -69,6 +78,9 @@ LINTERS = [
     Linter("shellcheck", is_shell, tool("shellcheck", "--external-sources", "--format=gcc")),
     Linter("flake8", is_python, tool(sys.executable, "-m", "flake8")),
     Linter("mypy", lambda path: is_python(path) and not path.startswith("tests/"), mypy),
+    Linter("eslint", lambda path: path.endswith(".js"),
+           npm_tool("eslint", "eslint", "--config", "scripts/eslint.config.js")),
+    Linter("tsc", lambda path: path.endswith(".js") and path.startswith("src/"), tsc),
     Linter("clang-tidy", lambda path: path.endswith(".c"), lint_tidy.check_files),
 ]
 

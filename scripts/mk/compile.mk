@@ -3,7 +3,8 @@
 .PHONY: FORCE
 OBJECTS := $(call objects_of,$(SOURCES))
 SYSCALL_TABLES := $(RECORDED_ARCHITECTURES:%=$(WORK)/generated/syscalls_%.h)
-GENERATED := $(WORK)/generated/version.h $(SYSCALL_TABLES)
+EMBEDDED := $(BROWSER_SOURCES:src/%=$(WORK)/generated/%.h)
+GENERATED := $(WORK)/generated/version.h $(SYSCALL_TABLES) $(EMBEDDED)
 
 COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 	$(OPTIMIZE) -ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)=.
@@ -75,6 +76,11 @@ $(WORK)/generated/board_script.h: src/cmd/host/via/board.sh
 	@mkdir -p $(@D)
 	$(call say,GEN,$@) sed -E -e '1i #define BOARD_SCRIPT \\' -e 's/^\s+//; /^(#|$$)/d' \
 		-e 's/[\\"?]/\\&/g; s/.*/"&\\n" \\/; $$a ""' $< >$@
+
+# src/PATH.js and src/PATH.css become "generated/PATH.js.h" and so on. A script may import any other.
+$(EMBEDDED): $(WORK)/generated/%.h: src/% scripts/mk/embed.sh $(filter %.js,$(BROWSER_SOURCES))
+	@mkdir -p $(@D)
+	@scripts/mk/embed.sh $< >$@
 
 # The partner's table is read through this build's compiler, set up to look like the partner's.
 as_partner = -undef $($1.partner_macros) $(if $($1.partner_headers),-nostdinc -I$($1.partner_headers))

@@ -1,7 +1,8 @@
 # Chooses source files by their folders and names; no list of files is kept anywhere.
 
-# $(call below,FOLDERS): the C files in them, at any depth.
-below = $(foreach f,$(sort $(wildcard $(1:%=%/*))),$(filter %.c,$f) $(call below,$f))
+# $(call found,PATTERNS,FOLDERS): the files in them that match, at any depth.
+found = $(foreach f,$(sort $(wildcard $(2:%=%/*))),$(filter $1,$f) $(call found,$1,$f))
+below = $(call found,%.c,$1)
 
 # NAME.ARCHITECTURE.c and NAME.FAMILY.c are linked only into builds for it, in place of any NAME.c.
 OWN_TAGS := $(ARCH) $($(ARCH).family)
@@ -21,6 +22,7 @@ COMMAND_SOURCES := tool.c $(call for_this_build,\
 	$(filter-out src/cmd/host/%,$(call below,src/cmd)))
 ifeq ($(HOST_MODE),1)
 HOST_SOURCES := $(filter-out %/left_out.c,$(call below,src/host src/cmd/host))
+BROWSER_SOURCES := $(call found,%.js %.css,src/host/output)
 else
 COMMAND_SOURCES += $(wildcard src/cmd/host/left_out.c)
 endif
