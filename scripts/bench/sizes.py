@@ -12,7 +12,7 @@ from recorder_cost import measure
 
 DEVICE_LIMIT = 360_000
 MIPS_DEVICE_LIMIT = 480_000
-FULL_LIMIT = 2_000_000
+FULL_LIMIT = 8_000_000
 MEMORY_LIMIT = 1536  # KiB
 
 

@@ -11,7 +11,7 @@ CORE_LIBRARIES := $(LIBC)
 ifeq ($(HOST_MODE),1)
 UNWINDERS := $(foreach a,$(FOLDERS),$(addprefix libunwind.,$($a.libunwind)))
 HOST_LIBRARIES := elfutils zlib zstd libdeflate liblzma $(UNWINDERS) libiberty libtraceevent libipt \
-	$(if $(FAST_HEAP),mimalloc)
+	capstone $(if $(FAST_HEAP),mimalloc)
 HOST_LINK := $(HOST_LIBRARIES:%=$(VENDOR)/%/lib/*.a) \
 	$(if $(FAST_HEAP),$(addprefix -Xlinker --wrap=,malloc calloc realloc free $($(ARCH).wrapped)))
 endif

@@ -11,7 +11,8 @@ links = $(shell echo 'int main(void) { return $(or $3,0); }' | $(CC) $(CPPFLAGS)
 ifeq ($(HOST_MODE),1)
 REQUIRED := libdw:elfutils/libdw.h:dw libelf:gelf.h:elf zlib:zlib.h:z liblzma:lzma.h:lzma \
 	libiberty:libiberty/demangle.h:iberty libtraceevent:traceevent/event-parse.h:traceevent \
-	libipt:intel-pt.h:ipt libdeflate:libdeflate.h:deflate libzstd:zstd.h:zstd
+	libipt:intel-pt.h:ipt libdeflate:libdeflate.h:deflate libzstd:zstd.h:zstd \
+	capstone:capstone/capstone.h:capstone
 
 # libunwind serves ARM's EXIDX tables and PERFLET_PLAIN_UNWIND. A distribution has it for its own
 # architecture at most, and the others' glue is left out. The glue needs version 1.7.

@@ -33,7 +33,7 @@ const struct option_spec perf_report_flags[] = {
 			"--sort chooses the keys, and --json has every figure"),
 	OPTIONS_REFUSED("tui gtk samples",
 			"perflet has no interactive report\n"
-			"leave this out, or open the file from 'perflet export -o flame.svg'"),
+			"leave this out, or open the file from 'perflet export -o profile.html'"),
 	OPTIONS_REFUSED("stats tasks mmaps",
 			"this is the job of other commands\n"
 			"use 'perflet info', or 'perflet script' with --show-task-events or "
@@ -44,10 +44,29 @@ const struct option_spec perf_report_flags[] = {
 		"give its files with --sysroot or --debug-dir, or choose modules with --dsos"),
 	OPTIONS_REFUSED("M disassembler-style source no-source asm-raw objdump percent-type prefix "
 			"prefix-strip",
-			"perflet does not annotate code\n--sort line ranks source lines"),
+			"this is the job of another command\nuse 'perflet annotate'"),
 	OPTIONS_REFUSED("branch-history total-cycles",
 			"perflet has one report of branch stacks\nuse --branches"),
 	OPTIONS_REFUSED("latency parallelism socket-filter time-quantum disable-order", FOR_PERF),
+	{ 0 },
+};
+
+const struct option_spec perf_annotate_flags[] = {
+	OPTIONS_IGNORED("stdio stdio2 l print-line P full-paths n show-nr-samples m modules group "
+			"skip-missing skip-empty ignore-vmlinux",
+			NULL),
+	OPTIONS_REFUSED(
+		"tui gtk",
+		"annotate prints text\n"
+		"to explore, open the file from 'perflet export --annotate -o profile.html'"),
+	OPTIONS_REFUSED("prefix prefix-strip", "sources are found by other flags\n"
+					       "give --source-dir DIR, or --prefix-map OLD=NEW"),
+	OPTIONS_REFUSED("M disassembler-style objdump",
+			"perflet runs no objdump, and has one syntax\n"
+			"leave this out; for x86 the syntax is Intel's"),
+	OPTIONS_REFUSED("percent-type show-total-period", "shares are of the function's periods\n"
+							  "--json has every figure"),
+	OPTIONS_REFUSED("data-type type-stat insn-stat code-with-type", FOR_PERF),
 	{ 0 },
 };
 

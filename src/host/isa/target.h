@@ -67,6 +67,19 @@ struct frame_record {
 	bool floats; /* the frame may go on above `end` */
 };
 
+/* How capstone is set up for an instruction set. */
+struct capstone_setting {
+	bool is_known;
+	int arch; /* a cs_arch */
+	unsigned mode;
+	unsigned later_mode; /* added to `mode` for newer instructions, at the cost of older ones */
+};
+
+#define CAPSTONE(...)                                                                              \
+	{                                                                                          \
+		.is_known = true, .arch = __VA_ARGS__                                              \
+	}
+
 /* Members after the first two groups may be left out. */
 struct unwind_target {
 	uint8_t word_size;
@@ -138,6 +151,10 @@ struct unwind_target {
 	/* Where two instructions make up an address: gives one without its part of that. */
 	uint32_t (*without_address)(uint32_t word, uint32_t *page_registers);
 	bool has_inline_tables; /* a table of addresses may follow a computed jump */
+
+	struct capstone_setting capstone[2]; /* the second is for the compact set */
+	/* Where execute() takes an instruction with its delay slot: the length of it alone. */
+	unsigned (*own_length)(const struct code_source *source, uint64_t address, bool is_compact);
 };
 
 #define ARCHITECTURE(name) extern const struct unwind_target unwind_##name;

@@ -196,6 +196,29 @@ bool module_function_start(struct module *module, uint64_t address, uint64_t *st
 	return bounds && function_bounds_start(bounds, address, start);
 }
 
+static bool is_in_function(struct module *module, uint64_t start, uint64_t address)
+{
+	const struct symbol *symbol = module_symbol_at(module, address);
+	uint64_t found;
+
+	if (symbol)
+		return symbol->address == start;
+	return module_function_start(module, address, &found) && found == start;
+}
+
+uint64_t module_function_size(struct module *module, uint64_t start)
+{
+	const struct symbol *symbol = module_symbol_at(module, start);
+	uint64_t size = 0;
+
+	if (symbol && symbol->address == start &&
+	    CONTAINER_OF(symbol, struct table_symbol, symbol)->sized)
+		return symbol->size;
+	while (size < LONGEST_FUNCTION && is_in_function(module, start, start + size))
+		size++;
+	return size;
+}
+
 static struct function_shapes *shapes_of(struct module *module)
 {
 	struct module_files *files = module->files;

@@ -29,6 +29,9 @@ const struct symbol *module_symbol_at(struct module *module, uint64_t address);
  */
 bool module_function_start(struct module *module, uint64_t address, uint64_t *start);
 
+/* The size of the function that starts at an address, with or without a name; or 0. */
+uint64_t module_function_size(struct module *module, uint64_t start);
+
 /*
  * Finds the function of another build that has the same instructions as the one that starts at
  * `start`. module_function_start() must have succeeded for both modules.

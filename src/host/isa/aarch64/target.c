@@ -1,3 +1,5 @@
+#include <capstone/capstone.h>
+
 #include "host/isa/aarch64/private.h"
 #include "host/isa/reader.h"
 #include "host/isa/stub.h"
@@ -101,6 +103,7 @@ const struct unwind_target unwind_aarch64 = {
 	.code_alignment = 4,
 	.longest_call = 4,
 	.usual_call = 4,
+	.capstone = { CAPSTONE(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN) },
 	.execute = aarch64_execute,
 	.decode_stub = decode_stub,
 	.stub_alignment = 4,

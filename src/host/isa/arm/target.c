@@ -1,3 +1,5 @@
+#include <capstone/capstone.h>
+
 #include "host/isa/arm/private.h"
 #include "host/isa/stub.h"
 
@@ -102,6 +104,8 @@ const struct unwind_target unwind_arm = {
 	.code_alignment = 2,
 	.longest_call = 4,
 	.usual_call = 4,
+	.capstone = { CAPSTONE(CS_ARCH_ARM, CS_MODE_ARM, CS_MODE_V8),
+		      CAPSTONE(CS_ARCH_ARM, CS_MODE_THUMB, CS_MODE_V8) },
 	.execute = arm_execute,
 	.decode_stub = decode_stub,
 	.stub_alignment = 4,

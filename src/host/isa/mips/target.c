@@ -1,4 +1,6 @@
 /* 32-bit MIPS with the o32 ABI, in both byte orders. */
+#include <capstone/capstone.h>
+
 #include "host/isa/mips/private.h"
 #include "host/isa/reader.h"
 #include "host/isa/stub.h"
@@ -34,6 +36,14 @@ static const uint8_t context[] = {
 static void execute(struct machine *machine, const uint8_t *code, struct instruction *out)
 {
 	(out->address & 1 ? mips16_execute : mips32_execute)(machine, code, out);
+}
+
+/* Of MIPS16's instructions, only JAL and one with the prefix EXTEND have four bytes. */
+static unsigned own_length(const struct code_source *source, uint64_t address, bool is_compact)
+{
+	uint32_t opcode = code_peek(source, address, 2) >> 11;
+
+	return !is_compact || opcode == 0x03 || opcode == 0x1e ? 4 : 2;
 }
 
 /* Release 6 gives many opcodes new meanings. */
@@ -150,6 +160,8 @@ static size_t decode_stub(struct stub *stub)
 	.code_alignment = 2, \
 	.longest_call = 8, \
 	.usual_call = 8, \
+	.capstone = { CAPSTONE(CS_ARCH_MIPS, CS_MODE_MIPS32 | ((is_big) ? CS_MODE_BIG_ENDIAN : 0)) }, \
+	.own_length = own_length, \
 	.execute = execute, \
 	.landmarks = landmarks, \
 	.landmark_count = COUNT_OF(landmarks), \

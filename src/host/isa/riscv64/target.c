@@ -1,3 +1,5 @@
+#include <capstone/capstone.h>
+
 #include "host/isa/reader.h"
 #include "host/isa/riscv64/private.h"
 #include "host/isa/stub.h"
@@ -92,6 +94,9 @@ const struct unwind_target unwind_riscv64 = {
 	.longest_call = 8,
 	.usual_call = 8,
 	.chains_start_with_link = true,
+#if CS_API_MAJOR >= 5 /* a distribution's may be older */
+	.capstone = { CAPSTONE(CS_ARCH_RISCV, CS_MODE_RISCV64 | CS_MODE_RISCVC) },
+#endif
 	.execute = riscv_execute,
 	.decode_stub = decode_stub,
 	.stub_alignment = 16,

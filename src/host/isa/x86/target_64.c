@@ -1,3 +1,5 @@
+#include <capstone/capstone.h>
+
 #include "host/isa/x86/private.h"
 
 enum {
@@ -57,6 +59,7 @@ const struct unwind_target unwind_x86_64 = {
 	.code_alignment = 1,
 	.longest_call = 8,
 	.usual_call = 5,
+	.capstone = { CAPSTONE(CS_ARCH_X86, CS_MODE_64) },
 	.execute = x86_execute,
 	.decode_stub = x86_64_decode_stub,
 	.stub_alignment = 8,

@@ -231,7 +231,9 @@ static void read_stretch(struct code_sweep *sweep, struct instruction_reader *re
 			sweeper.at = step_over(sweep, at, reader->target->code_alignment);
 			continue;
 		}
-		if (sweeper.is_between && !sweeper.next.follows_call)
+		if (sweep->known_set)
+			reader->is_compact = sweep->known_set == KIND_COMPACT_SET;
+		else if (sweeper.is_between && !sweeper.next.follows_call)
 			instruction_reader_restart(reader, code_from(sweep, at),
 						   sweep->address + at);
 		instruction_reader_next(reader, code_from(sweep, at), sweep->address + at,
@@ -239,6 +241,9 @@ static void read_stretch(struct code_sweep *sweep, struct instruction_reader *re
 		if (instruction.is_entry)
 			heed_marks(&sweeper, MARK_START);
 		sweeper.at = step_over(sweep, at, instruction.step.length);
+		if (sweep->kinds)
+			memset(sweep->kinds + at, KIND_MAIN_SET + reader->is_compact,
+			       sweeper.at - at);
 		if (sweeper.is_between) {
 			if (instruction.effect == EFFECT_PADDING)
 				continue;

@@ -57,12 +57,21 @@ struct code_reference {
 	enum reference_kind kind;
 };
 
-/* The caller sets the first six members and zeros the rest. */
+/* What a byte of the stretch belongs to. */
+enum code_kind {
+	KIND_DATA,
+	KIND_MAIN_SET,
+	KIND_COMPACT_SET,
+};
+
+/* The caller sets the members before `source`, and zeros the rest. */
 struct code_sweep {
 	struct bytes code; /* less than 2 GiB */
 	uint64_t address;
 	uint8_t *marks; /* for each byte of the code; the sweep adds MARK_DATA */
 	bool wants_shape;
+	uint8_t *kinds; /* optional: zeros, which become an enum code_kind for each byte */
+	enum code_kind known_set; /* of all its instructions, or 0 to have that guessed */
 	size_t before; /* how many more bytes of code lie in memory on each side, for decoders */
 	size_t after;
 	struct code_source source; /* all of that */

@@ -6,6 +6,7 @@
 #include "host/output/annotate/listing.h"
 #include "host/output/table/view.h"
 
+/* For a line, `called` also has the samples in the code that is inlined there. */
 struct annotated {
 	struct hit_sum own;
 	struct hit_sum called;
@@ -17,6 +18,7 @@ struct annotation {
 	struct annotated *lines;	/* likewise */
 	struct annotated all;
 	struct hit_sum of_event;
+	bool shows_bytes; /* in text; the caller may set it */
 };
 
 /* The result does not change with later hits. */
@@ -24,7 +26,16 @@ struct annotation *annotation_make(const struct code_hits *hits, const struct fu
 				   struct source_files *sources);
 void annotation_free(struct annotation *annotation);
 
-/* Prints its hottest lines and then the whole listing, cut to the view's width. Text only. */
+/* The indexes of its lines, with the most samples first. The caller frees the result. */
+uint32_t *annotation_rank_lines(const struct annotation *annotation);
+
+/*
+ * Prints its hottest lines, its source and its instructions, cut to the view's width. If the view
+ * has a least percentage, stretches that are far from any such share are left out.
+ */
 void annotation_print(struct view *view, const struct annotation *annotation);
+
+/* Puts the members of the object that `annotate --json` prints. */
+void annotation_put_json(struct json *json, const struct annotation *annotation);
 
 #endif

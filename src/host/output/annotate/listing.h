@@ -7,6 +7,7 @@
 #include "host/resolve/model/resolved.h"
 
 #define LISTING_NONE UINT32_MAX
+#define LISTING_MOST_BYTES 32 /* of an instruction */
 
 /* What the resolver must give for the frames that listing_make() takes. */
 #define LISTING_NEEDS (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES)
@@ -15,8 +16,9 @@
 struct listing_line {
 	const char *file; /* as DWARF has it; equal paths are one pointer */
 	uint32_t number;
-	const char *text; /* NULL without the source */
-	bool has_code;	  /* or else it is there to make the source readable */
+	const char *text;      /* NULL without the source */
+	const char *read_from; /* the file on this host that has the text */
+	bool has_code;	       /* or else it is there to make the source readable */
 };
 
 /* A line, within the calls by which it was inlined. */
@@ -35,6 +37,7 @@ struct listing_instruction {
 	uint32_t place;	     /* an index of `places`: the innermost one; or LISTING_NONE */
 	uint32_t jumps_to;   /* an index of `instructions`, or LISTING_NONE */
 	bool is_jump_target;
+	bool is_delay_slot; /* of the instruction before it */
 };
 
 struct listing {

@@ -10,39 +10,12 @@ static const struct report_section *const sections[] = {
 	&memory_section,    &branches_section, &boot_section,  &losses_section,
 };
 
-static int parse_percent_limit(void *field, const char *text, struct error *err)
-{
-	char *end;
-	double percent = strtod(text, &end);
-
-	if (end == text || end[*end == '%'] || !(percent >= 0 && percent <= 100))
-		return fail_usage(
-			err, "'%s' is not a percentage\ngive one from 0 to 100, as in 0.5", text);
-	*(double *)field = percent;
-	return 0;
-}
-
 static int parse_separator(void *field, const char *text, struct error *err)
 {
 	if (!*text || strchr(text, '.'))
 		return fail_usage(err, "a separator cannot be empty or hold a '.'\n"
 				       "that stands in for it within names; use ',' or a tab");
 	return option_text(field, text, err);
-}
-
-static int parse_color(void *field, const char *text, struct error *err)
-{
-	static const char names[][7] = {
-		[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never"
-	};
-
-	for (enum color_choice choice = 0; choice < COUNT_OF(names); choice++) {
-		if (text_equal(text, names[choice])) {
-			*(enum color_choice *)field = choice;
-			return 0;
-		}
-	}
-	return fail_usage(err, "'%s' does not say when\nuse always, never or auto", text);
 }
 
 static int parse_call_graph(void *field, const char *text, struct error *err)
@@ -66,7 +39,7 @@ const struct option_spec report_options[] = {
 	  "no callers and callees; 'perflet export' draws the whole graph" },
 	{ "limit", 0, "ROWS", option_positive, SETTING(view.limit),
 	  "rows of each table (default: 25 on a terminal, and otherwise all)" },
-	{ "percent-limit", 0, "PERCENT", parse_percent_limit, SETTING(view.least_percent),
+	{ "percent-limit", 0, "PERCENT", option_percent_limit, SETTING(view.least_percent),
 	  "only rows with at least this share" },
 	{ "field-separator", 't', "TEXT", parse_separator, SETTING(view.separator),
 	  "TEXT between columns, and no padding" },
@@ -83,7 +56,7 @@ const struct option_spec report_options[] = {
 	{ "no-branch-stack", 0, NULL, option_clear, SETTING(branches), NULL },
 	{ "show-total-period", 0, NULL, option_flag, SETTING(show_periods), NULL },
 	{ "full-source-path", 0, NULL, option_flag, SETTING(whole_paths), NULL },
-	{ "stdio-color", 0, "WHEN", parse_color, SETTING(view.color), NULL },
+	{ "stdio-color", 0, "WHEN", option_color, SETTING(view.color), NULL },
 	{ 0 },
 };
 

@@ -13,6 +13,33 @@
 #define LINE_SIZE 4096
 #define CUT_MARK ".."
 
+int option_percent_limit(void *field, const char *text, struct error *err)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || end[*end == '%'] || !(percent >= 0 && percent <= 100))
+		return fail_usage(
+			err, "'%s' is not a percentage\ngive one from 0 to 100, as in 0.5", text);
+	*(double *)field = percent;
+	return 0;
+}
+
+int option_color(void *field, const char *text, struct error *err)
+{
+	static const char names[][7] = {
+		[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never"
+	};
+
+	for (enum color_choice choice = 0; choice < COUNT_OF(names); choice++) {
+		if (text_equal(text, names[choice])) {
+			*(enum color_choice *)field = choice;
+			return 0;
+		}
+	}
+	return fail_usage(err, "'%s' does not say when\nuse always, never or auto", text);
+}
+
 static void fit_terminal(struct view *view)
 {
 	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");

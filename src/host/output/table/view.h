@@ -3,6 +3,7 @@
 #define HOST_OUTPUT_TABLE_VIEW_H
 
 #include "base/json.h"
+#include "base/options.h"
 
 enum color_choice {
 	COLOR_AUTO,
@@ -19,6 +20,9 @@ struct view_options {
 	double least_percent; /* rows with a smaller share are left out */
 	uint64_t limit; /* rows of a table; 0 for a screenful on a terminal, and elsewhere all */
 };
+
+option_parser option_percent_limit; /* double */
+option_parser option_color;	    /* enum color_choice */
 
 enum style {
 	STYLE_PLAIN,

@@ -1,0 +1,93 @@
+#include "host/module/code/code_kinds.h"
+
+#include <elf.h>
+
+#include "host/module/image/image_target.h"
+
+#define KIND_UNSAID UINT8_MAX
+
+/* Assemblers for Arm and RISC-V put "$d" where data starts, and "$a", "$t" or "$x" before code. */
+static uint8_t kind_said_by(const struct elf_symbol *symbol)
+{
+	if (symbol->type != STT_NOTYPE || !symbol->name || symbol->name[0] != '$')
+		return KIND_UNSAID;
+
+	char letter = symbol->name[1];
+
+	if (letter == 'x')
+		return KIND_MAIN_SET;
+	if (!letter || (symbol->name[2] && symbol->name[2] != '.'))
+		return KIND_UNSAID;
+	return letter == 'a'   ? KIND_MAIN_SET
+	       : letter == 't' ? KIND_COMPACT_SET
+	       : letter == 'd' ? KIND_DATA
+			       : KIND_UNSAID;
+}
+
+/*
+ * False unless such a symbol lies within the function. Tools strip them from some objects and not
+ * from others, so one that comes before it proves nothing.
+ */
+static bool find_by_symbols(const struct function_code *code, uint8_t first, uint8_t *kinds)
+{
+	size_t size = code->span.bytes.size;
+	bool any = false;
+
+	memset(kinds, KIND_UNSAID, size);
+	for (size_t i = 0; i < code->all_symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbols_at(&code->all_symbols, i);
+		const struct elf_section *section =
+			elf_image_section_at(code->all_symbols.image, symbol.section);
+
+		if (symbol.value - code->span.address >= size || !section ||
+		    !(section->flags & SHF_EXECINSTR) || kind_said_by(&symbol) == KIND_UNSAID)
+			continue;
+		kinds[symbol.value - code->span.address] = kind_said_by(&symbol);
+		any = true;
+	}
+	for (size_t i = 0; i < size; i++) {
+		if (kinds[i] == KIND_UNSAID)
+			kinds[i] = i ? kinds[i - 1] : first;
+	}
+	return any;
+}
+
+/* What the code loads from among itself is data. With KIND_DATA, the set is guessed too. */
+static void find_by_reading(const struct function_code *code, enum code_kind set, uint8_t *kinds)
+{
+	struct bytes rest = elf_image_bytes_at(code->image, code->span.address);
+	struct code_sweep sweep = { .code = code->span.bytes,
+				    .address = code->span.address,
+				    .marks = heap_zeroed(code->span.bytes.size + 1, 1),
+				    .kinds = memset(kinds, KIND_DATA, code->span.bytes.size),
+				    .known_set = set,
+				    .after = rest.size - code->span.bytes.size };
+
+	code_sweep_run(&sweep, elf_image_arch(code->image));
+	code_sweep_free(&sweep);
+}
+
+/* A compiler keeps to one instruction set within a function. `kinds` is overwritten. */
+static enum code_kind find_set(const struct function_code *code, uint8_t *kinds)
+{
+	size_t bytes[KIND_COMPACT_SET + 1] = { 0 };
+
+	if (code->symbol && !code->symbol->is_label)
+		return code->symbol->symbol.thumb ? KIND_COMPACT_SET : KIND_MAIN_SET;
+	find_by_reading(code, KIND_DATA, kinds);
+	for (size_t i = 0; i < code->span.bytes.size; i++)
+		bytes[kinds[i]]++;
+	return bytes[KIND_COMPACT_SET] > bytes[KIND_MAIN_SET] ? KIND_COMPACT_SET : KIND_MAIN_SET;
+}
+
+uint8_t *code_kinds_find(const struct function_code *code)
+{
+	const struct unwind_target *target = image_target(code->image);
+	uint8_t *kinds = heap_zeroed(code->span.bytes.size + 1, 1);
+	bool has_two_sets = target && target->isa_bit;
+	enum code_kind set = has_two_sets ? find_set(code, kinds) : KIND_MAIN_SET;
+
+	if (!find_by_symbols(code, set, kinds) && has_two_sets)
+		find_by_reading(code, set, kinds);
+	return kinds;
+}

@@ -1,0 +1,19 @@
+/* Tells a function's instructions from the constants and tables among them, and ARM from Thumb. */
+#ifndef HOST_MODULE_CODE_CODE_KINDS_H
+#define HOST_MODULE_CODE_CODE_KINDS_H
+
+#include "host/module/bounds/code_sweep.h"
+#include "host/module/names/symbol_table.h"
+
+/* One function, and what its module has to say about it. */
+struct function_code {
+	struct elf_image *image;
+	struct elf_span span;		   /* its bytes; less than 2 GiB */
+	const struct table_symbol *symbol; /* or NULL */
+	struct elf_symbols all_symbols;	   /* the module's .symtab, which may be empty */
+};
+
+/* An enum code_kind for each of its bytes. The caller frees the result. */
+uint8_t *code_kinds_find(const struct function_code *code);
+
+#endif

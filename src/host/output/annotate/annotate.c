@@ -1,0 +1,162 @@
+#include "host/output/annotate/annotate.h"
+
+#include <inttypes.h>
+
+#include "host/output/annotate/annotation.h"
+#include "host/output/annotate/function_choice.h"
+#include "host/output/common/labels.h"
+
+/* On a terminal, a function with more instructions shows only what is near such a share. */
+#define SHORT_FUNCTION 60
+#define TERMINAL_LEAST_PERCENT 1
+
+#define SETTING(name) offsetof(struct annotate_settings, name)
+
+const struct option_spec annotate_options[] = {
+	{ "json", 0, NULL, option_flag, SETTING(view.json), "one JSON object" },
+	{ "symbol", 's', "SYMBOL", option_text, SETTING(symbol),
+	  "the function, if its name could be taken for a FILE" },
+	{ "percent-limit", 0, "PERCENT", option_percent_limit, SETTING(view.least_percent),
+	  "only code near a share of at least this (default: 1 on a terminal)" },
+	{ "all", 0, NULL, option_flag, SETTING(shows_all), "all of the code, on a terminal too" },
+	{ "asm-raw", 0, NULL, option_flag, SETTING(shows_bytes), "the bytes of instructions too" },
+	{ "no-source", 0, NULL, option_flag, SETTING(sources.reads_none), "read no source file" },
+	SOURCE_OPTIONS(SETTING(sources)),
+	{ "source", 0, NULL, option_clear, SETTING(sources.reads_none), NULL },
+	{ "stdio-color", 0, "WHEN", option_color, SETTING(view.color), NULL },
+	{ 0 },
+};
+
+struct event_hits {
+	const char *name;
+	struct code_hits hits;
+};
+
+struct annotator {
+	const struct output_context *context;
+	const struct annotate_settings *settings;
+	VECTOR(struct event_hits) events; /* by the number of the name in `names` */
+	struct string_pool names;
+};
+
+static void *annotate_create(const struct output_context *context, struct error *err)
+{
+	struct annotator *annotator = HEAP_NEW(struct annotator);
+
+	(void)err;
+	annotator->context = context;
+	annotator->settings = context->settings;
+	return annotator;
+}
+
+static int annotate_add(void *state, const struct resolved *resolved, struct error *err)
+{
+	struct annotator *annotator = state;
+
+	(void)err;
+	if (resolved->type != RESOLVED_SAMPLE)
+		return 0;
+
+	uint32_t number = string_pool_number(&annotator->names, profile_label(resolved));
+
+	if (number == annotator->events.count)
+		*VECTOR_ADD(&annotator->events) =
+			(struct event_hits){ .name = annotator->names.strings.items[number] };
+	code_hits_add(&annotator->events.items[number].hits, resolved);
+	return 0;
+}
+
+/* The event that was named first when recording, of those that have samples. */
+static const struct event_hits *choose_event(const struct annotator *annotator)
+{
+	const struct catalog *catalog = resolver_catalog(annotator->context->resolver);
+
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		for (size_t known = 0; known < annotator->events.count; known++) {
+			if (catalog->events.items[i] &&
+			    text_equal(annotator->events.items[known].name,
+				       event_profile_name(catalog->events.items[i])))
+				return &annotator->events.items[known];
+		}
+	}
+	return annotator->events.items;
+}
+
+static void print_annotation(const struct annotator *annotator, const struct event_hits *event,
+			     const struct function *function)
+{
+	const struct output_context *context = annotator->context;
+	const struct annotate_settings *settings = annotator->settings;
+	struct source_files *sources =
+		source_files_create(&settings->sources, context->resolver_options);
+	struct annotation *annotation = annotation_make(&event->hits, function, sources);
+	struct view view;
+
+	view_start(&view, context->out, &settings->view);
+	annotation->shows_bytes = settings->shows_bytes;
+	if (settings->shows_all)
+		view.options.least_percent = 0;
+	else if (view.height != SIZE_MAX && !(view.options.least_percent > 0) &&
+		 annotation->listing->instructions.count > SHORT_FUNCTION)
+		view.options.least_percent = TERMINAL_LEAST_PERCENT;
+	if (view.as_json) {
+		json_text(&view.json, "event", event->name);
+		annotation_put_json(&view.json, annotation);
+	} else {
+		view_line(&view, "%s: %" PRIu64 " samples", event->name, event->hits.all.samples);
+		annotation_print(&view, annotation);
+	}
+	view_finish(&view);
+	annotation_free(annotation);
+	source_files_destroy(sources);
+}
+
+static int show(const struct annotator *annotator, struct error *err)
+{
+	const struct output_context *context = annotator->context;
+
+	if (!annotator->events.count)
+		return fail(err, "there are no samples to show\n"
+				 "check the filters, and 'perflet info' for what was recorded");
+
+	const struct event_hits *event = choose_event(annotator);
+
+	if (annotator->events.count > 1)
+		notify(context->notifier,
+		       "of %zu events, this is %s\nchoose another with --event, as in --event '%s'",
+		       annotator->events.count, event->name,
+		       annotator->events.items[event == annotator->events.items].name);
+
+	const struct function *function =
+		function_choose(&event->hits, annotator->settings->symbol, context->notifier, err);
+
+	if (!function)
+		return -1;
+	print_annotation(annotator, event, function);
+	return 0;
+}
+
+static int annotate_finish(void *state, struct error *err)
+{
+	struct annotator *annotator = state;
+	bool was_cancelled = annotator->context->out->error_number;
+	int status = was_cancelled ? 0 : show(annotator, err);
+
+	/* A module that is missing is the likely reason, and a failure ends all other notices. */
+	if (status < 0)
+		resolver_report_missing(annotator->context->resolver);
+	for (size_t i = 0; i < annotator->events.count; i++)
+		code_hits_free(&annotator->events.items[i].hits);
+	free(annotator->events.items);
+	string_pool_free(&annotator->names);
+	free(annotator);
+	return status;
+}
+
+const struct output_format annotate_format = {
+	.name = "annotate",
+	.needs = LISTING_NEEDS,
+	.create = annotate_create,
+	.add = annotate_add,
+	.finish = annotate_finish,
+};

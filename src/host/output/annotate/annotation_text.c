@@ -1,0 +1,370 @@
+/* An annotation as text: its hottest lines, then its source, then its instructions. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "host/output/annotate/annotation.h"
+#include "host/output/common/labels.h"
+#include "host/output/common/safe_text.h"
+
+#define HOTTEST_LINES 8
+#define ROWS_AROUND 4 /* that stay on each side of a hot one when the others are left out */
+#define TAB_STOP 4
+#define ROW_SIZE 4096
+#define DEEPEST_INDENT 8
+#define HOT_PERCENT 5
+#define WARM_PERCENT 0.5
+
+struct page {
+	struct view *view;
+	const struct annotation *annotation;
+	const struct listing *listing;
+	bool has_totals; /* they differ from the own samples somewhere */
+	int address_width;
+	int bytes_width;
+};
+
+static double self_percent(const struct page *page, const struct annotated *counts)
+{
+	return percent_of(counts->own.weight, page->annotation->all.own.weight);
+}
+
+static double total_percent(const struct page *page, const struct annotated *counts)
+{
+	const struct annotated *all = &page->annotation->all;
+
+	return percent_of(counts->own.weight + counts->called.weight,
+			  all->own.weight + all->called.weight);
+}
+
+/* Unlike view_line(), it also prints in a quiet view. */
+static void print_line(const struct page *page, enum style style, const char *text)
+{
+	if (style)
+		view_style(page->view, style);
+	view_print_cut(page->view, text, page->view->width);
+	if (style)
+		view_style(page->view, STYLE_PLAIN);
+	print_char(page->view->out, '\n');
+	page->view->started = true;
+}
+
+/* Prints the columns of figures, which are blank without `counts`, and then the rest of a row. */
+PRINTF_LIKE(4, 5)
+static void print_row(const struct page *page, const struct annotated *counts, enum style style,
+		      const char *format, ...)
+{
+	char self[16] = "", total[16] = "", samples[24] = "", row[ROW_SIZE];
+	va_list arguments;
+
+	if (counts && counts->own.samples) {
+		double percent = self_percent(page, counts);
+
+		text_format(self, sizeof(self), "%.2f%%", percent);
+		text_format(samples, sizeof(samples), "%" PRIu64, counts->own.samples);
+		style = percent >= HOT_PERCENT	  ? STYLE_RED
+			: percent >= WARM_PERCENT ? STYLE_YELLOW
+						  : style;
+	}
+	if (counts && page->has_totals && counts->own.samples + counts->called.samples)
+		text_format(total, sizeof(total), "%.2f%%", total_percent(page, counts));
+	text_format(row, sizeof(row), "%7s%*s %7s  ", self, page->has_totals ? 8 : 0, total,
+		    samples);
+
+	size_t used = strlen(row);
+
+	va_start(arguments, format);
+	vsnprintf(row + used, sizeof(row) - used, format, arguments);
+	va_end(arguments);
+	for (used = strlen(row); used && row[used - 1] == ' ';)
+		row[--used] = '\0';
+	print_line(page, style, row);
+}
+
+static void print_titles(const struct page *page, const char *rest)
+{
+	view_heading(page->view, "   Self%s Samples  %s", page->has_totals ? "   Total" : "", rest);
+}
+
+struct source_text {
+	char text[ROW_SIZE / 2];
+};
+
+/* Without tabs, which would be printed as escapes; and without its indentation if `trimmed`. */
+static struct source_text text_of(const struct listing_line *line, bool trimmed)
+{
+	const char *text = line->text ? line->text : "";
+	struct source_text out;
+	size_t used = 0;
+
+	for (text += trimmed ? strspn(text, " \t") : 0; *text && used + TAB_STOP < sizeof(out.text);
+	     text++) {
+		do
+			out.text[used++] = *text == '\t' ? ' ' : *text;
+		while (*text == '\t' && used % TAB_STOP);
+	}
+	out.text[used] = '\0';
+	return out;
+}
+
+static struct label_buffer position_of(const struct listing *listing, uint32_t index)
+{
+	struct label_buffer label = { "no line" };
+
+	if (index != LISTING_NONE)
+		text_format(label.text, sizeof(label.text), "%.500s:%u",
+			    text_base_name(listing->lines.items[index].file),
+			    listing->lines.items[index].number);
+	return label;
+}
+
+/* A note is wrapped, since its remedy is at its end. */
+static void print_note(const struct page *page, const char *note)
+{
+	char *safe = safe_text(note), *rest = safe;
+	size_t room = max_size(page->view->width, 40) - strlen("Note: ");
+
+	for (const char *lead = "Note: "; *rest; lead = "      ") {
+		size_t size = safe_text_prefix(rest, room), word = size;
+		char row[ROW_SIZE];
+
+		while (rest[size] && word && rest[word] != ' ')
+			word--;
+		size = word ? word : size;
+		text_format(row, sizeof(row), "%s%.*s", lead, (int)size, rest);
+		view_line(page->view, "%s", row);
+		rest += size + (rest[size] == ' ');
+	}
+	free(safe);
+}
+
+static void print_summary(const struct page *page)
+{
+	const struct function *function = page->listing->function;
+	const struct annotated *all = &page->annotation->all;
+	uint64_t whole = page->annotation->of_event.weight;
+	struct label_buffer buffer;
+
+	view_heading(page->view, "%s in %s", function_label(function, &buffer),
+		     module_label(function->module));
+	view_line(page->view, "Self: %" PRIu64 " samples in its code, %.2f%% of all",
+		  all->own.samples, percent_of(all->own.weight, whole));
+	if (all->called.samples)
+		view_line(page->view,
+			  "Total: %" PRIu64 " samples with what it calls, %.2f%% of all",
+			  all->own.samples + all->called.samples,
+			  percent_of(all->own.weight + all->called.weight, whole));
+	for (size_t i = 0; i < page->listing->notes.count; i++)
+		print_note(page, page->listing->notes.items[i]);
+}
+
+/* The samples on instructions that have no line. */
+static struct annotated without_line(const struct page *page)
+{
+	struct annotated sum = { 0 };
+
+	for (size_t i = 0; i < page->listing->instructions.count; i++) {
+		uint32_t place = page->listing->instructions.items[i].place;
+
+		if (place == LISTING_NONE ||
+		    page->listing->places.items[place].line == LISTING_NONE) {
+			hit_sum_add(&sum.own, page->annotation->instructions[i].own);
+			hit_sum_add(&sum.called, page->annotation->instructions[i].called);
+		}
+	}
+	return sum;
+}
+
+static void print_hottest(const struct page *page)
+{
+	uint32_t *ranked = annotation_rank_lines(page->annotation);
+	const struct annotated *lines = page->annotation->lines;
+	struct annotated rest = without_line(page);
+	size_t count = 0, width = 0;
+
+	for (; count < min_size(page->listing->lines.count, HOTTEST_LINES) &&
+	       lines[ranked[count]].own.samples + lines[ranked[count]].called.samples;
+	     count++)
+		width = max_size(width, strlen(position_of(page->listing, ranked[count]).text));
+	print_titles(page, "Hottest lines");
+	for (size_t i = 0; i < count; i++)
+		print_row(page, &lines[ranked[i]], STYLE_PLAIN, "%-*s  %s", (int)width,
+			  position_of(page->listing, ranked[i]).text,
+			  text_of(&page->listing->lines.items[ranked[i]], true).text);
+	if (rest.own.samples)
+		print_row(page, &rest, STYLE_PLAIN, "[code without a line]");
+	free(ranked);
+}
+
+/* Which rows are near one with at least the view's least share. The caller frees the result. */
+static bool *choose_rows(const struct page *page, const struct annotated *counts, size_t count)
+{
+	double least = page->view->options.least_percent, most = 0;
+	bool *shown = heap_zeroed(count + 1, sizeof(*shown));
+
+	for (size_t i = 0; i < count; i++) {
+		if (total_percent(page, &counts[i]) > most)
+			most = total_percent(page, &counts[i]);
+	}
+	least = most < least ? most : least;
+	for (size_t i = 0; i < count; i++) {
+		if (self_percent(page, &counts[i]) < least &&
+		    total_percent(page, &counts[i]) < least)
+			continue;
+		for (size_t near = i - min_size(i, ROWS_AROUND);
+		     near <= i + ROWS_AROUND && near < count; near++)
+			shown[near] = true;
+	}
+	return shown;
+}
+
+/* Prints one row for those from `first` on that are not shown, and returns where they end. */
+static size_t print_left_out(const struct page *page, const struct annotated *counts,
+			     const bool *shown, size_t first, size_t end, const char *noun)
+{
+	uint64_t samples = 0;
+	size_t at = first;
+
+	for (; at < end && !shown[at]; at++)
+		samples += counts[at].own.samples;
+	print_row(page, NULL, STYLE_DIM, "... %zu %s%s with %" PRIu64 " sample%s", at - first, noun,
+		  at - first == 1 ? "" : "s", samples, samples == 1 ? "" : "s");
+	return at;
+}
+
+static void print_source_file(const struct page *page, const bool *shown, size_t first, size_t end)
+{
+	const struct listing_line *lines = page->listing->lines.items;
+
+	if (!lines[first].text || !memchr(shown + first, true, end - first))
+		return;
+	print_titles(page, lines[first].read_from);
+	for (size_t i = first; i < end;) {
+		if (!shown[i]) {
+			i = print_left_out(page, page->annotation->lines, shown, i, end, "line");
+			continue;
+		}
+		if (i > first && shown[i - 1] && lines[i].number != lines[i - 1].number + 1)
+			print_row(page, NULL, STYLE_DIM, "  ...");
+		print_row(page, &page->annotation->lines[i], STYLE_PLAIN, "%5u  %s",
+			  lines[i].number, text_of(&lines[i], false).text);
+		i++;
+	}
+}
+
+static void print_source(const struct page *page)
+{
+	const struct listing_line *lines = page->listing->lines.items;
+	size_t count = page->listing->lines.count;
+	bool *shown = choose_rows(page, page->annotation->lines, count);
+
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && lines[end].file == lines[first].file)
+			end++;
+		print_source_file(page, shown, first, end);
+	}
+	free(shown);
+}
+
+static bool is_within(const struct listing *listing, uint32_t inner, uint32_t outer)
+{
+	while (inner != LISTING_NONE && inner != outer)
+		inner = listing->places.items[inner].outer;
+	return inner == outer;
+}
+
+/* Prints a place below the calls that it is inlined by, but for those that `last` had too. */
+static int print_place(const struct page *page, uint32_t index, uint32_t last, bool is_call)
+{
+	const struct listing *listing = page->listing;
+	const struct listing_place *place = &listing->places.items[index];
+	int depth =
+		place->outer == LISTING_NONE ? 0 : 1 + print_place(page, place->outer, last, true);
+	struct source_text text = { "" };
+
+	if (is_call ? is_within(listing, last, index) : index == last)
+		return depth;
+	if (place->line != LISTING_NONE)
+		text = text_of(&listing->lines.items[place->line], true);
+	print_row(page, NULL, STYLE_GREEN, "%*s%s%s%s%s  %s",
+		  2 * (depth < DEEPEST_INDENT ? depth : DEEPEST_INDENT), "",
+		  position_of(listing, place->line).text, depth ? " [inlined " : "",
+		  depth && place->function ? place->function : "", depth ? "]" : "", text.text);
+	return depth;
+}
+
+static void print_instruction(const struct page *page, size_t index)
+{
+	const struct listing_instruction *all = page->listing->instructions.items;
+	const struct listing_instruction *instruction = &all[index];
+	char digits[2 * LISTING_MOST_BYTES + 1] = "", target[32] = "";
+	char jump = instruction->jumps_to == LISTING_NONE ? ' '
+		    : instruction->jumps_to > index	  ? 'v'
+							  : '^';
+
+	if (page->bytes_width)
+		text_from_hex_bytes(digits, instruction->bytes.data, instruction->bytes.size);
+	/* An instruction that is shown as bytes does not say where it goes. */
+	if (jump != ' ' && !instruction->comment && !strstr(instruction->text, "0x"))
+		text_format(target, sizeof(target), "  <0x%" PRIx64 ">",
+			    all[instruction->jumps_to].address);
+	print_row(page, &page->annotation->instructions[index], STYLE_PLAIN,
+		  "  %c %*" PRIx64 " %c %-*s%s%s%s%s%s", instruction->is_jump_target ? '>' : ' ',
+		  page->address_width, instruction->address, jump, page->bytes_width, digits,
+		  instruction->text, target, instruction->comment ? "  <" : "",
+		  instruction->comment ? instruction->comment : "",
+		  instruction->comment ? ">" : "");
+}
+
+static void print_instructions(const struct page *page)
+{
+	const struct listing *listing = page->listing;
+	size_t count = listing->instructions.count;
+	bool *shown = choose_rows(page, page->annotation->instructions, count);
+	uint32_t last = LISTING_NONE;
+
+	print_titles(page, "Instructions (^ jumps up, v down, > is a target)");
+	for (size_t i = 0; i < count;) {
+		const struct listing_instruction *instruction = &listing->instructions.items[i];
+
+		if (!shown[i]) {
+			i = print_left_out(page, page->annotation->instructions, shown, i, count,
+					   "instruction");
+			last = LISTING_NONE;
+			continue;
+		}
+		if (instruction->starts) {
+			print_row(page, NULL, STYLE_BOLD, "in %s:", instruction->starts);
+			last = LISTING_NONE;
+		}
+		if (instruction->place != LISTING_NONE && listing->lines.count)
+			print_place(page, instruction->place, last, false);
+		last = instruction->place;
+		print_instruction(page, i++);
+	}
+	free(shown);
+}
+
+void annotation_print(struct view *view, const struct annotation *annotation)
+{
+	const struct listing *listing = annotation->listing;
+	struct page page = { view, annotation, listing,
+			     .has_totals = annotation->all.called.samples };
+
+	for (size_t i = 0; i < listing->lines.count; i++)
+		page.has_totals |= annotation->lines[i].called.samples != 0;
+	for (size_t i = 0; i < listing->instructions.count; i++) {
+		const struct listing_instruction *instruction = &listing->instructions.items[i];
+		int digits = 2 * (int)instruction->bytes.size + 2;
+
+		page.address_width = (67 - __builtin_clzll(instruction->address | 1)) / 4;
+		if (annotation->shows_bytes && digits > page.bytes_width)
+			page.bytes_width = digits;
+	}
+	print_summary(&page);
+	if (listing->lines.count) {
+		print_hottest(&page);
+		print_source(&page);
+	}
+	print_instructions(&page);
+}

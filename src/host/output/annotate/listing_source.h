@@ -1,0 +1,13 @@
+/* The last step in making a listing: puts its lines in order, and gives them their text. */
+#ifndef HOST_OUTPUT_ANNOTATE_LISTING_SOURCE_H
+#define HOST_OUTPUT_ANNOTATE_LISTING_SOURCE_H
+
+#include "host/output/annotate/listing.h"
+
+void listing_note(struct listing *listing, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* `built` is the file that the lines came from, or NULL. */
+void listing_add_source(struct listing *listing, struct source_files *sources,
+			const struct elf_image *built);
+
+#endif
