@@ -248,8 +248,11 @@ static int run_job(const struct pump_job *job, struct error *err)
 {
 	struct pump *pump = HEAP_NEW(struct pump);
 	struct output_context *context = &pump->context;
+	unsigned needs = job->format->needs;
 	int status = -1;
 
+	if (job->format->more_needs)
+		needs |= job->format->more_needs(job->settings);
 	signal(SIGPIPE, SIG_IGN);
 	pump->job = job;
 	pump->consumer.take = take;
@@ -262,7 +265,7 @@ static int run_job(const struct pump_job *job, struct error *err)
 	};
 	list_inputs(pump);
 	if (job->format->add)
-		context->resolver = resolver_create(context->resolver_options, job->format->needs,
+		context->resolver = resolver_create(context->resolver_options, needs,
 						    &pump->consumer, context->notifier, err);
 	if (context->resolver || !job->format->add)
 		status = write_output(pump, err);

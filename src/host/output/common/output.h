@@ -21,10 +21,11 @@ struct output_context {
 
 struct output_format {
 	const char *name;
-	const char *extension; /* or NULL */
-	const char *summary;   /* for the list of formats in export's help */
-	bool binary;	       /* never goes to a terminal */
-	unsigned needs;	       /* enum needs */
+	const char *extension;			      /* or NULL */
+	const char *summary;			      /* for the list of formats in export's help */
+	bool binary;				      /* never goes to a terminal */
+	unsigned needs;				      /* enum needs */
+	unsigned (*more_needs)(const void *settings); /* optional: those that its flags bring */
 
 	/*
 	 * Optional: the format's own flags in `perflet export`, with offsets into its settings,

@@ -14,6 +14,19 @@ void profile_start(struct profile *profile)
 	*VECTOR_ADD(&profile->stacks) = (struct weights){ 0 };
 }
 
+void profile_choose(struct profile *profile, const struct measure_choice *choice)
+{
+	profile->value_key = choice->measure == MEASURE_VALUE ? choice->name : NULL;
+}
+
+int profile_check_choice(const struct profile *profile, struct error *err)
+{
+	if (!profile->value_key || profile->value_sums.summed || profile->steps.count == 1)
+		return 0;
+	return fail_without_numbers(profile->value_key, profile->value_sums.faults,
+				    &profile->value_keys, err);
+}
+
 static uint32_t enter(struct profile *profile, uint32_t parent, uint32_t name, enum node_kind kind)
 {
 	uint32_t step = call_tree_child(&profile->tree, parent, name);
@@ -112,6 +125,10 @@ void profile_add(struct profile *profile, const struct resolved *resolved)
 
 	if (!waiting)
 		weights.time = time_shares_add(&profile->time_shares, resolved, stack);
+	if (!waiting && profile->value_key) {
+		value_sums_add(&profile->value_sums, profile->value_key, resolved, stack);
+		value_keys_note(&profile->value_keys, resolved);
+	}
 	weights_add(&profile->stacks.items[stack], &weights);
 }
 
@@ -254,6 +271,28 @@ static void weigh_by_period(struct profile *profile)
 	free(places);
 }
 
+static void weigh_by_value(struct profile *profile, const struct notifier *notifier)
+{
+	const struct value_sums *sums = &profile->value_sums;
+
+	profile->unit = value_sums_unit(sums);
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
+		profile->stacks.items[stack].weighed =
+			value_sums_weight(sums, stack, profile->unit);
+	for (enum value_fault fault = 0; fault < VALUE_FAULT_COUNT; fault++) {
+		if (sums->faults[fault])
+			notify(notifier, "%s: %" PRIu64 " samples have %s, and weigh nothing",
+			       profile->value_key, sums->faults[fault], value_fault_words(fault));
+	}
+	if (sums->repeated)
+		notify(notifier,
+		       "%s: the sums are estimates, since %" PRIu64 " samples stand for several",
+		       profile->value_key, sums->repeated);
+	if (sums->summed && sums->whole.rounded == 0)
+		notify(notifier, "%s: every value is 0, so there is nothing to show",
+		       profile->value_key);
+}
+
 void profile_complete(struct profile *profile, enum measure asked, enum measure usual,
 		      const struct notifier *notifier)
 {
@@ -264,7 +303,10 @@ void profile_complete(struct profile *profile, enum measure asked, enum measure 
 		profile->stacks.items[stack].time += time;
 	gather_runs(profile);
 	sum_totals(profile);
-	weigh_by_period(profile);
+	if (asked == MEASURE_VALUE)
+		weigh_by_value(profile, notifier);
+	else
+		weigh_by_period(profile);
 	sum_totals(profile);
 	link_children(profile);
 	profile->measure = asked ? asked : profile->waits ? MEASURE_TIME : usual;
@@ -291,5 +333,7 @@ void profile_free(struct profile *profile)
 	free(profile->nodes.items);
 	free(profile->periods.items);
 	time_shares_free(&profile->time_shares);
+	value_sums_free(&profile->value_sums);
+	value_keys_free(&profile->value_keys);
 	free(profile->function_names.items);
 }

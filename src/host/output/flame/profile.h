@@ -7,10 +7,11 @@
 
 #include "base/string_pool.h"
 #include "host/output/common/call_tree.h"
+#include "host/output/common/measure.h"
 #include "host/output/common/output.h"
 #include "host/output/common/periods.h"
 #include "host/output/common/time_shares.h"
-#include "host/output/flame/measure.h"
+#include "host/output/common/value_sums.h"
 
 #define PROFILE_NEEDS (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_CUT_ROOTS)
 
@@ -30,7 +31,7 @@ struct weights {
 	uint64_t samples;
 	uint64_t period;
 	uint64_t time;
-	uint64_t weighed; /* set by profile_complete() */
+	uint64_t weighed; /* by MEASURE_WEIGHED or MEASURE_VALUE; set by profile_complete() */
 };
 
 static inline void weights_add(struct weights *sum, const struct weights *part)
@@ -73,6 +74,9 @@ struct profile {
 	VECTOR(struct periods) periods; /* by the number of an event's name */
 	bool periods_differ;		/* within any event */
 	struct time_shares time_shares;
+	const char *value_key; /* what MEASURE_VALUE sums, or NULL; see profile_choose() */
+	struct value_sums value_sums;
+	struct value_keys value_keys;
 	uint64_t lost;
 	uint64_t waits;
 	uint64_t untimed_samples; /* those whose event does not tell their time */
@@ -85,9 +89,14 @@ struct profile {
 	VECTOR(struct profile_node) nodes; /* the root is the first */
 	uint32_t top; /* the node below which to show: the event if it is the only one */
 	enum measure measure;
+	double unit; /* what a weight of 1 is worth under MEASURE_VALUE */
 };
 
 void profile_start(struct profile *profile);
+
+/* For an output with --weight: call the first before any sample, and the second after the last. */
+void profile_choose(struct profile *profile, const struct measure_choice *choice);
+int profile_check_choice(const struct profile *profile, struct error *err);
 
 /* Takes samples, waits and losses, and ignores the rest. */
 void profile_add(struct profile *profile, const struct resolved *resolved);
@@ -116,7 +125,7 @@ static inline uint64_t profile_weigh(const struct profile *profile, const struct
 {
 	if (profile->measure == MEASURE_SAMPLES)
 		return weights->samples;
-	if (profile->measure == MEASURE_WEIGHED)
+	if (profile->measure == MEASURE_WEIGHED || profile->measure == MEASURE_VALUE)
 		return weights->weighed;
 	return profile->measure == MEASURE_PERIOD ? weights->period : weights->time;
 }

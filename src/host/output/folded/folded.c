@@ -3,11 +3,11 @@
 #include "host/output/flame/profile.h"
 
 struct folded_settings {
-	enum measure measure;
+	struct measure_choice weight;
 };
 
 static const struct option_spec folded_options[] = {
-	WEIGHT_OPTION(offsetof(struct folded_settings, measure)),
+	WEIGHT_OPTION(struct folded_settings, weight),
 	{ 0 },
 };
 
@@ -69,13 +69,20 @@ static void print_children(struct folded *folded, uint32_t parent)
 	}
 }
 
+static unsigned folded_more_needs(const void *settings)
+{
+	return measure_needs(&((const struct folded_settings *)settings)->weight);
+}
+
 static void *folded_create(const struct output_context *context, struct error *err)
 {
+	const struct folded_settings *settings = context->settings;
 	struct folded *folded = HEAP_NEW(struct folded);
 
 	(void)err;
 	folded->context = context;
 	profile_start(&folded->profile);
+	profile_choose(&folded->profile, &settings->weight);
 	return folded;
 }
 
@@ -88,15 +95,14 @@ static int folded_add(void *state, const struct resolved *resolved, struct error
 	return 0;
 }
 
-static int folded_finish(void *state, struct error *err)
+static void folded_write(struct folded *folded)
 {
-	struct folded *folded = state;
 	const struct folded_settings *settings = folded->context->settings;
 	struct profile *profile = &folded->profile;
 
-	(void)err;
-	profile_complete(profile, settings->measure, MEASURE_WEIGHED, folded->context->notifier);
-	if (profile->measure == MEASURE_TIME && !settings->measure)
+	profile_complete(profile, settings->weight.measure, MEASURE_WEIGHED,
+			 folded->context->notifier);
+	if (profile->measure == MEASURE_TIME && !settings->weight.measure)
 		notify(folded->context->notifier,
 		       "the counts are microseconds, since the recording has waits\n"
 		       "--weight samples counts samples alone");
@@ -104,12 +110,26 @@ static int folded_finish(void *state, struct error *err)
 		notify(folded->context->notifier,
 		       "periods differ, so the samples are shared out among the stacks by period\n"
 		       "--weight samples gives plain counts, and --weight period the periods");
+	if (profile->measure == MEASURE_VALUE && profile->unit != 1)
+		notify(folded->context->notifier,
+		       "%s: the counts are in units of %g, since the sums are no integers of 64 "
+		       "bits",
+		       profile->value_key, profile->unit);
 	make_names_safe(&profile->names);
 	print_children(folded, profile->top);
-	profile_free(profile);
+}
+
+static int folded_finish(void *state, struct error *err)
+{
+	struct folded *folded = state;
+	int status = profile_check_choice(&folded->profile, err);
+
+	if (status == 0)
+		folded_write(folded);
+	profile_free(&folded->profile);
 	free(folded->path.items);
 	free(folded);
-	return 0;
+	return status;
 }
 
 const struct output_format folded_format = {
@@ -117,6 +137,7 @@ const struct output_format folded_format = {
 	.extension = ".folded",
 	.summary = "stacks for flamegraph.pl and speedscope",
 	.needs = PROFILE_NEEDS,
+	.more_needs = folded_more_needs,
 	.options = folded_options,
 	.settings_size = sizeof(struct folded_settings),
 	.create = folded_create,

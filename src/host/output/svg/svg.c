@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "host/output/common/labels.h"
 #include "host/output/flame/flame_graph.h"
 
 /* Each kind of node has a range of colours, in which a name always gets the same one. */
@@ -19,12 +20,12 @@ static const struct {
 };
 
 struct svg_settings {
-	enum measure measure;
+	struct measure_choice weight;
 	const char *title; /* or NULL */
 };
 
 static const struct option_spec svg_options[] = {
-	WEIGHT_OPTION(offsetof(struct svg_settings, measure)),
+	WEIGHT_OPTION(struct svg_settings, weight),
 	{ "title", 0, "TEXT", option_text, offsetof(struct svg_settings, title), "its heading" },
 	{ 0 },
 };
@@ -49,14 +50,21 @@ static uint32_t node_color(const struct flame_graph *graph, uint32_t node, uint3
 			    (double)(hash_u64(hash_bytes(name, strlen(name))) % 256) / 255);
 }
 
-static struct unit_text format_amount(const struct profile *profile, const struct weights *weights)
+static struct label_buffer format_amount(const struct profile *profile,
+					 const struct weights *weights)
 {
-	struct unit_text amount;
+	struct label_buffer amount;
 
 	if (profile->measure == MEASURE_TIME)
-		return format_duration(weights->time);
-	text_format(amount.text, sizeof(amount.text), "%" PRIu64 " sample%s", weights->samples,
-		    weights->samples == 1 ? "" : "s");
+		text_copy(amount.text, sizeof(amount.text), format_duration(weights->time).text);
+	else if (profile->measure == MEASURE_VALUE)
+		text_format(amount.text, sizeof(amount.text), "%s%s %s",
+			    profile->value_sums.repeated ? "about " : "",
+			    format_weight(weights->weighed, profile->unit).text,
+			    profile->value_key);
+	else
+		text_format(amount.text, sizeof(amount.text), "%" PRIu64 " sample%s",
+			    weights->samples, weights->samples == 1 ? "" : "s");
 	return amount;
 }
 
@@ -86,13 +94,20 @@ static void make_legend(const struct profile *profile, struct legend_entry *lege
 	}
 }
 
+static unsigned svg_more_needs(const void *settings)
+{
+	return measure_needs(&((const struct svg_settings *)settings)->weight);
+}
+
 static void *svg_create(const struct output_context *context, struct error *err)
 {
+	const struct svg_settings *settings = context->settings;
 	struct svg *svg = HEAP_NEW(struct svg);
 
 	(void)err;
 	svg->context = context;
 	profile_start(&svg->profile);
+	profile_choose(&svg->profile, &settings->weight);
 	svg->profile.grain = PICTURE_GRAIN;
 	return svg;
 }
@@ -106,13 +121,25 @@ static int svg_add(void *state, const struct resolved *resolved, struct error *e
 	return 0;
 }
 
-static int svg_finish(void *state, struct error *err)
+/* A picture is passed on without the warnings, so its subtitle says what the sums lack. */
+static void describe_faults(const struct profile *profile, char *subtitle, size_t size)
 {
-	struct svg *svg = state;
+	for (enum value_fault fault = 0; fault < VALUE_FAULT_COUNT; fault++) {
+		size_t used = strlen(subtitle);
+
+		if (profile->value_sums.faults[fault])
+			text_format(subtitle + used, size - used,
+				    ", without %" PRIu64 " samples that have %s",
+				    profile->value_sums.faults[fault], value_fault_words(fault));
+	}
+}
+
+static void svg_write(struct svg *svg)
+{
 	const struct svg_settings *settings = svg->context->settings;
 	struct profile *profile = &svg->profile;
 	struct legend_entry legend[COUNT_OF(palettes) + 1] = { 0 };
-	char subtitle[256], warning[128];
+	char subtitle[512], warning[128];
 	struct flame_graph graph = {
 		.profile = profile,
 		.title = settings->title ? settings->title : svg->context->title,
@@ -123,8 +150,7 @@ static int svg_finish(void *state, struct error *err)
 		.describe = describe_node,
 	};
 
-	(void)err;
-	profile_complete(profile, settings->measure, MEASURE_PERIOD, svg->context->notifier);
+	profile_complete(profile, settings->weight.measure, MEASURE_PERIOD, svg->context->notifier);
 
 	const struct profile_node *top = &profile->nodes.items[profile->top];
 
@@ -134,6 +160,7 @@ static int svg_finish(void *state, struct error *err)
 		    catalog_property(resolver_catalog(svg->context->resolver), PROPERTY_SAMPLER)
 			    ? ", with ptrace: time in the kernel is in the calling function"
 			    : "");
+	describe_faults(profile, subtitle, sizeof(subtitle));
 	if (profile->lost) {
 		flame_graph_describe_loss(svg->context, profile, profile->lost,
 					  profile->nodes.items->total.samples, warning,
@@ -142,9 +169,18 @@ static int svg_finish(void *state, struct error *err)
 	}
 	make_legend(profile, legend);
 	flame_graph_draw(&graph, svg->context->out);
-	profile_free(profile);
+}
+
+static int svg_finish(void *state, struct error *err)
+{
+	struct svg *svg = state;
+	int status = profile_check_choice(&svg->profile, err);
+
+	if (status == 0)
+		svg_write(svg);
+	profile_free(&svg->profile);
 	free(svg);
-	return 0;
+	return status;
 }
 
 const struct output_format svg_format = {
@@ -152,6 +188,7 @@ const struct output_format svg_format = {
 	.extension = ".svg",
 	.summary = "a flame graph with zoom and search, for any browser",
 	.needs = PROFILE_NEEDS,
+	.more_needs = svg_more_needs,
 	.options = svg_options,
 	.settings_size = sizeof(struct svg_settings),
 	.create = svg_create,
