@@ -3,6 +3,12 @@
 /* A symbol's size is untrusted, and a listing takes some 100 bytes for each instruction. */
 #define LONGEST_LISTED (16 * MIB)
 
+static struct bytes code_at(const struct code_source *source, uint64_t address)
+{
+	return elf_image_bytes_at(CONTAINER_OF(source, struct function_code, source)->image,
+				  address);
+}
+
 static struct elf_symbols all_symbols_of(struct module *module)
 {
 	struct elf_symbols symbols = elf_symbols_static(module_image(module));
@@ -25,6 +31,7 @@ bool module_disassemble(struct module *module, uint64_t start, uint64_t last,
 	uint64_t size = module_function_size(module, start);
 	struct function_code code = {
 		.image = image,
+		.source = { code_at, elf_image_file(image)->big_endian },
 		.span = { elf_image_bytes_at(image, start), start },
 		.symbol = symbol && symbol->address == start
 				  ? CONTAINER_OF(symbol, struct table_symbol, symbol)

@@ -87,6 +87,24 @@ static void read_branch(uint32_t word, struct code_step *step)
 	}
 }
 
+/* CMP and BHI keep the index within the table of a TBB or TBH that follows them. 0 without them. */
+static uint16_t count_of_cases(const struct code_source *source, uint64_t address, uint32_t index)
+{
+	uint32_t last = code_peek(source, address - 2, 2),
+		 before = code_peek(source, address - 4, 2);
+	bool is_wide = (before & 0xfbc0) == 0xf200 && (last & 0xd000) == 0x8000;
+
+	if (!is_wide && last >> 8 != 0xd8)
+		return 0;
+	address -= is_wide ? 6 : 4;
+
+	uint32_t half = code_peek(source, address, 2);
+	bool compares = half >> 8 == 0x0f ? code_peek(source, address - 2, 2) == 0xf1b0 + index
+					  : index < 8 && half >> 8 == 0x28 + index;
+
+	return compares ? (uint16_t)(code_bits(half, 0, 8) + 1) : 0;
+}
+
 static void read_wide(const struct instruction_reader *reader, uint32_t word,
 		      struct read_instruction *out)
 {
@@ -100,10 +118,11 @@ static void read_wide(const struct instruction_reader *reader, uint32_t word,
 				thumb_helper_table(reader->source, step->address, step->target);
 	} else if ((word & 0xffffffe0) == 0xe8dff000) { /* TBB and TBH */
 		step->flow = CODE_SWITCH;
-		out->cases =
-			(struct case_table){ step->address + PIPELINE,
-					     .entry_size = (uint8_t)(1 + code_bits(word, 4, 1)),
-					     .shift = 1 };
+		out->cases = (struct case_table){
+			step->address + PIPELINE,
+			count_of_cases(reader->source, step->address, code_bits(word, 0, 4)),
+			.entry_size = (uint8_t)(1 + code_bits(word, 4, 1)), .shift = 1
+		};
 	} else if ((word & 0xfe508000) == 0xe8108000 || (word & 0xff70f000) == 0xf850f000) {
 		/* LDM with PC; LDR PC */
 		step->flow = out->effect == EFFECT_CLOSES ? CODE_RETURN : CODE_INDIRECT;

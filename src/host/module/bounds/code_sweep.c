@@ -73,7 +73,7 @@ static void read_words(struct sweeper *sweeper)
 
 		memcpy(&word, sweep->code.data + at, sizeof(word));
 		target = word - (uint32_t)sweep->address;
-		if ((word & 1) && word + FURTHEST_CASE < 2 * FURTHEST_CASE &&
+		if ((word & 1) && (uint32_t)(word + FURTHEST_CASE) < 2 * FURTHEST_CASE &&
 		    (uint32_t)(target - table + FURTHEST_CASE) >= 2 * FURTHEST_CASE)
 			target = (uint32_t)table + word;
 		if ((uint32_t)(target - table + FURTHEST_CASE) >= 2 * FURTHEST_CASE || !word ||

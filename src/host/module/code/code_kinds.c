@@ -5,6 +5,7 @@
 #include "host/module/image/image_target.h"
 
 #define KIND_UNSAID UINT8_MAX
+#define MOST_VOTES 256
 
 /* Assemblers for Arm and RISC-V put "$d" where data starts, and "$a", "$t" or "$x" before code. */
 static uint8_t kind_said_by(const struct elf_symbol *symbol)
@@ -52,7 +53,7 @@ static bool find_by_symbols(const struct function_code *code, uint8_t first, uin
 	return any;
 }
 
-/* What the code loads from among itself is data. With KIND_DATA, the set is guessed too. */
+/* What the code loads from among itself is data, and so are the tables of switches. */
 static void find_by_reading(const struct function_code *code, enum code_kind set, uint8_t *kinds)
 {
 	struct bytes rest = elf_image_bytes_at(code->image, code->span.address);
@@ -67,27 +68,36 @@ static void find_by_reading(const struct function_code *code, enum code_kind set
 	code_sweep_free(&sweep);
 }
 
-/* A compiler keeps to one instruction set within a function. `kinds` is overwritten. */
-static enum code_kind find_set(const struct function_code *code, uint8_t *kinds)
+/* A compiler keeps to one instruction set within a function, so all of its words vote. */
+static enum code_kind guess_set(const struct function_code *code,
+				const struct unwind_target *target)
 {
-	size_t bytes[KIND_COMPACT_SET + 1] = { 0 };
+	size_t step = max_size(code->span.bytes.size / MOST_VOTES / 4, 1) * 4;
+	int for_compact = 0;
 
-	if (code->symbol && !code->symbol->is_label)
-		return code->symbol->symbol.thumb ? KIND_COMPACT_SET : KIND_MAIN_SET;
-	find_by_reading(code, KIND_DATA, kinds);
-	for (size_t i = 0; i < code->span.bytes.size; i++)
-		bytes[kinds[i]]++;
-	return bytes[KIND_COMPACT_SET] > bytes[KIND_MAIN_SET] ? KIND_COMPACT_SET : KIND_MAIN_SET;
+	if (code->span.address % 4)
+		return KIND_COMPACT_SET;
+	for (size_t at = 0; at < code->span.bytes.size; at += step)
+		for_compact +=
+			target->looks_compact(&code->source, code->span.address + at) ? 1 : -1;
+	return for_compact > 0 ? KIND_COMPACT_SET : KIND_MAIN_SET;
 }
 
-uint8_t *code_kinds_find(const struct function_code *code)
+uint8_t *code_kinds_find(const struct function_code *code, bool *is_guess)
 {
 	const struct unwind_target *target = image_target(code->image);
 	uint8_t *kinds = heap_zeroed(code->span.bytes.size + 1, 1);
 	bool has_two_sets = target && target->isa_bit;
-	enum code_kind set = has_two_sets ? find_set(code, kinds) : KIND_MAIN_SET;
+	enum code_kind set = KIND_MAIN_SET;
 
-	if (!find_by_symbols(code, set, kinds) && has_two_sets)
+	*is_guess = has_two_sets && (!code->symbol || code->symbol->is_label);
+	if (*is_guess)
+		set = guess_set(code, target);
+	else if (has_two_sets && code->symbol->symbol.thumb)
+		set = KIND_COMPACT_SET;
+	if (find_by_symbols(code, set, kinds))
+		*is_guess = false;
+	else if (has_two_sets)
 		find_by_reading(code, set, kinds);
 	return kinds;
 }

@@ -8,12 +8,16 @@
 /* One function, and what its module has to say about it. */
 struct function_code {
 	struct elf_image *image;
+	struct code_source source;	   /* all of the image's code */
 	struct elf_span span;		   /* its bytes; less than 2 GiB */
 	const struct table_symbol *symbol; /* or NULL */
 	struct elf_symbols all_symbols;	   /* the module's .symtab, which may be empty */
 };
 
-/* An enum code_kind for each of its bytes. The caller frees the result. */
-uint8_t *code_kinds_find(const struct function_code *code);
+/*
+ * An enum code_kind for each of its bytes. The caller frees the result. `is_guess` says that no
+ * symbol tells the instruction set.
+ */
+uint8_t *code_kinds_find(const struct function_code *code, bool *is_guess);
 
 #endif

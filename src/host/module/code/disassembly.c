@@ -11,19 +11,12 @@
 
 struct disassembly {
 	const struct function_code *code;
-	struct code_source source;
 	bool can_read;
 	struct instruction_reader reader;
 	struct disassembler *sets[2]; /* the second is for the compact one */
 	bool slot_is_next;
 	struct spelled_instruction spelled;
 };
-
-static struct bytes code_at(const struct code_source *source, uint64_t address)
-{
-	return elf_image_bytes_at(CONTAINER_OF(source, struct disassembly, source)->code->image,
-				  address);
-}
 
 static void spell_data(struct disassembly *run, struct disassembled *item)
 {
@@ -33,13 +26,13 @@ static void spell_data(struct disassembly *run, struct disassembled *item)
 		size /= 2;
 	item->bytes.size = size;
 	item->is_data = true;
-	text_format(
-		run->spelled.text, sizeof(run->spelled.text), ".%s 0x%0*" PRIx64,
-		size == 4   ? "word"
-		: size == 2 ? "short"
-			    : "byte",
-		(int)(2 * size),
-		(uint64_t)number_load(item->bytes.data, (unsigned)size, run->source.big_endian));
+	text_format(run->spelled.text, sizeof(run->spelled.text), ".%s 0x%0*" PRIx64,
+		    size == 4	? "word"
+		    : size == 2 ? "short"
+				: "byte",
+		    (int)(2 * size),
+		    (uint64_t)number_load(item->bytes.data, (unsigned)size,
+					  run->code->source.big_endian));
 }
 
 static void spell_bytes(struct disassembly *run, struct disassembled *item, size_t length)
@@ -62,11 +55,12 @@ static void spell_instruction(struct disassembly *run, struct disassembled *item
 	instruction_reader_next(&run->reader, item->bytes, item->address, &read);
 
 	size_t length = target->own_length
-				? target->own_length(&run->source, item->address, is_compact)
+				? target->own_length(&run->code->source, item->address, is_compact)
 				: read.step.length;
 
 	if (read.step.flow == CODE_CALL || read.step.flow == CODE_JUMP)
 		item->goes_to = read.step.target;
+	item->reads = read.step.data;
 	item->is_delay_slot = run->slot_is_next;
 	run->slot_is_next = read.step.length > length;
 	if (set &&
@@ -78,14 +72,14 @@ static void spell_instruction(struct disassembly *run, struct disassembled *item
 
 void disassembly_run(const struct function_code *code, disassembly_taker *take, void *context)
 {
-	struct disassembly run = { .code = code,
-				   .source = { code_at, elf_image_file(code->image)->big_endian } };
-	uint8_t *kinds = code_kinds_find(code);
+	struct disassembly run = { .code = code };
+	bool is_guess;
+	uint8_t *kinds = code_kinds_find(code, &is_guess);
 	size_t size = code->span.bytes.size;
 
 	run.can_read =
 		image_target(code->image) &&
-		instruction_reader_start(&run.reader, elf_image_arch(code->image), &run.source);
+		instruction_reader_start(&run.reader, elf_image_arch(code->image), &code->source);
 	for (size_t i = 0; i < COUNT_OF(run.sets) && run.can_read; i++)
 		run.sets[i] = disassembler_open(run.reader.target, i);
 	for (size_t at = 0, end = 0; at < size;) {
@@ -94,7 +88,8 @@ void disassembly_run(const struct function_code *code, disassembly_taker *take, 
 
 		struct disassembled item = { .address = code->span.address + at,
 					     .bytes = { code->span.bytes.data + at, end - at },
-					     .text = run.spelled.text };
+					     .text = run.spelled.text,
+					     .set_is_guessed = is_guess };
 
 		if (kinds[at] == KIND_DATA)
 			spell_data(&run, &item);

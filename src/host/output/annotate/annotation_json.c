@@ -80,7 +80,7 @@ static void put_instruction(struct json *json, const struct annotation *annotati
 	if (instruction->jumps_to != LISTING_NONE)
 		json_hex(json, "jumps_to",
 			 listing->instructions.items[instruction->jumps_to].address);
-	json_text(json, "goes_to", instruction->comment);
+	json_text(json, "refers_to", instruction->comment);
 	if (instruction->is_jump_target)
 		json_bool(json, "jump_target", true);
 	json_end_object(json);

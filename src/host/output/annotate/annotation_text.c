@@ -175,25 +175,38 @@ static struct annotated without_line(const struct page *page)
 	return sum;
 }
 
-static void print_hottest(const struct page *page)
+/* The first few by their own samples, and then those with large shares in what they call. */
+static size_t choose_hottest(const struct page *page, uint32_t chosen[2 * HOTTEST_LINES])
 {
 	uint32_t *ranked = annotation_rank_lines(page->annotation);
-	const struct annotated *lines = page->annotation->lines;
-	struct annotated rest = without_line(page);
-	size_t count = 0, width = 0;
+	size_t count = 0;
 
-	for (; count < min_size(page->listing->lines.count, HOTTEST_LINES) &&
-	       lines[ranked[count]].own.samples + lines[ranked[count]].called.samples;
-	     count++)
-		width = max_size(width, strlen(position_of(page->listing, ranked[count]).text));
+	for (size_t i = 0; i < page->listing->lines.count && count < 2 * HOTTEST_LINES; i++) {
+		const struct annotated *line = &page->annotation->lines[ranked[i]];
+
+		if (count < HOTTEST_LINES ? line->own.samples + line->called.samples > 0
+					  : total_percent(page, line) >= 100.0 / HOTTEST_LINES)
+			chosen[count++] = ranked[i];
+	}
+	free(ranked);
+	return count;
+}
+
+static void print_hottest(const struct page *page)
+{
+	struct annotated rest = without_line(page);
+	uint32_t chosen[2 * HOTTEST_LINES];
+	size_t count = choose_hottest(page, chosen), width = 0;
+
+	for (size_t i = 0; i < count; i++)
+		width = max_size(width, strlen(position_of(page->listing, chosen[i]).text));
 	print_titles(page, "Hottest lines");
 	for (size_t i = 0; i < count; i++)
-		print_row(page, &lines[ranked[i]], STYLE_PLAIN, "%-*s  %s", (int)width,
-			  position_of(page->listing, ranked[i]).text,
-			  text_of(&page->listing->lines.items[ranked[i]], true).text);
+		print_row(page, &page->annotation->lines[chosen[i]], STYLE_PLAIN, "%-*s  %s",
+			  (int)width, position_of(page->listing, chosen[i]).text,
+			  text_of(&page->listing->lines.items[chosen[i]], true).text);
 	if (rest.own.samples)
 		print_row(page, &rest, STYLE_PLAIN, "[code without a line]");
-	free(ranked);
 }
 
 /* Which rows are near one with at least the view's least share. The caller frees the result. */

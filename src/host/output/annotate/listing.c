@@ -25,6 +25,7 @@ struct lister {
 	VECTOR(uint64_t) targets; /* of each instruction, or 0 */
 	size_t unknown;		  /* instructions that could not be spelled */
 	bool lacks_code;
+	bool set_is_guessed;
 
 	/* Of the function that is being read. */
 	bool takes_all; /* or else only what is inlined from the listed one */
@@ -98,6 +99,14 @@ static uint32_t add_places(struct lister *lister, const struct source_place *pla
 	return outer;
 }
 
+static const char *variable_at(struct lister *lister, uint64_t address)
+{
+	const struct symbol *symbol =
+		address ? module_data_symbol_at(lister->module, address) : NULL;
+
+	return symbol ? shown_name(lister, symbol->name) : NULL;
+}
+
 static void take_item(void *context, const struct disassembled *item)
 {
 	struct lister *lister = context;
@@ -120,11 +129,13 @@ static void take_item(void *context, const struct disassembled *item)
 			.address = item->address,
 			.bytes = item->bytes,
 			.text = string_pool_add(&listing->strings, item->text),
+			.comment = variable_at(lister, item->reads),
 			.starts = lister->is_in_stretch ? NULL : lister->name,
 			.place = add_places(lister, places, count),
 			.jumps_to = LISTING_NONE,
 			.is_delay_slot = item->is_delay_slot && lister->is_in_stretch,
 		};
+		lister->set_is_guessed |= item->set_is_guessed;
 		lister->unknown += item->is_unknown;
 	}
 	lister->is_in_stretch = belongs;
@@ -247,6 +258,10 @@ static void note_gaps(const struct lister *lister)
 		listing_note(
 			listing,
 			"this is the code as it was built; the kernel patches some as it runs");
+	if (lister->set_is_guessed)
+		listing_note(
+			listing,
+			"no symbol tells the instruction set, so it is guessed; give --debug-dir");
 	if (lister->unknown)
 		listing_note(listing,
 			     "capstone lacks %zu of the instructions, which are shown as bytes",

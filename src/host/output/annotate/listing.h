@@ -29,13 +29,14 @@ struct listing_place {
 };
 
 struct listing_instruction {
-	uint64_t address;    /* as linked */
-	struct bytes bytes;  /* empty where the host lacks the code */
-	const char *text;    /* hex digits where it cannot be decoded; empty without bytes */
-	const char *comment; /* the function that it calls or jumps to, or NULL */
-	const char *starts;  /* the name of the function, at the first of a stretch; or NULL */
-	uint32_t place;	     /* an index of `places`: the innermost one; or LISTING_NONE */
-	uint32_t jumps_to;   /* an index of `instructions`, or LISTING_NONE */
+	uint64_t address;   /* as linked */
+	struct bytes bytes; /* empty where the host lacks the code */
+	const char *text;   /* hex digits where it cannot be decoded; empty without bytes */
+	const char
+		*comment;   /* the function that it goes to or the variable that it uses; or NULL */
+	const char *starts; /* the name of the function, at the first of a stretch; or NULL */
+	uint32_t place;	    /* an index of `places`: the innermost one; or LISTING_NONE */
+	uint32_t jumps_to;  /* an index of `instructions`, or LISTING_NONE */
 	bool is_jump_target;
 	bool is_delay_slot; /* of the instruction before it */
 };
