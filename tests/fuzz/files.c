@@ -15,6 +15,7 @@
 #include "format/kept/window.h"
 #include "fuzz.h"
 #include "host/module/bounds/function_shapes.h"
+#include "host/module/code/disassembly.h"
 #include "host/module/dwarf/place_table.h"
 #include "host/module/find/firmware.h"
 #include "host/module/names/go_symbols.h"
@@ -184,6 +185,29 @@ static void open_member(struct bytes input)
 		elf_file_fingerprint(&elf);
 }
 
+static void count_bytes(void *context, const struct disassembled *item)
+{
+	*(size_t *)context += item->bytes.size;
+}
+
+static void disassemble_entry(struct bytes input)
+{
+	struct elf_image *image = elf_image_from_bytes(input, "binary");
+	size_t listed = 0;
+
+	if (!image)
+		return;
+
+	struct function_code code = function_code_from(image, elf_image_entry(image));
+
+	code.span.bytes.size = min_size(code.span.bytes.size, 512);
+	code.all_symbols = elf_symbols_static(image);
+	disassembly_run(&code, count_bytes, &listed);
+	if (listed != code.span.bytes.size)
+		abort();
+	elf_image_close(image);
+}
+
 void fuzz_elf(struct bytes input)
 {
 	struct site_list list = { 0 };
@@ -199,6 +223,7 @@ void fuzz_elf(struct bytes input)
 		elf_file_names_fingerprint(&elf);
 	}
 	open_member(input);
+	disassemble_entry(input);
 	/* A binary is opened by its real path, which a file in memory does not have. */
 	fuzz_write("binary", input);
 	if (binary_open(&binary, "./binary", &err) < 0)

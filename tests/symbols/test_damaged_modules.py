@@ -1,4 +1,5 @@
 """A corrupt file costs its own names and nothing else. PERFLET_MUTANTS=N tries more of them."""
+import json
 import os
 import random
 import re
@@ -50,13 +51,15 @@ def test_other_modules_keep_their_stacks_and_names():
 
 
 @pytest.mark.parametrize("flags", [("-gdwarf-4",), ("-gdwarf-5",), ("-gdwarf-5", "-gz")])
-def test_every_sample_is_still_shown_and_can_be_bundled(flags):
+def test_every_sample_is_still_shown_and_can_be_annotated_and_bundled(flags):
     path = install(shapes(*flags), "libshapes.so")
     addresses = instructions(path)[::9]
     assert addresses
     sample_addresses(path, addresses)
     for seed in mutants(path):
         assert len(decode(timeout=20)[0]) == len(addresses), seed
+        found = json.loads(perflet("annotate", "--json", timeout=20).stdout)
+        assert found["samples"] == sum(each["samples"] for each in found["instructions"]) > 0, seed
         if seed % 4 == 0:
             perflet("export", "--format=bundle", "-o", "bundle", timeout=20)
             assert len(decode("bundle", timeout=20)[0]) == len(addresses), seed

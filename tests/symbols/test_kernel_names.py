@@ -11,6 +11,7 @@ from guest_runner.debian import kernel
 from harness import PERFLET, need_program, perflet, run, symbols
 from needs import need_bpf
 from symbol_support import decode
+from viewing.listings import annotate
 
 # The first reads kallsyms and gets no build ids from its kernel. The second asks through eBPF.
 MACHINES = [("x86_64", "oldest"), ("arm", "current")]
@@ -102,6 +103,11 @@ def test_vmlinux_gives_lines_wherever_the_kernel_was_loaded(guest, kernel_run):
     lines = [(frame.get("line"), starts.index(start) + 1)
              for frame, start in kernel_run.frames("--vmlinux=vmlinux") if start in starts]
     assert len(lines) == len(own) > 0 and all(ours == known for ours, known in lines)
+
+    name, start = next((frame["symbol"], start) for frame, start in own if "symbol" in frame)
+    listed = annotate("--vmlinux=vmlinux", "-s", name, kernel_run.recording)["instructions"][0]
+    assert (listed["text"], listed["line"]) == ("nop", starts.index(start) + 1)
+    assert "give --vmlinux" in annotate("-s", name, kernel_run.recording)["notes"][0]
 
     perflet("export", "--format=bundle", "--vmlinux=vmlinux", "-o", "bundle", kernel_run.recording)
     assert decode("bundle")[0] == decode("--vmlinux=vmlinux", kernel_run.recording)[0]

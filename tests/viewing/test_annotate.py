@@ -37,7 +37,7 @@ def test_the_hottest_function_has_its_hot_line_first(recorded):
     assert found["samples"] == sum(line["samples"] for line in found["lines"]) \
         == sum(instruction["samples"] for instruction in found["instructions"])
     rows = perflet("annotate", recorded).stdout.split("Hottest lines\n")[1].split("\n")
-    assert rows[0].split()[2:4] == [str(first["samples"]), f"hot_line.c:{first['line']}"]
+    assert rows[0].split()[1:3] == [str(first["samples"]), f"hot_line.c:{first['line']}"]
 
 
 def test_counts_are_those_of_perf_annotate(recorded):

@@ -13,7 +13,6 @@ static const struct {
 		   "perflet record -a -e sched:sched_switch -- COMMAND && "
 		   "perflet export -o sched.pftrace" },
 	{ "archive", "perflet export --format bundle -o bundle.data" },
-	{ "annotate", "perflet export --format perf -o perf.data && perf annotate" },
 	{ "evlist", "perflet info" },
 	{ "daemon", "perflet keep start NAME" },
 };

@@ -3,12 +3,6 @@
 /* A symbol's size is untrusted, and a listing takes some 100 bytes for each instruction. */
 #define LONGEST_LISTED (16 * MIB)
 
-static struct bytes code_at(const struct code_source *source, uint64_t address)
-{
-	return elf_image_bytes_at(CONTAINER_OF(source, struct function_code, source)->image,
-				  address);
-}
-
 static struct elf_symbols all_symbols_of(struct module *module)
 {
 	struct elf_symbols symbols = elf_symbols_static(module_image(module));
@@ -29,16 +23,11 @@ bool module_disassemble(struct module *module, uint64_t start, uint64_t last,
 
 	const struct symbol *symbol = module_symbol_at(module, start);
 	uint64_t size = module_function_size(module, start);
-	struct function_code code = {
-		.image = image,
-		.source = { code_at, elf_image_file(image)->big_endian },
-		.span = { elf_image_bytes_at(image, start), start },
-		.symbol = symbol && symbol->address == start
-				  ? CONTAINER_OF(symbol, struct table_symbol, symbol)
-				  : NULL,
-		.all_symbols = all_symbols_of(module),
-	};
+	struct function_code code = function_code_from(image, start);
 
+	if (symbol && symbol->address == start)
+		code.symbol = CONTAINER_OF(symbol, struct table_symbol, symbol);
+	code.all_symbols = all_symbols_of(module);
 	if (size <= last - start)
 		size = last - start + LONGEST_INSTRUCTION;
 	code.span.bytes.size = (size_t)min_u64(code.span.bytes.size, min_u64(size, LONGEST_LISTED));

@@ -7,6 +7,19 @@
 #define KIND_UNSAID UINT8_MAX
 #define MOST_VOTES 256
 
+static struct bytes code_at(const struct code_source *source, uint64_t address)
+{
+	return elf_image_bytes_at(CONTAINER_OF(source, struct function_code, source)->image,
+				  address);
+}
+
+struct function_code function_code_from(struct elf_image *image, uint64_t start)
+{
+	return (struct function_code){ .image = image,
+				       .source = { code_at, elf_image_file(image)->big_endian },
+				       .span = { elf_image_bytes_at(image, start), start } };
+}
+
 /* Assemblers for Arm and RISC-V put "$d" where data starts, and "$a", "$t" or "$x" before code. */
 static uint8_t kind_said_by(const struct elf_symbol *symbol)
 {

@@ -14,6 +14,9 @@ struct function_code {
 	struct elf_symbols all_symbols;	   /* the module's .symtab, which may be empty */
 };
 
+/* Has no symbols yet, and reaches to the end of the segment. */
+struct function_code function_code_from(struct elf_image *image, uint64_t start);
+
 /*
  * An enum code_kind for each of its bytes. The caller frees the result. `is_guess` says that no
  * symbol tells the instruction set.

@@ -6,8 +6,9 @@
 #include "host/output/annotate/function_choice.h"
 #include "host/output/common/labels.h"
 
-/* On a terminal, a function with more instructions shows only what is near such a share. */
+/* On a terminal, a function with more instructions shows only its few hottest spots. */
 #define SHORT_FUNCTION 60
+#define TERMINAL_SPOTS 5
 #define TERMINAL_LEAST_PERCENT 1
 
 #define SETTING(name) offsetof(struct annotate_settings, name)
@@ -17,7 +18,7 @@ const struct option_spec annotate_options[] = {
 	{ "symbol", 's', "SYMBOL", option_text, SETTING(symbol),
 	  "the function, if its name could be taken for a FILE" },
 	{ "percent-limit", 0, "PERCENT", option_percent_limit, SETTING(view.least_percent),
-	  "only code near a share of at least this (default: 1 on a terminal)" },
+	  "only code near a share of at least this (default on a terminal: the hottest)" },
 	{ "all", 0, NULL, option_flag, SETTING(shows_all), "all of the code, on a terminal too" },
 	{ "asm-raw", 0, NULL, option_flag, SETTING(shows_bytes), "the bytes of instructions too" },
 	{ "no-source", 0, NULL, option_flag, SETTING(sources.reads_none), "read no source file" },
@@ -94,17 +95,21 @@ static void print_annotation(const struct annotator *annotator, const struct eve
 
 	view_start(&view, context->out, &settings->view);
 	annotation->shows_bytes = settings->shows_bytes;
-	if (settings->shows_all)
+	if (settings->shows_all) {
 		view.options.least_percent = 0;
-	else if (view.height != SIZE_MAX && !(view.options.least_percent > 0) &&
-		 annotation->listing->instructions.count > SHORT_FUNCTION)
+	} else if (view.height != SIZE_MAX && !(view.options.least_percent > 0) &&
+		   annotation->listing->instructions.count > SHORT_FUNCTION) {
 		view.options.least_percent = TERMINAL_LEAST_PERCENT;
+		annotation->most_spots = TERMINAL_SPOTS;
+	}
 	if (view.as_json) {
 		json_text(&view.json, "event", event->name);
 		annotation_put_json(&view.json, annotation);
 	} else {
 		view_line(&view, "%s: %" PRIu64 " samples", event->name, event->hits.all.samples);
 		annotation_print(&view, annotation);
+		if (annotation->most_spots)
+			view_heading(&view, "These are the hottest spots; --all shows the rest");
 	}
 	view_finish(&view);
 	annotation_free(annotation);

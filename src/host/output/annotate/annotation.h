@@ -18,7 +18,10 @@ struct annotation {
 	struct annotated *lines;	/* likewise */
 	struct annotated all;
 	struct hit_sum of_event;
-	bool shows_bytes; /* in text; the caller may set it */
+
+	/* The caller may set these, for the text. */
+	bool shows_bytes;
+	size_t most_spots; /* only what is near so many of the hottest rows; 0 for no limit */
 };
 
 /* The result does not change with later hits. */

@@ -19,7 +19,7 @@ struct page {
 	struct view *view;
 	const struct annotation *annotation;
 	const struct listing *listing;
-	bool has_totals; /* they differ from the own samples somewhere */
+	bool has_calls; /* some row has a figure in that column */
 	int address_width;
 	int bytes_width;
 };
@@ -29,12 +29,24 @@ static double self_percent(const struct page *page, const struct annotated *coun
 	return percent_of(counts->own.weight, page->annotation->all.own.weight);
 }
 
-static double total_percent(const struct page *page, const struct annotated *counts)
+static double percent_of_total(const struct page *page, uint64_t weight)
 {
 	const struct annotated *all = &page->annotation->all;
 
-	return percent_of(counts->own.weight + counts->called.weight,
-			  all->own.weight + all->called.weight);
+	return percent_of(weight, all->own.weight + all->called.weight);
+}
+
+static double calls_percent(const struct page *page, const struct annotated *counts)
+{
+	return percent_of_total(page, counts->called.weight);
+}
+
+/* The larger of a row's two figures. */
+static double heat_of(const struct page *page, const struct annotated *counts)
+{
+	double self = self_percent(page, counts), calls = calls_percent(page, counts);
+
+	return self > calls ? self : calls;
 }
 
 /* Unlike view_line(), it also prints in a quiet view. */
@@ -54,7 +66,7 @@ PRINTF_LIKE(4, 5)
 static void print_row(const struct page *page, const struct annotated *counts, enum style style,
 		      const char *format, ...)
 {
-	char self[16] = "", total[16] = "", samples[24] = "", row[ROW_SIZE];
+	char self[16] = "", calls[16] = "", samples[24] = "", row[ROW_SIZE];
 	va_list arguments;
 
 	if (counts && counts->own.samples) {
@@ -66,9 +78,9 @@ static void print_row(const struct page *page, const struct annotated *counts, e
 			: percent >= WARM_PERCENT ? STYLE_YELLOW
 						  : style;
 	}
-	if (counts && page->has_totals && counts->own.samples + counts->called.samples)
-		text_format(total, sizeof(total), "%.2f%%", total_percent(page, counts));
-	text_format(row, sizeof(row), "%7s%*s %7s  ", self, page->has_totals ? 8 : 0, total,
+	if (counts && counts->called.samples)
+		text_format(calls, sizeof(calls), "%.2f%%", calls_percent(page, counts));
+	text_format(row, sizeof(row), "%7s%*s %7s  ", self, page->has_calls ? 8 : 0, calls,
 		    samples);
 
 	size_t used = strlen(row);
@@ -83,7 +95,7 @@ static void print_row(const struct page *page, const struct annotated *counts, e
 
 static void print_titles(const struct page *page, const char *rest)
 {
-	view_heading(page->view, "   Self%s Samples  %s", page->has_totals ? "   Total" : "", rest);
+	view_heading(page->view, "   Self%s Samples  %s", page->has_calls ? "   Calls" : "", rest);
 }
 
 struct source_text {
@@ -151,7 +163,8 @@ static void print_summary(const struct page *page)
 		  all->own.samples, percent_of(all->own.weight, whole));
 	if (all->called.samples)
 		view_line(page->view,
-			  "Total: %" PRIu64 " samples with what it calls, %.2f%% of all",
+			  "Total: %" PRIu64
+			  " samples with what it calls, %.2f%% of all; Calls are shares of these",
 			  all->own.samples + all->called.samples,
 			  percent_of(all->own.weight + all->called.weight, whole));
 	for (size_t i = 0; i < page->listing->notes.count; i++)
@@ -185,7 +198,7 @@ static size_t choose_hottest(const struct page *page, uint32_t chosen[2 * HOTTES
 		const struct annotated *line = &page->annotation->lines[ranked[i]];
 
 		if (count < HOTTEST_LINES ? line->own.samples + line->called.samples > 0
-					  : total_percent(page, line) >= 100.0 / HOTTEST_LINES)
+					  : calls_percent(page, line) >= 100.0 / HOTTEST_LINES)
 			chosen[count++] = ranked[i];
 	}
 	free(ranked);
@@ -209,20 +222,39 @@ static void print_hottest(const struct page *page)
 		print_row(page, &rest, STYLE_PLAIN, "[code without a line]");
 }
 
-/* Which rows are near one with at least the view's least share. The caller frees the result. */
+static int compare_heats(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a < b) - (a > b);
+}
+
+/* What a row needs to be shown. The hottest always is. */
+static double least_heat(const struct page *page, const struct annotated *counts, size_t count)
+{
+	double *heats = heap_zeroed(count + 1, sizeof(*heats));
+	double least = page->view->options.least_percent;
+	size_t spots = page->annotation->most_spots;
+
+	for (size_t i = 0; i < count; i++)
+		heats[i] = heat_of(page, &counts[i]);
+	qsort(heats, count, sizeof(*heats), compare_heats);
+	if (spots && spots <= count && heats[spots - 1] > least)
+		least = heats[spots - 1];
+	if (heats[0] < least)
+		least = heats[0];
+	free(heats);
+	return least;
+}
+
+/* Which rows are near a hot one. The caller frees the result. */
 static bool *choose_rows(const struct page *page, const struct annotated *counts, size_t count)
 {
-	double least = page->view->options.least_percent, most = 0;
+	double least = least_heat(page, counts, count);
 	bool *shown = heap_zeroed(count + 1, sizeof(*shown));
 
 	for (size_t i = 0; i < count; i++) {
-		if (total_percent(page, &counts[i]) > most)
-			most = total_percent(page, &counts[i]);
-	}
-	least = most < least ? most : least;
-	for (size_t i = 0; i < count; i++) {
-		if (self_percent(page, &counts[i]) < least &&
-		    total_percent(page, &counts[i]) < least)
+		if (heat_of(page, &counts[i]) < least)
 			continue;
 		for (size_t near = i - min_size(i, ROWS_AROUND);
 		     near <= i + ROWS_AROUND && near < count; near++)
@@ -362,10 +394,10 @@ void annotation_print(struct view *view, const struct annotation *annotation)
 {
 	const struct listing *listing = annotation->listing;
 	struct page page = { view, annotation, listing,
-			     .has_totals = annotation->all.called.samples };
+			     .has_calls = annotation->all.called.samples };
 
 	for (size_t i = 0; i < listing->lines.count; i++)
-		page.has_totals |= annotation->lines[i].called.samples != 0;
+		page.has_calls |= annotation->lines[i].called.samples != 0;
 	for (size_t i = 0; i < listing->instructions.count; i++) {
 		const struct listing_instruction *instruction = &listing->instructions.items[i];
 		int digits = 2 * (int)instruction->bytes.size + 2;

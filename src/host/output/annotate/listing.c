@@ -235,6 +235,21 @@ static void link_jumps(struct lister *lister)
 	}
 }
 
+static const char *why_no_code(const struct lister *lister)
+{
+	const struct function *function = lister->listing->function;
+
+	if (!function->module || function->module->kind == MODULE_ANONYMOUS)
+		return "generated code is not recorded";
+	if (function->module->kind == MODULE_KERNEL)
+		return text_after(function->module->path, "[kernel.")
+			       ? "the kernel's code is not on this host; give --vmlinux"
+			       : "perflet reads no code of kernel modules or BPF programs";
+	if (!function->label && lister->module)
+		return "no function is known to be there";
+	return "the module's code is not on this host; give --sysroot";
+}
+
 static void note_gaps(const struct lister *lister)
 {
 	struct listing *listing = lister->listing;
@@ -243,13 +258,7 @@ static void note_gaps(const struct lister *lister)
 
 	if (lister->lacks_code)
 		listing_note(listing, "only the sampled addresses are shown: %s",
-			     is_kernel ? "the kernel's code is not on this host; --vmlinux gives "
-					 "all but its modules'"
-			     : !module || module->kind == MODULE_ANONYMOUS
-				     ? "generated code is not recorded"
-			     : !listing->function->label && lister->module
-				     ? "no function is known to be there"
-				     : "the module's code is not on this host; give --sysroot");
+			     why_no_code(lister));
 	else if (!listing->lines.count)
 		listing_note(listing,
 			     "%s has no lines for this code; build it with -g, or give --debug-dir",
