@@ -199,12 +199,14 @@ static void disassemble_entry(struct bytes input)
 		return;
 
 	struct function_code code = function_code_from(image, elf_image_entry(image));
+	struct elf_symbols symbols = elf_symbols_static(image);
 
 	code.span.bytes.size = min_size(code.span.bytes.size, 512);
-	code.all_symbols = elf_symbols_static(image);
+	kind_marks_read(&code.marks, &symbols);
 	disassembly_run(&code, count_bytes, &listed);
 	if (listed != code.span.bytes.size)
 		abort();
+	free(code.marks.list.items);
 	elf_image_close(image);
 }
 

@@ -23,7 +23,7 @@ struct listed_event {
 };
 
 /* Only what is used of it takes RAM. */
-struct listing {
+struct list_job {
 	struct event_visitor visitor;
 	char *const *patterns;
 	struct printer out;
@@ -71,7 +71,7 @@ static bool is_missing(struct event_list *events, const char *name, const char *
 
 static void add_event(struct event_visitor *visitor, const char *name, const char *kind)
 {
-	struct listing *listing = (struct listing *)visitor;
+	struct list_job *listing = (struct list_job *)visitor;
 
 	if (listing->count == MAX_LISTED || !is_wanted(listing->patterns, name, kind) ||
 	    is_missing(&listing->events, name, kind))
@@ -93,7 +93,7 @@ static int compare_events(const void *first, const void *second)
 	return a->rank != b->rank ? (a->rank > b->rank ? 1 : -1) : strcmp(a->name, b->name);
 }
 
-static void print_json(struct listing *listing)
+static void print_json(struct list_job *listing)
 {
 	struct json json = { .out = &listing->out };
 
@@ -115,10 +115,10 @@ PACKED_RUN(list_run)(void *context, const struct operands *operands, struct erro
 
 	if (perf_lack_check("every event but cpu-clock", err))
 		command_say(err->text);
-	if (arena_map(&arena, arena_cost(sizeof(struct listing)), err))
+	if (arena_map(&arena, arena_cost(sizeof(struct list_job)), err))
 		return -1;
 
-	struct listing *listing = arena_take(&arena, sizeof(*listing));
+	struct list_job *listing = arena_take(&arena, sizeof(*listing));
 	struct printer *out = &listing->out;
 
 	listing->visitor = (struct event_visitor){ add_event, &listing->events, &command_notifier };

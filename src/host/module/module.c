@@ -299,6 +299,7 @@ void module_destroy(struct module *module)
 	struct module_files *files = module->files;
 
 	map_free(&files->twin_names);
+	free(files->kind_marks.list.items);
 	function_shapes_close(files->shapes);
 	function_bounds_close(files->bounds);
 	debug_info_destroy(files->debug_info);

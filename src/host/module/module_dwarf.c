@@ -71,8 +71,8 @@ static const char *twin_name(struct module *module, struct debug_info *info,
 	return known->pointer;
 }
 
-size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
-			struct source_place places[SOURCE_MAX_PLACES])
+size_t module_source_peek(struct module *module, uint64_t address, bool inlines, bool lines,
+			  struct source_place places[SOURCE_MAX_PLACES])
 {
 	struct module_files *files = module->files;
 	struct debug_info *info =
@@ -80,7 +80,6 @@ size_t module_source_at(struct module *module, uint64_t address, bool inlines, b
 
 	if (!info)
 		return carried_source_at(module, address, inlines, lines, places);
-	*VECTOR_ADD(&files->source_addresses) = address;
 
 	size_t count =
 		source_places_at(info, &files->set->strings, address, inlines, lines, places);
@@ -91,5 +90,15 @@ size_t module_source_at(struct module *module, uint64_t address, bool inlines, b
 		places[count - 1].function = twin;
 		places[count - 1].is_twin = true;
 	}
+	return count;
+}
+
+size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
+			struct source_place places[SOURCE_MAX_PLACES])
+{
+	size_t count = module_source_peek(module, address, inlines, lines, places);
+
+	if (module->files->debug_info)
+		*VECTOR_ADD(&module->files->source_addresses) = address;
 	return count;
 }

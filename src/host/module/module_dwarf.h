@@ -16,4 +16,8 @@ struct debug_info *module_debug_info(struct module *module);
 size_t module_source_at(struct module *module, uint64_t address, bool inlines, bool lines,
 			struct source_place places[SOURCE_MAX_PLACES]);
 
+/* The same, but a bundle will not carry the answer, so nothing is kept of the question. */
+size_t module_source_peek(struct module *module, uint64_t address, bool inlines, bool lines,
+			  struct source_place places[SOURCE_MAX_PLACES]);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/string_pool.h"
 #include "host/module/bounds/function_shapes.h"
+#include "host/module/code/kind_marks.h"
 #include "host/module/dwarf/place_table.h"
 #include "host/module/module_set.h"
 #include "host/module/names/symbol_table.h"
@@ -45,6 +46,9 @@ struct module_files {
 	bool functions_sought;
 	bool stubs_sought;
 	bool variables_sought;
+
+	struct kind_marks kind_marks;
+	bool kind_marks_sought;
 
 	struct map twin_names; /* by a symbol's address, what source_twin_name() gave */
 	struct function_bounds *bounds;

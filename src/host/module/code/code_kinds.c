@@ -1,10 +1,8 @@
 #include "host/module/code/code_kinds.h"
 
-#include <elf.h>
-
+#include "base/sort.h"
 #include "host/module/image/image_target.h"
 
-#define KIND_UNSAID UINT8_MAX
 #define MOST_VOTES 256
 
 static struct bytes code_at(const struct code_source *source, uint64_t address)
@@ -20,50 +18,24 @@ struct function_code function_code_from(struct elf_image *image, uint64_t start)
 				       .span = { elf_image_bytes_at(image, start), start } };
 }
 
-/* Assemblers for Arm and RISC-V put "$d" where data starts, and "$a", "$t" or "$x" before code. */
-static uint8_t kind_said_by(const struct elf_symbol *symbol)
-{
-	if (symbol->type != STT_NOTYPE || !symbol->name || symbol->name[0] != '$')
-		return KIND_UNSAID;
-
-	char letter = symbol->name[1];
-
-	if (letter == 'x')
-		return KIND_MAIN_SET;
-	if (!letter || (symbol->name[2] && symbol->name[2] != '.'))
-		return KIND_UNSAID;
-	return letter == 'a'   ? KIND_MAIN_SET
-	       : letter == 't' ? KIND_COMPACT_SET
-	       : letter == 'd' ? KIND_DATA
-			       : KIND_UNSAID;
-}
-
 /*
- * False unless such a symbol lies within the function. Tools strip them from some objects and not
- * from others, so one that comes before it proves nothing.
+ * False unless a mark lies within the function. Tools strip them from some objects and not from
+ * others, so one that comes before it proves nothing.
  */
-static bool find_by_symbols(const struct function_code *code, uint8_t first, uint8_t *kinds)
+static bool find_by_marks(const struct function_code *code, enum code_kind kind, uint8_t *kinds)
 {
-	size_t size = code->span.bytes.size;
-	bool any = false;
+	const struct kind_mark *marks = code->marks.list.items;
+	size_t count = code->marks.list.count;
+	uint64_t start = code->span.address;
+	size_t first = start ? count_up_to(marks, count, sizeof(*marks), start - 1) : 0,
+	       next = first;
 
-	memset(kinds, KIND_UNSAID, size);
-	for (size_t i = 0; i < code->all_symbols.count; i++) {
-		struct elf_symbol symbol = elf_symbols_at(&code->all_symbols, i);
-		const struct elf_section *section =
-			elf_image_section_at(code->all_symbols.image, symbol.section);
-
-		if (symbol.value - code->span.address >= size || !section ||
-		    !(section->flags & SHF_EXECINSTR) || kind_said_by(&symbol) == KIND_UNSAID)
-			continue;
-		kinds[symbol.value - code->span.address] = kind_said_by(&symbol);
-		any = true;
+	for (size_t at = 0; at < code->span.bytes.size; at++) {
+		while (next < count && marks[next].address == start + at)
+			kind = marks[next++].kind;
+		kinds[at] = kind;
 	}
-	for (size_t i = 0; i < size; i++) {
-		if (kinds[i] == KIND_UNSAID)
-			kinds[i] = i ? kinds[i - 1] : first;
-	}
-	return any;
+	return next > first;
 }
 
 /* What the code loads from among itself is data, and so are the tables of switches. */
@@ -108,7 +80,7 @@ uint8_t *code_kinds_find(const struct function_code *code, bool *is_guess)
 		set = guess_set(code, target);
 	else if (has_two_sets && code->symbol->symbol.thumb)
 		set = KIND_COMPACT_SET;
-	if (find_by_symbols(code, set, kinds))
+	if (find_by_marks(code, set, kinds))
 		*is_guess = false;
 	else if (has_two_sets)
 		find_by_reading(code, set, kinds);

@@ -2,7 +2,7 @@
 #ifndef HOST_MODULE_CODE_CODE_KINDS_H
 #define HOST_MODULE_CODE_CODE_KINDS_H
 
-#include "host/module/bounds/code_sweep.h"
+#include "host/module/code/kind_marks.h"
 #include "host/module/names/symbol_table.h"
 
 /* One function, and what its module has to say about it. */
@@ -11,7 +11,7 @@ struct function_code {
 	struct code_source source;	   /* all of the image's code */
 	struct elf_span span;		   /* its bytes; less than 2 GiB */
 	const struct table_symbol *symbol; /* or NULL */
-	struct elf_symbols all_symbols;	   /* the module's .symtab, which may be empty */
+	struct kind_marks marks;	   /* the whole module's, which keeps them */
 };
 
 /* Has no symbols yet, and reaches to the end of the segment. */

@@ -112,9 +112,10 @@ static void take_item(void *context, const struct disassembled *item)
 	struct lister *lister = context;
 	struct listing *listing = lister->listing;
 	struct source_place places[SOURCE_MAX_PLACES];
-	size_t count = lister->module && !item->is_data
-			       ? module_source_at(lister->module, item->address, true, true, places)
-			       : 0;
+	size_t count =
+		lister->module && !item->is_data
+			? module_source_peek(lister->module, item->address, true, true, places)
+			: 0;
 	bool belongs = lister->takes_all || !item->bytes.size ||
 		       (item->is_delay_slot && lister->is_in_stretch);
 
