@@ -6,7 +6,7 @@
 #include "host/module/names/elf_symbols.h"
 
 struct kind_mark {
-	uint64_t address;
+	_Alignas(8) uint64_t address; /* radix_sort() takes whole words, on 32-bit x86 too */
 	enum code_kind kind;
 };
 
