@@ -112,6 +112,9 @@ static int apply(struct parser *parser, const struct option_spec *spec, void *fi
 
 	if (advice)
 		return fail_usage(err, "%s", advice + 1);
+	if (spec->value && !required && spec->value[1] == ' ' && !attached && *parser->next &&
+	    spec->parse(field, *parser->next, err) != OPTION_NOT_A_VALUE)
+		required = true;
 	if (required && !attached && *parser->next)
 		attached = *parser->next++;
 	if (required && !attached)

@@ -7,11 +7,17 @@
 /* `text` is NULL for a flag, and for an optional value that was left out. */
 typedef int option_parser(void *field, const char *text, struct error *err);
 
+/* A parser's failure for text that looks nothing like its value; see "[ NAME]" below. */
+#define OPTION_NOT_A_VALUE (-2)
+
 /* Padding would be a quarter of these tables, which are much of a device build's data. */
 struct __attribute__((packed, aligned(2))) option_spec {
 	const char *name; /* without the dashes; NULL ends a table */
 	char letter;	  /* or 0 */
-	/* The value's name in help: NULL for a flag, "[=NAME]" when it is optional. */
+	/*
+	 * The value's name in help: NULL for a flag, "[=NAME]" when it is optional. "[ NAME]" is
+	 * optional too, and is also the next word, unless the parser says OPTION_NOT_A_VALUE.
+	 */
 	const char *value;
 	option_parser *parse;
 	uint32_t offset;  /* of the field within the group's settings */

@@ -157,7 +157,6 @@ def test_without_a_call_graph_there_are_only_the_rows_of_perf(flags):
     rows = re.findall(r"(?m)^ +(\S+)% +\S+% +[1-9]\d* +libapp.so +(.*)", text)
     assert {name: float(share) for share, name in rows} == perf_shares(path, [])
     assert text.count("parse") == 1 < perflet("report").stdout.count("parse")
-    assert "flame.svg" in perflet("report", "-g", "graph,0.5,caller", status=2).stderr
 
 
 def test_a_stack_of_no_frames_leaves_the_shares_of_perf():

@@ -1,7 +1,5 @@
 #include "cmd/host/perf_flags.h"
 
-#include "host/output/report/report.h"
-
 #define FOR_PERF "perflet has no such flag\ngive perf the file from 'perflet export --format perf'"
 
 const struct option_spec perf_common_flags[] = {
@@ -25,9 +23,12 @@ const struct option_spec perf_report_flags[] = {
 		"ns raw-trace ignore-vmlinux",
 		NULL),
 	OPTIONS_IGNORED("w column-widths", "LIST"),
-	OPTIONS_REFUSED("G inverted H hierarchy p parent x exclude-other ignore-callees "
-			"show-ref-call-graph",
-			REPORT_HAS_NO_CALL_GRAPH),
+	OPTIONS_REFUSED("H hierarchy",
+			"only a call tree has levels\n--tree --sort comm,module gives one"),
+	OPTIONS_REFUSED("p parent x exclude-other",
+			"rows are not split by a caller\n--tree --symbol-filter NAME shows what "
+			"runs below NAME"),
+	OPTIONS_REFUSED("ignore-callees show-ref-call-graph", FOR_PERF),
 	OPTIONS_REFUSED("F fields show-cpu-utilization T threads pretty group-sort-idx",
 			"report has fixed columns\n"
 			"--sort chooses the keys, and --json has every figure"),

@@ -54,7 +54,9 @@ const struct command report_command = {
 		"recordings are merged.\n"
 		"\n"
 		"  perflet report\n"
+		"  perflet report --tree\n"
 		"  perflet report --sort comm,module\n"
+		"  perflet report --sort line --symbol-filter parse\n"
 		"  perflet report --symbol-filter malloc\n",
 	.options = (const struct option_group[]){ { "Output", report_options, FIELD(report) },
 						  { NULL, host_text_options, 0 },

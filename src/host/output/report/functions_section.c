@@ -1,10 +1,10 @@
-/* Where the samples fell, event by event, and how far their stacks can be trusted. */
+/* Where the samples fell, event by event: as a table of rows, or as a call tree. */
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "host/output/report/event_summary.h"
+#include "host/output/report/missing_lines.h"
 #include "host/output/report/neighbours.h"
-#include "host/output/report/report.h"
+#include "host/output/report/tree_view.h"
 
 #define HOTTEST_WITH_CALLS 5
 
@@ -12,136 +12,84 @@ struct functions {
 	const struct output_context *context;
 	const struct report_settings *settings;
 	struct sample_tally tally;
+	bool by_source; /* a key is a line or a file */
+	struct missing_lines missing_lines;
+	bool names_functions; /* the last key has only the functions that --symbol-filter names */
 };
 
 #define FIELD(name) offsetof(struct tally_row, name)
 
-/* Places in the table below. */
+/* Places in the list below. */
 enum {
 	SELF_COLUMN = 0,
 	TOTAL_COLUMN = 1,
-	PERIOD_COLUMN = 4
+	WEIGHT_COLUMNS = 6
 };
 
-static const struct column figure_columns[] = {
-	{ "self_percent", "Self", COLUMN_SHARE, FIELD(self) },
-	{ "total_percent", "Total", COLUMN_SHARE, FIELD(total) },
-	{ "self_samples", "Samples", COLUMN_COUNT, FIELD(self_samples) },
-	{ "total_samples", NULL, COLUMN_COUNT, FIELD(total_samples) },
-	{ "self_period", NULL, COLUMN_COUNT, FIELD(self) },
-	{ "total_period", NULL, COLUMN_COUNT, FIELD(total) },
-	{ 0 },
-};
-
-static const char *const end_advice[STACK_END_COUNT] = {
-	[STACK_DUMP_EXHAUSTED] = "deeper than the dump, and the rest is in doubt; try --stitch",
-	[STACK_DUMP_SHORT] = "the kernel could not copy all of the stack",
-	[STACK_NO_UNWIND_INFO] = "code without unwind tables or frame pointers",
-	[STACK_MISSING_MODULE] = "a file is not on this host; give --sysroot",
-	[STACK_BAD_FRAME] = "a return address that leads nowhere",
-	[STACK_NO_REGISTERS] =
-		"no user registers, as in a kernel thread or one that could not be stopped",
-	[STACK_DEPTH_LIMIT] = "more frames than the limit",
-	[STACK_CHAIN_LOST] = "the deferred call chain never came",
-};
-
-static const char *advice_for(const struct tally_event *event, enum stack_end end)
+static void list_columns(const struct functions *functions, struct column columns[MAX_COLUMNS + 1])
 {
-	if (event->by_ptrace && end == STACK_DUMP_SHORT)
-		return "the stack's mapping ended, or could not be read";
-	if (event->by_ptrace && end == STACK_NO_REGISTERS)
-		return "the thread could not be stopped";
-	return end_advice[end];
+	const struct report_settings *settings = functions->settings;
+	bool periods = settings->show_periods && settings->weight.measure != MEASURE_PERIOD;
+	struct column figures[] = {
+		{ "self_percent", "Self", COLUMN_SHARE, FIELD(self) },
+		{ "total_percent", "Total", COLUMN_SHARE, FIELD(total) },
+		{ "self_samples", "Samples", COLUMN_COUNT, FIELD(self_samples) },
+		{ "total_samples", NULL, COLUMN_COUNT, FIELD(total_samples) },
+		{ "self_period", periods ? "Period" : NULL, COLUMN_COUNT, FIELD(self_period) },
+		{ "total_period", NULL, COLUMN_COUNT, FIELD(total_period) },
+		event_weight_column(settings, "self_weight", FIELD(self)),
+		event_weight_column(settings, "total_weight", FIELD(total)),
+		{ 0 },
+	};
+
+	/* Text has the weight that ranks the rows. */
+	figures[WEIGHT_COLUMNS + !settings->by_total].title = NULL;
+	if (!settings->weight.measure)
+		figures[WEIGHT_COLUMNS].key = NULL;
+	sort_keys_columns(&functions->tally.keys, figures, FIELD(labels), columns);
 }
 
-static void print_summary(struct view *view, const struct tally_event *event)
+static bool is_named(const struct functions *functions, const struct tally_row *row)
 {
-	const uint64_t *ends = event->weight ? event->stack_end_weights : event->stack_ends;
-	uint64_t stacks = (event->weight ? event->weight : event->samples) - ends[STACK_END_NONE];
+	size_t count = functions->tally.keys.count;
 
-	if (event->counts_time)
-		view_heading(view, "%s: %" PRIu64 " samples, %s", event->name, event->samples,
-			     format_duration(event->weight).text);
-	else
-		view_heading(view, "%s: %" PRIu64 " samples, %" PRIu64 " events", event->name,
-			     event->samples, event->weight);
-	if (event->by_ptrace)
-		view_line(view,
-			  "Sampled with ptrace: time in the kernel is in the calling function");
-	if (event->left_out_samples)
-		view_line(view, "Shares are of all %" PRIu64 " samples; the filters keep %.2f%%",
-			  event->samples + event->left_out_samples,
-			  percent_of(event->weight, tally_whole(event)));
-	if (stacks)
-		view_line(view, "Stacks: %.2f%% complete",
-			  percent_of(ends[STACK_COMPLETE], stacks));
-	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
-		if (event->stack_ends[end])
-			view_line(view, "  %6.2f%% %s: %s", percent_of(ends[end], stacks),
-				  stack_end_name(end), advice_for(event, end));
-	}
-}
-
-static void put_summary(struct json *json, const struct tally_event *event)
-{
-	json_text(json, "name", event->name);
-	json_unsigned(json, "samples", event->samples);
-	json_unsigned(json, "period", event->weight);
-	if (event->left_out_samples) {
-		json_unsigned(json, "all_samples", event->samples + event->left_out_samples);
-		json_unsigned(json, "all_period", tally_whole(event));
-	}
-	json_begin_object(json, "stack_ends");
-	for (enum stack_end end = STACK_COMPLETE; end < STACK_END_COUNT; end++) {
-		if (event->stack_ends[end])
-			json_unsigned(json, stack_end_name(end), event->stack_ends[end]);
-	}
-	json_end_object(json);
-}
-
-/* Any part of a label matches, but an address such as "app+0x1a40" only as a whole number. */
-static bool label_matches(const char *label, const char *text)
-{
-	const char *wanted = strrchr(text, '+'), *found = strrchr(label, '+');
-
-	if (!wanted || !found || !text_after(wanted, "+0x") || !text_after(found, "+0x") ||
-	    !wanted[3])
-		return strstr(label, text);
-
-	const char *module = text_base_name(text);
-	size_t length = module < wanted ? (size_t)(wanted - module) : 0;
-	char *wanted_rest, *found_rest;
-
-	return strtoull(wanted, &wanted_rest, 16) == strtoull(found, &found_rest, 16) &&
-	       text_after(found_rest, wanted_rest) && length <= (size_t)(found - label) &&
-	       memcmp(found - length, module, length) == 0;
-}
-
-static bool is_named(const struct tally_row *row, const struct text_list *names)
-{
-	for (size_t i = 0; i < names->count; i++) {
-		for (size_t key = 0; key < MAX_SORT_KEYS; key++) {
-			if (row->labels[key] && label_matches(row->labels[key], names->items[i]))
-				return true;
-		}
+	if (functions->names_functions)
+		return row->labels[count - 1];
+	for (size_t key = 0; key < count; key++) {
+		if (label_matches_any(row->labels[key], &functions->settings->calls_of))
+			return true;
 	}
 	return false;
 }
 
+/* By a row's index, whether --symbol-filter names it; NULL without that flag. The caller frees it.
+ */
+static bool *find_named(const struct functions *functions, const struct tally_event *event)
+{
+	if (!functions->settings->calls_of.count)
+		return NULL;
+
+	bool *named = heap_zeroed(event->rows.count, sizeof(*named));
+
+	for (size_t i = 0; i < event->rows.count; i++)
+		named[i] = is_named(functions, &event->rows.items[i]);
+	return named;
+}
+
 /* Returns how many rows are left. */
-static size_t keep_named(struct tally_row *rows, size_t count, const struct text_list *names)
+static size_t keep_named(struct tally_row *rows, size_t count, const bool *named)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!names->count || is_named(&rows[i], names))
+		if (!named || named[rows[i].index])
 			rows[kept++] = rows[i];
 	}
 	return kept;
 }
 
 static void show_rows(struct functions *functions, struct view *view,
-		      const struct tally_event *event)
+		      const struct tally_event *event, const bool *named)
 {
 	const struct report_settings *settings = functions->settings;
 	struct tally_row *rows = tally_sorted_rows(event, settings->by_total);
@@ -151,19 +99,18 @@ static void show_rows(struct functions *functions, struct view *view,
 		.key = "rows",
 		.columns = columns,
 		.rows = rows,
-		.count = keep_named(rows, event->rows.count, &settings->calls_of),
+		.count = keep_named(rows, event->rows.count, named),
 		.row_size = sizeof(*rows),
 		.whole = tally_whole(event),
+		.unit = event->stacks ? event->stacks->unit : 1,
 		.ranked_by = settings->by_total ? TOTAL_COLUMN : SELF_COLUMN,
 		.put_details = functions->tally.with_calls ? neighbours_show : NULL,
 		.context = &calls,
 	};
-	size_t with_calls = settings->calls_of.count ? SIZE_MAX : HOTTEST_WITH_CALLS;
+	size_t with_calls = named && !functions->names_functions ? SIZE_MAX : HOTTEST_WITH_CALLS;
 
-	neighbours_start(&calls, &settings->keys, event);
-	sort_keys_columns(&settings->keys, figure_columns, FIELD(labels), columns);
-	if (settings->show_periods)
-		columns[PERIOD_COLUMN].title = "Period";
+	neighbours_start(&calls, &functions->tally.keys, event);
+	list_columns(functions, columns);
 	table_show(view, &table);
 	if (view->as_json || view->options.quiet || !event->calls.count)
 		with_calls = 0;
@@ -174,65 +121,134 @@ static void show_rows(struct functions *functions, struct view *view,
 	free(rows);
 }
 
-static bool key_has_values(const struct sample_tally *tally, size_t key)
+/* Whether the chosen measure applies to none of the event's samples. */
+static bool lacks_measure(const struct tally_event *event)
 {
-	for (size_t i = 0; i < tally->events.count; i++) {
-		const struct tally_event *event = tally->events.items[i];
+	uint64_t samples = event->samples + event->left_out_samples;
 
-		for (size_t row = 0; row < event->rows.count; row++) {
-			if (event->rows.items[row].labels[key])
-				return true;
-		}
-	}
-	return false;
+	return event->stacks && (event->stacks->untimed_samples == samples ||
+				 event->stacks->value_sums.faults[FAULT_ABSENT] == samples);
 }
 
-static bool functions_show(void *state, struct view *view)
+static int check_measure(const struct functions *functions, struct error *err)
+{
+	const struct sample_tally *tally = &functions->tally;
+	uint64_t faults[VALUE_FAULT_COUNT] = { 0 };
+
+	if (tally->measure.measure != MEASURE_VALUE || !tally->events.count)
+		return 0;
+	for (size_t i = 0; i < tally->events.count; i++) {
+		const struct value_sums *sums = &tally->events.items[i]->stacks->value_sums;
+
+		if (sums->summed)
+			return 0;
+		for (enum value_fault fault = 0; fault < VALUE_FAULT_COUNT; fault++)
+			faults[fault] += sums->faults[fault];
+	}
+	return fail_without_numbers(tally->measure.name, faults, &tally->value_keys, err);
+}
+
+static int functions_complete(void *state, struct error *err)
 {
 	struct functions *functions = state;
 	struct sample_tally *tally = &functions->tally;
 
 	tally_drop_empty_events(tally);
-	for (size_t key = 0; tally->events.count && key < tally->keys.count; key++) {
-		if (!key_has_values(tally, key))
-			notify(functions->context->notifier,
-			       "--sort: no sample has a value for '%s'",
-			       tally->keys.items[key].name);
+	tally_weigh(tally);
+	/* Where --symbol-filter names no function, it goes by the other labels. */
+	if (tally->keys.items[tally->keys.count - 1].only) {
+		functions->names_functions = tally_key_has_values(tally, tally->keys.count - 1);
+		tally->keys.count -= !functions->names_functions;
 	}
+	return check_measure(functions, err);
+}
+
+/* Returns whether --symbol-filter, if it is given, names any of the event's rows. */
+static bool show_event(struct functions *functions, struct view *view,
+		       const struct tally_event *event)
+{
+	const struct report_settings *settings = functions->settings;
+	bool *named = find_named(functions, event);
+	bool any = !named || memchr(named, true, event->rows.count);
+
+	if (view->as_json)
+		json_begin_object(&view->json, NULL);
+	event_summary_show(view, settings, event);
+	if (view->as_json || !tree_is_shown(&settings->tree))
+		show_rows(functions, view, event, named);
+	if (tree_is_shown(&settings->tree))
+		tree_view_show(view, settings, &functions->tally.keys, event, named);
+	if (view->as_json)
+		json_end_object(&view->json);
+	free(named);
+	return any;
+}
+
+static bool functions_show(void *state, struct view *view)
+{
+	struct functions *functions = state;
+	const struct sample_tally *tally = &functions->tally;
+	const struct notifier *notifier = functions->context->notifier;
+	bool any_shown = false, any_named = false;
+
+	tally_warn_of_empty_keys(tally, notifier);
+	missing_lines_report(&functions->missing_lines, notifier);
 	view_begin_list(view, "events");
 	for (size_t i = 0; i < tally->events.count; i++) {
-		if (view->as_json) {
-			json_begin_object(&view->json, NULL);
-			put_summary(&view->json, tally->events.items[i]);
+		const struct tally_event *event = tally->events.items[i];
+
+		if (lacks_measure(event)) {
+			notify(notifier,
+			       "--weight: %s is left out, since its %" PRIu64
+			       " samples have no %s\n"
+			       "--weight samples shows them",
+			       event->name, event->samples, tally->measure.name);
+			continue;
 		}
-		print_summary(view, tally->events.items[i]);
-		show_rows(functions, view, tally->events.items[i]);
-		if (view->as_json)
-			json_end_object(&view->json);
+		any_shown = true;
+		any_named |= show_event(functions, view, event);
 	}
 	view_end_list(view);
+	if (any_shown && !any_named)
+		notify(notifier, "--symbol-filter: no row has such a name\n"
+				 "give a part of a name that 'perflet report --children' shows");
 	return tally->events.count > 0;
 }
 
 static void functions_start(void *state, const struct output_context *context)
 {
 	struct functions *functions = state;
+	const struct report_settings *settings = context->settings;
+	bool has_tree = tree_is_shown(&settings->tree);
 
 	functions->context = context;
-	functions->settings = context->settings;
-	functions->tally.keys = functions->settings->keys;
-	functions->tally.with_calls =
-		!functions->settings->no_calls && sort_keys_use_frames(&functions->tally.keys);
+	functions->settings = settings;
+	functions->by_source = sort_keys_use_source(&settings->keys);
+	functions->tally = (struct sample_tally){
+		.keys = settings->keys,
+		.with_calls = settings->tree.style != TREE_NONE &&
+			      (!has_tree || settings->view.json) &&
+			      sort_keys_use_frames(&settings->keys),
+		.with_stacks = has_tree || settings->weight.measure,
+		.measure = settings->weight,
+	};
 }
 
 static void functions_add(void *state, const struct resolved *resolved)
 {
-	tally_add(&((struct functions *)state)->tally, resolved);
+	struct functions *functions = state;
+
+	tally_add(&functions->tally, resolved);
+	if (functions->by_source && resolved->type == RESOLVED_SAMPLE && !resolved->left_out)
+		missing_lines_add(&functions->missing_lines, resolved);
 }
 
 static void functions_release(void *state)
 {
-	tally_free(&((struct functions *)state)->tally);
+	struct functions *functions = state;
+
+	tally_free(&functions->tally);
+	missing_lines_free(&functions->missing_lines);
 }
 
 const struct report_section functions_section = {
@@ -241,6 +257,7 @@ const struct report_section functions_section = {
 	.state_size = sizeof(struct functions),
 	.start = functions_start,
 	.add = functions_add,
+	.complete = functions_complete,
 	.show = functions_show,
 	.release = functions_release,
 };

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define USUAL_TREE_THRESHOLD 0.5 /* percent, as in perf */
+
 extern const struct report_section functions_section, syscalls_section, locks_section,
 	off_cpu_section, memory_section, branches_section, boot_section, losses_section;
 
@@ -18,11 +20,29 @@ static int parse_separator(void *field, const char *text, struct error *err)
 	return option_text(field, text, err);
 }
 
-static int parse_call_graph(void *field, const char *text, struct error *err)
+/* These three take the whole settings, since each sets two of them. */
+static int parse_percent_limit(void *field, const char *text, struct error *err)
 {
-	if (!text_equal(text, "none") && !text_after(text, "none,"))
-		return fail_usage(err, REPORT_HAS_NO_CALL_GRAPH);
-	return option_flag(field, NULL, err);
+	struct report_settings *settings = field;
+
+	settings->has_percent_limit = true;
+	return option_percent_limit(&settings->view.least_percent, text, err);
+}
+
+static int parse_children(void *field, const char *text, struct error *err)
+{
+	struct report_settings *settings = field;
+
+	settings->by_self = false;
+	return option_flag(&settings->by_total, text, err);
+}
+
+static int parse_no_children(void *field, const char *text, struct error *err)
+{
+	struct report_settings *settings = field;
+
+	settings->by_total = false;
+	return option_flag(&settings->by_self, text, err);
 }
 
 #define SETTING(name) offsetof(struct report_settings, name)
@@ -31,16 +51,21 @@ const struct option_spec report_options[] = {
 	{ "json", 0, NULL, option_flag, SETTING(view.json), "one JSON object" },
 	{ "sort", 's', "KEYS", option_sort_keys, SETTING(keys),
 	  "a row for each " SORT_KEYS_HELP " (default: module,symbol)" },
-	{ "children", 0, NULL, option_flag, SETTING(by_total),
+	{ "children", 0, NULL, parse_children, 0,
 	  "rank by total, which counts callees, and not by self" },
 	{ "symbol-filter", 0, "TEXT", option_text_list, SETTING(calls_of),
 	  "only rows that contain TEXT, each with its callers and callees" },
-	{ "call-graph", 'g', "none", parse_call_graph, SETTING(no_calls),
-	  "no callers and callees; 'perflet export' draws the whole graph" },
+	{ "tree", 0, "[=callees|callers]", option_tree, SETTING(tree),
+	  "a call tree: callees from the roots, or callers from the hot functions" },
+	{ "call-graph", 'g', "[ SHAPE]", option_call_graph, SETTING(tree),
+	  "a tree in perf's words, as in graph,0.5,caller; also fractal, flat or folded; none "
+	  "leaves out all callers and callees" },
+	WEIGHT_OPTION(struct report_settings, weight),
 	{ "limit", 0, "ROWS", option_positive, SETTING(view.limit),
-	  "rows of each table (default: 25 on a terminal, and otherwise all)" },
-	{ "percent-limit", 0, "PERCENT", option_percent_limit, SETTING(view.least_percent),
-	  "only rows with at least this share" },
+	  "rows of each table, or branches of each fork (default: 25 on a terminal, and otherwise "
+	  "all)" },
+	{ "percent-limit", 0, "PERCENT", parse_percent_limit, 0,
+	  "only rows with at least this share (default: all, and in a tree 0.5)" },
 	{ "field-separator", 't', "TEXT", parse_separator, SETTING(view.separator),
 	  "TEXT between columns, and no padding" },
 	{ "quiet", 'q', NULL, option_flag, SETTING(view.quiet), "rows alone, and no warnings" },
@@ -49,8 +74,9 @@ const struct option_spec report_options[] = {
 	{ "branches", 'b', NULL, option_flag, SETTING(branches),
 	  "branch stacks, with their mispredictions" },
 	{ "boot", 0, NULL, option_flag, SETTING(boot), "where a boot's time went" },
-	{ "no-children", 0, NULL, option_clear, SETTING(by_total), NULL },
-	{ "no-call-graph", 0, NULL, option_flag, SETTING(no_calls), NULL },
+	{ "no-children", 0, NULL, parse_no_children, 0, NULL },
+	{ "no-call-graph", 0, NULL, option_no_call_graph, SETTING(tree), NULL },
+	{ "inverted", 'G', NULL, option_flag, SETTING(tree.inverted), NULL },
 	{ "mem-mode", 0, NULL, option_flag, SETTING(memory), NULL },
 	{ "branch-stack", 0, NULL, option_flag, SETTING(branches), NULL },
 	{ "no-branch-stack", 0, NULL, option_clear, SETTING(branches), NULL },
@@ -112,27 +138,79 @@ static const char *advice_for_no_data(unsigned topics)
 	       "check the filters, and 'perflet info' for what was recorded";
 }
 
-static int report_finish(void *state, struct error *err)
+static void show_sections(struct report *report)
 {
-	struct report *report = state;
 	const struct report_settings *settings = report->context->settings;
 	struct view view;
 	bool any = false;
 
-	(void)err;
 	view_start(&view, report->context->out, &settings->view);
 	for (size_t i = 0; i < COUNT_OF(sections); i++) {
-		if (!report->states[i])
-			continue;
-		any |= sections[i]->show(report->states[i], &view);
-		sections[i]->release(report->states[i]);
-		free(report->states[i]);
+		if (report->states[i])
+			any |= sections[i]->show(report->states[i], &view);
 	}
 	view_finish(&view);
 	printer_flush(view.out);
 	if (!any)
 		notify(report->context->notifier, "%s", advice_for_no_data(settings->topics));
+}
+
+static int report_finish(void *state, struct error *err)
+{
+	struct report *report = state;
+	int status = 0;
+
+	for (size_t i = 0; i < COUNT_OF(sections) && status == 0; i++) {
+		if (report->states[i] && sections[i]->complete)
+			status = sections[i]->complete(report->states[i], err);
+	}
+	if (status == 0)
+		show_sections(report);
+	for (size_t i = 0; i < COUNT_OF(sections); i++) {
+		if (report->states[i])
+			sections[i]->release(report->states[i]);
+		free(report->states[i]);
+	}
 	free(report);
+	return status;
+}
+
+static void complete_tree_options(struct report_settings *settings)
+{
+	struct tree_options *tree = &settings->tree;
+
+	if (tree->inverted && tree->style == TREE_UNASKED)
+		tree->style = TREE_GRAPH;
+	/* perf puts callers first unless it is told --no-children. */
+	if (tree->inverted || (!tree->direction && !settings->by_self))
+		tree->direction = TREE_CALLEES;
+	else if (!tree->direction)
+		tree->direction = TREE_CALLERS;
+	if (!tree->has_threshold)
+		tree->threshold = settings->has_percent_limit ? settings->view.least_percent
+							      : USUAL_TREE_THRESHOLD;
+	settings->show_periods |= tree_is_shown(tree) && tree->figure == FIGURE_PERIOD;
+}
+
+/* Adds the keys that other flags call for. */
+static int complete_keys(struct report_settings *settings, struct error *err)
+{
+	struct sort_keys *keys = &settings->keys;
+	bool has_tree = tree_is_shown(&settings->tree);
+
+	sort_keys_complete(keys, "module,symbol");
+	settings->adds_symbols = has_tree && !sort_keys_use_frames(keys);
+	if (settings->adds_symbols && option_sort_keys(keys, "symbol", err) < 0)
+		return -1;
+	if (has_tree && settings->tree.key && option_sort_keys(keys, settings->tree.key, err) < 0)
+		return -1;
+	if (!settings->calls_of.count || !sort_keys_use_source(keys) ||
+	    sort_keys_find(keys, "symbol"))
+		return 0;
+	/* A line does not tell its function, and several may share it. So one more key does. */
+	if (option_sort_keys(keys, "symbol", err) < 0)
+		return -1;
+	keys->items[keys->count - 1].only = &settings->calls_of;
 	return 0;
 }
 
@@ -145,11 +223,21 @@ int report_configure(struct report_settings *settings, struct output_format *for
 	if (settings->topics && settings->keys.count)
 		return fail_usage(err, "--mem, --branches and --boot have tables of their own\n"
 				       "leave out --sort");
+	complete_tree_options(settings);
+	if (settings->topics && (tree_is_shown(&settings->tree) || settings->weight.measure))
+		return fail_usage(err, "--mem, --branches and --boot have tables of their own\n"
+				       "leave out --tree, -g, -G and --weight");
 	if (!settings->topics)
 		settings->topics = TOPIC_USUAL;
+	if (complete_keys(settings, err) < 0) {
+		error_prefix(err, "--sort");
+		error_append(err, "\n--tree and --symbol-filter add keys of their own; give fewer");
+		return -1;
+	}
 	*format = (struct output_format){
 		.name = "report",
-		.needs = sort_keys_complete(&settings->keys, "module,symbol"),
+		.needs = sort_keys_complete(&settings->keys, NULL) |
+			 measure_needs(&settings->weight),
 		.create = report_create,
 		.add = report_add,
 		.finish = report_finish,

@@ -2,7 +2,9 @@
 #ifndef HOST_OUTPUT_REPORT_REPORT_H
 #define HOST_OUTPUT_REPORT_REPORT_H
 
+#include "host/output/common/measure.h"
 #include "host/output/common/output.h"
+#include "host/output/report/tree_options.h"
 #include "host/output/table/sort_keys.h"
 
 /* Sections that are shown on request, in place of the usual ones. */
@@ -18,22 +20,22 @@ struct report_settings {
 	struct sort_keys keys;
 	bool by_total;
 	struct text_list calls_of; /* whose callers and callees to show; else the hottest few */
-	bool no_calls;
+	struct tree_options tree;
+	struct measure_choice weight;
+	bool by_self; /* --no-children was given, which turns perf's call graphs around */
+	bool has_percent_limit;
 	bool memory;
 	bool branches;
 	bool boot;
 	bool show_periods;
 	bool whole_paths; /* of source files */
-	unsigned topics;  /* enum report_topic; set by report_configure() */
+
+	/* Set by report_configure(). */
+	unsigned topics;   /* enum report_topic */
+	bool adds_symbols; /* the keys have "symbol" only since a tree needs frames */
 };
 
 extern const struct option_spec report_options[];
-
-/* For the flags that shape perf's call graphs. */
-#define REPORT_HAS_NO_CALL_GRAPH                                                                   \
-	"report draws no call graph\n"                                                             \
-	"--symbol-filter NAME shows callers and callees, -g none leaves them out, and "            \
-	"'perflet export -o flame.svg' draws them all"
 
 /* Adding one is a file and a line in report.c. */
 struct report_section {
@@ -44,6 +46,8 @@ struct report_section {
 	/* Optional. The context's settings are the report_settings. */
 	void (*start)(void *state, const struct output_context *context);
 	void (*add)(void *state, const struct resolved *resolved);
+	/* Optional: called after the last input and before any section is shown. */
+	int (*complete)(void *state, struct error *err);
 	/* Prints text, or members of the report's JSON object. Returns whether it had any data. */
 	bool (*show)(void *state, struct view *view);
 	/* Frees what the state points to. */

@@ -1,8 +1,10 @@
 #include "host/output/table/sort_keys.h"
 
-#include "base/text.h"
+#include <inttypes.h>
 
-#define FETCH_PREFIX "fetch."
+#include "base/text.h"
+#include "host/output/common/sample_values.h"
+
 #define NEEDS_FRAMES (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES)
 
 static const char *number_label(uint32_t number, struct label_buffer *buffer)
@@ -39,14 +41,12 @@ static const char *cpu_of(const struct sort_key *key, const struct resolved *res
 	return resolved->cpu == UNKNOWN_CPU ? NULL : number_label(resolved->cpu, buffer);
 }
 
-static const char *fetched_of(const struct sort_key *key, const struct resolved *resolved,
-			      struct label_buffer *buffer)
+static const char *value_of(const struct sort_key *key, const struct resolved *resolved,
+			    struct label_buffer *buffer)
 {
-	for (size_t i = 0; i < resolved->fetched.count; i++) {
-		if (text_equal(resolved->fetched.items[i].name, key->name + strlen(FETCH_PREFIX)))
-			return value_label(&resolved->fetched.items[i], buffer);
-	}
-	return NULL;
+	const struct value *value = sample_value(resolved, key->name);
+
+	return value ? value_label(value, buffer) : NULL;
 }
 
 static const char *module_of(const struct frame *frame, struct label_buffer *buffer)
@@ -60,30 +60,42 @@ static const char *symbol_of(const struct frame *frame, struct label_buffer *buf
 	return function_label(frame->function, buffer);
 }
 
+static const char *address_of(const struct frame *frame, struct label_buffer *buffer)
+{
+	text_format(buffer->text, sizeof(buffer->text), "0x%" PRIx64, frame->module_address);
+	return buffer->text;
+}
+
+/* Code without lines gets a row for each module, since the remedy is that module's. */
+static const char *lack_of_lines(const struct frame *frame, struct label_buffer *buffer)
+{
+	text_format(buffer->text, sizeof(buffer->text), NO_LINES_PREFIX "%.500s]",
+		    module_label(frame->function->module));
+	return buffer->text;
+}
+
 static const char *whole_file_of(const struct frame *frame, struct label_buffer *buffer)
 {
-	(void)buffer;
-	return frame->file;
+	return frame->file ? frame->file : lack_of_lines(frame, buffer);
 }
 
 static const char *file_of(const struct frame *frame, struct label_buffer *buffer)
 {
-	(void)buffer;
-	return frame->file ? text_base_name(frame->file) : NULL;
+	return frame->file ? text_base_name(frame->file) : lack_of_lines(frame, buffer);
 }
 
 static const char *with_line(const char *file, const struct frame *frame,
 			     struct label_buffer *buffer)
 {
-	if (!file)
-		return NULL;
+	if (!frame->file)
+		return file;
 	text_format(buffer->text, sizeof(buffer->text), "%s:%u", file, frame->line);
 	return buffer->text;
 }
 
 static const char *whole_line_of(const struct frame *frame, struct label_buffer *buffer)
 {
-	return with_line(frame->file, frame, buffer);
+	return with_line(whole_file_of(frame, buffer), frame, buffer);
 }
 
 static const char *line_of(const struct frame *frame, struct label_buffer *buffer)
@@ -98,30 +110,30 @@ static const struct sort_key_kind kinds[] = {
 	{ "cpu", NULL, "CPU", COLUMN_NUMERAL, 0, cpu_of, NULL },
 	{ "module", "dso", "Module", COLUMN_TEXT, NEEDS_STACKS, NULL, module_of },
 	{ "symbol", "sym", "Symbol", COLUMN_TEXT, NEEDS_FRAMES, NULL, symbol_of },
-	{ "line", "srcline", "Line", COLUMN_TEXT, NEEDS_FRAMES | NEEDS_LINES, NULL, line_of },
-	{ "file", "srcfile", "File", COLUMN_TEXT, NEEDS_FRAMES | NEEDS_LINES, NULL, file_of },
+	{ "line", "srcline", "Line", COLUMN_SOURCE, NEEDS_FRAMES | NEEDS_LINES, NULL, line_of },
+	{ "file", "srcfile", "File", COLUMN_SOURCE, NEEDS_FRAMES | NEEDS_LINES, NULL, file_of },
+	{ "address", NULL, "Address", COLUMN_TEXT, NEEDS_FRAMES, NULL, address_of },
 };
 
 /* With --full-source-path, each stands in for the kind of its name. */
 static const struct sort_key_kind whole_path_kinds[] = {
-	{ "line", NULL, "Line", COLUMN_TEXT, 0, NULL, whole_line_of },
-	{ "file", NULL, "File", COLUMN_TEXT, 0, NULL, whole_file_of },
+	{ "line", NULL, "Line", COLUMN_SOURCE, 0, NULL, whole_line_of },
+	{ "file", NULL, "File", COLUMN_SOURCE, 0, NULL, whole_file_of },
 };
 
-static const struct sort_key_kind fetch_kind = {
+static const struct sort_key_kind value_kind = {
 	.type = COLUMN_TEXT,
 	.needs = NEEDS_FIELDS,
-	.of_sample = fetched_of,
+	.of_sample = value_of,
 };
 
 /* Sets the key's kind, and gives it its usual name. */
 static int identify(struct sort_key *key, struct error *err)
 {
-	const char *fetched = text_after(key->name, FETCH_PREFIX);
 	struct suggestion suggestion = { .typed = key->name };
 
-	key->kind = &fetch_kind;
-	if (fetched && fetched[0])
+	key->kind = &value_kind;
+	if (is_value_key(key->name))
 		return 0;
 	for (key->kind = kinds; key->kind < kinds + COUNT_OF(kinds); key->kind++) {
 		if (text_equal(key->name, key->kind->name) ||
@@ -147,7 +159,7 @@ static bool is_figure(const char *name)
 
 static int add_key(struct sort_keys *keys, const char *name, size_t length, struct error *err)
 {
-	struct sort_key key;
+	struct sort_key key = { 0 };
 
 	if (!text_format(key.name, sizeof(key.name), "%.*s", (int)length, name))
 		return fail_usage(err, "a key has at most %zu letters", sizeof(key.name) - 1);
@@ -155,27 +167,43 @@ static int add_key(struct sort_keys *keys, const char *name, size_t length, stru
 		return 0;
 	if (identify(&key, err) < 0)
 		return -1;
-	for (size_t i = 0; i < keys->count; i++) {
-		if (text_equal(keys->items[i].name, key.name))
-			return 0;
-	}
+	if (sort_keys_find(keys, key.name))
+		return 0;
 	if (keys->count == MAX_SORT_KEYS)
 		return fail_usage(err, "takes at most %d keys", MAX_SORT_KEYS);
 	keys->items[keys->count++] = key;
 	return 0;
 }
 
-int option_sort_keys(void *field, const char *text, struct error *err)
+static int add_keys(struct sort_keys *keys, const char *text, struct error *err)
 {
 	for (;; text++) {
 		size_t length = strcspn(text, ",");
 
-		if (add_key(field, text, length, err) < 0)
+		if (add_key(keys, text, length, err) < 0)
 			return -1;
 		text += length;
 		if (!*text)
 			return 0;
 	}
+}
+
+int option_sort_keys(void *field, const char *text, struct error *err)
+{
+	struct sort_keys *keys = field;
+	struct sort_keys typed = *keys;
+
+	if (add_keys(&typed, text, err) < 0)
+		return -1;
+	for (size_t i = keys->count; i < typed.count; i++) {
+		const char *name = typed.items[i].name;
+
+		/* An address means nothing without its module, and little without its function. */
+		if (add_keys(keys, text_equal(name, "address") ? "module,address,symbol" : name,
+			     err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 unsigned sort_keys_complete(struct sort_keys *keys, const char *usual)
@@ -200,6 +228,41 @@ void sort_keys_use_whole_paths(struct sort_keys *keys)
 	}
 }
 
+const struct sort_key *sort_keys_find(const struct sort_keys *keys, const char *name)
+{
+	for (size_t i = 0; i < keys->count; i++) {
+		if (text_equal(keys->items[i].name, name))
+			return &keys->items[i];
+	}
+	return NULL;
+}
+
+static bool label_matches(const char *label, const char *text)
+{
+	const char *wanted = strrchr(text, '+'), *found = strrchr(label, '+');
+
+	if (!wanted || !found || !text_after(wanted, "+0x") || !text_after(found, "+0x") ||
+	    !wanted[3])
+		return strstr(label, text);
+
+	const char *module = text_base_name(text);
+	size_t length = module < wanted ? (size_t)(wanted - module) : 0;
+	char *wanted_rest, *found_rest;
+
+	return strtoull(wanted, &wanted_rest, 16) == strtoull(found, &found_rest, 16) &&
+	       text_after(found_rest, wanted_rest) && length <= (size_t)(found - label) &&
+	       memcmp(found - length, module, length) == 0;
+}
+
+bool label_matches_any(const char *label, const struct text_list *texts)
+{
+	for (size_t i = 0; label && i < texts->count; i++) {
+		if (label_matches(label, texts->items[i]))
+			return true;
+	}
+	return false;
+}
+
 bool sort_keys_use_frames(const struct sort_keys *keys)
 {
 	for (size_t i = 0; i < keys->count; i++) {
@@ -207,6 +270,11 @@ bool sort_keys_use_frames(const struct sort_keys *keys)
 			return true;
 	}
 	return false;
+}
+
+bool sort_keys_use_source(const struct sort_keys *keys)
+{
+	return sort_keys_find(keys, "line") || sort_keys_find(keys, "file");
 }
 
 void sort_keys_columns(const struct sort_keys *keys, const struct column *first,

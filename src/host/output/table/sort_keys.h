@@ -25,6 +25,7 @@ struct sort_key_kind {
 struct sort_key {
 	const struct sort_key_kind *kind;
 	char name[80];
+	const struct text_list *only; /* optional: labels that match none of these are NULL */
 };
 
 struct sort_keys {
@@ -34,7 +35,9 @@ struct sort_keys {
 
 option_parser option_sort_keys; /* struct sort_keys */
 
-#define SORT_KEYS_HELP "comm, pid, tid, cpu, module, symbol, line, file or fetch.NAME, with commas"
+#define SORT_KEYS_HELP                                                                             \
+	"comm, pid, tid, cpu, module, symbol, line, file, address, field.NAME or fetch.NAME, "     \
+	"with commas"
 
 /* Sets the keys to `usual` if none were asked for. Returns the enum needs of the keys. */
 unsigned sort_keys_complete(struct sort_keys *keys, const char *usual);
@@ -42,7 +45,14 @@ unsigned sort_keys_complete(struct sort_keys *keys, const char *usual);
 /* Source files then go by their whole paths. Call it after sort_keys_complete(). */
 void sort_keys_use_whole_paths(struct sort_keys *keys);
 
+/* The key with this usual name, or NULL. */
+const struct sort_key *sort_keys_find(const struct sort_keys *keys, const char *name);
+
+/* Whether it contains any of `texts`. An address such as "app+0x1a40" matches only as a whole. */
+bool label_matches_any(const char *label, const struct text_list *texts);
+
 bool sort_keys_use_frames(const struct sort_keys *keys);
+bool sort_keys_use_source(const struct sort_keys *keys); /* a line or a file */
 
 /* Fills `out` with `first` and a column for each key. A row has its labels at `labels_offset`. */
 void sort_keys_columns(const struct sort_keys *keys, const struct column *first,

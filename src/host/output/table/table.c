@@ -6,16 +6,21 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "host/output/common/safe_text.h"
+#include "host/output/common/value_sums.h"
 
-#define GAP 2
 #define LEAST_TEXT_WIDTH 6
 #define MOST_PADDING 60 /* one long name is no reason to push every row's next column away */
 
 struct cell {
 	const char *text;
 	enum style style;
-	struct unit_text buffer;
+	struct amount_text buffer;
 };
+
+static bool is_text(const struct column *column)
+{
+	return column->type == COLUMN_TEXT || column->type == COLUMN_SOURCE;
+}
 
 static const void *row_at(const struct table *table, size_t index)
 {
@@ -63,7 +68,11 @@ static void format_cell(const struct table *table, const struct column *column, 
 			    *(const uint64_t *)field);
 		break;
 	case COLUMN_DURATION:
-		cell->buffer = format_duration(*(const uint64_t *)field);
+		text_copy(cell->buffer.text, sizeof(cell->buffer.text),
+			  format_duration(*(const uint64_t *)field).text);
+		break;
+	case COLUMN_WEIGHT:
+		cell->buffer = format_weight(*(const uint64_t *)field, table->unit);
 		break;
 	case COLUMN_SHARE:
 	case COLUMN_PERCENT:
@@ -73,6 +82,7 @@ static void format_cell(const struct table *table, const struct column *column, 
 		break;
 	case COLUMN_TEXT:
 	case COLUMN_NUMERAL:
+	case COLUMN_SOURCE:
 		cell->text = *(const char *const *)field ? *(const char *const *)field : "-";
 		break;
 	}
@@ -106,13 +116,13 @@ static void fit_columns(const struct view *view, const struct table *table, size
 		widths[i] = columns[i].title ? measure_column(table, &columns[i], count) : 0;
 		widths[i] =
 			min_u64(widths[i], view->width == SIZE_MAX ? MOST_PADDING : view->width);
-		total += widths[i] ? widths[i] + GAP : 0;
+		total += widths[i] ? widths[i] + COLUMN_GAP : 0;
 	}
 	for (; total > view->width; total--) {
 		size_t *widest = NULL;
 
 		for (size_t i = 0; columns[i].key; i++) {
-			if (columns[i].type == COLUMN_TEXT &&
+			if (is_text(&columns[i]) &&
 			    widths[i] > (widest ? *widest : LEAST_TEXT_WIDTH))
 				widest = &widths[i];
 		}
@@ -128,7 +138,7 @@ static void print_row(struct view *view, const struct table *table, const size_t
 	size_t owed = 0; /* padding, printed only if something follows */
 
 	for (size_t i = 0; table->columns[i].key; i++) {
-		bool left_aligned = table->columns[i].type == COLUMN_TEXT;
+		bool left_aligned = is_text(&table->columns[i]);
 		struct cell cell;
 
 		if (!widths[i])
@@ -136,7 +146,7 @@ static void print_row(struct view *view, const struct table *table, const size_t
 		format_cell(table, &table->columns[i], row, &cell);
 		if (!left_aligned)
 			owed += widths[i] - min_u64(strlen(cell.text), widths[i]);
-		print_spaces(view->out, owed + GAP);
+		print_spaces(view->out, owed + COLUMN_GAP);
 		if (cell.style)
 			view_style(view, cell.style);
 
@@ -193,6 +203,20 @@ static void print_table(struct view *view, const struct table *table, size_t cou
 		view_line(view, "  and %zu more", table->count - count);
 }
 
+/* A key that does not apply is left out, so the module that lacks lines has a key of its own. */
+static void put_source(struct json *json, const char *key, const char *label)
+{
+	const char *module = label ? text_after(label, NO_LINES_PREFIX) : NULL;
+	char missing[32];
+
+	if (!module || !text_ends_with(module, "]")) {
+		json_text(json, key, label);
+		return;
+	}
+	text_format(missing, sizeof(missing), "%s_missing_in", key);
+	json_text_bytes(json, missing, module, strlen(module) - 1);
+}
+
 static void put_cell(struct json *json, const struct table *table, const struct column *column,
 		     const void *field)
 {
@@ -209,6 +233,13 @@ static void put_cell(struct json *json, const struct table *table, const struct 
 		break;
 	case COLUMN_TEXT:
 		json_text(json, column->key, *(const char *const *)field);
+		break;
+	case COLUMN_SOURCE:
+		put_source(json, column->key, *(const char *const *)field);
+		break;
+	case COLUMN_WEIGHT:
+		json_key(json, column->key);
+		print_text(json->out, format_weight(*(const uint64_t *)field, table->unit).text);
 		break;
 	case COLUMN_NUMERAL:
 		if (*(const char *const *)field)
@@ -229,11 +260,22 @@ size_t table_shown_count(const struct view *view, const struct table *table)
 	const struct column *ranked = &table->columns[table->ranked_by];
 	size_t count = min_size(table->count, view->limit);
 
+	if (table->is_trimmed)
+		return table->count;
 	while ((ranked->type == COLUMN_SHARE || ranked->type == COLUMN_PERCENT) && count &&
 	       percent_in(table, ranked, field_of(ranked, row_at(table, count - 1))) <
 		       view->options.least_percent)
 		count--;
 	return count;
+}
+
+size_t table_width(const struct view *view, const struct table *table)
+{
+	size_t count = table_shown_count(view, table), width = 0;
+
+	for (const struct column *column = table->columns; column->key; column++)
+		width += column->title ? COLUMN_GAP + measure_column(table, column, count) : 0;
+	return width;
 }
 
 void table_show(struct view *view, const struct table *table)

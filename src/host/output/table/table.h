@@ -4,7 +4,9 @@
 
 #include "host/output/table/view.h"
 
-#define MAX_COLUMNS 16
+#define MAX_COLUMNS 20
+#define COLUMN_GAP 2 /* before each column of text */
+#define NO_LINES_PREFIX "[no lines: "
 
 enum column_type {
 	COLUMN_COUNT,	 /* uint64_t */
@@ -14,6 +16,8 @@ enum column_type {
 	COLUMN_CHANGE,	 /* double: a percentage with its sign */
 	COLUMN_TEXT,	 /* const char *, untrusted; NULL where it does not apply */
 	COLUMN_NUMERAL,	 /* the same, and holds an integer */
+	COLUMN_SOURCE, /* text: a source file or line, or else NO_LINES_PREFIX, a module and ']' */
+	COLUMN_WEIGHT, /* uint64_t, in the table's `unit`s */
 };
 
 struct column {
@@ -30,8 +34,10 @@ struct table {
 	size_t count;
 	size_t row_size;
 	uint64_t whole;
+	double unit;	  /* for COLUMN_WEIGHT; see value_sums_unit() */
 	size_t ranked_by; /* a column; if it is a share, the view's least percentage applies to it
 			   */
+	bool is_trimmed;  /* its maker has applied the view's limits, so all rows are shown */
 
 	/* Optional: adds members to a row's JSON object. */
 	void (*put_details)(struct view *view, const void *row, void *context);
@@ -40,6 +46,9 @@ struct table {
 
 /* How many of the rows are shown: those that the view's two limits allow. */
 size_t table_shown_count(const struct view *view, const struct table *table);
+
+/* How many characters the columns of a line of text take, where nothing is cut. */
+size_t table_width(const struct view *view, const struct table *table);
 
 /* Shows those rows. Text starts with an empty line. */
 void table_show(struct view *view, const struct table *table);

@@ -6,6 +6,7 @@
 #include "host/output/common/sample_facts.h"
 
 #define NO_LABEL UINT32_MAX
+#define NO_ROW UINT32_MAX
 
 static struct tally_event *find_event(struct sample_tally *tally, const struct resolved *resolved)
 {
@@ -20,6 +21,7 @@ static struct tally_event *find_event(struct sample_tally *tally, const struct r
 
 	event->name = string_pool_add(&tally->labels, name);
 	event->counts_time = sample_counts_time(resolved);
+	event->stacks = tally->with_stacks ? HEAP_NEW(struct tally_stacks) : NULL;
 	*VECTOR_ADD(&tally->events) = event;
 	return event;
 }
@@ -54,10 +56,16 @@ static uint32_t frame_tuple(struct sample_tally *tally, const struct frame *fram
 	if (*known)
 		return *known - 1;
 	for (size_t i = 0; i < tally->keys.count; i++) {
-		const struct sort_key_kind *kind = tally->keys.items[i].kind;
+		const struct sort_key *key = &tally->keys.items[i];
 
-		if (kind->of_frame)
-			tuple = extend_tuple(tally, tuple, kind->of_frame(frame, &buffer));
+		if (!key->kind->of_frame)
+			continue;
+
+		const char *label = key->kind->of_frame(frame, &buffer);
+
+		if (key->only && !label_matches_any(label, key->only))
+			label = NULL;
+		tuple = extend_tuple(tally, tuple, label);
 	}
 	*known = tuple + 1;
 	return tuple;
@@ -95,7 +103,15 @@ static struct tally_row *find_row(const struct sample_tally *tally, struct tally
 	return &event->rows.items[slot->number - 1];
 }
 
-static void count_call(struct tally_event *event, uint32_t caller, uint32_t callee, uint64_t weight)
+/* What is added to each row and call of a stack. `number` differs from that of the last one. */
+struct addend {
+	uint64_t number;
+	uint64_t weight;
+	uint64_t samples;
+};
+
+static void count_call(struct tally_event *event, uint32_t caller, uint32_t callee,
+		       const struct addend *addend)
 {
 	union map_value *slot = map_slot(&event->calls_by_rows, caller, callee);
 
@@ -107,57 +123,166 @@ static void count_call(struct tally_event *event, uint32_t caller, uint32_t call
 
 	struct tally_call *call = &event->calls.items[slot->number - 1];
 
-	if (call->last_sample == event->samples)
+	if (call->last_sample == addend->number)
 		return;
-	call->last_sample = event->samples;
-	call->weight += weight;
-	call->samples++;
+	call->last_sample = addend->number;
+	call->weight += addend->weight;
+	call->samples += addend->samples;
 }
 
-static void count_total(const struct tally_event *event, struct tally_row *row, uint64_t weight)
+/* `callee` is the index of the next inner frame's row, or NO_ROW for the innermost frame. */
+static inline void count_frame(const struct sample_tally *tally, struct tally_event *event,
+			       struct tally_row *row, uint32_t callee, const struct addend *addend)
 {
-	if (row->last_sample == event->samples)
+	if (callee == NO_ROW) {
+		row->self += addend->weight;
+		row->self_samples += addend->samples;
+	} else if (tally->with_calls && row->index != callee) {
+		count_call(event, row->index, callee, addend);
+	}
+	if (row->last_sample == addend->number)
 		return;
-	row->last_sample = event->samples;
-	row->total += weight;
-	row->total_samples++;
+	row->last_sample = addend->number;
+	row->total += addend->weight;
+	row->total_samples += addend->samples;
+}
+
+/* Whose rows a stack's frames are. */
+struct row_lookup {
+	struct sample_tally *tally;
+	struct tally_event *event;
+	uint32_t of_sample;
+};
+
+/* `frame` is NULL for a stack that has none. */
+static struct tally_row *row_of_frame(const struct row_lookup *lookup, const struct frame *frame)
+{
+	return find_row(lookup->tally, lookup->event, lookup->of_sample,
+			frame ? frame_tuple(lookup->tally, frame) : CALL_TREE_ROOT);
+}
+
+static uint32_t step_to_row(void *context, uint32_t parent, const struct frame *frame)
+{
+	const struct row_lookup *lookup = context;
+
+	return tally_stacks_step(lookup->event->stacks, parent, row_of_frame(lookup, frame)->index,
+				 frame);
+}
+
+static void keep_stack(struct row_lookup *lookup, const struct resolved *resolved)
+{
+	struct tally_stacks *stacks = lookup->event->stacks;
+	uint32_t path = tally_stacks_start(stacks, lookup->of_sample, &resolved->stack);
+
+	path = resolved->stack.count ? call_tree_add_stack(&stacks->paths, path, resolved->thread,
+							   &resolved->stack, step_to_row, lookup)
+				     : step_to_row(lookup, path, NULL);
+	tally_stacks_count(stacks, path, &lookup->tally->measure, resolved);
 }
 
 void tally_add(struct sample_tally *tally, const struct resolved *resolved)
 {
-	if (resolved->type != RESOLVED_SAMPLE)
+	bool waits = resolved->type == RESOLVED_OFF_CPU || resolved->type == RESOLVED_LOCK;
+
+	if (resolved->type != RESOLVED_SAMPLE && !(waits && tally->measure.measure == MEASURE_TIME))
 		return;
 
 	struct tally_event *event = find_event(tally, resolved);
 
+	event->of_waits = waits;
+	if (resolved->fields.count || resolved->fetched.count)
+		value_keys_note(&tally->value_keys, resolved);
 	if (resolved->left_out) {
 		event->left_out_samples++;
 		event->left_out_weight += resolved->period;
+		if (event->stacks)
+			tally_stacks_count(event->stacks, CALL_TREE_ROOT, &tally->measure,
+					   resolved);
 		return;
 	}
 
 	const struct stack *stack = &resolved->stack;
-	uint64_t weight = resolved->period;
-	uint32_t of_sample = sample_tuple(tally, resolved);
-	uint32_t innermost = stack->count ? frame_tuple(tally, stack->frames[0]) : CALL_TREE_ROOT;
-	struct tally_row *row = find_row(tally, event, of_sample, innermost);
+	struct row_lookup lookup = { tally, event, sample_tuple(tally, resolved) };
+	const struct addend addend = { ++event->samples, resolved->period, 1 };
+	uint32_t callee = NO_ROW;
 
-	event->samples++;
 	event->by_ptrace |= resolved->event && resolved->event->by_ptrace;
-	event->weight += weight;
+	event->weight += addend.weight;
 	event->stack_ends[stack->end]++;
-	event->stack_end_weights[stack->end] += weight;
-	row->self += weight;
-	row->self_samples++;
-	count_total(event, row, weight);
-	for (size_t i = 1; i < stack->count; i++) {
-		uint32_t callee = row->index;
+	event->stack_end_weights[stack->end] += addend.weight;
+	for (size_t i = 0; i < max_size(stack->count, 1); i++) {
+		struct tally_row *row =
+			row_of_frame(&lookup, stack->count ? stack->frames[i] : NULL);
 
-		row = find_row(tally, event, of_sample, frame_tuple(tally, stack->frames[i]));
-		count_total(event, row, weight);
-		if (tally->with_calls && row->index != callee)
-			count_call(event, row->index, callee, weight);
+		count_frame(tally, event, row, callee, &addend);
+		callee = row->index;
 	}
+	if (event->stacks)
+		keep_stack(&lookup, resolved);
+}
+
+static void clear_weights(struct tally_event *event)
+{
+	event->weight = 0;
+	memset(event->stack_end_weights, 0, sizeof(event->stack_end_weights));
+	for (size_t i = 0; i < event->rows.count; i++)
+		event->rows.items[i].self = event->rows.items[i].total = 0;
+	for (size_t i = 0; i < event->calls.count; i++)
+		event->calls.items[i].weight = 0;
+}
+
+/* What a stack weighs is known only at the end, so each distinct one is then counted again. */
+static void count_stacks_again(const struct sample_tally *tally, struct tally_event *event)
+{
+	const struct tally_stacks *stacks = event->stacks;
+
+	clear_weights(event);
+	event->left_out_weight = stacks->list.items[LEFT_OUT_STACK].weight;
+	for (size_t i = LEFT_OUT_STACK + 1; i < stacks->list.count; i++) {
+		const struct addend addend = { event->samples + i, stacks->list.items[i].weight,
+					       0 };
+		uint32_t path = stacks->list.items[i].path, callee = NO_ROW;
+
+		for (; path_is_frame(stacks, path); path = path_parent(stacks, path)) {
+			count_frame(tally, event, &event->rows.items[path_row(stacks, path)],
+				    callee, &addend);
+			callee = path_row(stacks, path);
+		}
+		event->weight += addend.weight;
+		event->stack_end_weights[path_end(stacks, path)] += addend.weight;
+	}
+}
+
+void tally_weigh(struct sample_tally *tally)
+{
+	enum measure measure = tally->measure.measure;
+
+	for (size_t i = 0; i < tally->events.count; i++) {
+		struct tally_event *event = tally->events.items[i];
+
+		event->period = event->weight;
+		event->left_out_period = event->left_out_weight;
+		for (size_t row = 0; row < event->rows.count; row++) {
+			event->rows.items[row].self_period = event->rows.items[row].self;
+			event->rows.items[row].total_period = event->rows.items[row].total;
+		}
+		if (event->stacks)
+			tally_stacks_complete(event->stacks, measure);
+		if (event->stacks && measure != MEASURE_DEFAULT && measure != MEASURE_PERIOD)
+			count_stacks_again(tally, event);
+	}
+}
+
+static void free_event(struct tally_event *event)
+{
+	if (event->stacks)
+		tally_stacks_free(event->stacks);
+	free(event->stacks);
+	free(event->rows.items);
+	free(event->calls.items);
+	map_free(&event->rows_by_labels);
+	map_free(&event->calls_by_rows);
+	free(event);
 }
 
 void tally_drop_empty_events(struct sample_tally *tally)
@@ -168,9 +293,38 @@ void tally_drop_empty_events(struct sample_tally *tally)
 		if (tally->events.items[i]->samples)
 			tally->events.items[kept++] = tally->events.items[i];
 		else
-			free(tally->events.items[i]);
+			free_event(tally->events.items[i]);
 	}
 	tally->events.count = kept;
+}
+
+bool tally_key_has_values(const struct sample_tally *tally, size_t key)
+{
+	for (size_t i = 0; i < tally->events.count; i++) {
+		const struct tally_event *event = tally->events.items[i];
+
+		for (size_t row = 0; row < event->rows.count; row++) {
+			if (event->rows.items[row].labels[key])
+				return true;
+		}
+	}
+	return false;
+}
+
+void tally_warn_of_empty_keys(const struct sample_tally *tally, const struct notifier *notifier)
+{
+	struct error message;
+
+	for (size_t key = 0; tally->events.count && key < tally->keys.count; key++) {
+		const char *name = tally->keys.items[key].name;
+
+		if (tally_key_has_values(tally, key))
+			continue;
+		error_set(&message, 0, false, "--sort: no sample has a value for '%s'", name);
+		if (is_value_key(name))
+			value_keys_advise(&tally->value_keys, name, &message);
+		notify(notifier, "%s", message.text);
+	}
 }
 
 struct tally_row *tally_copy_rows(const struct tally_event *event)
@@ -205,17 +359,11 @@ struct tally_row *tally_sorted_rows(const struct tally_event *event, bool by_tot
 
 void tally_free(struct sample_tally *tally)
 {
-	for (size_t i = 0; i < tally->events.count; i++) {
-		struct tally_event *event = tally->events.items[i];
-
-		free(event->rows.items);
-		free(event->calls.items);
-		map_free(&event->rows_by_labels);
-		map_free(&event->calls_by_rows);
-		free(event);
-	}
+	for (size_t i = 0; i < tally->events.count; i++)
+		free_event(tally->events.items[i]);
 	free(tally->events.items);
 	free(tally->frame_tuples.items);
 	string_pool_free(&tally->labels);
 	call_tree_free(&tally->tuples);
+	value_keys_free(&tally->value_keys);
 }
