@@ -1,6 +1,7 @@
 """Parts for guests that boot with perflet as their init."""
 import json
 import re
+from xml.etree import ElementTree
 
 from guests.support import STEADY_CLOCK, Link, Machine, boot, cross_program, device_build
 from guest_runner import debian
@@ -44,6 +45,24 @@ def await_log(pattern):
 
 def boot_report(*arguments):
     return json.loads(perflet("report", "--boot", "--json", *arguments).stdout)
+
+
+def chart_of(*arguments):
+    return ElementTree.fromstring(perflet("export", "--format", "bootchart", *arguments).stdout)
+
+
+def drawn_at(chart, pid, time):
+    """The class of the topmost shape that a process's row has at a time."""
+    row, = (row for row in chart.findall("{*}g") if f", pid {pid}:" in row.findtext("{*}title", ""))
+    ticks = [(float(text.text[:-2]) * 1e9, float(text.get("x")))
+             for text in chart.findall("{*}text[@text-anchor='middle']")]
+    (early, left), (late, right) = ticks[0], ticks[-1]
+    x, bar = left + (right - left) * (time - early) / (late - early), row.find("{*}rect")
+    assert 0 <= x - float(bar.get("x")) <= float(bar.get("width"))
+    return [bar.get("class"), *(
+        path.get("class") for path in row.findall("{*}path")
+        for start, end in re.findall(r"M([\d.]+) \d+H([\d.]+)", path.get("d"))
+        if float(start) <= x <= float(end))][-1]
 
 
 def busybox_root(folder, arch, files):

@@ -1,13 +1,12 @@
 """A boot with busybox's init, on three architectures and in the three ways to start perflet."""
 import re
-import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from booting import (LOAD_MODULES, MOUNT_BASICS, OUTPUT, PREPARE, await_log, boot_report,
-                     log_lines, start, witness_files)
+from booting import (LOAD_MODULES, MOUNT_BASICS, OUTPUT, PREPARE, await_log, boot_report, chart_of,
+                     drawn_at, log_lines, start, witness_files)
 from guests.support import Link, cross_program, device_build, make_sysroot
 from harness import info, perflet, script
 from trace_processor import Trace
@@ -16,6 +15,7 @@ LONG_NAME = "S20modem-and-more-than-fifteen"
 QUICK = [f"quick{number}" for number in range(6)]
 SECRET = "correct-horse-battery-staple"
 DISK_BYTES = 2 << 20
+KEEP_MODULES = "ln /modules/* /run\n"
 WAYS = {
     "x86_64": ("rdinit=/perflet perflet.init=/bin/witness initcall_debug", "/bin/witness"),
     "arm": ("", "/sbin/init"),  # perflet is /init, and finds the real one
@@ -33,7 +33,8 @@ def files_for(arch):
         "/next/init": Link("/bin/busybox"),
         "/etc/inittab": "::sysinit:/etc/rcS\n::respawn:/sbin/agent\n",
         "/etc/rcS": "#!/bin/sh\n" + "".join(f"/bin/{name}\n" for name in QUICK) + PREPARE +
-                    MOUNT_BASICS + LOAD_MODULES + f"/etc/S10keys\n/etc/{LONG_NAME}\n"
+                    MOUNT_BASICS + KEEP_MODULES + LOAD_MODULES +
+                    f"/etc/S10keys\n/etc/{LONG_NAME}\n"
                     f"dd if=/dev/vda of=/dev/null bs={DISK_BYTES} count=1 iflag=direct\n"
                     "echo the-boot-is-over >/dev/kmsg\n/bin/ready\n",
         "/etc/S10keys": "#!/bin/sh\nslow spin 200\ntrue\n",
@@ -53,11 +54,14 @@ def booted(request, tmp_path_factory):
     files = files_for(arch)
     # Without a given rate, an emulator is slow enough for the CPU bound to take most samples.
     words = (f"{WAYS[arch][0]} NEXT=/next/init perflet.until=ready perflet.freq=199 "
-             f"trace_event=initcall:* single KEY={SECRET}")
+             f"trace_event=initcall:*,module_load single KEY={SECRET}")
     with start(arch, words, files, cpus=2 if arch == "aarch64" else 1) as guest:
         guest.run(await_log("saved"))
         return SimpleNamespace(
             arch=arch, console=guest.console, log=log_lines(guest), dmesg=guest.run("dmesg").stdout,
+            with_initcalls=guest.run("cd /run; for file in *.ko; do\n"
+                                     "strings $file | grep -qx init_module && echo $file\n"
+                                     "done; true").stdout,
             path=guest.get(OUTPUT, folder / "boot.data"),
             sysroot=make_sysroot(folder / "root", {"/bin/slow": files["/bin/slow"]}))
 
@@ -151,11 +155,37 @@ def test_initcalls_come_before_init(booted):
         assert sum(step["name"] == "inet_init" for step in report["initcalls"]) == 1
 
 
+def test_each_module_s_initcall_is_there_once_under_its_module_s_name(booted):
+    modules = [name.replace("-", "_") for name in re.findall(r"\d+-(.*)\.ko", booted.with_initcalls)]
+    report = boot_report(booted.path)
+    steps = sorted((step for step in report["initcalls"] if step["start"] > report["init_time"]),
+                   key=lambda step: step["start"])
+    assert modules and [step["module"] for step in steps] == modules
+    logged = dict(re.findall(r"\] initcall (\w+)\+\S+ \[(\w+)\] returned", booted.dmesg))
+    assert bool(logged) == (booted.arch == "x86_64")
+    assert logged.items() <= {step["name"]: step["module"] for step in steps}.items()
+    text = perflet("report", "--boot", "--limit", 5000, booted.path).stdout
+    assert all(f" [{module}]\n" in text for module in modules)
+
+
+def test_init_is_not_drawn_as_asleep_before_sampling_began(booted):
+    report = boot_report(booted.path)
+    began = min(sample["time"] for sample in script(booted.path))
+    assert report["unsampled"][0] == {"start": 0, "duration": began}
+    chart = chart_of(booted.path)
+    if began - report["init_time"] > report["end_time"] / 100:  # or else it is too narrow to see
+        assert drawn_at(chart, 1, (report["init_time"] + began) / 2) == "gap"
+    sleeper = report["slowest"][0]["pid"]
+    life, = (process for process in report["processes"] if process["pid"] == sleeper)
+    assert drawn_at(chart, sleeper, life["start"] + life["duration"] / 2) == "life"
+
+
 def test_the_chart_has_the_processes_the_initcalls_and_the_disk(booted):
     report = boot_report(booted.path)
-    chart = ElementTree.fromstring(perflet("export", "--format", "bootchart", booted.path).stdout)
+    chart = chart_of(booted.path)
     rows = {row.find("{*}text").text.strip(): row for row in chart.findall("{*}g")}
-    assert {*QUICK, LONG_NAME, report["initcalls"][0]["name"]} <= set(rows)
+    assert {*QUICK, LONG_NAME} <= set(rows)
+    assert any(name.startswith(report["initcalls"][0]["name"]) for name in rows)
     widths = {name: float(rows[name].find("{*}rect").get("width")) for name in rows}
     lives = {process["name"]: process["duration"] for process in report["processes"]}
     assert widths[LONG_NAME] / widths["rcS"] == pytest.approx(lives[LONG_NAME] / lives["rcS"], 0.02)
@@ -183,8 +213,14 @@ def test_perfetto_shows_the_same(booted, tmp_path):
     trace = Trace(tmp_path / "boot.pftrace")
     slowest = report["initcalls"][0]
     end = slowest["start"] + slowest["duration"]
-    assert (slowest["name"], slowest["start"], end) in trace.slices()
+    assert (slowest["name"].split()[0], slowest["start"], end) in {
+        (name.partition(" ")[0], *span) for name, *span in trace.slices()}
     assert {*QUICK, "the-boot-is-over"} <= {name for name, _, _ in trace.slices()}
+    assert ("not sampled", 0, report["sampling_time"]) in trace.slices()
+    for step in report["initcalls"]:
+        if "module" in step:
+            assert [f"[{step['module']}]"] == [
+                name.split()[-1] for name, start, _ in trace.slices() if start == step["start"]]
     assert "slow" in trace.column("select name from sched join thread using (utid) where dur > 0")
     use = trace.counter("CPU use, %")
     busy = sum((end - time) * value for (time, value), (end, _) in zip(use, use[1:])) / 100

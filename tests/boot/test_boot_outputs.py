@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from booting import await_log, boot_report, log_lines, make_disk
+from booting import await_log, boot_report, chart_of, drawn_at, log_lines, make_disk
 from guests.support import STEADY_CLOCK, boot, cross_program
-from harness import info, script
+from harness import info, perflet, script
 
 AWAIT_EXIT = "while pidof perflet >/dev/null; do sleep 0.2; done\n"
 READY = "/bin/ready\n"
@@ -69,7 +69,31 @@ def test_a_full_budget_keeps_the_beginning_and_counts_the_rest(guest, tmp_path):
     items = script(recording, kind=None)
     first_loss = min(item["time"] for item in items if item.get("cause") == "memory_full")
     assert max(item["time"] for item in items if item["type"] == "sample") <= first_loss
+    report = boot_report(recording)
+    last = max(item["time"] for item in items if item["type"] == "sample")
+    gap = report["unsampled"][-1]
+    assert gap["start"] <= last and gap["start"] + gap["duration"] == report["end_time"]
+    assert drawn_at(chart_of(recording), 1, (last + report["end_time"]) / 2) == "gap"
     assert int(guest.run("cat peak").stdout.split()[1]) <= 2048
+
+
+def test_a_process_whose_samples_were_lost_is_not_drawn_as_asleep(guest, tmp_path):
+    """The recorder is stopped while one process fills its ring and another then runs unseen."""
+    guest.run(capture("-o /mnt/x --memory 2M -F 2000") +
+              "recorder=$(pidof perflet); kill -STOP $recorder\n"
+              "slow spin 300; cp /bin/slow /mnt/unseen; /mnt/unseen spin 200\n"
+              "kill -CONT $recorder; slow sleep 500\n" + READY + await_log("saved"))
+    recording = guest.get("/mnt/x", tmp_path / "x")
+    assert info(recording)["lost_by_cause"]["ring_full"] > 0
+    report, chart = boot_report(recording), chart_of(recording)
+    unseen, = (process for process in report["processes"] if process["name"] == "unseen")
+    sleeper = [process for process in report["processes"] if process["name"] == "slow"][-1]
+    assert not any(sample["pid"] == unseen["pid"] for sample in script(recording))
+    assert unseen["unsampled"] == unseen["duration"] and sleeper["unsampled"] < 250e6
+    during, after = (process["start"] + process["duration"] * 0.75 for process in (unseen, sleeper))
+    assert drawn_at(chart, unseen["pid"], during) == "unknown"
+    assert [drawn_at(chart, 1, time) for time in (during, after)] == ["gap", "life"]
+    assert "samples are missing" in perflet("report", "--boot", recording).stdout
 
 
 def test_a_file_that_a_later_mount_covers_moves_onto_it(guest, tmp_path):

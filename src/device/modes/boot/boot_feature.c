@@ -13,6 +13,7 @@
 #define DEFAULT_HELD (2 * MIB)
 #define RECORDER_NEEDS (2 * MIB)
 #define KERNEL_COMM_LENGTH 15
+#define USUAL_EVENTS 4
 
 struct boot_state {
 	struct boot *boot;
@@ -38,12 +39,19 @@ static int prepare(void *settings, struct event_plan *plan, struct error *err)
 	return 0;
 }
 
-/* A kernel that lacks one of these events still gives the rest. */
+/*
+ * A kernel that lacks one of these events still gives the rest. Those past the usual ones time the
+ * initcalls of modules, and many kernels have no modules or are too old for them.
+ */
 static int add_events(void *settings, struct event_plan *plan, struct error *err)
 {
 	static const char *const names[] = { "sched:sched_switch/call-graph=dwarf,stack-size=2048/",
-					     "sched:sched_process_exec", "block:block_rq_issue",
-					     "block:block_rq_complete" };
+					     "sched:sched_process_exec",
+					     "block:block_rq_issue",
+					     "block:block_rq_complete",
+					     "module:module_load",
+					     "initcall:initcall_start",
+					     "initcall:initcall_finish" };
 	struct event_list *list = &plan->events;
 	size_t first = list->count;
 	struct boot *boot = settings;
@@ -52,7 +60,7 @@ static int add_events(void *settings, struct event_plan *plan, struct error *err
 		return fail_usage(err, "a boot is timed by the monotonic clock\nleave out -k");
 	boot->default_events = !plan->options->events.items[0].text && !plan->ptrace;
 	for (size_t i = 0; boot->default_events && i < COUNT_OF(names); i++) {
-		if (event_list_parse(list, names[i], plan->notifier, err) < 0)
+		if (event_list_parse(list, names[i], plan->notifier, err) < 0 && i < USUAL_EVENTS)
 			notify(plan->notifier, "%s", err->text);
 	}
 	for (struct event_spec *spec = list->events + first; spec < list->events + list->count;

@@ -12,6 +12,17 @@ static double position(const struct timeline *timeline, uint64_t time, size_t co
 	       (double)count;
 }
 
+/* How much of a span between two positions is known, as a number of parts. */
+static double known_part(const struct timeline *timeline, enum activity activity, double left,
+			 double right, size_t count)
+{
+	double part = (double)(timeline->to - timeline->from) / (double)count;
+	struct span span = { timeline->from + (uint64_t)(left * part),
+			     timeline->from + (uint64_t)(right * part), activity };
+
+	return (double)timeline_known_time(timeline, span) / part;
+}
+
 void timeline_add_load(const struct timeline *timeline, const struct boot_process *process,
 		       struct load *loads, size_t count)
 {
@@ -29,7 +40,10 @@ void timeline_add_load(const struct timeline *timeline, const struct boot_proces
 
 			*(!is_load			   ? &loads[part].asleep
 			  : span->activity == ACTIVITY_CPU ? &loads[part].cpu
-							   : &loads[part].io_wait) += right - left;
+							   : &loads[part].io_wait) +=
+				span->activity == ACTIVITY_IO
+					? known_part(timeline, span->activity, left, right, count)
+					: right - left;
 		}
 	}
 }

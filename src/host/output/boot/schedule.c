@@ -4,7 +4,6 @@
 #include "host/output/common/by_id.h"
 #include "host/output/common/sample_facts.h"
 
-#define MOST_CPUS 8192
 #define WRAPPER_FRAMES 3 /* that a C library may have around a system call */
 
 /* Bits of prev_state. Before Linux 4.14 an idle kernel thread has the second and the third. */
@@ -133,10 +132,12 @@ void schedule_add_switch(struct timeline *timeline, const struct resolved *sampl
 	struct thread_schedule *leaving = state_of(timeline, previous);
 
 	/* Where switches were lost, what ran in between is not known. */
-	if (leaving && (!cpu->since || cpu->tid == previous))
+	if (cpu->since && cpu->tid != previous)
+		gaps_add(&timeline->gaps, cpu->since, sample->time);
+	else if (leaving)
 		add_span(timeline, leaving->thread,
 			 (struct span){ cpu->since ? cpu->since
-						   : max_u64(timeline->first_sample,
+						   : max_u64(timeline->gaps.first_sample,
 							     leaving->thread->start_time),
 					sample->time, ACTIVITY_CPU });
 	*cpu = (struct cpu_state){ sample->time, (uint32_t)next };

@@ -16,37 +16,11 @@
 /* The ptrace sampler sees an end at most this late, unless the machine is idle. */
 #define POLLING_SLACK (20 * MILLISECOND)
 
-bool kernel_step_parse(const char *text, char *name, size_t size, bool *probe)
+static uint64_t property_number(const struct timeline *timeline, const char *key)
 {
-	const char *function = text_after(text, "initcall_finish: func=");
-	const char *result = strstr(text, " returned ");
+	const char *text = catalog_property(resolver_catalog(timeline->context->resolver), key);
 
-	if (!function && result)
-		function = text_after(text, "initcall ");
-	*probe = !function;
-	if (function) {
-		text_format(name, size, "%.*s", (int)strcspn(function, "+ "), function);
-		return true;
-	}
-	if (!result || !text_ends_with(text, " usecs") ||
-	    !(text_after(text, "probe of ") || strstr(text, ": probe with driver ")))
-		return false;
-	text_format(name, size, "%.*s", (int)(result - text), text);
-	return true;
-}
-
-static void add_step(struct timeline *timeline, const struct resolved *marker)
-{
-	struct kernel_step step = { .duration = marker->duration,
-				    .start = marker->time -
-					     min_u64(marker->time, marker->duration) };
-	char name[NAME_SIZE];
-
-	if (!kernel_step_parse(marker->text, name, sizeof(name), &step.probe))
-		return;
-	step.name = string_pool_add(&timeline->names, name);
-	step.from_tracepoint = text_after(marker->text, "initcall_finish:");
-	*VECTOR_ADD(&timeline->steps) = step;
+	return text ? strtoull(text, NULL, 10) : 0;
 }
 
 static void add_program(struct timeline *timeline, const struct resolved *marker)
@@ -85,8 +59,6 @@ static void add_sample(struct timeline *timeline, const struct resolved *sample)
 {
 	const char *event = event_label(sample);
 
-	if (!timeline->first_sample)
-		timeline->first_sample = sample->time;
 	if (text_after(event, "sched:sched_switch"))
 		schedule_add_switch(timeline, sample);
 	else if (text_after(event, "sched:sched_process_exec"))
@@ -98,24 +70,28 @@ static void add_sample(struct timeline *timeline, const struct resolved *sample)
 		schedule_add_sample(timeline, sample);
 }
 
-void timeline_add(struct timeline *timeline, const struct resolved *resolved)
+bool timeline_add(struct timeline *timeline, const struct resolved *resolved)
 {
 	if (resolved->time && (!timeline->from || resolved->time < timeline->from))
 		timeline->from = resolved->time;
 	/* The kernel's log goes on while the capture is being saved. */
-	if (resolved->type != RESOLVED_MARKER || resolved->thread || !timeline->first_sample)
+	if (resolved->type != RESOLVED_MARKER || resolved->thread || !timeline->gaps.first_sample)
 		timeline->to = max_u64(timeline->to, resolved->time);
 	timeline->lost += resolved_lost_records(resolved);
-	if (resolved->thread)
-		schedule_see_thread(timeline, resolved->thread);
-	if (resolved->type == RESOLVED_SAMPLE && resolved->thread)
+	gaps_see(&timeline->gaps, resolved);
+	if (!resolved->thread)
+		return resolved->type == RESOLVED_MARKER &&
+		       kernel_steps_add_marker(&timeline->kernel, resolved,
+					       property_number(timeline, PROPERTY_BOOT));
+	schedule_see_thread(timeline, resolved->thread);
+	if (resolved->type == RESOLVED_SAMPLE)
 		add_sample(timeline, resolved);
 	else if (resolved->type == RESOLVED_OFF_CPU && resolved->is_estimate)
 		schedule_add_sleep(timeline, resolved);
-	else if (resolved->type == RESOLVED_MARKER && resolved->thread)
-		add_program(timeline, resolved);
 	else if (resolved->type == RESOLVED_MARKER)
-		add_step(timeline, resolved);
+		add_program(timeline, resolved);
+	return resolved->type == RESOLVED_SAMPLE &&
+	       kernel_steps_add_sample(&timeline->kernel, resolved);
 }
 
 static const char *full_name(struct timeline *timeline, const struct boot_process *process)
@@ -150,19 +126,30 @@ static bool chooses_threads(const struct filter *filter)
 	return filter->pids.count || filter->tids.count || filter->comms.count;
 }
 
+uint64_t timeline_known_time(const struct timeline *timeline, struct span span)
+{
+	uint64_t length = span.end - min_u64(span.start, span.end);
+
+	/* Another CPU's loss says nothing about this run, and a sampled sleep was seen. */
+	if (span.activity == ACTIVITY_CPU || timeline->is_polled)
+		return length;
+	return length - gaps_within(&timeline->gaps, span.start, span.end);
+}
+
 /* Switches tell CPU time exactly, but only when those of all threads are there. */
-static void sum_spans(struct boot_process *process, bool by_switches, bool is_polled)
+static void sum_spans(const struct timeline *timeline, struct boot_process *process,
+		      bool by_switches)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < process->spans.count; i++) {
 		struct span span = process->spans.items[i];
 
-		if (!is_polled && by_switches == (span.activity == ACTIVITY_SAMPLED))
+		if (!timeline->is_polled && by_switches == (span.activity == ACTIVITY_SAMPLED))
 			continue;
 		if (span.activity == ACTIVITY_SAMPLED)
 			span.activity = ACTIVITY_CPU;
-		process->totals[span.activity] += span.end - span.start;
+		process->totals[span.activity] += timeline_known_time(timeline, span);
 		process->spans.items[kept++] = span;
 	}
 	process->spans.count = kept;
@@ -202,7 +189,8 @@ static void complete_process(struct timeline *timeline, const struct thread *thr
 	process->end = process->ended ? thread->end_time : timeline->to;
 	process->name = full_name(timeline, process);
 	process->parent = thread->parent ? &timeline->processes.items[thread->parent->id] : NULL;
-	sum_spans(process, by_switches, timeline->is_polled);
+	process->unsampled = gaps_within(&timeline->gaps, process->start, process->end);
+	sum_spans(timeline, process, by_switches);
 	process->shown = is_worth_showing(timeline, process);
 }
 
@@ -258,43 +246,6 @@ static void link_family(struct timeline *timeline)
 	}
 }
 
-static uint64_t property_number(const struct timeline *timeline, const char *key)
-{
-	const char *text = catalog_property(resolver_catalog(timeline->context->resolver), key);
-
-	return text ? strtoull(text, NULL, 10) : 0;
-}
-
-static int compare_steps(const void *a, const void *b)
-{
-	return compare_leading_u64(b, a);
-}
-
-/*
- * With both trace_event= and initcall_debug, an initcall is told twice. The tracepoint times it
- * better than the log.
- */
-static void rank_steps(struct timeline *timeline)
-{
-	struct kernel_step *steps = timeline->steps.items;
-	struct map from_tracepoint = { 0 };
-	size_t kept = 0;
-
-	for (size_t i = 0; i < timeline->steps.count; i++) {
-		if (steps[i].from_tracepoint)
-			map_slot(&from_tracepoint, (uintptr_t)steps[i].name, 0)->number = 1;
-	}
-	for (size_t i = 0; i < timeline->steps.count; i++) {
-		if (steps[i].from_tracepoint ||
-		    !map_get(&from_tracepoint, (uintptr_t)steps[i].name, 0).number)
-			steps[kept++] = steps[i];
-	}
-	map_free(&from_tracepoint);
-	timeline->steps.count = kept;
-	if (kept)
-		qsort(steps, kept, sizeof(*steps), compare_steps);
-}
-
 static void choose_period(struct timeline *timeline)
 {
 	const struct thread *thread;
@@ -309,6 +260,22 @@ static void choose_period(struct timeline *timeline)
 			max_u64(timeline->from, min_u64(timeline->init_time, timeline->to));
 	else if (timeline->from < timeline->init_time)
 		timeline->from = 0;
+}
+
+/* Among the samples that a filter lets through, a silence says nothing about the recorder. */
+static void find_gaps(struct timeline *timeline)
+{
+	struct filter filter = timeline->context->resolver_options->filter;
+	struct gaps *gaps = &timeline->gaps;
+
+	filter.time = NULL;
+	timeline->has_all_switches = timeline->cpu_states.count && !filter_is_set(&filter);
+	if (!filter_is_set(&filter)) {
+		gaps_complete(gaps, timeline->from, timeline->to, timeline->has_all_switches);
+		return;
+	}
+	gaps->spans.count = 0;
+	gaps_complete(gaps, timeline->from, min_u64(timeline->init_time, timeline->to), false);
 }
 
 void timeline_complete(struct timeline *timeline)
@@ -326,6 +293,7 @@ void timeline_complete(struct timeline *timeline)
 	timeline->cpus =
 		(unsigned)max_u64(min_u64(property_number(timeline, PROPERTY_CPUS), UINT16_MAX), 1);
 	schedule_complete(timeline);
+	find_gaps(timeline);
 	while (resolver_thread_at(resolver, count))
 		count++;
 	(void)BY_ID(&timeline->processes, count);
@@ -337,7 +305,7 @@ void timeline_complete(struct timeline *timeline)
 		end_parents_last(timeline);
 	hide_doubles(timeline);
 	link_family(timeline);
-	rank_steps(timeline);
+	kernel_steps_complete(&timeline->kernel, timeline->gaps.first_sample);
 }
 
 struct boot_process *timeline_next(const struct boot_process *process, unsigned *depth)
@@ -358,7 +326,8 @@ void timeline_free(struct timeline *timeline)
 		free(timeline->processes.items[id].spans.items);
 	}
 	free(timeline->processes.items);
-	free(timeline->steps.items);
+	kernel_steps_free(&timeline->kernel);
+	gaps_free(&timeline->gaps);
 	free(timeline->transfers.items);
 	string_pool_free(&timeline->names);
 	call_tree_free(&timeline->stacks);

@@ -6,6 +6,8 @@
 #define HOST_OUTPUT_BOOT_TIMELINE_H
 
 #include "base/string_pool.h"
+#include "host/output/boot/gaps.h"
+#include "host/output/boot/kernel_steps.h"
 #include "host/output/common/call_tree.h"
 #include "host/output/common/output.h"
 
@@ -47,18 +49,10 @@ struct boot_process {
 	bool is_sampled;  /* its spans come from samples, and so may reach into its sleeps */
 	const char *name; /* each program that it ran, in turn */
 	uint64_t totals[ACTIVITY_COUNT];
+	uint64_t unsampled; /* the part of its life that lies in gaps */
 	struct boot_process *parent;
 	struct boot_process *first_child; /* of those that are shown, by their starts */
 	struct boot_process *next_sibling;
-};
-
-/* An initcall or a driver's probe. */
-struct kernel_step {
-	uint64_t duration;
-	uint64_t start;
-	const char *name;
-	bool probe;
-	bool from_tracepoint; /* as opposed to the kernel's log */
 };
 
 struct transfer {
@@ -70,12 +64,12 @@ struct transfer {
 struct timeline {
 	const struct output_context *context;
 	VECTOR(struct boot_process) processes; /* by the id of the main thread */
-	VECTOR(struct kernel_step) steps;      /* once complete, the slowest first */
+	struct kernel_steps kernel;
+	struct gaps gaps;
 	VECTOR(struct transfer) transfers;
 	struct string_pool names;
 	uint64_t from;
 	uint64_t to;
-	uint64_t first_sample; /* or 0 */
 	uint64_t lost;
 
 	/* From timeline_complete(). */
@@ -83,6 +77,8 @@ struct timeline {
 	uint64_t recorder_cpu; /* as the recorder tells it */
 	bool knows_waits;      /* from switches or sampled sleeps */
 	bool is_polled;	       /* by the ptrace sampler, which sees starts and ends a little late */
+	/* Every switch outside the gaps is there, so a process that did not run then was asleep. */
+	bool has_all_switches;
 	unsigned cpus;
 	size_t shown_count;
 	struct boot_process *first_root;
@@ -98,7 +94,8 @@ struct timeline {
 	struct map threads_by_tid;
 };
 
-void timeline_add(struct timeline *timeline, const struct resolved *resolved);
+/* Returns whether the item is about a module's initcall: see kernel_steps.h. */
+bool timeline_add(struct timeline *timeline, const struct resolved *resolved);
 
 /* After the last of the input. */
 void timeline_complete(struct timeline *timeline);
@@ -107,11 +104,12 @@ void timeline_free(struct timeline *timeline);
 /* The next process in a depth-first walk of the family tree. It keeps `*depth` up to date. */
 struct boot_process *timeline_next(const struct boot_process *process, unsigned *depth);
 
+/* The length of a span, less any part of a sleep that lies in gaps: the thread may have run then.
+ */
+uint64_t timeline_known_time(const struct timeline *timeline, struct span span);
+
 /* The program that a process was running at this time. */
 const char *boot_process_name_at(const struct boot_process *process, uint64_t time);
-
-/* Reads a marker's text as the end of a kernel step. False if it is none. */
-bool kernel_step_parse(const char *text, char *name, size_t size, bool *probe);
 
 /* The load in one of the equal parts into which the time from `from` to `to` is cut. */
 struct load {

@@ -29,11 +29,18 @@
 static const char style[] =
 	"text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1c2128;"
 	"stroke:#fff;stroke-opacity:.7;stroke-width:3px;stroke-linejoin:round;paint-order:stroke}\n"
-	".unknown{fill:#f3f4f6;stroke:#e1e4e8}.loss{fill:#b3261e;font-weight:bold}"
+	".unknown,.gap{fill:url(#hatch)}.unknown{stroke:#e1e4e8}.loss{fill:#b3261e;font-weight:"
+	"bold}"
 	".title{font-size:17px;font-weight:bold}.heading{font-weight:bold}\n"
 	".faint{fill:#636c76}.grid{stroke:#e4e7eb}.link{stroke:#a9b1ba;fill:none}\n"
 	".init{stroke:#1c2128;stroke-dasharray:3 3}.life{fill:#e1e4e8}.cpu{fill:#5aa2e6}\n"
 	".io{fill:#f08a5d}.disk{fill:#58b380}.step{fill:#c3a6e8}g:hover .life{fill:#c9ced4}\n";
+
+/* Stripes, which nobody takes for the grey of a sleep. */
+static const char hatch[] =
+	"<pattern id=\"hatch\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" "
+	"patternTransform=\"rotate(45)\"><path fill=\"#fff\" d=\"M0 0h5v5H0\"/>"
+	"<path fill=\"#d4c9a8\" d=\"M0 0h1.2v5H0\"/></pattern>\n";
 
 struct bootchart_settings {
 	const char *title; /* or NULL */
@@ -45,12 +52,19 @@ static const struct option_spec bootchart_options[] = {
 	{ 0 },
 };
 
+/* Gaps that are too close to tell apart, in pixels. */
+struct band {
+	double left;
+	double right;
+};
+
 struct chart {
 	const struct timeline *timeline;
 	struct printer *out;
 	const struct load *loads;
 	unsigned y; /* of what comes next */
 	unsigned height;
+	VECTOR(struct band) bands;
 };
 
 static double x_of(const struct chart *chart, uint64_t time)
@@ -96,10 +110,42 @@ static void draw_axis(const struct chart *chart)
 			     chart->height - MARGIN / 2);
 }
 
-/* Without switches, a process is asleep only where it was found so. */
-static bool has_gaps(const struct timeline *timeline)
+/* A gap that is too narrow to see is left out, so there is at most a band for every other pixel. */
+static void find_bands(struct chart *chart)
 {
-	return timeline->is_polled || !timeline->knows_waits;
+	const struct gaps *gaps = &chart->timeline->gaps;
+
+	for (size_t i = 0; i < gaps->spans.count;) {
+		struct band band = { x_of(chart, gaps->spans.items[i].start), 0 };
+
+		do
+			band.right = x_of(chart, gaps->spans.items[i++].end);
+		while (i < gaps->spans.count &&
+		       x_of(chart, gaps->spans.items[i].start) < band.right + 1);
+		if (band.right - band.left >= 0.5)
+			*VECTOR_ADD(&chart->bands) = band;
+	}
+}
+
+/* Draws the parts of the bands that lie between `left` and `right`, as one shape. */
+static void draw_gaps(const struct chart *chart, double left, double right, unsigned top,
+		      int height)
+{
+	bool begun = false;
+
+	for (size_t i = 0; i < chart->bands.count; i++) {
+		struct band band = chart->bands.items[i];
+		double from = band.left > left ? band.left : left;
+		double to = band.right < right ? band.right : right;
+
+		if (from >= to)
+			continue;
+		print_format(chart->out, "%sM%.1f %uH%.1fv%dH%.1fZ",
+			     begun ? "" : "<path class=\"gap\" d=\"", from, top, to, height, from);
+		begun = true;
+	}
+	if (begun)
+		print_text(chart->out, "\"/>");
 }
 
 static void draw_key(struct printer *out, int x, const char *class, const char *text)
@@ -134,7 +180,7 @@ static void draw_header(const struct chart *chart)
 	if (timeline->shown_count > MOST_ROWS)
 		print_format(out, "; the first %d are drawn", MOST_ROWS);
 	print_text(out, "</text>\n");
-	if (has_gaps(timeline))
+	if (chart->bands.count || !timeline->has_all_switches)
 		draw_key(out, IMAGE_WIDTH - 385, "unknown", "not sampled");
 	draw_key(out, IMAGE_WIDTH - 270, "cpu", "running");
 	if (timeline->knows_waits) {
@@ -187,15 +233,15 @@ static void draw_area(const struct chart *chart, const char *class,
 
 static void draw_unsampled(const struct chart *chart)
 {
-	double width = x_of(chart, chart->timeline->first_sample) - MARGIN;
+	draw_gaps(chart, MARGIN, MARGIN + PLOT_WIDTH, chart->y, GRAPH_HEIGHT);
+	for (size_t i = 0; i < chart->bands.count; i++) {
+		struct band band = chart->bands.items[i];
 
-	print_format(chart->out,
-		     "<rect class=\"unknown\" x=\"%d\" y=\"%u\" width=\"%.1f\" height=\"%d\"/>",
-		     MARGIN, chart->y, width, GRAPH_HEIGHT);
-	if (width > 14 * LETTER_WIDTH)
-		print_format(chart->out,
-			     "<text class=\"faint\" x=\"%d\" y=\"%u\">not sampled</text>",
-			     MARGIN + 8, chart->y + GRAPH_HEIGHT / 2 + 4);
+		if (band.right - band.left > 14 * LETTER_WIDTH)
+			print_format(chart->out,
+				     "<text class=\"faint\" x=\"%.0f\" y=\"%u\">not sampled</text>",
+				     band.left + 8, chart->y + GRAPH_HEIGHT / 2 + 4);
+	}
 }
 
 static void draw_graphs(struct chart *chart)
@@ -205,9 +251,9 @@ static void draw_graphs(struct chart *chart)
 
 	draw_heading(chart, chart->timeline->knows_waits ? "CPU use and I/O wait" : "CPU use",
 		     "up to 100%");
-	draw_unsampled(chart);
 	draw_area(chart, "io", busy_part, chart->timeline->cpus);
 	draw_area(chart, "cpu", cpu_part, chart->timeline->cpus);
+	draw_unsampled(chart);
 	chart->y += GRAPH_HEIGHT;
 	if (!chart->timeline->transfers.count)
 		return;
@@ -216,6 +262,7 @@ static void draw_graphs(struct chart *chart)
 	text_format(note, sizeof(note), "up to %.1f MiB/s", fastest / MIB);
 	draw_heading(chart, "Disks", note);
 	draw_area(chart, "disk", disk_part, fastest);
+	draw_unsampled(chart);
 	chart->y += GRAPH_HEIGHT;
 }
 
@@ -246,14 +293,7 @@ static void draw_label(struct chart *chart, const char *name, uint64_t duration,
 
 static size_t step_count(const struct timeline *timeline)
 {
-	return min_u64(timeline->steps.count, MOST_STEPS);
-}
-
-static int compare_starts(const void *left, const void *right)
-{
-	const struct kernel_step *a = left, *b = right;
-
-	return (a->start > b->start) - (a->start < b->start);
+	return min_u64(timeline->kernel.steps.count, MOST_STEPS);
 }
 
 static void draw_steps(struct chart *chart)
@@ -263,8 +303,8 @@ static void draw_steps(struct chart *chart)
 
 	if (!count)
 		return;
-	memcpy(steps, chart->timeline->steps.items, count * sizeof(*steps));
-	qsort(steps, count, sizeof(*steps), compare_starts);
+	memcpy(steps, chart->timeline->kernel.steps.items, count * sizeof(*steps));
+	kernel_steps_sort_by_start(steps, count);
 	draw_heading(chart, "Kernel", "the slowest initcalls and probes");
 	for (const struct kernel_step *step = steps; step < steps + count; step++) {
 		double left = x_of(chart, step->start),
@@ -272,7 +312,7 @@ static void draw_steps(struct chart *chart)
 
 		print_text(chart->out, "<g>");
 		draw_bar(chart, "step", left, right);
-		draw_label(chart, step->name, step->duration, left, right);
+		draw_label(chart, step->label, step->duration, left, right);
 	}
 }
 
@@ -316,6 +356,19 @@ static void draw_activity(const struct chart *chart, const struct boot_process *
 	}
 }
 
+/* What a process did when it was not seen to run. Without switches, it sleeps only where found so.
+ */
+static void draw_life(const struct chart *chart, const struct boot_process *process, double left,
+		      double right)
+{
+	bool is_known = chart->timeline->has_all_switches &&
+			process->unsampled < process->end - process->start;
+
+	draw_bar(chart, is_known ? "life" : "unknown", left, right);
+	if (is_known)
+		draw_gaps(chart, left, right, chart->y + 1, ROW_HEIGHT - 2);
+}
+
 static void draw_process(struct chart *chart, const struct boot_process *process, unsigned parent_y)
 {
 	double left = x_of(chart, process->start), right = x_of(chart, process->end);
@@ -333,8 +386,10 @@ static void draw_process(struct chart *chart, const struct boot_process *process
 	if (chart->timeline->knows_waits)
 		print_format(out, ", %s of I/O wait",
 			     format_duration(process->totals[ACTIVITY_IO]).text);
+	if (process->unsampled)
+		print_format(out, ", %s not sampled", format_duration(process->unsampled).text);
 	print_text(out, "</title>");
-	draw_bar(chart, has_gaps(chart->timeline) ? "unknown" : "life", left, right);
+	draw_life(chart, process, left, right);
 	draw_activity(chart, process, left, right);
 	draw_label(chart, process->name, process->end - process->start, left, right);
 }
@@ -374,21 +429,26 @@ static unsigned image_height(const struct timeline *timeline)
 static void draw(const struct timeline *timeline)
 {
 	struct load *loads = timeline_load(timeline, COLUMNS);
-	struct chart chart = { timeline, timeline->context->out, loads, HEADER_HEIGHT,
-			       image_height(timeline) };
+	struct chart chart = { .timeline = timeline,
+			       .out = timeline->context->out,
+			       .loads = loads,
+			       .y = HEADER_HEIGHT,
+			       .height = image_height(timeline) };
 
+	find_bands(&chart);
 	print_format(chart.out,
 		     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		     "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
-		     "viewBox=\"0 0 %d %u\">\n<style>\n%s</style>\n"
+		     "viewBox=\"0 0 %d %u\">\n<style>\n%s</style>\n%s"
 		     "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
-		     IMAGE_WIDTH, chart.height, IMAGE_WIDTH, chart.height, style);
+		     IMAGE_WIDTH, chart.height, IMAGE_WIDTH, chart.height, style, hatch);
 	draw_header(&chart);
 	draw_axis(&chart);
 	draw_graphs(&chart);
 	draw_steps(&chart);
 	draw_processes(&chart);
 	print_text(chart.out, "</svg>\n");
+	free(chart.bands.items);
 	free(loads);
 }
 

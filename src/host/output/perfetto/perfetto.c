@@ -145,7 +145,8 @@ static void put_sample(struct perfetto *perfetto, const struct resolved *sample)
 		tracks_put_item(&perfetto->tracks, sample, TRACK_OF_EVENTS);
 }
 
-static void follow_boot(struct perfetto *perfetto, const struct resolved *item)
+/* Returns whether the item is about a module's initcall, which is put once the boot is complete. */
+static bool follow_boot(struct perfetto *perfetto, const struct resolved *item)
 {
 	const struct output_context *context = perfetto->context;
 
@@ -154,8 +155,7 @@ static void follow_boot(struct perfetto *perfetto, const struct resolved *item)
 	     (item->event && (item->event->roles & ROLE_TIMELINE))) &&
 	    catalog_property(resolver_catalog(context->resolver), PROPERTY_BOOT))
 		perfetto->boot.context = context;
-	if (perfetto->boot.context)
-		timeline_add(&perfetto->boot, item);
+	return perfetto->boot.context && timeline_add(&perfetto->boot, item);
 }
 
 static int perfetto_add(void *state, const struct resolved *item, struct error *err)
@@ -166,7 +166,8 @@ static int perfetto_add(void *state, const struct resolved *item, struct error *
 	if (item->time)
 		perfetto->first_time = min_u64(perfetto->first_time, details_start_time(item));
 	perfetto->last_time = max_u64(perfetto->last_time, item->time);
-	follow_boot(perfetto, item);
+	if (follow_boot(perfetto, item))
+		return 0;
 	runs_add(&perfetto->runs, item);
 	switch (item->type) {
 	case RESOLVED_SAMPLE:

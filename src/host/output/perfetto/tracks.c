@@ -1,6 +1,6 @@
 #include "host/output/perfetto/tracks.h"
 
-#include "host/output/boot/timeline.h"
+#include "host/output/boot/kernel_steps.h"
 #include "host/output/common/by_id.h"
 #include "host/output/common/details.h"
 #include "host/output/common/labels.h"

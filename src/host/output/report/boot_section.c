@@ -41,6 +41,36 @@ static bool has_io_wait(const struct timeline *timeline)
 	return timeline->knows_waits || !timeline->is_polled;
 }
 
+static void put_gaps(const struct gaps *gaps, struct json *json)
+{
+	json_begin_array(json, "unsampled");
+	for (size_t i = 0; i < gaps->spans.count; i++) {
+		const struct gap *gap = &gaps->spans.items[i];
+
+		json_begin_object(json, NULL);
+		json_unsigned(json, "start", gap->start);
+		json_unsigned(json, "duration", gap->end - gap->start);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void print_gaps(const struct timeline *timeline, struct view *view)
+{
+	uint64_t began = timeline->gaps.first_sample;
+	uint64_t later =
+		gaps_within(&timeline->gaps, max_u64(began, timeline->init_time), timeline->to);
+
+	if (!timeline->is_polled && began > timeline->init_time &&
+	    timeline->from <= timeline->init_time)
+		view_line(view, "  sampling began %s after init",
+			  format_duration(began - timeline->init_time).text);
+	if (later >= MILLISECOND)
+		view_line(view,
+			  "  samples are missing for %s%s, so CPU time and waits may be too low",
+			  format_duration(later).text, began ? " after the first" : "");
+}
+
 static void show_summary(const struct timeline *timeline, const struct costs *costs,
 			 struct view *view)
 {
@@ -57,7 +87,7 @@ static void show_summary(const struct timeline *timeline, const struct costs *co
 		bytes += timeline->transfers.items[i].bytes;
 	if (view->as_json) {
 		json_unsigned(&view->json, "init_time", timeline->init_time);
-		json_unsigned(&view->json, "sampling_time", timeline->first_sample);
+		json_unsigned(&view->json, "sampling_time", timeline->gaps.first_sample);
 		json_unsigned(&view->json, "end_time", timeline->to);
 		json_unsigned(&view->json, "cpu", (uint64_t)cpu);
 		if (has_io_wait(timeline))
@@ -66,6 +96,7 @@ static void show_summary(const struct timeline *timeline, const struct costs *co
 			json_unsigned(&view->json, "disk_bytes", bytes);
 		json_unsigned(&view->json, "init_cpu", costs->init_cpu);
 		json_unsigned(&view->json, "recorder_cpu", costs->recorder_cpu);
+		put_gaps(&timeline->gaps, &view->json);
 	}
 	if (timeline->is_polled) /* no sample is the recorder's */
 		cpu += (double)costs->recorder_cpu;
@@ -81,10 +112,7 @@ static void show_summary(const struct timeline *timeline, const struct costs *co
 	else
 		view_line(view, "  %s idle for I/O, and %s to and from disks",
 			  format_duration((uint64_t)io_wait).text, format_size(bytes).text);
-	if (!timeline->is_polled && timeline->first_sample > timeline->init_time &&
-	    timeline->from <= timeline->init_time)
-		view_line(view, "  sampling began %s after init",
-			  format_duration(timeline->first_sample - timeline->init_time).text);
+	print_gaps(timeline, view);
 }
 
 /* Copies the columns that the capture has figures for. */
@@ -179,22 +207,32 @@ static void show_steps(struct timeline *timeline, struct view *view, bool probes
 		{ "duration", "Time", COLUMN_DURATION, offsetof(struct kernel_step, duration) },
 		{ "start", "Start", COLUMN_DURATION, offsetof(struct kernel_step, start) },
 		{ "name", "Name", COLUMN_TEXT, offsetof(struct kernel_step, name) },
+		{ "module", NULL, COLUMN_TEXT, offsetof(struct kernel_step, module) },
 		{ 0 },
 	};
-	struct kernel_step *steps = heap_zeroed(timeline->steps.count + 1, sizeof(*steps));
+	struct kernel_step *steps = heap_zeroed(timeline->kernel.steps.count + 1, sizeof(*steps));
 	struct table table = { probes ? "probes" : "initcalls", columns, steps,
 			       .row_size = sizeof(*steps) };
+	bool has_built_in_steps = false;
 
-	for (size_t i = 0; i < timeline->steps.count; i++) {
-		if (timeline->steps.items[i].probe == probes)
-			steps[table.count++] = timeline->steps.items[i];
+	for (size_t i = 0; i < timeline->kernel.steps.count; i++) {
+		struct kernel_step step = timeline->kernel.steps.items[i];
+
+		if (!view->as_json)
+			step.name = step.label;
+		has_built_in_steps |= !step.probe && !step.of_module;
+		if (step.probe == probes)
+			steps[table.count++] = step;
 	}
 	if (table.count) {
 		view_heading(view, probes ? "Slowest driver probes" : "Slowest initcalls");
 		show_top(timeline, view, &table);
-	} else if (!probes && timeline->from < timeline->init_time) {
-		view_heading(view, "For the time before init, boot with trace_event=initcall:*");
 	}
+	if (!probes && timeline->from < timeline->init_time && !has_built_in_steps)
+		view_heading(view, "For the time before init, boot with trace_event=initcall:*");
+	if (!probes && kernel_steps_lack_modules(&timeline->kernel))
+		view_heading(view,
+			     "To name all modules, boot with trace_event=initcall:*,module_load");
 	free(steps);
 }
 
@@ -203,6 +241,7 @@ struct process_row {
 	uint64_t duration;
 	uint64_t cpu;
 	uint64_t io_wait;
+	uint64_t unsampled;
 	uint64_t pid;
 	uint64_t parent;
 	const char *name;
@@ -216,6 +255,8 @@ static void show_processes(struct timeline *timeline, struct view *view)
 		{ "duration", "Life", COLUMN_DURATION, offsetof(struct process_row, duration) },
 		{ "cpu", "CPU", COLUMN_DURATION, offsetof(struct process_row, cpu) },
 		{ "io_wait", "I/O wait", COLUMN_DURATION, offsetof(struct process_row, io_wait) },
+		{ "unsampled", "Unsampled", COLUMN_DURATION,
+		  offsetof(struct process_row, unsampled) },
 		{ "pid", "Pid", COLUMN_COUNT, offsetof(struct process_row, pid) },
 		{ "parent", NULL, COLUMN_COUNT, offsetof(struct process_row, parent) },
 		{ "state", NULL, COLUMN_TEXT, offsetof(struct process_row, state) },
@@ -238,6 +279,7 @@ static void show_processes(struct timeline *timeline, struct view *view)
 			.duration = process->end - process->start,
 			.cpu = process->totals[ACTIVITY_CPU],
 			.io_wait = process->totals[ACTIVITY_IO],
+			.unsampled = process->unsampled,
 			.pid = process->thread->pid,
 			.parent = process->thread->parent ? process->thread->parent->pid : 0,
 			.name = string_pool_add(&timeline->names, name),
