@@ -1,13 +1,14 @@
 """Folded stacks and flame graphs, in the programs that read them."""
 import base64
 import itertools
+import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from harness import ROOT, perflet, run, wait_until
+from harness import ROOT, need_program, perflet, run, wait_until
 from made_up import HOSTILE, Recording, hostile, simple
 
 FLAMEGRAPH_PL = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
@@ -151,6 +152,62 @@ def test_hover_zoom_and_reset(browser):
     graph.part("reset").click()
     assert (graph.share("parse"), graph.share("draw")) == (0.6, 0.4)
     assert browser.get_log("browser") == []
+
+
+def tall():
+    """150 rows of the whole width, and above them a sliver of as many again."""
+    return Recording().add(["wide"] * 150, 2000).add(["wide"] * 150 + ["thin"] * 149 + ["tip"])
+
+
+def painted_rows(browser, image):
+    """For each row of a PNG's pixels, the share that differs from the paper at its left edge."""
+    browser.get("about:blank")
+    return browser.execute_script("""
+        const image = Object.assign(new Image(), { src: `data:image/png;base64,${arguments[0]}` });
+        await image.decode();
+        const { width, height } = image;
+        const context = new OffscreenCanvas(width, height).getContext("2d");
+        context.drawImage(image, 0, 0);
+        return Array.from({ length: height }, (_, y) => {
+            const row = new Uint32Array(context.getImageData(0, y, width, 1).data.buffer);
+            return row.filter((pixel) => pixel !== row[0]).length / width;
+        });""", base64.b64encode(Path(image).read_bytes()).decode())
+
+
+@pytest.mark.parametrize("command, window", [
+    (["export"], ["--window-size=1400,800"]), (["export"], ["--window-size=1000,2400"]),
+    (["diff", "perflet.data"], [])], ids=["wide", "high", "differential"])
+def test_a_tall_graph_fills_a_plain_headless_screenshot(browser, command, window):
+    perflet(*command, tall().write(), "-o", "flame.svg")
+    run(need_program("chromium"), "--headless", "--screenshot=flame.png", *window,
+        "--user-data-dir=chromium", "--disable-background-networking", "--disable-dev-shm-usage",
+        *["--no-sandbox"] * (os.geteuid() == 0), "flame.svg")
+    rows = painted_rows(browser, "flame.png")
+    assert 0 < max(rows[:30]) < 0.9, "the heading"
+    frames_part = rows[100:-30]
+    assert sum(share > 0.9 for share in frames_part) > 0.85 * len(frames_part) > 200
+
+
+def test_a_tall_graph_opens_at_its_roots_and_scrolls_to_its_tip(browser):
+    from selenium.webdriver import Keys
+
+    def in_view(element):
+        return browser.execute_script(
+            "const box = arguments[0].getBoundingClientRect();"
+            "return box.top >= 0 && box.bottom <= innerHeight", element)
+
+    graph = Graph(browser, "export", tall().write())
+    assert in_view(graph.frame("all")) and not in_view(graph.frame("tip"))
+    graph.type(Keys.HOME)
+    wait_until(lambda: graph.frame("tip").rect["y"] > graph.part("details").rect["y"])
+    assert in_view(graph.part("heading")) and not in_view(graph.frame("all"))
+    assert browser.get_log("browser") == []
+
+
+def test_an_empty_graph_s_script_runs_without_errors(browser):
+    graph = Graph(browser, "export", "--pid", "1", simple().write())
+    graph.type("/main")
+    assert graph.text("matched") == "Matched: 0.0%" and browser.get_log("browser") == []
 
 
 def test_labels_stay_inside_their_frames(browser):

@@ -4,9 +4,11 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "generated/host/output/flame/flame.css.h"
+#include "generated/host/output/flame/flame.js.h"
 #include "host/output/common/safe_text.h"
 
-/* In pixels. The script has the same figures. */
+/* In pixels. flame.js has the same figures. */
 #define IMAGE_WIDTH 1200
 #define MARGIN 12
 #define HEADER_HEIGHT 64
@@ -15,6 +17,7 @@
 #define ROW_HEIGHT 17
 #define LETTER_WIDTH 6.7
 #define TEXT_INSET 4
+#define LEAST_VISIBLE_WIDTH 2
 
 /* These bound the file, whatever the profile. */
 #define MAX_FRAMES 12000
@@ -115,7 +118,7 @@ static void measure(struct drawing *drawing)
 		if (i == 0)
 			drawing->scale = (IMAGE_WIDTH - 2 * MARGIN) / (double)box->width;
 		drawing->rows = (unsigned)max_u64(drawing->rows, box->depth + box->height);
-		if ((double)box->width * drawing->scale >= 2)
+		if ((double)box->width * drawing->scale >= LEAST_VISIBLE_WIDTH)
 			drawing->shown =
 				(unsigned)max_u64(drawing->shown, box->depth + box->height);
 	}
@@ -191,14 +194,6 @@ static void draw_header(const struct drawing *drawing)
 	print_text(out, "</g>\n");
 }
 
-static void print_lines(struct printer *out, const char *const *lines)
-{
-	for (; *lines; lines++) {
-		print_text(out, *lines);
-		print_char(out, '\n');
-	}
-}
-
 static unsigned image_height(const struct drawing *drawing, unsigned rows)
 {
 	return (unsigned)drawing->header_height + rows * ROW_HEIGHT + FOOTER_HEIGHT;
@@ -218,7 +213,7 @@ void flame_graph_draw(const struct flame_graph *graph, struct printer *out)
 		     "viewBox=\"0 0 %d %u\" data-height=\"%u\">\n<style>\n",
 		     IMAGE_WIDTH, image_height(&drawing, drawing.shown), IMAGE_WIDTH,
 		     image_height(&drawing, drawing.shown), image_height(&drawing, drawing.rows));
-	print_lines(out, flame_style);
+	print_text(out, FLAME_CSS);
 	print_text(out, "</style>\n<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n"
 			"<g id=\"frames\">\n");
 	for (size_t i = 0; i < drawing.boxes.count; i++) {
@@ -228,7 +223,7 @@ void flame_graph_draw(const struct flame_graph *graph, struct printer *out)
 	print_text(out, "</g>\n");
 	draw_header(&drawing);
 	print_text(out, "<script><![CDATA[\n");
-	print_lines(out, flame_script);
+	print_text(out, FLAME_JS);
 	print_text(out, "]]></script>\n</svg>\n");
 	free(drawing.boxes.items);
 }

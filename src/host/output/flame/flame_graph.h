@@ -33,8 +33,4 @@ void flame_graph_describe_loss(const struct output_context *context, const struc
 /* The colour `part` of the way, from 0 to 1, between two others. */
 uint32_t blend_colors(uint32_t from, uint32_t to, double part);
 
-/* The lines of the style sheet and the script, each list ended by NULL. */
-extern const char *const flame_style[];
-extern const char *const flame_script[];
-
 #endif
