@@ -6,6 +6,7 @@
 #define FORMATS(FORMAT)                                                                            \
 	FORMAT(folded)                                                                             \
 	FORMAT(svg)                                                                                \
+	FORMAT(html)                                                                               \
 	FORMAT(pprof)                                                                              \
 	FORMAT(perfetto)                                                                           \
 	FORMAT(firefox)                                                                            \

@@ -146,6 +146,11 @@ struct time_span resolver_time_span(const struct resolver *resolver)
 	return current_session(resolver)->clock.span;
 }
 
+uint64_t resolver_start_time(const struct resolver *resolver)
+{
+	return current_session(resolver)->start_time;
+}
+
 struct real_time resolver_real_time(const struct resolver *resolver, uint64_t time)
 {
 	const struct session *session = current_session(resolver);

@@ -37,6 +37,9 @@ const struct catalog *resolver_catalog(const struct resolver *resolver);
 struct time_span resolver_time_span(const struct resolver *resolver);
 struct real_time resolver_real_time(const struct resolver *resolver, uint64_t time);
 
+/* The time in that stream from which `--time +SECONDS` counts; 0 if no record has had one. */
+uint64_t resolver_start_time(const struct resolver *resolver);
+
 /* Where a thread's process has its program now, or NULL. It looks at each of their mappings. */
 const struct mapping *resolver_program_of(const struct resolver *resolver,
 					  const struct thread *thread);

@@ -1,0 +1,67 @@
+// The line that says what is selected, and how far its figures can be trusted.
+/** @import { Store } from "../model/state.js" */
+import { LASTING_TYPES } from "../data/profile.js";
+import { SITE_CUT, SITE_GUESSED } from "../data/stacks.js";
+import { reportCommand } from "../model/command.js";
+import { isInSpan } from "../model/selection.js";
+import { button, element, piece, present } from "../ui/dom.js";
+import { amountText, counted, durationText, percentText } from "../ui/figures.js";
+
+export class SummaryView {
+  /** @param {Store} store */
+  constructor(store) {
+    this.store = store;
+    this.figures = element("div", { id: "figures", role: "status" });
+    this.command = element("code", { id: "command",
+      title: "With the recording, this command gives the same figures" });
+    this.clear = button("clear", "Select all", "All of the time, and every thread",
+      () => store.change({ span: null, tids: [] }));
+    this.root = element("div", { id: "summary" }, this.figures, this.command, this.clear);
+  }
+
+  draw() {
+    const { profile, selection, search, state } = this.store, { all, event } = selection;
+    const { func } = profile.stacks, { span, tids } = state;
+    const matched = search.text && selection.totalWhere((node) => search.hasFunction[func[node]]);
+    this.figures.replaceChildren(...present([
+      element("strong", { id: "amount" }, amountText(all, event)),
+      span && piece("", `in ${durationText(span[1] - span[0])}`),
+      tids.length > 0 && piece("", `on ${counted(tids.length, "thread")}`),
+      matched && element("span", { id: "matched", class: "key match" },
+        `${percentText(matched, all)} match`),
+      ...this.#doubts().map((doubt) => piece("warning", doubt)),
+    ]));
+    this.command.textContent = reportCommand(profile, state);
+    this.clear.disabled = !span && !tids.length;
+  }
+
+  #doubts() {
+    const { profile, selection, state } = this.store, { all, event } = selection;
+    const withFlag = (/** @type {number} */ flag) =>
+      selection.totalWhere((node) => profile.stacks.flags[node] & flag);
+    const cut = withFlag(SITE_CUT), guessed = withFlag(SITE_GUESSED);
+    const lost = this.#sumOfLosses(false), untraceable = this.#sumOfLosses(true);
+    return present([
+      cut.count > 0 && `${percentText(cut, all)} in cut stacks`,
+      guessed.count > 0 && `${percentText(guessed, all)} with guessed frames`,
+      lost > 0 && `${counted(lost, "record")} lost`,
+      untraceable > 0 && `processes that ptrace could not stop: ${untraceable}`,
+      event?.byPtrace && event.type === "sample" &&
+        "by ptrace: time in the kernel is in the calling function",
+      state.span && LASTING_TYPES.has(event?.type ?? "") && "each counts whole, where it ended",
+    ]);
+  }
+
+  /**
+   * A loss may have hit any thread and event, so only the span matters.
+   * @param {boolean} ofProcesses those count processes, and all others records
+   */
+  #sumOfLosses(ofProcesses) {
+    const { profile, state } = this.store;
+    const losses = profile.series.find(({ type }) => type === "lost");
+    return losses?.weight.reduce((sum, count, item) => {
+      const isOfKind = (profile.nameOf(losses, item) === "untraceable") === ofProcesses;
+      return isOfKind && isInSpan(state.span, losses.time[item]) ? sum + count : sum;
+    }, 0) ?? 0;
+  }
+}

@@ -1,0 +1,104 @@
+/* A page to explore a profile in. This side gathers the data, and the script in explorer/ draws it.
+ */
+#include "generated/host/output/html/explorer/explorer.css.h"
+#include "generated/host/output/html/explorer/explorer.js.h"
+#include "host/output/common/output.h"
+#include "host/output/html/export_flags.h"
+#include "host/output/html/timeline.h"
+#include "host/output/page/page.h"
+
+struct html_settings {
+	const char *title; /* or NULL */
+};
+
+#define FIELD(name) offsetof(struct html_settings, name)
+
+static const struct option_spec html_options[] = {
+	{ "title", 0, "TEXT", option_text, FIELD(title), "its heading" },
+	{ 0 },
+};
+
+struct html {
+	const struct output_context *context;
+	struct page_stacks stacks;
+	struct page_timeline timeline;
+};
+
+static void *html_create(const struct output_context *context, struct error *err)
+{
+	struct html *html = HEAP_NEW(struct html);
+
+	(void)err;
+	html->context = context;
+	return html;
+}
+
+static int html_add(void *state, const struct resolved *item, struct error *err)
+{
+	struct html *html = state;
+
+	(void)err;
+	page_timeline_add(&html->timeline, &html->stacks, item);
+	return 0;
+}
+
+static int html_end_input(void *state, struct error *err)
+{
+	struct html *html = state;
+
+	(void)err;
+	page_timeline_end_input(&html->timeline, resolver_start_time(html->context->resolver));
+	return 0;
+}
+
+static int print_page(const struct output_context *context, struct page_data *data,
+		      struct error *err)
+{
+	const struct html_settings *settings = context->settings;
+	const struct page page = { .title = settings->title ? settings->title : context->title,
+				   .style = EXPLORER_CSS,
+				   .script = EXPLORER_JS,
+				   .script_sha256 = EXPLORER_JS_SHA256 };
+
+	page_start(context->out, &page);
+	print_text(context->out,
+		   "<p id=\"notice\">This profile shows once its script has run. If it does not, "
+		   "save the file and open it in a browser with JavaScript.</p>\n"
+		   "<script id=\"data\" type=\"application/octet-stream\">");
+
+	int status = page_data_finish(data, context->out, err);
+
+	print_text(context->out, "</script>\n");
+	page_end(context->out, &page);
+	return status;
+}
+
+static int html_finish(void *state, struct error *err)
+{
+	struct html *html = state;
+	const struct output_context *context = html->context;
+	struct page_data data = { 0 };
+
+	if (!page_timeline_has_profile(&html->timeline))
+		notify(context->notifier,
+		       "there are no samples to show\n"
+		       "check the filters, and 'perflet info' for what was recorded");
+	export_flags_write(context->resolver_options, &data);
+	page_timeline_finish(&html->timeline, &data);
+	page_stacks_finish(&html->stacks, &data);
+	free(html);
+	return print_page(context, &data, err);
+}
+
+const struct output_format html_format = {
+	.name = "html",
+	.extension = ".html",
+	.summary = "a page with a timeline, flame graphs and tables, for any browser",
+	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_CUT_ROOTS | NEEDS_FIELDS,
+	.options = html_options,
+	.settings_size = sizeof(struct html_settings),
+	.create = html_create,
+	.add = html_add,
+	.end_input = html_end_input,
+	.finish = html_finish,
+};
