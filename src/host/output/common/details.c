@@ -14,6 +14,12 @@ const char *details_title(const struct resolved *resolved)
 	}
 }
 
+bool call_returns_address(const char *call)
+{
+	return text_after(call, "mmap") || text_equal(call, "mremap") || text_equal(call, "brk") ||
+	       text_equal(call, "shmat");
+}
+
 static void add(struct details *details, struct value value)
 {
 	if (details->count < DETAILS_LIMIT)

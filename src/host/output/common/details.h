@@ -15,6 +15,9 @@ struct details {
 const char *details_title(const struct resolved *resolved);
 void details_collect(const struct resolved *resolved, struct details *details);
 
+/* Whether the result of the system call of this name reads best in hex. */
+bool call_returns_address(const char *call);
+
 static inline uint64_t details_start_time(const struct resolved *resolved)
 {
 	return resolved->time - min_u64(resolved->duration, resolved->time);

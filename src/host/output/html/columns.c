@@ -51,6 +51,18 @@ void column_add_text(struct data_column *column, const char *text)
 	free(safe);
 }
 
+void column_add_source(struct data_column *column, const char *text)
+{
+	char *copy = heap_text(text ? text : ""), *rest = copy;
+
+	while (rest) {
+		column_add_text(column, strsep(&rest, "\t"));
+		if (rest)
+			column->bytes.items[column->bytes.count - 1] = '\t';
+	}
+	free(copy);
+}
+
 void page_data_take(struct page_data *data, const char *table, const char *name,
 		    struct data_column *column)
 {

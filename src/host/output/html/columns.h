@@ -8,7 +8,7 @@
 #include "base/heap.h"
 #include "base/printer.h"
 
-/* All zeros is an empty column. It is filled by one of the three functions below. */
+/* All zeros is an empty column. It is filled by one of the functions below. */
 struct data_column {
 	VECTOR(uint8_t) bytes;
 	uint64_t last; /* for column_add_step() */
@@ -22,6 +22,9 @@ void column_add_step(struct data_column *column, uint64_t number);
 
 /* Takes untrusted text, and stores it as safe_text() spells it. NULL is stored as empty. */
 void column_add_text(struct data_column *column, const char *text);
+
+/* The same, but tabs stay as they are. */
+void column_add_source(struct data_column *column, const char *text);
 
 /* All zeros is the start. */
 struct page_data {

@@ -4,17 +4,23 @@
 #include "generated/host/output/html/explorer/explorer.js.h"
 #include "host/output/common/output.h"
 #include "host/output/html/export_flags.h"
+#include "host/output/html/listings.h"
 #include "host/output/html/timeline.h"
 #include "host/output/page/page.h"
 
 struct html_settings {
 	const char *title; /* or NULL */
+	bool annotates;
+	struct source_options sources;
 };
 
 #define FIELD(name) offsetof(struct html_settings, name)
 
 static const struct option_spec html_options[] = {
 	{ "title", 0, "TEXT", option_text, FIELD(title), "its heading" },
+	{ "annotate", 0, NULL, option_flag, FIELD(annotates),
+	  "put the source and instructions of the hot functions into the file" },
+	SOURCE_OPTIONS(FIELD(sources)),
 	{ 0 },
 };
 
@@ -22,14 +28,24 @@ struct html {
 	const struct output_context *context;
 	struct page_stacks stacks;
 	struct page_timeline timeline;
+	struct page_listings listings; /* only with --annotate */
 };
 
 static void *html_create(const struct output_context *context, struct error *err)
 {
+	const struct html_settings *settings = context->settings;
+
+	if (!settings->annotates &&
+	    (settings->sources.folders.count || settings->sources.prefix_maps.count)) {
+		fail_usage(err, "--source-dir and --prefix-map are for --annotate\n"
+				"add that, if the file may hold your source");
+		return NULL;
+	}
+
 	struct html *html = HEAP_NEW(struct html);
 
-	(void)err;
 	html->context = context;
+	html->stacks.by_address = settings->annotates;
 	return html;
 }
 
@@ -39,6 +55,8 @@ static int html_add(void *state, const struct resolved *item, struct error *err)
 
 	(void)err;
 	page_timeline_add(&html->timeline, &html->stacks, item);
+	if (html->stacks.by_address)
+		page_listings_add(&html->listings, item);
 	return 0;
 }
 
@@ -49,6 +67,16 @@ static int html_end_input(void *state, struct error *err)
 	(void)err;
 	page_timeline_end_input(&html->timeline, resolver_start_time(html->context->resolver));
 	return 0;
+}
+
+static void write_listings(struct html *html, struct page_data *data)
+{
+	const struct html_settings *settings = html->context->settings;
+	struct source_files *sources =
+		source_files_create(&settings->sources, html->context->resolver_options);
+
+	page_listings_finish(&html->listings, &html->stacks, sources, data);
+	source_files_destroy(sources);
 }
 
 static int print_page(const struct output_context *context, struct page_data *data,
@@ -85,6 +113,8 @@ static int html_finish(void *state, struct error *err)
 		       "check the filters, and 'perflet info' for what was recorded");
 	export_flags_write(context->resolver_options, &data);
 	page_timeline_finish(&html->timeline, &data);
+	if (html->stacks.by_address)
+		write_listings(html, &data);
 	page_stacks_finish(&html->stacks, &data);
 	free(html);
 	return print_page(context, &data, err);

@@ -3,9 +3,12 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "host/output/common/details.h"
 #include "host/output/common/labels.h"
 #include "host/output/common/sample_facts.h"
 #include "read/off_cpu_event.h"
+
+#define LONGEST_ARGUMENTS 500 /* bytes */
 
 /* explorer/data/profile.js has these too. */
 enum item_flag {
@@ -100,25 +103,33 @@ static uint32_t add_label(struct page_stacks *stacks, uint32_t stack, const stru
 	return page_stacks_add_label(stacks, stack, name, module);
 }
 
+static void describe_call(const struct resolved *call, struct label_buffer *text)
+{
+	const char *arguments = call->arguments_text ? call->arguments_text : "...";
+	char result[48];
+
+	if (call->unfinished)
+		text_copy(result, sizeof(result), "?");
+	else if (call->result > 0 && call->text && call_returns_address(call->text))
+		text_format(result, sizeof(result), "0x%" PRIx64, call->result);
+	else
+		text_format(result, sizeof(result), "%" PRId64, call->result);
+	text_format(text->text, sizeof(text->text), "(%.*s%s) = %s%s%s", LONGEST_ARGUMENTS,
+		    arguments, strlen(arguments) > LONGEST_ARGUMENTS ? "..." : "", result,
+		    call->error_name ? " " : "", call->error_name ? call->error_name : "");
+}
+
 static void add_details(struct data_column *column, const struct resolved *item)
 {
-	const char *arguments = item->arguments_text ? item->arguments_text : "";
 	struct label_buffer text = { "" }, waker;
-	char result[48] = "?";
 
-	if (item->type == RESOLVED_SYSCALL) {
-		if (item->error_name)
-			text_copy(result, sizeof(result), item->error_name);
-		else if (!item->unfinished)
-			text_format(result, sizeof(result), "%" PRId64, item->result);
-		text_format(text.text, sizeof(text.text), "(%.500s%s) = %s", arguments,
-			    strlen(arguments) > 500 ? "..." : "", result);
-	} else if (item->waker) {
+	if (item->type == RESOLVED_SYSCALL)
+		describe_call(item, &text);
+	else if (item->waker)
 		text_format(text.text, sizeof(text.text), "woken by %s %" PRIu32,
 			    thread_label(item->waker, &waker), item->waker->tid);
-	} else if (item->unfinished) {
+	else if (item->unfinished)
 		text_copy(text.text, sizeof(text.text), "unfinished");
-	}
 	column_add_text(column, text.text);
 }
 

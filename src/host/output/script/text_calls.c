@@ -3,12 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-
-static bool returns_address(const char *call)
-{
-	return text_after(call, "mmap") || text_equal(call, "mremap") || text_equal(call, "brk") ||
-	       text_equal(call, "shmat");
-}
+#include "host/output/common/details.h"
 
 /* Escaped as the paths among the arguments are. */
 static void print_path(struct printer *out, const char *path)
@@ -37,7 +32,7 @@ void text_print_call(struct printer *out, const struct resolved *resolved)
 	print_text(out, resolved->result < 0 ? ") = -" : ") = ");
 	if (resolved->unfinished)
 		print_char(out, '?');
-	else if (resolved->result > 0 && returns_address(resolved->text))
+	else if (resolved->result > 0 && call_returns_address(resolved->text))
 		print_format(out, "0x%" PRIx64, resolved->result);
 	else if (resolved->result >= 0 && text_equal(resolved->text, "umask"))
 		print_format(out, "%#03" PRIo64, resolved->result);

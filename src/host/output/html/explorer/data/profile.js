@@ -1,6 +1,7 @@
 // All that the page knows of the recordings. Nothing here changes once it has been read.
 // Times are nanoseconds from the start of each input, as in `--time +SECONDS`.
 /** @import { Columns } from "./columns.js" */
+import { Listing } from "./listing.js";
 import { Stacks } from "./stacks.js";
 
 export const ITEM_UNTIMED = 1, ITEM_FAILED = 2, ITEM_ESTIMATE = 4;
@@ -81,6 +82,9 @@ export class Profile {
       .sort((a, b) => a.rank - b.rank);
     /** The series that can be chosen as the profile. */
     this.events = this.series.filter(({ type }) => type === "sample" || LASTING_TYPES.has(type));
+    /** Only with --annotate. */
+    this.listings = Array.from(columns.numbers("listings.function"),
+      (_, index) => new Listing(columns, index));
     /** When each input began, by its own clock. */
     this.starts = columns.texts("inputs.start").map(BigInt);
     /** The flags of the export that changed what the page holds. */

@@ -4,7 +4,7 @@
 /** @import { Box } from "./flame_layout.js" */
 import { SITE_CUT, SITE_INLINED, SITE_KERNEL, SITE_LABEL } from "../data/stacks.js";
 import { element, freshContext, onKeys, onResize, piece } from "../ui/dom.js";
-import { amountText, percentText } from "../ui/figures.js";
+import { amountText, counted, percentText } from "../ui/figures.js";
 import { colorOf, shadeOf } from "../ui/palette.js";
 import { showTooltipsOver } from "../ui/tooltip.js";
 import { layOutFlame } from "./flame_layout.js";
@@ -23,7 +23,8 @@ export class FlameView {
     this.boxes = [];
     /** @type {number[]} the path of the frame that the keyboard is on */
     this.cursor = [];
-    this.shownPath = store.state.path;
+    /** @type {number[] | undefined} */
+    this.shownPath = undefined;
 
     this.canvas = element("canvas");
     this.content = element("div", {}, this.canvas);
@@ -39,8 +40,12 @@ export class FlameView {
     this.focus.addEventListener("focus", () => this.#paint());
     onResize(this.focus, () => this.#paint());
     onKeys(this.focus, ({ key }) => this.#takeKey(key));
-    showTooltipsOver(this.canvas, (event) => this.#describe(this.#branchAt(event)));
-    this.canvas.addEventListener("click", (event) => this.#zoomTo(this.#branchAt(event)));
+    showTooltipsOver(this.canvas, (event) => {
+      const { branch, slivers } = this.#boxAt(event) ?? {};
+      if (!slivers) return this.#describe(branch);
+      return [`${counted(slivers.length, "frame")} too narrow to draw; the call tree has them`];
+    });
+    this.canvas.addEventListener("click", (event) => this.#zoomTo(this.#boxAt(event)?.branch));
   }
 
   draw() {
@@ -64,7 +69,7 @@ export class FlameView {
     const zoomed = graph.follow(state.path), cursor = graph.follow(this.cursor);
     const firstRow = () => Math.floor(this.focus.scrollTop / FRAME_HEIGHT);
     this.boxes = layOutFlame(graph, zoomed, clientWidth, firstRow() + 2 * rowsInView);
-    // A zoom must not move the frame that was clicked, so the graph stays as tall as it is scrolled.
+    // A zoom must not move the frame that was clicked, so the graph stays as tall as is scrolled.
     const rowCount = Math.max(this.boxes.length,
       zoomed.depth >= firstRow() ? (this.focus.scrollTop + clientHeight) / FRAME_HEIGHT : 0);
     this.content.style.height = `${rowCount * FRAME_HEIGHT}px`;
@@ -93,18 +98,18 @@ export class FlameView {
    * @param {CanvasPattern} hatch
    * @param {number} letterWidth
    */
-  #paintBox(context, { branch, x, width }, y, hatch, letterWidth) {
+  #paintBox(context, { branch, slivers = [], x, width }, y, hatch, letterWidth) {
     const inner = width > 3 ? width - 1 : width;
     context.fillStyle = branch ? this.#colorOf(branch) : colorOf("rule");
     context.fillRect(x, y, inner, FRAME_HEIGHT - 1);
-    if (!branch) return;
-    if (branch.guessed.weight) {
+    if (branch?.guessed.weight) {
       context.fillStyle = hatch;
       context.fillRect(x, y, inner * branch.guessed.weight / branch.total.weight, FRAME_HEIGHT - 1);
     }
     const room = width - 2 * TEXT_INSET, letters = Math.floor(room / letterWidth);
     if (letters < 3) return;
-    const name = this.store.profile.functions[branch.func]?.name ?? "all";
+    const name = branch ? this.store.profile.functions[branch.func]?.name ?? "all"
+      : counted(slivers.length, "narrow frame");
     const text = name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
     context.fillStyle = colorOf("frame-ink");
     context.fillText(text, x + TEXT_INSET, y + FRAME_HEIGHT - 5, room);
@@ -119,7 +124,7 @@ export class FlameView {
     return shadeOf(kind, profile.functions[func].key);
   }
 
-  /** @param {Branch | null | undefined} branch */
+  /** @param {Branch | undefined} branch */
   #describe(branch) {
     if (!branch) return [];
     const { profile, selection: { all, event } } = this.store;
@@ -140,9 +145,9 @@ export class FlameView {
   }
 
   /** @param {MouseEvent} event */
-  #branchAt({ offsetX, offsetY }) {
+  #boxAt({ offsetX, offsetY }) {
     const row = this.boxes[Math.floor((offsetY + this.focus.scrollTop) / FRAME_HEIGHT)];
-    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.branch;
+    return row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
   }
 
   /** @param {Branch | null | undefined} branch */

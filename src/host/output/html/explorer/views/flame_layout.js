@@ -3,12 +3,12 @@
 
 const NARROWEST_BOX = 1.5; // pixels
 
-/** Rows beyond those that are needed tell how far the graph scrolls. They may merge so many nodes. */
+/** Rows beyond the needed ones tell how far the graph scrolls. They may merge so many nodes. */
 const SPARE_WORK = 50000;
 
 /**
- * A box without a branch stands for neighbours that are each too narrow to draw.
- * @typedef {{branch: Branch | null, x: number, width: number}} Box
+ * A box has either a branch, or slivers: neighbours that are each too narrow to draw.
+ * @typedef {{branch?: Branch, slivers?: Branch[], x: number, width: number}} Box
  */
 
 /**
@@ -47,15 +47,13 @@ export function layOutFlame(graph, zoomed, width, neededRows) {
  * @param {Box[]} row
  */
 function placeChildren(children, x, scale, row) {
-  let rest = 0;
-  for (const branch of children) {
-    const width = branch.total.weight * scale;
-    if (width < NARROWEST_BOX) {
-      rest += width;
-    } else {
-      row.push({ branch, x, width });
-      x += width;
-    }
+  let next = 0;
+  for (; next < children.length && children[next].total.weight * scale >= NARROWEST_BOX; next++) {
+    const width = children[next].total.weight * scale;
+    row.push({ branch: children[next], x, width });
+    x += width;
   }
-  if (rest >= NARROWEST_BOX) row.push({ branch: null, x, width: rest });
+  const slivers = children.slice(next);
+  const width = slivers.reduce((sum, { total }) => sum + total.weight, 0) * scale;
+  if (width >= NARROWEST_BOX) row.push({ slivers, x, width });
 }

@@ -43,7 +43,7 @@ export class TreeView {
         shareColumn("total", "Total", ({ branch }) => branch.total, whole),
         shareColumn("self", "Self", ({ branch }) => branch.self, whole),
         countColumn("count", "Count", ({ branch }) => branch.total),
-        { key: "depth", title: "Depth", width: "54px", numeric: true,
+        { key: "depth", title: "Depth", width: "60px", numeric: true,
           cell: ({ branch }) => piece("faint", String(branch.depth)) },
         { key: "name", title: "Function", width: "minmax(440px, 1fr)",
           cell: (row) => this.#nameOf(row) },

@@ -3,8 +3,8 @@
 /** @import { Store } from "../../model/state.js" */
 /** @import { Child } from "../../ui/dom.js" */
 /** @import { Scale } from "./scale.js" */
-import { ITEM_FAILED, LASTING_TYPES } from "../../data/profile.js";
-import { piece } from "../../ui/dom.js";
+import { LASTING_TYPES } from "../../data/profile.js";
+import { clamp, piece } from "../../ui/dom.js";
 import { durationText } from "../../ui/figures.js";
 import { colorOf } from "../../ui/palette.js";
 import { itemText, kindText } from "../items.js";
@@ -80,19 +80,18 @@ function laneLayer(profile, series, scale, y) {
   return {
     draw(context, track) {
       if (track === ALL_TRACKS) return;
-      const items = itemsOn(series, track);
-      const failed = items.filter((item) => series.flags[item] & ITEM_FAILED);
-      for (const [color, drawn] of /** @type {const} */ ([[series.type, items], ["lost", failed]])) {
-        context.fillStyle = colorOf(color);
-        coverage(series, drawn, scale).forEach((share, x) => {
-          context.globalAlpha = Math.min(0.4 + 0.6 * share, 1);
-          if (share) context.fillRect(x, y + 1, 1, LANE_HEIGHT - 1);
-        });
-      }
+      context.fillStyle = colorOf(series.type);
+      coverage(series, itemsOn(series, track), scale).forEach((share, x) => {
+        if (!share) return;
+        context.globalAlpha = Math.min(0.4 + 0.6 * share, 1);
+        context.fillRect(x, y + 1, 1, LANE_HEIGHT - 1);
+      });
       context.globalAlpha = 1;
     },
-    describe: (track, x) =>
-      track === ALL_TRACKS ? [] : describeItems(profile, series, itemsNear(series, track, scale, x)),
+    describe(track, x) {
+      if (track === ALL_TRACKS) return [];
+      return describeItems(profile, series, itemsNear(series, track, scale, x));
+    },
   };
 }
 
@@ -109,13 +108,14 @@ function markLayer(profile, series, scale) {
       const drawn = new Set();
       context.fillStyle = colorOf(series.type);
       for (const item of itemsOn(series, track)) {
-        const x = Math.min(Math.floor(scale.xOf(series.time[item])), scale.width - 1);
-        const length = Math.floor(series.duration(item) / scale.perPixel);
-        if (!(x >= 0) || series.time[item] - series.duration(item) > scale.to) continue;
-        if (drawn.has(x) && !length) continue;
-        drawn.add(x);
-        context.fillRect(x, 0, 1, PLOT_HEIGHT);
-        context.fillRect(x - length - 2, 0, length + MARK_SIZE, MARK_SIZE);
+        const end = series.time[item], start = end - series.duration(item);
+        if (!(end >= scale.from && start <= scale.to)) continue;
+        const [left, right] = [start, end].map(
+          (time) => clamp(Math.floor(scale.xOf(time)), 0, scale.width - 1));
+        if (left === right && drawn.has(left)) continue;
+        drawn.add(left);
+        context.fillRect(left, 0, 1, PLOT_HEIGHT);
+        context.fillRect(left - 2, 0, right - left + MARK_SIZE, MARK_SIZE);
       }
     },
     describe: (track, x) => describeItems(profile, series, itemsNear(series, track, scale, x)),

@@ -21,7 +21,8 @@ export class SpanInput {
     this.store = store;
     this.scale = scale;
     root.addEventListener("pointerdown", (event) => {
-      if (event.button || !(event.target instanceof Element && event.target.closest(".plot"))) return;
+      const isOnPlot = event.target instanceof Element && event.target.closest(".plot");
+      if (event.button || !isOnPlot) return;
       root.setPointerCapture(event.pointerId);
       const pressed = xOf(event);
       const anchor = this.#otherEdge(pressed) ?? scale().roundTimeAt(pressed);
