@@ -118,11 +118,12 @@ class Made:
         self.add(10, self.machine.pack("II3Q24xII", PID, PID, start, size, offset, 5, 2)
                  + padded(path))
 
-    def sample(self, ip, event=0, chain=(), raw=b"", branches=(), registers=(), dump=b"", misc=2):
+    def sample(self, ip, event=0, chain=(), raw=b"", branches=(), registers=(), dump=b"", misc=2,
+               period=SAMPLE_PERIOD):
         """A branch is where from, where to, whether it was mispredicted, and its cycles."""
         machine, fields = self.machine, self.events[event].fields
         body = (self.identifier(event) + machine.words(ip) + self.origin(event)
-                + machine.words(SAMPLE_PERIOD))
+                + machine.words(period))
         if fields & CALLCHAIN:
             body += machine.words(len(chain), *chain)
         if fields & RAW:

@@ -72,18 +72,36 @@ static bool is_number(const char *text)
 	return text[0] && !text[strspn(text, "0123456789.%")] && strpbrk(text, "0123456789");
 }
 
+/* Tells a shape from the name of a file that follows a bare -g, which may be as short as "a". */
+static bool is_shape(const char *text)
+{
+	size_t length = strcspn(text, ",");
+	char first[16];
+
+	if (!text_copy_part(first, sizeof(first), text, length))
+		return false;
+
+	const struct word *word = find_word(first);
+
+	return is_number(first) || (word && (text[length] || text_equal(word->text, first)));
+}
+
+static int fail_to_shape(const char *text, struct error *err)
+{
+	return fail_usage(err,
+			  "'%s' does not shape a call graph\n"
+			  "use graph, fractal, flat, folded or none; a least percentage and a "
+			  "limit; caller or callee; function, srcline or address; percent, "
+			  "period or count",
+			  text);
+}
+
 static int take_word(struct tree_options *options, const char *text, struct error *err)
 {
 	const struct word *word = find_word(text);
 
 	if (!word)
-		return fail_usage(
-			err,
-			"'%s' does not shape a call graph\n"
-			"use graph, fractal, flat, folded or none; a least percentage and a "
-			"limit; caller or callee; function, srcline or address; percent, "
-			"period or count",
-			text);
+		return fail_to_shape(text, err);
 	if (word->kind == WORD_BRANCH)
 		return fail_usage(err, "a call graph has no branch stacks\nuse --branches");
 	if (word->kind == WORD_STYLE)
@@ -117,6 +135,10 @@ int option_call_graph(void *field, const char *text, struct error *err)
 		parsed.style = TREE_GRAPH;
 	if (!text)
 		parsed.direction = TREE_CALLEES;
+	if (text && !is_shape(text)) {
+		fail_to_shape(text, err);
+		return OPTION_NOT_A_VALUE;
+	}
 	for (const char *rest = text; rest && parsed.style != TREE_NONE;) {
 		size_t length = strcspn(rest, ",");
 
@@ -126,9 +148,7 @@ int option_call_graph(void *field, const char *text, struct error *err)
 					     : take_word(&parsed, part, err);
 
 		if (status < 0)
-			return rest == text && !is_number(part) && !find_word(part)
-				       ? OPTION_NOT_A_VALUE
-				       : -1;
+			return -1;
 		rest = rest[length] ? rest + length + 1 : NULL;
 	}
 	*options = parsed;
