@@ -64,8 +64,8 @@ def without_recursion(stack):
 def test_weights_are_the_sums_of_perfs_stacks(direction, order):
     generator, recording = random.Random(1), Recording(["cycles"])
     for _ in range(300):
-        recording.add(["main", *generator.choices("abcd", k=generator.randint(0, 6))],
-                      period=generator.randint(1, 1000))
+        stack = generator.choices(["walk", "visit", "emit", "read"], k=generator.randint(0, 6))
+        recording.add(["main", *stack], period=generator.randint(1, 1000))
     path, totals, selves = recording.write(), Counter(), Counter()
     for line in perf_stacks(path, "--no-children", "-g", f"folded,0,{order},period"):
         period, stack = line.split()

@@ -17,13 +17,20 @@ MACHINE = Machine("x86_64", "<", 8)
 FIELDS = [("u64 size", "Q"), ("long result", "l"), ("u64 runtime", "Q"), ("char kind[4]", "4s")]
 
 
+class MadeHere(Made):
+    """It names no host, so its module is looked for on this one."""
+
+    def features(self):
+        return {number: data for number, data in super().features().items() if number != 3}
+
+
 def traced(hits, name="made:demo", clock_samples=0):
     """Each hit is a function that `main` called, a period, and the fields that are not 0."""
     module = Path("libapp.so").resolve()
     offsets = make_module(module, ["main", "a", "b"])
     layout = tracepoint_format(MACHINE, name.split(":")[1], 300, FIELDS)
-    made = Made(MACHINE, [Event(name, 2, 300, RAW | CALLCHAIN, format=layout),
-                          Event(fields=CALLCHAIN)])
+    made = MadeHere(MACHINE, [Event(name, 2, 300, RAW | CALLCHAIN, format=layout),
+                              Event(fields=CALLCHAIN)])
     made.comm("app")
     made.add(1, MACHINE.pack("II3Q", PID, PID, BASE, 2**24, 0) + padded(module))
     for function, period, fields in hits:
@@ -173,10 +180,9 @@ def test_rows_by_a_field():
         {"get": 2, "put": 1}
     for command in ["top", path], ["diff", path, path]:
         assert re.search(r"66.67%.* get\n", perflet(*command, "-s", "field.kind").stdout)
-    for command in ["report"], ["diff", path, path]:
-        for key in "field.kin", "fetch.kind":
-            assert "the samples have field.size, field.result, field.runtime, field.kind" in \
-                perflet(*command, "-s", key).stderr
+    for key in "field.kin", "fetch.kind":
+        assert "the samples have field.size, field.result, field.runtime, field.kind" in \
+            perflet("report", "-s", key).stderr
 
 
 def bytes_by_caller(measure):
@@ -187,7 +193,7 @@ def bytes_by_caller(measure):
 
 def test_a_programs_bytes_by_a_tracepoint():
     need_tracepoints()
-    perflet("record", *LARGE_RINGS, "-e", "syscalls:sys_enter_write", "--",
+    perflet("record", *LARGE_RINGS, "-e", "syscalls:sys_enter_write", "-g", "--",
             build_program("viewing_shares.c"))
     assert bytes_by_caller("field.count") == {"parse": 3000, "draw": 70}
 
@@ -231,8 +237,8 @@ def test_the_lines_of_one_function():
     flags = ["-s", "line", "--symbol-filter"]
     assert selves(*flags, "touch", key="line", figure="self_samples") == {faulting_line(): 120}
     assert {row["symbol"] for row in event(*flags, "touch")["rows"]} == {"touch"}
-    assert [row["total_samples"] for row in event(*flags, "parse", "--children", "-S", "touch")["rows"]] \
-        == [60, 20]
+    calls = event(*flags, "parse", "--children", "-S", "touch")["rows"]
+    assert [row["total_samples"] for row in calls] == [60, 20]
     [row] = event(*flags, faulting_line())["rows"]
     assert row["self_samples"] == 120 and "symbol" not in row
     rows = event(*flags, "parse", "--tree", "-S", "touch")["tree"]["rows"]

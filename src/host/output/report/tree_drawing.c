@@ -253,8 +253,8 @@ void tree_draw(struct view *view, const struct tree *tree, const struct table *f
 	size_t count = 0;
 
 	drawing.room = view->width - min_size(table_width(view, figures) + COLUMN_GAP, view->width);
-	/* A level is two characters, and half of the room is for names. */
-	drawing.levels_per_pass = min_size(max_size(drawing.room / 4, LEAST_LEVELS), MOST_LEVELS);
+	/* A level is two characters, and most of the room is for names and marks. */
+	drawing.levels_per_pass = min_size(max_size(drawing.room / 5, LEAST_LEVELS), MOST_LEVELS);
 	draw_rows(&drawing);
 	for (; figures->columns[count].key; count++)
 		columns[count] = figures->columns[count];

@@ -206,7 +206,7 @@ void tree_view_show(struct view *view, const struct report_settings *settings,
 	struct tree tree = tree_build(&request);
 
 	if (event->stack_ends[STACK_END_NONE] == event->samples)
-		view_line(view, "No stacks were recorded, so there are no calls to show");
+		view_line(view, "No stacks were recorded, so there are no calls; record with -g");
 	if (request.keeps_recursion) {
 		stack_lists_print(view, settings, &tree, stack_limit);
 	} else {
