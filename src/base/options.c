@@ -17,6 +17,13 @@ int option_clear(void *field, const char *text, struct error *err)
 	return 0;
 }
 
+int option_divider(void *field, const char *text, struct error *err)
+{
+	if (((struct divider *)field)->given)
+		return fail_usage(err, "given twice");
+	return option_flag(&((struct divider *)field)->given, text, err);
+}
+
 int option_text(void *field, const char *text, struct error *err)
 {
 	(void)err;
@@ -63,6 +70,7 @@ struct parser {
 	const struct option_group *groups;
 	char *settings;
 	char **next; /* the words not yet read */
+	const struct operands *operands;
 };
 
 static bool is_spelled(const struct option_spec *spec, char letter, const char *name)
@@ -121,6 +129,8 @@ static int apply(struct parser *parser, const struct option_spec *spec, void *fi
 		return fail_usage(err, "needs a value: %s", spec->value);
 	if (attached && !spec->value)
 		return fail_usage(err, "takes no value");
+	if (spec->parse == option_divider)
+		((struct divider *)field)->operands_before = parser->operands->count;
 	return spec->parse ? spec->parse(field, attached, err) : 0;
 }
 
@@ -163,7 +173,7 @@ static int parse_letters(struct parser *parser, const char *letters, struct erro
 int options_parse(const struct option_group *groups, void *settings, char **argv,
 		  bool operand_starts_command, struct operands *operands, struct error *err)
 {
-	struct parser parser = { groups, settings, argv };
+	struct parser parser = { groups, settings, argv, operands };
 
 	*operands = (struct operands){ .words = argv };
 	while (*parser.next && !operands->help) {

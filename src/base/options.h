@@ -50,6 +50,13 @@ struct text_list {
 	size_t count;
 };
 
+/* A flag that stands between two groups of operands. */
+struct divider {
+	bool given;
+	size_t operands_before;
+};
+
+option_parser option_divider;	/* struct divider */
 option_parser option_flag;	/* bool */
 option_parser option_clear;	/* bool, which it makes false */
 option_parser option_text;	/* const char *; "" for an optional value that was left out */

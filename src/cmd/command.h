@@ -9,6 +9,7 @@ enum exit_status {
 	STATUS_DONE = 0,
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,
+	STATUS_REGRESSED = 3,		  /* diff --fail-above */
 	STATUS_FAILED_WITH_COMMAND = 125, /* perflet failed while it ran a COMMAND */
 	STATUS_CANNOT_EXECUTE = 126,
 	STATUS_NOT_FOUND = 127,

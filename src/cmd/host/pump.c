@@ -25,7 +25,6 @@ struct pump {
 	uint64_t untraceable;	 /* processes, which are not among `lost` */
 	bool header_due;	 /* of the input at hand */
 	struct sample_span span; /* of its samples so far, if no filter hides any */
-	bool faulty;		 /* an input was cut or damaged */
 	struct printer out;
 };
 
@@ -159,7 +158,7 @@ static int read_source(struct pump *pump, const char *name, struct source *sourc
 	if (pump->job->streams)
 		printer_flush(&pump->out);
 	if (status == 0 && !cancelled(pump) && !source_check_whole(source, name, ended))
-		pump->faulty = true;
+		pump->context.faulty = true;
 	return status;
 }
 
@@ -221,7 +220,7 @@ static int read_inputs(struct pump *pump, struct error *err)
 		status = printer_finish(&pump->out, err);
 	if (status == 0)
 		report_gaps(pump);
-	if (status == 0 && pump->faulty && pump->job->host->strict)
+	if (status == 0 && pump->context.faulty && pump->job->host->strict)
 		return fail(err, "--strict: the recording is not whole\n"
 				 "leave out --strict to use what can be read");
 	return status;

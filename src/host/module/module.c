@@ -231,15 +231,15 @@ static struct function_shapes *shapes_of(struct module *module)
 bool module_same_function(struct module *module, uint64_t start, struct module *other,
 			  uint64_t *other_start)
 {
-	if (function_shapes_match(shapes_of(module), start, shapes_of(other), other_start))
-		return true;
-	if (first_time(&module->files->told_of_mismatch))
-		notify(module->files->set->notifier,
-		       "%s is another build, and a function without a name that changed has a row "
-		       "in each\n"
-		       "give --debug-dir with both unstripped files to compare by name",
-		       module->path);
-	return false;
+	return bounds_of(module) && bounds_of(other) &&
+	       function_shapes_match(shapes_of(module), start, shapes_of(other), other_start);
+}
+
+enum module_detail module_detail(struct module *module)
+{
+	if (has_dwarf(module_debug_image(module)) || module->files->carried_places.bytes.count)
+		return DETAIL_SOURCES;
+	return module_functions(module)->has_locals ? DETAIL_SYMBOLS : DETAIL_STRIPPED;
 }
 
 uint64_t module_build_key(struct module *module)

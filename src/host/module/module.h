@@ -34,10 +34,18 @@ uint64_t module_function_size(struct module *module, uint64_t start);
 
 /*
  * Finds the function of another build that has the same instructions as the one that starts at
- * `start`. module_function_start() must have succeeded for both modules.
+ * `start`. False also where the host lacks the code of either.
  */
 bool module_same_function(struct module *module, uint64_t start, struct module *other,
 			  uint64_t *other_start);
+
+enum module_detail {
+	DETAIL_STRIPPED, /* the host can name only its exported functions, if any */
+	DETAIL_SYMBOLS,
+	DETAIL_SOURCES, /* lines and inlined functions too */
+};
+
+enum module_detail module_detail(struct module *module);
 
 /* Not 0, and equal for modules whose files are the same build. The module must have an image. */
 uint64_t module_build_key(struct module *module);

@@ -53,7 +53,6 @@ struct module_files {
 	struct map twin_names; /* by a symbol's address, what source_twin_name() gave */
 	struct function_bounds *bounds;
 	struct function_shapes *shapes;
-	bool told_of_mismatch;
 	uint64_t build_key;
 
 	uint64_t reference_address;

@@ -17,6 +17,7 @@ struct output_context {
 	const char *title;    /* names the inputs */
 	size_t input_count;   /* how many streams will come */
 	const void *settings; /* the format's own, as its options have filled them */
+	bool faulty;	      /* an input that has ended was cut short or damaged */
 };
 
 struct output_format {

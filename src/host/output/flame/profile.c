@@ -115,9 +115,8 @@ void profile_add(struct profile *profile, const struct resolved *resolved)
 		periods_add(periods, resolved->period);
 		profile->periods_differ |= periods->differ;
 	}
-	if (!profile->merge_threads)
-		step = enter_group(profile, &profile->thread_step, step,
-				   thread_label(resolved->thread, &buffer));
+	step = enter_group(profile, &profile->thread_step, step,
+			   thread_label(resolved->thread, &buffer));
 	step = call_tree_add_stack(&profile->tree, step, resolved->thread, &resolved->stack,
 				   enter_frame, &(struct addition){ profile, asleep });
 
@@ -130,6 +129,19 @@ void profile_add(struct profile *profile, const struct resolved *resolved)
 		value_keys_note(&profile->value_keys, resolved);
 	}
 	weights_add(&profile->stacks.items[stack], &weights);
+}
+
+uint32_t profile_add_stack(struct profile *profile, const char *event, const struct stack *stack)
+{
+	uint32_t step = enter_group(profile, &profile->event_step, CALL_TREE_ROOT, event);
+
+	step = call_tree_add_stack(&profile->tree, step, NULL, stack, enter_frame,
+				   &(struct addition){ profile, false });
+
+	uint32_t number = stack_ending_at(profile, step);
+
+	profile->stacks.items[number].samples++;
+	return number;
 }
 
 static uint32_t node_holding(const struct profile *profile, uint32_t step)

@@ -68,7 +68,6 @@ struct profile {
 	VECTOR(struct profile_step) steps; /* indexed like the tree's nodes */
 	VECTOR(struct weights) stacks;	   /* number 0 weighs nothing */
 	VECTOR(uint32_t) function_names;   /* by function id: a name's number plus 1 */
-	bool merge_threads;		   /* leave their names out of the tree */
 	/* What a sample of its event's mean period weighs, where periods differ. 0 stands for 1. */
 	uint64_t grain;
 	VECTOR(struct periods) periods; /* by the number of an event's name */
@@ -100,6 +99,12 @@ int profile_check_choice(const struct profile *profile, struct error *err);
 
 /* Takes samples, waits and losses, and ignores the rest. */
 void profile_add(struct profile *profile, const struct resolved *resolved);
+
+/*
+ * For a caller that keeps the weights itself: adds a stack as one sample, with no thread's name.
+ * Gives its number.
+ */
+uint32_t profile_add_stack(struct profile *profile, const char *event, const struct stack *stack);
 
 /*
  * Works out the totals, the order and the measure: `asked`, or else time if there were waits, or

@@ -39,16 +39,17 @@ static double percent_in(const struct table *table, const struct column *column,
 	return *(const double *)field;
 }
 
-static void format_percent(struct cell *cell, double percent, bool change)
+static void format_percent(struct cell *cell, double percent)
 {
-	text_format(cell->buffer.text, sizeof(cell->buffer.text), change ? "%+.2f%%" : "%.2f%%",
-		    percent);
-	if (change)
-		cell->style = percent >= 0.5	? STYLE_RED
-			      : percent <= -0.5 ? STYLE_GREEN
-						: STYLE_PLAIN;
-	else
-		cell->style = percent >= 10 ? STYLE_RED : percent >= 2 ? STYLE_YELLOW : STYLE_PLAIN;
+	text_format(cell->buffer.text, sizeof(cell->buffer.text), "%.2f%%", percent);
+	cell->style = percent >= 10 ? STYLE_RED : percent >= 2 ? STYLE_YELLOW : STYLE_PLAIN;
+}
+
+static void format_change(struct cell *cell, const struct change_cell *change)
+{
+	text_format(cell->buffer.text, sizeof(cell->buffer.text), "%s%+.2f%%",
+		    change->doubt ? change->doubt : "", change->percent);
+	cell->style = change->doubt ? STYLE_DIM : change->percent > 0 ? STYLE_RED : STYLE_GREEN;
 }
 
 /* A NULL row stands for the titles. */
@@ -76,9 +77,10 @@ static void format_cell(const struct table *table, const struct column *column, 
 		break;
 	case COLUMN_SHARE:
 	case COLUMN_PERCENT:
+		format_percent(cell, percent_in(table, column, field));
+		break;
 	case COLUMN_CHANGE:
-		format_percent(cell, percent_in(table, column, field),
-			       column->type == COLUMN_CHANGE);
+		format_change(cell, field);
 		break;
 	case COLUMN_TEXT:
 	case COLUMN_NUMERAL:

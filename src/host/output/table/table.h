@@ -13,11 +13,17 @@ enum column_type {
 	COLUMN_DURATION, /* uint64_t nanoseconds */
 	COLUMN_SHARE,	 /* uint64_t, shown as a percentage of the table's `whole` */
 	COLUMN_PERCENT,	 /* double */
-	COLUMN_CHANGE,	 /* double: a percentage with its sign */
+	COLUMN_CHANGE,	 /* struct change_cell */
 	COLUMN_TEXT,	 /* const char *, untrusted; NULL where it does not apply */
 	COLUMN_NUMERAL,	 /* the same, and holds an integer */
 	COLUMN_SOURCE, /* text: a source file or line, or else NO_LINES_PREFIX, a module and ']' */
 	COLUMN_WEIGHT, /* uint64_t, in the table's `unit`s */
+};
+
+/* A percentage with its sign. Text colours it, unless it has a mark of doubt to go before it. */
+struct change_cell {
+	double percent;
+	const char *doubt; /* or NULL */
 };
 
 struct column {

@@ -217,9 +217,6 @@ enum needs {
 	 * "[cut: dump_short]", so that its last function is not taken for a root.
 	 */
 	NEEDS_CUT_ROOTS = 1 << 7,
-	/* A function without a name takes the label that it has in the first build of its module.
-	 */
-	NEEDS_BUILDS_MATCHED = 1 << 8,
 	NEEDS_SWITCHES = 1 << 9, /* the kernel's records of context switches */
 	NEEDS_RECORDS = 1 << 10, /* its other records that are not samples, such as mappings */
 	/* Samples that the filters reject but that count in the whole, marked `left_out`. */

@@ -29,7 +29,6 @@ void frame_store_free(struct frame_store *store)
 	map_free(&store->functions_by_name);
 	map_free(&store->functions_by_address);
 	map_free(&store->labels_by_build);
-	map_free(&store->first_builds);
 	map_free(&store->stacks);
 	string_pool_free(&store->strings);
 }
@@ -88,36 +87,18 @@ static const char *label_at(struct frame_store *store, struct module *module, ui
 	return string_pool_add(&store->strings, text);
 }
 
-static const char *matched_label_at(struct frame_store *store, struct module *module,
-				    uint64_t address)
-{
-	const char *name = text_base_name(module->path), *version = strstr(name, ".so.");
-	size_t length = version ? (size_t)(version - name) : strlen(name);
-	union map_value *slot = map_slot(&store->first_builds, hash_bytes(name, length), length);
-	struct module *first = slot->pointer ? slot->pointer : (slot->pointer = module);
-	uint64_t there = address;
-
-	if (module_build_key(first) == module_build_key(module) ||
-	    module_same_function(module, address, first, &there))
-		return label_at(store, first, there);
-	return label_at(store, module, address);
-}
-
 const struct function *frame_store_unnamed(struct frame_store *store, struct module *module,
-					   uint64_t address, bool matches_builds)
+					   uint64_t address)
 {
 	union map_value *slot = map_slot(&store->functions_by_address, (uintptr_t)module, address);
 
 	if (!slot->pointer) {
 		struct function *function = slot->pointer = take(store, sizeof(*function));
 
-		*function = (struct function){
-			.id = store->function_count++,
-			.label = matches_builds ? matched_label_at(store, module, address)
-						: label_at(store, module, address),
-			.address = address,
-			.module = module
-		};
+		*function = (struct function){ .id = store->function_count++,
+					       .label = label_at(store, module, address),
+					       .address = address,
+					       .module = module };
 	}
 	return slot->pointer;
 }

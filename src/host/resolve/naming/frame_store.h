@@ -21,7 +21,6 @@ struct frame_store {
 	struct map functions_by_address;
 	struct map labels_by_build; /* by a plain label and a build; by that and 0, their count */
 	struct map stacks;
-	struct map first_builds; /* by a module's name without its version */
 	uint32_t function_count;
 	uint32_t frame_count;
 
@@ -41,10 +40,9 @@ const struct function *frame_store_function(struct frame_store *store, const str
 /*
  * The function without a name that starts at a link-time address. Where another build of a module
  * with the same name has had a function there, the label ends with "#2", "#3" and so on.
- * `matches_builds` is for NEEDS_BUILDS_MATCHED.
  */
 const struct function *frame_store_unnamed(struct frame_store *store, struct module *module,
-					   uint64_t address, bool matches_builds);
+					   uint64_t address);
 
 /* Its frames have their ids and are otherwise zero. */
 struct named_site *frame_store_site(struct frame_store *store, size_t count);

@@ -62,8 +62,7 @@ static void consult_files(struct namer *namer, const struct site_request *reques
 		found->symbol = symbol->name;
 		found->symbol_offset = found->module_address - symbol->address;
 	} else if (!request->name.name && module_function_start(module, linked, &start)) {
-		found->unnamed = frame_store_unnamed(namer->store, module, start,
-						     namer->needs & NEEDS_BUILDS_MATCHED);
+		found->unnamed = frame_store_unnamed(namer->store, module, start);
 		found->symbol_offset = found->module_address - start;
 	}
 	if (namer->needs & (NEEDS_INLINES | NEEDS_LINES))
