@@ -38,6 +38,8 @@ static void run_a_command(const char *path, size_t choice)
 		  "--show-mmap-events", "--show-namespace-events", "--show-switch-events" },
 		{ "report", "--header", "-S", "main", "--max-stack", "2" },
 		{ "report" },
+		{ "report", "--tree", "--weight", "time", "-s", "comm,address" },
+		{ "report", "--tree=callers", "--children", "--weight", "field.prev_pid" },
 		{ "report", "--mem", "--branches", "--boot" },
 		{ "export", "--format", "perf" },
 		{ "export", "--format", "perflet", "--pid", "0" },

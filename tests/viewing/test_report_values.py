@@ -180,9 +180,10 @@ def test_rows_by_a_field():
         {"get": 2, "put": 1}
     for command in ["top", path], ["diff", path, path]:
         assert re.search(r"66.67%.* get\n", perflet(*command, "-s", "field.kind").stdout)
-    for key in "field.kin", "fetch.kind":
-        assert "the samples have field.size, field.result, field.runtime, field.kind" in \
-            perflet("report", "-s", key).stderr
+    for command in ["report"], ["diff", path, path]:
+        for key in "field.kin", "fetch.kind":
+            assert "the samples have field.size, field.result, field.runtime, field.kind" in \
+                perflet(*command, "-s", key).stderr
 
 
 def bytes_by_caller(measure):
@@ -253,5 +254,7 @@ def test_modules_without_lines_are_named_with_the_remedy(key):
     assert re.search(r"100.0% +app\n +build with -g, or give --debug-dir", result.stderr)
     row = event("-s", key, "-S", "touch")["rows"][0]
     assert row[f"{key}_missing_in"] == "app" and key not in row
+    assert "%  app\n" in perflet("report", "-s", key, "--symbol-filter", "touch").stderr
     record_faults()
-    assert "no source lines" not in perflet("report", "-s", key, "-S", "touch").stderr
+    for flag in "-S", "--symbol-filter":
+        assert "no source lines" not in perflet("report", "-s", key, flag, "touch").stderr

@@ -107,7 +107,10 @@ static void show_rows(struct functions *functions, struct view *view,
 		.put_details = functions->tally.with_calls ? neighbours_show : NULL,
 		.context = &calls,
 	};
-	size_t with_calls = named && !functions->names_functions ? SIZE_MAX : HOTTEST_WITH_CALLS;
+	/* A function has many lines and addresses, whose callers are much the same. */
+	bool splits_functions =
+		functions->names_functions || sort_keys_find(&settings->keys, "address");
+	size_t with_calls = named && !splits_functions ? SIZE_MAX : HOTTEST_WITH_CALLS;
 
 	neighbours_start(&calls, &functions->tally.keys, event);
 	list_columns(functions, columns);
@@ -234,12 +237,26 @@ static void functions_start(void *state, const struct output_context *context)
 	};
 }
 
+/* Under --symbol-filter, the lines that other functions lack are no loss. */
+static bool wants_line(const struct functions *functions, const struct resolved *resolved)
+{
+	const struct text_list *names = &functions->settings->calls_of;
+	struct label_buffer buffer;
+
+	if (!functions->by_source || resolved->type != RESOLVED_SAMPLE || resolved->left_out)
+		return false;
+	return !names->count ||
+	       (resolved->stack.count &&
+		label_matches_any(function_label(resolved->stack.frames[0]->function, &buffer),
+				  names));
+}
+
 static void functions_add(void *state, const struct resolved *resolved)
 {
 	struct functions *functions = state;
 
 	tally_add(&functions->tally, resolved);
-	if (functions->by_source && resolved->type == RESOLVED_SAMPLE && !resolved->left_out)
+	if (wants_line(functions, resolved))
 		missing_lines_add(&functions->missing_lines, resolved);
 }
 
