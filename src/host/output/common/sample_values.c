@@ -39,6 +39,9 @@ static void note_values(struct value_keys *known, const char *prefix, const stru
 
 void value_keys_note(struct value_keys *known, const struct resolved *sample)
 {
+	if (!sample->fields.count && !sample->fetched.count)
+		return;
+
 	union map_value *noted = map_slot(&known->noted, (uintptr_t)sample->event,
 					  sample->fields.count + sample->fetched.count);
 
@@ -47,6 +50,15 @@ void value_keys_note(struct value_keys *known, const struct resolved *sample)
 	noted->number = 1;
 	note_values(known, FIELD_PREFIX, &sample->fields);
 	note_values(known, FETCH_PREFIX, &sample->fetched);
+}
+
+bool value_keys_has(const struct value_keys *known, const char *key)
+{
+	for (size_t i = 0; i < known->keys.strings.count; i++) {
+		if (text_equal(known->keys.strings.items[i], key))
+			return true;
+	}
+	return false;
 }
 
 void value_keys_advise(const struct value_keys *known, const char *wanted, struct error *message)

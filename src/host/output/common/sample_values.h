@@ -21,6 +21,8 @@ struct value_keys {
 
 void value_keys_note(struct value_keys *known, const struct resolved *sample);
 
+bool value_keys_has(const struct value_keys *known, const char *key);
+
 /* Appends lines to a message: the keys that there are in place of `wanted`, or how to get some. */
 void value_keys_advise(const struct value_keys *known, const char *wanted, struct error *message);
 

@@ -7,6 +7,7 @@
 struct diff_output {
 	const struct output_context *context;
 	struct run_set runs;
+	struct value_keys value_keys;
 };
 
 /* With --absolute, a function can grow by more than 100 points. */
@@ -54,6 +55,7 @@ static int diff_add(void *state, const struct resolved *resolved, struct error *
 
 	(void)err;
 	run_set_add(&diff->runs, resolved);
+	value_keys_note(&diff->value_keys, resolved);
 	return 0;
 }
 
@@ -97,6 +99,7 @@ static void compare_and_write(const struct diff_output *diff)
 				      .title = settings->title ? settings->title : context->title,
 				      .comparison = &comparison };
 
+	sort_keys_warn_of_unknown_values(&settings->keys, &diff->value_keys, context->notifier);
 	comparison_make(&comparison, &diff->runs, settings->absolute);
 	for (size_t i = 0; i < comparison.events.count; i++) {
 		const struct compared_event *event = &comparison.events.items[i];
@@ -127,6 +130,7 @@ static int diff_finish(void *state, struct error *err)
 	if (diff->runs.ended == run_count(&diff->runs.counts))
 		compare_and_write(diff);
 	run_set_free(&diff->runs);
+	value_keys_free(&diff->value_keys);
 	free(diff);
 	return 0;
 }

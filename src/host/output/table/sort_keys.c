@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "host/output/common/sample_values.h"
 
 #define NEEDS_FRAMES (NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES)
 
@@ -63,7 +62,7 @@ static const char *symbol_of(const struct frame *frame, struct label_buffer *buf
 static const char *address_of(const struct frame *frame, struct label_buffer *buffer)
 {
 	text_format(buffer->text, sizeof(buffer->text), "0x%" PRIx64, frame->module_address);
-	return buffer->text;
+	return frame->cut ? NULL : buffer->text;
 }
 
 /* Code without lines gets a row for each module, since the remedy is that module's. */
@@ -71,7 +70,7 @@ static const char *lack_of_lines(const struct frame *frame, struct label_buffer 
 {
 	text_format(buffer->text, sizeof(buffer->text), NO_LINES_PREFIX "%.500s]",
 		    module_label(frame->function->module));
-	return buffer->text;
+	return frame->cut ? NULL : buffer->text;
 }
 
 static const char *whole_file_of(const struct frame *frame, struct label_buffer *buffer)
@@ -275,6 +274,22 @@ bool sort_keys_use_frames(const struct sort_keys *keys)
 bool sort_keys_use_source(const struct sort_keys *keys)
 {
 	return sort_keys_find(keys, "line") || sort_keys_find(keys, "file");
+}
+
+void sort_keys_warn_of_unknown_values(const struct sort_keys *keys, const struct value_keys *known,
+				      const struct notifier *notifier)
+{
+	struct error message;
+
+	for (size_t i = 0; i < keys->count; i++) {
+		const char *name = keys->items[i].name;
+
+		if (!is_value_key(name) || value_keys_has(known, name))
+			continue;
+		error_set(&message, 0, false, "--sort: no sample has a value for '%s'", name);
+		value_keys_advise(known, name, &message);
+		notify(notifier, "%s", message.text);
+	}
 }
 
 void sort_keys_columns(const struct sort_keys *keys, const struct column *first,

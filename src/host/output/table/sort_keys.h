@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "host/output/common/labels.h"
+#include "host/output/common/sample_values.h"
 #include "host/output/table/table.h"
 
 #define MAX_SORT_KEYS 8
@@ -53,6 +54,10 @@ bool label_matches_any(const char *label, const struct text_list *texts);
 
 bool sort_keys_use_frames(const struct sort_keys *keys);
 bool sort_keys_use_source(const struct sort_keys *keys); /* a line or a file */
+
+/* Warns of each field.NAME and fetch.NAME that is not `known`, and lists those that are. */
+void sort_keys_warn_of_unknown_values(const struct sort_keys *keys, const struct value_keys *known,
+				      const struct notifier *notifier);
 
 /* Fills `out` with `first` and a column for each key. A row has its labels at `labels_offset`. */
 void sort_keys_columns(const struct sort_keys *keys, const struct column *first,

@@ -190,8 +190,6 @@ void tally_add(struct sample_tally *tally, const struct resolved *resolved)
 	struct tally_event *event = find_event(tally, resolved);
 
 	event->of_waits = waits;
-	if (resolved->fields.count || resolved->fetched.count)
-		value_keys_note(&tally->value_keys, resolved);
 	if (resolved->left_out) {
 		event->left_out_samples++;
 		event->left_out_weight += resolved->period;
@@ -200,6 +198,7 @@ void tally_add(struct sample_tally *tally, const struct resolved *resolved)
 					   resolved);
 		return;
 	}
+	value_keys_note(&tally->value_keys, resolved);
 
 	const struct stack *stack = &resolved->stack;
 	struct row_lookup lookup = { tally, event, sample_tuple(tally, resolved) };
@@ -313,17 +312,14 @@ bool tally_key_has_values(const struct sample_tally *tally, size_t key)
 
 void tally_warn_of_empty_keys(const struct sample_tally *tally, const struct notifier *notifier)
 {
-	struct error message;
-
-	for (size_t key = 0; tally->events.count && key < tally->keys.count; key++) {
+	if (!tally->events.count)
+		return;
+	sort_keys_warn_of_unknown_values(&tally->keys, &tally->value_keys, notifier);
+	for (size_t key = 0; key < tally->keys.count; key++) {
 		const char *name = tally->keys.items[key].name;
 
-		if (tally_key_has_values(tally, key))
-			continue;
-		error_set(&message, 0, false, "--sort: no sample has a value for '%s'", name);
-		if (is_value_key(name))
-			value_keys_advise(&tally->value_keys, name, &message);
-		notify(notifier, "%s", message.text);
+		if (!is_value_key(name) && !tally_key_has_values(tally, key))
+			notify(notifier, "--sort: no sample has a value for '%s'", name);
 	}
 }
 
