@@ -11,6 +11,8 @@ static void *checked(void *memory)
 				      "  raise the limit, or read less with --time or --pid\n";
 
 	if (!memory) {
+		if (heap_before_exit)
+			heap_before_exit();
 		file_write_all(STDERR_FILENO, message, sizeof(message) - 1);
 		_exit(1);
 	}

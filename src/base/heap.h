@@ -20,6 +20,9 @@ __attribute__((returns_nonnull)) char *heap_text(const char *text);
  */
 OPTIONAL void heap_prefer_speed(void);
 
+/* A program that has to tidy up before it ends for lack of memory defines this. */
+OPTIONAL void heap_before_exit(void);
+
 #define HEAP_NEW(type) ((type *)heap_zeroed(1, sizeof(type)))
 
 /* A growing array. All zeros is an empty one; free(vector.items) releases it. */

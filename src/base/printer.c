@@ -14,13 +14,16 @@ void printer_start(struct printer *out, int fd)
 {
 	out->fd = fd;
 	out->error_number = 0;
+	out->take = NULL;
 	out->flushed = 0;
 	out->used = 0;
 }
 
 void printer_flush(struct printer *out)
 {
-	if (!out->error_number && !file_write_all(out->fd, out->buffer, out->used))
+	if (out->take)
+		out->take(out);
+	else if (!out->error_number && !file_write_all(out->fd, out->buffer, out->used))
 		out->error_number = errno;
 	out->flushed += out->used;
 	out->used = 0;

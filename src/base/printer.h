@@ -9,7 +9,8 @@
 struct printer {
 	int fd;
 	int error_number;
-	uint64_t flushed; /* bytes that have left the buffer */
+	void (*take)(struct printer *out); /* if set, it gets the buffer in place of `fd` */
+	uint64_t flushed;		   /* bytes that have left the buffer */
 	size_t used;
 	char buffer[32768];
 };

@@ -176,7 +176,8 @@ def painted_rows(browser, image):
 
 @pytest.mark.parametrize("command, window", [
     (["export"], ["--window-size=1400,800"]), (["export"], ["--window-size=1000,2400"]),
-    (["diff", "perflet.data"], [])], ids=["wide", "high", "differential"])
+    (["export"], []), (["diff", "perflet.data"], ["--window-size=1400,800"])],
+    ids=["wide", "high", "default", "differential"])
 def test_a_tall_graph_fills_a_plain_headless_screenshot(browser, command, window):
     perflet(*command, tall().write(), "-o", "flame.svg")
     run(need_program("chromium"), "--headless", "--screenshot=flame.png", *window,

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cmd/host/stdin_interrupt.h"
-#include "host/output/table/hot_table.h"
+#include "cmd/host/top/browser.h"
 
 #define LONGEST_POLL_MS 100 /* a signal that comes just before a poll waits this long */
 #define ITEMS_PER_TICK 256
@@ -21,8 +21,8 @@ struct live_table {
 	struct printer *out; /* NULL until the input has begun */
 	const struct resolver *resolver;
 	struct hot_table table;
+	struct browser *browser; /* NULL unless there is a terminal to redraw */
 	bool live;
-	bool keyboard_ended;
 	bool cancelled;
 	uint64_t items;
 	uint64_t samples_shown;
@@ -30,28 +30,31 @@ struct live_table {
 	uint64_t cancel_time; /* after the user quit */
 };
 
-/* The recorder's own notice of its sampler is held back until the screen is left. */
-static const char *screen_hint(const struct live_table *live)
+static void print_table(struct live_table *live)
 {
-	return catalog_property(resolver_catalog(live->resolver), PROPERTY_SAMPLER)
-		       ? "; sampled with ptrace; q quits"
-		       : "; q quits";
-}
-
-static void draw(struct live_table *live)
-{
-	bool redraws = live->job->screen->entered;
-	bool changed = live->table.samples != live->samples_shown;
 	struct view view;
 
-	if (changed || redraws || !live->live) {
-		if (redraws)
-			screen_clear(live->out);
-		else if (live->samples_shown && !live->job->screen->usable)
-			print_char(live->out, '\n');
-		view_start(&view, live->out, &live->job->options->view);
-		hot_table_show(&live->table, &view, redraws ? screen_hint(live) : "");
-		printer_flush(live->out);
+	if (live->samples_shown && !live->browser)
+		print_char(live->out, '\n');
+	view_start(&view, live->out, &live->job->options->view);
+	hot_table_show(&live->table, &view);
+	printer_flush(live->out);
+}
+
+/* Shows the figures and lets them fade, unless no sample has come since the last time. */
+static void update(struct live_table *live)
+{
+	bool changed = live->table.samples != live->samples_shown;
+
+	if (live->browser) {
+		/* The recorder's own notice of its sampler is held back until the screen is left.
+		 */
+		if (catalog_property(resolver_catalog(live->resolver), PROPERTY_SAMPLER))
+			live->browser->remark = "; sampled with ptrace";
+		browser_update(live->browser, changed && !live->browser->input_ended);
+	} else if (changed) {
+		print_table(live);
+		hot_tally_fade(&live->table.tally);
 	}
 	live->samples_shown = live->table.samples;
 	live->next_draw = clock_now() + live->job->options->delay;
@@ -68,37 +71,35 @@ static void quit(struct live_table *live)
 		kill(live->job->recorder, SIGTERM);
 }
 
-static void read_key(struct live_table *live)
+/* In milliseconds, rounded up. */
+static int time_until(uint64_t deadline, int most)
 {
-	char key = 0;
-	ssize_t count = read(live->job->screen->keyboard, &key, 1);
+	uint64_t left = deadline - min_u64(deadline, clock_now());
 
-	live->keyboard_ended = count == 0 || (count < 0 && errno != EINTR && errno != EAGAIN);
-	if (key == 'q' || key == 'Q')
-		quit(live);
+	return (int)min_u64(left / MILLISECOND + 1, (uint64_t)most);
 }
 
 /* Serves the clock, the keyboard and signals. Returns whether the input can be read. */
 static bool tick(struct live_table *live, int timeout)
 {
-	const struct screen *screen = live->job->screen;
+	struct browser *browser = live->out ? live->browser : NULL;
+	bool has_input = !browser || !browser->input_ended;
 	struct pollfd ready[] = {
-		{ .fd = STDIN_FILENO, .events = POLLIN },
-		{ .fd = screen->entered && !live->keyboard_ended ? screen->keyboard : -1,
-		  .events = POLLIN },
+		{ .fd = has_input ? STDIN_FILENO : -1, .events = POLLIN },
+		{ .fd = browser ? browser_keyboard(browser) : -1, .events = POLLIN },
 	};
 
-	poll(ready, COUNT_OF(ready), timeout);
-	if (ready[1].revents)
-		read_key(live);
-	if (live->out && clock_now() >= live->next_draw) {
-		bool changed = live->table.samples != live->samples_shown;
-
-		draw(live);
-		if (changed)
-			hot_table_fade(&live->table);
-	}
-	if (interrupted || (live->out && live->out->error_number))
+	poll(ready, COUNT_OF(ready),
+	     browser ? time_until(browser_deadline(browser), timeout) : timeout);
+	if (browser && !interrupted)
+		browser_serve(browser, ready[1].revents);
+	/* An empty screen does not wait for the clock. */
+	if (live->out && has_input &&
+	    (clock_now() >= live->next_draw ||
+	     (browser && live->table.samples && !live->samples_shown)))
+		update(live);
+	if (has_input &&
+	    (interrupted || (live->out && live->out->error_number) || (browser && browser->quit)))
 		quit(live);
 	if (live->job->quit && clock_now() >= live->cancel_time) {
 		live->cancelled = true;
@@ -113,42 +114,6 @@ static void wait_for_input(void *state)
 
 	while (live->live && !tick(live, LONGEST_POLL_MS))
 		;
-}
-
-static void *live_create(const struct output_context *context, struct error *err)
-{
-	struct live_table *live = *(struct live_table *const *)context->settings;
-
-	(void)err;
-	live->out = context->out;
-	live->resolver = context->resolver;
-	screen_enter(live->job->screen, live->out);
-	if (live->live)
-		draw(live);
-	return live;
-}
-
-static int live_add(void *state, const struct resolved *resolved, struct error *err)
-{
-	struct live_table *live = state;
-
-	(void)err;
-	hot_table_add(&live->table, resolved);
-	if (live->live && ++live->items % ITEMS_PER_TICK == 0)
-		tick(live, 0);
-	return 0;
-}
-
-/* The last table stays, on the ordinary screen. */
-static int live_finish(void *state, struct error *err)
-{
-	struct live_table *live = state;
-
-	(void)err;
-	live->live &= !live->job->screen->entered && live->samples_shown;
-	screen_leave(live->job->screen);
-	draw(live);
-	return 0;
 }
 
 static void on_signal(int number)
@@ -166,6 +131,71 @@ static void catch_signals(void)
 		sigaction(numbers[i], &action, NULL);
 }
 
+static void open_browser(struct live_table *live)
+{
+	catch_signals();
+	browser_open(live->browser, live->out);
+}
+
+static void *live_create(const struct output_context *context, struct error *err)
+{
+	struct live_table *live = *(struct live_table *const *)context->settings;
+
+	(void)err;
+	live->out = context->out;
+	live->resolver = context->resolver;
+	if (live->live && live->browser)
+		open_browser(live);
+	if (live->live)
+		update(live);
+	return live;
+}
+
+static int live_add(void *state, const struct resolved *resolved, struct error *err)
+{
+	struct live_table *live = state;
+
+	(void)err;
+	if (live->browser)
+		browser_add(live->browser, resolved);
+	else
+		hot_table_add(&live->table, resolved);
+	if (live->live && ++live->items % ITEMS_PER_TICK == 0)
+		tick(live, 0);
+	return 0;
+}
+
+/* The end of the input does not take the screen from someone who is looking around. */
+static int live_end_input(void *state, struct error *err)
+{
+	struct live_table *live = state;
+	struct browser *browser = live->browser;
+
+	(void)err;
+	if (!browser || live->job->quit || !(browser->is_used || live->job->options->browses))
+		return 0;
+	if (!live->live)
+		open_browser(live);
+	browser->input_ended = true;
+	update(live);
+	while (!interrupted && !browser->quit && !browser->keyboard_ended &&
+	       live->job->screen->keyboard >= 0 && !live->out->error_number)
+		tick(live, LONGEST_POLL_MS);
+	return 0;
+}
+
+/* The last table stays, on the ordinary screen. */
+static int live_finish(void *state, struct error *err)
+{
+	struct live_table *live = state;
+
+	(void)err;
+	screen_leave(live->job->screen);
+	if (live->browser || !live->samples_shown || live->table.samples != live->samples_shown)
+		print_table(live);
+	return 0;
+}
+
 /* Whether the recorder ended without writing anything. It has then printed its own error. */
 static bool recorder_gave_up(const struct live_table_job *job)
 {
@@ -179,11 +209,13 @@ int live_table_run(struct live_table_job *job, struct error *err)
 	struct live_table live = { .job = job, .live = text_equal(job->input, "-") };
 	struct live_table *handle = &live;
 	struct host_settings host = *job->host;
+	struct source_files *sources = source_files_create(&job->options->sources, &host.resolver);
 	struct output_format format = {
 		.name = "top",
 		.needs = sort_keys_complete(&job->options->keys, "module,symbol"),
 		.create = live_create,
 		.add = live_add,
+		.end_input = live_end_input,
 		.finish = live_finish,
 	};
 	struct pump_job pump = {
@@ -196,6 +228,9 @@ int live_table_run(struct live_table_job *job, struct error *err)
 
 	host.inputs = (struct text_list){ { job->input }, 1 };
 	live.table.tally.keys = job->options->keys;
+	if (job->screen->usable)
+		live.browser = browser_create(job->screen, &live.table, &job->options->view,
+					      sources, &format.needs);
 	if (!job->options->delay)
 		job->options->delay = SECOND;
 	if (live.live && !isatty(STDIN_FILENO)) {
@@ -205,6 +240,8 @@ int live_table_run(struct live_table_job *job, struct error *err)
 
 	int status = live.cancelled || recorder_gave_up(job) ? STATUS_DONE : pump_run(&pump, err);
 
+	browser_destroy(live.browser);
+	source_files_destroy(sources);
 	tally_free(&live.table.tally);
 	return status;
 }

@@ -6,11 +6,14 @@
 
 #include "cmd/host/pump.h"
 #include "cmd/host/top/screen.h"
+#include "host/output/annotate/source_files.h"
 #include "host/output/table/sort_keys.h"
 
 struct live_options {
 	struct sort_keys keys;
 	struct view_options view;
+	struct source_options sources;
+	bool browses;	/* the screen stays when the input ends */
 	uint64_t delay; /* between two tables; 0 for the default */
 };
 

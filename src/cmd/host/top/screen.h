@@ -7,9 +7,11 @@
 #include "base/printer.h"
 
 struct screen {
-	bool usable;  /* there is a terminal that can be redrawn */
-	bool entered; /* the terminal is being redrawn now */
-	int keyboard; /* or -1 */
+	bool usable;	     /* there is a terminal that can be redrawn */
+	bool wanted;	     /* between screen_enter() and screen_leave() */
+	bool entered;	     /* the terminal is being redrawn now */
+	int keyboard;	     /* or -1 */
+	bool knows_keyboard; /* its modes could be read, and are these: */
 	struct termios keyboard_before;
 	int messages; /* the real standard error while that is held back, or -1 */
 };
@@ -21,10 +23,24 @@ struct screen {
 void screen_open(struct screen *screen, bool wanted);
 void screen_close(struct screen *screen);
 
-/* Switches to the alternate screen, with keys read one by one and not echoed, and back. */
-void screen_enter(struct screen *screen, struct printer *out);
+/*
+ * Switches to the alternate screen, with keys read one by one and not echoed, and back. In between,
+ * the terminal is also given back if the process dies, is suspended or runs in the background.
+ */
+void screen_enter(struct screen *screen);
 void screen_leave(struct screen *screen);
 
-void screen_clear(struct printer *out);
+/*
+ * Call it after each wait. It suspends the process if Ctrl-Z asked for that. Returns whether the
+ * terminal has been taken again, and so must be painted.
+ */
+bool screen_serve(struct screen *screen);
+
+void screen_begin_update(struct printer *out, bool clears);
+void screen_end_update(struct printer *out);
+
+/* An update that clears adds lines from the top, and others replace them. The first line is 0. */
+void screen_add_line(struct printer *out, const char *text, bool is_first);
+void screen_replace_line(struct printer *out, size_t line, const char *text);
 
 #endif

@@ -31,8 +31,11 @@ static const struct option_spec top_options[] = {
 	  "rows of a table in a pipe (default: 20)" },
 	{ "stdio", 0, NULL, option_flag, FIELD(plain),
 	  "print one table after another, as in a pipe" },
+	{ "browse", 0, NULL, option_flag, FIELD(live.browses),
+	  "in a terminal, stay when the FILE or the command ends" },
 	{ "time", 0, "FROM,TO", option_text, FIELD(host.resolver.filter.time),
 	  "only this span of a FILE" },
+	SOURCE_OPTIONS(FIELD(live.sources)),
 	{ 0 },
 };
 
@@ -110,23 +113,35 @@ static int wait_for_recorder(pid_t recorder)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED;
 }
 
+/* Makes a pipe this process's standard input. Some other process has its other end. */
+static void read_from(const int ends[2])
+{
+	dup2(ends[0], STDIN_FILENO);
+	close(ends[0]);
+	close(ends[1]);
+}
+
 /* The recorder is a process of its own, so that unwinding and drawing never hold up its rings. */
 static int record_and_show(struct live_table_job *job, struct top_settings *settings,
 			   char *const *command, struct error *err)
 {
-	int ends[2];
+	/* The command would take keys from the terminal, so it gets a pipe in which nothing comes.
+	 */
+	bool keeps_keys = command && job->screen->usable && isatty(STDIN_FILENO);
+	int ends[2], silent[2];
 
-	if (pipe2(ends, O_CLOEXEC) < 0 || (job->recorder = fork()) < 0)
+	if (pipe2(ends, O_CLOEXEC) < 0 || (keeps_keys && pipe2(silent, O_CLOEXEC) < 0) ||
+	    (job->recorder = fork()) < 0)
 		return fail_errno(err, errno,
 				  "cannot start the recorder\n"
 				  "raise the limits on processes and open files");
 	if (!job->recorder) {
+		if (keeps_keys)
+			read_from(silent);
 		close(ends[0]);
 		be_recorder(settings, command, ends[1]);
 	}
-	dup2(ends[0], STDIN_FILENO);
-	close(ends[0]);
-	close(ends[1]);
+	read_from(ends);
 	job->input = "-";
 
 	int status = live_table_run(job, err);
@@ -170,7 +185,12 @@ static int top_run(void *memory, const struct operands *operands, struct error *
 		command_say("showing " DEFAULT_RECORDING "; -a watches the whole system");
 		job.input = DEFAULT_RECORDING;
 	}
-	screen_open(&screen, !settings->plain && (!job.input || text_equal(job.input, "-")));
+	screen_open(&screen, !settings->plain && (settings->live.browses || !job.input ||
+						  text_equal(job.input, "-")));
+	if (settings->live.browses && !screen.usable)
+		return fail_usage(err,
+				  "--browse needs a terminal that can be redrawn\n"
+				  "leave out --browse for plain tables, or use 'perflet report'");
 
 	int status = job.input ? live_table_run(&job, err)
 			       : record_and_show(&job, settings, operands->command, err);
@@ -184,10 +204,14 @@ const struct command top_command = {
 	.summary = "show hot functions, live",
 	.usage = "[RECORD OPTIONS] [-- COMMAND...]\n[OPTIONS] FILE | -",
 	.description =
-		"Shows the functions that have been hot lately. It redraws in a terminal, where q\n"
-		"quits, and prints one table after another in a pipe. With no argument it shows\n"
-		"perflet.data if that is there, and otherwise the whole system. With a FILE,\n"
-		"--pid, --tid, --comm and --event choose what is shown.\n"
+		"Shows the functions that have been hot lately. In a terminal, the arrow keys "
+		"choose\n"
+		"a row, Enter opens its callers, a annotates it, ? lists all keys and q quits. In "
+		"a\n"
+		"pipe it prints one table after another. With no argument it shows perflet.data "
+		"if\n"
+		"that is there, and otherwise the whole system. With a FILE, --pid, --tid, --comm\n"
+		"and --event choose what is shown.\n"
 		"\n"
 		"  perflet top -p \"$(pidof app)\"\n"
 		"  perflet top --via 'ssh board'\n"

@@ -12,6 +12,12 @@ struct annotated {
 	struct hit_sum called;
 };
 
+enum annotation_row {
+	ANNOTATION_TITLES, /* those of the columns, which start a part of the text */
+	ANNOTATION_LINE,
+	ANNOTATION_INSTRUCTION,
+};
+
 struct annotation {
 	struct listing *listing;
 	struct annotated *instructions; /* one for each of the listing's */
@@ -22,6 +28,11 @@ struct annotation {
 	/* The caller may set these, for the text. */
 	bool shows_bytes;
 	size_t most_spots; /* only what is near so many of the hottest rows; 0 for no limit */
+
+	/* Optional: told when titles have been printed, or a line or an instruction with samples.
+	 */
+	void (*after_row)(void *context, enum annotation_row kind, const struct annotated *counts);
+	void *row_context;
 };
 
 /* The result does not change with later hits. */

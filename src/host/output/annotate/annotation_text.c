@@ -93,10 +93,19 @@ static void print_row(const struct sheet *sheet, const struct annotated *counts,
 	print_line(sheet, style, row);
 }
 
+static void tell_of_row(const struct sheet *sheet, enum annotation_row kind,
+			const struct annotated *counts)
+{
+	if (sheet->annotation->after_row &&
+	    (kind == ANNOTATION_TITLES || counts->own.samples + counts->called.samples))
+		sheet->annotation->after_row(sheet->annotation->row_context, kind, counts);
+}
+
 static void print_titles(const struct sheet *sheet, const char *rest)
 {
 	view_heading(sheet->view, "   Self%s Samples  %s", sheet->has_calls ? "   Calls" : "",
 		     rest);
+	tell_of_row(sheet, ANNOTATION_TITLES, &sheet->annotation->all);
 }
 
 struct source_text {
@@ -295,6 +304,7 @@ static void print_source_file(const struct sheet *sheet, const bool *shown, size
 			print_row(sheet, NULL, STYLE_DIM, "  ...");
 		print_row(sheet, &sheet->annotation->lines[i], STYLE_PLAIN, "%5u  %s",
 			  lines[i].number, text_of(&lines[i], false).text);
+		tell_of_row(sheet, ANNOTATION_LINE, &sheet->annotation->lines[i]);
 		i++;
 	}
 }
@@ -387,7 +397,8 @@ static void print_instructions(const struct sheet *sheet)
 		if (instruction->place != LISTING_NONE && listing->lines.count)
 			print_place(sheet, instruction->place, last, false);
 		last = instruction->place;
-		print_instruction(sheet, i++);
+		print_instruction(sheet, i);
+		tell_of_row(sheet, ANNOTATION_INSTRUCTION, &sheet->annotation->instructions[i++]);
 	}
 	free(shown);
 }

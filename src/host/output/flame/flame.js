@@ -95,6 +95,7 @@ const matched = addHtml(controls, "span", { id: "matched" });
 const field = addHtml(controls, "input", { id: "search", placeholder: "Search" });
 const reset = addHtml(controls, "button", { id: "reset", textContent: "Reset zoom" });
 
+/** @type {Box | undefined} */
 let focused = root;
 let pageWidth = 0;
 let printing = false;

@@ -9,7 +9,7 @@
 
 #define FIELD(name) offsetof(struct tally_row, name)
 
-static const struct column figure_columns[] = {
+const struct column hot_columns[] = {
 	{ "self_percent", "Self", COLUMN_SHARE, FIELD(self) },
 	{ "total_percent", "Total", COLUMN_SHARE, FIELD(total) },
 	{ "self_samples", "Samples", COLUMN_COUNT, FIELD(self_samples) },
@@ -38,18 +38,32 @@ static void show_event(const struct sample_tally *tally, const struct tally_even
 			       .row_size = sizeof(*rows),
 			       .whole = event->weight };
 
-	sort_keys_columns(&tally->keys, figure_columns, FIELD(labels), columns);
+	sort_keys_columns(&tally->keys, hot_columns, FIELD(labels), columns);
 	view_heading(view, "%s: %" PRIu64 " samples", event->name, event->samples);
 	table_show(view, &table);
 	free(rows);
 }
 
-void hot_table_show(const struct hot_table *table, struct view *view, const char *hint)
+struct label_buffer hot_table_summary(const struct hot_table *table)
+{
+	struct label_buffer summary;
+	char left_out[64] = "";
+
+	if (table->left_out)
+		text_format(left_out, sizeof(left_out), ", %" PRIu64 " left out in pauses",
+			    table->left_out);
+	text_format(summary.text, sizeof(summary.text),
+		    "%" PRIu64 " samples in %s, %" PRIu64 " lost%s", table->samples,
+		    format_duration(table->last_time - table->first_time).text, table->lost,
+		    left_out);
+	return summary;
+}
+
+void hot_table_show(const struct hot_table *table, struct view *view)
 {
 	size_t events = table->tally.events.count;
 
-	view_line(view, "%" PRIu64 " samples in %s, %" PRIu64 " lost%s", table->samples,
-		  format_duration(table->last_time - table->first_time).text, table->lost, hint);
+	view_line(view, "%s", hot_table_summary(table).text);
 	if (events && view->height != SIZE_MAX) {
 		size_t lines = (max_u64(view->height, 2) - 2) / events;
 
@@ -62,20 +76,29 @@ void hot_table_show(const struct hot_table *table, struct view *view, const char
 }
 
 /* Rounds down, so that a weight reaches zero and no row outweighs its event. */
-static uint64_t faded(uint64_t weight)
+uint64_t hot_weight_faded(uint64_t weight)
 {
 	return weight - weight / 4 - (weight % 4 != 0);
 }
 
-void hot_table_fade(struct hot_table *table)
+void hot_tally_fade(struct sample_tally *tally)
 {
-	for (size_t i = 0; i < table->tally.events.count; i++) {
-		struct tally_event *event = table->tally.events.items[i];
+	for (size_t i = 0; i < tally->events.count; i++) {
+		struct tally_event *event = tally->events.items[i];
 
-		event->weight = faded(event->weight);
+		event->weight = hot_weight_faded(event->weight);
 		for (size_t row = 0; row < event->rows.count; row++) {
-			event->rows.items[row].self = faded(event->rows.items[row].self);
-			event->rows.items[row].total = faded(event->rows.items[row].total);
+			event->rows.items[row].self = hot_weight_faded(event->rows.items[row].self);
+			event->rows.items[row].total =
+				hot_weight_faded(event->rows.items[row].total);
 		}
+		for (size_t call = 0; call < event->calls.count; call++)
+			event->calls.items[call].weight =
+				hot_weight_faded(event->calls.items[call].weight);
 	}
+}
+
+bool hot_labels_equal(const char *a, const char *b)
+{
+	return a && b ? text_equal(a, b) : a == b;
 }
