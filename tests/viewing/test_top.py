@@ -121,10 +121,11 @@ def live(*names, delay="50ms", sort="module,symbol", **options):
 def test_keys_move_through_more_rows_than_a_screen_has():
     with browse(ranked()) as top:
         assert [row[-1] for row in rows(top.selects("f00"))] == MANY[:20]
-        for keys, name in [(DOWN, "f01"), ("j", "f02"), ("\033OB", "f03"), (UP, "f02"), ("k", "f01"),
-                           (PAGE_DOWN, "f21"), (PAGE_DOWN * 2, "f59"), (PAGE_UP, "f39"),
-                           (HOME, "f00"), (END + DOWN, "f59"), ("\033[1~" + UP, "f00"),
-                           ("\033[4~", "f59"), ("g\033[1;5B\033[15~\033[200~", "f01")]:
+        for keys, name in [(DOWN, "f01"), ("j", "f02"), ("\033OB", "f03"), (UP, "f02"),
+                           ("k", "f01"), (PAGE_DOWN, "f21"), (PAGE_DOWN * 2, "f59"),
+                           (PAGE_UP, "f39"), (HOME, "f00"), (END + DOWN, "f59"),
+                           ("\033[1~" + UP, "f00"), ("\033[4~", "f59"),
+                           ("g\033[1;5B\033[15~\033[200~", "f01")]:
             top.selects(name, keys)
         lines = top.selects("f25", "j" * 24)
         assert [row[-1] for row in rows(lines)] == MANY[6:26] and lines[-1].startswith("26/60")
@@ -168,8 +169,8 @@ def test_help_lists_the_keys_and_scrolls_in_a_small_window():
 
 @pytest.mark.sanitize
 def test_a_row_without_a_symbol_opens_its_functions():
-    recording = Recording().add("main parse", 30, comm="one").add("main draw", 10, comm="two", pid=11)
-    with browse(recording.add("main read", 20, comm="one"), "--sort", "comm") as top:
+    recording = Recording().add("main parse", 30, comm="one").add("main read", 20, comm="one")
+    with browse(recording.add("main draw", 10, comm="two", pid=11), "--sort", "comm") as top:
         top.selects("one")
         assert [(row[0], row[-1]) for row in rows(top.shows("functions of one", "\r"))] == \
             [("50.00%", "parse"), ("33.33%", "read"), ("0.00%", "main")]
@@ -250,8 +251,8 @@ def test_a_pause_holds_the_figures_and_counts_what_it_leaves_out():
         assert "late" not in top.read()
         top.shows("^10 samples", "p")
         stream.send("late", 2)
-        assert {row[-1]: row[2] for row in rows(top.shows("^12 samples.* 7 left out(.|\n)* late"))} \
-            == {"early": "10", "late": "2"}
+        lines = top.shows("^12 samples.* 7 left out(.|\n)* late")
+        assert {row[-1]: row[2] for row in rows(lines)} == {"early": "10", "late": "2"}
 
 
 @pytest.mark.sanitize

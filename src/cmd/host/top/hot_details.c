@@ -66,7 +66,7 @@ void hot_details_add(struct hot_details *details, const struct resolved *resolve
 	const char *event = profile_label(resolved);
 
 	if (!find_hits(details, event))
-		*VECTOR_ADD(&details->events) = (struct event_hits){ .name = heap_text(event) };
+		*VECTOR_ADD(&details->events) = (struct named_hits){ .name = heap_text(event) };
 	code_hits_add(find_hits(details, event), resolved);
 	tally_add(&details->tally, resolved);
 }

@@ -5,7 +5,7 @@
 #include "host/output/annotate/code_hits.h"
 #include "host/output/table/tally.h"
 
-struct event_hits {
+struct named_hits {
 	char *name;
 	struct code_hits hits;
 };
@@ -16,7 +16,7 @@ struct hot_details {
 	 * It has no keys if there is no room for that, and then counts nothing.
 	 */
 	struct sample_tally tally;
-	VECTOR(struct event_hits) events;
+	VECTOR(struct named_hits) events;
 	bool restarted; /* the tally has been emptied at least once */
 };
 
