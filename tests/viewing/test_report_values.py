@@ -180,7 +180,7 @@ def test_rows_by_a_field():
         {"get": 2, "put": 1}
     for command in ["top", path], ["diff", path, path]:
         assert re.search(r"66.67%.* get\n", perflet(*command, "-s", "field.kind").stdout)
-    for command in ["report"], ["diff", path, path]:
+    for command in ["report"], ["top", path], ["diff", path, path]:
         for key in "field.kin", "fetch.kind":
             assert "the samples have field.size, field.result, field.runtime, field.kind" in \
                 perflet(*command, "-s", key).stderr

@@ -242,6 +242,7 @@ int live_table_run(struct live_table_job *job, struct error *err)
 
 	browser_destroy(live.browser);
 	source_files_destroy(sources);
+	tally_warn_of_empty_keys(&live.table.tally, &command_notifier);
 	tally_free(&live.table.tally);
 	return status;
 }
