@@ -16,8 +16,10 @@ struct module_set *module_set_create(const struct search_paths *paths,
 
 void module_set_destroy(struct module_set *set)
 {
-	for (size_t i = 0; i < set->modules.count; i++)
+	for (size_t i = 0; i < set->modules.count; i++) {
+		finder_expect(set->finder, module_identity(set->modules.items[i]));
 		module_destroy(set->modules.items[i]);
+	}
 	finder_destroy(set->finder);
 	string_pool_free(&set->strings);
 	map_free(&set->by_identity);

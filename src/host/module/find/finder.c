@@ -46,10 +46,15 @@ struct finder *finder_create(const struct search_paths *paths, const struct noti
 	return finder;
 }
 
+void finder_expect(struct finder *finder, const struct module_identity *module)
+{
+	rejections_excuse(&finder->rejections, module);
+}
+
 void finder_destroy(struct finder *finder)
 {
 	folder_index_free(&finder->index);
-	string_pool_free(&finder->rejections.paths);
+	rejections_end(&finder->rejections);
 	free(finder->roots.items);
 	free(finder);
 }

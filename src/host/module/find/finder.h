@@ -17,6 +17,11 @@ struct search_paths {
 struct finder;
 
 struct finder *finder_create(const struct search_paths *paths, const struct notifier *notifier);
+
+/* Before the end: this module's file is not to be warned of, even if it was never sought. */
+void finder_expect(struct finder *finder, const struct module_identity *module);
+
+/* Warns of the files that were in the way and turned out to be no module's. */
 void finder_destroy(struct finder *finder);
 
 /* Each gives an image for the caller to close, or NULL. A file that does not match is warned of. */

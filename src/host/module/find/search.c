@@ -153,17 +153,22 @@ static void warn(struct rejections *rejections, const char *path, const char *wh
 		       strchr(path, '\n') ? "..." : "", why);
 }
 
-static void reject(struct file_search *search, const char *path, enum lead lead,
-		   const struct error *why)
+/* `image` is NULL for a file that could not be read. */
+static void reject(struct file_search *search, const char *path, const struct elf_image *image,
+		   enum lead lead, const struct error *why)
 {
-	if (!why->text[0] || lead == LEAD_GUESS)
+	if (!why->text[0] || lead == LEAD_GUESS ||
+	    (lead == LEAD_HOST && search->rejected_on_host.path))
 		return;
-	if (lead == LEAD_CHOSEN) {
-		warn(search->rejections, path, why->text);
-	} else if (!search->rejected_path) {
-		search->rejected_path = heap_text(path);
-		search->rejection = *why;
-	}
+
+	struct rejected_file file = { .path = heap_text(path), .why = heap_text(why->text) };
+
+	if (image)
+		file.build_id = *elf_image_build_id(image);
+	if (lead == LEAD_CHOSEN)
+		*VECTOR_ADD(&search->rejected_chosen) = file;
+	else
+		search->rejected_on_host = file;
 }
 
 /* Returns whether the search took the image over. */
@@ -203,7 +208,7 @@ static void reject_unreadable(struct file_search *search, const char *path, enum
 		  number	  ? strerror(number)
 		  : search->start ? "it has no ELF file where the one that ran was"
 				  : "it is not a valid ELF file");
-	reject(search, path, lead, &why);
+	reject(search, path, NULL, lead, &why);
 }
 
 static void try_container(struct file_search *search, const char *path, enum lead lead)
@@ -239,8 +244,13 @@ void search_try(struct file_search *search, const char *path, enum lead lead)
 	}
 	why.text[0] = '\0';
 	if (!is_the_one(search, image, lead, &why)) {
-		reject(search, path, lead, &why);
-	} else if (take(search, image)) {
+		reject(search, path, image, lead, &why);
+		elf_image_close(image);
+		return;
+	}
+	if (search->rejections)
+		string_pool_add(&search->rejections->used, path);
+	if (take(search, image)) {
 		if (lead == LEAD_CHOSEN && is_known_by_path(search))
 			warn_unchecked(search, search->module->path, path);
 		/* A better file must have the code of this one. */
@@ -251,10 +261,55 @@ void search_try(struct file_search *search, const char *path, enum lead lead)
 	elf_image_close(image);
 }
 
+static void free_rejected(struct rejected_file *file)
+{
+	free(file->path);
+	free(file->why);
+}
+
+/* Takes the file over. */
+static void warn_now_or_later(struct file_search *search, struct rejected_file *file)
+{
+	if (search->found || search->optional || search->goal == SEEK_DEBUG) {
+		*VECTOR_ADD(&search->rejections->held) = *file;
+		return;
+	}
+	warn(search->rejections, file->path, file->why);
+	free_rejected(file);
+}
+
 struct elf_image *search_finish(struct file_search *search)
 {
-	if (search->rejected_path && !search->found && !search->optional)
-		warn(search->rejections, search->rejected_path, search->rejection.text);
-	free(search->rejected_path);
+	for (size_t i = 0; i < search->rejected_chosen.count; i++)
+		warn_now_or_later(search, &search->rejected_chosen.items[i]);
+	free(search->rejected_chosen.items);
+	if (search->rejected_on_host.path && !search->found && !search->optional)
+		warn_now_or_later(search, &search->rejected_on_host);
+	else
+		free_rejected(&search->rejected_on_host);
 	return search->found;
+}
+
+void rejections_excuse(struct rejections *rejections, const struct module_identity *module)
+{
+	for (size_t i = 0; i < rejections->held.count; i++) {
+		if (build_id_matches(&module->build_id, &rejections->held.items[i].build_id))
+			string_pool_add(&rejections->used, rejections->held.items[i].path);
+	}
+}
+
+void rejections_end(struct rejections *rejections)
+{
+	size_t used = rejections->used.strings.count;
+
+	for (size_t i = 0; i < rejections->held.count; i++) {
+		struct rejected_file *file = &rejections->held.items[i];
+
+		if (string_pool_number(&rejections->used, file->path) >= used)
+			warn(rejections, file->path, file->why);
+		free_rejected(file);
+	}
+	free(rejections->held.items);
+	string_pool_free(&rejections->used);
+	string_pool_free(&rejections->paths);
 }

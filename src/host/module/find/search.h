@@ -16,13 +16,25 @@ enum search_goal {
 enum lead {
 	LEAD_GUESS,  /* no warning */
 	LEAD_HOST,   /* a warning if the right file is found nowhere */
-	LEAD_CHOSEN, /* always a warning, since the user gave the place */
+	LEAD_CHOSEN, /* a warning, since the user gave the place; but see `struct rejections` */
 };
 
-/* Shared by all searches, so that no file is warned of twice. */
+struct rejected_file {
+	char *path; /* NULL where there is none */
+	char *why;
+	struct build_id build_id;
+};
+
+/*
+ * Shared by all searches, so that no file is warned of twice. Recordings of two builds need both
+ * builds' files, and each is the wrong one for the other. So unless a module's code is missing for
+ * it, a warning is held until the end, and is dropped if the file is that of another module.
+ */
 struct rejections {
 	const struct notifier *notifier;
-	struct string_pool paths;
+	struct string_pool paths; /* that were warned of */
+	struct string_pool used;  /* the paths of files that were right for some module */
+	VECTOR(struct rejected_file) held;
 };
 
 /* The first of these that is known identifies the file: build id, checksum, fingerprint. */
@@ -45,14 +57,20 @@ struct file_search {
 	struct found_member *member; /* the result of SEEK_MEMBER */
 	struct elf_image *found;
 	bool done; /* nothing better can be found */
-	char *rejected_path;
-	struct error rejection; /* the warning for a LEAD_HOST file, held until the search ends */
+	VECTOR(struct rejected_file) rejected_chosen;
+	struct rejected_file rejected_on_host; /* the first */
 };
 
 void search_try(struct file_search *search, const char *path, enum lead lead);
 
 /* Gives what was found, or NULL. */
 struct elf_image *search_finish(struct file_search *search);
+
+/* Drops the held warnings about files that have this module's build id. */
+void rejections_excuse(struct rejections *rejections, const struct module_identity *module);
+
+/* Gives the warnings that are still held, and frees everything. */
+void rejections_end(struct rejections *rejections);
 
 /* The name and identity of an image's dwz file, from either form of link. NULL if it has none. */
 const char *shared_debug_link(struct elf_image *image, struct build_id *id);

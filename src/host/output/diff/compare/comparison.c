@@ -163,6 +163,8 @@ static void sum_rows(struct summing *summing)
 
 static int rank_of(const struct compared_row *row)
 {
+	if (row->kind == ROW_UNMATCHED)
+		return 3;
 	return change_is_real(&row->self) ? 0 : change_is_real(&row->total) ? 1 : 2;
 }
 

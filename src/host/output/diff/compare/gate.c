@@ -8,6 +8,8 @@
 #define LISTED_ROWS 3 /* with each kind of limit, for one event */
 /* Where --fail-above is 0, what is smaller than this still limits nothing. */
 #define LEAST_POINTS 1.0
+/* So many times its noise, a growth is not doubted even after one run on each side. */
+#define SURE_MULTIPLE 3
 
 int gate_check_keys(const struct sort_keys *keys, struct error *err)
 {
@@ -191,6 +193,18 @@ static void describe_causes(struct gate *gate, const struct comparison *comparis
 	}
 }
 
+/* One run on each side cannot tell a regression from a program whose runs differ a lot. */
+static bool needs_more_runs(const struct gate *gate, const struct comparison *comparison)
+{
+	for (size_t i = 0; i < gate->causes.count; i++) {
+		const struct share_change *change = gate->causes.items[i].change;
+
+		if (change->points > SURE_MULTIPLE * change->noise)
+			return false;
+	}
+	return gate->causes.count && run_count(&comparison->runs->counts) == 2;
+}
+
 static void describe(struct gate *gate, const struct comparison *comparison)
 {
 	size_t count = gate->causes.count;
@@ -211,6 +225,10 @@ static void describe(struct gate *gate, const struct comparison *comparison)
 			gate->limits.pool.strings.count ? " with limits" : "", gate->points,
 			plural);
 	describe_causes(gate, comparison);
+	if (needs_more_runs(gate, comparison))
+		sentences_add(&gate->details,
+			      "Some programs vary this much from run to run. Several "
+			      "runs on each side of --vs would tell.");
 	add_all(&gate->details, &gate->obstacles);
 	add_all(&gate->details, &gate->limits);
 }
