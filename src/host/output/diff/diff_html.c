@@ -96,11 +96,11 @@ static void print_change(struct printer *out, const struct share_change *change)
 {
 	const char *doubt = diff_doubt(change);
 
-	print_format(out, "<td class=\"number %s\" data-value=\"%.4f\">%s%+.2f%%</td>",
+	print_format(out, "<td class=\"number %s\" data-value=\"%.4f\">%s%s%+.2f%%</td>",
 		     doubt		  ? "faint"
 		     : change->points > 0 ? "grew"
 					  : "shrank",
-		     change->points, doubt ? doubt : "", change->points);
+		     change->points, doubt ? doubt : "", doubt ? " " : "", change->points);
 	if (isinf(change->noise))
 		print_text(out, "<td class=\"number faint\" data-value=\"-1\">-</td>");
 	else

@@ -10,6 +10,7 @@
 #define SAME_COLOR 0xe9e6e1
 #define GREW_COLOR 0xf0644e
 #define SHRANK_COLOR 0x5b9be6
+#define MAX_NOTES 6
 #define WIDTH_UNITS 1e12 /* the width of the whole graph */
 
 struct diff_svg {
@@ -40,31 +41,33 @@ static void describe_node(const struct flame_graph *picture, uint32_t node, char
 	diff_graph_describe(graph_of(picture), node, out, size);
 }
 
-static void append(char *text, size_t size, const char *more)
+static void describe_losses(const struct diff_result *result, const struct diff_graph *graph,
+			    char *out, size_t size)
 {
-	size_t used = strlen(text);
+	char texts[SIDE_COUNT][96];
 
-	text_format(text + used, size - used, "%s%s", used ? " " : "", more);
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+		flame_graph_describe_loss(
+			result->context, &graph->profile, result->comparison->runs->lost[side],
+			graph->nodes->figure.sides[side].samples, texts[side], sizeof(texts[side]));
+	text_format(out, size, "before: %s; after: %s", texts[BEFORE], texts[AFTER]);
 }
 
-/* The losses, and then the notes. */
-static void list_warnings(const struct diff_result *result, const struct diff_graph *graph,
-			  char *out, size_t size)
+/* The verdict, and then the comparison's notes. Gives how many lines there are. */
+static size_t list_notes(const struct diff_result *result, const char *lines[MAX_NOTES])
 {
 	const struct string_pool *notes = &result->comparison->notes.pool;
-	const uint64_t *lost = result->comparison->runs->lost;
-	char losses[SIDE_COUNT][96];
+	size_t count = 0;
 
-	out[0] = '\0';
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++)
-		flame_graph_describe_loss(result->context, &graph->profile, lost[side],
-					  graph->nodes->figure.sides[side].samples, losses[side],
-					  sizeof(losses[side]));
-	if (lost[BEFORE] || lost[AFTER])
-		text_format(out, size, "before: %s; after: %s%s", losses[BEFORE], losses[AFTER],
-			    notes->strings.count ? "." : "");
-	for (size_t i = 0; i < notes->strings.count; i++)
-		append(out, size, notes->strings.items[i]);
+	if (result->gate)
+		lines[count++] = result->gate->headline;
+	for (size_t i = 0; i < notes->strings.count; i++) {
+		if (count < MAX_NOTES)
+			lines[count++] = notes->strings.items[i];
+		else
+			lines[count - 1] = "There are more notes: the table and the page have all.";
+	}
+	return count;
 }
 
 void diff_write_svg(const struct diff_result *result)
@@ -73,7 +76,9 @@ void diff_write_svg(const struct diff_result *result)
 						      { "within noise", SAME_COLOR },
 						      { "grew", GREW_COLOR },
 						      { 0 } };
-	char subtitle[256], warning[MESSAGE_SIZE];
+	char subtitle[256], warning[256];
+	const uint64_t *lost = result->comparison->runs->lost;
+	const char *notes[MAX_NOTES];
 	struct diff_svg svg;
 
 	diff_graph_make(&svg.graph, result->comparison, result->context->notifier);
@@ -84,12 +89,14 @@ void diff_write_svg(const struct diff_result *result)
 		    "%" PRIu64 " samples%s before and %" PRIu64
 		    " after; widths are of both together",
 		    all[BEFORE].samples, svg.graph.by_time ? " and waits" : "", all[AFTER].samples);
-	list_warnings(result, &svg.graph, warning, sizeof(warning));
+	describe_losses(result, &svg.graph, warning, sizeof(warning));
 	svg.picture = (struct flame_graph){
 		.profile = &svg.graph.profile,
 		.title = result->title,
 		.subtitle = subtitle,
-		.warning = warning[0] ? warning : NULL,
+		.warning = lost[BEFORE] || lost[AFTER] ? warning : NULL,
+		.notes = notes,
+		.note_count = list_notes(result, notes),
 		.legend = legend,
 		.width = node_width,
 		.color = node_color,

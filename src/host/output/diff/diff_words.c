@@ -35,8 +35,8 @@ void diff_explain_event(const struct compared_event *event, struct sentences *se
 		return;
 	}
 	if (!event->pairing->other_unit && change_is_real(&event->whole))
-		sentences_add(sentences, "In all, a run has %.1f%% %s than before.",
-			      fabs(event->whole.points), event->whole.points > 0 ? "more" : "less");
+		sentences_add(sentences, "In all, %.200s %s by %.1f%%.", event->name,
+			      event->whole.points > 0 ? "rose" : "fell", fabs(event->whole.points));
 	sentences_add(sentences, "~ marks what is within noise, which is up to %.2f points.",
 		      event->detectable);
 	for (size_t i = 0; i < event->rows.count; i++)

@@ -190,6 +190,12 @@ static void draw_header(const struct drawing *drawing)
 		print_xml(out, drawing->graph->warning, 170);
 		print_text(out, "</text>\n");
 	}
+	for (size_t i = 0; i < drawing->graph->note_count; i++) {
+		print_format(out, "<text class=\"note\" x=\"%d\" y=\"%zu\">", MARGIN,
+			     47 + (i + 1 + !!drawing->graph->warning) * WARNING_HEIGHT);
+		print_xml(out, drawing->graph->notes[i], 170);
+		print_text(out, "</text>\n");
+	}
 	draw_legend(out, drawing->graph->legend);
 	print_text(out, "</g>\n");
 }
@@ -203,7 +209,8 @@ void flame_graph_draw(const struct flame_graph *graph, struct printer *out)
 {
 	struct drawing drawing = { .graph = graph, .out = out };
 
-	drawing.header_height = HEADER_HEIGHT + (graph->warning ? WARNING_HEIGHT : 0);
+	drawing.header_height =
+		HEADER_HEIGHT + ((int)graph->note_count + !!graph->warning) * WARNING_HEIGHT;
 	place(&drawing, graph->profile->top, 0, 0);
 	keep_widest(&drawing);
 	measure(&drawing);

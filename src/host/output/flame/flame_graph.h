@@ -14,7 +14,9 @@ struct flame_graph {
 	const struct profile *profile; /* completed */
 	const char *title;
 	const char *subtitle;
-	const char *warning; /* a line that stays in view below the subtitle, or NULL */
+	const char *warning;	  /* a line that stays in view below the subtitle, or NULL */
+	const char *const *notes; /* more such lines, which are no warnings */
+	size_t note_count;
 	const struct legend_entry *legend;
 
 	/* In any unit, and at least the sum of its children's. */

@@ -117,7 +117,7 @@ static double counting_variance_of_shares(const struct figure *figure, const str
 
 static double counting_variance_of_weights(const struct figure *figure, const struct basis *basis)
 {
-	double apart = 0, mean = 0, mean_sample = 0;
+	double apart = 0, mean = 0, mean_samples = 0;
 
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
 		const struct amount *all = &basis->sides[side];
@@ -125,9 +125,9 @@ static double counting_variance_of_weights(const struct figure *figure, const st
 
 		apart += figure->sides[side].squares / square(whole);
 		mean += figure->sides[side].weight / whole / 2;
-		mean_sample += all->squares / all->weight / whole / 2;
+		mean_samples += all->squares / all->weight / whole;
 	}
-	return fmax(apart, 2 * mean * mean_sample);
+	return fmax(apart, mean * mean_samples);
 }
 
 /* The sum over a side's runs of the squared distance from the side's share. */
