@@ -66,9 +66,9 @@ int main(int argc, char **argv)
 		uint64_t (*work)(uint64_t value, unsigned steps);
 		unsigned steps;
 	} parts[] = {
-		{ "hash", hash, 40000 },       { "look_up", look_up, 15000 },
-		{ "divide", divide, 5000 },    { "shuffle", shuffle, 15000 },
-		{ "smooth", smooth, 8000 },    { "checksum", checksum, 10000 },
+		{ "hash", hash, 40000 },    { "look_up", look_up, 15000 },
+		{ "divide", divide, 5000 }, { "shuffle", shuffle, 15000 },
+		{ "smooth", smooth, 8000 }, { "checksum", checksum, 10000 },
 	};
 	const size_t count = sizeof(parts) / sizeof(*parts);
 	uint64_t value = 1;

@@ -131,6 +131,15 @@ def test_stacks_that_are_cut_on_one_side_do_not_make_callers_grow():
     assert "cut stacks can hide" in result["gate"]["limits"][0]
 
 
+@pytest.mark.sanitize
+def test_a_compilers_copies_of_a_function_are_one_in_two_builds():
+    before = profile("1", {"parse.isra.0": 50, "draw": 30, "draw.part.1.cold": 20})
+    after = profile("2", {"parse.constprop.2.isra.1": 50, "draw.llvm.1234": 30, "draw.cold": 20})
+    assert {name: row["self_change"] for name, row in rows_of(diff(before, after)).items()} == \
+        {"main": 0, "parse": 0, "draw": 0, "draw.cold": 0}
+    assert "parse.isra.0" in rows_of(diff(before, before))
+
+
 class UserOnly(Recording):
     def attribute(self, name):
         exclude_kernel, flags_at = 1 << 5, 40

@@ -1,4 +1,4 @@
-"""diff's estimate of noise, against the formula of docs/comparing.md worked out from plain lists."""
+"""diff's noise, against the formula of docs/comparing.md worked out from plain lists."""
 import random
 import re
 from math import sqrt

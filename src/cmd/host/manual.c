@@ -120,6 +120,7 @@ static void print_man(struct printer *out)
 		   ".TP\n.B NO_COLOR\nno colour on a terminal\n"
 		   ".SH EXIT STATUS\n"
 		   "0 when done, 1 after a failure, 2 for wrong usage.\n"
+		   "diff \\-\\-fail\\-above gives 3 for a regression.\n"
 		   "record and stat pass on their command's status, give 126 or 127 if it cannot "
 		   "start,\n"
 		   "and 125 if they fail themselves.\n"

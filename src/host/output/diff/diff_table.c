@@ -206,7 +206,10 @@ static void show_all(struct view *view, const struct diff_result *result)
 	const struct comparison *comparison = result->comparison;
 
 	if (!comparison->events.count)
-		view_line(view, "Neither recording has samples.");
+		view_line(view, "Neither %s has samples.%s",
+			  run_count(&result->settings->counts) > 2 ? "side" : "recording",
+			  comparison->runs->stacks.count ? " The graphs of -o compare their waits."
+							 : "");
 	for (size_t i = 0; i < comparison->events.count; i++)
 		show_event(view, &result->settings->keys, &comparison->events.items[i]);
 	if (comparison->notes.pool.strings.count)

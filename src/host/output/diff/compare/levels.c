@@ -1,5 +1,7 @@
 #include "host/output/diff/compare/levels.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 #include "host/output/diff/compare/counterparts.h"
 
@@ -66,6 +68,28 @@ static void pool_unmatched(struct levels *levels, struct level_place *place,
 		      name_of(family), label);
 }
 
+/* A compiler's copy of a function, such as parse.isra.0, may have another suffix in each build. */
+static const char *without_copy_suffix(struct levels *levels, const char *label)
+{
+	static const char *const suffixes[] = { ".isra.",	".constprop.", ".part.",
+						".lto_priv.",	".llvm.",      ".__uniq.",
+						".specialized." };
+
+	for (const char *dot = label; dot && *dot && (dot = strchr(dot + 1, '.'));) {
+		for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+			const char *number = text_after(dot, suffixes[i]);
+			struct label_buffer plain;
+
+			if (number && isdigit((unsigned char)*number) &&
+			    text_format(plain.text, sizeof(plain.text), "%.*s%s",
+					(int)(dot - label), label,
+					strstr(dot, ".cold") ? ".cold" : ""))
+				return string_pool_add(&levels->labels, plain.text);
+		}
+	}
+	return label;
+}
+
 static void level_place(struct levels *levels, struct level_place *place,
 			const struct family *family, const char *label, struct sentences *notes)
 {
@@ -80,7 +104,8 @@ static void level_place(struct levels *levels, struct level_place *place,
 	if (place->function.label && !label)
 		pool_unmatched(levels, place, family, notes);
 	else
-		place->function.label = label;
+		place->function.label =
+			family->members.count > 1 ? without_copy_suffix(levels, label) : label;
 	if ((place->frame.inlined || place->frame.file) && lacks_sources(family)) {
 		forget_source(place);
 		sentences_add(notes,
