@@ -156,7 +156,8 @@ def test_initcalls_come_before_init(booted):
 
 
 def test_each_module_s_initcall_is_there_once_under_its_module_s_name(booted):
-    modules = [name.replace("-", "_") for name in re.findall(r"\d+-(.*)\.ko", booted.with_initcalls)]
+    modules = [name.replace("-", "_")
+               for name in re.findall(r"\d+-(.*)\.ko", booted.with_initcalls)]
     report = boot_report(booted.path)
     steps = sorted((step for step in report["initcalls"] if step["start"] > report["init_time"]),
                    key=lambda step: step["start"])

@@ -18,7 +18,7 @@ static bool is_loss_of_samples(const struct resolved *loss)
 void gaps_add(struct gaps *gaps, uint64_t start, uint64_t end)
 {
 	if (start < end)
-		*VECTOR_ADD(&gaps->spans) = (struct gap){ .start = start, .end = end };
+		*VECTOR_ADD(&gaps->spans) = (struct boot_gap){ .start = start, .end = end };
 }
 
 void gaps_see(struct gaps *gaps, const struct resolved *resolved)
@@ -50,14 +50,14 @@ void gaps_complete(struct gaps *gaps, uint64_t from, uint64_t to, bool steady)
 	if (steady || gaps->after_loss)
 		gaps_add(gaps, gaps->last_sample, to);
 
-	struct gap *spans = gaps->spans.items;
+	struct boot_gap *spans = gaps->spans.items;
 
 	if (spans)
 		qsort(spans, gaps->spans.count, sizeof(*spans), compare_leading_u64);
 	for (size_t i = 0; i < gaps->spans.count; i++) {
-		struct gap *last = kept ? &spans[kept - 1] : NULL;
-		struct gap gap = { max_u64(spans[i].start, from), min_u64(spans[i].end, to),
-				   last ? last->earlier + last->end - last->start : 0 };
+		struct boot_gap *last = kept ? &spans[kept - 1] : NULL;
+		struct boot_gap gap = { max_u64(spans[i].start, from), min_u64(spans[i].end, to),
+					last ? last->earlier + last->end - last->start : 0 };
 
 		if (last && gap.start <= last->end)
 			last->end = max_u64(last->end, gap.end);
@@ -69,8 +69,9 @@ void gaps_complete(struct gaps *gaps, uint64_t from, uint64_t to, bool steady)
 
 static uint64_t length_before(const struct gaps *gaps, uint64_t time)
 {
-	size_t count = count_up_to(gaps->spans.items, gaps->spans.count, sizeof(struct gap), time);
-	const struct gap *gap = count ? &gaps->spans.items[count - 1] : NULL;
+	size_t count =
+		count_up_to(gaps->spans.items, gaps->spans.count, sizeof(struct boot_gap), time);
+	const struct boot_gap *gap = count ? &gaps->spans.items[count - 1] : NULL;
 
 	return gap ? gap->earlier + min_u64(gap->end, time) - gap->start : 0;
 }

@@ -7,7 +7,7 @@
 
 #define MOST_CPUS 8192
 
-struct gap {
+struct boot_gap {
 	uint64_t start; /* first, for sorting */
 	uint64_t end;
 	uint64_t earlier; /* the length of all gaps before it */
@@ -15,8 +15,8 @@ struct gap {
 
 /* All zeros is the start. */
 struct gaps {
-	VECTOR(struct gap) spans; /* once complete, they are in order and do not touch */
-	uint64_t first_sample;	  /* or 0 */
+	VECTOR(struct boot_gap) spans; /* once complete, they are in order and do not touch */
+	uint64_t first_sample;	       /* or 0 */
 	uint64_t last_sample;
 	VECTOR(uint64_t) last_on_cpu; /* the time of each CPU's latest sample */
 	bool after_loss;	      /* samples were lost, and none has come since */

@@ -14,7 +14,7 @@ static void put_slice(struct tracks *tracks, const char *name, uint64_t start, u
 static void put_slices(struct tracks *tracks, struct timeline *timeline)
 {
 	struct kernel_step *steps = timeline->kernel.steps.items;
-	const struct gap *gaps = timeline->gaps.spans.items;
+	const struct boot_gap *gaps = timeline->gaps.spans.items;
 
 	for (size_t i = 0; i < timeline->gaps.spans.count; i++)
 		put_slice(tracks, "not sampled", gaps[i].start, gaps[i].end);

@@ -45,7 +45,7 @@ static void put_gaps(const struct gaps *gaps, struct json *json)
 {
 	json_begin_array(json, "unsampled");
 	for (size_t i = 0; i < gaps->spans.count; i++) {
-		const struct gap *gap = &gaps->spans.items[i];
+		const struct boot_gap *gap = &gaps->spans.items[i];
 
 		json_begin_object(json, NULL);
 		json_unsigned(json, "start", gap->start);
