@@ -87,7 +87,10 @@ def test_absolute_tells_a_slower_function_from_one_that_others_left_behind():
 
 
 def test_the_rows_of_the_sort_keys_are_judged():
-    assert gate("--sort", "module", *slower())["result"] == "passed"
+    files = slower()
+    assert gate("--sort", "module", *files)["limits"] == []
+    [limit] = gate("--sort", "file", *files)["limits"]
+    assert "[no lines: libapp.so], with 100.00%, were not compared one by one" in limit
 
 
 def test_too_few_samples_pass_only_with_the_smallest_change_that_would_show():

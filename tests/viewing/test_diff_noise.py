@@ -1,4 +1,6 @@
 """diff's noise, against the formula of docs/comparing.md worked out from plain lists."""
+import contextlib
+import os
 import random
 import re
 from math import sqrt
@@ -62,6 +64,20 @@ def test_the_same_change_is_noise_in_few_samples_and_real_in_many():
     assert any(re.fullmatch(r"hot \(200 to 225 samples, .*, \+5.00%, within noise of .*%\)", tip)
                for tip in fills(*few))
     assert coloured(*many) == {"hot", "rest"}
+
+
+def test_a_terminal_shows_only_real_changes_in_colour():
+    before = profile("1", {"hot": 500, "rest": 500})
+    after = profile("2", {"hot": 440, "rest": 510, "new": 50})
+    terminal, device = os.openpty()
+    perflet("diff", before, after, stdout=device, env={"TERM": "xterm"})
+    os.close(device)
+    text = b""
+    with contextlib.suppress(OSError):  # which is how a terminal's output ends
+        while piece := os.read(terminal, 4096):
+            text += piece
+    os.close(terminal)
+    assert re.findall(rb"\x1b\[3\dm([^\x1b]*)", text) == [b"+5.00%"] * 2
 
 
 def test_real_changes_come_before_larger_ones_that_are_noise():

@@ -114,6 +114,7 @@ static void show_rows(struct view *view, const struct sort_keys *keys,
 			       .columns = columns,
 			       .rows = rows,
 			       .row_size = sizeof(*rows),
+			       .plain_shares = true,
 			       .put_details = put_row_details };
 
 	for (size_t i = 0; i < event->rows.count; i++) {

@@ -78,6 +78,8 @@ static void format_cell(const struct table *table, const struct column *column, 
 	case COLUMN_SHARE:
 	case COLUMN_PERCENT:
 		format_percent(cell, percent_in(table, column, field));
+		if (table->plain_shares)
+			cell->style = STYLE_PLAIN;
 		break;
 	case COLUMN_CHANGE:
 		format_change(cell, field);

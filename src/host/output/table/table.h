@@ -40,10 +40,11 @@ struct table {
 	size_t count;
 	size_t row_size;
 	uint64_t whole;
-	double unit;	  /* for COLUMN_WEIGHT; see value_sums_unit() */
-	size_t ranked_by; /* a column; if it is a share, the view's least percentage applies to it
-			   */
-	bool is_trimmed;  /* its maker has applied the view's limits, so all rows are shown */
+	double unit;	   /* for COLUMN_WEIGHT; see value_sums_unit() */
+	size_t ranked_by;  /* a column; if it is a share, the view's least percentage applies to it
+			    */
+	bool is_trimmed;   /* its maker has applied the view's limits, so all rows are shown */
+	bool plain_shares; /* large shares get no colour */
 
 	/* Optional: adds members to a row's JSON object. */
 	void (*put_details)(struct view *view, const void *row, void *context);

@@ -33,6 +33,7 @@ struct summing {
 struct place_tuples {
 	uint32_t usual;
 	uint32_t unmatched;
+	enum row_kind kind; /* of the usual row */
 };
 
 static uint32_t extend_tuple(struct summing *summing, uint32_t tuple, const char *label)
@@ -59,16 +60,23 @@ static uint32_t frame_tuple(struct summing *summing, const struct frame *frame)
 static void label_places(struct summing *summing)
 {
 	const struct levels *levels = &summing->comparison->levels;
+	bool by_symbol = sort_keys_find(summing->keys, "symbol");
+	bool by_file = sort_keys_find(summing->keys, "file");
 
 	summing->places = heap_zeroed(levels->place_count, sizeof(*summing->places));
 	for (size_t i = 0; i < levels->place_count; i++) {
 		struct level_place own = levels->places[i];
+		struct place_tuples *tuples = &summing->places[i];
 
-		summing->places[i].usual = frame_tuple(summing, &own.frame);
+		tuples->usual = frame_tuple(summing, &own.frame);
 		own.frame.function = &own.function;
 		if (own.unmatched_label)
 			own.function.label = own.unmatched_label;
-		summing->places[i].unmatched = frame_tuple(summing, &own.frame);
+		tuples->unmatched = frame_tuple(summing, &own.frame);
+		if (tuples->unmatched != tuples->usual)
+			tuples->kind = ROW_POOL;
+		else if (by_symbol ? own.is_lump : by_file && !own.frame.file)
+			tuples->kind = ROW_LUMP;
 	}
 }
 
@@ -124,10 +132,7 @@ static void count_stack(struct summing *summing, size_t number)
 	for (size_t i = 0; i < path->frames.count - path->is_cut; i++) {
 		uint32_t place = path->frames.items[i]->id;
 		struct place_tuples tuples = summing->places[place];
-		enum row_kind kind = tuples.unmatched != tuples.usual ? ROW_POOL
-				     : summing->comparison->levels.places[place].is_lump
-					     ? ROW_LUMP
-					     : ROW_PLAIN;
+		enum row_kind kind = tuples.kind;
 
 		count_in_row(summing, find_row(summing, of_sample, tuples.usual, kind), number, !i);
 		if (kind == ROW_POOL)

@@ -7,7 +7,7 @@
 
 enum row_kind {
 	ROW_PLAIN,
-	ROW_LUMP,      /* a module whose functions cannot be told apart */
+	ROW_LUMP,      /* a module in which the sort keys can tell nothing apart */
 	ROW_POOL,      /* all functions of a module that have no counterpart in another build */
 	ROW_UNMATCHED, /* one of those functions; its noise is infinite */
 };

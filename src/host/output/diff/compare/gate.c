@@ -38,15 +38,6 @@ static bool could_hide_growth(const struct gate *gate, double points)
 	return points_exceed(points, gate->points > 0 ? gate->points : LEAST_POINTS);
 }
 
-static bool tells_functions_apart(const struct sort_keys *keys)
-{
-	for (size_t i = 0; i < keys->count; i++) {
-		if (keys->items[i].kind->needs & NEEDS_SYMBOLS)
-			return true;
-	}
-	return false;
-}
-
 static void judge_rows(struct gate *gate, const struct comparison *comparison,
 		       const struct compared_event *event)
 {
@@ -67,7 +58,6 @@ static void judge_rows(struct gate *gate, const struct comparison *comparison,
 				      comparison_row_name(comparison, row, &name),
 				      row->total.shares[AFTER]);
 		if ((row->kind == ROW_LUMP || row->kind == ROW_POOL) &&
-		    tells_functions_apart(comparison->runs->keys) &&
 		    could_hide_growth(gate, row->self.shares[AFTER]) && lumps++ < LISTED_ROWS)
 			sentences_add(
 				&gate->limits,

@@ -63,7 +63,7 @@ static void pool_unmatched(struct levels *levels, struct level_place *place,
 	place->function.label = string_pool_add(&levels->labels, label);
 	place->is_lump = true;
 	sentences_add(notes,
-		      "%s lacks names, so its functions that differ between the builds are "
+		      "Not every build of %s has names, so its functions that differ are "
 		      "compared together, as %s.",
 		      name_of(family), label);
 }
@@ -166,10 +166,14 @@ bool levels_read_path(const struct levels *levels, const struct run_stack *stack
 	run_set_read_path(levels->runs, stack, &path->read);
 
 	const struct event_pairing *pairing = &levels->pairings[path->event];
+	/* Keys such as comm need no callers to put the kernel's time in the right row. */
+	bool leaves_out_kernel =
+		pairing->lacks_kernel &&
+		(!pairing->kernel_goes_to_callers || sort_keys_use_frames(levels->runs->keys));
 
 	for (size_t i = 0; i < path->read.places.count; i++) {
 		const struct level_place *place = &levels->places[path->read.places.items[i]];
-		bool in_lacking_kernel = pairing->lacks_kernel && place->frame.kernel;
+		bool in_lacking_kernel = leaves_out_kernel && place->frame.kernel;
 
 		if (in_lacking_kernel && !pairing->kernel_goes_to_callers)
 			return false;
