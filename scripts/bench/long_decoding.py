@@ -30,15 +30,16 @@ KINDS: list[tuple[str, float, str, Callable[[Path], Path]]] = [
     ("one with `--stack-data`", 8, "", lambda script: record_by_perflet(script, "--stack-data"))]
 
 
-def record_enough(make: Callable[[Path], Path], workload: Path, turns: int) -> tuple[Path, int]:
+def record_enough(make: Callable[[Path], Path], workload: Path, turns: int,
+                  least: int = LEAST_SAMPLES) -> tuple[Path, int]:
     """Repeats the workload `turns` times, or more if need be. Also gives how often."""
     while True:
         Path("turns.sh").write_text(f"for i in $(seq {turns}); do sh '{workload}'; done\n")
         recording = make(Path("turns.sh"))
         count = count_samples(recording)
-        if count >= LEAST_SAMPLES:
+        if count >= least:
             return recording, turns
-        turns = int(turns * 1.05 * LEAST_SAMPLES / count) + 1
+        turns = int(turns * 1.05 * least / count) + 1
 
 
 def rows() -> Iterator[Row]:

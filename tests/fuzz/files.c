@@ -48,6 +48,7 @@ static void run_a_command(const char *path, size_t choice)
 		{ "export", "--format", "pprof" },
 		{ "export", "--format", "svg" },
 		{ "export", "--format", "bootchart" },
+		{ "export", "--format", "html", "--annotate" },
 	};
 	char *words[MOST_WORDS + 1] = { 0 };
 	size_t count = 0;

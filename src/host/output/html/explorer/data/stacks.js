@@ -40,6 +40,29 @@ export class Stacks {
       this.func[node] = functions[site];
       this.flags[node] = flags[site];
     }
+
+    /** For each node, 1 if its function is not also among its callers. */
+    this.isOutermost = new Uint8Array(count);
+    const seenUpTo = new Int32Array(functions.reduce((most, func) => Math.max(most, func + 1), 0));
+    for (let node = 1; node < count; node++) {
+      if (node < seenUpTo[this.func[node]]) continue;
+      seenUpTo[this.func[node]] = this.end[node];
+      this.isOutermost[node] = 1;
+    }
+  }
+
+  /**
+   * The nodes that pass a test, and are not below another that does.
+   * @param {(node: number) => unknown} test
+   */
+  outermostWhere(test) {
+    const nodes = [];
+    for (let node = 1; node < this.count; node++) {
+      if (!test(node)) continue;
+      nodes.push(node);
+      node = this.end[node] - 1;
+    }
+    return nodes;
   }
 
   /**

@@ -66,9 +66,8 @@ export class CallGraph {
           if (selection.passesThrough(child)) this.#merge(branch, child, child, end[child]);
       }
     } else if (!branch.parent) {
-      selection.forEachNode((node) => {
+      for (let node = 1; node < selection.stacks.count; node++)
         if (selection.endsIn(node)) this.#merge(branch, node, node, node + 1);
-      });
     } else {
       for (let i = 0; i < nodes.length; i++)
         if (parent[nodes[i]]) this.#merge(branch, parent[nodes[i]], leaves[i], leaves[i] + 1);
@@ -114,20 +113,24 @@ export class CallGraph {
   }
 
   /**
-   * The path to the first wanted function in the heaviest stack that has one. Empty if none has.
+   * For the heaviest stacks that have a wanted function: the paths to the first one.
    * @param {(func: number) => boolean} isWanted
+   * @param {number} most
    */
-  pathTo(isWanted) {
+  pathsTo(isWanted, most) {
     const { selection } = this, { stacks } = selection;
-    let heaviest = 0, most = -1, wantedUpTo = 0;
+    /** @type {{node: number, weight: number}[]} */
+    const found = [];
+    let wantedUpTo = 0;
     selection.forEachNode((node) => {
       if (node >= wantedUpTo && isWanted(stacks.func[node])) wantedUpTo = stacks.end[node];
-      if (node >= wantedUpTo || !selection.endsIn(node)) return;
-      const { weight } = selection.add(noAmount(), node, node + 1);
-      if (weight > most) [heaviest, most] = [node, weight];
+      if (node < wantedUpTo && selection.endsIn(node))
+        found.push({ node, weight: selection.add(noAmount(), node, node + 1).weight });
     });
-    const path = stacks.functionsOf(heaviest);
-    if (this.inverted) path.reverse();
-    return path.slice(0, path.findIndex(isWanted) + 1);
+    return found.sort((a, b) => b.weight - a.weight).slice(0, most).map(({ node }) => {
+      const path = stacks.functionsOf(node);
+      if (this.inverted) path.reverse();
+      return path.slice(0, path.findIndex(isWanted) + 1);
+    });
   }
 }

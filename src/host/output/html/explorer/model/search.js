@@ -21,11 +21,11 @@ export class Search {
     this.hasFunction = profile.functions.map(
       ({ name, module }) => this.matches(name) || this.matches(module));
 
-    const { count, parent, func } = profile.stacks;
+    const { stacks } = profile;
+    this.nodes = text ? stacks.outermostWhere((node) => this.hasFunction[stacks.func[node]]) : [];
     /** For each node, 1 if a function in its stack matches. */
-    this.hasStack = new Uint8Array(count);
-    for (let node = 1; text && node < count; node++)
-      this.hasStack[node] = this.hasStack[parent[node]] || Number(this.hasFunction[func[node]]);
+    this.hasStack = new Uint8Array(stacks.count);
+    for (const node of this.nodes) this.hasStack.fill(1, node, stacks.end[node]);
   }
 
   /** @param {string} subject */

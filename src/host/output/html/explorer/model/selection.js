@@ -1,6 +1,5 @@
 // The items of one event that are in a span and on some threads, summed as `report` sums them.
 /** @import { Profile, Series, Span } from "../data/profile.js" */
-import { NO_FUNCTION } from "../data/stacks.js";
 
 /**
  * A sample weighs its period, and a call or a wait its duration.
@@ -49,19 +48,28 @@ export class Selection {
     // At each node: the sum of the items whose stacks end in an earlier node.
     const weights = this.weightsBefore = new Float64Array(this.stacks.count + 1);
     const counts = this.countsBefore = new Uint32Array(this.stacks.count + 1);
-    const isChosen = tracksOfThreads(profile, tids);
-    for (let item = 0; event && item < event.time.length; item++) {
-      if (!isInSpan(span, event.time[item])) continue;
-      this.ofTrack[event.track[item]] += event.weight[item];
-      if (!isChosen[event.track[item]]) continue;
-      weights[event.stack[item] + 1] += event.weight[item];
-      counts[event.stack[item] + 1]++;
-    }
-    for (let node = 1; node < weights.length; node++) {
-      weights[node] += weights[node - 1];
-      counts[node] += counts[node - 1];
+    if (event) this.#takeItems(event, span, tracksOfThreads(profile, tids));
+    for (let node = 1, weight = 0, count = 0; node < weights.length; node++) {
+      weights[node] = weight += weights[node];
+      counts[node] = count += counts[node];
     }
     this.all = this.add(noAmount(), 0, this.stacks.count);
+  }
+
+  /**
+   * @param {Series} event
+   * @param {Span | null} span
+   * @param {boolean[]} isChosen by track
+   */
+  #takeItems({ time, track, weight, stack }, span, isChosen) {
+    const { ofTrack, weightsBefore, countsBefore } = this;
+    for (let item = 0; item < time.length; item++) {
+      if (!isInSpan(span, time[item])) continue;
+      ofTrack[track[item]] += weight[item];
+      if (!isChosen[track[item]]) continue;
+      weightsBefore[stack[item] + 1] += weight[item];
+      countsBefore[stack[item] + 1]++;
+    }
   }
 
   /**
@@ -91,75 +99,45 @@ export class Selection {
    * @param {(node: number) => void} visit
    */
   forEachNode(visit) {
-    const { count, end } = this.stacks;
+    const { count, end } = this.stacks, counts = this.countsBefore;
     for (let node = 1; node < count;) {
-      if (this.passesThrough(node)) visit(node++);
+      if (counts[end[node]] > counts[node]) visit(node++);
       else node = end[node];
     }
   }
 
   /**
-   * Gives each group the items whose stacks have a node of that group. An item counts once in a
-   * group, however many such nodes it has, so recursion adds nothing.
-   * @param {number} groupCount
-   * @param {(node: number) => number} groupOf negative for none
+   * The items whose stacks pass through these nodes, of which none may be below another.
+   * @param {number[]} nodes
    */
-  totalsBy(groupCount, groupOf) {
-    /** @type {Map<number, Amount>} */
-    const totals = new Map();
-    const countedUpTo = new Int32Array(groupCount), { end } = this.stacks;
-    this.forEachNode((node) => {
-      const group = groupOf(node);
-      if (group < 0 || node < countedUpTo[group]) return;
-      countedUpTo[group] = end[node];
-      const total = totals.get(group);
-      if (total) this.add(total, node, end[node]);
-      else totals.set(group, this.add(noAmount(), node, end[node]));
-    });
-    return totals;
-  }
-
-  /**
-   * The items with such a node anywhere in their stacks.
-   * @param {(node: number) => unknown} test
-   */
-  totalWhere(test) {
-    const { count, end } = this.stacks, total = noAmount();
-    for (let node = 1; node < count;) {
-      if (!this.passesThrough(node)) node = end[node];
-      else if (test(node)) this.add(total, node, node = end[node]);
-      else node++;
-    }
+  totalOf(nodes) {
+    const total = noAmount();
+    for (const node of nodes) this.add(total, node, this.stacks.end[node]);
     return total;
   }
 
-  /** The functions on the selected stacks, by their own weight. */
+  /** The functions on the selected stacks, by their own weight. Recursion adds to no total. */
   get functions() {
     if (this.#functions) return this.#functions;
-    const { func } = this.stacks;
-    /** @type {FunctionRow[]} */
-    const rows = [], byFunction = new Array(this.profile.functions.length);
-    for (const [index, total] of this.totalsBy(byFunction.length, (node) => func[node]))
-      rows.push(byFunction[index] = { func: index, self: noAmount(), total });
-    this.forEachNode((node) => {
-      if (this.endsIn(node)) this.add(byFunction[func[node]].self, node, node + 1);
-    });
-    rows.sort((a, b) => b.self.weight - a.self.weight || b.total.weight - a.total.weight);
-    return this.#functions = rows;
-  }
-
-  /**
-   * The callers of a function, or its callees, by weight. It is never among them itself.
-   * @param {number} chosen
-   * @param {boolean} callers
-   */
-  neighbours(chosen, callers) {
-    const { func, parent } = this.stacks;
-    const totals = this.totalsBy(this.profile.functions.length, (node) => {
-      const near = func[callers ? node : parent[node]], far = func[callers ? parent[node] : node];
-      return near === chosen && far !== chosen ? far : NO_FUNCTION;
-    });
-    return [...totals].map(([index, total]) => ({ func: index, total }))
-      .sort((a, b) => b.total.weight - a.total.weight);
+    const { count, func, end, isOutermost } = this.stacks;
+    const { weightsBefore: weights, countsBefore: counts } = this;
+    // This loop is most of a redraw, so it sums in arrays and calls nothing.
+    const [selfWeights, selfCounts, totalWeights, totalCounts] =
+      Array.from({ length: 4 }, () => new Float64Array(this.profile.functions.length));
+    for (let node = 1; node < count; node++) {
+      const index = func[node];
+      selfWeights[index] += weights[node + 1] - weights[node];
+      selfCounts[index] += counts[node + 1] - counts[node];
+      if (!isOutermost[node]) continue;
+      totalWeights[index] += weights[end[node]] - weights[node];
+      totalCounts[index] += counts[end[node]] - counts[node];
+    }
+    return this.#functions = [...totalCounts.keys()].filter((index) => totalCounts[index])
+      .sort((a, b) => selfWeights[b] - selfWeights[a] || totalWeights[b] - totalWeights[a])
+      .map((index) => ({
+        func: index,
+        self: { weight: selfWeights[index], count: selfCounts[index] },
+        total: { weight: totalWeights[index], count: totalCounts[index] },
+      }));
   }
 }

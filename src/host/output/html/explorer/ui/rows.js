@@ -118,11 +118,12 @@ export class Rows {
 
   /** @param {string} key */
   #takeKey(key) {
-    const page = Math.max(Math.floor(this.#room / this.options.height) - 1, 1);
+    const { height, onOpen } = this.options;
+    const page = Math.max(Math.floor(this.#room / height) - 1, 1);
     const step = new Map([["ArrowUp", -1], ["ArrowDown", 1], ["PageUp", -page], ["PageDown", page],
       ["Home", -Infinity], ["End", Infinity]]).get(key);
     if (step) this.moveTo(this.cursor + step);
-    else if (key === "Enter" && this.cursor >= 0) this.options.onOpen?.(this.cursor);
+    else if (key === "Enter" && this.cursor >= 0 && onOpen) onOpen(this.cursor);
     else return false;
     return true;
   }

@@ -45,6 +45,6 @@ export class FunctionsView {
       state.sort));
     const cursor = rows.findIndex(({ func }) => func === state.func);
     this.table.show(rows, cursor);
-    if (state.func !== was) this.table.rows.reveal(cursor, true);
+    if (cursor >= 0 && state.func !== was) this.table.rows.reveal(cursor, true);
   }
 }

@@ -17,6 +17,7 @@ const HELP_SECTIONS = [
   ["Timeline", [
     ["drag", "select a span; a click selects all of the time"],
     ["click on a name", "that thread; with Ctrl one more, with Shift a range"],
+    ["double click, p", "all threads of its process"],
     ["← →", "move the span; with Shift, its end"],
     ["↑ ↓, Enter, Space", "go to a thread, choose it alone, or add it"],
   ]],

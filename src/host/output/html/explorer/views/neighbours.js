@@ -1,8 +1,10 @@
 // The panel with the chosen function, its callers and its callees.
 /** @import { Amount } from "../model/selection.js" */
 /** @import { Store } from "../model/state.js" */
-import { NO_FUNCTION, SITE_GUESSED } from "../data/stacks.js";
+import { NO_FUNCTION } from "../data/stacks.js";
+import { Occurrences, sumCalls } from "../model/occurrences.js";
 import { noAmount } from "../model/selection.js";
+import { Remembered } from "../model/state.js";
 import { element, piece, present } from "../ui/dom.js";
 import { amountText, percentText } from "../ui/figures.js";
 import { Table, countColumn, nameCell, shareColumn } from "../ui/table.js";
@@ -10,6 +12,9 @@ import { Table, countColumn, nameCell, shareColumn } from "../ui/table.js";
 /** @typedef {{func: number, total: Amount}} Neighbour */
 
 export class NeighboursView {
+  /** @type {Remembered<Occurrences>} */
+  #occurrences = new Remembered();
+
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
@@ -44,20 +49,23 @@ export class NeighboursView {
   draw() {
     const { selection, state } = this.store;
     const func = state.func === NO_FUNCTION ? selection.functions[0]?.func : state.func;
-    const isThere = func !== undefined;
-    this.facts.replaceChildren(...isThere ? this.#describe(func) : []);
-    this.callers.show(isThere ? selection.neighbours(func, true) : [], -1);
-    this.callees.show(isThere ? selection.neighbours(func, false) : [], -1);
+    const found = func !== undefined &&
+      this.#occurrences.get([func], () => new Occurrences(selection.stacks, func));
+    this.facts.replaceChildren(...found ? this.#describe(func, found) : []);
+    this.callers.show(found ? sumCalls(found.callers, selection) : [], -1);
+    this.callees.show(found ? sumCalls(found.callees, selection) : [], -1);
   }
 
-  /** @param {number} func */
-  #describe(func) {
-    const { profile: { functions, stacks }, selection, state } = this.store;
+  /**
+   * @param {number} func
+   * @param {Occurrences} found
+   */
+  #describe(func, found) {
+    const { profile: { functions }, selection, state } = this.store;
     const { all, event } = selection;
     const { self, total } = selection.functions.find((row) => row.func === func) ??
       { self: noAmount(), total: noAmount() };
-    const guessed = selection.totalWhere(
-      (node) => stacks.func[node] === func && stacks.flags[node] & SITE_GUESSED);
+    const guessed = selection.totalOf(found.guessed);
     const line = (/** @type {string} */ title, /** @type {Amount} */ amount) =>
       element("div", {}, piece("faint", `${title} `),
         `${percentText(amount, all)}: ${amountText(amount, event)}`);

@@ -10,7 +10,10 @@ import { amountText, counted, durationText, percentText } from "../ui/figures.js
 export class SummaryView {
   /** @param {Store} store */
   constructor(store) {
+    const { stacks } = store.profile;
     this.store = store;
+    this.cutNodes = stacks.outermostWhere((node) => stacks.flags[node] & SITE_CUT);
+    this.guessedNodes = stacks.outermostWhere((node) => stacks.flags[node] & SITE_GUESSED);
     this.figures = element("div", { id: "figures", role: "status" });
     this.command = element("code", { id: "command",
       title: "With the recording, this command gives the same figures" });
@@ -21,8 +24,8 @@ export class SummaryView {
 
   draw() {
     const { profile, selection, search, state } = this.store, { all, event } = selection;
-    const { func } = profile.stacks, { span, tids } = state;
-    const matched = search.text && selection.totalWhere((node) => search.hasFunction[func[node]]);
+    const { span, tids } = state;
+    const matched = search.text && selection.totalOf(search.nodes);
     this.figures.replaceChildren(...present([
       element("strong", { id: "amount" }, amountText(all, event)),
       span && piece("", `in ${durationText(span[1] - span[0])}`),
@@ -36,10 +39,8 @@ export class SummaryView {
   }
 
   #doubts() {
-    const { profile, selection, state } = this.store, { all, event } = selection;
-    const withFlag = (/** @type {number} */ flag) =>
-      selection.totalWhere((node) => profile.stacks.flags[node] & flag);
-    const cut = withFlag(SITE_CUT), guessed = withFlag(SITE_GUESSED);
+    const { selection, state } = this.store, { all, event } = selection;
+    const cut = selection.totalOf(this.cutNodes), guessed = selection.totalOf(this.guessedNodes);
     const lost = this.#sumOfLosses(false), untraceable = this.#sumOfLosses(true);
     return present([
       cut.count > 0 && `${percentText(cut, all)} in cut stacks`,

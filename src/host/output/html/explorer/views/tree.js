@@ -8,6 +8,7 @@ import { Table, countColumn, nameCell, shareColumn } from "../ui/table.js";
 
 const INDENT = 10; // pixels
 const MOST_INDENTS = 30, INDENTS_AT_ONCE = 10;
+const OPENED_MATCHES = 20; // stacks
 
 /** Which rows are open. It goes by function, so it outlasts a change of the selection. */
 class Opening {
@@ -72,17 +73,20 @@ export class TreeView {
     const { graph, search, state } = this.store;
     const top = this.#openings.get([state.inverted, state.event], () => new Opening());
     const was = top === this.#shown.top ? this.#shown : { search: "", func: NO_FUNCTION };
-    /** @type {number[]} */
-    let path = [];
+    /** @type {number[][]} */
+    let paths = [];
     if (search.text && search.text !== was.search)
-      path = graph.pathTo((func) => search.hasFunction[func]);
+      paths = graph.pathsTo((func) => search.hasFunction[func], OPENED_MATCHES);
+    else if (state.func !== was.func && state.func === state.path.at(-1))
+      paths = [state.path];
     else if (state.func !== was.func && state.func !== NO_FUNCTION)
-      path = state.path.at(-1) === state.func ? state.path : graph.pathTo((f) => f === state.func);
+      paths = graph.pathsTo((func) => func === state.func, 1);
     else if (was !== this.#shown && !state.inverted)
       this.#openHeaviest({ branch: graph.root, opening: top }, graph.root.total.weight / 4);
     this.#shown = { search: search.text, func: state.func, top };
 
-    if (path.length) {
+    // The cursor goes to the heaviest, which is the last to be opened.
+    for (const path of paths.reverse()) {
       this.#cursor = path.reduce((opening, func) => {
         opening.isOpen = true;
         return opening.of(func);
@@ -90,7 +94,7 @@ export class TreeView {
     }
     const rows = this.#openRows(top);
     this.table.show(rows, rows.findIndex(({ opening }) => opening === this.#cursor));
-    if (path.length) this.table.rows.reveal(this.table.rows.cursor, true);
+    if (paths.length) this.table.rows.reveal(this.table.rows.cursor, true);
   }
 
   /** @param {Opening} top */

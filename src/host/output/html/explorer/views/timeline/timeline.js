@@ -41,7 +41,8 @@ export class TimelineView {
         element("div", { class: "label" }, this.zoomIn, this.zoomOut), this.axis,
         element("div", { class: "label" }, everyThread), this.overall),
       makeRow: (index) => this.#makeRow(this.#tracks[index], height),
-      onClick: (index, event) => this.#chooseThreads(index, event),
+      onClick: (index, event) =>
+        event.detail === 2 ? this.#chooseProcess(index) : this.#chooseThreads(index, event),
     });
     this.focus = this.rows.root;
     this.focus.ariaMultiSelectable = "true";
@@ -58,8 +59,10 @@ export class TimelineView {
     new SpanInput(store, this.focus, () => this.#currentPlots.scale, (event) => this.#xOf(event));
     onResize(this.focus, () => this.draw());
     onKeys(this.focus, ({ key, target }) => {
-      if (target !== this.focus || (key !== " " && key !== "Enter")) return false;
-      this.#chooseThreads(this.rows.cursor, { ctrlKey: key === " " });
+      const { cursor } = this.rows;
+      if (target !== this.focus || cursor < 0 || ![" ", "Enter", "p"].includes(key)) return false;
+      if (key === "p") this.#chooseProcess(cursor);
+      else this.#chooseThreads(cursor, { ctrlKey: key === " " });
       return true;
     });
     showTooltipsOver(this.focus, (event) => this.#describe(event));
@@ -128,7 +131,6 @@ export class TimelineView {
    * @param {{ctrlKey?: boolean, metaKey?: boolean, shiftKey?: boolean}} keys
    */
   #chooseThreads(index, { ctrlKey, metaKey, shiftKey }) {
-    if (index < 0) return;
     const { profile, state } = this.store, tids = new Set(state.tids);
     const tidAt = (/** @type {number} */ row) => profile.tracks[this.#tracks[row]].tid;
     if (shiftKey) {
@@ -141,6 +143,13 @@ export class TimelineView {
     }
     this.#lastClicked = index;
     this.store.change({ tids: [...tids].sort((a, b) => a - b) });
+  }
+
+  /** @param {number} index of a row */
+  #chooseProcess(index) {
+    const { tracks } = this.store.profile, { pid, input } = tracks[this.#tracks[index]];
+    const threads = tracks.filter((each) => each.name && each.pid === pid && each.input === input);
+    this.store.change({ tids: [...new Set(threads.map(({ tid }) => tid))].sort((a, b) => a - b) });
   }
 
   /** @param {PointerEvent} event */
