@@ -15,7 +15,8 @@ import chart
 from common import ROOT, Row, Skip
 
 PARTS = ["sizes", "recording", "instructions", "losses", "load", "slowdown", "without_perf",
-         "decoding", "long_decoding", "explorer", "scaling", "stacks", "depth", "pt", "boot", "gate"]
+         "decoding", "long_decoding", "explorer", "scaling", "stacks", "depth", "pt", "boot",
+         "gate"]
 
 
 def show(row: Row) -> None:

@@ -4,14 +4,17 @@ import pytest
 from explorer import Explorer, number, percent, report
 from made_up import Recording, simple
 
+ROOT = "runtime.mstart"  # a stack that begins here is complete, like one that begins in main
+
 
 def phases():
     """A sample a millisecond: thread 10 parses, 11 draws with a double period, and 12 faults."""
     recording = Recording(events=("cpu-clock", "page-faults"))
     recording.add("main parse read", 40).add("main parse", 20)
-    recording.add("runtime.mstart draw read", 10, period=2000000, tid=11, comm="painter")
-    recording.add("runtime.mstart draw blend draw blend", 10, period=2000000, tid=11, comm="painter")
-    recording.add("runtime.mstart load", 5, period=7, tid=12, event=1).add("runtime.mstart", 5, period=1, tid=12, event=1)
+    for stack in ("draw read", "draw blend draw blend"):
+        recording.add(f"{ROOT} {stack}", 10, period=2000000, tid=11, comm="painter")
+    recording.add([ROOT, "load"], 5, period=7, tid=12, event=1)
+    recording.add([ROOT], 5, period=1, tid=12, event=1)
     return recording.add("main exit", 11)
 
 
@@ -96,14 +99,14 @@ def test_choice_of_event_applies_to_every_view(page):
 
 
 def test_flame_graph_has_widths_by_weight_and_zooms(page):
-    assert [page.frame_at(across, 1)[0] for across in (0.63, 0.65)] == ["main", "runtime.mstart"]
+    assert [page.frame_at(across, 1)[0] for across in (0.63, 0.65)] == ["main", ROOT]
     assert page.frame_at(0.1, 2)[:3] == ["parse", "54.05%: 60 samples, 60.0 ms", "self 18.02%"]
     assert page.frame_at(0.45, 3) == []
     page.click_frame(0.1, 2)
     assert [page.frame_at(across, 3)[:1] for across in (0.65, 0.68)] == [["read"], []]
     assert page.text("#chosen h2") == "parse"
     page.click("#unzoom")
-    assert page.frame_at(0.9, 1)[0] == "runtime.mstart"
+    assert page.frame_at(0.9, 1)[0] == ROOT
 
 
 def test_bottom_up_starts_from_the_innermost_frames(page):
@@ -131,7 +134,7 @@ def test_call_tree_equals_reports(page, direction, tree):
 def test_headers_sort_the_functions(page):
     page.click("#tab-functions")
     assert page.rows("functions", "name")[0] == ("read",)
-    for column, first in [("total", "main"), ("total", "exit"), ("name", "blend"), ("name", "runtime.mstart")]:
+    for column, first in [("total", "main"), ("total", "exit"), ("name", "blend"), ("name", ROOT)]:
         page.click(f"#functions-by-{column}")
         assert page.rows("functions", "name")[0] == (first,)
     assert page.fragment["sort"] == "-name"
@@ -218,9 +221,9 @@ def test_keys_walk_the_graph_the_tree_and_the_table(page):
     assert "zoom" not in page.fragment
 
     page.press("2", "HOME", "LEFT", "DOWN", "*")
-    assert [name for name, in page.rows("tree", "name")][:3] == ["main", "runtime.mstart", "draw"]
+    assert [name for name, in page.rows("tree", "name")][:3] == ["main", ROOT, "draw"]
     page.press("RIGHT", "LEFT", "LEFT")
-    assert page.text("#chosen h2") == "runtime.mstart"
+    assert page.text("#chosen h2") == ROOT
     page.press("i")
     assert page.rows("tree", "name")[0] == ("read",)
 

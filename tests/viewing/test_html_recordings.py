@@ -70,9 +70,15 @@ def test_source_has_annotates_counts_for_each_selection(browser, two_programs, s
     page.click("#timeline-0 .label")
     page.drag(0.3, 0.95)
     assert check_against_annotate(page, symbol, two_programs) < whole
-    page.choose("#event", "page-faults")
-    assert symbol == "main" or not any(count for count, in page.rows("lines", "count"))
     assert page.problems() == []
+
+
+def test_source_follows_the_event(browser, two_programs):
+    page = Explorer(browser, "--annotate", two_programs, fragment="view=source")
+    page.choose("#listed", "main")
+    by_clock = check_against_annotate(page, "main", two_programs)
+    page.choose("#event", "page-faults")
+    assert check_against_annotate(page, "main", two_programs) < by_clock
 
 
 def test_source_opens_at_the_hot_line_and_follows_jumps(browser, two_programs):
@@ -131,8 +137,8 @@ def test_calls_and_waits_are_on_the_timeline_and_can_be_the_profile(browser, fla
         counts[row.get("name") or row["state"]] += row["count"]
         shares[row.get("name") or row["state"]] += row["percent"]
     page.click("#tab-functions")
-    assert {name: (number(count), number(share))
-            for name, count, share in page.rows("functions", "name", "self-count", "self") if count} \
+    assert {name: (number(count), number(share)) for name, count, share
+            in page.rows("functions", "name", "self-count", "self") if count} \
         == {name: (counts[name], pytest.approx(shares[name], abs=0.01)) for name in counts} != {}
     assert page.problems() == []
 
@@ -171,7 +177,7 @@ def test_recording_without_samples_says_so(browser):
     page = Explorer(browser, "--annotate", "--tid", 99)
     assert "there are no samples" in page.warnings
     page.drag(0.2, 0.6)
-    page.press("0", "DOWN", "ENTER", "RIGHT", "z", "e", "i", "5", "4", "3", "DOWN", "2", "1", "DOWN")
+    page.press("0", "DOWN", "ENTER", "RIGHT", "zei543", "DOWN", "21", "DOWN")
     assert page.count == 0 and "no samples" in page.text("#empty")
     assert page.problems() == []
 

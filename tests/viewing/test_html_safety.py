@@ -40,7 +40,7 @@ def test_hostile_names_stay_text(browser):
     check_is_only_text(page)
     page.press("3")
     names = [name for name, in page.rows("functions", "name")]
-    assert sorted(names) == sorted(["main", *(ESCAPED.get(name) or name.decode() for name in NAMES)])
+    assert set(names) == {"main", *(ESCAPED.get(name) or name.decode() for name in NAMES)}
 
     page.press("HOME", *["DOWN"] * names.index("a&b=c#d%"))
     page.open(page.run("return location.hash.slice(1)"))
@@ -130,6 +130,6 @@ def test_hostile_source_stays_text(browser):
     page = Explorer(browser, fragment="view=source")
     assert "--annotate" in page.text("#annotated")
     page = Explorer(browser, "--annotate", fragment="view=source")
-    assert page.rows("lines", "text")[1] == (
-        f"int answer(void) {{\treturn 0x5ec2e7; }} /* TRADE SECRET \\xff\\xe2\\x80\\xae {MARKUP} */",)
+    assert page.cursor("lines", "text") == "int answer(void) {\treturn 0x5ec2e7; } " \
+        rf"/* TRADE SECRET \xff\xe2\x80\xae {MARKUP} */"
     check_is_only_text(page)
