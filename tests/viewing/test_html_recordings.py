@@ -9,11 +9,11 @@ import pytest
 
 from explorer import Explorer, number, percent, report
 from harness import build_program, perflet, run, script
-from made_up import START, padded, simple
-from needs import need_tracepoints, needs_root
+from made_up import START, Recording, padded, simple
+from needs import need_tracepoints, need_x86_64, needs_root
 from second_reader import checksum, record
 from tracing.traced import known_waits
-from viewing.listings import SOURCE, annotate, marked_line
+from viewing.listings import SOURCE, annotate, file_offset, functions, marked_line, objdump
 
 pytestmark = pytest.mark.sanitize
 
@@ -73,12 +73,20 @@ def test_source_has_annotates_counts_for_each_selection(browser, two_programs, s
     assert page.problems() == []
 
 
-def test_source_follows_the_event(browser, two_programs):
-    page = Explorer(browser, "--annotate", two_programs, fragment="view=source")
-    page.choose("#listed", "main")
-    by_clock = check_against_annotate(page, "main", two_programs)
+def test_source_follows_the_event(browser):
+    need_x86_64()
+    program = build_program("hot_line.c")
+    start, _ = functions("x86_64", program)["parse_row"]
+    second = objdump("x86_64", program, start, 32)[1].address
+    recording = Recording(events=("cpu-clock", "page-faults"))
+    recording.add([start], 5).add([start], 1, period=9, event=1).add([second], 2, period=3, event=1)
+    # The recording puts a sample 4 bytes after its offset.
+    recording.write(module=program, offsets={
+        address: file_offset(program, address) - 4 for address in (start, second)})
+    page = Explorer(browser, "--annotate", fragment="view=source")
+    assert page.rows("instructions", "count", "self")[1:3] == [("5", "100.00%"), ("", "")]
     page.choose("#event", "page-faults")
-    assert check_against_annotate(page, "main", two_programs) < by_clock
+    assert page.rows("instructions", "count", "self")[1:3] == [("1", "60.00%"), ("2", "40.00%")]
 
 
 def test_source_opens_at_the_hot_line_and_follows_jumps(browser, two_programs):
@@ -93,6 +101,8 @@ def test_source_opens_at_the_hot_line_and_follows_jumps(browser, two_programs):
     assert page.cursor("lines", "line") != str(line)
     page.press("N")
     assert page.cursor("lines", "line") == str(line)
+    page.press("HOME", *["DOWN"] * page.rows("lines", "line").index((str(marked_line("WARM")[0]),)))
+    assert f"in warm_up ← hot_line.c:{marked_line('CALL')[0]} in parse_row" in page.text("#origin")
     jump = next(index for index, row in enumerate(rows) if "↑" in row["address"])
     page.run("document.getElementById('instructions').focus()")
     page.press("HOME", *["DOWN"] * (len(page.rows("instructions")) - len(rows) + jump), "ENTER")
@@ -134,8 +144,9 @@ def test_calls_and_waits_are_on_the_timeline_and_can_be_the_profile(browser, fla
 
     counts, shares = Counter(), Counter()
     for row in report(*page.flags)[key]:
-        counts[row.get("name") or row["state"]] += row["count"]
-        shares[row.get("name") or row["state"]] += row["percent"]
+        name = row.get("name") or f"state {row['state']}"
+        counts[name] += row["count"]
+        shares[name] += row["percent"]
     page.click("#tab-functions")
     assert {name: (number(count), number(share)) for name, count, share
             in page.rows("functions", "name", "self-count", "self") if count} \

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from explorer import Explorer, report
+from guests.support import tool
 from harness import perflet, run
 from made_up import EVENTS, HOSTILE, Recording, simple
 from viewing.listings import annotate, functions, sampled_at
@@ -106,7 +107,7 @@ def sample_secret_source():
     Path("secret.c").write_bytes(
         b"int answer(void) {\treturn 0x5ec2e7; } /* TRADE SECRET \xff\xe2\x80\xae "
         + MARKUP.encode() + b" */\n")
-    run("gcc", "-O2", "-g", "-shared", "-nostdlib", "secret.c", "-o", "app")
+    run(tool("x86_64", "gcc"), "-O2", "-g", "-shared", "-nostdlib", "secret.c", "-o", "app")
     sampled_at("x86_64", "app", {functions("x86_64", "app")["answer"][0]: 3})
 
 

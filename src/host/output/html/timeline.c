@@ -92,12 +92,15 @@ static uint32_t track_of(struct page_timeline *timeline, const struct thread *th
 
 static uint32_t add_label(struct page_stacks *stacks, uint32_t stack, const struct resolved *item)
 {
-	char address[24], module[24];
+	char made_up[48], module[24];
 	const char *name = item->text ? item->text : UNKNOWN_LABEL;
 
-	if (item->type == RESOLVED_LOCK && !item->text) {
-		text_format(address, sizeof(address), "0x%" PRIx64, item->lock_address);
-		name = address;
+	if (item->type == RESOLVED_OFF_CPU) {
+		text_format(made_up, sizeof(made_up), "state %s", name);
+		name = made_up;
+	} else if (item->type == RESOLVED_LOCK && !item->text) {
+		text_format(made_up, sizeof(made_up), "0x%" PRIx64, item->lock_address);
+		name = made_up;
 	}
 	text_format(module, sizeof(module), "[%s]", resolved_type_name(item->type));
 	return page_stacks_add_label(stacks, stack, name, module);

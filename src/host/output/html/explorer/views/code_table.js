@@ -37,7 +37,8 @@ export class CodeTable {
         shareColumn("calls", "Calls", amountOf("called"), () => annotation().total),
         { ...countColumn("count", "Count", amountOf("own")), width: "60px" },
         ...before,
-        { key: "text", title, width: "minmax(200px, 1fr)", cell: ({ text }) => nameCell(text) },
+        { key: "text", title, width: "minmax(var(--text-width, 200px), 1fr)",
+          cell: ({ text }) => nameCell(text) },
         ...after,
       ],
       decorate: ({ index, text }, row) => {

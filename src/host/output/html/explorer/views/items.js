@@ -27,7 +27,7 @@ export function itemText(profile, series, item) {
   const name = profile.nameOf(series, item), details = series.details[item];
   if (series.type === "syscall") return name + details;
   return [
-    series.type === "off_cpu" ? `state ${name}` : name,
+    name,
     series.type === "lost" && `${countText(series.weight[item])} lost`,
     series.flags[item] & ITEM_ESTIMATE && "estimated by sampling",
     details,

@@ -1,14 +1,17 @@
 // The source and the instructions of the chosen function, side by side.
-/** @import { Listing } from "../data/listing.js" */
+/** @import { Listing, Place } from "../data/listing.js" */
 /** @import { Store } from "../model/state.js" */
 /** @import { CodeRow } from "./code_table.js" */
 import { NO_FUNCTION } from "../data/stacks.js";
 import { Annotation } from "../model/annotation.js";
 import { Remembered } from "../model/state.js";
-import { element, piece, present } from "../ui/dom.js";
+import { clamp, element, piece, present } from "../ui/dom.js";
 import { amountText, percentText } from "../ui/figures.js";
 import { nameCell } from "../ui/table.js";
 import { CodeTable } from "./code_table.js";
+
+const LETTER_WIDTH = 7.3, CELL_PADDING = 14; // pixels
+const WIDEST_LINE = 200; // letters
 
 const NOT_ANNOTATED = "This page holds no source and no instructions. " +
   "'perflet export --annotate' adds those of the hot functions.";
@@ -55,8 +58,9 @@ export class SourceView {
     });
     this.facts = element("div", { id: "annotated" });
     this.tables = element("div", { id: "code" }, this.lines.root, this.instructions.root);
+    this.origin = element("div", { id: "origin", class: "foot" });
     this.root = element("div", { class: "stacked", tabindex: -1 },
-      element("div", { id: "code-head" }, this.choice, this.facts), this.tables);
+      element("div", { id: "code-head" }, this.choice, this.facts), this.tables, this.origin);
   }
 
   get focus() {
@@ -73,7 +77,7 @@ export class SourceView {
     const { profile, selection } = this.store;
     this.#offerListings();
     const listing = this.#listing, isNew = listing !== this.#shown;
-    this.tables.hidden = !listing;
+    this.tables.hidden = this.origin.hidden = !listing;
     if (!listing) {
       this.facts.replaceChildren(profile.listings.length ? NOT_HOT : NOT_ANNOTATED);
       return;
@@ -115,7 +119,11 @@ export class SourceView {
   /** @param {Listing} listing */
   #fillTables(listing) {
     const letters = (listing.instructions.at(-1)?.address.length ?? 0) + 4;
-    this.tables.style.setProperty("--address-width", `${Math.max(letters * 7.3 + 14, 72)}px`);
+    const widest = listing.lines.reduce(
+      (most, { text }) => Math.max(most, text.replaceAll("\t", "    ").length), 0);
+    const pixels = (/** @type {number} */ count) => `${count * LETTER_WIDTH + CELL_PADDING}px`;
+    this.tables.style.setProperty("--address-width", pixels(Math.max(letters, 8)));
+    this.lines.root.style.setProperty("--text-width", pixels(clamp(widest, 25, WIDEST_LINE)));
     this.lines.root.hidden = !listing.lines.length;
     this.lines.related = this.instructions.related = new Set();
     this.lines.table.show(lineRows(listing), -1);
@@ -129,8 +137,10 @@ export class SourceView {
     const { listing } = this.#annotation;
     const own = [...listing.instructions.keys()].filter(
       (instruction) => listing.placesOf(instruction).some((place) => place.line === line));
+    const hottest = this.instructions.ranked(own)[0] ?? own[0];
     this.lines.relate([], line);
-    this.instructions.relate(own, this.instructions.ranked(own)[0] ?? own[0]);
+    this.instructions.relate(own, hottest);
+    this.#showOrigin(hottest);
   }
 
   /** @param {number} instruction */
@@ -139,6 +149,19 @@ export class SourceView {
     const lines = listing.placesOf(instruction).map(({ line }) => line).filter((line) => line >= 0);
     this.instructions.relate(jumpsTo >= 0 ? [jumpsTo] : [], instruction);
     this.lines.relate(lines, lines[0]);
+    this.#showOrigin(instruction);
+  }
+
+  /**
+   * Gives an instruction in full, with the calls that it is inlined by.
+   * @param {number | undefined} index
+   */
+  #showOrigin(index) {
+    const { listing } = this.#annotation;
+    const text = this.instructions.table.items.find((row) => row.index === index)?.text ?? "";
+    const places = index === undefined ? [] : listing.placesOf(index).map(
+      (place) => positionText(listing, place) + (place.func && ` in ${place.func}`));
+    this.origin.replaceChildren(nameCell(`${text}    ${places.join(" ← ")}`));
   }
 
   /** @param {number} index */
@@ -152,14 +175,18 @@ export class SourceView {
   /** @param {number} index */
   #placeOf(index) {
     const { listing } = this.#annotation, places = listing.placesOf(index);
-    const positions = places.map(({ line }) => line < 0 ? "no line"
-      : `${listing.lines[line].file.split("/").at(-1)}:${listing.lines[line].number}`);
-    const cell = nameCell(positions[0] ?? "");
+    const cell = nameCell(places.length ? positionText(listing, places[0]) : "");
     cell.classList.add(places.length > 1 ? "inlined" : "faint");
-    cell.title = positions.map((position, i) => `${position} in ${places[i].func}`)
-      .join("\ninlined at ");
     return cell;
   }
+}
+
+/**
+ * @param {Listing} listing
+ * @param {Place} place
+ */
+function positionText({ lines }, { line }) {
+  return line < 0 ? "no line" : `${lines[line].file.split("/").at(-1)}:${lines[line].number}`;
 }
 
 /**
