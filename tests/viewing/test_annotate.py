@@ -169,8 +169,43 @@ def test_a_name_may_lack_its_scope_or_the_compilers_suffix():
     Recording().add("main _ZN4json5parseEv", 3).add("main draw.isra.0", 2).write()
     assert [annotate(name)["samples"] for name in ("json::parse", "_ZN4json5parseEv", "parse",
                                                    "draw")] == [3, 3, 3, 2]
+    Recording().add("main _ZN4json4walkIlEEvv go/token.(*File).unpack").write("other.data")
+    assert [annotate(name, "other.data")["total_samples"]
+            for name in ("walk", "token.(*File).unpack")] == [1, 1]
     assert "did you mean 'json::parse'?" in perflet("annotate", "pars", status=1).stderr
     assert "did you mean 'main'?" in perflet("annotate", "mian", status=1).stderr
+
+
+def test_a_function_that_is_inlined_into_itself_can_be_the_hottest():
+    Path("twice.c").write_text("int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
+                               "int other(int n) { return n + 1; }\n")
+    run(tool("x86_64", "gcc"), "-O2", "-g", "-shared", "-nostdlib", "-fno-semantic-interposition",
+        "twice.c", "-o", "twice")
+    places = functions("x86_64", "twice")
+    counts = {each.address: 1 for each in objdump("x86_64", "twice", *places["fib"])}
+    sampled_at("x86_64", "twice", {**counts, places["other"][0]: len(counts) - 1})
+    found = annotate()
+    assert (found["symbol"], found["samples"]) == ("fib", len(counts))
+    assert any("inlined" in each for each in found["instructions"])
+
+
+def test_overloads_come_together_by_name_and_apart_by_symbol_or_address():
+    Recording().add("main _Z5parsei _Z5parsed", 9).add("main _Z5parsei", 1).write()
+    both = annotate("parse")
+    assert (both["samples"], both["total_samples"]) == (10, 10)
+    assert any("2 functions have this name" in note for note in both["notes"])
+    inner, outer = annotate("_Z5parsed"), annotate("_Z5parsei")
+    assert [(each["samples"], each["total_samples"]) for each in (inner, outer)] \
+        == [(9, 9), (1, 10)]
+    assert annotate() == inner
+    assert annotate(f"libapp.so+{outer['instructions'][0]['address']}") == outer
+    assert annotate("parse(double)") == both
+
+
+def test_a_compilers_copy_of_the_function_gets_a_notice():
+    Recording().add("main split", 1).add("main split.cold", 3).write()
+    assert "also fits split.cold in libapp.so, which has 75.00%" \
+        in perflet("annotate", "split").stderr
 
 
 def test_events_are_not_mixed():

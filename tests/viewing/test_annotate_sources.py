@@ -77,6 +77,18 @@ def test_the_longest_end_of_the_path_wins_and_a_prefix_is_whole_folders():
     assert text_of("--prefix-map", "/builder/wor=c") == ""
 
 
+def test_another_file_of_the_same_name_is_passed_over_or_marked():
+    build(built_in=Path("builder").resolve())
+    place("here/row.c", b"\n\nint main(void) { return 0; }\n")
+    assert "may be another file" in annotate("--source-dir", "here")["notes"][0]
+    place("builder/src/row.c", source())
+    Path("builder/out").mkdir()
+    assert BODY in text_of("--source-dir", "here")
+    place("here/row.c", source("as it was"))
+    os.utime("builder/src/row.c", (0, os.stat("app").st_mtime + 60))
+    assert "as it was" in text_of("--source-dir", "here")
+
+
 def test_a_system_header_is_not_taken_for_the_projects_own():
     build(built_in="/toolchain/usr/include")
     place("here/row.c", source("wrong"))

@@ -266,3 +266,8 @@ def test_hostile_names_stay_text(flags):
     assert r"two\x0alines" in text and r"bad\xff\xfe" in text
     assert {path[-1] for path in tree("--tree")} == \
         {"main", *(name.decode(errors="replace") for name in HOSTILE)}
+
+
+def test_a_module_is_named_also_after_a_function_that_has_its_name_in_it():
+    Recording().add(["libapp.so_run"]).write()
+    assert "libapp.so_run (libapp.so)" in perflet("report", "--tree").stdout

@@ -90,7 +90,9 @@ static void refresh_code(struct pages *pages, bool is_new)
 		return;
 	pages->code_samples = hits->all.samples;
 	code_page_set(&pages->code,
-		      annotation_make(hits, in_view(pages)->function, pages->sources));
+		      annotation_make(hits,
+				      (struct code_subject){ .function = in_view(pages)->function },
+				      pages->sources));
 	lay_out_code(pages);
 }
 

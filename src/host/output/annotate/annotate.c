@@ -84,13 +84,13 @@ static const struct event_hits *choose_event(const struct annotator *annotator)
 }
 
 static void print_annotation(const struct annotator *annotator, const struct event_hits *event,
-			     const struct function *function)
+			     struct code_subject subject)
 {
 	const struct output_context *context = annotator->context;
 	const struct annotate_settings *settings = annotator->settings;
 	struct source_files *sources =
 		source_files_create(&settings->sources, context->resolver_options);
-	struct annotation *annotation = annotation_make(&event->hits, function, sources);
+	struct annotation *annotation = annotation_make(&event->hits, subject, sources);
 	struct view view;
 
 	view_start(&view, context->out, &settings->view);
@@ -132,12 +132,12 @@ static int show(const struct annotator *annotator, struct error *err)
 		       annotator->events.count, event->name,
 		       annotator->events.items[event == annotator->events.items].name);
 
-	const struct function *function =
-		function_choose(&event->hits, annotator->settings->symbol, context->notifier, err);
+	struct code_subject subject;
 
-	if (!function)
+	if (function_choose(&event->hits, annotator->settings->symbol, context->notifier, &subject,
+			    err) < 0)
 		return -1;
-	print_annotation(annotator, event, function);
+	print_annotation(annotator, event, subject);
 	return 0;
 }
 

@@ -32,20 +32,22 @@ static void count_lines(struct annotation *annotation)
 	free(last_counted);
 }
 
-struct annotation *annotation_make(const struct code_hits *hits, const struct function *function,
+struct annotation *annotation_make(const struct code_hits *hits, struct code_subject subject,
 				   struct source_files *sources)
 {
 	struct annotation *annotation = HEAP_NEW(struct annotation);
 	VECTOR(const struct frame *) frames = { 0 };
 
 	for (size_t id = 0; id < hits->by_frame.count; id++) {
-		const struct frame *frame = hits->by_frame.items[id].frame;
+		const struct code_hit *hit = &hits->by_frame.items[id];
 
-		if (frame && frame->function == function)
-			*VECTOR_ADD(&frames) = frame;
+		if (hit->frame && hit->frame->function == subject.function &&
+		    (!subject.body || hit->body == subject.body))
+			*VECTOR_ADD(&frames) = hit->frame;
 	}
 
-	struct listing *listing = listing_make(function, frames.items, frames.count, sources);
+	struct listing *listing =
+		listing_make(subject.function, frames.items, frames.count, sources);
 
 	annotation->listing = listing;
 	annotation->of_event = hits->all;
@@ -54,7 +56,8 @@ struct annotation *annotation_make(const struct code_hits *hits, const struct fu
 	annotation->lines = heap_zeroed(listing->lines.count + 1, sizeof(*annotation->lines));
 	for (size_t i = 0; i < frames.count; i++) {
 		const struct code_hit *hit = &hits->by_frame.items[frames.items[i]->id];
-		struct annotated counts = { hit->own, hit->called };
+		struct annotated counts = { subject.body ? hit->body_own : hit->own,
+					    subject.body ? hit->body_called : hit->called };
 		uint32_t index = listing_find(listing, hit->frame);
 
 		add_annotated(&annotation->all, counts);

@@ -36,7 +36,7 @@ struct annotation {
 };
 
 /* The result does not change with later hits. */
-struct annotation *annotation_make(const struct code_hits *hits, const struct function *function,
+struct annotation *annotation_make(const struct code_hits *hits, struct code_subject subject,
 				   struct source_files *sources);
 void annotation_free(struct annotation *annotation);
 

@@ -1,56 +1,87 @@
 #include "host/output/annotate/function_choice.h"
 
 #include "base/sort.h"
+#include "host/output/annotate/listing.h"
 #include "host/output/common/by_id.h"
 #include "host/output/common/labels.h"
+#include "host/output/table/view.h"
 
-#define NAMES_OFFERED 5
+#define NAMES_OFFERED 4
+#define LONGEST_OFFER 100
 
 /* From the worst to the best. */
 enum likeness {
 	LIKE_NOT,
 	LIKE_PART,    /* only offered */
-	LIKE_VARIANT, /* "parse" for "parse.isra.0" or "json::parse" */
+	LIKE_VARIANT, /* "parse" for "parse.isra.0" or "json::parse<int>" */
 	LIKE_WHOLE,
 };
 
 struct candidate {
-	const struct function *function;
+	struct code_subject subject;
 	enum likeness likeness;
 	uint64_t own;
 	uint64_t called;
 };
 
-/* Whether `typed` is "MODULE+0xADDRESS" of the function that has a frame's code. */
+struct candidates {
+	VECTOR(struct candidate) list;
+};
+
+/* Whether `typed` is "MODULE+0xADDRESS" of a frame's body. */
 static bool is_address_of(const struct frame *frame, const char *typed)
 {
 	const char *plus = strrchr(typed, '+'), *module = module_label(frame->function->module);
 	const char *name = text_base_name(typed);
 	char *end;
 
-	return plus && name <= plus && text_after(plus, "+0x") && !frame->inlined &&
-	       strtoull(plus, &end, 16) == frame->module_address - frame->symbol_offset && !*end &&
+	return plus && name <= plus && text_after(plus, "+0x") && frame->function->label &&
+	       strtoull(plus, &end, 16) == frame_body_start(frame) && !*end &&
 	       strlen(module) == (size_t)(plus - name) && memcmp(module, name, strlen(module)) == 0;
 }
 
-static enum likeness likeness_of(const struct frame *frame, const char *typed)
+/* Overloads are one function with one mangled name, so the module is asked for the body's own. */
+static bool is_mangled_name_of(const struct frame *frame, const char *typed)
 {
 	const struct function *function = frame->function;
+	struct module *module = listing_module_of(frame);
 
-	if (!typed)
-		return LIKE_WHOLE;
+	if (!function->name || text_equal(function->name, function->mangled_name))
+		return false;
+
+	const struct symbol *symbol =
+		module ? module_symbol_at(module, frame_body_start(frame)) : NULL;
+
+	return text_equal(symbol ? symbol->name : function->mangled_name, typed);
+}
+
+/* Whether a label is `typed` but for its scope, its template's arguments or a compiler's suffix. */
+static bool is_variant(const char *label, const char *typed, size_t length)
+{
+	int depth = 0;
+
+	for (const char *at = label; *at; at++) {
+		if (!depth && (at == label || strchr(":./", at[-1])) &&
+		    strncmp(at, typed, length) == 0 &&
+		    strchr(".<", at[length])) /* which finds the end of the text too */
+			return true;
+		depth += (*at == '<') - (*at == '>' && depth);
+	}
+	return false;
+}
+
+static enum likeness likeness_of(const struct function *function, const char *typed)
+{
+	/* perf has a function's parameters in its name. */
+	const char *parameters = text_ends_with(typed, ")") ? strchr(typed + 1, '(') : NULL;
+
 	if (!function->label)
 		return LIKE_NOT;
-	if (text_equal(function->label, typed) || is_address_of(frame, typed) ||
+	if (text_equal(function->label, typed) ||
 	    (function->mangled_name && text_equal(function->mangled_name, typed)))
 		return LIKE_WHOLE;
-
-	const char *rest = text_after(function->label, typed);
-	size_t before = strlen(function->label) - strlen(typed);
-
-	if (function->name && ((rest && (*rest == '.' || *rest == '<')) ||
-			       (!rest && text_ends_with(function->label, typed) &&
-				strchr(":.", function->label[before - 1]))))
+	if (function->name && is_variant(function->name, typed,
+					 parameters ? (size_t)(parameters - typed) : strlen(typed)))
 		return LIKE_VARIANT;
 	return strcasestr(function->label, typed) ? LIKE_PART : LIKE_NOT;
 }
@@ -63,75 +94,110 @@ static int compare_candidates(const void *left, const void *right)
 		return compare_u64(b->likeness, a->likeness);
 	if (a->own != b->own)
 		return compare_u64(b->own, a->own);
-	if (a->called != b->called || !a->function || !b->function)
+	if (a->called != b->called || !a->subject.function || !b->subject.function)
 		return compare_u64(b->called, a->called);
-	return compare_u64(a->function->id, b->function->id);
+	return compare_u64(a->subject.function->id, b->subject.function->id);
 }
 
-static void explain_absence(const struct candidate *ranked, size_t count, const char *typed,
-			    struct error *err)
+static void rank(struct candidates *ranked, const struct code_hits *hits, const char *typed,
+		 bool bodies)
+{
+	ranked->list.count = 0;
+	for (size_t id = 0; id < hits->by_frame.count; id++) {
+		const struct code_hit *hit = &hits->by_frame.items[id];
+		const struct frame *frame = hit->frame;
+
+		if (!frame || (bodies && !hit->body))
+			continue;
+
+		struct candidate *candidate =
+			BY_ID(&ranked->list, bodies ? hit->body : frame->function->id);
+
+		if (!candidate->subject.function && !bodies)
+			candidate->likeness = likeness_of(frame->function, typed);
+		else if (!candidate->subject.function && (!typed || is_address_of(frame, typed) ||
+							  is_mangled_name_of(frame, typed)))
+			candidate->likeness = LIKE_WHOLE;
+		candidate->subject =
+			(struct code_subject){ frame->function, bodies ? hit->body : 0 };
+		candidate->own += (bodies ? hit->body_own : hit->own).weight;
+		candidate->called += (bodies ? hit->body_called : hit->called).weight;
+	}
+	if (ranked->list.count)
+		qsort(ranked->list.items, ranked->list.count, sizeof(*ranked->list.items),
+		      compare_candidates);
+}
+
+static bool has_match(const struct candidates *ranked, size_t index)
+{
+	return index < ranked->list.count && ranked->list.items[index].likeness >= LIKE_VARIANT;
+}
+
+static int explain_absence(const struct candidates *ranked, const char *typed, struct error *err)
 {
 	struct suggestion suggestion = { .typed = typed };
+	size_t offered = 0;
 
 	fail(err, "no sample has '%s' on its stack", typed);
-	for (size_t i = 0; i < count; i++) {
-		if (ranked[i].likeness == LIKE_PART && i < NAMES_OFFERED)
-			error_append(err, "%s'%.100s'", i ? " or " : "\ndid you mean ",
-				     ranked[i].function->label);
-		else if (ranked[i].function && ranked[i].function->label)
-			suggestion_offer(&suggestion, ranked[i].function->label);
+	for (size_t i = 0; i < ranked->list.count; i++) {
+		const struct candidate *candidate = &ranked->list.items[i];
+		const char *label =
+			candidate->subject.function ? candidate->subject.function->label : NULL;
+
+		if (candidate->likeness == LIKE_PART && offered < NAMES_OFFERED)
+			error_append(err, "%s'%.*s%s'", offered++ ? " or " : "\ndid you mean ",
+				     LONGEST_OFFER, label,
+				     strlen(label) > LONGEST_OFFER ? "..." : "");
+		else if (label)
+			suggestion_offer(&suggestion, label);
 	}
-	if (count && ranked[0].likeness == LIKE_PART)
+	if (offered)
 		error_append(err, "?");
 	else if (suggestion.best[0])
 		error_append(err, "\ndid you mean '%s'?", suggestion.best);
 	error_append(err, "\n'perflet report' lists the functions that have samples");
+	return -1;
 }
 
-static void tell_of_namesake(const struct candidate *ranked, const char *typed,
-			     const struct notifier *notifier)
+static const char *way_to_choose(const struct function *shown, const struct function *other)
 {
-	const struct function *shown = ranked[0].function, *other = ranked[1].function;
+	if (!text_equal(shown->label, other->label))
+		return "its whole name";
+	if (text_equal(module_label(shown->module), module_label(other->module)))
+		return "only the recording or the --pid that has that file";
+	return "--dsos with its module";
+}
 
+/* Of the other matches, the hottest: a compiler's copy may be hotter than the function itself. */
+static void tell_of_namesake(const struct candidates *ranked, const struct code_hits *hits,
+			     const char *typed, const struct notifier *notifier)
+{
+	const struct candidate *other = &ranked->list.items[1];
+
+	for (size_t i = 2; has_match(ranked, i); i++)
+		other = ranked->list.items[i].own > other->own ? &ranked->list.items[i] : other;
 	notify(notifier,
-	       "'%s' is also %s in %s, which is no hotter\n"
-	       "to see that, give %s",
-	       typed, other->label, module_label(other->module),
-	       !text_equal(shown->label, other->label) ? "its whole name"
-	       : shown->module && other->module &&
-			       text_equal(shown->module->path, other->module->path)
-		       ? "only the recording or the --pid that has that build"
-		       : "--dsos with its module");
+	       "'%s' also fits %s in %s, which has %.2f%% of all in its code\nto see that, give %s",
+	       typed, other->subject.function->label, module_label(other->subject.function->module),
+	       percent_of(other->own, hits->all.weight),
+	       way_to_choose(ranked->list.items[0].subject.function, other->subject.function));
 }
 
-const struct function *function_choose(const struct code_hits *hits, const char *typed,
-				       const struct notifier *notifier, struct error *err)
+int function_choose(const struct code_hits *hits, const char *typed,
+		    const struct notifier *notifier, struct code_subject *chosen, struct error *err)
 {
-	VECTOR(struct candidate) ranked = { 0 };
-	const struct function *chosen = NULL;
+	struct candidates ranked = { 0 };
+	int status = 0;
 
-	for (size_t id = 0; id < hits->by_frame.count; id++) {
-		const struct code_hit *hit = &hits->by_frame.items[id];
-
-		if (!hit->frame || (!typed && hit->frame->inlined))
-			continue;
-
-		struct candidate *candidate = BY_ID(&ranked, hit->frame->function->id);
-
-		candidate->function = hit->frame->function;
-		candidate->likeness = max_u64(candidate->likeness, likeness_of(hit->frame, typed));
-		candidate->own += hit->own.weight;
-		candidate->called += hit->called.weight;
-	}
-	if (ranked.count)
-		qsort(ranked.items, ranked.count, sizeof(*ranked.items), compare_candidates);
-	if (ranked.count && ranked.items[0].likeness >= LIKE_VARIANT)
-		chosen = ranked.items[0].function;
+	rank(&ranked, hits, typed, true);
+	if (typed && !has_match(&ranked, 0))
+		rank(&ranked, hits, typed, false);
+	if (has_match(&ranked, 0))
+		*chosen = ranked.list.items[0].subject;
 	else
-		explain_absence(ranked.items, ranked.count, typed ? typed : "a function", err);
-	if (chosen && typed && ranked.count > 1 &&
-	    ranked.items[1].likeness == ranked.items[0].likeness)
-		tell_of_namesake(ranked.items, typed, notifier);
-	free(ranked.items);
-	return chosen;
+		status = explain_absence(&ranked, typed ? typed : "a function", err);
+	if (typed && has_match(&ranked, 1))
+		tell_of_namesake(&ranked, hits, typed, notifier);
+	free(ranked.list.items);
+	return status;
 }

@@ -5,10 +5,11 @@
 #include "host/output/annotate/code_hits.h"
 
 /*
- * The hottest function that `typed` names; or if that is NULL, the hottest that is not inlined.
- * Others of that name get a notice. Fails with NULL.
+ * Chooses the hottest function that `typed` names, and gives a notice of the next. A mangled name,
+ * an address, and NULL for the hottest of all, each choose one body.
  */
-const struct function *function_choose(const struct code_hits *hits, const char *typed,
-				       const struct notifier *notifier, struct error *err);
+int function_choose(const struct code_hits *hits, const char *typed,
+		    const struct notifier *notifier, struct code_subject *chosen,
+		    struct error *err);
 
 #endif

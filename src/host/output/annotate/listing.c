@@ -24,6 +24,7 @@ struct lister {
 	struct map places;	  /* likewise, by line, outer place and function */
 	VECTOR(uint64_t) targets; /* of each instruction, or 0 */
 	size_t unknown;		  /* instructions that could not be spelled */
+	size_t own_bodies;	  /* that are not just where the function is inlined */
 	bool lacks_code;
 	bool set_is_guessed;
 
@@ -142,8 +143,7 @@ static void take_item(void *context, const struct disassembled *item)
 	lister->is_in_stretch = belongs;
 }
 
-/* The module, if its files are here and the frame's address is one of theirs. */
-static struct module *linked_module(const struct frame *frame)
+struct module *listing_module_of(const struct frame *frame)
 {
 	struct mapping *mapping = (struct mapping *)(uintptr_t)frame->mapping;
 	uint64_t linked;
@@ -171,9 +171,10 @@ static void add_body(struct lister *lister, const struct sighting *seen, size_t 
 	const struct function *owner = function_with_code(seen->frame);
 	struct label_buffer buffer;
 
-	lister->module = linked_module(seen->frame);
+	lister->module = listing_module_of(seen->frame);
 	lister->name = string_pool_add(&listing->strings, function_label(owner, &buffer));
 	lister->takes_all = owner == listing->function;
+	lister->own_bodies += lister->takes_all;
 	lister->is_in_stretch = false;
 	if (lister->module && owner->label &&
 	    module_disassemble(lister->module, seen->start, seen[count - 1].address, take_item,
@@ -261,13 +262,18 @@ static void note_gaps(const struct lister *lister)
 		listing_note(listing, "only the sampled addresses are shown: %s",
 			     why_no_code(lister));
 	else if (!listing->lines.count)
-		listing_note(listing,
-			     "%s has no lines for this code; build it with -g, or give --debug-dir",
-			     module_label(module));
+		listing_note(listing, "%s has no lines for this code; %sgive --debug-dir",
+			     module_label(module),
+			     module->kind == MODULE_FILE ? "build it with -g, or " : "");
 	if (is_kernel && !lister->lacks_code)
 		listing_note(
 			listing,
 			"this is the code as it was built; the kernel patches some as it runs");
+	if (lister->own_bodies > 1)
+		listing_note(listing,
+			     "%zu functions have this name, and are shown together; "
+			     "%s+0xADDRESS of a first instruction names one",
+			     lister->own_bodies, module_label(module));
 	if (lister->set_is_guessed)
 		listing_note(
 			listing,
@@ -296,7 +302,7 @@ struct listing *listing_make(const struct function *function, const struct frame
 	listing->function = function;
 	for (size_t i = 0; i < count; i++) {
 		const struct frame *frame = frames[i];
-		bool has_start = linked_module(frame) && function_with_code(frame)->label;
+		bool has_start = listing_module_of(frame) && function_with_code(frame)->label;
 
 		seen[i] =
 			(struct sighting){ has_start ? frame->module_address - frame->symbol_offset

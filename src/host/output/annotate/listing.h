@@ -59,6 +59,9 @@ struct listing *listing_make(const struct function *function, const struct frame
 			     size_t count, struct source_files *sources);
 void listing_free(struct listing *listing);
 
+/* A frame's module, if its files are here and the frame's address is one of theirs; or NULL. */
+struct module *listing_module_of(const struct frame *frame);
+
 /* The index of a frame's instruction, which for a return address is the call; or LISTING_NONE. */
 uint32_t listing_find(const struct listing *listing, const struct frame *frame);
 

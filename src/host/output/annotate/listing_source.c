@@ -24,10 +24,12 @@ struct troubled {
 struct source_job {
 	struct listing *listing;
 	struct source_files *sources;
-	struct timespec built; /* zero if that is not known */
+	time_t built; /* 0 if that is not known */
 	struct troubled missing;
 	struct troubled too_short;
 	struct troubled newer;
+	struct troubled strange;
+	const struct listing_line *met; /* the lines as the places number them */
 };
 
 void listing_note(struct listing *listing, const char *format, ...)
@@ -67,11 +69,41 @@ static void count_trouble(struct troubled *troubled, const char *path)
 		troubled->first = path;
 }
 
+/* Whether a file has any word of a function's name, such as "parse" of "json::parse.isra.0". */
+static bool has_word_of(const struct source_file *file, const char *name)
+{
+	for (size_t length; *name; name += length ? length : 1) {
+		length = identifier_length(name);
+		if (length && memmem(file->text, file->size, name, length))
+			return true;
+	}
+	return false;
+}
+
+/* Many projects have a util.c. The right one names some function that DWARF says is in it. */
+static bool seems_right(const struct source_job *job, const char *path,
+			const struct source_file *file)
+{
+	const char *tried = NULL;
+
+	for (size_t i = 0; i < job->listing->places.count; i++) {
+		const struct listing_place *place = &job->listing->places.items[i];
+
+		if (place->line == LISTING_NONE || job->met[place->line].file != path ||
+		    !place->function || place->function == tried)
+			continue;
+		if (has_word_of(file, place->function))
+			return true;
+		tried = place->function;
+	}
+	return !tried;
+}
+
 /* `last` is the highest line that is needed of it. */
 static const struct source_file *open_source(struct source_job *job, const char *path,
 					     uint32_t last)
 {
-	const struct source_file *file = source_files_find(job->sources, path);
+	const struct source_file *file = source_files_find(job->sources, path, job->built);
 
 	if (!file) {
 		count_trouble(&job->missing, path);
@@ -81,7 +113,9 @@ static const struct source_file *open_source(struct source_job *job, const char 
 		count_trouble(&job->too_short, file->path);
 		return NULL;
 	}
-	if (job->built.tv_sec && file->modified.tv_sec > job->built.tv_sec)
+	if (file->is_guess && !seems_right(job, path, file))
+		count_trouble(&job->strange, file->path);
+	if (job->built && file->modified > job->built)
 		count_trouble(&job->newer, file->path);
 	return file;
 }
@@ -109,19 +143,20 @@ static void tell_trouble(struct listing *listing, const struct troubled *trouble
 			     troubled->count - 1, remedy);
 }
 
-static struct timespec time_of_build(const struct elf_image *built)
+static time_t time_of_build(const struct elf_image *built)
 {
 	struct stat status;
 
 	return built && elf_image_is_on_disk(built) && stat(elf_image_path(built), &status) == 0
-		       ? status.st_mtim
-		       : (struct timespec){ 0 };
+		       ? status.st_mtime
+		       : 0;
 }
 
 void listing_add_source(struct listing *listing, struct source_files *sources,
 			const struct elf_image *built)
 {
-	struct source_job job = { listing, sources, .built = time_of_build(built) };
+	struct source_job job = { listing, sources, .built = time_of_build(built),
+				  .met = listing->lines.items };
 	struct ordered_line *order = order_lines(listing);
 	struct listing_line *met = listing->lines.items;
 	size_t count = listing->lines.count;
@@ -159,6 +194,9 @@ void listing_add_source(struct listing *listing, struct source_files *sources,
 			     "give --source-dir or --prefix-map");
 	tell_trouble(listing, &job.too_short, "is shorter than what was compiled",
 		     "give --source-dir with that version");
+	tell_trouble(listing, &job.strange,
+		     "does not name the function, and may be another file of that name",
+		     "give --prefix-map");
 	tell_trouble(listing, &job.newer, "is newer than the program", "its lines may have moved");
 	free(moved_to);
 	free(order);

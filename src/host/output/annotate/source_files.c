@@ -75,9 +75,9 @@ void source_files_destroy(struct source_files *files)
 }
 
 /* Compilers count LF, CRLF and a lone CR as one line end each. */
-static void split_lines(struct source_file *file, size_t size)
+static void split_lines(struct source_file *file)
 {
-	char *at = file->text, *end = file->text + size;
+	char *at = file->text, *end = file->text + file->size;
 
 	if (text_after(at, BYTE_ORDER_MARK))
 		at += strlen(BYTE_ORDER_MARK);
@@ -105,12 +105,13 @@ static struct source_file *read_source(const char *path)
 	    (uint64_t)status.st_size <= LARGEST_SOURCE) {
 		file = HEAP_NEW(struct source_file);
 		file->path = heap_text(path);
-		file->modified = status.st_mtim;
+		file->modified = status.st_mtime;
 		file->text = heap_zeroed((size_t)status.st_size + 1, 1);
 
 		ssize_t size = file_read_at(fd, file->text, (size_t)status.st_size, 0);
 
-		split_lines(file, size < 0 ? 0 : (size_t)size);
+		file->size = size < 0 ? 0 : (size_t)size;
+		split_lines(file);
 	}
 	close(fd);
 	return file;
@@ -184,6 +185,8 @@ static struct source_file *find_in_folders(const struct text_list *folders, cons
 			continue;
 		for (size_t i = 0; i < folders->count && !file; i++)
 			file = read_below(folders->items[i], end);
+		if (file)
+			file->is_guess = end != path;
 	}
 	return file;
 }
@@ -200,7 +203,16 @@ static struct source_file *find_under_roots(const struct text_list *roots, const
 	return file;
 }
 
-static struct source_file *search(const struct source_files *files, const char *as_compiled)
+/* Whether the very file that was compiled is still in its place. */
+static bool is_in_place(const char *path, time_t built)
+{
+	struct stat status;
+
+	return path[0] == '/' && stat(path, &status) == 0 && status.st_mtime <= built;
+}
+
+static struct source_file *search(const struct source_files *files, const char *as_compiled,
+				  time_t built)
 {
 	struct source_file *file;
 	char path[PATH_SIZE];
@@ -209,7 +221,8 @@ static struct source_file *search(const struct source_files *files, const char *
 	if (!path[0] || files->options->reads_none)
 		return NULL;
 	if ((file = find_by_maps(&files->options->prefix_maps, path)) ||
-	    (file = find_in_folders(&files->options->folders, path)) ||
+	    (!is_in_place(as_compiled, built) &&
+	     (file = find_in_folders(&files->options->folders, path))) ||
 	    (file = find_under_roots(&files->resolver_options->sysroots, path)) ||
 	    (file = find_under_roots(&files->resolver_options->debug_folders, path)) ||
 	    (file = read_source(as_compiled)))
@@ -217,12 +230,13 @@ static struct source_file *search(const struct source_files *files, const char *
 	return read_source(path);
 }
 
-const struct source_file *source_files_find(struct source_files *files, const char *path)
+const struct source_file *source_files_find(struct source_files *files, const char *path,
+					    time_t built)
 {
 	uint32_t number = string_pool_number(&files->paths, path);
 
 	if (number == files->by_path.count) {
-		struct source_file *file = search(files, path);
+		struct source_file *file = search(files, path, built);
 
 		*VECTOR_ADD(&files->by_path) = file;
 	}

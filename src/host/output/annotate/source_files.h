@@ -37,13 +37,19 @@ void source_files_destroy(struct source_files *files);
 
 struct source_file {
 	char *path; /* on this host */
-	struct timespec modified;
+	time_t modified;
+	bool is_guess;		    /* only the end of its path is as it was compiled */
 	VECTOR(const char *) lines; /* line 1 first, each without its line end */
-	char *text;
+	char *text;		    /* with a NUL for each line end */
+	size_t size;
 };
 
-/* Takes a path from DWARF, and gives NULL if there is no such file. It lasts as long as `files`. */
-const struct source_file *source_files_find(struct source_files *files, const char *path);
+/*
+ * Takes a path from DWARF and when that was built, or 0. Gives NULL if there is no such file. The
+ * result lasts as long as `files`.
+ */
+const struct source_file *source_files_find(struct source_files *files, const char *path,
+					    time_t built);
 
 bool source_files_are_wanted(const struct source_files *files);
 

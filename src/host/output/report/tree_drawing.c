@@ -65,6 +65,15 @@ struct label_buffer tree_row_marks(const struct tree *tree, const struct tree_ro
 	return marks;
 }
 
+/* Labels such as "app+0x1a40", "[app]" and "[no lines: app]" have their module in them. */
+static bool names_module(const char *name, const char *module)
+{
+	const char *rest = text_after(name, module);
+
+	return rest ? text_after(rest, "+0x") || (!*rest && module[0] == '[')
+		    : name[0] == '[' && strstr(name, module);
+}
+
 /* Frees `text`, which may be NULL. */
 static char *joined(char *text, const char *before, const char *more, const char *after)
 {
@@ -101,8 +110,9 @@ char *tree_row_name(const struct tree *tree, const struct tree_row *row, bool wi
 	}
 	if (!name)
 		return heap_text(module ? module : row->kind == ROW_CUT ? "" : "-");
-	return module && with_module && !strstr(name, module) ? joined(name, " (", module, ")")
-							      : name;
+	return module && with_module && !names_module(name, module)
+		       ? joined(name, " (", module, ")")
+		       : name;
 }
 
 /* The lines that lead to a row. `is_fork` is for the row that a fork's line ends at. */
