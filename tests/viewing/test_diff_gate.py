@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from comparing import coloured, diff, profile, rows_of
-from harness import perflet
+from comparing import coloured, diff, fills, profile, rows_of
+from harness import build_program, perflet
 from made_up import Recording
+from needs import needs_root
 
 pytestmark = pytest.mark.sanitize
 
@@ -180,3 +181,48 @@ def test_events_of_other_names_are_judged_only_if_they_measure_the_same():
 def test_wrong_usage_gets_advice(arguments, advice):
     assert advice in perflet("diff", *arguments.split(), status=2).stderr
     assert os.listdir() == []
+
+
+def test_a_filter_by_function_keeps_the_shares_of_all_samples():
+    assert causes("-S", "hot", *slower()) == [("hot", "self", 10), ("main", "total", 10)]
+    assert list(rows_of(diff("-S", "hot", *slower()))) == ["hot", "main"]
+    assert gate("-S", "absent", *slower(), status=1)["result"] == "not_compared"
+
+
+def test_a_program_that_is_evenly_slower_is_a_limit():
+    files = profile("1", {"hot": 1200, "rest": 1800}), profile("2", {"hot": 2400, "rest": 3600})
+    [limit] = gate(*files)["limits"]
+    assert "cpu-clock rose by 100% in all" in limit and "--absolute" in limit
+    assert gate(*reversed(files))["limits"] == []
+
+
+def test_noise_limits_a_threshold_of_0_and_a_share_with_callees():
+    few = profile("few", {"hot": 2, "rest": 3})
+    assert "can hide in noise" in gate(few, few, points=0)["limits"][0]
+    spread = profile("spread", {f"caller{n % 2} leaf{n}": 50 for n in range(40)})
+    assert max(row["self_noise"] for row in rows_of(diff(spread, spread)).values()) < 3
+    assert "can hide in noise" in gate(spread, spread, points=3)["limits"][0]
+
+
+def test_the_kernel_alone_is_not_compared_with_user_code():
+    class KernelOnly(Recording):
+        def attribute(self, name):
+            exclude_user_at, attribute = 40, bytearray(super().attribute("cpu-clock"))
+            attribute[exclude_user_at] |= 1 << 4
+            return bytes(attribute)
+
+    kernel = KernelOnly(["cpu-clock:k"]).add("main hot", 100).write("kernel")
+    assert "count different things" in gate(slower()[0], kernel, status=1)["obstacles"][0]
+
+
+@needs_root
+def test_a_sleep_that_is_new_is_told_and_drawn():
+    program = build_program("hot_line.c")
+    recording = ["record", "-e", "cpu-clock", "--off-cpu", "-o"]
+    perflet(*recording, "busy", "--", program, 50)
+    perflet(*recording, "sleepy", "--", "sh", "-c", f"sleep 2; exec {program} 50")
+    told = "The waits of off_cpu rose"
+    assert any(told in note for note in diff("busy", "sleepy")["notes"])
+    assert any(told in limit for limit in gate("busy", "sleepy", points=100)["limits"])
+    assert any(tip.startswith("off_cpu") for tip in fills("busy", "sleepy"))
+    assert not any(told in note for note in diff("sleepy", "busy")["notes"])

@@ -49,7 +49,7 @@ def test_the_noise_of_one_pair_comes_from_the_counts():
                                                  binomial((500, 1100), (1000, 2000)))
     assert (rows["draw"]["self_change"], changed(result)) == (-5, set())
     assert result["events"][0]["detectable_change"] == \
-        max(row["self_noise"] for row in rows.values())
+        max(row[key] for row in rows.values() for key in ("self_noise", "total_noise"))
 
 
 def test_the_same_change_is_noise_in_few_samples_and_real_in_many():

@@ -1,6 +1,7 @@
 /* Gathers the runs, compares them once all have ended, and has the result written. */
 #include <math.h>
 
+#include "host/output/diff/compare/wait_growth.h"
 #include "host/output/diff/diff_forms.h"
 #include "host/output/flame/profile.h"
 
@@ -116,6 +117,8 @@ static void compare_and_write(const struct diff_output *diff)
 		gate_judge(&gate, &comparison, settings->fail_above.points, context->faulty);
 		tell_verdict(settings->verdict, &gate);
 		result.gate = &gate;
+	} else {
+		wait_growth_tell(&comparison, 0, &comparison.notes);
 	}
 	writers[settings->form](&result);
 	gate_free(&gate);
@@ -145,7 +148,8 @@ int diff_configure(struct diff_settings *settings, struct output_format *format,
 		return fail_usage(err, "--json is for standard output\nleave out -o");
 	*format = (struct output_format){
 		.name = "diff",
-		.needs = NEEDS_CUT_ROOTS | sort_keys_complete(&settings->keys, "symbol") |
+		.needs = NEEDS_CUT_ROOTS | NEEDS_LEFT_OUT |
+			 sort_keys_complete(&settings->keys, "symbol") |
 			 (settings->form == DIFF_TABLE ? 0 : PROFILE_NEEDS),
 		.create = diff_create,
 		.add = diff_add,

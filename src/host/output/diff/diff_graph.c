@@ -19,8 +19,14 @@ struct building {
 	struct figure cut;
 };
 
-static bool has_both_sides(const struct event_pairing *pairing)
+/* That a side never waited is a finding, if it recorded its waits. */
+static bool has_both_sides(const struct building *building, size_t number)
 {
+	const struct event_pairing *pairing = &building->levels->pairings[number];
+
+	if (building->runs->events.items[number].is_wait && !pairing->unrecorded[BEFORE] &&
+	    !pairing->unrecorded[AFTER])
+		return pairing->samples[BEFORE] || pairing->samples[AFTER];
 	return pairing->samples[BEFORE] && pairing->samples[AFTER];
 }
 
@@ -47,22 +53,21 @@ static struct event_in_run sum_parts(const struct building *building, size_t num
  */
 static void choose_scales(struct building *building, struct sentences *notes)
 {
-	const struct event_pairing *pairings = building->levels->pairings;
 	const struct run_event *events = building->runs->events.items;
 	size_t count = building->runs->events.count;
 	bool any_compared = false;
 
 	for (size_t i = 0; i < count; i++)
-		any_compared |= has_both_sides(&pairings[i]);
+		any_compared |= has_both_sides(building, i);
 	for (size_t i = 0; i < count; i++)
-		building->graph->by_time |=
-			events[i].is_asleep && (has_both_sides(&pairings[i]) || !any_compared);
+		building->graph->by_time |= events[i].is_asleep && sum_parts(building, i).samples &&
+					    (has_both_sides(building, i) || !any_compared);
 	for (size_t i = 0; i < count; i++) {
 		struct event_in_run sum = sum_parts(building, i);
 
 		if (sum.weight <= 0)
 			continue;
-		if (any_compared && !has_both_sides(&pairings[i]))
+		if (any_compared && !has_both_sides(building, i))
 			sentences_add(notes, "The graph leaves out %s, which only one side has.",
 				      events[i].name);
 		else if (building->graph->by_time && sum.time <= 0)
@@ -84,7 +89,7 @@ static struct amount scaled_amount(const struct building *building, const struct
 				stack->amount.squares * scale * scale };
 }
 
-static void add_stacks(struct building *building)
+static void add_stacks(struct building *building, struct sentences *notes)
 {
 	const struct run_set *runs = building->runs;
 	struct level_path path = { 0 };
@@ -93,7 +98,10 @@ static void add_stacks(struct building *building)
 		const struct run_stack *stack = &runs->stacks.items[i];
 		struct amount amount = scaled_amount(building, stack);
 
-		if (amount.weight <= 0 || !levels_read_path(building->levels, stack, &path))
+		if (stack->left_out)
+			sentences_add(notes, "The graph's shares are of what the filters keep.");
+		if (stack->left_out || amount.weight <= 0 ||
+		    !levels_read_path(building->levels, stack, &path))
 			continue;
 		building->stack_numbers[i] = profile_add_stack(
 			&building->graph->profile, runs->events.items[path.event].name,
@@ -169,7 +177,7 @@ void diff_graph_make(struct diff_graph *graph, struct comparison *comparison,
 	profile_start(&graph->profile);
 	basis_start(&building.basis, &runs->counts, comparison->absolute);
 	choose_scales(&building, &comparison->notes);
-	add_stacks(&building);
+	add_stacks(&building, &comparison->notes);
 	graph->profile.waits = graph->by_time;
 	profile_complete(&graph->profile, MEASURE_SAMPLES, MEASURE_SAMPLES, notifier);
 	graph->nodes = heap_zeroed(graph->profile.nodes.count, sizeof(*graph->nodes));

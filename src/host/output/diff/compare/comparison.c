@@ -125,6 +125,8 @@ static void count_stack(struct summing *summing, size_t number)
 	uint32_t of_sample = CALL_TREE_ROOT;
 
 	figure_add(&sums->whole, &sums->event.basis, stack->run, &stack->amount);
+	if (stack->left_out)
+		return;
 	if (path->is_cut)
 		figure_add(&sums->cut, &sums->event.basis, stack->run, &stack->amount);
 	for (size_t i = 0; i < summing->keys->count; i++)
@@ -212,14 +214,21 @@ static void judge_rows(struct event_sums *sums, double risk)
 		row->self = figure_change(&sum->self, basis,
 					  risk * figure_mean_share(&sum->self, basis));
 		row->total = figure_change(&sum->total, basis, risk * total_part);
+
+		double total_noise = row->total.noise;
+
 		change_allow_for_cuts(&row->total, &event->cut);
 		row->self_samples[BEFORE] = sum->self.sides[BEFORE].samples;
 		row->self_samples[AFTER] = sum->self.sides[AFTER].samples;
 		row->is_new = !sum->total.sides[BEFORE].samples;
 		if (row->kind == ROW_UNMATCHED)
 			row->self.noise = row->total.noise = INFINITY;
-		else if (row->self_samples[BEFORE] || row->self_samples[AFTER])
-			event->detectable = fmax(event->detectable, row->self.noise);
+		else
+			event->detectable =
+				fmax(fmax(event->detectable, total_noise),
+				     row->self_samples[BEFORE] || row->self_samples[AFTER]
+					     ? row->self.noise
+					     : 0);
 	}
 	qsort(event->rows.items, event->rows.count, sizeof(*event->rows.items), compare_rows);
 }

@@ -28,7 +28,7 @@ struct compared_event {
 	struct basis basis;
 	struct share_change whole; /* of all samples of a mean run, as with --absolute */
 	struct share_change cut;   /* the share of stacks that are cut */
-	double detectable;	   /* the greatest noise of any row's `self` */
+	double detectable;	   /* the greatest noise of any row, but for what cut stacks add */
 	/* Those that changed by themselves, then with their callees, then the rest; largest first.
 	 */
 	VECTOR(struct compared_row) rows;

@@ -66,7 +66,8 @@ static void pair_only_events(const struct run_set *runs, struct event_pairing *p
 		pairing->other_name = event->name;
 		pairing->other_unit |= !same && !(first->counts_time && event->counts_time);
 		pairing->other_kind |=
-			!same && !(measures_cpu_time(first) && measures_cpu_time(event));
+			first->without_user != event->without_user ||
+			(!same && !(measures_cpu_time(first) && measures_cpu_time(event)));
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "host/output/diff/compare/wait_growth.h"
 
 #define LISTED_CAUSES 5
 #define LISTED_ROWS 3 /* with each kind of limit, for one event */
@@ -99,12 +100,21 @@ static bool check_event(struct gate *gate, const struct comparison *comparison,
 static void judge_event(struct gate *gate, const struct comparison *comparison,
 			const struct compared_event *event)
 {
+	size_t other_causes = gate->causes.count;
+
 	judge_rows(gate, comparison, event);
-	if (gate->points > 0 && points_exceed(event->detectable, gate->points))
+	if (gate->causes.count == other_causes && !comparison->absolute &&
+	    !event->pairing->other_unit && grew_too_much(gate, &event->whole))
+		sentences_add(&gate->limits,
+			      "%s rose by %.0f%% in all, which shares do not show. If the runs did "
+			      "the same work, give --absolute.",
+			      event->name, event->whole.points);
+	if (could_hide_growth(gate, event->detectable))
 		sentences_add(&gate->limits,
 			      "In %s, a growth of up to %.2f points can hide in noise. Record for "
-			      "longer, or give several runs with --vs.",
-			      event->name, event->detectable);
+			      "longer, or give %s runs with --vs.",
+			      event->name, event->detectable,
+			      run_count(&event->basis.counts) > 2 ? "more" : "several");
 	if (change_is_real(&event->cut) && could_hide_growth(gate, fabs(event->cut.points)))
 		sentences_add(&gate->limits,
 			      "In %s, cut stacks can hide a growth of %.2f points with callees. "
@@ -243,6 +253,7 @@ void gate_judge(struct gate *gate, const struct comparison *comparison, double p
 			judged++;
 		}
 	}
+	wait_growth_tell(comparison, points, &gate->limits);
 	if (!judged && !gate->obstacles.pool.strings.count)
 		sentences_add(&gate->obstacles, "No event has samples on both sides. Record one "
 						"event on both, and for longer.");

@@ -59,7 +59,8 @@ static uint32_t enter_frame(void *context, uint32_t parent, const struct frame *
 
 static uint32_t enter_path(struct run_set *runs, uint32_t event, const struct resolved *resolved)
 {
-	uint32_t node = call_tree_child(&runs->tree, CALL_TREE_ROOT, event);
+	uint32_t node =
+		call_tree_child(&runs->tree, CALL_TREE_ROOT, 2 * event + resolved->left_out);
 	struct label_buffer buffer;
 
 	for (size_t i = 0; i < runs->keys->count; i++) {
@@ -73,13 +74,17 @@ static uint32_t enter_path(struct run_set *runs, uint32_t event, const struct re
 				   enter_frame, runs);
 }
 
-static struct run_stack *find_stack(struct run_set *runs, uint32_t event, uint32_t node)
+static struct run_stack *find_stack(struct run_set *runs, uint32_t event,
+				    const struct resolved *resolved)
 {
+	uint32_t node = enter_path(runs, event, resolved);
 	uint32_t *last = BY_ID(&runs->last_stacks, node);
 
 	if (!*last || runs->stacks.items[*last - 1].run != runs->ended) {
-		*VECTOR_ADD(&runs->stacks) =
-			(struct run_stack){ .run = runs->ended, .event = event, .node = node };
+		*VECTOR_ADD(&runs->stacks) = (struct run_stack){ .run = runs->ended,
+								 .event = event,
+								 .node = node,
+								 .left_out = resolved->left_out };
 		*last = (uint32_t)runs->stacks.count;
 	}
 	return &runs->stacks.items[*last - 1];
@@ -108,10 +113,21 @@ void run_set_add(struct run_set *runs, const struct resolved *resolved)
 	part->has_stacks |= resolved->stack.end != STACK_END_NONE || resolved->stack.count > 1;
 	if (!event->is_asleep && resolved->event) {
 		part->without_kernel = resolved->event->attr.exclude_kernel;
+		event->without_user = resolved->event->attr.exclude_user;
 		part->by_ptrace = resolved->event->by_ptrace;
 	}
-	amount_add(&find_stack(runs, number, enter_path(runs, number, resolved))->amount,
+	amount_add(&find_stack(runs, number, resolved)->amount,
 		   &(struct amount){ 1, weight, weight * weight });
+}
+
+/* A run that never waited has still recorded its waits. */
+static void note_recorded_wait(struct run_set *runs, enum resolved_type type)
+{
+	uint32_t number = event_number(runs, resolved_type_name(type));
+	struct run_event *event = &runs->events.items[number];
+
+	event->is_wait = event->is_asleep = event->counts_time = true;
+	event->parts[runs->ended].recorded = true;
 }
 
 void run_set_end_one(struct run_set *runs, const struct catalog *catalog)
@@ -119,6 +135,10 @@ void run_set_end_one(struct run_set *runs, const struct catalog *catalog)
 	for (size_t i = 0; i < catalog->events.count; i++) {
 		const struct stream_event *event = catalog->events.items[i];
 
+		if (event && (event->roles & ROLE_OFF_CPU))
+			note_recorded_wait(runs, RESOLVED_OFF_CPU);
+		if (event && (event->roles & ROLE_LOCKS))
+			note_recorded_wait(runs, RESOLVED_LOCK);
 		if (event && (event->roles & ROLE_SAMPLED)) {
 			uint32_t number = event_number(runs, event_profile_name(event));
 

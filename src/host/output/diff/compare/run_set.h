@@ -27,6 +27,7 @@ struct run_event {
 	bool is_wait;
 	bool is_asleep;		    /* a wait, or the samples of `perf record --off-cpu` */
 	bool counts_time;	    /* its weights are nanoseconds */
+	bool without_user;	    /* only the kernel was sampled */
 	struct event_in_run *parts; /* by run */
 };
 
@@ -35,6 +36,7 @@ struct run_stack {
 	uint32_t run;
 	uint32_t event;
 	uint32_t node; /* of `tree` */
+	bool left_out; /* by a filter: it counts in the whole, and in no row */
 	struct amount amount;
 };
 

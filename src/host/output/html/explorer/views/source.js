@@ -110,8 +110,9 @@ export class SourceView {
       const { name, module } = functions[listing.func], row = rows.get(listing.func);
       const builds = listings.filter(({ func }) => func === listing.func);
       const build = builds.length > 1 ? `, build ${builds.indexOf(listing) + 1}` : "";
+      const self = row ? percentText(row.self, selection.all) : "0%";
       return element("option", {},
-        `${name} (${module}${build}): self ${row ? percentText(row.self, selection.all) : "0%"}`);
+        `${name} (${module}${build}): self ${self}${build && " in all builds"}`);
     }));
     this.choice.selectedIndex = this.#listing ? this.#offered.indexOf(this.#listing) : -1;
   }
