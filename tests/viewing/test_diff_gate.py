@@ -7,7 +7,7 @@ import pytest
 from comparing import coloured, diff, fills, profile, rows_of
 from harness import build_program, perflet
 from made_up import Recording
-from needs import needs_root
+from needs import need_tracepoints, needs_root
 
 pytestmark = pytest.mark.sanitize
 
@@ -184,9 +184,10 @@ def test_wrong_usage_gets_advice(arguments, advice):
 
 
 def test_a_filter_by_function_keeps_the_shares_of_all_samples():
-    assert causes("-S", "hot", *slower()) == [("hot", "self", 10), ("main", "total", 10)]
-    assert list(rows_of(diff("-S", "hot", *slower()))) == ["hot", "main"]
-    assert gate("-S", "absent", *slower(), status=1)["result"] == "not_compared"
+    files = slower()
+    assert causes("-S", "hot", *files) == [("hot", "self", 10), ("main", "total", 10)]
+    assert list(rows_of(diff("-S", "hot", *files))) == ["hot", "main"]
+    assert gate("-S", "absent", *files, status=1)["result"] == "not_compared"
 
 
 def test_a_program_that_is_evenly_slower_is_a_limit():
@@ -217,6 +218,7 @@ def test_the_kernel_alone_is_not_compared_with_user_code():
 
 @needs_root
 def test_a_sleep_that_is_new_is_told_and_drawn():
+    need_tracepoints()
     program = build_program("hot_line.c")
     recording = ["record", "-e", "cpu-clock", "--off-cpu", "-o"]
     perflet(*recording, "busy", "--", program, 50)
