@@ -37,11 +37,15 @@ COLD_SOURCES := $(filter-out $(WARM_SOURCES),$(filter src/cmd/% src/device/%,$(S
 	src/host/module/find/% src/host/module/names/indirect_symbols.c src/host/module/names/plt.c \
 	$(filter-out src/host/isa/x86/%,$(wildcard src/host/isa/*/*.c)) \
 	src/host/unwind/walk/kernel_pages.c src/host/unwind/code/start_search.c
+# The linker would share the recorder's strings with the host's and its libraries'. Each page of
+# those that the recorder then read would count against --memory, with its neighbours.
+UNSHARED_CONSTANTS := $(if $(FAST_HEAP),$(filter-out src/host/%,$(SOURCES)))
 extension_of = $(lastword $(subst _, ,$(basename $(basename $(notdir $1)))))
 file_flags = $(patsubst %,% -fno-lto,$($(ARCH).flags_$(call extension_of,$1))) \
 	$(if $(filter src/host/% src/cmd/host/% src/base/static/% tests/unit/host/%,$1),$(HOST_INCLUDES)) \
 	$(if $(filter src/base/compact/%,$1),-fno-builtin -fno-lto) \
 	$(if $(filter $(COLD_SOURCES),$1),$(if $(FAST_HEAP),-Os)) \
+	$(if $(filter $(UNSHARED_CONSTANTS),$1),-fno-merge-constants) \
 	$(if $(filter $(HOT_SOURCES),$1),$(if $(STRIPPED),$(COMPACT_SPEED))) \
 	$(if $(filter-out $(SAMPLE_PATH),$1),$(if $(STRIPPED),$($(ARCH).flags_device_cold)))
 

@@ -3,7 +3,7 @@ import json
 import re
 from xml.etree import ElementTree
 
-from guests.support import STEADY_CLOCK, Link, Machine, boot, cross_program, device_build
+from guests.support import Link, Machine, boot, cross_program, device_build, steady_clock
 from guest_runner import debian
 from guest_runner.archive import Node
 from guest_runner.boot import AGENT
@@ -27,9 +27,7 @@ def witness_files(arch):
 
 def start(arch, append, files, **options):
     """Boots with perflet at /perflet, and with no /init unless `files` has one."""
-    # A Malta board polls the real-time clock to time its CPU, which a slow CPU does sooner.
-    clock = ["-icount", "shift=4", "-rtc", "clock=vm"] if "mips" in arch else STEADY_CLOCK
-    return boot(arch, append=append, qemu=clock,
+    return boot(arch, append=append, qemu=steady_clock(arch),
                 initramfs={"/perflet": device_build(arch), "/init": None, **files}, **options)
 
 

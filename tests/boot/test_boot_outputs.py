@@ -7,6 +7,7 @@ import pytest
 from booting import await_log, boot_report, chart_of, drawn_at, log_lines, make_disk
 from guests.support import STEADY_CLOCK, boot, cross_program
 from harness import info, perflet, script
+from unwinding.chains import user_frames
 
 AWAIT_EXIT = "while pidof perflet >/dev/null; do sleep 0.2; done\n"
 READY = "/bin/ready\n"
@@ -88,8 +89,10 @@ def test_a_process_whose_samples_were_lost_is_not_drawn_as_asleep(guest, tmp_pat
     report, chart = boot_report(recording), chart_of(recording)
     unseen, = (process for process in report["processes"] if process["name"] == "unseen")
     sleeper = [process for process in report["processes"] if process["name"] == "slow"][-1]
-    assert not any(sample["pid"] == unseen["pid"] for sample in script(recording))
-    assert unseen["unsampled"] == unseen["duration"] and sleeper["unsampled"] < 250e6
+    # A ring without room for a dump still takes the small samples of an exec or an exit.
+    assert not any(sample["pid"] == unseen["pid"] and user_frames(sample)
+                   for sample in script(recording))
+    assert unseen["unsampled"] > unseen["duration"] - 5e6 > 190e6 and sleeper["unsampled"] < 250e6
     during, after = (process["start"] + process["duration"] * 0.75 for process in (unseen, sleeper))
     assert drawn_at(chart, unseen["pid"], during) == "unknown"
     assert [drawn_at(chart, 1, time) for time in (during, after)] == ["gap", "life"]

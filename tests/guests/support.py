@@ -103,6 +103,11 @@ def make_sysroot(folder, files):
 STEADY_CLOCK = ["-icount", "shift=2"]
 
 
+def steady_clock(arch):
+    """A Malta board polls the real-time clock to time its CPU, which a slow CPU does sooner."""
+    return ["-icount", "shift=4", "-rtc", "clock=vm"] if "mips" in arch else STEADY_CLOCK
+
+
 def boot(arch, **options):
     """A guest whose /bin/perflet is the device build. The options are those of Machine."""
     machine = Machine(arch, **options)

@@ -1,7 +1,7 @@
 """The device build records a program with a known hot line, and this machine annotates it."""
 import pytest
 
-from guests.support import (DEVICE_ARCHITECTURES, STEADY_CLOCK, boot, cross_program, make_sysroot,
+from guests.support import (DEVICE_ARCHITECTURES, boot, cross_program, make_sysroot, steady_clock,
                             tool)
 from harness import perflet
 from viewing.listings import annotate, check_against_objdump, marked_line, perf_annotate
@@ -11,7 +11,7 @@ from viewing.listings import annotate, check_against_objdump, marked_line, perf_
 def test_the_hot_line_is_first(arch, tmp_path):
     program = cross_program(arch, "hot_line.c")
     # By the host's clock, an emulator takes interrupts only where a block of code starts.
-    with boot(arch, qemu=[*STEADY_CLOCK, "-rtc", "clock=vm"]) as guest:
+    with boot(arch, qemu=steady_clock(arch)) as guest:
         guest.run("perflet record -e cpu-clock -F 999 -- hot 300", put={"/bin/hot": program})
         guest.get("perflet.data", tmp_path / "perflet.data")
     sysroot = make_sysroot(tmp_path / "sysroot", {"/bin/hot": program})
