@@ -17,7 +17,7 @@
 #define MOST_ENCODER (8 * MIB)
 
 /* The part of a full build that recording makes resident; a device build is smaller. */
-#define MOST_PROGRAM_TEXT (896 * KIB)
+#define MOST_PROGRAM_TEXT (816 * KIB)
 #define PROGRAM_DATA (144 * KIB) /* its data, its heap, the two threads' stacks and the vDSO */
 #define ARENA_SLACK (2 * KIB)
 
