@@ -28,6 +28,9 @@ void long_dumps_open(struct long_dumps *dumps, struct event_plan *plan, struct d
 	    twin.attr.precise_ip || twin.roles != ROLE_SAMPLED || !plan->events.events[1].leader ||
 	    perf_sampler_rings(sampler, &ring_count)->size < LEAST_RING)
 		return;
+	/* Neither twin counts for a moment at each switch, and -c 1 asks for every event. */
+	if (!twin.attr.freq && twin.attr.sample_period == 1)
+		return;
 	twin.attr.enable_on_exec = 0;
 	twin.attr.sample_stack_user = LONG_DUMP_SIZE;
 	for (size_t i = 0; i < count; i++) {
