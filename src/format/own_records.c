@@ -296,6 +296,33 @@ const struct perf_event_header *aux_record_build(struct record_buffer *buffer,
 	return build_members(buffer, RECORD_AUX_DATA, aux_members, aux);
 }
 
+static const struct record_member trigger_members[] = {
+	MEMBER(NUMBER, trigger_record, time),
+	MEMBER(NUMBER, trigger_record, realtime),
+	MEMBER(NUMBER, trigger_record, address),
+	MEMBER(NUMBER, trigger_record, duration),
+	MEMBER(NUMBER, trigger_record, pid),
+	MEMBER(NUMBER, trigger_record, tid),
+	MEMBER(NUMBER, trigger_record, signal),
+	MEMBER(NUMBER, trigger_record, code),
+	MEMBER(NUMBER, trigger_record, flags),
+	MEMBER(NUMBER, trigger_record, others),
+	MEMBER(NUMBER, trigger_record, dropped),
+	MEMBER(TEXT, trigger_record, event),
+	{ 0 },
+};
+
+bool trigger_record_parse(const struct perf_event_header *record, struct trigger_record *out)
+{
+	return parse_members(record, trigger_members, out);
+}
+
+const struct perf_event_header *trigger_record_build(struct record_buffer *buffer,
+						     const struct trigger_record *trigger)
+{
+	return build_members(buffer, RECORD_TRIGGER, trigger_members, trigger);
+}
+
 static const struct record_member end_members[] = {
 	MEMBER(NUMBER, end_record, time),
 	MEMBER(TEXT, end_record, reason),

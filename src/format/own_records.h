@@ -265,6 +265,47 @@ bool aux_record_parse(const struct perf_event_header *record, struct aux_record 
 const struct perf_event_header *aux_record_build(struct record_buffer *buffer,
 						 const struct aux_record *aux);
 
+/* Values of a trigger's `event`. Any other is the name of the event that was hit. */
+#define TRIGGER_CRASH "crash"
+#define TRIGGER_OOM "oom"
+#define TRIGGER_DELAY "delay"
+#define TRIGGER_SIGNAL "SIGUSR2"
+#define TRIGGER_EXIT "exit" /* of the target */
+
+enum trigger_flag {
+	TRIGGER_LEADS = 1 << 0,	      /* this snapshot was saved for it */
+	TRIGGER_HAS_ADDRESS = 1 << 1, /* `address` is known */
+	TRIGGER_HANDLED = 1 << 2,     /* a handler of the signal ran, and ended the process */
+};
+
+/* A trigger's `signal` has the number that x86 and Arm give it, also where MIPS has another. */
+#define TRIGGER_SIGBUS 7
+#define TRIGGER_SIGSYS 31
+
+/*
+ * RECORD_TRIGGER: a moment that a kept event was waiting for. A window may hold several, each near
+ * its time. A snapshot has a copy of its own, with TRIGGER_LEADS, before any sample.
+ */
+struct trigger_record {
+	uint64_t time;	   /* that of its own sample, in thread `tid`, if it has one */
+	uint64_t realtime; /* the same moment since 1970 */
+	uint64_t address;  /* of a crash: si_addr, the address that faulted */
+	uint64_t duration; /* of a delay */
+	uint32_t pid;	   /* 0, as is `tid`, if it is of no thread */
+	uint32_t tid;
+	uint32_t signal; /* of a crash; else 0 */
+	int32_t code;	 /* the signal's si_code */
+	uint32_t flags;
+	/* These two are set with TRIGGER_LEADS. */
+	uint32_t others;  /* further triggers that share the snapshot */
+	uint32_t dropped; /* snapshots that had been replaced or not saved, for lack of places */
+	const char *event;
+};
+
+bool trigger_record_parse(const struct perf_event_header *record, struct trigger_record *out);
+const struct perf_event_header *trigger_record_build(struct record_buffer *buffer,
+						     const struct trigger_record *trigger);
+
 /* RECORD_END: the recorder finished in good order. A stream without one was cut. */
 struct end_record {
 	uint64_t time;

@@ -34,6 +34,7 @@ enum record_type {
 	RECORD_AUX_DATA,
 	RECORD_END,
 	RECORD_OUTER_STACK, /* see outer_stack.h */
+	RECORD_TRIGGER,
 };
 
 /* Room for any record. */

@@ -13,7 +13,7 @@ PREAMBLES = [b"\x89PFL\r\n\x1a\n" + struct.pack("<HH", version, 0xffff - version
              for version in (1, 2)]
 METADATA, SAMPLES = 2, 3
 STARTS_SEGMENT, COMPRESSED, PAIRED = 1, 2, 4
-SAMPLE, ROUND, OUTER_STACK = 9, 68, 1034
+SAMPLE, ROUND, OUTER_STACK, TRIGGER = 9, 68, 1034, 1035
 FRESH, LEAN = 1, 2
 BIG_ENDIAN = 4
 
@@ -162,3 +162,12 @@ def read(data):
 
 def samples_of(data):
     return [item for item in read(data) if isinstance(item, dict)]
+
+
+def triggers_of(data):
+    names = "time realtime address duration pid tid signal code flags others dropped".split()
+    layout = struct.Struct("<8x4Q3Ii3I")
+    return [dict(zip(names, layout.unpack_from(item)),
+                 event=item[layout.size:].split(b"\0")[0].decode())
+            for item in read(data)
+            if not isinstance(item, dict) and struct.unpack_from("<I", item)[0] == TRIGGER]

@@ -254,10 +254,10 @@ void drain_name_kernel_address(struct drain *drain, uint64_t address)
 		use->feature->see_kernel_address(use->state, drain, address);
 }
 
-void drain_snapshot(struct drain *drain)
+void drain_trigger(struct drain *drain, const struct trigger_record *trigger)
 {
 	FOR_EACH_FEATURE(use, &drain->features, begin_snapshot)
-		use->feature->begin_snapshot(use->state, drain);
+		use->feature->begin_snapshot(use->state, drain, trigger);
 }
 
 bool drain_snapshot_is_pending(const struct drain *drain)

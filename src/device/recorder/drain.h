@@ -165,8 +165,14 @@ void drain_hold_rounds(struct drain *drain, bool held);
  */
 bool drain_checkpoint(struct drain *drain);
 
-/* Tells every feature to save what it holds of this moment, as SIGUSR2 does. */
-void drain_snapshot(struct drain *drain);
+/*
+ * Fires a trigger: every feature saves what it holds of this moment. A keeper puts the record and
+ * saves a snapshot that leads with it, and bounds the rate of both, so call this for every hit.
+ * It fills in `realtime`, and `time` if that is 0. The text `event` must outlast the recording.
+ */
+void drain_trigger(struct drain *drain, const struct trigger_record *trigger);
+
+/* Whether some of what a trigger has asked for is not in the stream yet. */
 bool drain_snapshot_is_pending(const struct drain *drain);
 
 /* Ends the recording. `reason` is one of the END_ texts. The events are disabled at once. */

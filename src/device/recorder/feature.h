@@ -96,8 +96,9 @@ struct feature {
 	/* See drain_name_kernel_address(). */
 	void (*see_kernel_address)(void *state, struct drain *drain, uint64_t address);
 
-	/* See drain_snapshot(). A snapshot is pending until all of it is in the stream. */
-	void (*begin_snapshot)(void *state, struct drain *drain);
+	/* See drain_trigger(). A snapshot is pending until all of it is in the stream. */
+	void (*begin_snapshot)(void *state, struct drain *drain,
+			       const struct trigger_record *trigger);
 	bool (*snapshot_is_pending)(const void *state);
 
 	/* After each pass over the rings. `now` is clock_now(). */

@@ -222,7 +222,7 @@ static void act_on_signals(struct drain *drain)
 	    workload_wait(drain->workload, false))
 		drain_stop(drain, END_TARGET_EXITED);
 	if (requests & SIGNAL_SNAPSHOT)
-		drain_snapshot(drain);
+		drain_trigger(drain, &(struct trigger_record){ .event = TRIGGER_SIGNAL });
 }
 
 void loop_end_after(struct drain *drain, uint64_t duration)

@@ -137,6 +137,9 @@ int window_copy(struct kept_window *window, struct error *err)
 		    0 ||
 	    put_chunk(window, (struct chunk){ .kind = CHUNK_BEGIN }, err) < 0)
 		return -1;
+	if (window->trigger &&
+	    put_record(window, trigger_record_build(payload_of(window), window->trigger), err) < 0)
+		return -1;
 	kept_ring_survey(ring);
 	window->position = kept_ring_tail(ring);
 	window->end = ring->head;

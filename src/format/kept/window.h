@@ -3,6 +3,7 @@
 #define FORMAT_KEPT_WINDOW_H
 
 #include "format/kept/kept_ring.h"
+#include "format/own_records.h"
 #include "format/packer.h"
 
 /* A buffer of this size takes any chunk. */
@@ -21,6 +22,7 @@ struct kept_window {
 	uint8_t *buffer;
 	size_t buffer_size;
 	uint64_t named_to; /* samples from this position on may still lack names; or 0 */
+	const struct trigger_record *trigger; /* what the recording starts with; or NULL */
 
 	enum window_state state;
 	uint64_t position; /* of the next entry */

@@ -112,6 +112,7 @@ void summary_see(struct summary *summary, const struct perf_event_header *record
 		see_recorder_cpu(summary, strtoull(property.value, NULL, 10));
 	} else {
 		catalog_see_but_blobs(&summary->catalog, record);
+		trigger_see(&summary->trigger, record);
 		places_see(&summary->places, record);
 	}
 }

@@ -7,6 +7,7 @@
 
 #include "read/catalog.h"
 #include "read/summary/places.h"
+#include "read/trigger.h"
 
 /* All zeros is an empty summary. */
 struct summary {
@@ -28,6 +29,7 @@ struct summary {
 	uint64_t samples_of_readings;
 
 	struct map counter_totals; /* see counter_readings.h */
+	struct stream_trigger trigger;
 	struct catalog catalog;
 	struct places places;
 	uint64_t lost[LOSS_CAUSE_COUNT];

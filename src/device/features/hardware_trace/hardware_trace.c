@@ -254,10 +254,11 @@ static void release(const struct feature_use *use, const struct event_plan *plan
 }
 
 /* With -S, the unit stands still until what its areas hold has been moved into the stream. */
-static void begin_snapshot(void *state, struct drain *drain)
+static void begin_snapshot(void *state, struct drain *drain, const struct trigger_record *trigger)
 {
 	struct aux *aux = state;
 
+	(void)trigger;
 	if (!aux->setup.snapshot_size || aux->snapshot)
 		return;
 	control_units(drain, PERF_EVENT_IOC_DISABLE);

@@ -82,10 +82,11 @@ static void put_counters(struct keeper *keeper)
 	kept_put_counters(&keeper->kept, &keeper->counters);
 }
 
-static void take_snapshots(struct keeper *keeper, unsigned count)
+static void take_snapshots(struct keeper *keeper, unsigned count,
+			   const struct trigger_record *trigger)
 {
 	keeper->counters.triggers += count;
-	while (count-- && snapshots_take(&keeper->snapshots, &keeper->kept))
+	while (count-- && snapshots_take(&keeper->snapshots, &keeper->kept, trigger))
 		keeper->counters.snapshots++;
 	put_counters(keeper);
 }
@@ -101,7 +102,7 @@ static int idle(struct destination *destination, struct error *err)
 	if (keeper->request.asked_at) {
 		kept_publish(&keeper->kept, keeper->request.asked_at);
 		if (keeper->request.snapshots)
-			take_snapshots(keeper, keeper->request.snapshots);
+			take_snapshots(keeper, keeper->request.snapshots, &keeper->trigger);
 		keeper->request.asked_at = keeper->request.snapshots = 0;
 		keeper->gauges.answering = false;
 	}
@@ -244,8 +245,10 @@ void keeper_conclude(struct keeper *keeper, const struct record_outcome *outcome
 	space_release_spare(keeper->kept.folder);
 	kept_put(&keeper->kept, "pid", "%s", "");
 	fdatasync(keeper->kept.ring.fd);
-	take_snapshots(keeper, keeper->last_triggers +
-				       (text_equal(reason, END_TARGET_EXITED) && !keeper->crashed));
+	take_snapshots(keeper,
+		       keeper->last_triggers +
+			       (text_equal(reason, END_TARGET_EXITED) && !keeper->crashed),
+		       &keeper->last_trigger);
 	kept_put(&keeper->kept, "state", "stopped: %s\n", reason);
 }
 

@@ -50,6 +50,7 @@ struct keeper {
 	int openings; /* inotify, which tells that a reader has come; or -1 */
 
 	struct keeper_gauges gauges;
+	struct trigger_record trigger; /* the writer thread owns this while `answering` is set */
 
 	/* The writer thread's while it runs. */
 	struct destination destination;
@@ -66,7 +67,8 @@ struct keeper {
 
 	/* Left by the drain thread when it stops. */
 	unsigned last_triggers; /* that have had no snapshot */
-	bool crashed;		/* the target's exit has had its snapshot */
+	struct trigger_record last_trigger;
+	bool crashed; /* the target's exit has had its snapshot */
 };
 
 extern const struct feature keeper_feature;

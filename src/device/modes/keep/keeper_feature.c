@@ -36,7 +36,8 @@ struct keeper_state {
 
 	uint64_t next_sync;
 	uint64_t asked_at;
-	unsigned fired; /* triggers that the writer has not been told of */
+	unsigned fired;		       /* triggers that the writer has not been told of */
+	struct trigger_record trigger; /* the first of them */
 	bool crashed;
 	bool reader_waits;
 	struct offspring offspring;
@@ -140,7 +141,9 @@ static bool see_sample(void *context, struct drain *drain, uint32_t event, struc
 	if (triggers_include(plan, event)) {
 		state->crashed |= triggers_is_crash(plan, event) &&
 				  target_has_id(&plan->target, (int)sample->pid);
-		drain_snapshot(drain);
+		struct trigger_record trigger = triggers_read(plan, event, sample);
+
+		drain_trigger(drain, &trigger);
 	}
 	ration_see_sample(&state->ration, drain, sample);
 	if (state->keeper->gauges.attached && drain_progress(drain).open > lap_part(state))
@@ -148,10 +151,18 @@ static bool see_sample(void *context, struct drain *drain, uint32_t event, struc
 	return true;
 }
 
-static void begin_snapshot(void *context, struct drain *drain)
+static void begin_snapshot(void *context, struct drain *drain, const struct trigger_record *fired)
 {
-	(void)drain;
-	((struct keeper_state *)context)->fired++;
+	struct keeper_state *state = context;
+	struct trigger_record trigger = *fired;
+	uint64_t now = drain_now(drain);
+
+	trigger.time = trigger.time ? trigger.time : now;
+	trigger.realtime = clock_read(CLOCK_REALTIME) - (now - trigger.time);
+	drain_put(drain, trigger_record_build(drain_buffer(drain), &trigger));
+	trigger.flags |= TRIGGER_LEADS;
+	if (!state->fired++)
+		state->trigger = trigger;
 }
 
 /*
@@ -205,6 +216,7 @@ static bool ask_writer(struct keeper_state *state, struct drain *drain)
 	const struct keeper_request request = { .asked_at = state->asked_at - state->clock_shift,
 						.snapshots = state->fired };
 
+	state->keeper->trigger = state->trigger;
 	gauges->answering = true;
 	if (!drain_flush(drain) || !drain_post(drain, &keeper_feature, &request, sizeof(request))) {
 		gauges->answering = false;
@@ -252,6 +264,12 @@ static void stop(void *context, struct drain *drain)
 	state->keeper->gauges.patient = false;
 	ration_answer(&state->ration, drain, true);
 	state->keeper->last_triggers = state->fired;
+	state->keeper->last_trigger =
+		state->fired ? state->trigger
+			     : (struct trigger_record){ .time = drain_now(drain),
+							.realtime = clock_read(CLOCK_REALTIME),
+							.flags = TRIGGER_LEADS,
+							.event = TRIGGER_EXIT };
 	state->keeper->crashed = state->crashed;
 }
 

@@ -60,19 +60,21 @@ static bool find_free_name(const struct snapshots *snapshots, const struct kept 
 
 /* The file appears whole or not at all, also after a power cut. */
 static int save(const struct snapshots *snapshots, const struct kept *kept, int folder,
-		const char *name, const char *reason, struct error *err)
+		const char *name, const struct trigger_record *trigger, struct error *err)
 {
 	struct file_destination file;
 	struct kept_window window = { .ring = kept->ring,
 				      .out = &file.destination.chunks,
 				      .buffer = snapshots->buffer,
-				      .buffer_size = SNAPSHOT_BUFFER_SIZE };
+				      .buffer_size = SNAPSHOT_BUFFER_SIZE,
+				      .trigger = trigger };
 	struct error ignored;
 	int status = -1;
 
 	if (file_destination_open(&file, folder, name, false, err) < 0)
 		return -1;
-	if (window_copy(&window, err) == 0 && window_finish(&window, reason, err) == 0) {
+	if (window_copy(&window, err) == 0 &&
+	    window_finish(&window, trigger ? "a trigger" : NULL, err) == 0) {
 		fdatasync(file.fd);
 		unlinkat(folder, name, 0);
 		status = file_destination_commit(&file, err);
@@ -91,14 +93,15 @@ static int fail_to_save(struct error *err)
 	return -1;
 }
 
-bool snapshots_take(const struct snapshots *snapshots, const struct kept *kept)
+bool snapshots_take(const struct snapshots *snapshots, const struct kept *kept,
+		    const struct trigger_record *trigger)
 {
 	char name[FILE_NAME_SIZE];
 	struct error err;
 
 	if (!find_free_name(snapshots, kept, snapshots->limit, name))
 		return false;
-	if (save(snapshots, kept, snapshots->folder, name, "a trigger", &err) == 0)
+	if (save(snapshots, kept, snapshots->folder, name, trigger, &err) == 0)
 		return true;
 	fail_to_save(&err);
 	if (faccessat(kept->folder, "error", F_OK, 0) < 0) /* it is said once */

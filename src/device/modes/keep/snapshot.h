@@ -30,7 +30,8 @@ int snapshots_open(struct snapshots *snapshots, const struct snapshot_options *o
  * Saves the window under the first free number. Returns false when there is none up to the limit,
  * or after a failure, which it reports.
  */
-bool snapshots_take(const struct snapshots *snapshots, const struct kept *kept);
+bool snapshots_take(const struct snapshots *snapshots, const struct kept *kept,
+		    const struct trigger_record *trigger);
 
 /* Saves what an earlier run has left in the ring, which is about to be replaced. */
 int snapshots_rescue(const struct snapshots *snapshots, struct kept *kept, struct error *err);

@@ -125,6 +125,25 @@ bool triggers_is_crash(const struct event_plan *plan, uint32_t event)
 	return is_crash_filter(plan->events.events[event].filter);
 }
 
+struct trigger_record triggers_read(const struct event_plan *plan, uint32_t event,
+				    const struct sample *sample)
+{
+	struct trigger_record trigger = { .time = sample->time,
+					  .pid = sample->pid,
+					  .tid = sample->tid,
+					  .event = plan->events.events[event].name };
+	struct cursor in = cursor_over(sample->raw.data, sample->raw.size);
+
+	if (triggers_is_crash(plan, event)) {
+		cursor_take(&in, plan->ptrace ? 4 : 8);
+		trigger.event = TRIGGER_CRASH;
+		trigger.signal = cursor_u32(&in);
+		cursor_take(&in, plan->ptrace ? 0 : 4);
+		trigger.code = (int32_t)cursor_u32(&in);
+	}
+	return trigger;
+}
+
 /* These happen in whichever task is running, and not in the one that they concern. */
 static bool is_of_the_machine(const struct event_spec *spec)
 {

@@ -23,4 +23,8 @@ void triggers_describe(struct drain *drain);
 bool triggers_include(const struct event_plan *plan, uint32_t event);
 bool triggers_is_crash(const struct event_plan *plan, uint32_t event);
 
+/* The trigger that a sample of such an event is. */
+struct trigger_record triggers_read(const struct event_plan *plan, uint32_t event,
+				    const struct sample *sample);
+
 #endif

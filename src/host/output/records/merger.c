@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "host/input/perfdata/layout.h"
 #include "read/off_cpu_event.h"
+#include "read/trigger.h"
 
 #define STREAM_ID_SHIFT 48
 #define UNNAMED_ID bit(47) /* with the event's index, for records that had no id */
@@ -23,6 +24,7 @@ struct merger {
 	uint64_t shift;
 	uint64_t earlier_end;
 	uint64_t newest;
+	struct stream_trigger early_trigger; /* it comes before its time, so it waits for `shift` */
 
 	struct record_buffer buffer;
 	struct record_buffer scratch;
@@ -189,6 +191,7 @@ static int time_word(uint32_t type)
 	case RECORD_NAME:
 	case RECORD_CLOCK:
 	case RECORD_LOSS:
+	case RECORD_TRIGGER:
 		return 0;
 	default:
 		return -1;
@@ -278,6 +281,17 @@ static int put_property(struct merger *merger, const struct perf_event_header *r
 	return emit(merger, record, err);
 }
 
+static int put_early_trigger(struct merger *merger, struct error *err)
+{
+	struct trigger_record trigger = merger->early_trigger.record;
+
+	if (!trigger.event)
+		return 0;
+	merger->early_trigger.record = (struct trigger_record){ 0 };
+	trigger.time = merged_time(merger, trigger.time);
+	return emit(merger, trigger_record_build(&merger->buffer, &trigger), err);
+}
+
 static int merger_put(struct sink *sink, const struct perf_event_header *record, struct error *err)
 {
 	struct merger *merger = CONTAINER_OF(sink, struct merger, sink);
@@ -285,6 +299,10 @@ static int merger_put(struct sink *sink, const struct perf_event_header *record,
 	struct event_ids_record ids;
 	struct blob_record blob;
 
+	if (!merger->has_shift && trigger_see(&merger->early_trigger, record))
+		return 0;
+	if (merger->has_shift && put_early_trigger(merger, err))
+		return -1;
 	if (record->type == RECORD_EVENT &&
 	    (!event_record_parse(record, &event) || has_event(&merger->input, event.index)))
 		return 0;
@@ -371,6 +389,8 @@ int merger_end_stream(struct sink *sink, struct error *err)
 	struct merger *merger = CONTAINER_OF(sink, struct merger, sink);
 	int status = check_machine(merger, err) ? -1 : check_layouts(merger, err);
 
+	if (!status)
+		status = put_early_trigger(merger, err);
 	/* Two rounds make a reader use up this stream before it sees the next one's mappings. */
 	for (unsigned i = 0; i < 2 && !status; i++)
 		status = emit(merger, &round, err);
