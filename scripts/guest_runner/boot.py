@@ -85,6 +85,13 @@ def second_serial_port(machine: Machine) -> list[str]:
     return ["-device", f"{device},chardev=serial"]
 
 
+def clock(machine: Machine) -> list[str]:
+    """With sleep=on an idle guest would wait for the host's timers, and share their lateness."""
+    if machine.exact_clock is None:
+        return []
+    return ["-icount", f"shift={machine.exact_clock},sleep=off", "-rtc", "clock=vm"]
+
+
 def hardware(machine: Machine) -> list[str]:
     """The part of QEMU's command that names no temporary file."""
     facts = machine.facts
@@ -93,7 +100,7 @@ def hardware(machine: Machine) -> list[str]:
     return [
         *facts["qemu"].split(), "-cpu", machine.cpu or facts["cpu"],
         "-accel", accelerator(machine), "-smp", str(machine.cpus), "-m", str(machine.megabytes),
-        "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+        "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", *clock(machine),
         "-serial", "chardev:console", *second_serial_port(machine),
         "-kernel", str(kernel.image if machine.stock else kernel.quick_image),
         *(["-dtb", str(kernel.device_tree(tree))] if tree else []),

@@ -58,6 +58,8 @@ class Guest:
         if self._busy_from is not None:
             self._qemu.expect(boot.READY, self._busy_from, timeout)
             self._busy_from = None
+        if self.machine.exact_clock is not None:
+            self._qemu.execute("stop")  # idle, it would race from timer to timer on a whole CPU
 
     def start(self, script: str, put: Files | None = None, get: Sequence[str] = ()) -> None:
         """Like run(), but leaves the waiting to finish()."""
@@ -68,6 +70,8 @@ class Guest:
             write_cpio(disk, {**(put or {}), **job}, parents=False)
         self._busy_from = len(self._qemu.log)
         self._qemu.type("\n")
+        if self.machine.exact_clock is not None:
+            self._qemu.execute("cont")
 
     def finish(self, timeout: float = JOB_TIMEOUT, check: bool = True) -> Result:
         self.wait_until_ready(timeout)

@@ -37,6 +37,8 @@ class Machine:
     initramfs: Files = field(default_factory=dict)  # there before process 1 starts
     disks: Sequence[Path] = ()  # raw images, as /dev/vdb and on
     qemu: Sequence[str] = ()  # more arguments for QEMU
+    # If given, time is a count of instructions, of 2**this ns each, and leaps over idle spells.
+    exact_clock: int | None = None
     fresh: bool = False  # boot, even if a saved state could be resumed
     stock: bool = False  # take no short cuts: the packed kernel, KASLR, every initcall
 

@@ -46,7 +46,8 @@ def build_module(machine, source=SOURCE):
         build, common = folder / "build", folder / "common"
         shutil.copytree(tree(f"linux-headers-{release}"), build, symlinks=True)
         common.mkdir()
-        for part in tree(f"linux-headers-{release.removesuffix(flavour)}common").iterdir():
+        shared = "common-rt" if flavour.startswith("rt-") else "common"
+        for part in tree(f"linux-headers-{release.removesuffix(flavour)}{shared}").iterdir():
             (common / part.name).symlink_to(part)
         kbuild = (build / "scripts").readlink().parent.name
         tools = runnable_tools(tree(kbuild, host).resolve(), suite, host, folder / "tools")
