@@ -40,6 +40,13 @@ static uint64_t call_before(const struct stack_walk *walk, const struct position
 	return known->number;
 }
 
+bool follows_indirect_call(const struct stack_walk *walk, const struct position *position)
+{
+	struct module_place place;
+
+	return call_before(walk, position, &place) == CALL_INDIRECT;
+}
+
 const struct rule *second_opinion(const struct stack_walk *walk, const struct position *position)
 {
 	const struct rule *kept;

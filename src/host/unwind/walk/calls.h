@@ -34,6 +34,9 @@ enum fit {
 enum fit judge_caller(const struct stack_walk *walk, const struct position *callee,
 		      const struct position *caller, const struct rule **rule);
 
+/* Whether the call before a return address goes through a pointer. */
+bool follows_indirect_call(const struct stack_walk *walk, const struct position *position);
+
 /* What the instructions say of a frame whose rule has failed: a RULE_INFERRED, or NULL. */
 const struct rule *second_opinion(const struct stack_walk *walk, const struct position *position);
 

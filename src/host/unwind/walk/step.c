@@ -6,6 +6,7 @@
 #include "host/unwind/walk/guess.h"
 #include "host/unwind/walk/kernel_pages.h"
 #include "host/unwind/walk/roots.h"
+#include "host/unwind/walk/stray.h"
 
 #define NOT_READ UINT64_MAX /* tells a failed step from a return address of zero */
 
@@ -13,6 +14,7 @@ bool step_arrive(const struct stack_walk *walk, bool after_call, struct position
 {
 	const struct unwind_target *target = walk->process.target;
 	struct frame_state *frame = &to->frame;
+	const uint64_t stored = frame->pc;
 
 	frame->after_call = after_call;
 	frame->is_compact = frame->pc & target->isa_bit;
@@ -24,6 +26,9 @@ bool step_arrive(const struct stack_walk *walk, bool after_call, struct position
 		frame->pc &= bit(*width) - 1;
 		to->site = rule_book_site(walk->book, &walk->process, frame);
 	}
+	/* A wild pointer's high bits are no signature. */
+	if (is_stray(to))
+		frame->pc = stored;
 	frame_set(frame, target->pc, frame->pc);
 	return to->site.mapping && to->site.rule->kind != RULE_STRAY;
 }
@@ -64,8 +69,13 @@ enum stack_end step_by_rule(const struct stack_walk *walk, const struct rule *ru
 		return end;
 	to->frame.sp_too_low = false;
 	to->frame.guessed |= rule->kind == RULE_INFERRED;
-	if (!frame_knows(&to->frame, sp) || !step_arrive(walk, !rule->is_signal_frame, to))
+	if (!frame_knows(&to->frame, sp))
 		return STACK_BAD_FRAME;
+	/* The signal may be for that very address. A frame that was guessed may be none at all. */
+	if (!step_arrive(walk, !rule->is_signal_frame, to))
+		return is_stray(to) && rule->kind != RULE_INFERRED && from->frame.after_call
+			       ? STEPPED
+			       : STACK_BAD_FRAME;
 	if (rule->is_signal_frame || to->frame.values[sp] > from->frame.values[sp])
 		return STEPPED;
 	/* A root may call the function that follows it, whose start is then the return address. */
@@ -257,7 +267,7 @@ enum stack_end step_to_caller(const struct stack_walk *walk, const struct positi
 		return STACK_COMPLETE;
 	if (rule->kind == RULE_NO_CALLER)
 		return test_claim(walk, from, to, false);
-	if (rule->kind == RULE_MISSING)
+	if (rule->kind == RULE_MISSING && !is_stray(from))
 		return step_without_module(walk, from, to);
 	if (rule->kind == RULE_DEAD_END)
 		return STACK_NO_UNWIND_INFO;
@@ -265,6 +275,8 @@ enum stack_end step_to_caller(const struct stack_walk *walk, const struct positi
 	if (!from->frame.after_call && sp != walk->dump.start &&
 	    sp - walk->dump.start >= walk->dump.bytes.size)
 		return STACK_DUMP_EXHAUSTED;
+	if (is_stray(from))
+		return stray_step(walk, from, to);
 	if (rule->kind == RULE_UNKNOWN)
 		return kernel_pages_step(walk, from, to) ? STEPPED : guess_caller(walk, from, to);
 	end = step_by_rule(walk, rule, from, to);
