@@ -8,12 +8,12 @@
 #include "host/resolve/tasks/program.h"
 
 extern const struct stage aux_stage, tracepoint_stage, fetch_stage, locals_stage, syscall_stage,
-	lock_stage, off_cpu_stage, exec_stage, return_stage, record_stage;
+	lock_stage, off_cpu_stage, exec_stage, return_stage, record_stage, trigger_stage;
 
 /* What is resolved passes through the stages in this order. */
 static const struct stage *const stages[] = {
-	&aux_stage,  &tracepoint_stage, &fetch_stage, &locals_stage, &return_stage, &syscall_stage,
-	&lock_stage, &off_cpu_stage,	&exec_stage,  &record_stage, NULL,
+	&aux_stage,  &tracepoint_stage, &fetch_stage, &locals_stage, &return_stage,  &syscall_stage,
+	&lock_stage, &off_cpu_stage,	&exec_stage,  &record_stage, &trigger_stage, NULL,
 };
 
 _Static_assert(COUNT_OF(stages) - 1 <= MAX_STAGES, "a session has room for every stage");
@@ -94,6 +94,14 @@ struct resolver *resolver_create(const struct resolver_options *options, unsigne
 	return resolver;
 }
 
+static void free_story(struct trigger_story *story)
+{
+	free(story->others.items);
+	free(story->past.samples.items);
+	free(story->past.steps.items);
+	free(story);
+}
+
 void resolver_destroy(struct resolver *resolver)
 {
 	if (!resolver)
@@ -101,6 +109,9 @@ void resolver_destroy(struct resolver *resolver)
 	for (size_t i = 0; i < resolver->sessions.count; i++)
 		session_destroy(resolver->sessions.items[i]);
 	free(resolver->sessions.items);
+	for (size_t i = 0; i < resolver->stories.count; i++)
+		free_story(resolver->stories.items[i]);
+	free(resolver->stories.items);
 	missing_tally_free(&resolver->missing);
 	cut_roots_free(&resolver->cut_roots);
 	frame_store_free(&resolver->frames);
@@ -192,6 +203,11 @@ const struct wall_clock *resolver_wall_clock(const struct resolver *resolver)
 const struct thread *resolver_thread_at(const struct resolver *resolver, size_t id)
 {
 	return id < resolver->tasks.tasks.count ? &resolver->tasks.tasks.items[id]->thread : NULL;
+}
+
+const struct trigger_story *resolver_story(const struct resolver *resolver, size_t index)
+{
+	return index < resolver->stories.count ? resolver->stories.items[index] : NULL;
 }
 
 struct module_set *resolver_modules(const struct resolver *resolver)

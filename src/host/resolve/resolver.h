@@ -7,6 +7,7 @@
 #include "host/resolve/model/resolved.h"
 #include "host/resolve/model/resolver_options.h"
 #include "host/resolve/model/time_span.h"
+#include "host/resolve/model/trigger_story.h"
 
 struct module_set;
 struct resolver;
@@ -57,6 +58,9 @@ const struct wall_clock *resolver_wall_clock(const struct resolver *resolver);
 
 /* Every thread so far, by id; NULL past the last. */
 const struct thread *resolver_thread_at(const struct resolver *resolver, size_t id);
+
+/* With NEEDS_TRIGGER: one for each stream that has ended and had a trigger; NULL past the last. */
+const struct trigger_story *resolver_story(const struct resolver *resolver, size_t index);
 
 /* Of all streams so far. */
 struct module_set *resolver_modules(const struct resolver *resolver);

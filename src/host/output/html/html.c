@@ -6,6 +6,7 @@
 #include "host/output/html/export_flags.h"
 #include "host/output/html/listings.h"
 #include "host/output/html/timeline.h"
+#include "host/output/html/triggers.h"
 #include "host/output/page/page.h"
 
 struct html_settings {
@@ -112,6 +113,7 @@ static int html_finish(void *state, struct error *err)
 		       "there are no samples to show\n"
 		       "check the filters, and 'perflet info' for what was recorded");
 	export_flags_write(context->resolver_options, &data);
+	page_triggers_write(context->resolver, &data);
 	page_timeline_finish(&html->timeline, &data);
 	if (html->stacks.by_address)
 		write_listings(html, &data);
@@ -124,7 +126,8 @@ const struct output_format html_format = {
 	.name = "html",
 	.extension = ".html",
 	.summary = "a page with a timeline, flame graphs and tables, for any browser",
-	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_CUT_ROOTS | NEEDS_FIELDS,
+	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_CUT_ROOTS | NEEDS_FIELDS |
+		 NEEDS_TRIGGER,
 	.options = html_options,
 	.settings_size = sizeof(struct html_settings),
 	.create = html_create,

@@ -4,12 +4,13 @@
 
 #define USUAL_TREE_THRESHOLD 0.5 /* percent, as in perf */
 
+extern const struct report_section trigger_section;
 extern const struct report_section functions_section, syscalls_section, locks_section,
 	off_cpu_section, memory_section, branches_section, boot_section, losses_section;
 
 static const struct report_section *const sections[] = {
-	&functions_section, &syscalls_section, &locks_section, &off_cpu_section,
-	&memory_section,    &branches_section, &boot_section,  &losses_section,
+	&trigger_section, &functions_section, &syscalls_section, &locks_section,  &off_cpu_section,
+	&memory_section,  &branches_section,  &boot_section,	 &losses_section,
 };
 
 static int parse_separator(void *field, const char *text, struct error *err)
@@ -118,7 +119,7 @@ static int report_add(void *state, const struct resolved *resolved, struct error
 
 	(void)err;
 	for (size_t i = 0; i < COUNT_OF(sections); i++) {
-		if (report->states[i] &&
+		if (report->states[i] && sections[i]->add &&
 		    (!resolved->left_out || (sections[i]->needs & NEEDS_LEFT_OUT)))
 			sections[i]->add(report->states[i], resolved);
 	}
@@ -167,7 +168,7 @@ static int report_finish(void *state, struct error *err)
 	if (status == 0)
 		show_sections(report);
 	for (size_t i = 0; i < COUNT_OF(sections); i++) {
-		if (report->states[i])
+		if (report->states[i] && sections[i]->release)
 			sections[i]->release(report->states[i]);
 		free(report->states[i]);
 	}

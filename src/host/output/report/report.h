@@ -45,12 +45,13 @@ struct report_section {
 
 	/* Optional. The context's settings are the report_settings. */
 	void (*start)(void *state, const struct output_context *context);
+	/* Optional. */
 	void (*add)(void *state, const struct resolved *resolved);
 	/* Optional: called after the last input and before any section is shown. */
 	int (*complete)(void *state, struct error *err);
 	/* Prints text, or members of the report's JSON object. Returns whether it had any data. */
 	bool (*show)(void *state, struct view *view);
-	/* Frees what the state points to. */
+	/* Optional: frees what the state points to. */
 	void (*release)(void *state);
 };
 

@@ -1,5 +1,6 @@
 /* `script --json`: one object a line. docs/viewing.md lists the keys. */
 #include "base/json.h"
+#include "host/output/common/frame_json.h"
 #include "host/output/common/labels.h"
 #include "host/output/common/sample_facts.h"
 #include "host/output/script/frame_cache.h"
@@ -12,33 +13,13 @@ struct script_json {
 	struct frame_cache frames;
 };
 
-static void put_frame_members(struct json *json, const struct frame *frame)
-{
-	const struct module *module = frame->function->module;
-
-	json_hex(json, "address", frame->address);
-	json_text(json, "symbol", frame->function->name);
-	if (frame->function->label && !frame->function->name)
-		json_hex(json, "function", frame->function->address);
-	json_text(json, "module", module ? module->path : NULL);
-	json_text(json, "file", frame->file);
-	if (frame->file && frame->line)
-		json_unsigned(json, "line", frame->line);
-	if (frame->kernel)
-		json_bool(json, "kernel", true);
-	if (frame->inlined)
-		json_bool(json, "inlined", true);
-	if (frame->guessed)
-		json_bool(json, "guessed", true);
-}
-
 static void print_frame(struct printer *out, const struct frame *frame, uint64_t style)
 {
 	struct json json = { .out = out };
 
 	(void)style;
 	json_begin_object(&json, NULL);
-	put_frame_members(&json, frame);
+	frame_put_members(&json, frame);
 	json_end_object(&json);
 }
 
@@ -110,7 +91,7 @@ static void put_frame_with_locals(struct json *json, const struct frame *frame,
 				  const struct values *locals)
 {
 	json_begin_object(json, NULL);
-	put_frame_members(json, frame);
+	frame_put_members(json, frame);
 	put_values(json, "locals", locals);
 	json_end_object(json);
 }

@@ -221,6 +221,7 @@ enum needs {
 	NEEDS_RECORDS = 1 << 10, /* its other records that are not samples, such as mappings */
 	/* Samples that the filters reject but that count in the whole, marked `left_out`. */
 	NEEDS_LEFT_OUT = 1 << 11,
+	NEEDS_TRIGGER = 1 << 8, /* resolver_story() */
 };
 
 /* Receives what is resolved. */

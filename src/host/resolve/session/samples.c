@@ -65,18 +65,28 @@ static const struct arch *arch_of(struct session *session, struct task *task,
 	return task->process->arch ? task->process->arch : kernel;
 }
 
+/*
+ * An output that shows no fields is a profile, which the events of a boot's timeline would swamp,
+ * and in which a trigger's samples have no place.
+ */
+bool session_leaves_out(const struct session *session, const struct stream_event *event)
+{
+	const struct resolver *resolver = session->resolver;
+
+	return (event->roles & ROLE_TIMELINE) &&
+	       !(resolver->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)) &&
+	       !resolver->options->filter.events.count;
+}
+
 /* Stages pair their events across threads, so they need those that the filters would drop. */
 static bool is_unwanted(struct session *session, const struct resolved *resolved)
 {
-	const struct resolver *resolver = session->resolver;
 	uint32_t roles = resolved->event->roles;
 
-	/*
-	 * An output that shows no fields is a profile, which the events of a boot's timeline would
-	 * swamp.
-	 */
-	if ((roles & ROLE_TIMELINE) && !(resolver->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)) &&
-	    !resolver->options->filter.events.count)
+	if ((session->resolver->needs & NEEDS_TRIGGER) &&
+	    event_is_trigger(&session->catalog, resolved->event))
+		return false;
+	if (session_leaves_out(session, resolved->event))
 		return true;
 
 	return !(roles & ~(uint32_t)(ROLE_SAMPLED | ROLE_TRACKING | ROLE_TIMELINE)) &&

@@ -329,6 +329,7 @@ static int take(struct session *session, const struct perf_event_header *record,
 		session->tasks.keeps_ended |= has_totals(&session->catalog);
 		logical_events_see(&session->logical_events, &session->catalog, record,
 				   session->namer.now);
+		trigger_events_mark(&session->catalog);
 	}
 	return stages_arrive(session, record, err) ? -1 : take_other(session, record, err);
 }
@@ -399,6 +400,9 @@ struct session *session_create(struct resolver *resolver)
 		.kernel_space = address_space_create(&resolver->tasks.space_versions),
 		.needs = resolver->needs,
 	};
+	session->full_namer = session->namer;
+	session->full_namer.needs |=
+		NEEDS_SYMBOLS | NEEDS_LINES | (options->no_inline ? 0 : NEEDS_INLINES);
 	session->unwinder = unwinder_create(&unwinding);
 	stages_create(session);
 	return session;
@@ -409,6 +413,7 @@ void session_destroy(struct session *session)
 	stop_reading(session);
 	address_space_destroy(session->namer.kernel_space);
 	namer_free(&session->namer);
+	namer_free(&session->full_namer);
 	runtime_names_free(&session->names);
 	mappings_free(&session->mappings);
 	logical_events_free(&session->logical_events);

@@ -14,6 +14,7 @@
 #include "host/resolve/session/selection.h"
 #include "host/resolve/session/stage.h"
 #include "host/resolve/session/stream_clock.h"
+#include "host/resolve/session/trigger_events.h"
 #include "host/resolve/tasks/tasks.h"
 #include "host/unwind/unwind.h"
 
@@ -42,6 +43,7 @@ struct session {
 	struct mappings mappings;
 	struct runtime_names names;
 	struct namer namer;
+	struct namer full_namer; /* for stage_name_in_full() */
 	struct unwinder *unwinder;
 	bool finished;
 	bool failed;
@@ -76,6 +78,7 @@ struct resolver {
 	struct missing_tally missing;
 	struct cut_roots cut_roots;
 	VECTOR(struct session *) sessions;
+	VECTOR(struct trigger_story *) stories;
 };
 
 /* session.c */
@@ -84,6 +87,9 @@ void session_destroy(struct session *session);
 int session_release_due(struct session *session, struct error *err);
 
 /* samples.c */
+
+/* Whether the output is a profile that leaves this event's samples out. */
+bool session_leaves_out(const struct session *session, const struct stream_event *event);
 int session_resolve_sample(struct session *session, const struct stream_event *event,
 			   const struct sample *sample, struct error *err);
 

@@ -10,8 +10,8 @@
 #ifndef HOST_RESOLVE_SESSION_STAGE_H
 #define HOST_RESOLVE_SESSION_STAGE_H
 
-#include "host/resolve/model/resolved.h"
 #include "host/resolve/model/resolver_options.h"
+#include "host/resolve/model/trigger_story.h"
 
 /*
  * What a stage knows of its stream, and its handle for the functions below. It lasts from create()
@@ -113,6 +113,17 @@ const struct unwound_stack *stage_unwound(struct stage_host *host, const struct 
 
 /* A copy that lasts as long as the resolver. Equal stacks share one. */
 struct stack stage_keep_stack(struct stage_host *host, struct stack stack);
+
+/* A lasting copy with symbols, lines and inlined frames, whatever the output needs of others. */
+struct stack stage_name_in_full(struct stage_host *host, const struct thread *thread,
+				struct stack stack);
+
+/* The stream's first time so far, and one of its times as a date, or 0 if it does not tell that. */
+uint64_t stage_start_time(struct stage_host *host);
+uint64_t stage_real_time(struct stage_host *host, uint64_t time);
+
+/* Hands a story that is on the heap to the resolver, for resolver_story(). */
+void stage_give_story(struct stage_host *host, struct trigger_story *story);
 
 /* Names an address in a thread's data, or in the kernel's for a NULL thread. */
 struct data_name stage_data_name(struct stage_host *host, const struct thread *thread,

@@ -143,6 +143,50 @@ struct stack stage_keep_stack(struct stage_host *host, struct stack stack)
 	return frame_store_keep(&session_of(host)->resolver->frames, stack);
 }
 
+struct stack stage_name_in_full(struct stage_host *host, const struct thread *thread,
+				struct stack stack)
+{
+	struct session *session = session_of(host);
+	struct namer *namer = &session->full_namer;
+	struct frame_list *list = &link_of(host)->named;
+
+	namer->now = session->namer.now;
+	list->frames.count = 0;
+	for (size_t i = 0; i < stack.count; i++) {
+		const struct frame *frame = stack.frames[i];
+		const struct unwound_frame place = { frame->address,
+						     (struct mapping *)(uintptr_t)frame->mapping,
+						     frame->after_call, frame->guessed };
+
+		/* Inlined frames share their address with the next, which brings them back. */
+		if (frame->inlined && i + 1 < stack.count)
+			continue;
+		frame_list_add(list, frame->kernel ? namer_kernel_site(namer, frame->address,
+								       frame->after_call)
+						   : namer_user_site(namer, thread->pid, &place));
+	}
+	return stage_keep_stack(
+		host, (struct stack){ list->frames.items, list->frames.count, stack.end });
+}
+
+uint64_t stage_start_time(struct stage_host *host)
+{
+	return session_of(host)->start_time;
+}
+
+uint64_t stage_real_time(struct stage_host *host, uint64_t time)
+{
+	const struct session *session = session_of(host);
+	struct real_time date = stream_clock_real_time(&session->clock, &session->catalog, time);
+
+	return date.source == TIME_OF_RECORDER ? date.time : 0;
+}
+
+void stage_give_story(struct stage_host *host, struct trigger_story *story)
+{
+	*VECTOR_ADD(&session_of(host)->resolver->stories) = story;
+}
+
 static struct data_name name_in_module(struct session *session, struct mapping *mapping,
 				       uint64_t address)
 {

@@ -86,10 +86,11 @@ int stages_finish(struct session *session, struct error *err)
 }
 
 /* A sample that a trace decoder makes has the trace's event. */
-static bool is_for_stages_only(const struct resolved *resolved)
+static bool is_for_stages_only(const struct session *session, const struct resolved *resolved)
 {
 	return resolved->type == RESOLVED_SAMPLE && resolved->event &&
-	       !(resolved->event->roles & (ROLE_SAMPLED | ROLE_AUX));
+	       (!(resolved->event->roles & (ROLE_SAMPLED | ROLE_AUX)) ||
+		session_leaves_out(session, resolved->event));
 }
 
 /* Inlined frames do not count. */
@@ -114,7 +115,7 @@ int stages_pass(struct session *session, size_t first, const struct resolved *re
 		if (link->stage->take)
 			return link->stage->take(link->state, resolved, err);
 	}
-	if (is_for_stages_only(resolved))
+	if (is_for_stages_only(session, resolved))
 		return 0;
 
 	enum selection_verdict verdict =

@@ -14,6 +14,7 @@ import { makeHelp } from "./views/help.js";
 import { SummaryView } from "./views/summary.js";
 import { TABS, TabsView } from "./views/tabs.js";
 import { TimelineView } from "./views/timeline/timeline.js";
+import { makeTriggers } from "./views/triggers.js";
 
 const notice = /** @type {HTMLElement} */ (document.getElementById("notice"));
 
@@ -30,8 +31,8 @@ class Explorer {
   }
 
   start() {
-    document.body.append(this.header.root, notice, this.timeline.root, this.summary.root,
-      this.tabs.bar, this.tabs.root, tooltip, this.help);
+    document.body.append(this.header.root, notice, makeTriggers(this.store.profile),
+      this.timeline.root, this.summary.root, this.tabs.bar, this.tabs.root, tooltip, this.help);
     onKeys(document.documentElement, (event) => this.#takeKey(event));
     addEventListener("popstate", () => this.#readAddress());
     PREFERS_DARK.addEventListener("change", () => this.#draw());

@@ -1,5 +1,6 @@
 /* Gives the samples of tracepoints their fields, and their text. */
 #include "host/resolve/session/stage.h"
+#include "host/resolve/session/trigger_events.h"
 #include "host/resolve/stages/tracepoints/tracepoint_text.h"
 
 /* An event's format is loaded when its first sample comes. */
@@ -18,7 +19,7 @@ struct tracepoint_state {
 
 static void *create(struct stage_host *host)
 {
-	if (!(host->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)))
+	if (!(host->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT | NEEDS_TRIGGER)))
 		return NULL;
 
 	struct tracepoint_state *state = HEAP_NEW(struct tracepoint_state);
@@ -49,6 +50,14 @@ static const char *name_kernel_code(void *context, uint64_t *address)
 	return frame->function->name;
 }
 
+/* A trigger's story has its fields, whatever the output needs of other events. */
+static unsigned needs_of(const struct stage_host *host, const struct stream_event *event)
+{
+	if ((host->needs & NEEDS_TRIGGER) && event_is_trigger(host->catalog, event))
+		return NEEDS_FIELDS_TEXT;
+	return host->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT);
+}
+
 static const struct event_format *load_event(struct tracepoint_state *state,
 					     const struct stream_event *event)
 {
@@ -62,7 +71,7 @@ static const struct event_format *load_event(struct tracepoint_state *state,
 	if (!known->format) {
 		notify(host->notifier, "%s has no readable format, so its fields are left out",
 		       event->name);
-	} else if (host->needs & NEEDS_FIELDS_TEXT) {
+	} else if (needs_of(host, event) & NEEDS_FIELDS_TEXT) {
 		if (!state->printer)
 			state->printer = tracepoint_printer_create(name_kernel_code, host);
 		known->printable =
@@ -78,7 +87,7 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 
 	if (resolved->type != RESOLVED_SAMPLE || !event || !resolved->sample ||
 	    event->attr.type != PERF_TYPE_TRACEPOINT || !(event->roles & ROLE_SAMPLED) ||
-	    !resolved->sample->raw.size)
+	    !resolved->sample->raw.size || !needs_of(state->host, event))
 		return stage_emit(state->host, resolved, err);
 
 	const struct event_format *known = load_event(state, event);

@@ -22,6 +22,10 @@ export const LASTING_TYPES = new Map([
  * @property {number} tid
  * @property {number} input
  *
+ * @typedef {object} StoryLine
+ * @property {string} text
+ * @property {boolean} isHeading
+ *
  * @typedef {[number, number]} Span both times are inside it
  */
 
@@ -89,6 +93,8 @@ export class Profile {
     this.starts = columns.texts("inputs.start").map(BigInt);
     /** The flags of the export that changed what the page holds. */
     this.flags = columns.texts("flags.name").map((name, i) => ({ name, value: values[i] }));
+    /** The lines that tell of each input's trigger. */
+    this.triggers = readTriggers(columns);
     /** From the first to the last time at which an item ended. */
     this.ends = spanOfSeries(this.series, false);
     /** The same, from when the first one began. */
@@ -103,6 +109,17 @@ export class Profile {
   nameOf(series, item) {
     return this.functions[this.stacks.func[series.stack[item]]]?.name ?? "";
   }
+}
+
+/** @param {Columns} columns */
+function readTriggers(columns) {
+  const numbers = columns.numbers("triggers.number");
+  const headings = columns.numbers("triggers.is_heading");
+  /** @type {StoryLine[][]} */
+  const triggers = [];
+  columns.texts("triggers.text").forEach((text, i) =>
+    (triggers[numbers[i]] ??= []).push({ text, isHeading: Boolean(headings[i]) }));
+  return triggers;
 }
 
 /**
