@@ -87,6 +87,53 @@ static void test_threads_that_exit_within_a_stride_keep_their_share(void **state
 	assert_weight(bench->weights[1], SAMPLES / 2, SAMPLES / 100);
 }
 
+/* As the feed does it: each stored sample raises the backlog, and time lowers it. */
+static void test_stride_that_answers_to_the_picks_takes_no_weight_away(void **state)
+{
+	struct bench *bench = *state;
+	uint32_t backlog = 0, longest = 0;
+
+	for (unsigned i = 0; i < SAMPLES; i++) {
+		uint64_t stored = bench->stored;
+
+		bench->feed.stride = 1u << backlog / 16;
+		longest = max_size(longest, bench->feed.stride);
+		offer(bench, 0, 100, 0x1000);
+		backlog += bench->stored > stored ? 32 : -(backlog > 0);
+	}
+	assert_in_range(longest, 64, 2048);
+	assert_weight(bench->weights[0], SAMPLES, longest);
+}
+
+static void test_stalls_of_the_output_leave_the_total_exact(void **state)
+{
+	struct bench *bench = *state;
+
+	for (unsigned i = 0; i < SAMPLES; i++) {
+		bench->feed.stride = i % 1000 < 173 ? 400 : 0;
+		offer(bench, 0, 100, 0x1000);
+	}
+	assert_weight(bench->weights[0], SAMPLES, 0);
+	assert_int_equal(bench->stored + bench->feed.shed, SAMPLES);
+}
+
+static void test_runs_of_a_past_stall_touch_neither_other_threads_nor_later_samples(void **state)
+{
+	struct bench *bench = *state;
+
+	bench->feed.stride = 1000;
+	for (unsigned i = 0; i < 8000; i++)
+		offer(bench, 0, 100, 64 * i);
+	for (unsigned i = 0; i < 8000; i++)
+		offer(bench, 0, 101, 64 * i);
+	bench->feed.stride = 0;
+	for (unsigned i = 0; i < THINNING_CALM; i++)
+		offer(bench, 1, 100 + THINNING_LANES, 64 * i);
+	for (unsigned i = 0; i < 100; i++)
+		offer(bench, 1, 101, 64 * i);
+	assert_weight(bench->weights[1], THINNING_CALM + 100, 0);
+}
+
 static void test_weight_that_found_no_room_goes_to_its_own_function(void **state)
 {
 	struct bench *bench = *state;
@@ -150,6 +197,9 @@ int main(void)
 		TEST(test_each_thread_is_off_by_less_than_a_stride),
 		TEST(test_rhythm_as_long_as_the_stride_is_not_aliased),
 		TEST(test_threads_that_exit_within_a_stride_keep_their_share),
+		TEST(test_stride_that_answers_to_the_picks_takes_no_weight_away),
+		TEST(test_stalls_of_the_output_leave_the_total_exact),
+		TEST(test_runs_of_a_past_stall_touch_neither_other_threads_nor_later_samples),
 		TEST(test_weight_that_found_no_room_goes_to_its_own_function),
 		TEST(test_thread_does_not_pay_for_another),
 		TEST(test_ring_s_loss_is_shared_as_the_samples_before_it_were),

@@ -11,18 +11,11 @@ static uint32_t key_of(uint32_t event, const struct sample *sample)
 	return (sample->tid + event * ((1 << 22) + 13)) * PLACES + place % PLACES;
 }
 
-static void pick_anew(struct thinning *thinning, struct lane *lane)
-{
-	lane->pick = thinning->random = thinning->random * 1664525 + 1013904223;
-}
-
 /* What another thread owed is forgotten. Its run goes on, which is fair to both. */
 static struct lane *lane_of(struct thinning *thinning, uint32_t key)
 {
 	struct lane *lane = &thinning->lanes[key % THINNING_LANES];
 
-	if (!lane->pick)
-		pick_anew(thinning, lane);
 	if (lane->key != key)
 		lane->owed = 0;
 	lane->key = key;
@@ -55,19 +48,41 @@ static void share_out_missed(struct thinning *thinning, uint32_t cpu)
 	}
 }
 
-/* A sample that lies across the end of a run can be picked for both runs. */
-static uint32_t count_picks(struct thinning *thinning, struct lane *lane, uint32_t stride)
+static void end_run(struct lane *lane)
 {
-	uint32_t step = UINT32_MAX / stride;
-	uint32_t before = lane->position;
-	uint32_t picks = lane->pick >= before && lane->pick - before < step;
+	lane->position = 0;
+	lane->has_picked = false;
+}
 
-	lane->position += step;
-	if (lane->position < before) {
-		pick_anew(thinning, lane);
-		picks += lane->pick < lane->position;
+/* Without a stride, a run is finished only by its own thread, and only soon. */
+static void give_up_stale_run(struct thinning *thinning, uint32_t stride)
+{
+	struct lane *lane = &thinning->lanes[thinning->key % THINNING_LANES];
+
+	if (stride > 1)
+		thinning->calm = 0;
+	else if (thinning->calm == THINNING_CALM || lane->key != thinning->key)
+		end_run(lane);
+	thinning->calm += stride <= 1 && thinning->calm < THINNING_CALM;
+}
+
+/* Moves the run on by a sample. Returns how many samples that one stands for, or 0. */
+static uint32_t weigh(struct thinning *thinning, struct lane *lane, uint32_t stride, bool is_loss)
+{
+	uint32_t weight = 0;
+
+	if (!lane->has_picked) {
+		lane->length = max_size(stride, lane->position + 1);
+		lane->is_loss = is_loss;
+		/* All that are left of the run have the same chance. */
+		thinning->random = thinning->random * 1664525 + 1013904223;
+		lane->has_picked =
+			!((uint64_t)thinning->random * (lane->length - lane->position) >> 32);
+		weight = lane->has_picked ? lane->length : 0;
 	}
-	return picks;
+	if (++lane->position == lane->length)
+		end_run(lane);
+	return weight;
 }
 
 /* Where traced events fill the queue, giving up the profile would not empty it. */
@@ -97,12 +112,14 @@ __attribute__((noinline)) static bool choose(struct thinning *thinning, struct f
 		return true;
 	if (is_loss)
 		stride = feed->stride;
+	thinning->engaged = true;
+	give_up_stale_run(thinning, stride);
 
 	struct lane *lane = lane_of(thinning, thinning->key);
-	uint32_t weight = stride > 1 ? count_picks(thinning, lane, stride) * stride : 1;
+	uint32_t weight = weigh(thinning, lane, stride, is_loss);
 
 	if (!weight) {
-		feed->shed += is_loss;
+		feed->shed += lane->is_loss;
 		return false;
 	}
 
