@@ -5,9 +5,10 @@ import subprocess
 import pytest
 
 from guests.support import cross_program
-from harness import LARGE_RINGS, build_program, perflet, run, script, start_perflet, symbols
+from harness import (LARGE_RINGS, build_program, info, perflet, run, script, start_perflet,
+                     symbols)
 from needs import X86_COMPILER, need_x86_programs
-from recording.targets import ended
+from recording.targets import ended, with_injection
 from unwinding.chains import CUT, RIGHT, WRONG
 from unwinding.deep_paths import FLAGS, SOURCE, at_bottom, verdicts
 
@@ -86,6 +87,14 @@ def test_paths_that_change_fast_get_longer_dumps_in_threads_that_run_already():
     assert set(verdicts(stacks("--no-stitch", "perflet.data")[-50:], 45)) == {RIGHT}
     # The two events take turns, so no time is sampled twice.
     assert sum(sample["period"] for sample in samples) <= 1.1 * 400e6
+
+
+def test_recorder_that_is_held_up_in_the_switch_to_longer_dumps_takes_all_time_once():
+    with_injection("ioctl:delay_exit=50000", "-e", "cpu-clock", "-c", 2_000_000, *LARGE_RINGS, "--",
+                   build_program(SOURCE, *FLAGS), "levels=45", "total=500", "left=50", "right=50")
+    assert RIGHT in verdicts(stacks("--no-stitch", "perflet.data"), 45), "no dump was long"
+    facts = info()
+    assert facts["samples"] + facts["lost"] == pytest.approx(250, rel=0.1)
 
 
 def test_dump_size_that_is_given_is_all_that_is_read():

@@ -187,6 +187,8 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	uint64_t wide_sp = 0;
 	size_t held = sample->stack.size > sample->stack_room ? sample->stack.size : 0;
 
+	if (!event && long_dumps_is_double(&deep->long_dumps, plan, sample))
+		return false;
 	if (held)
 		sample->stack.size = (size_t)sample->stack_room;
 	sample_register(&sample->user, plan->arch->sp, &wide_sp);

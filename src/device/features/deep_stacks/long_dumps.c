@@ -28,7 +28,7 @@ void long_dumps_open(struct long_dumps *dumps, struct event_plan *plan, struct d
 	    twin.attr.precise_ip || twin.roles != ROLE_SAMPLED || !plan->events.events[1].leader ||
 	    perf_sampler_rings(sampler, &ring_count)->size < LEAST_RING)
 		return;
-	/* Neither twin counts for a moment at each switch, and -c 1 asks for every event. */
+	/* A hit at the very moment of a switch can count twice or never, and -c 1 must be exact. */
 	if (!twin.attr.freq && twin.attr.sample_period == 1)
 		return;
 	twin.attr.enable_on_exec = 0;
@@ -53,6 +53,29 @@ void long_dumps_open(struct long_dumps *dumps, struct event_plan *plan, struct d
 	dumps->first_twin = count;
 }
 
+bool long_dumps_is_double(const struct long_dumps *dumps, const struct event_plan *plan,
+			  const struct sample *sample)
+{
+	bool is_long = sample->stack_room > plan->events.events->attr.sample_stack_user;
+
+	return sample->time < dumps->ended && sample->time >= dumps->began &&
+	       (is_long == dumps->is_on) != (sample->time >= dumps->cut);
+}
+
+/* Returns the time when it is done. */
+static uint64_t control(const struct long_dumps *dumps, struct drain *drain, bool twins,
+			int request)
+{
+	size_t count;
+	const struct counter *counters = perf_sampler_counters(drain_perf_sampler(drain), &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!counters[i].event && (i >= dumps->first_twin) == twins)
+			ioctl(counters[i].fd, request, 0);
+	}
+	return drain_now(drain);
+}
+
 void long_dumps_switch(struct long_dumps *dumps, struct drain *drain, uint64_t now)
 {
 	if (dumps->is_needed)
@@ -64,19 +87,19 @@ void long_dumps_switch(struct long_dumps *dumps, struct drain *drain, uint64_t n
 	if (!dumps->first_twin || drain_has_stopped(drain))
 		return;
 	if (turns || (dumps->repeat_at && now >= dumps->repeat_at)) {
-		size_t count;
-		const struct counter *counters =
-			perf_sampler_counters(drain_perf_sampler(drain), &count);
-
 		dumps->is_on ^= turns;
 		dumps->repeat_at = turns ? now + REPEAT_AFTER : 0;
-		for (size_t i = 0; i < count; i++) {
-			if (!counters[i].event)
-				ioctl(counters[i].fd,
-				      (i >= dumps->first_twin) == dumps->is_on
-					      ? PERF_EVENT_IOC_ENABLE
-					      : PERF_EVENT_IOC_DISABLE,
-				      0);
+
+		/* This thread can be held up at any point, so one twin starts before the other
+		 * stops. */
+		uint64_t began = drain_now(drain);
+		uint64_t cut = control(dumps, drain, dumps->is_on, PERF_EVENT_IOC_ENABLE);
+		uint64_t ended = control(dumps, drain, !dumps->is_on, PERF_EVENT_IOC_DISABLE);
+
+		if (turns) {
+			dumps->began = began;
+			dumps->cut = cut;
+			dumps->ended = ended;
 		}
 	}
 	if (dumps->repeat_at)

@@ -1,8 +1,8 @@
 /*
  * Larger dumps, for as long as they hold a command's deep stacks whole, or those change too fast to
- * be read afterwards. The
- * size of an event's dump is fixed, so the event has a twin on each CPU, and the two take turns.
- * Unlike a new period, turning an event on or off reaches the copies that threads have inherited.
+ * be read afterwards. The size of an event's dump is fixed, so the event has a twin on each CPU,
+ * and the two take turns. Unlike a new period, turning an event on or off reaches the copies that
+ * threads have inherited.
  */
 #ifndef DEVICE_FEATURES_DEEP_STACKS_LONG_DUMPS_H
 #define DEVICE_FEATURES_DEEP_STACKS_LONG_DUMPS_H
@@ -19,10 +19,17 @@ struct long_dumps {
 	bool is_on;
 	uint64_t off_at;
 	uint64_t repeat_at; /* or 0 */
+	/* In the last switch, both twins ran from `began` to `ended`. Each counts on its side of
+	 * `cut`. */
+	uint64_t began, cut, ended;
 };
 
 /* Gives twins to the first event, where that is possible. Call it before the command starts. */
 void long_dumps_open(struct long_dumps *dumps, struct event_plan *plan, struct drain *drain);
+
+/* Whether a sample of the first event is from the twin whose turn it was not, during a switch. */
+bool long_dumps_is_double(const struct long_dumps *dumps, const struct event_plan *plan,
+			  const struct sample *sample);
 
 /* After each pass. */
 void long_dumps_switch(struct long_dumps *dumps, struct drain *drain, uint64_t now);
