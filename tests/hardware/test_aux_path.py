@@ -187,6 +187,12 @@ def test_mistakes_get_a_cause_and_a_remedy(guest):
         assert expected in message
 
 
+def test_memory_that_a_refusal_advises_is_accepted_though_the_area_grows_with_it(guest):
+    refusal = guest.run(f"{RECORD} --memory 512K -- true", check=False).stderr
+    advice = re.search(r"give at least (\d+) KiB", refusal)[1]
+    guest.run(f"{RECORD} --memory {advice}K -- true")
+
+
 def test_samples_wake_the_recorder_at_the_same_watermark_beside_a_trace(guest):
     record(guest, f"{RECORD} -e cpu-clock -m 256K,32K -- player cpu 0 play a", a=noise(100))
     assert attributes(export("perf"), "aux_feed")["wakeup_watermark"] == str(256 * 1024 // 4)

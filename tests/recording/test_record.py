@@ -175,6 +175,23 @@ def test_memory_option_bounds_all_the_memory(mebibytes):
             assert status_kib(recorder.pid, "VmHWM") <= mebibytes * 1024
 
 
+@pytest.mark.parametrize("options", ["", "--sampler ptrace", "--stack-data", "-m 64K", "-m 16M",
+                                     "--sampler ptrace -m 4M"])
+def test_memory_that_a_refusal_advises_is_the_least_that_is_accepted(options):
+    def attempt(memory, status):
+        return perflet("record", *options.split(), f"--memory={memory}K", "--", "true",
+                       status=status).stderr
+
+    advice, = {int(re.search(r"give at least (\d+) KiB", attempt(memory, 2))[1])
+               for memory in (1, 512, 1024)}
+    attempt(advice, 0)
+    assert f"give at least {advice} KiB" in attempt(advice - 64, 2)
+
+
+def test_rings_that_no_budget_holds_are_named_as_the_remedy():
+    assert "lower -m" in perflet("record", "-m", "1G", "--memory=4M", "--", "true", status=2).stderr
+
+
 def test_killed_recorder_leaves_all_but_the_last_second():
     with running_target(f"spin={LONG}") as process, attached(process) as recorder:
         go(process)

@@ -13,6 +13,9 @@
 #include "device/samplers/ptrace/ptrace_sampler.h"
 #include "format/sieve.h"
 
+/* Where `growing_rings` are sized from --memory, they take at most one part in so many of it. */
+#define GROWING_RINGS_SHARE 3
+
 struct event_plan {
 	/* Given. */
 	const struct record_options *options;
@@ -41,10 +44,11 @@ struct event_plan {
 	uint64_t tick;		  /* the longest sleep when nothing happens, or 0 */
 	uint64_t segment_period;  /* or 0 */
 	uint64_t sample_ring;	  /* bytes for each CPU, or 0 to leave that to the budget */
-	uint64_t longest_pass; /* the most bytes that a ring gathers before it wakes the thread, or
-				  0 */
-	uint64_t other_rings;  /* bytes that features map for themselves */
-	bool prompt_metadata;  /* each task or mapping record wakes the drain thread */
+	uint64_t longest_pass;	/* the most bytes that a ring gathers before it wakes the thread, or
+				   0 */
+	uint64_t other_rings;	/* bytes that features map for themselves */
+	uint64_t growing_rings; /* the part of those that may be sized from --memory */
+	bool prompt_metadata;	/* each task or mapping record wakes the drain thread */
 
 	struct tracer_wishes tracer;
 

@@ -8,7 +8,6 @@
 
 #define DEFAULT_BUDGET (3840 * KIB) /* for up to two CPUs */
 #define BUDGET_PER_MORE_CPU (896 * KIB)
-#define MOST_BUDGET GIB
 
 #define LEAST_SAMPLE_RING (32 * KIB)
 #define MOST_SAMPLE_RING (16 * MIB)
@@ -142,6 +141,7 @@ static uint64_t plan_least(struct memory_plan *memory, const struct event_plan *
 int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, size_t tables,
 		     struct error *err)
 {
+	memory->lacking = 0;
 	if (plan->options->memory > MOST_BUDGET)
 		return fail_usage(err,
 				  "--memory is above the limit of 1 GiB\na few MiB are enough");
@@ -157,12 +157,16 @@ int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, 
 	if (plan->sample_ring)
 		memory->sample_ring = max_size(plan->sample_ring, least_ring());
 	while ((least = plan_least(memory, plan, tables)) > given && given) {
-		if (plan->sample_ring || !memory_plan_shrink_rings(memory))
+		/* A ring that was asked for stays. The other must give way, as it grew with
+		 * --memory. */
+		if (plan->sample_ring && memory->metadata_ring > least_ring()) {
+			memory->metadata_ring /= 2;
+		} else if (plan->sample_ring || !memory_plan_shrink_rings(memory)) {
+			memory->lacking = least - given;
 			return fail_usage(err,
-					  "--memory %s is too little for these events on %zu CPUs\n"
-					  "give at least %u KiB",
-					  format_size(given).text, cpus,
-					  (unsigned)(align_up(least, 64 * KIB) / KIB));
+					  "--memory %s is too little for these events on %zu CPUs",
+					  format_size(given).text, cpus);
+		}
 	}
 
 	/* Without --memory, rings and tables that the options ask for come on top. */

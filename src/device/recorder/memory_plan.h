@@ -9,9 +9,15 @@ struct memory_plan {
 	size_t metadata_ring; /* for each CPU */
 	size_t arena;
 	size_t encoder;
+	uint64_t lacking; /* if --memory was refused as too little, by how much */
 };
 
-/* `tables` is what the arena holds besides the encoder, the writer and the writer's queue. */
+#define MOST_BUDGET GIB
+
+/*
+ * `tables` is what the arena holds besides the encoder, the writer and the writer's queue. Where
+ * it sets `lacking`, the caller adds the remedy to the message.
+ */
 int memory_plan_make(struct memory_plan *memory, const struct event_plan *plan, size_t tables,
 		     struct error *err);
 

@@ -74,6 +74,45 @@ static struct feature_memory memory_of(const struct feature_use *use, const stru
 	return memory;
 }
 
+/* Fills `sizes` for the features, and plans for them and for the core's own `tables`. */
+static int plan_memory(const struct drain *drain, size_t tables, struct feature_memory *sizes,
+		       struct memory_plan *memory, struct error *err)
+{
+	for (size_t i = 0; i < drain->features.count; i++) {
+		sizes[i] = memory_of(&drain->features.items[i], drain->plan);
+		tables += arena_cost(sizes[i].state) + arena_cost(sizes[i].writer_state);
+	}
+	return memory_plan_make(memory, drain->plan, tables, err);
+}
+
+/* Some tables and rings grow with --memory, so each value is tried before it is advised. */
+static int advise_memory(struct recorder *recorder, size_t tables, struct feature_memory *sizes,
+			 struct memory_plan *memory, struct error *err)
+{
+	struct event_plan *plan = &recorder->plan;
+	const struct record_options *given = plan->options;
+	struct record_options tried = *given;
+	uint64_t fixed_rings = plan->other_rings - plan->growing_rings;
+	struct error refusal;
+	int status = -1;
+
+	plan->options = &tried;
+	while (memory->lacking && tried.memory + memory->lacking <= MOST_BUDGET) {
+		tried.memory = align_up(tried.memory + memory->lacking, 64 * KIB);
+		if (plan->growing_rings)
+			plan->other_rings =
+				fixed_rings + max_u64(plan->growing_rings,
+						      (size_t)tried.memory / GROWING_RINGS_SHARE);
+		status = plan_memory(&recorder->drain, tables, sizes, memory, &refusal);
+	}
+	plan->options = given;
+	if (status < 0)
+		error_append(err, "\nlower -m");
+	else
+		error_append(err, "\ngive at least %u KiB", (unsigned)(tried.memory / KIB));
+	return -1;
+}
+
 static int take_tables(struct recorder *recorder, struct memory_plan *memory, struct error *err)
 {
 	struct drain *drain = &recorder->drain;
@@ -95,12 +134,9 @@ static int take_tables(struct recorder *recorder, struct memory_plan *memory, st
 		       arena_cost(sizeof(*drain->thinning)) +
 		       (plan->ptrace ? 0 : perf_sampler_memory(&perf));
 
-	for (size_t i = 0; i < drain->features.count; i++) {
-		sizes[i] = memory_of(&drain->features.items[i], plan);
-		total += arena_cost(sizes[i].state) + arena_cost(sizes[i].writer_state);
-	}
-	if (memory_plan_make(memory, plan, total, err) < 0 ||
-	    arena_map(arena, memory->arena, err) < 0)
+	if (plan_memory(drain, total, sizes, memory, err) < 0)
+		return memory->lacking ? advise_memory(recorder, total, sizes, memory, err) : -1;
+	if (arena_map(arena, memory->arena, err) < 0)
 		return -1;
 	drain->descriptors = arena_take(arena, descriptors);
 	perf.layouts = drain->layouts = arena_take(arena, layouts);

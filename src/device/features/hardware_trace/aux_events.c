@@ -53,7 +53,8 @@ static int parse_optional_size(const char *text, uint64_t fallback, uint64_t *si
 static uint64_t choose_area_size(const struct record_options *options, size_t area_count,
 				 uint64_t snapshot_size)
 {
-	uint64_t size = options->memory ? options->memory / 3 / area_count : DEFAULT_AREA_SIZE;
+	uint64_t size = options->memory ? options->memory / GROWING_RINGS_SHARE / area_count
+					: DEFAULT_AREA_SIZE;
 
 	if (snapshot_size)
 		size = 2 * min_u64(snapshot_size, GIB) - 1;
@@ -214,6 +215,8 @@ int aux_events_complete(struct hardware_trace_settings *asked, struct event_plan
 		!setup.per_thread || plan->options->switches;
 	plan->other_rings += asked->area_count *
 			     (setup.area_size + (setup.per_thread ? 2 * THREAD_RING_SIZE : 0));
+	if (!plan->options->rings.aux)
+		plan->growing_rings = asked->area_count * setup.area_size;
 	return 0;
 }
 
