@@ -1,5 +1,9 @@
 #include "base/string_pool.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/file.h"
 #include "base/text.h"
 
 uint32_t string_pool_number(struct string_pool *pool, const char *text)
@@ -23,6 +27,17 @@ const char *string_pool_add(struct string_pool *pool, const char *text)
 	uint32_t number = string_pool_number(pool, text);
 
 	return pool->strings.items[number];
+}
+
+const char *string_pool_format(struct string_pool *pool, const char *format, ...)
+{
+	char text[2 * PATH_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	return string_pool_add(pool, text);
 }
 
 void string_pool_free(struct string_pool *pool)

@@ -16,6 +16,9 @@ uint32_t string_pool_number(struct string_pool *pool, const char *text);
 /* The pool's copy, which lasts as long as the pool. */
 const char *string_pool_add(struct string_pool *pool, const char *text);
 
+/* The same for a text that is formatted as by printf(). It is cut where two paths would end. */
+const char *string_pool_format(struct string_pool *pool, const char *format, ...) PRINTF_LIKE(2, 3);
+
 void string_pool_free(struct string_pool *pool);
 
 #endif

@@ -6,76 +6,46 @@
 /* Of rows and calls together: some tens of megabytes. */
 #define MOST_ENTRIES 250000
 
-static bool is_symbol(const struct sort_key *key)
-{
-	return text_equal(key->name, "symbol");
-}
-
-static bool has_symbol(const struct sort_keys *keys)
-{
-	for (size_t i = 0; i < keys->count; i++) {
-		if (is_symbol(&keys->items[i]))
-			return true;
-	}
-	return false;
-}
-
 unsigned hot_details_start(struct hot_details *details, const struct sort_keys *table_keys)
 {
 	struct sort_keys *keys = &details->tally.keys;
 	struct error unused;
 
 	*details = (struct hot_details){ .tally = { .keys = *table_keys, .with_calls = true } };
-	if (!has_symbol(keys))
+	if (!sort_keys_find(keys, "symbol"))
 		option_sort_keys(keys, keys->count + 1 < MAX_SORT_KEYS ? "module,symbol" : "symbol",
 				 &unused);
-	if (!has_symbol(keys))
+	if (!sort_keys_find(keys, "symbol"))
 		keys->count = 0;
 	return LISTING_NEEDS;
 }
 
 void hot_details_free(struct hot_details *details)
 {
-	for (size_t i = 0; i < details->events.count; i++) {
-		free(details->events.items[i].name);
-		code_hits_free(&details->events.items[i].hits);
-	}
-	free(details->events.items);
+	event_hits_free(&details->events);
 	tally_free(&details->tally);
-}
-
-static struct code_hits *find_hits(const struct hot_details *details, const char *event)
-{
-	for (size_t i = 0; i < details->events.count; i++) {
-		if (text_equal(details->events.items[i].name, event))
-			return &details->events.items[i].hits;
-	}
-	return NULL;
 }
 
 const struct code_hits *hot_details_hits(const struct hot_details *details, const char *event)
 {
-	return find_hits(details, event);
+	const struct named_hits *found = event_hits_find(&details->events, event);
+
+	return found ? &found->hits : NULL;
 }
 
 void hot_details_add(struct hot_details *details, const struct resolved *resolved)
 {
 	if (resolved->type != RESOLVED_SAMPLE || !details->tally.keys.count)
 		return;
-
-	const char *event = profile_label(resolved);
-
-	if (!find_hits(details, event))
-		*VECTOR_ADD(&details->events) = (struct named_hits){ .name = heap_text(event) };
-	code_hits_add(find_hits(details, event), resolved);
+	event_hits_add(&details->events, resolved);
 	tally_add(&details->tally, resolved);
 }
 
 void hot_details_fade(struct hot_details *details)
 {
 	hot_tally_fade(&details->tally);
-	for (size_t i = 0; i < details->events.count; i++) {
-		struct code_hits *hits = &details->events.items[i].hits;
+	for (size_t i = 0; i < details->events.list.count; i++) {
+		struct code_hits *hits = &details->events.list.items[i].hits;
 
 		hits->all.weight = hot_weight_faded(hits->all.weight);
 		for (size_t id = 0; id < hits->by_frame.count; id++) {
@@ -112,7 +82,7 @@ static bool has_labels(const struct sort_keys *keys, const struct frame *frame,
 	for (size_t i = 0; i < keys->count; i++) {
 		const struct sort_key *key = &keys->items[i];
 
-		if ((is_symbol(key) || text_equal(key->name, "module")) &&
+		if ((text_equal(key->name, "symbol") || text_equal(key->name, "module")) &&
 		    !hot_labels_equal(key->kind->of_frame(frame, &buffer), labels[i]))
 			return false;
 	}
@@ -122,7 +92,7 @@ static bool has_labels(const struct sort_keys *keys, const struct frame *frame,
 const struct function *hot_details_function(const struct hot_details *details, const char *event,
 					    const char *const *labels)
 {
-	const struct code_hits *hits = find_hits(details, event);
+	const struct code_hits *hits = hot_details_hits(details, event);
 	const struct function *hottest = NULL;
 	struct map sums = { 0 };
 	uint64_t most = 0;

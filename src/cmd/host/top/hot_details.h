@@ -2,13 +2,8 @@
 #ifndef CMD_HOST_TOP_HOT_DETAILS_H
 #define CMD_HOST_TOP_HOT_DETAILS_H
 
-#include "host/output/annotate/code_hits.h"
+#include "host/output/annotate/event_hits.h"
 #include "host/output/table/tally.h"
-
-struct named_hits {
-	char *name;
-	struct code_hits hits;
-};
 
 struct hot_details {
 	/*
@@ -16,7 +11,7 @@ struct hot_details {
 	 * It has no keys if there is no room for that, and then counts nothing.
 	 */
 	struct sample_tally tally;
-	VECTOR(struct named_hits) events;
+	struct event_hits events;
 	bool restarted; /* the tally has been emptied at least once */
 };
 

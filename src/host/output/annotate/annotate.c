@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "host/output/annotate/annotation.h"
+#include "host/output/annotate/event_hits.h"
 #include "host/output/annotate/function_choice.h"
-#include "host/output/common/labels.h"
 
 /* On a terminal, a function with more instructions shows only its few hottest spots. */
 #define SHORT_FUNCTION 60
@@ -28,16 +28,10 @@ const struct option_spec annotate_options[] = {
 	{ 0 },
 };
 
-struct event_hits {
-	const char *name;
-	struct code_hits hits;
-};
-
 struct annotator {
 	const struct output_context *context;
 	const struct annotate_settings *settings;
-	VECTOR(struct event_hits) events; /* by the number of the name in `names` */
-	struct string_pool names;
+	struct event_hits events;
 };
 
 static void *annotate_create(const struct output_context *context, struct error *err)
@@ -47,6 +41,7 @@ static void *annotate_create(const struct output_context *context, struct error 
 	(void)err;
 	annotator->context = context;
 	annotator->settings = context->settings;
+	annotator->events.counts_bodies = true;
 	return annotator;
 }
 
@@ -55,35 +50,29 @@ static int annotate_add(void *state, const struct resolved *resolved, struct err
 	struct annotator *annotator = state;
 
 	(void)err;
-	if (resolved->type != RESOLVED_SAMPLE)
-		return 0;
-
-	uint32_t number = string_pool_number(&annotator->names, profile_label(resolved));
-
-	if (number == annotator->events.count)
-		*VECTOR_ADD(&annotator->events) =
-			(struct event_hits){ .name = annotator->names.strings.items[number] };
-	code_hits_add(&annotator->events.items[number].hits, resolved);
+	if (resolved->type == RESOLVED_SAMPLE)
+		event_hits_add(&annotator->events, resolved);
 	return 0;
 }
 
 /* The event that was named first when recording, of those that have samples. */
-static const struct event_hits *choose_event(const struct annotator *annotator)
+static const struct named_hits *choose_event(const struct annotator *annotator)
 {
 	const struct catalog *catalog = resolver_catalog(annotator->context->resolver);
 
 	for (size_t i = 0; i < catalog->events.count; i++) {
-		for (size_t known = 0; known < annotator->events.count; known++) {
-			if (catalog->events.items[i] &&
-			    text_equal(annotator->events.items[known].name,
-				       event_profile_name(catalog->events.items[i])))
-				return &annotator->events.items[known];
-		}
+		const struct stream_event *event = catalog->events.items[i];
+		const struct named_hits *found =
+			event ? event_hits_find(&annotator->events, event_profile_name(event))
+			      : NULL;
+
+		if (found)
+			return found;
 	}
-	return annotator->events.items;
+	return annotator->events.list.items;
 }
 
-static void print_annotation(const struct annotator *annotator, const struct event_hits *event,
+static void print_annotation(const struct annotator *annotator, const struct named_hits *event,
 			     struct code_subject subject)
 {
 	const struct output_context *context = annotator->context;
@@ -120,17 +109,17 @@ static int show(const struct annotator *annotator, struct error *err)
 {
 	const struct output_context *context = annotator->context;
 
-	if (!annotator->events.count)
+	if (!annotator->events.list.count)
 		return fail(err, "there are no samples to show\n"
 				 "check the filters, and 'perflet info' for what was recorded");
 
-	const struct event_hits *event = choose_event(annotator);
+	const struct named_hits *event = choose_event(annotator);
 
-	if (annotator->events.count > 1)
+	if (annotator->events.list.count > 1)
 		notify(context->notifier,
 		       "of %zu events, this is %s\nchoose another with --event, as in --event '%s'",
-		       annotator->events.count, event->name,
-		       annotator->events.items[event == annotator->events.items].name);
+		       annotator->events.list.count, event->name,
+		       annotator->events.list.items[event == annotator->events.list.items].name);
 
 	struct code_subject subject;
 
@@ -150,10 +139,7 @@ static int annotate_finish(void *state, struct error *err)
 	/* A module that is missing is the likely reason, and a failure ends all other notices. */
 	if (status < 0)
 		resolver_report_missing(annotator->context->resolver);
-	for (size_t i = 0; i < annotator->events.count; i++)
-		code_hits_free(&annotator->events.items[i].hits);
-	free(annotator->events.items);
-	string_pool_free(&annotator->names);
+	event_hits_free(&annotator->events);
 	free(annotator);
 	return status;
 }

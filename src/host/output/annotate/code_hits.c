@@ -31,7 +31,7 @@ void code_hits_add(struct code_hits *hits, const struct resolved *sample)
 		const struct frame *frame = sample->stack.frames[i];
 		struct code_hit *hit = BY_ID(&hits->by_frame, frame->id);
 
-		if (!hit->frame && !frame->inlined)
+		if (hits->counts_bodies && !hit->frame && !frame->inlined)
 			hit->body = number_body(hits, frame);
 		hit->frame = frame;
 		if (counts_first(hits, BY_ID(&hits->last_by_function, frame->function->id)))

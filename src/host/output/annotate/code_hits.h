@@ -29,7 +29,7 @@ struct code_hit {
 	 * Overloads and static functions of one name are one function, with a body each. These
 	 * count a sample once for each body.
 	 */
-	uint32_t body; /* numbered from 1; 0 for an inlined frame */
+	uint32_t body; /* numbered from 1; 0 for an inlined frame, and without `counts_bodies` */
 	struct hit_sum body_own;
 	struct hit_sum body_called;
 };
@@ -48,6 +48,7 @@ static inline uint64_t frame_body_start(const struct frame *frame)
 
 /* All zeros is the start. */
 struct code_hits {
+	bool counts_bodies; /* set it before the first sample, if a subject may be a body */
 	VECTOR(struct code_hit) by_frame;
 	struct map bodies; /* their numbers, by function id and start */
 	uint32_t body_count;

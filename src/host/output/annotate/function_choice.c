@@ -31,13 +31,12 @@ struct candidates {
 /* Whether `typed` is "MODULE+0xADDRESS" of a frame's body. */
 static bool is_address_of(const struct frame *frame, const char *typed)
 {
-	const char *plus = strrchr(typed, '+'), *module = module_label(frame->function->module);
-	const char *name = text_base_name(typed);
-	char *end;
+	const char *module = module_label(frame->function->module);
+	struct address_label parts;
 
-	return plus && name <= plus && text_after(plus, "+0x") && frame->function->label &&
-	       strtoull(plus, &end, 16) == frame_body_start(frame) && !*end &&
-	       strlen(module) == (size_t)(plus - name) && memcmp(module, name, strlen(module)) == 0;
+	return frame->function->label && address_label_parse(typed, &parts) && !*parts.rest &&
+	       parts.address == frame_body_start(frame) && parts.module_length == strlen(module) &&
+	       memcmp(module, parts.module, parts.module_length) == 0;
 }
 
 /* Overloads are one function with one mangled name, so the module is asked for the body's own. */

@@ -1,8 +1,5 @@
 #include "host/output/annotate/listing_source.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/file.h"
 #include "base/sort.h"
 
@@ -31,17 +28,6 @@ struct source_job {
 	struct troubled strange;
 	const struct listing_line *met; /* the lines as the places number them */
 };
-
-void listing_note(struct listing *listing, const char *format, ...)
-{
-	char text[2 * PATH_SIZE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	*VECTOR_ADD(&listing->notes) = string_pool_add(&listing->strings, text);
-}
 
 /* Files rank by when they were met, so the function's own is first. */
 static struct ordered_line *order_lines(const struct listing *listing)

@@ -4,7 +4,8 @@
 
 #include "host/output/annotate/listing.h"
 
-void listing_note(struct listing *listing, const char *format, ...) PRINTF_LIKE(2, 3);
+#define listing_note(listing, ...)                                                                 \
+	(*VECTOR_ADD(&(listing)->notes) = string_pool_format(&(listing)->strings, __VA_ARGS__))
 
 /* `built` is the file that the lines came from, or NULL. */
 void listing_add_source(struct listing *listing, struct source_files *sources,

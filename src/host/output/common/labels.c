@@ -4,6 +4,20 @@
 
 #include "base/text.h"
 
+bool address_label_parse(const char *text, struct address_label *parts)
+{
+	const char *plus = strrchr(text, '+');
+	char *rest;
+
+	if (!plus || !text_after(plus, "+0x") || !plus[3])
+		return false;
+	parts->module = text_base_name(text);
+	parts->module_length = parts->module < plus ? (size_t)(plus - parts->module) : 0;
+	parts->address = strtoull(plus, &rest, 16);
+	parts->rest = rest;
+	return true;
+}
+
 const char *module_label(const struct module *module)
 {
 	if (!module || !module->path)

@@ -14,6 +14,17 @@ struct label_buffer {
 /* Its name; or "libc.so.6+0x27180" if it has none; or "[libc.so.6]" for unknown code. */
 const char *function_label(const struct function *function, struct label_buffer *buffer);
 
+/* The parts of "MODULE+0xADDRESS", which point into that text. */
+struct address_label {
+	const char *module; /* without its folder, and not terminated */
+	size_t module_length;
+	uint64_t address;
+	const char *rest; /* what follows the digits */
+};
+
+/* Returns false if the text has another form. */
+bool address_label_parse(const char *text, struct address_label *parts);
+
 /* The last part of its path. `module` may be NULL. */
 const char *module_label(const struct module *module);
 

@@ -238,19 +238,14 @@ const struct sort_key *sort_keys_find(const struct sort_keys *keys, const char *
 
 static bool label_matches(const char *label, const char *text)
 {
-	const char *wanted = strrchr(text, '+'), *found = strrchr(label, '+');
+	struct address_label wanted, found;
 
-	if (!wanted || !found || !text_after(wanted, "+0x") || !text_after(found, "+0x") ||
-	    !wanted[3])
+	if (!address_label_parse(text, &wanted) || !address_label_parse(label, &found))
 		return strstr(label, text);
-
-	const char *module = text_base_name(text);
-	size_t length = module < wanted ? (size_t)(wanted - module) : 0;
-	char *wanted_rest, *found_rest;
-
-	return strtoull(wanted, &wanted_rest, 16) == strtoull(found, &found_rest, 16) &&
-	       text_after(found_rest, wanted_rest) && length <= (size_t)(found - label) &&
-	       memcmp(found - length, module, length) == 0;
+	return wanted.address == found.address && text_after(found.rest, wanted.rest) &&
+	       wanted.module_length <= found.module_length &&
+	       memcmp(found.module + found.module_length - wanted.module_length, wanted.module,
+		      wanted.module_length) == 0;
 }
 
 bool label_matches_any(const char *label, const struct text_list *texts)

@@ -9,7 +9,7 @@ struct sentences {
 	struct string_pool pool;
 };
 
-/* A sentence that is there already is not added again. */
-void sentences_add(struct sentences *sentences, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Formats as printf() does. A sentence that is there already is not added again. */
+#define sentences_add(sentences, ...) string_pool_format(&(sentences)->pool, __VA_ARGS__)
 
 #endif
