@@ -17,6 +17,7 @@ endif
 .DELETE_ON_ERROR:
 
 include scripts/mk/config.mk
+include scripts/mk/packing.mk
 include scripts/mk/sources.mk
 include scripts/mk/libraries.mk
 include scripts/mk/compile.mk

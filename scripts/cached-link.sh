@@ -1,11 +1,11 @@
 #!/bin/sh
-# Usage: scripts/cached-link.sh OUTPUT 'FILE...' COMPILER ARGUMENT...
+# Usage: scripts/cached-link.sh OUTPUT 'FILE...' COMPILER COMMAND...
 #
 # Runs a link, or takes its output and its messages from the cache. The key is the command, the
 # tools' versions, and the contents of each FILE and of each argument that is a file.
 set -eu
-output=$1 files=$2
-shift 2
+output=$1 files=$2 compiler=$3
+shift 3
 [ -z "${CCACHE_DISABLE:-}" ] || exec "$@"
 links=$("$(dirname "$0")/cache-dir.sh")/links
 kept_links=150
@@ -14,7 +14,8 @@ for argument; do
 	[ "$argument" = "$output" ] || [ ! -f "$argument" ] || files="$files $argument"
 done
 # shellcheck disable=SC2086 # one word for each file
-inputs=$(echo "$@" && "$1" --version && "$("$1" -print-prog-name=ld)" --version && sha256sum $files)
+inputs=$(echo "$@" && "$compiler" --version && "$("$compiler" -print-prog-name=ld)" --version &&
+	sha256sum $files)
 entry=$links/$(echo "$inputs" | sha256sum | cut -c1-32)
 
 if cp "$entry/output" "$output" 2>/dev/null && cat "$entry/messages" >&2; then

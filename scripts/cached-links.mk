@@ -3,5 +3,6 @@
 
 ifdef STRIPPED
 link_conditions = $(filter-out %.o,$^) $(WORK)/toolchain scripts/mk/compile.mk
-$(eval link = scripts/cached-link.sh $$@.new '$$(link_conditions)' $(value link))
+$(eval link = scripts/cached-link.sh $$@.new '$$(link_conditions)' $$(firstword $$(COMPILER)) \
+	$(value link))
 endif

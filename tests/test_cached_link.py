@@ -22,8 +22,8 @@ def link(name="input", status=0, **environment):
     """The output, and how many links have really run."""
     Path("output").unlink(missing_ok=True)
     settings = os.environ | {"PERFLET_CACHE": "shared", "CCACHE_DISABLE": "", **environment}
-    result = run(ROOT / "scripts/cached-link.sh", "output", "script", "./cc", name, "-o", "output",
-                 env=settings, status=status)
+    result = run(ROOT / "scripts/cached-link.sh", "output", "script", "./cc", "./cc", name,
+                 "-o", "output", env=settings, status=status)
     assert result.stderr.startswith("warning\n")
     return Path("output").read_text(), Path("links").read_text().count("\n")
 

@@ -11,6 +11,7 @@ aarch64.flags_device_cold := -fno-move-loop-invariants -fno-tree-loop-optimize -
 	-fno-code-hoisting -fno-tree-dominator-opts -fno-tree-forwprop -fno-tree-vrp -fno-shrink-wrap \
 	-fno-guess-branch-probability
 aarch64.flags_device_libc := -fomit-frame-pointer
+aarch64.alignment_bits := 2
 aarch64.partner := arm
 aarch64.family := anyarm
 aarch64.libunwind := aarch64

@@ -5,6 +5,8 @@ arm.machines := arm%
 arm.packages := gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 arm.flags := -march=armv7-a -mfpu=vfpv3-d16 -mfloat-abi=hard -mthumb
 arm.flags_neon := -mfpu=neon
+arm.alignment_bits := 1
+arm.call_filter := --armthumb
 arm.family := anyarm
 arm.libunwind := arm
 arm.partner_macros := -D__ARM_EABI__

@@ -7,5 +7,6 @@ mipsel.device_only := 1
 mipsel.flags := -march=mips32 -mabi=32 -msoft-float -mplt
 mipsel.flags_device = $(mips.flags_device)
 mipsel.flags_device_cold = $(mips.flags_device_cold)
-mipsel.packs_code = $(mips.packs_code)
+mipsel.also_packs = $(mips.also_packs)
+mipsel.alignment_bits = $(mips.alignment_bits)
 mipsel.family := anymips

@@ -7,6 +7,7 @@ x86_64.flags_avx2 := -mavx2
 x86_64.flags_device := -malign-data=abi
 x86_64.flags_device_cold := -fno-tree-pre -fno-code-hoisting -fno-tree-dominator-opts \
 	-fno-shrink-wrap -fno-move-loop-invariants -fno-guess-branch-probability
+x86_64.call_filter := --x86
 x86_64.wrapped := memcpy
 x86_64.partner := x86
 x86_64.family := anyx86

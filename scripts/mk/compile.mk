@@ -64,7 +64,8 @@ $(WORK)/flags: FORCE
 		$(if $(STRIPPED),$($(ARCH).flags_device_cold)))
 
 $(LINK_INPUTS): FORCE
-	@$(call remember,$(OBJECTS) $(LINK_FLAGS) $(LDFLAGS) $(HOST_LINK) $(LDLIBS))
+	@$(call remember,$(OBJECTS) $(LINK_FLAGS) $(LDFLAGS) $(HOST_LINK) $(LDLIBS) \
+		$(if $(PACKED_PARTS),$(PACKING_LINK) $(COMPRESS_CODE)))
 
 define VERSION_HEADER
 #define PERFLET_VERSION "$(VERSION)"
@@ -102,52 +103,44 @@ OBJECT_CACHE := $(if $(shell command -v ccache),\
 	CCACHE_DIR='$(shell scripts/cache-dir.sh)/objects' CCACHE_MAXSIZE=2G CCACHE_DEPEND=1 ccache)
 endif
 
+# An object's list of dependencies also notes the file's own flags, so that new ones make it stale.
+if_flags_changed = $(if $(call differs,$(compiled_with.$1),$(strip $(call file_flags,$1))),FORCE)
+
+.SECONDEXPANSION:
 $(call objects_of,$(HOST_SOURCES) $(filter src/base/static/%,$(SOURCES))): $(HOST_READY)
-$(WORK)/%.o: %.c $(WORK)/flags $(WORK)/toolchain $(CORE_READY) | $(GENERATED)
+$(WORK)/%.o: %.c $(WORK)/flags $(WORK)/toolchain $(CORE_READY) $$(call if_flags_changed,$$*.c) \
+		| $(GENERATED)
 	@mkdir -p $(@D)
 	$(call say,CC,$<) $(OBJECT_CACHE) $(COMPILER) $(TARGET_FLAGS) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) \
-		$(call file_flags,$<) -MD -MP -c $< -o $@
+		$(call file_flags,$<) -MD -MP -c $< -o $@ && \
+		echo 'compiled_with.$< := $(strip $(call file_flags,$<))' >>$(@:.o=.d)
 
 # A device build is stripped, ready to copy; its symbols stay beside it. A release is stripped
 # by the linker, so that its build id does not depend on the paths in the debug information.
 RELEASE := $(WORK)/release/perflet
 as_linked = $1$(if $(STRIPPED),.debug)
 $(call as_linked,$(RELEASE)): private LINK_FLAGS += -s
-link = $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $1 $(LINK_FLAGS) $(LDFLAGS) $(OBJECTS) \
-	$(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new
-
-# A first link, in which nothing leads to the entries, discards just the code that is to be packed.
-CODE_SCRIPT := scripts/mk/packed-code.ld
-PACKED_ENTRIES = $(shell sed -En 's/^PACKED_(ENTRY|RUN).(\w+).*/\2/p' $(SOURCES))
-# Routers sample by ptrace, and should not unpack the code of every other feature for that.
-LEFT_UNPACKED := $(if $(LEFT_OUT),,ptrace_sampler_fork)
-leading_to = -Xlinker --defsym=packed_$1=$2
-WITHOUT_ENTRIES = -Wl,--print-gc-sections \
-	$(foreach e,$(PACKED_ENTRIES),$(call leading_to,$e,$(or $(filter $e,$(LEFT_UNPACKED)),main)))
-WITH_ENTRIES = $(foreach e,$(PACKED_ENTRIES),$(call leading_to,$e,$e)) -L$(@D) -Wl,-T,$(CODE_SCRIPT)
-link_packing_code = LC_ALL=C $(call link,$(WITHOUT_ENTRIES)) 2>&1 | \
-	sed -n -e "s/.* section '\(\.text[^']*\)' in file '\(.*\)'/\2 \1/" -e T \
-		-e 's/.*ltrans.* /*ltrans* /; s/.*(\(.*\)) /*.a:\1 /; s/ \(.*\)/(\1)/p' \
-	>$(@D)/packed-code.list && $(call link,$(WITH_ENTRIES))
+link = $(PACKING_LINK) $(COMPILER) $(TARGET_FLAGS) $(OPTIMIZE) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) \
+	$(OBJECTS) $(HOST_LINK) -pthread -lm $(LDLIBS) -o $@.new
 
 $(call as_linked,$(BINARY)) $(call as_linked,$(RELEASE)): $(OBJECTS) $(LINK_INPUTS) $(CORE_READY) \
-		$(HOST_READY) $(CONSTANTS_SCRIPT) $(if $(PACKS_CODE),$(CODE_SCRIPT))
+		$(HOST_READY) $(CONSTANTS_SCRIPT) $(PACKING_SCRIPT)
 	@mkdir -p $(@D)
-	$(call say,LINK,$@) $(if $(PACKS_CODE),$(link_packing_code),$(call link)) && mv $@.new $@
+	$(call say,LINK,$@) $(link) && mv $@.new $@
 
-# src/base/compact/constants.c unpacks what gzip packs here. objcopy is heard only if it fails,
-# since it warns of the empty segment that the packed code leaves behind. Only a dynamic loader
-# would read .got.plt.
+# src/base/compact/constants.c unpacks what gzip packs here, and src/base/packed the code. objcopy is
+# heard only if it fails, since it warns of the empty segment that the packed code leaves behind. Only
+# a dynamic loader would read .got.plt.
 ifdef STRIPPED
 $(BINARY) $(RELEASE): %: %.debug
 	$(call say,STRIP,$@) $(OBJCOPY) -O binary -j .constants $< $@.constants && \
-		$(OBJCOPY) -O binary -j .packed_code $< $@.code && \
-		if [ -s $@.code ]; then gzip -n9 <$@.code; fi >$@.code.gz && \
-		{ printf '%06d' $$(wc -c <$@.code.gz) && cat $@.code.gz && \
+		$(OBJCOPY) -O binary -j '.packed_*' $< $@.code && \
+		if [ -s $@.code ]; then $(COMPRESS_CODE) <$@.code; fi >$@.code.lzma && \
+		{ printf '%06d' $$(wc -c <$@.code.lzma) && cat $@.code.lzma && \
 			tail -c +$$(($$(wc -c <$@.code) + 1)) $@.constants | gzip -n9; } >$@.gz && \
-		{ said=$$($(OBJCOPY) -S -R .comment -R .eh_frame -R .got.plt -R .packed_code \
+		{ said=$$($(OBJCOPY) -S -R .comment -R .eh_frame -R .got.plt -R '.packed_*' \
 			--update-section .constants=$@.gz $< $@ 2>&1) || ! echo "$$said" >&2; } && \
-		rm $@.constants $@.code $@.code.gz $@.gz
+		rm $@.constants $@.code $@.code.lzma $@.gz
 endif
 
 -include $(OBJECTS:.o=.d)

@@ -29,10 +29,8 @@ LEFT_OUT := $(filter-out $(foreach f,$(FEATURES),$f $($f.needs)),$(ALL_FEATURES)
 endif
 
 FEATURE_PLACES := src/device/features src/device/modes src/cmd src/base/compact src/format/codec
-# src/base/packed serves the smallest build, and the largest where instructions take most room.
-PACKS_CODE = $(and $(STRIPPED),$(if $(LEFT_OUT),$(if $(filter-out $(LEFT_OUT),$(ALL_FEATURES)),,1),$($(ARCH).packs_code)))
 LEFT_OUT_FILES = $(foreach f,$(LEFT_OUT),$(FEATURE_PLACES:=/$f/%)) \
-	$(if $(PACKS_CODE),,src/base/packed/%)
+	$(if $(PACKED_PARTS),,src/base/packed/%)
 
 # $(call with_chosen_features,FILES)
 with_chosen_features = $(filter-out $(LEFT_OUT_FILES) %/left_out.c,$1) \

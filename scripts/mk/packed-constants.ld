@@ -2,7 +2,7 @@
  * Puts a device build's messages and tables at the end of its file, where they can be replaced by
  * their compressed form. What runs before they are unpacked keeps its own constants where they
  * are: src/base/compact, and the libraries but for the texts of errno. The first word tells the
- * two forms apart. Before them is room for the code that packed-code.ld sets apart, if any, which
+ * two forms apart. Before them is room for the code that link-packed.sh sets apart, if any, which
  * stays there in compressed form.
  */
 PROVIDE(packed_code_start = 0);

@@ -13,9 +13,16 @@
 
 #define GZIP_HEADER_SIZE 10 /* without a file name */
 
-extern unsigned char constants_start[], constants_end[];
+struct bytes packed_code(void)
+{
+	char *code;
+	size_t size = (size_t)strtol(packed_start, &code, 10);
 
-bool packed_unpack(const char *from, void *to, size_t size)
+	return (struct bytes){ (const uint8_t *)code, size };
+}
+
+/* From what gzip wrote, which is shorter than `size`. So many bytes are read at `from`. */
+static bool unpack(const uint8_t *from, void *to, size_t size)
 {
 	struct inflate_state *work = malloc(sizeof(*work) + size);
 
@@ -39,10 +46,9 @@ __attribute__((constructor)) static void unpack_constants(void)
 	size_t size = (size_t)(constants_end - constants_start);
 	size_t page = (size_t)getpagesize();
 	size_t to_page = -(uintptr_t)constants_start % page;
-	char *code;
-	size_t code_size = (size_t)strtol(packed_start, &code, 10);
+	struct bytes code = packed_code();
 
-	if (packed_start[0] && !packed_unpack(code + code_size, constants_start, size)) {
+	if (packed_start[0] && !unpack(code.data + code.size, constants_start, size)) {
 		write(STDERR_FILENO, complaint, sizeof(complaint) - 1);
 		_exit(1);
 	}

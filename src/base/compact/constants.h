@@ -10,9 +10,10 @@
  */
 extern const char packed_start[];
 
-#define PACKED_CODE (packed_start + 6)
+/* The place of the constants. Before it is as much room as the code takes when it is unpacked. */
+extern unsigned char constants_start[], constants_end[];
 
-/* From what gzip wrote, which is shorter than `size`. So many bytes are read at `from`. */
-bool packed_unpack(const char *from, void *to, size_t size);
+/* The compressed code, which is empty if none is packed. */
+struct bytes packed_code(void);
 
 #endif

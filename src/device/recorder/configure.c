@@ -446,27 +446,43 @@ static void choose_thinning(struct drain *drain, struct event_spec *spec)
 	drain->cpu_bound.frequency = (uint32_t)plan_frequency(drain->plan);
 }
 
-static void choose_features(struct active_features *features, const struct recorder_setup *setup,
-			    const struct event_plan *plan)
+static int activate_feature(struct active_features *features, struct feature_use use,
+			    struct error *err)
+{
+	if (use.feature->unpack) {
+		use.gate = use.feature;
+		use.feature = use.gate->unpack(err);
+		if (!use.feature)
+			return -1;
+	}
+	features->items[features->count++] = use;
+	return 0;
+}
+
+static int choose_features(struct active_features *features, const struct recorder_setup *setup,
+			   const struct event_plan *plan, struct error *err)
 {
 	for (enum feature_stage stage = STAGE_SELECT; stage <= STAGE_STORE; stage++) {
 		for (const struct feature_use *use = setup->features;
 		     use < setup->features + setup->feature_count; use++) {
 			if (use->feature->stage == stage &&
-			    (!use->feature->wanted || use->feature->wanted(use->settings, plan)))
-				features->items[features->count++] = *use;
+			    (!use->feature->wanted || use->feature->wanted(use->settings, plan)) &&
+			    activate_feature(features, *use, err) < 0)
+				return -1;
 		}
 		features->stages[stage + 1] = features->count;
 	}
+	return 0;
 }
 
 int configure_events(struct drain *drain, const struct recorder_setup *setup, struct error *err)
 {
 	struct event_plan *plan = drain->plan;
 
-	if (choose_clock(plan, err) < 0 || parse_arguments(plan, &setup->options->events, err) < 0)
+	if (choose_clock(plan, err) < 0 ||
+	    parse_arguments(plan, &setup->options->events, err) < 0 ||
+	    choose_features(&drain->features, setup, plan, err) < 0)
 		return -1;
-	choose_features(&drain->features, setup, plan);
 	FOR_EACH_FEATURE(use, &drain->features, add_events) {
 		if (use->feature->add_events(use->settings, plan, err) < 0)
 			return -1;

@@ -274,7 +274,8 @@ bool drain_post(struct drain *drain, const struct feature *feature, const void *
 {
 	size_t addressee = 0;
 
-	while (drain->features.items[addressee].feature != feature)
+	while (drain->features.items[addressee].feature != feature &&
+	       drain->features.items[addressee].gate != feature)
 		addressee++;
 	return feed_post(&drain->feed, addressee, message, size);
 }

@@ -14,12 +14,14 @@
 #define DEVICE_RECORDER_FEATURE_H
 
 #include "base/options.h"
+#include "base/packed/packed.h"
 #include "device/output/writer_turn.h"
 #include "device/recorder/drain.h"
 
 /* A feature as one recording uses it. */
 struct feature_use {
 	const struct feature *feature;
+	const struct feature *gate; /* with PACKED_FEATURE, what led to the hooks in `feature` */
 	void *settings; /* what its options were parsed into; it may keep its plans there too */
 	/* From the arena, as zeros. NULL until the memory has been taken. */
 	void *state;
@@ -55,6 +57,9 @@ struct feature {
 
 	/* Asked once the -e arguments are parsed. NULL means always. */
 	bool (*wanted)(const void *settings, const struct event_plan *plan);
+
+	/* Set by PACKED_FEATURE. Gives the table that has the hooks below, or NULL and an error. */
+	const struct feature *(*unpack)(struct error *err);
 
 	/* Add or change events, before and after the options are applied to them. */
 	int (*add_events)(void *settings, struct event_plan *plan, struct error *err);
@@ -121,6 +126,25 @@ struct feature {
 	/* Once, whatever went wrong before, when the writer thread and the events are gone. */
 	void (*release)(const struct feature_use *use, const struct event_plan *plan);
 };
+
+/*
+ * Defines NAME_feature so that a device build stores its code compressed until it is wanted. The
+ * arguments give `stage`, `prepare` and `wanted`, which stay unpacked, and the table all the rest:
+ *
+ *   PACKED_FEATURE(name, .wanted = wanted) = { .start = start, .see_sample = see_sample };
+ */
+#define PACKED_FEATURE(name, ...)                                                                  \
+	extern const struct feature name##_hooks, packed_##name##_hooks OPTIONAL;                  \
+	PACKED_END(name##_hooks);                                                                  \
+	static const struct feature *name##_unpack(struct error *err)                              \
+	{                                                                                          \
+		if (!packs_code)                                                                   \
+			return &name##_hooks;                                                      \
+		return packed_code_load(packed_end_##name##_hooks, err) ? NULL                     \
+									: &packed_##name##_hooks;  \
+	}                                                                                          \
+	const struct feature name##_feature = { .unpack = name##_unpack, __VA_ARGS__ };            \
+	__attribute__((used)) const struct feature name##_hooks
 
 /*
  * A build without a feature links the left_out.c of its folder instead. A feature with flags has

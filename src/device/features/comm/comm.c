@@ -274,9 +274,7 @@ const struct option_spec comm_options[] = {
 	{ 0 },
 };
 
-const struct feature comm_feature = {
-	.prepare = prepare,
-	.wanted = wanted,
+PACKED_FEATURE(comm, .prepare = prepare, .wanted = wanted) = {
 	.memory.state = sizeof(struct followed_programs),
 	.start = start,
 	.see_record = see_record,

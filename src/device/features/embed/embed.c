@@ -59,10 +59,8 @@ const struct option_spec embed_options[] = {
 	{ 0 },
 };
 
-const struct feature embed_feature = {
-	.stage = STAGE_STORE,
+PACKED_FEATURE(embed, .stage = STAGE_STORE, .wanted = wanted) = {
 	.sees_outer_stacks = true,
-	.wanted = wanted,
 	.memory = { sizeof(struct unsampled), sizeof(struct embed_store) },
 	.start = start,
 	.describe = describe,
@@ -71,5 +69,4 @@ const struct feature embed_feature = {
 	.receive = embed_store_receive,
 	.forget = embed_store_forget,
 	.supplement = embed_store_supplement,
-
 };

@@ -331,8 +331,7 @@ const struct option_spec fetch_options[] = {
 	{ 0 },
 };
 
-const struct feature fetch_feature = {
-	.wanted = wanted,
+PACKED_FEATURE(fetch, .wanted = wanted) = {
 	.add_events = fetch_add_events,
 	.adjust_events = fetch_adjust_events,
 	.memory.state = sizeof(struct fetch_state),

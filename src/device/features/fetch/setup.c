@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/heap.h"
-#include "base/packed/packed.h"
 #include "base/text.h"
 #include "device/features/fetch/at_stop.h"
 #include "device/kernel/bpf/bpf.h"
@@ -162,9 +161,7 @@ void fetch_setup_free(struct fetch_setup *setup)
 	free(setup);
 }
 
-PACKED_ENTRY(fetch_plan_events, void *settings, struct event_plan *recording, struct error *err);
-
-int fetch_plan_events(void *settings, struct event_plan *recording, struct error *err)
+int fetch_add_events(void *settings, struct event_plan *recording, struct error *err)
 {
 	struct event_list *list = &recording->events;
 	struct fetch_setup *setup = HEAP_NEW(struct fetch_setup);
@@ -196,11 +193,6 @@ int fetch_plan_events(void *settings, struct event_plan *recording, struct error
 	output->attr.sample_type = PERF_SAMPLE_RAW;
 	recording->prompt_metadata |= setup->file_count > 0;
 	return 0;
-}
-
-int fetch_add_events(void *settings, struct event_plan *recording, struct error *err)
-{
-	return PACKED_CALL(fetch_plan_events, settings, recording, err);
 }
 
 static void ask_for_fields(const struct arch *kernel, struct event_spec *spec,

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/packed/packed.h"
 #include "base/text.h"
 #include "device/features/hardware_trace/address_filter.h"
 #include "device/kernel/attach.h"
@@ -182,11 +181,8 @@ static void use_kernel_clock(struct event_plan *plan)
 	}
 }
 
-PACKED_ENTRY(aux_events_complete, struct hardware_trace_settings *asked, struct event_plan *plan,
-	     struct aux_setup setup, struct error *err);
-
-int aux_events_complete(struct hardware_trace_settings *asked, struct event_plan *plan,
-			struct aux_setup setup, struct error *err)
+static int complete(struct hardware_trace_settings *asked, struct event_plan *plan,
+		    struct aux_setup setup, struct error *err)
 {
 	uint32_t roles = 0;
 
@@ -231,5 +227,5 @@ int aux_events_adjust(void *settings, struct event_plan *plan, struct error *err
 			: cpu_set_count(&plan->target.cpus);
 	if (aux_events_setup(asked, plan, &setup, err))
 		return -1;
-	return setup.spec ? PACKED_CALL(aux_events_complete, asked, plan, setup, err) : 0;
+	return setup.spec ? complete(asked, plan, setup, err) : 0;
 }

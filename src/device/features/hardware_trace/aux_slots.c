@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/packed/packed.h"
 #include "base/units.h"
 #include "device/features/hardware_trace/aux_events.h"
 #include "device/features/hardware_trace/private.h"
@@ -157,9 +156,7 @@ static int tell_of_areas(const struct aux *aux, const struct event_plan *plan, u
 	return 0;
 }
 
-PACKED_ENTRY(aux_slots_map, struct aux *aux, struct drain *drain, struct error *err);
-
-int aux_slots_map(struct aux *aux, struct drain *drain, struct error *err)
+int aux_slots_open(struct aux *aux, struct drain *drain, struct error *err)
 {
 	const struct event_plan *plan = drain_plan(drain);
 	uint64_t planned = aux->setup.area_size;
@@ -172,9 +169,4 @@ int aux_slots_map(struct aux *aux, struct drain *drain, struct error *err)
 				  : open_for_cpus(aux, drain, err))
 		return -1;
 	return map_areas(aux, err) ? -1 : tell_of_areas(aux, plan, planned, err);
-}
-
-int aux_slots_open(struct aux *aux, struct drain *drain, struct error *err)
-{
-	return PACKED_CALL(aux_slots_map, aux, drain, err);
 }

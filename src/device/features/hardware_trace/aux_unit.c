@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/packed/packed.h"
 #include "base/text.h"
 #include "device/kernel/events/event_provider.h"
 #include "device/kernel/events/pmu.h"
@@ -23,7 +24,9 @@ const struct aux_unit *aux_unit_find(const char *pmu)
 	return NULL;
 }
 
-int hardware_trace_set_defaults(struct event_spec *spec, struct error *err)
+PACKED_ENTRY(aux_unit_set_defaults, struct event_spec *spec, struct error *err);
+
+int aux_unit_set_defaults(struct event_spec *spec, struct error *err)
 {
 	const struct aux_unit *unit = aux_unit_find(spec->pmu);
 
@@ -31,6 +34,15 @@ int hardware_trace_set_defaults(struct event_spec *spec, struct error *err)
 	if (unit)
 		unit->set_defaults(spec);
 	return 0;
+}
+
+int hardware_trace_set_defaults(struct event_spec *spec, struct error *err)
+{
+	const struct arch_unit *listed = arch_unit_by_pmu(arch_native, spec->pmu);
+
+	if (!listed || listed->kind != ARCH_UNIT_AUX)
+		return 0;
+	return PACKED_CALL(aux_unit_set_defaults, spec, err);
 }
 
 /* sysfs does not say which PMUs have an AUX area, but the others refuse to map one. Closes `fd`. */

@@ -17,6 +17,21 @@
  */
 #define ENABLE_ROUNDS 12
 
+/* Also if only its options are given, which aux_events_mark() refuses. */
+static bool wanted(const void *settings, const struct event_plan *plan)
+{
+	const struct hardware_trace_settings *asked = settings;
+
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct event_spec *spec = &plan->events.events[i];
+
+		if (spec->attr.aux_sample_size || aux_unit_is_behind(spec))
+			return true;
+	}
+	return asked->snapshot || asked->aux_sample || asked->kcore || asked->per_thread ||
+	       plan->options->rings.aux;
+}
+
 static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
 	size_t count = ((const struct hardware_trace_settings *)settings)->area_count;
@@ -284,7 +299,7 @@ const struct option_spec hardware_trace_options[] = {
 	{ 0 },
 };
 
-const struct feature hardware_trace_feature = {
+PACKED_FEATURE(hardware_trace, .wanted = wanted) = {
 	.add_events = aux_events_mark,
 	.adjust_events = aux_events_adjust,
 	.memory.state = sizeof(struct aux),

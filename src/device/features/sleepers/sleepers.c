@@ -134,8 +134,7 @@ static struct feature_memory more_memory(const void *settings, const struct even
 	return memory;
 }
 
-const struct feature sleepers_feature = {
-	.wanted = wanted,
+PACKED_FEATURE(sleepers, .wanted = wanted) = {
 	.more_memory = more_memory,
 	.begin = begin,
 };

@@ -262,9 +262,7 @@ const struct option_spec syscalls_options[] = {
 	{ 0 },
 };
 
-const struct feature syscalls_feature = {
-	.prepare = prepare,
-	.wanted = wanted,
+PACKED_FEATURE(syscalls, .prepare = prepare, .wanted = wanted) = {
 	.add_events = add_events,
 	.memory.state = sizeof(struct traced_calls),
 	.start = start,

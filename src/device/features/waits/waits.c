@@ -228,9 +228,7 @@ const struct option_spec waits_options[] = {
 	{ 0 },
 };
 
-const struct feature waits_feature = {
-	.prepare = prepare,
-	.wanted = wanted,
+PACKED_FEATURE(waits, .prepare = prepare, .wanted = wanted) = {
 	.add_events = add_events,
 	.adjust_events = sleeps_adjust_event,
 	.memory.state = sizeof(struct traced_waits),
