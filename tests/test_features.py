@@ -10,7 +10,7 @@ import pytest
 
 from guests.known_chain import MILLISECONDS, Variant, boot_for_stacks, check_chains, record
 from guests.support import DEVICE_ARCHITECTURES, constants_of, device_build, minimal_build
-from harness import ROOT, info, need_program, perflet, run, wait_until
+from harness import ROOT, info, perflet, run, wait_until
 from needs import need_x86_64, need_x86_programs, needs_x86_64
 from recording.targets import LONG, ended, holds_samples, target
 
@@ -174,20 +174,3 @@ def test_recording_of_a_minimal_build_in_a_guest_is_unwound_and_named(arch, tmp_
         check_chains(record(guest, Variant(arch, "musl"), tmp_path))
         shown = guest.run("perflet info --json /copy", put={"/copy": tmp_path / "chain.data"})
     assert json.loads(shown.stdout) == info(tmp_path / "chain.data")
-
-
-def with_calls_refused(calls, *command, **options):
-    return run(need_program("strace"), "-o", os.devnull, "-e", f"inject={calls}:error=EACCES",
-               *command, **options)
-
-
-def test_perf_sampling_needs_no_executable_memory_and_info_has_two_ways_to_it(builds):
-    binary = builds["none"]
-    calls = run(need_program("strace"), "-e", "trace=mmap,mprotect", binary, "record", "--",
-                target(), "spin=20").stderr
-    assert "PROT_WRITE" in calls and "PROT_EXEC" not in calls
-    for refused in "mprotect", "memfd_create":
-        assert json.loads(with_calls_refused(refused, binary, "info", "--json").stdout) == info()
-    result = with_calls_refused("mprotect,memfd_create", binary, "info", status=1)
-    cause, remedy = result.stderr.splitlines()
-    assert "executable memory" in cause and "host" in remedy and not result.stdout

@@ -11,7 +11,7 @@ armv5.flags_device := --param=large-function-growth=1000 \
 armv5.flags_device_cold := -fno-move-loop-invariants -fno-tree-loop-optimize -fno-tree-pre \
 	-fno-code-hoisting -fno-tree-forwprop -fno-shrink-wrap -fno-expensive-optimizations \
 	-fno-thread-jumps -fno-caller-saves
-armv5.also_packs := tracer recorders
+armv5.also_packs := tracer keep
 armv5.alignment_bits := 2
 armv5.call_filter := --arm
 armv5.family := anyarm

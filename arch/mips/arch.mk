@@ -11,6 +11,6 @@ mips.flags_device := -mno-check-zero-division -mno-memcpy --param=large-function
 mips.flags_device_cold := -fno-move-loop-invariants -fno-tree-loop-optimize -fno-tree-pre \
 	-fno-code-hoisting -fno-tree-dominator-opts -fno-tree-forwprop -fno-tree-vrp -fno-shrink-wrap \
 	-fno-guess-branch-probability
-mips.also_packs := recorders
+mips.also_packs := keep
 mips.alignment_bits := 2
 mips.family := anymips

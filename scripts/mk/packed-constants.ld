@@ -5,8 +5,8 @@
  * two forms apart. Before them is room for the code that link-packed.sh sets apart, if any, which
  * stays there in compressed form.
  */
-PROVIDE(packed_code_start = 0);
-PROVIDE(packed_code_end = 0);
+PROVIDE(packed_code_start = main);
+PROVIDE(packed_code_end = main);
 
 SECTIONS {
 	.constants : {

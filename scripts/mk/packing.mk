@@ -1,11 +1,12 @@
 # Which code a device build stores compressed. docs/building.md says why, and src/base/packed how.
 
 # The parts, in the order in which they are stored. To unpack one is to unpack those before it too.
-ALL_PARTS := tracer recorders features probes commands
+ALL_PARTS := tracer keep boot features probes commands
 
 # An entry belongs to a part by its folder. `features` has those of all other folders.
 tracer.folders := src/device/samplers
-recorders.folders := src/cmd/keep src/device/modes src/device/features/events
+keep.folders := src/cmd/keep src/device/modes/keep src/device/features/events
+boot.folders := src/device/modes/boot
 probes.folders := $(addprefix src/device/features/,probes fetch hardware_trace)
 commands.folders := src/cmd
 
@@ -14,7 +15,7 @@ $(if $(filter 0 1,$(PACK_CODE)),,$(error PACK_CODE must be 0 or 1, not "$(PACK_C
 
 ifeq ($(STRIPPED)$(PACK_CODE),11)
 ifeq ($(LEFT_OUT),)
-PACKED_PARTS := $(filter features probes commands $($(ARCH).also_packs),$(ALL_PARTS))
+PACKED_PARTS := $(filter boot features probes commands $($(ARCH).also_packs),$(ALL_PARTS))
 else ifeq ($(LEFT_OUT),$(ALL_FEATURES))
 PACKED_PARTS := tracer commands
 endif

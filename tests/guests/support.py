@@ -1,7 +1,6 @@
 """Guests with perflet in them, and programs to run there. docs/guests.md has examples."""
 import fcntl
 import functools
-import gzip
 import os
 import re
 import shutil
@@ -52,14 +51,18 @@ def device_build(arch):
 def minimal_build(arch, features, copy):
     """A copy of the device build with these features."""
     (_, *arguments), binary = builds.with_features(arch, features)
-    return make(arch, *arguments, then=lambda: Path(shutil.copy(binary, copy)).resolve())
+
+    def take_copy():
+        shutil.copy(f"{binary}.debug", f"{copy}.debug")
+        return Path(shutil.copy(binary, copy)).resolve()
+    return make(arch, *arguments, then=take_copy)
 
 
 def constants_of(arch, binary):
-    """The messages and tables of a device build, which its file holds compressed."""
-    run(tool(arch, "objcopy"), "-O", "binary", "-j", ".constants", binary, "constants.gz")
-    packed = Path("constants.gz").read_bytes()
-    return gzip.decompress(packed[6 + int(packed[:6]):])
+    """The messages and tables of a device build, which only its .debug holds as they are."""
+    run(tool(arch, "objcopy"), "-O", "binary", "-j", ".constants", "-j", ".packed_constants*",
+        f"{binary}.debug", "constants")
+    return Path("constants").read_bytes()
 
 
 @functools.cache
