@@ -174,8 +174,9 @@ static void write_span(struct story_lines *out, const struct trigger_story *stor
 	struct label_buffer buffer;
 
 	if (span->samples)
-		text_format(text, sizeof(text), "%3.0f%% of a CPU",
-			    100 * (double)span->cpu_time / (double)(span->end - span->start));
+		text_format(text, sizeof(text), "%3.0f%% of a CPU in %3" PRIu64 " samples",
+			    100 * (double)span->cpu_time / (double)(span->end - span->start),
+			    span->samples);
 	for (size_t i = 0; i < HOTTEST_IN_SPAN && span->hottest[i].function; i++) {
 		const char *name = function_label(span->hottest[i].function, &buffer);
 		size_t used = strlen(text);

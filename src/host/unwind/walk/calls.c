@@ -47,6 +47,24 @@ bool follows_indirect_call(const struct stack_walk *walk, const struct position 
 	return call_before(walk, position, &place) == CALL_INDIRECT;
 }
 
+bool calls_start_of(const struct stack_walk *walk, const struct position *callee,
+		    const struct position *caller)
+{
+	struct module_place place, inside;
+	uint64_t call = call_before(walk, caller, &place), start = 0;
+	const struct symbol *function;
+
+	if (call < CALL_DIRECT || !position_place(walk, callee, &inside) ||
+	    inside.module != place.module)
+		return false;
+	function = module_symbol_at(inside.module->module, place_instruction(&inside));
+	if (function)
+		start = function->address;
+	else if (!module_function_start(inside.module->module, place_instruction(&inside), &start))
+		return false;
+	return start == without_isa_bit(place.module, call - CALL_DIRECT);
+}
+
 const struct rule *second_opinion(const struct stack_walk *walk, const struct position *position)
 {
 	const struct rule *kept;

@@ -37,6 +37,10 @@ enum fit judge_caller(const struct stack_walk *walk, const struct position *call
 /* Whether the call before a return address goes through a pointer. */
 bool follows_indirect_call(const struct stack_walk *walk, const struct position *position);
 
+/* Whether the call before `caller` goes straight to the start of the callee's function. */
+bool calls_start_of(const struct stack_walk *walk, const struct position *callee,
+		    const struct position *caller);
+
 /* What the instructions say of a frame whose rule has failed: a RULE_INFERRED, or NULL. */
 const struct rule *second_opinion(const struct stack_walk *walk, const struct position *position);
 

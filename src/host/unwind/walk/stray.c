@@ -42,7 +42,9 @@ static enum verdict test_next_step(const struct stack_walk *walk, const struct p
 	end = step_by_rule(walk, rule, caller, &next);
 	if (end != STEPPED)
 		return end == STACK_BAD_FRAME ? REFUTED : UNTESTED;
-	if (next.site.rule->not_called)
+	/* Following the paths of Thumb code may miss one, where instructions look like constants.
+	 */
+	if (next.site.rule->not_called || calls_start_of(walk, caller, &next))
 		return BORNE_OUT;
 	return judge_caller(walk, caller, &next, &unused) <= FIT_WRONG_CALL ? REFUTED : BORNE_OUT;
 }
