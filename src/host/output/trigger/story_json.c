@@ -50,6 +50,8 @@ static void put_facts(struct json *json, const struct trigger_story *story)
 	json_text(json, "fault", fault_names[story->fault]);
 	if (trigger->flags & TRIGGER_HANDLED)
 		json_bool(json, "handled", true);
+	if (story->victim_pid)
+		json_unsigned(json, "victim", story->victim_pid);
 	if (trigger->duration)
 		json_unsigned(json, "duration", trigger->duration);
 }
@@ -114,6 +116,12 @@ void story_write_json(struct json *json, const char *key, const struct trigger_s
 	put_facts(json, story);
 	if (story->event)
 		put_stack(json, &story->stack);
+	if (story->last_seen.count) {
+		json_begin_object(json, "last_sample");
+		json_unsigned(json, "time", story->last_seen_time);
+		put_stack(json, &story->last_seen);
+		json_end_object(json);
+	}
 	if (story->others.count)
 		put_other_threads(json, story);
 	if (count) {

@@ -79,7 +79,8 @@ static void write_fault(struct story_lines *out, const struct trigger_story *sto
 	else if (words)
 		story_line(out, "  cause    %s", words);
 	if (trigger->flags & TRIGGER_HANDLED)
-		story_line(out, "  handler  the program caught the signal, and then ended");
+		story_line(out, "  handler  the program caught the signal, and ended %s later",
+			   format_duration(trigger->duration).text);
 }
 
 static void write_facts(struct story_lines *out, const struct trigger_story *story)
@@ -90,6 +91,10 @@ static void write_facts(struct story_lines *out, const struct trigger_story *sto
 
 	if (trigger->signal)
 		write_fault(out, story);
+	else if (story->victim_pid)
+		story_line(out, "  victim   %s %" PRIu32 "; the thread below asked for the memory",
+			   story->victim ? thread_label(story->victim, &name) : "process",
+			   story->victim_pid);
 	else if (story->fields[0])
 		story_line(out, "  fields   %s", story->fields);
 	if (trigger->realtime)
@@ -203,9 +208,11 @@ static void write_step(struct story_lines *out, const struct trigger_story *stor
 	char thread[32] = "";
 
 	if (step->tid != story->trigger.record.tid || !step->text[0])
-		text_format(thread, sizeof(thread), "thread %" PRIu32 " ", step->tid);
+		text_format(thread, sizeof(thread), "thread %" PRIu32 "%s ", step->tid,
+			    step->text[0] ? ":" : "");
 	story_line(out, "  %9.6f s  %s%s%s", seconds_before(story, step->time), thread,
-		   words[step->kind], step->text);
+		   words[step->kind],
+		   step->kind == STEP_LIBRARY ? text_base_name(step->text) : step->text);
 }
 
 static void write_past(struct story_lines *out, const struct trigger_story *story)
@@ -241,6 +248,11 @@ void story_write_text(struct story_lines *out, const struct trigger_story *story
 		backtrace_write(out, story, &story->stack, MOST_FRAMES);
 	else if (trigger->signal)
 		story_line(out, "  The snapshot lacks the crash's own sample.");
+	if (story->last_seen.count) {
+		story_heading(out, "The thread's last sample, %s earlier",
+			      format_duration(trigger->time - story->last_seen_time).text);
+		backtrace_write(out, story, &story->last_seen, MOST_FRAMES);
+	}
 	write_other_threads(out, story);
 	write_past(out, story);
 }

@@ -65,9 +65,16 @@ struct trigger_story {
 	/* These stacks have lines and inlined frames. A crash's have no kernel frames. */
 	struct stack stack;
 	VECTOR(struct thread_stack) others;
+	/* Where the crash has left no callers: the thread's last sample that has some, if any. */
+	struct stack last_seen;
+	uint64_t last_seen_time;
 	bool is_sifted;	  /* the sieve has erased addresses that are no code from the dump */
 	bool is_scrubbed; /* and has left zeros for them */
 	char fields[400]; /* of the trigger's own sample, as its tracepoint prints them */
+
+	/* Of an out-of-memory kill. The story's thread is the one that has asked for memory. */
+	uint32_t victim_pid;
+	const struct thread *victim; /* or NULL */
 
 	enum fault_kind fault;
 	struct data_name fault_place; /* for FAULT_KIND_READ_ONLY */
@@ -81,6 +88,24 @@ struct trigger_story {
 	bool past_has_losses;
 	struct past past;
 };
+
+/* The kernel's frames come first. */
+static inline struct stack stack_user_part(struct stack stack)
+{
+	for (; stack.count && stack.frames[0]->kernel; stack.count--)
+		stack.frames++;
+	return stack;
+}
+
+/* Inlined frames are no callers. */
+static inline bool stack_has_callers(const struct stack *stack)
+{
+	for (size_t i = 0; i + 1 < stack->count; i++) {
+		if (!stack->frames[i]->inlined)
+			return true;
+	}
+	return false;
+}
 
 /* Whether a frame has no code: the thread went there through a bad pointer. */
 static inline bool frame_is_stray(const struct frame *frame)

@@ -22,6 +22,7 @@ struct stage_host {
 	const struct resolver_options *options;
 	const struct notifier *notifier;
 	unsigned needs; /* enum needs */
+	bool has_story; /* see stage_expect_story() */
 };
 
 /* Any hook but create() may be NULL. Those that return an int give 0, or -1 to end the command. */
@@ -121,6 +122,9 @@ struct stack stage_name_in_full(struct stage_host *host, const struct thread *th
 /* The stream's first time so far, and one of its times as a date, or 0 if it does not tell that. */
 uint64_t stage_start_time(struct stage_host *host);
 uint64_t stage_real_time(struct stage_host *host, uint64_t time);
+
+/* Tells all stages that the stream has a trigger, whose story needs the text of system calls. */
+void stage_expect_story(struct stage_host *host);
 
 /* Hands a story that is on the heap to the resolver, for resolver_story(). */
 void stage_give_story(struct stage_host *host, struct trigger_story *story);

@@ -182,6 +182,14 @@ uint64_t stage_real_time(struct stage_host *host, uint64_t time)
 	return date.source == TIME_OF_RECORDER ? date.time : 0;
 }
 
+void stage_expect_story(struct stage_host *host)
+{
+	struct session *session = session_of(host);
+
+	for (size_t i = 0; i < session->stage_count; i++)
+		session->stages[i].host.has_story = true;
+}
+
 void stage_give_story(struct stage_host *host, struct trigger_story *story)
 {
 	*VECTOR_ADD(&session_of(host)->resolver->stories) = story;

@@ -23,8 +23,8 @@ void trigger_events_mark(struct catalog *catalog)
 	for (size_t i = 0; i < catalog->events.count; i++) {
 		const struct stream_event *event = catalog->events.items[i];
 
-		has_profile |=
-			event && (event->roles & ROLE_SAMPLED) && !event_is_trigger(catalog, event);
+		has_profile |= event && (event->roles & ~(uint32_t)ROLE_TRACKING) &&
+			       !event_is_trigger(catalog, event);
 	}
 	for (size_t i = 0; has_profile && i < catalog->events.count; i++) {
 		struct stream_event *event = catalog->events.items[i];

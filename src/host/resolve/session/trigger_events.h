@@ -7,7 +7,7 @@
 /* Whether `keep --trigger` has asked for the event. */
 bool event_is_trigger(const struct catalog *catalog, const struct stream_event *event);
 
-/* Gives them ROLE_TIMELINE if the stream has another event to rank. Call it for each new event. */
+/* Gives them ROLE_TIMELINE if the stream has anything else to show. Call it for each new event. */
 void trigger_events_mark(struct catalog *catalog);
 
 #endif

@@ -114,7 +114,8 @@ enum stack_end stack_job_add_user_chain(struct stack_job *job)
 	unsigned limit = job->event->attr.sample_max_stack;
 	bool full = job->kernel.count + job->user.count >= (limit ? limit : DEFAULT_MAX_STACK);
 	enum stack_end end = STACK_END_NONE;
-	size_t count = 0;
+	/* After a call through a null pointer, the first address is 0 and ends nothing. */
+	size_t count = job->user.count && job->sample->stack.size;
 
 	while (count < job->user.count && job->user.addresses[count])
 		count++;

@@ -5,6 +5,7 @@
 #include "host/unwind/walk/calls.h"
 #include "host/unwind/walk/kernel_records.h"
 #include "host/unwind/walk/roots.h"
+#include "host/unwind/walk/stray.h"
 
 /* Neither the ISA bit nor a pointer's signature is among these. */
 #define PLAIN_ADDRESS_BITS (bit(36) - 2)
@@ -259,6 +260,8 @@ static enum stack_end follow_dump(struct mending *mending)
 			return STACK_COMPLETE;
 		if (rule->kind >= RULE_TABLE)
 			end = step_by_rule(mending->walk, rule, &mending->at, &caller);
+		else if (is_stray(&mending->at))
+			end = stray_step(mending->walk, &mending->at, &caller);
 		if (end == STEPPED && !is_return_address(&caller))
 			end = STACK_BAD_FRAME;
 		if (owns_record(mending, end == STEPPED ? &caller : NULL)) {

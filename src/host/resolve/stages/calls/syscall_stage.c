@@ -146,7 +146,8 @@ static int emit(struct syscall_state *state, struct calling_thread *caller, cons
 
 	memcpy(resolved.arguments, call->arguments, sizeof(resolved.arguments));
 	if (has_arguments && !call->kind->hidden &&
-	    (state->pairing.host->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)))
+	    ((state->pairing.host->needs & (NEEDS_FIELDS | NEEDS_FIELDS_TEXT)) ||
+	     state->pairing.host->has_story))
 		resolved.arguments_text = call_text_write(&state->text, call);
 
 	int status = call->kind->hidden ? 0 : stage_emit(state->pairing.host, &resolved, err);

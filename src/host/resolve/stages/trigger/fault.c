@@ -37,10 +37,25 @@ static bool is_overflow_address(const struct stack_place *stack, uint64_t addres
 	return address - stack->sp < (stack->readable ? stack->readable : SIEVE_REACH);
 }
 
-static bool looks_like_overflow(const struct stack_place *stack, const struct stack *frames)
+/* A recorder fills the dump with zeros from a stack pointer that is past the stack's end. */
+static bool starts_with_hole(const struct stack_place *stack, struct bytes dump)
+{
+	size_t size = min_size(SMALLEST_PAGE - stack->sp % SMALLEST_PAGE, dump.size);
+
+	for (size_t i = 0; i < size; i++) {
+		if (dump.data[i])
+			return false;
+	}
+	return true;
+}
+
+/* For a crash whose address is not known. */
+static bool looks_like_overflow(const struct stack_place *stack, const struct resolved *crash,
+				const struct stack *frames)
 {
 	return !stack->readable ||
-	       (frames->count > DEEP_STACK && stack->sp % SMALLEST_PAGE < LARGEST_PUSH);
+	       (frames->count > DEEP_STACK && (stack->sp % SMALLEST_PAGE < LARGEST_PUSH ||
+					       starts_with_hole(stack, crash->sample->stack)));
 }
 
 static enum fault_kind judge_stray(const struct trigger_story *story, size_t index)
@@ -76,14 +91,6 @@ static enum fault_kind judge_address(struct stage_host *host, const struct resol
 		       : FAULT_KIND_UNKNOWN;
 }
 
-/* Inlined frames do not count. */
-static bool has_one_frame(const struct stack *stack)
-{
-	return stack->count == 1 ||
-	       (stack->count && stack->frames[stack->count - 2]->inlined &&
-		stack->frames[0]->address == stack->frames[stack->count - 1]->address);
-}
-
 void fault_judge(struct stage_host *host, const struct resolved *crash, struct trigger_story *story)
 {
 	struct trigger_record *trigger = &story->trigger.record;
@@ -111,9 +118,9 @@ void fault_judge(struct stage_host *host, const struct resolved *crash, struct t
 		return;
 	if (trigger->flags & TRIGGER_HAS_ADDRESS)
 		story->fault = judge_address(host, crash, story);
-	else if (trigger->code > 0 && has_one_frame(frames) && frames->end == STACK_BAD_FRAME)
+	else if (trigger->code > 0 && !stack_has_callers(frames) && frames->end == STACK_BAD_FRAME)
 		story->fault = FAULT_KIND_BAD_RETURN;
 	else if (trigger->code > 0 && find_stack(crash, &stack) &&
-		 looks_like_overflow(&stack, frames))
+		 looks_like_overflow(&stack, crash, frames))
 		story->fault = FAULT_KIND_OVERFLOW;
 }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "format/task_records.h"
 
-#define MOST_STEPS 8 /* of system calls, and as many again of all other kinds */
+#define MOST_STEPS 6 /* of system calls, and as many again of all other kinds */
 
 static bool is_forgotten(uint64_t then, uint64_t now)
 {
@@ -27,32 +27,48 @@ static void keep_samples_before(struct past *past, uint64_t time)
 	past->samples.count = kept;
 }
 
+/* It keeps more than the span, since the trigger may lie a little before the stream's end. */
+static void forget_old_samples(struct past *past, uint64_t now)
+{
+	size_t old = 0;
+
+	if (!past->samples.count || !is_forgotten(past->samples.items[0].time + STORY_SPAN, now))
+		return;
+	while (old < past->samples.count &&
+	       is_forgotten(past->samples.items[old].time + STORY_SPAN / 2, now))
+		old++;
+	past->samples.count -= old;
+	memmove(past->samples.items, past->samples.items + old,
+		past->samples.count * sizeof(*past->samples.items));
+}
+
+void process_log_note_stack(struct process_log *log, const struct resolved *sample)
+{
+	struct stack user = stack_user_part(sample->stack);
+
+	if (!stack_has_callers(&user))
+		return;
+	log->last_thread = sample->thread;
+	log->last_time = sample->time;
+	log->last_end = user.end;
+	log->last_frames.count = user.count;
+	VECTOR_RESERVE(&log->last_frames, user.count);
+	memcpy(log->last_frames.items, user.frames, user.count * sizeof(*user.frames));
+}
+
 void process_log_add_sample(struct process_log *log, const struct resolved *sample)
 {
-	const struct stack *stack = &sample->stack;
+	struct stack user = stack_user_part(sample->stack);
 	struct past *past = &log->past;
-	size_t user = 0;
 
-	while (user < stack->count && stack->frames[user]->kernel)
-		user++;
-	/* Twice the span, since the trigger may lie a little before the stream's end. */
-	if (past->samples.count && past->samples.items[0].time + 2 * STORY_SPAN < sample->time) {
-		size_t old = 0;
-
-		while (old < past->samples.count &&
-		       is_forgotten(past->samples.items[old].time + STORY_SPAN / 2, sample->time))
-			old++;
-		past->samples.count -= old;
-		memmove(past->samples.items, past->samples.items + old,
-			past->samples.count * sizeof(*past->samples.items));
-	}
+	forget_old_samples(past, sample->time);
 	*VECTOR_ADD(&past->samples) = (struct past_sample){
 		.time = sample->time,
 		.period = sample->period,
 		.base_period = sample->base_period,
 		.event = sample->event,
 		.thread = sample->thread,
-		.frame = stack->frames[user < stack->count ? user : 0],
+		.frame = user.count ? user.frames[0] : sample->stack.frames[0],
 	};
 }
 
@@ -82,9 +98,7 @@ void process_log_add_call(struct process_log *log, const struct resolved *call)
 {
 	struct past_step *step =
 		add_step(&log->past, STEP_CALL, call->time - call->duration, call->thread->tid);
-	const char *arguments = call->arguments_text ? call->arguments_text
-				: call->path	     ? call->path
-						     : "...";
+	const char *arguments = call->arguments_text ? call->arguments_text : "...";
 	const int room = sizeof(step->text) - 80;
 	char result[32];
 
@@ -209,6 +223,7 @@ void process_log_destroy(void *pointer)
 	free(log->past.samples.items);
 	free(log->past.steps.items);
 	free(log->at_crash.items);
+	free(log->last_frames.items);
 	map_free(&log->libraries);
 	free(log);
 }

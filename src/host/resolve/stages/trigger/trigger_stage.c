@@ -19,7 +19,6 @@ struct trigger_state {
 	struct stage_host *host;
 	struct trigger_story *story;
 	struct stream_trigger latest; /* the last trigger record so far */
-	bool is_active;		      /* the stream has a trigger, or an event that is one */
 	bool is_old_snapshot;
 	struct map logs; /* by the process's id, plus 1; a snapshot's only one has 0 */
 	const char *cpu_event;
@@ -79,14 +78,16 @@ static int arrive(void *context, const struct perf_event_header *record, struct 
 
 	(void)err;
 	if (record->type == RECORD_EVENT) {
-		for (size_t i = 0; i < catalog->events.count; i++)
-			state->is_active |= catalog->events.items[i] &&
-					    event_is_trigger(catalog, catalog->events.items[i]);
+		for (size_t i = 0; i < catalog->events.count; i++) {
+			if (catalog->events.items[i] &&
+			    event_is_trigger(catalog, catalog->events.items[i]))
+				stage_expect_story(state->host);
+		}
 	} else if (record->type == RECORD_END && end_record_parse(record, &end)) {
 		state->is_old_snapshot =
 			!state->latest.record.event && text_equal(end.reason, END_OF_OLD_SNAPSHOT);
-	} else if (trigger_see(&state->latest, record)) {
-		state->is_active |= leading(state) != NULL;
+	} else if (trigger_see(&state->latest, record) && leading(state)) {
+		stage_expect_story(state->host);
 	}
 	return 0;
 }
@@ -95,7 +96,7 @@ static int see(void *context, const struct perf_event_header *record,
 	       const struct record_origin *origin, struct error *err)
 {
 	struct trigger_state *state = context;
-	uint32_t pid = state->is_active ? process_log_owner(record) : 0;
+	uint32_t pid = state->host->has_story ? process_log_owner(record) : 0;
 	struct process_log *log =
 		pid ? log_of(state, stage_find_thread(state->host, pid), origin->time) : NULL;
 
@@ -149,9 +150,7 @@ static struct trigger_record infer_trigger(const struct resolved *hit)
 /* The kernel's frames of a crash are only those that deliver the signal. */
 static struct stack keep_user_frames(struct stage_host *host, struct stack stack)
 {
-	for (; stack.count && stack.frames[0]->kernel; stack.count--)
-		stack.frames++;
-	return stage_keep_stack(host, stack);
+	return stage_keep_stack(host, stack_user_part(stack));
 }
 
 static void take_own_sample(struct trigger_state *state, const struct resolved *hit,
@@ -165,6 +164,10 @@ static void take_own_sample(struct trigger_state *state, const struct resolved *
 	story->is_sifted = !catalog_has_stack_data(state->host->catalog);
 	story->is_scrubbed = catalog_property(state->host->catalog, PROPERTY_SCRUBBED);
 	text_copy(story->fields, sizeof(story->fields), hit->fields_text ? hit->fields_text : "");
+	story->victim_pid =
+		text_equal(trigger->event, TRIGGER_OOM) ? (uint32_t)field_of(hit, "pid") : 0;
+	story->victim =
+		story->victim_pid ? stage_find_thread(state->host, story->victim_pid) : NULL;
 	if (trigger->signal) {
 		story->stack = keep_user_frames(state->host, hit->stack);
 		fault_judge(state->host, hit, story);
@@ -219,6 +222,14 @@ static const char *cpu_event_of(const struct catalog *catalog)
 	return NULL;
 }
 
+/* What a busy thread does would push out what the trigger's own thread has done. */
+static bool may_be_own_thread(const struct trigger_state *state, const struct thread *thread)
+{
+	const struct trigger_record *lead = leading(state);
+
+	return !lead || !lead->tid || lead->tid == thread->tid;
+}
+
 static void take_sample(struct trigger_state *state, const struct resolved *sample)
 {
 	struct process_log *log;
@@ -227,22 +238,21 @@ static void take_sample(struct trigger_state *state, const struct resolved *samp
 		take_hit(state, sample);
 		return;
 	}
-	if (!samples_cpu_time(sample->event))
-		return;
 	if (!state->cpu_event)
 		state->cpu_event = cpu_event_of(state->host->catalog);
-	if (state->cpu_event && text_equal(event_profile_name(sample->event), state->cpu_event) &&
-	    sample->stack.count && (log = log_of(state, sample->thread, sample->time)))
-		process_log_add_sample(log, sample);
+	if (!state->cpu_event || !text_equal(event_profile_name(sample->event), state->cpu_event) ||
+	    !sample->stack.count || !(log = log_of(state, sample->thread, sample->time)))
+		return;
+	process_log_add_sample(log, sample);
+	if (may_be_own_thread(state, sample->thread))
+		process_log_note_stack(log, sample);
 }
 
-/* The calls of a busy thread would push out those of the trigger's own. */
 static void take_call(struct trigger_state *state, const struct resolved *call)
 {
-	const struct trigger_record *lead = leading(state);
 	struct process_log *log = log_of(state, call->thread, call->time - call->duration);
 
-	if (log && !(lead && lead->tid && lead->tid != call->thread->tid))
+	if (log && may_be_own_thread(state, call->thread))
 		process_log_add_call(log, call);
 }
 
@@ -250,7 +260,7 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 {
 	struct trigger_state *state = context;
 
-	if (!state->is_active)
+	if (!state->host->has_story)
 		return stage_emit(state->host, resolved, err);
 	if (resolved->type == RESOLVED_SAMPLE && resolved->event && resolved->sample)
 		take_sample(state, resolved);
@@ -289,6 +299,19 @@ static void tell_past(struct trigger_state *state, struct process_log *log)
 	}
 }
 
+static void tell_last_seen(struct trigger_state *state, const struct process_log *log)
+{
+	struct trigger_story *story = state->story;
+
+	if (stack_has_callers(&story->stack) || !story->thread ||
+	    log->last_thread != story->thread || log->last_time > story->trigger.record.time)
+		return;
+	story->last_seen_time = log->last_time;
+	story->last_seen = stage_name_in_full(
+		state->host, story->thread,
+		(struct stack){ log->last_frames.items, log->last_frames.count, log->last_end });
+}
+
 static void complete_story(struct trigger_state *state)
 {
 	struct stage_host *host = state->host;
@@ -311,6 +334,8 @@ static void complete_story(struct trigger_state *state)
 		other.stack = stage_name_in_full(host, other.thread, other.stack);
 		*VECTOR_ADD(&story->others) = other;
 	}
+	if (log && trigger->signal)
+		tell_last_seen(state, log);
 	tell_past(state, log);
 }
 
