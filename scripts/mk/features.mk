@@ -2,7 +2,7 @@
 # A build without it links only the left_out.c that they may have.
 
 ALL_FEATURES := boot comm deep_stacks dense doctor embed events fetch hardware_trace jit keep list \
-	probes rate scrub sleepers stat syscalls waits
+	probes rate sched scrub sleepers stat syscalls waits
 
 # What each brings along, also by way of another.
 boot.needs := keep events dense
@@ -12,6 +12,7 @@ fetch.needs := dense
 hardware_trace.needs := events dense
 keep.needs := events dense
 probes.needs := events fetch dense
+sched.needs := events dense
 syscalls.needs := events sleepers dense
 waits.needs := events sleepers dense
 

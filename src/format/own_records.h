@@ -60,6 +60,7 @@ enum event_role {
 	ROLE_AUX = 1 << 6,   /* it writes a hardware trace */
 	ROLE_TIMELINE =
 		1 << 7, /* sampled for a timeline: a profile leaves it out unless it is named */
+	ROLE_SCHED = 1 << 8, /* see sched_marks.h */
 };
 
 /* In a sampled sleep's `cpu_reserved`: the recording has ended first. See read/off_cpu_event.h. */
@@ -175,6 +176,9 @@ enum name_kind {
 	/* like a JIT symbol; text: where the code was, in hexadecimal, or empty for no name */
 	NAME_JIT_MOVE = 8,
 	NAME_JIT_PARENT = 9, /* pid; key: the process that forked it; time: one after that fork */
+	/* pid: a thread; time: in a delay of its; text: its cgroup, which has been throttled lately
+	 */
+	NAME_THROTTLED = 10,
 };
 
 /* As a kernel symbol's size: its end is not known. Of two such, the nearer holds an address. */

@@ -127,9 +127,14 @@ static int parse_ring_size(void *field, const char *text, struct error *err)
 
 static int parse_trigger(void *field, const char *text, struct error *err)
 {
-	struct event_arguments *arguments = field;
+	struct recording_settings *settings = field;
+	struct event_arguments *arguments = &settings->options.events;
 
-	if (record_option_event(field, text, err) < 0)
+	if (text_after(text, TRIGGER_DELAY ":"))
+		return sched_set_trigger(&settings->sched, text + sizeof(TRIGGER_DELAY), err);
+	if (text_equal(text, TRIGGER_DELAY))
+		return fail_usage(err, "a delay needs a length\ngive one as in delay:2ms");
+	if (record_option_event(arguments, text, err) < 0)
 		return -1;
 	arguments->items[arguments->count - 1].use = USE_WATCHED;
 	return 0;
@@ -153,8 +158,8 @@ static const struct option_spec start_options[] = {
 	{ "kernel", 0, NULL, option_flag, AT(kernel), "keep tracepoints with no process" },
 	{ "machine-checks", 0, NULL, option_flag, AT(machine_checks),
 	  "keep mce:mce_record and the ras: events" },
-	{ "trigger", 0, "EVENT", parse_trigger, AT(record.options.events),
-	  "save a snapshot at this event, or at 'oom' or 'crash'" },
+	{ "trigger", 0, "EVENT", parse_trigger, AT(record),
+	  "save a snapshot at this event, or at 'oom', 'crash' or 'delay:TIME'" },
 	{ "snapshots", 0, "N", parse_snapshots, AT(keep.snapshots),
 	  "save the first N (default: 8)" },
 	{ "snapshot-dir", 0, "DIR", option_text, AT(keep.snapshots.folder),

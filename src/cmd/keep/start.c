@@ -150,8 +150,8 @@ static bool needs_keeper(const struct keep_settings *settings)
 	return has_target(&settings->record) || settings->foreground || options->duration ||
 	       options->edge_count || options->switches || options->period ||
 	       options->call_graph.kind > CALL_GRAPH_NONE || settings->record.syscalls.patterns ||
-	       settings->record.waits.locks || settings->record.waits.off_cpu ||
-	       !options->events.count;
+	       settings->record.sched.asked || settings->record.waits.locks ||
+	       settings->record.waits.off_cpu || !options->events.count;
 }
 
 int keep_start(struct keep_settings *settings, const char *name, char *const *command,

@@ -19,7 +19,7 @@ int names_find(const char *table, const char *name);
 /* The entry whose longest spelling starts *text and ends at a '-'; steps over both. Or -1. */
 int names_take(const char *table, const char **text);
 
-#define NAME_SPELLING_SIZE 32
+#define NAME_SPELLING_SIZE 40
 
 struct name_reader {
 	const char *next; /* start with the table here */

@@ -22,6 +22,13 @@ struct scheduling {
 	uint64_t period;
 };
 
+static bool stays_low;
+
+void priority_stay_low(void)
+{
+	stays_low = true;
+}
+
 /* Neither step is needed, so neither failure is told. A user's own nice or policy is kept. */
 static void favour_calling_thread(void)
 {
@@ -41,7 +48,8 @@ int priority_raise(int realtime_priority, struct error *err)
 	const struct sched_param parameter = { .sched_priority = realtime_priority };
 
 	if (realtime_priority <= 0) {
-		favour_calling_thread();
+		if (!stays_low)
+			favour_calling_thread();
 		return 0;
 	}
 
@@ -59,7 +67,8 @@ void priority_try_realtime(void)
 {
 	const struct sched_param lowest = { .sched_priority = 1 };
 
-	if (syscall(SYS_sched_getscheduler, 0) == SCHED_OTHER && getpriority(PRIO_PROCESS, 0) <= 0)
+	if (!stays_low && syscall(SYS_sched_getscheduler, 0) == SCHED_OTHER &&
+	    getpriority(PRIO_PROCESS, 0) <= 0)
 		pthread_setschedparam(pthread_self(), SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest);
 }
 

@@ -10,6 +10,9 @@ int priority_raise(int realtime_priority, struct error *err);
 /* Takes the lowest real-time priority, if it may and the user has chosen no policy. */
 void priority_try_realtime(void);
 
+/* From now on the recorder outranks no other thread, unless the user has given it a priority. */
+void priority_stay_low(void);
+
 void priority_volunteer_for_oom_killer(void);
 
 #endif

@@ -304,6 +304,7 @@ static int add_tracking(struct event_plan *plan, struct error *err)
 	if (!spec)
 		return -1;
 	plan->tracking = spec->index;
+	spec->everywhere = plan->tracks_everywhere;
 	spec->attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED; /* tells that a CPU went away */
 	spec->attr.mmap = spec->attr.mmap2 = spec->attr.build_id = 1;
 	spec->attr.comm = spec->attr.comm_exec = spec->attr.task = 1;

@@ -82,6 +82,9 @@ void drain_take_records(struct drain *drain);
 
 /* Tasks, from /proc. */
 
+/* Whether a process is the target or descends from it, as /proc tells. The recorder is not. */
+bool drain_records_process(const struct drain *drain, int pid);
+
 /* As drain_put(), for a part of a process's description. False once no more parts are wanted. */
 bool drain_put_description(struct drain *drain, const struct perf_event_header *record);
 

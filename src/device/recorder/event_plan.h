@@ -29,6 +29,7 @@ struct event_plan {
 	uint64_t default_frequency; /* or 0 */
 	bool needs_no_samples;	    /* the default event is added only if an option is about it */
 	bool chooses_processes;	    /* of the target, only some processes are recorded */
+	bool tracks_everywhere;	    /* task and mapping records are of all processes */
 	bool scrubbed;		    /* the recording may hold no data of the program */
 	bool stack_data;	    /* stacks and registers are stored whole */
 	bool slow_link;		    /* few and large chunks matter more than fresh ones */

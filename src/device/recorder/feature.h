@@ -85,6 +85,9 @@ struct feature {
 	/* A process was found running, and its threads and mappings have been put. */
 	void (*describe_process)(void *state, struct drain *drain, int pid);
 
+	/* For a feature that sets `chooses_processes`: whether it has chosen this one. */
+	bool (*follows)(void *state, uint32_t pid);
+
 	/* Decides on a record of drain_put_description(), once all features have seen it. */
 	enum description_verdict (*ration)(void *state, const struct perf_event_header *record);
 

@@ -10,7 +10,7 @@
 #include "device/output/destination.h"
 #include "device/recorder/feature.h"
 
-#define MAX_FEATURES 26
+#define MAX_FEATURES 28
 
 struct recorder;
 

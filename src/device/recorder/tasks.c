@@ -162,6 +162,15 @@ static bool is_recorded(const struct target *target, int pid)
 	return false;
 }
 
+bool drain_records_process(const struct drain *drain, int pid)
+{
+	FOR_EACH_FEATURE(use, &drain->features, follows) {
+		if (!use->feature->follows(use->state, (uint32_t)pid))
+			return false;
+	}
+	return (uint32_t)pid != drain->own_pid && is_recorded(&drain->plan->target, pid);
+}
+
 static void describe_listed_processes(struct drain *drain)
 {
 	const struct target *target = &drain->plan->target;

@@ -1,6 +1,8 @@
 #include "format/kept/trace_page.h"
 
-#define LENGTH_MASK 0x3fffffff /* the bits above tell of missed events */
+#define LENGTH_MASK 0x3fffffff
+#define MISSED_SOME (1U << 31)
+#define MISSED_COUNT_FOLLOWS (1U << 30)
 #define TYPE_BITS 5
 #define DELTA_BITS 27
 #define STAMP_BITS 59
@@ -18,9 +20,13 @@ struct trace_page trace_page_over(struct bytes page, size_t data_offset)
 	struct cursor in = cursor_over(page.data, page.size);
 	uint64_t time = cursor_u64(&in);
 	/* The kernel's long fills the rest of the header. */
-	uint32_t length = (uint32_t)cursor_number(&in, data_offset > 12 ? 8 : 4) & LENGTH_MASK;
+	unsigned long_size = data_offset > 12 ? 8 : 4;
+	uint32_t word = (uint32_t)cursor_number(&in, long_size);
+	struct bytes events = cursor_bytes(&in, min_u64(word & LENGTH_MASK, in.left));
+	uint32_t missed = word & MISSED_COUNT_FOLLOWS ? (uint32_t)cursor_number(&in, long_size) : 0;
 
-	return (struct trace_page){ cursor_over(in.next, min_u64(length, in.left)), time };
+	return (struct trace_page){ cursor_over(events.data, events.size), time,
+				    missed ? missed : (word & MISSED_SOME) != 0 };
 }
 
 struct bytes trace_page_next(struct trace_page *page)

@@ -6,7 +6,9 @@
 
 struct trace_page {
 	struct cursor unread;
-	uint64_t time; /* of the event last given */
+	uint64_t time;	 /* of the event last given */
+	uint32_t missed; /* events that were overwritten before this page; 1 if the count is unknown
+			  */
 };
 
 /* `data_offset` is where events start: after the time, and a length of the kernel's word size. */

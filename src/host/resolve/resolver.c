@@ -8,12 +8,14 @@
 #include "host/resolve/tasks/program.h"
 
 extern const struct stage aux_stage, tracepoint_stage, fetch_stage, locals_stage, syscall_stage,
-	lock_stage, off_cpu_stage, exec_stage, return_stage, record_stage, trigger_stage;
+	lock_stage, off_cpu_stage, sched_stage, exec_stage, return_stage, record_stage,
+	trigger_stage;
 
 /* What is resolved passes through the stages in this order. */
 static const struct stage *const stages[] = {
-	&aux_stage,  &tracepoint_stage, &fetch_stage, &locals_stage, &return_stage,  &syscall_stage,
-	&lock_stage, &off_cpu_stage,	&exec_stage,  &record_stage, &trigger_stage, NULL,
+	&aux_stage,	&tracepoint_stage, &fetch_stage,   &locals_stage, &return_stage,
+	&syscall_stage, &lock_stage,	   &off_cpu_stage, &sched_stage,  &exec_stage,
+	&record_stage,	&trigger_stage,	   NULL,
 };
 
 _Static_assert(COUNT_OF(stages) - 1 <= MAX_STAGES, "a session has room for every stage");

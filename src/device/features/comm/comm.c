@@ -109,6 +109,11 @@ static uint32_t *find(struct followed_programs *comm, uint32_t pid)
 	return NULL;
 }
 
+static bool follows(void *state, uint32_t pid)
+{
+	return find(state, pid);
+}
+
 static bool follow(struct drain *drain, struct followed_programs *comm, uint32_t pid)
 {
 	if (comm->count < MOST_FOLLOWED) {
@@ -277,6 +282,7 @@ const struct option_spec comm_options[] = {
 PACKED_FEATURE(comm, .prepare = prepare, .wanted = wanted) = {
 	.memory.state = sizeof(struct followed_programs),
 	.start = start,
+	.follows = follows,
 	.see_record = see_record,
 	.see_sample = see_sample,
 	.after_drain = after_drain,

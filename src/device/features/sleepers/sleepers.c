@@ -82,7 +82,7 @@ static bool is_of_calls(const struct event_spec *spec)
 
 static bool tells_of_sleeps(const struct event_spec *spec)
 {
-	return !(spec->roles & ROLE_SAMPLED) &&
+	return !(spec->roles & (ROLE_SAMPLED | ROLE_SCHED)) &&
 	       (is_of_calls(spec) || text_equal(spec->name, "sched:sched_switch"));
 }
 

@@ -1,16 +1,12 @@
 #include "device/features/waits/waits.h"
 
-#include <linux/futex.h>
-
 #include "device/features/waits/sleeps.h"
+#include "device/kernel/futex_waits.h"
 #include "device/kernel/names.h"
 #include "device/kernel/tracepoints/calls.h"
 
 #define THREAD_SLOTS 16384
 #define PROCESS_SLOTS 1024
-#define WAITING_OPERATIONS                                                                         \
-	(1U << FUTEX_WAIT | 1U << FUTEX_LOCK_PI | 1U << FUTEX_WAIT_BITSET |                        \
-	 1U << FUTEX_WAIT_REQUEUE_PI | 1U << 13 /* FUTEX_LOCK_PI2 */)
 
 enum thread_flag {
 	IN_FUTEX = 1 << 0,
@@ -133,7 +129,9 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 	calls_start(&waits->futexes, &plan->events, plan->arch, &futex_calls);
 	for (size_t i = 0; i < plan->events.count; i++) {
 		const struct event_spec *spec = &plan->events.events[i];
-		int kind = spec->roles & ROLE_SAMPLED ? -1 : names_find(WAIT_EVENTS, spec->name);
+		int kind = spec->roles & (ROLE_LOCKS | ROLE_OFF_CPU)
+				   ? names_find(WAIT_EVENTS, spec->name)
+				   : -1;
 
 		waits->kinds[i] = (uint8_t)(kind + 1);
 		if (kind == WAKING)
@@ -177,8 +175,7 @@ static void describe_waker(struct drain *drain, struct traced_waits *waits, uint
 
 static bool see_futex(uint8_t *thread, const struct call_sample *call)
 {
-	unsigned operation = (uint32_t)call->words[1] & (uint32_t)FUTEX_CMD_MASK & 31;
-	bool waits = *call->flags && !call->exit && (WAITING_OPERATIONS >> operation & 1);
+	bool waits = *call->flags && !call->exit && futex_operation_waits(call->words[1]);
 
 	*thread = waits ? IN_FUTEX : 0;
 	return waits || (*call->flags && call->exit);

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "device/kernel/namespaces.h"
 #include "device/kernel/procfs.h"
+#include "device/kernel/tracepoints/trace_buffer.h"
 #include "device/modes/events.h"
-#include "device/modes/keep/trace_buffer.h"
 #include "device/recorder/machine.h"
 #include "format/encoder.h"
 #include "format/packer.h"
@@ -203,7 +203,7 @@ static void collect(struct collector *collector, struct trace_buffer *buffer,
 		checkpoint(collector);
 	if ((int64_t)loss.count > 0)
 		put(collector, loss_record_build(&collector->buffer, &loss));
-	for (; any && !collector->failed; any = trace_buffer_next(buffer, entry))
+	for (; any && !collector->failed; any = trace_buffer_next(buffer, UINT64_MAX, entry))
 		put_entry(collector, entry);
 	put(collector, &round);
 	put(collector, &round);
@@ -237,7 +237,7 @@ int collector_run(struct kept *kept, int instance, enum collection collection, s
 	struct collector *collector = arena_take(&arena, sizeof(*collector));
 	struct trace_buffer *buffer = trace_buffer_open(instance, namespace_kernel_now());
 	struct trace_entry entry = { 0 };
-	bool any = trace_buffer_next(buffer, &entry);
+	bool any = trace_buffer_next(buffer, UINT64_MAX, &entry);
 
 	if (any || collection != COLLECT_NEW) {
 		collector->sink.put = put_from_sink;

@@ -17,6 +17,7 @@
 #include "device/features/privileged_exec/privileged_exec.h"
 #include "device/features/probes/probes.h"
 #include "device/features/rate/rate.h"
+#include "device/features/sched/sched.h"
 #include "device/features/scrub/scrub.h"
 #include "device/features/sieve/sieve.h"
 #include "device/features/silence/silence.h"
@@ -32,6 +33,7 @@ struct recording_settings {
 	struct comm_settings comm;
 	struct syscalls_settings syscalls;
 	struct waits_settings waits;
+	struct sched_settings sched;
 	struct rate_settings rate;
 	struct embed_settings embed;
 	struct scrub_settings scrub;
@@ -51,6 +53,7 @@ struct recording_settings {
 	WITH_FLAGS(comm, "Programs by name or user", comm, at)                                             \
 	WITH_FLAGS(syscalls, "Tracing", syscalls, at)                                              \
 	WITH_FLAGS(waits, "Tracing", waits, at)                                                    \
+	WITH_FLAGS(sched, "Tracing", sched, at)                                                    \
 	WITH_FLAGS(fetch, "Tracing", options.events, at)                                           \
 	WITH_FLAGS(hardware_trace, "Hardware trace", hardware_trace, at)                           \
 	PLAIN(compat_pc)                                                                           \

@@ -149,7 +149,7 @@ static int open_on_cpu(struct perf_sampler *sampler, int tid, size_t slot, bool 
 
 		if (leads)
 			leader_fd = -1;
-		if ((spec->has_cpus && !cpu_set_has(&spec->cpus, ring->cpu)) ||
+		if (spec->unopened || (spec->has_cpus && !cpu_set_has(&spec->cpus, ring->cpu)) ||
 		    (!leads && leader_fd < 0))
 			continue;
 		/* An event that belongs to no thread is opened with the first that comes here. */

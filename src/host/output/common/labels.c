@@ -51,6 +51,7 @@ const char *resolved_type_name(enum resolved_type type)
 	static const char *const names[RESOLVED_TYPE_COUNT] = {
 		[RESOLVED_SAMPLE] = "sample", [RESOLVED_SYSCALL] = "syscall",
 		[RESOLVED_LOCK] = "lock",     [RESOLVED_OFF_CPU] = "off_cpu",
+		[RESOLVED_DELAY] = "delay",   [RESOLVED_STATE] = "state",
 		[RESOLVED_BRANCH] = "branch", [RESOLVED_TRACE_ERROR] = "trace_error",
 		[RESOLVED_LOST] = "lost",     [RESOLVED_MARKER] = "marker",
 		[RESOLVED_SWITCH] = "switch", [RESOLVED_RECORD] = "record",

@@ -13,6 +13,8 @@ const struct option_spec script_options[] = {
 	{ "reltime", 0, NULL, option_flag, SETTING(since_first), "times since the first line" },
 	{ "deltatime", 0, NULL, option_flag, SETTING(since_previous),
 	  "times since the line before" },
+	{ "sched", 0, NULL, option_flag, SETTING(sched),
+	  "delays also from sampled tracepoints, as of perf sched record" },
 	{ "show-lost-events", 0, NULL, option_flag, SETTING(show_lost), "a line for each loss" },
 	{ "show-switch-events", 0, NULL, option_flag, SETTING(show_switches),
 	  "a line for each context switch" },
@@ -64,6 +66,8 @@ int script_configure(const struct script_settings *settings, struct output_forma
 		format->needs = needs_of_text(settings);
 	if (settings->hide_stacks)
 		format->needs &= ~(unsigned)NEEDS_STACKS;
+	if (settings->sched)
+		format->needs |= NEEDS_ANY_DELAYS;
 	if (settings->show_switches)
 		format->needs |= NEEDS_SWITCHES;
 	return 0;

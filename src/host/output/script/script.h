@@ -7,6 +7,7 @@
 
 struct script_settings {
 	bool json;
+	bool sched;
 	struct field_choice fields;
 	bool hide_stacks;
 	bool whole_paths; /* of source files */

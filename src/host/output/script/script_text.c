@@ -391,7 +391,7 @@ static int script_text_finish(void *state, struct error *err)
 const struct output_format script_text_format = {
 	.name = "text",
 	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_FIELDS | NEEDS_FIELDS_TEXT |
-		 NEEDS_BRANCHES,
+		 NEEDS_BRANCHES | NEEDS_DELAYS,
 	.create = script_text_create,
 	.add = script_text_add,
 	.end_input = check_recording,

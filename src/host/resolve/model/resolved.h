@@ -111,6 +111,8 @@ enum resolved_type {
 	RESOLVED_MARKER,
 	RESOLVED_SWITCH, /* only with NEEDS_SWITCHES */
 	RESOLVED_RECORD, /* only with NEEDS_RECORDS */
+	RESOLVED_DELAY,	 /* only with NEEDS_DELAYS */
+	RESOLVED_STATE,	 /* only with NEEDS_STATES */
 	RESOLVED_TYPE_COUNT
 };
 
@@ -172,6 +174,10 @@ struct resolved {
 	const struct thread *waker; /* or NULL */
 	struct stack waker_stack;
 
+	/* See delay.h. A RESOLVED_DELAY has a `waker` too, and its reason as `text`. */
+	const struct delay *delay;
+	const struct state_span *state;
+
 	/* RESOLVED_BRANCH; either may be NULL where tracing began or ended */
 	const struct frame *from;
 	const struct frame *to;
@@ -221,6 +227,10 @@ enum needs {
 	NEEDS_RECORDS = 1 << 10, /* its other records that are not samples, such as mappings */
 	/* Samples that the filters reject but that count in the whole, marked `left_out`. */
 	NEEDS_LEFT_OUT = 1 << 11,
+	NEEDS_DELAYS = 1 << 20, /* from a recording of --sched */
+	NEEDS_STATES = 1 << 21, /* each thread's times running, ready and asleep, from the same */
+	NEEDS_ANY_DELAYS =
+		1 << 22,	/* both also from sampled tracepoints, as of `perf sched record` */
 	NEEDS_TRIGGER = 1 << 8, /* resolver_story() */
 };
 

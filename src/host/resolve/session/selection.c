@@ -146,9 +146,8 @@ static bool list_has_event(const struct text_list *list, const char *name)
 static bool accepts_event(struct selection *selection, const struct resolved *resolved)
 {
 	static const char *const type_names[RESOLVED_TYPE_COUNT] = {
-		[RESOLVED_SYSCALL] = "syscall",
-		[RESOLVED_LOCK] = "lock",
-		[RESOLVED_OFF_CPU] = "off_cpu",
+		[RESOLVED_SYSCALL] = "syscall", [RESOLVED_LOCK] = "lock",
+		[RESOLVED_OFF_CPU] = "off_cpu", [RESOLVED_DELAY] = "delay",
 		[RESOLVED_BRANCH] = "branch",
 	};
 	const struct text_list *events = &selection->filter->events;

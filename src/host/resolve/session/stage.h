@@ -129,6 +129,12 @@ void stage_expect_story(struct stage_host *host);
 /* Hands a story that is on the heap to the resolver, for resolver_story(). */
 void stage_give_story(struct stage_host *host, struct trigger_story *story);
 
+/* The same for a text. Equal texts are equal pointers. */
+const char *stage_keep_text(struct stage_host *host, const char *text);
+
+/* For a thread whose name only a tracepoint's fields have. */
+void stage_name_thread(struct stage_host *host, const struct thread *thread, const char *name);
+
 /* Names an address in a thread's data, or in the kernel's for a NULL thread. */
 struct data_name stage_data_name(struct stage_host *host, const struct thread *thread,
 				 uint64_t address);

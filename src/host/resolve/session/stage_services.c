@@ -195,6 +195,16 @@ void stage_give_story(struct stage_host *host, struct trigger_story *story)
 	*VECTOR_ADD(&session_of(host)->resolver->stories) = story;
 }
 
+const char *stage_keep_text(struct stage_host *host, const char *text)
+{
+	return string_pool_add(&session_of(host)->tasks.store->names, text);
+}
+
+void stage_name_thread(struct stage_host *host, const struct thread *thread, const char *name)
+{
+	task_of(session_of(host)->tasks.store, thread)->thread.comm = stage_keep_text(host, name);
+}
+
 static struct data_name name_in_module(struct session *session, struct mapping *mapping,
 				       uint64_t address)
 {

@@ -1,4 +1,4 @@
-#include "device/modes/keep/trace_buffer.h"
+#include "device/kernel/tracepoints/trace_buffer.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,7 +13,8 @@
 #define MOST_PAGE_SIZE MIB
 
 struct cpu_pages {
-	int fd; /* -1 once it has no more to give */
+	int fd;
+	bool is_dry; /* it has no more to give, up to `until` */
 	uint8_t *memory;
 	struct trace_page page;
 	struct bytes next; /* empty when it is to be read */
@@ -75,7 +76,7 @@ void trace_buffer_close(struct trace_buffer *buffer)
 
 static bool has_next(const struct trace_buffer *buffer, struct cpu_pages *cpu)
 {
-	while (!cpu->next.size && cpu->fd >= 0) {
+	while (!cpu->next.size && !cpu->is_dry) {
 		cpu->next = trace_page_next(&cpu->page);
 		if (cpu->next.size)
 			break;
@@ -84,18 +85,22 @@ static bool has_next(const struct trace_buffer *buffer, struct cpu_pages *cpu)
 				       ? 0
 				       : read(cpu->fd, cpu->memory, buffer->page_size);
 
-		if (size > 0) {
+		cpu->is_dry = size <= 0;
+		if (size > 0)
 			cpu->page = trace_page_over((struct bytes){ cpu->memory, (size_t)size },
 						    buffer->data_offset);
-		} else {
-			close(cpu->fd);
-			cpu->fd = -1;
-		}
 	}
 	return cpu->next.size;
 }
 
-bool trace_buffer_next(struct trace_buffer *buffer, struct trace_entry *entry)
+void trace_buffer_extend(struct trace_buffer *buffer, uint64_t until)
+{
+	buffer->until = until;
+	for (size_t i = 0; i < buffer->cpu_count; i++)
+		buffer->cpus[i].is_dry = false;
+}
+
+bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trace_entry *entry)
 {
 	struct cpu_pages *oldest = NULL;
 
@@ -103,19 +108,21 @@ bool trace_buffer_next(struct trace_buffer *buffer, struct trace_entry *entry)
 		if (has_next(buffer, cpu) && (!oldest || cpu->page.time < oldest->page.time))
 			oldest = cpu;
 	}
-	if (!oldest)
+	if (!oldest || oldest->page.time > latest)
 		return false;
 
 	/* Every event starts with its id, flags, a preemption count and its thread. */
 	struct cursor in = cursor_over(oldest->next.data, oldest->next.size);
 
 	entry->tracepoint = cursor_u16(&in);
-	cursor_u16(&in);
+	entry->flags = cursor_u8(&in);
+	cursor_u8(&in);
 	entry->tid = cursor_u32(&in);
 	entry->time = oldest->page.time;
 	entry->cpu = (uint32_t)(oldest - buffer->cpus);
 	entry->data = oldest->next;
-	oldest->next.size = 0;
+	entry->missed = oldest->page.missed;
+	oldest->next.size = oldest->page.missed = 0;
 	return true;
 }
 

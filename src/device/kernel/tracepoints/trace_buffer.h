@@ -1,6 +1,6 @@
 /* Takes the events out of a tracefs instance, in time order, through each CPU's trace_pipe_raw. */
-#ifndef DEVICE_MODES_KEEP_TRACE_BUFFER_H
-#define DEVICE_MODES_KEEP_TRACE_BUFFER_H
+#ifndef DEVICE_KERNEL_TRACEPOINTS_TRACE_BUFFER_H
+#define DEVICE_KERNEL_TRACEPOINTS_TRACE_BUFFER_H
 
 #include "format/sample.h"
 
@@ -14,6 +14,8 @@ struct trace_entry {
 	uint32_t cpu;
 	uint32_t tracepoint; /* its id */
 	uint32_t tid;
+	uint32_t flags;	   /* its common_flags */
+	uint32_t missed;   /* events of this CPU that were overwritten just before it */
 	struct bytes data; /* as the tracepoint's format describes it; 4 more bytes may be read */
 };
 
@@ -27,8 +29,14 @@ struct trace_buffer;
 struct trace_buffer *trace_buffer_open(int instance, uint64_t until);
 void trace_buffer_close(struct trace_buffer *buffer);
 
-/* The entry lasts until the next call, and is gone from the kernel. False at the end. */
-bool trace_buffer_next(struct trace_buffer *buffer, struct trace_entry *entry);
+/* Lets reading go on, up to a later time. */
+void trace_buffer_extend(struct trace_buffer *buffer, uint64_t until);
+
+/*
+ * The entry lasts until the next call, and is gone from the kernel. False at the end, or if the
+ * next one is after `latest`.
+ */
+bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trace_entry *entry);
 
 /* Events that the kernel had overwritten or dropped, in the instance's whole life. */
 uint64_t trace_buffer_lost(const struct trace_buffer *buffer);

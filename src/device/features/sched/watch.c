@@ -1,0 +1,378 @@
+#include "device/features/sched/watch.h"
+
+#include "device/kernel/futex_waits.h"
+#include "format/sched_marks.h"
+
+/* Interrupts are stored while they take over a quarter of a CPU, or one alone takes 170 us. */
+#define PRESSURE_GAIN 4
+#define HIGH_PRESSURE (500 * MICROSECOND)
+
+#define QUOTA_SUSPECT MILLISECOND
+#define STARVING                                                                                   \
+	SECOND /* beyond the trigger's time; the end of a delay makes a better snapshot            \
+		*/
+#define RAW_SIZE 124
+
+/* One event, as it is being looked at. */
+struct sighting {
+	struct watch *watch;
+	struct drain *drain;
+	struct watched_cpu *cpu;
+	const struct traced_event *event;
+	struct trace_entry entry;
+	uint64_t fields[MOST_TRACED_FIELDS];
+};
+
+static struct watched_thread *thread_of(const struct sighting *seen, uint64_t tid)
+{
+	return threads_get(&seen->watch->threads, seen->drain, (uint32_t)tid);
+}
+
+/* Has the stream name the thread that is running, if it is an outsider. Returns its process. */
+static uint32_t introduce(const struct sighting *seen)
+{
+	struct watched_thread *thread = thread_of(seen, seen->entry.tid);
+	uint32_t pid = thread->pid;
+
+	if (pid && !thread->is_named && !thread->is_target) {
+		thread->is_named = true;
+		drain_describe_thread(seen->drain, (int)pid, (int)thread->tid, seen->entry.time);
+	}
+	return pid;
+}
+
+static void store(const struct sighting *seen, uint32_t marks, uint64_t weight, uint64_t address)
+{
+	const struct event_spec *spec = &drain_plan(seen->drain)->events.events[seen->event->event];
+	struct sample sample = trace_entry_sample(&seen->entry, 0);
+	uint64_t losses = drain_progress(seen->drain).losses;
+	uint32_t raw[RAW_SIZE / sizeof(uint32_t)] = { 0 };
+
+	/* What pads the data would be of the next event, and cost bytes. */
+	memcpy(raw, seen->entry.data.data, min_size(seen->entry.data.size, RAW_SIZE));
+	sample.raw = (struct bytes){ (const uint8_t *)raw, min_size(sample.raw.size, RAW_SIZE) };
+	sample.type = spec->attr.sample_type;
+	sample.pid = introduce(seen);
+	sample.cpu_reserved = marks | seen->watch->marks;
+	sample.weight = weight;
+	sample.address = address;
+	drain_offer_sample(seen->drain, spec->index, &sample);
+	seen->watch->marks = drain_progress(seen->drain).losses != losses ? SCHED_AFTER_LOSS : 0;
+}
+
+static void fire(struct drain *drain, struct watched_thread *thread, uint64_t time, uint64_t delay)
+{
+	if (!thread->has_fired)
+		drain_trigger(drain, &(struct trigger_record){ .time = time,
+							       .duration = delay,
+							       .pid = thread->pid,
+							       .tid = thread->tid,
+							       .event = TRIGGER_DELAY });
+	thread->has_fired = true;
+}
+
+static void see_delay(const struct sighting *seen, struct watched_thread *thread, uint64_t delay)
+{
+	if (seen->watch->trigger && delay >= seen->watch->trigger)
+		fire(seen->drain, thread, seen->entry.time, delay);
+	thread->has_fired = false;
+}
+
+static void stop_waiting(struct watch *watch, struct watched_thread *thread)
+{
+	if (!thread->ready_since)
+		return;
+	watch->cpus[thread->cpu].waiting--;
+	watch->waiting--;
+	thread->ready_since = 0;
+}
+
+/* Returns whether this is a wait of the target's. With -C, only those for its CPUs are. */
+static bool start_waiting(const struct sighting *seen, struct watched_thread *thread, uint64_t cpu,
+			  uint64_t since)
+{
+	struct watch *watch = seen->watch;
+
+	stop_waiting(watch, thread);
+	if (!thread->is_target || cpu >= watch->cpu_count ||
+	    !cpu_set_has(&drain_plan(seen->drain)->target.cpus, (unsigned)cpu))
+		return false;
+	thread->ready_since = since;
+	thread->cpu = (uint16_t)cpu;
+	watch->cpus[cpu].waiting++;
+	watch->waiting++;
+	return true;
+}
+
+static void see_waking(const struct sighting *seen)
+{
+	struct watched_thread *thread = thread_of(seen, seen->fields[0]);
+	uint64_t time = seen->entry.time, due = seen->cpu->timer_due;
+
+	/* A timer that was set for the past is not late. The host knows when the sleep began. */
+	uint64_t since = due && due < time ? max_u64(due, thread->asleep_since) : time;
+	bool counts = thread->is_target;
+
+	if (thread->asleep_since != AWAKE && thread->tid != seen->entry.tid) {
+		thread->asleep_since = AWAKE;
+		counts = start_waiting(seen, thread, seen->fields[1], since);
+	}
+	store(seen, counts ? 0 : SCHED_FOR_OUTSIDER, due && due < time ? time - due : 0, 0);
+}
+
+static void see_migration(const struct sighting *seen)
+{
+	struct watched_thread *thread = thread_of(seen, seen->fields[0]);
+
+	if (thread->ready_since)
+		start_waiting(seen, thread, seen->fields[1], thread->ready_since);
+	store(seen, 0, 0, 0);
+}
+
+static void end_interrupt(const struct sighting *seen, uint64_t *since)
+{
+	struct watched_cpu *cpu = seen->cpu;
+	uint64_t time = seen->entry.time, duration = time - *since;
+	uint64_t callback = cpu->timer_callback;
+	bool was_entered = *since;
+
+	*since = cpu->timer_due = cpu->timer_callback = 0;
+	if (!was_entered)
+		return;
+	cpu->pressure -= min_u64(cpu->pressure,
+				 time - duration - min_u64(cpu->pressure_time, time - duration));
+	cpu->pressure = min_u64(cpu->pressure + duration * (PRESSURE_GAIN - 1), 2 * HIGH_PRESSURE);
+	cpu->pressure_time = time;
+	/* A timer on any CPU may be the one that ends a throttle. */
+	if (!cpu->waiting && cpu->pressure < HIGH_PRESSURE && !(callback && seen->watch->waiting))
+		return;
+	if (callback)
+		drain_name_kernel_address(seen->drain, callback);
+
+	struct watched_thread *thread = thread_of(seen, seen->entry.tid);
+
+	store(seen, thread->is_target ? 0 : SCHED_FROM_OUTSIDER, duration, callback);
+	if (duration >= LONG_INTERRUPTION && thread->is_target)
+		see_delay(seen, thread, duration);
+}
+
+/* With PREEMPT_RT a softirq can be preempted. It is stored in parts, each with an exit. */
+static void suspend_softirq(const struct sighting *seen)
+{
+	struct sighting exit = *seen;
+	uint32_t data[4];
+
+	thread_of(seen, seen->entry.tid)->softirq = seen->cpu->softirq;
+	if (!seen->cpu->softirq)
+		return;
+	while (exit.event->kind != TRACED_SOFTIRQ_EXIT)
+		exit.event++;
+	/* The common fields start with the tracepoint's id, and are followed by the number. */
+	memcpy(data, seen->entry.data.data, sizeof(data));
+	memcpy(data, &exit.event->id, sizeof(exit.event->id));
+	data[min_size(exit.event->fields[0].offset / sizeof(*data), 3)] = seen->cpu->softirq - 1U;
+	exit.entry.data = (struct bytes){ (const uint8_t *)data, sizeof(data) };
+	end_interrupt(&exit, &seen->cpu->softirq_since);
+}
+
+static void see_switch(const struct sighting *seen)
+{
+	struct watch *watch = seen->watch;
+	struct watched_cpu *cpu = seen->cpu;
+	uint64_t time = seen->entry.time;
+	bool sleeps = seen->fields[0] & STATE_NOT_READY;
+
+	suspend_softirq(seen);
+
+	struct watched_thread *thread = thread_of(seen, seen->entry.tid);
+	uint64_t futex = sleeps ? thread->futex : 0;
+	uint32_t marks = thread->is_target ? 0 : SCHED_FROM_OUTSIDER;
+
+	stop_waiting(watch, thread);
+	thread->asleep_since = sleeps ? time : AWAKE;
+	if (!sleeps && !start_waiting(seen, thread, seen->entry.cpu, time))
+		marks = SCHED_FROM_OUTSIDER;
+	thread = thread_of(seen, seen->fields[1]);
+	/* Another CPU has woken it while it was still on its way to sleep. */
+	if (thread->asleep_since && thread->asleep_since != AWAKE)
+		start_waiting(seen, thread, seen->entry.cpu, thread->asleep_since);
+	thread->asleep_since = AWAKE;
+	cpu->softirq = thread->softirq;
+	cpu->softirq_since = thread->softirq ? time : 0;
+	cpu->irq_since = cpu->timer_due = 0;
+	if (thread->ready_since) {
+		uint64_t delay = time - min_u64(thread->ready_since, time);
+
+		cpu->delay_start = thread->ready_since;
+		cpu->delay_end = time;
+		stop_waiting(watch, thread);
+		if (delay >= QUOTA_SUSPECT && watch->may_check_quota &&
+		    (int32_t)seen->fields[2] >= FIRST_NORMAL_PRIORITY) {
+			watch->may_check_quota = false;
+			quota_check(&watch->quotas, seen->drain, thread->tid, time - 1);
+		}
+		see_delay(seen, thread, delay);
+	}
+	store(seen, marks | (thread->is_target ? 0 : SCHED_FOR_OUTSIDER), 0, futex);
+}
+
+static struct pending_timer *timer_of(const struct sighting *seen)
+{
+	return &seen->watch->timers[hash_u64(seen->fields[0]) % TIMER_SLOTS];
+}
+
+static void see_timer_start(const struct sighting *seen)
+{
+	struct pending_timer *timer = timer_of(seen);
+	uint32_t key = (uint32_t)seen->fields[0];
+	bool is_targets =
+		!(seen->entry.flags & IN_INTERRUPT) && thread_of(seen, seen->entry.tid)->is_target;
+
+	if (is_targets || !(timer->key & 1) || timer->key == (key | 1))
+		*timer = (struct pending_timer){ key | is_targets, seen->fields[1] };
+}
+
+static void see_timer_expiry(const struct sighting *seen)
+{
+	struct pending_timer *timer = timer_of(seen);
+	struct watched_cpu *cpu = seen->cpu;
+	uint64_t time = seen->entry.time;
+
+	/* The timer's own clock, as it was read before the first callback of this interrupt. */
+	uint64_t now = seen->fields[1];
+
+	if (!cpu->irq_since && (seen->entry.flags & IN_HARD_INTERRUPT))
+		cpu->irq_since = time;
+	cpu->timer_callback = seen->fields[2];
+	cpu->timer_due = 0;
+	if ((timer->key | 1) != ((uint32_t)seen->fields[0] | 1))
+		return;
+	cpu->timer_due = timer->expires + (time - now < SECOND ? 0 : time - now);
+	timer->key = 0;
+}
+
+static void see_irq_entry(const struct sighting *seen)
+{
+	uint32_t *named = &seen->watch->named_irqs[seen->fields[0] % NAMED_IRQS];
+
+	seen->cpu->irq_since = seen->entry.time;
+	seen->cpu->timer_due = 0;
+	/* Its exit has only the number. */
+	if (seen->event->kind == TRACED_NAMED_IRQ_ENTRY && *named != seen->fields[0] + 1) {
+		*named = (uint32_t)seen->fields[0] + 1;
+		store(seen, 0, 0, 0);
+	}
+}
+
+static void see(const struct sighting *seen)
+{
+	struct watched_cpu *cpu = seen->cpu;
+
+	switch ((enum traced_kind)seen->event->kind) {
+	case TRACED_SWITCH:
+		see_switch(seen);
+		break;
+	case TRACED_WAKING:
+	case TRACED_NEW_THREAD:
+		see_waking(seen);
+		break;
+	case TRACED_MIGRATION:
+		see_migration(seen);
+		break;
+	case TRACED_NAMED_IRQ_ENTRY:
+	case TRACED_IRQ_ENTRY:
+		see_irq_entry(seen);
+		break;
+	case TRACED_IRQ_EXIT:
+		end_interrupt(seen, &cpu->irq_since);
+		break;
+	case TRACED_SOFTIRQ_ENTRY:
+		cpu->softirq = (uint8_t)(seen->fields[0] + 1);
+		cpu->softirq_since = seen->entry.time;
+		break;
+	case TRACED_SOFTIRQ_EXIT:
+		cpu->softirq = 0;
+		end_interrupt(seen, &cpu->softirq_since);
+		break;
+	case TRACED_TIMER_START:
+		see_timer_start(seen);
+		break;
+	case TRACED_TIMER_EXPIRY:
+		see_timer_expiry(seen);
+		break;
+	case TRACED_FUTEX_ENTRY:
+	case TRACED_FUTEX_EXIT:
+		thread_of(seen, seen->entry.tid)->futex =
+			futex_operation_waits(seen->fields[1]) ? seen->fields[0] : 0;
+		break;
+	}
+}
+
+/* Whatever was under way may have ended unseen. */
+static void forget(struct watch *watch)
+{
+	memset(watch->cpus, 0, watch->cpu_count * sizeof(*watch->cpus));
+	memset(watch->timers, 0, sizeof(watch->timers));
+	for (size_t i = 0; i < COUNT_OF(watch->threads.slots); i++) {
+		struct watched_thread *thread = &watch->threads.slots[i];
+
+		thread->ready_since = thread->asleep_since = thread->futex = thread->softirq = 0;
+	}
+	watch->waiting = 0;
+	watch->marks = SCHED_AFTER_LOSS;
+}
+
+void watch_catch_up(struct watch *watch, struct drain *drain, uint64_t time)
+{
+	const struct instance *instance = &watch->instance;
+	struct sighting seen = { .watch = watch, .drain = drain };
+
+	if (time > watch->read_until)
+		trace_buffer_extend(instance->buffer, watch->read_until = drain_now(drain));
+	while (trace_buffer_next(instance->buffer, time, &seen.entry)) {
+		if (seen.entry.missed) {
+			drain_count_loss(drain, LOSS_RING_FULL, seen.entry.missed);
+			forget(watch);
+		}
+		seen.cpu = &watch->cpus[seen.entry.cpu];
+		seen.event = instance->events;
+		while (seen.event < instance->events + instance->count &&
+		       seen.event->id != seen.entry.tracepoint)
+			seen.event++;
+		if (seen.event == instance->events + instance->count)
+			continue;
+		for (size_t i = 0; i < MOST_TRACED_FIELDS; i++)
+			seen.fields[i] =
+				tracefs_field_read(seen.event->fields[i], 0, seen.entry.data);
+		see(&seen);
+	}
+}
+
+bool watch_was_awaited(const struct watch *watch, uint32_t cpu, uint64_t time)
+{
+	const struct watched_cpu *watched = &watch->cpus[cpu];
+
+	return watched->waiting || (time >= watched->delay_start && time <= watched->delay_end);
+}
+
+void watch_review(struct watch *watch, struct drain *drain)
+{
+	uint64_t now = watch->read_until;
+
+	watch->may_check_quota = true;
+	if (!watch->waiting)
+		return;
+	watch->waiting = 0;
+	for (size_t i = 0; i < watch->cpu_count; i++)
+		watch->cpus[i].waiting = 0;
+	for (size_t i = 0; i < COUNT_OF(watch->threads.slots); i++) {
+		struct watched_thread *thread = &watch->threads.slots[i];
+
+		if (!thread->ready_since)
+			continue;
+		watch->waiting++;
+		watch->cpus[thread->cpu].waiting++;
+		if (watch->trigger && now > thread->ready_since + watch->trigger + STARVING)
+			fire(drain, thread, now, now - thread->ready_since);
+	}
+}

@@ -1,0 +1,494 @@
+/* Follows each thread through running, ready and asleep, and gives out its delays. */
+#include "host/resolve/stages/sched/explain.h"
+#include "host/resolve/stages/sched/sched_events.h"
+#include "host/resolve/stages/tracepoints/pairing.h"
+#include "host/resolve/stages/waits/lock_names.h"
+
+#define NEARBY_SAMPLE (2100 * MICROSECOND) /* a period of the clock that --sched samples with */
+#define PLACEMENT_TIME (100 * MICROSECOND)
+#define KEPT_SHARE                                                                                 \
+	10 /* of a wait for a lock, the least part in which its holder was kept waiting */
+#define DOUBTFUL_SHARE                                                                             \
+	20 /* with more than one switch in this many amiss, some were not recorded                 \
+	    */
+
+struct scheduling {
+	struct stage_host *host;
+	struct sched_reader reader;
+	struct sched_past past;
+	struct explainer explainer;
+	struct lock_names lock_names;
+	struct map timer_names; /* by address */
+	uint64_t switches;
+	uint64_t switches_amiss;
+};
+
+static void *create(struct stage_host *host)
+{
+	if (!(host->needs & (NEEDS_DELAYS | NEEDS_ANY_DELAYS | NEEDS_STATES)))
+		return NULL;
+
+	struct scheduling *state = HEAP_NEW(struct scheduling);
+
+	state->host = state->reader.host = state->past.host = state->lock_names.host = host;
+	state->explainer.list.past = &state->past;
+	return state;
+}
+
+static void destroy(void *context)
+{
+	struct scheduling *state = context;
+
+	sched_reader_free(&state->reader);
+	past_free(&state->past);
+	explainer_free(&state->explainer);
+	lock_names_free(&state->lock_names);
+	map_free(&state->timer_names);
+	free(state);
+}
+
+static bool is_in(const struct sched_thread *thread, enum thread_state state)
+{
+	return past_current(thread) && past_current(thread)->state == state;
+}
+
+/* NULL for the idle task. */
+static struct sched_thread *meet(struct scheduling *state, const struct named_party *party)
+{
+	if (!party->tid)
+		return NULL;
+
+	struct sched_thread *thread = past_thread(&state->past, party->tid);
+
+	thread->priority = party->priority;
+	if (party->comm.size)
+		text_copy_part(thread->comm, sizeof(thread->comm), (const char *)party->comm.data,
+			       party->comm.size);
+	return thread;
+}
+
+/* Something of a thread's that ends now. */
+static struct resolved item_for(struct scheduling *state, enum resolved_type type,
+				struct sched_thread *thread, uint64_t start, uint32_t cpu)
+{
+	return (struct resolved){ .type = type,
+				  .time = state->past.now,
+				  .duration = state->past.now - start,
+				  .cpu = cpu,
+				  .thread = past_identity(&state->past, thread) };
+}
+
+static void add_waker(struct scheduling *state, struct resolved *item, struct sched_thread *waker)
+{
+	item->waker = waker ? past_identity(&state->past, waker) : NULL;
+}
+
+/* Gives out the state that the thread has been in until now. */
+static int emit_state(struct scheduling *state, struct sched_thread *thread, bool unfinished,
+		      struct error *err)
+{
+	const struct period *period = past_current(thread);
+
+	if (!period || !(state->host->needs & NEEDS_STATES))
+		return 0;
+
+	struct resolved item = item_for(state, RESOLVED_STATE, thread, thread->since, period->cpu);
+	struct state_span span = { .state = period->state,
+				   .priority = thread->priority,
+				   .is_outsider = thread->is_outsider,
+				   .waker_cpu = UNKNOWN_CPU };
+
+	if (period->state == THREAD_READY) {
+		span.was_preempted = thread->reason == DELAY_PREEMPTED;
+		span.waker_cpu = span.was_preempted ? UNKNOWN_CPU : thread->waker_cpu;
+		span.timer_late = thread->timer_late;
+		add_waker(state, &item, thread->waker);
+	}
+	item.unfinished = unfinished;
+	item.state = &span;
+	return stage_emit(state->host, &item, err);
+}
+
+static int change_state(struct scheduling *state, struct sched_thread *thread,
+			enum thread_state next, uint32_t cpu, struct error *err)
+{
+	int status = emit_state(state, thread, false, err);
+
+	past_enter_state(&state->past, thread, next, cpu);
+	thread->since = state->past.now;
+	thread->timer_late = 0;
+	thread->waker = NULL;
+	thread->waker_cpu = cpu;
+	thread->reason = DELAY_WAKEUP;
+	return status;
+}
+
+static bool wants_delays(const struct scheduling *state, const struct sched_thread *thread)
+{
+	return !thread->is_outsider && (state->host->needs & (NEEDS_DELAYS | NEEDS_ANY_DELAYS));
+}
+
+/* The sleep before the delay that the thread is in, or NULL. */
+static const struct period *last_sleep(const struct sched_thread *thread)
+{
+	size_t count = thread->periods.count;
+
+	while (count && thread->periods.items[count - 1].state == THREAD_READY)
+		count--;
+	return count && thread->periods.items[count - 1].state == THREAD_ASLEEP
+		       ? &thread->periods.items[count - 1]
+		       : NULL;
+}
+
+/* Where a thread was running just before `time`, or an empty stack. */
+static struct stack nearby_stack(struct scheduling *state, const struct sched_thread *thread,
+				 uint32_t number, uint64_t time)
+{
+	const struct cpu_past *cpu = past_cpu(&state->past, number);
+	size_t count = COUNT_UNTIL(&cpu->witnesses, time);
+	const struct witness *last = count ? &cpu->witnesses.items[count - 1] : NULL;
+
+	return last && last->tid == thread->tid && last->time + NEARBY_SAMPLE > time
+		       ? last->stack
+		       : (struct stack){ 0 };
+}
+
+static struct stack stack_of_delay(struct scheduling *state, struct sched_thread *thread,
+				   bool *is_guess)
+{
+	const struct period *sleep = last_sleep(thread);
+
+	if (sleep)
+		return resting_place_of_sleep(&thread->places,
+					      sleep->futex		      ? sleep->futex
+					      : thread->reason == DELAY_TIMER ? SLEEP_FOR_TIMER
+									      : SLEEP_FOR_OTHER,
+					      is_guess);
+	*is_guess = !thread->places.fresh.count;
+	return *is_guess ? nearby_stack(state, thread, thread->waker_cpu, thread->since)
+			 : thread->places.fresh;
+}
+
+static int emit_delay(struct scheduling *state, struct sched_thread *thread, uint32_t cpu,
+		      bool unfinished, struct error *err)
+{
+	struct resolved item =
+		item_for(state, RESOLVED_DELAY, thread, thread->since - thread->timer_late, cpu);
+	struct delay *delay = explainer_ask_delay(&state->explainer, thread);
+	const struct period *sleep = last_sleep(thread);
+	bool is_guess;
+
+	item.stack = stack_of_delay(state, thread, &is_guess);
+	item.text = delay_reason_name(thread->reason);
+	item.unfinished = unfinished;
+	item.delay = delay;
+	add_waker(state, &item, thread->waker);
+	delay->stack_is_guessed = is_guess && item.stack.count;
+	if (stage_emit(state->host, &item, err) < 0)
+		return -1;
+	if (!sleep || !sleep->futex || !sleep->waker || state->reader.has_locks)
+		return 0;
+
+	/* Without --locks, a wait for one is told only where the scheduler has lengthened it. */
+	item.type = RESOLVED_LOCK;
+	item.duration = item.time - sleep->start;
+	item.lock_address = sleep->futex;
+	delay = explainer_ask_lock(&state->explainer, thread, sleep->start);
+	delay->stack_is_guessed = is_guess && item.stack.count;
+	if (delay->holder_kept < item.duration / KEPT_SHARE)
+		return 0;
+	item.text = lock_name_in_process(&state->lock_names, item.thread, sleep->futex);
+	return stage_emit(state->host, &item, err);
+}
+
+static struct stack keep_stack(struct scheduling *state, const struct resolved *resolved)
+{
+	return pairing_keep_stack(&(struct pairing){ .host = state->host }, resolved);
+}
+
+static int leave_cpu(struct scheduling *state, struct sched_thread *thread,
+		     const struct sched_event *event, const struct resolved *resolved,
+		     struct error *err)
+{
+	/* A thread that is all but gone has no id in its sample. */
+	if (resolved->thread->tid == thread->tid)
+		thread->thread = resolved->thread;
+	thread->is_outsider = event->marks & SCHED_FROM_OUTSIDER;
+	if (!is_in(thread, THREAD_RUNNING))
+		thread->periods.count = 0;
+	if (resolved->sample->type & PERF_SAMPLE_CALLCHAIN)
+		thread->places.fresh = keep_stack(state, resolved);
+	if (change_state(state, thread, event->sleeps ? THREAD_ASLEEP : THREAD_READY, resolved->cpu,
+			 err) < 0)
+		return -1;
+	past_current(thread)->futex = event->address;
+	thread->reason = event->sleeps ? DELAY_WAKEUP : DELAY_PREEMPTED;
+	if (event->exits)
+		past_retire(&state->past, thread);
+	return 0;
+}
+
+static int get_cpu(struct scheduling *state, struct sched_thread *thread, uint32_t cpu,
+		   struct error *err)
+{
+	/* Its waking came before the switch that put it to sleep. */
+	if (is_in(thread, THREAD_ASLEEP) && thread->was_woken_early) {
+		past_current(thread)->state = THREAD_READY;
+		past_current(thread)->cpu = cpu;
+	}
+	if (is_in(thread, THREAD_RUNNING))
+		thread->periods.count = 0;
+	if (is_in(thread, THREAD_READY)) {
+		/* Not every move is recorded. The CPU that takes it is the one that mattered. */
+		past_current(thread)->cpu = cpu;
+		if (wants_delays(state, thread) && emit_delay(state, thread, cpu, false, err) < 0)
+			return -1;
+	}
+	thread->was_woken_early = false;
+	thread->places.fresh = (struct stack){ 0 };
+	return change_state(state, thread, THREAD_RUNNING, cpu, err);
+}
+
+static int see_switch(struct scheduling *state, const struct sched_event *event,
+		      const struct resolved *resolved, struct error *err)
+{
+	struct sched_thread *previous = meet(state, &event->previous);
+	struct sched_thread *next = meet(state, &event->party);
+
+	state->switches++;
+	state->switches_amiss += !past_switch(&state->past, resolved->cpu, previous, next);
+	if (previous && leave_cpu(state, previous, event, resolved, err) < 0)
+		return -1;
+	if (!next)
+		return 0;
+	next->is_outsider = event->marks & SCHED_FOR_OUTSIDER;
+	return get_cpu(state, next, resolved->cpu, err);
+}
+
+static int see_waking(struct scheduling *state, const struct sched_event *event,
+		      const struct resolved *resolved, struct error *err)
+{
+	struct sched_thread *thread = meet(state, &event->party);
+	uint32_t tid = resolved->thread->tid;
+
+	if (!thread)
+		return 0;
+	thread->was_woken_early = is_in(thread, THREAD_RUNNING);
+	if (thread->was_woken_early || thread->tid == tid || is_in(thread, THREAD_READY))
+		return 0;
+
+	struct sched_thread *waker = NULL;
+	struct period *sleep = past_current(thread);
+	/* A timer that was set for the past was not due before the sleep began. */
+	uint64_t late = min_u64(event->weight, sleep ? state->past.now - sleep->start : 0);
+
+	if (!event->in_interrupt && !event->weight && (int32_t)tid > 0) {
+		waker = past_thread(&state->past, tid);
+		waker->thread = resolved->thread;
+	}
+	if (sleep)
+		sleep->waker = waker;
+	thread->is_outsider = event->marks & SCHED_FOR_OUTSIDER;
+
+	int status = change_state(state, thread, THREAD_READY, event->target_cpu, err);
+
+	thread->waker = waker;
+	thread->waker_cpu = resolved->cpu;
+	thread->timer_late = late;
+	thread->reason = event->weight ? DELAY_TIMER : DELAY_WAKEUP;
+	return status;
+}
+
+static void see_migration(struct scheduling *state, const struct sched_event *event)
+{
+	struct sched_thread *thread = meet(state, &event->party);
+
+	if (!thread || !is_in(thread, THREAD_READY))
+		return;
+	/* A waking names the CPU that the thread last ran on, and its place is chosen just after.
+	 */
+	if (thread->reason != DELAY_PREEMPTED && state->past.now - thread->since < PLACEMENT_TIME)
+		past_current(thread)->cpu = event->target_cpu;
+	else
+		past_enter_state(&state->past, thread, THREAD_READY, event->target_cpu);
+}
+
+static const char *see_timer(struct scheduling *state, uint64_t address)
+{
+	const char *name = map_get(&state->timer_names, address, 0).pointer;
+
+	if (!name && address && (name = stage_data_name(state->host, NULL, address).name))
+		map_slot(&state->timer_names, address, 0)->pointer =
+			(void *)(name = stage_keep_text(state->host, name));
+	if (name && text_equal(name, "sched_cfs_period_timer"))
+		past_refill(&state->past, THROTTLE_CGROUP);
+	if (name &&
+	    (text_equal(name, "sched_rt_period_timer") || text_equal(name, "dl_task_timer")))
+		past_refill(&state->past, THROTTLE_REALTIME);
+	return name;
+}
+
+/* Such a thread is not held up by a softirq: that is its work. */
+static bool serves_interrupts(const struct sched_thread *thread)
+{
+	return text_after(thread->comm, "ksoftirqd/") || text_after(thread->comm, "ktimers/") ||
+	       text_after(thread->comm, "irq/");
+}
+
+static int see_interrupt_end(struct scheduling *state, const struct sched_event *event,
+			     uint32_t number, struct error *err)
+{
+	struct cpu_past *cpu = past_cpu(&state->past, number);
+	bool is_soft = event->kind == SCHED_SOFTIRQ_EXIT;
+	uint64_t now = state->past.now;
+	uint64_t start = event->weight ? now - min_u64(event->weight, now) : cpu->entered[is_soft];
+	struct sched_thread *thread = cpu->has_switched ? cpu->running : NULL;
+
+	cpu->entered[is_soft] = 0;
+	if (!start)
+		return 0;
+	past_interrupt(&state->past, number,
+		       (struct occupant){ .start = start,
+					  .name = event->name,
+					  .timer = see_timer(state, event->address),
+					  .kind = is_soft ? CAUSE_SOFTIRQ : CAUSE_IRQ });
+	if (!thread || now - start < LONG_INTERRUPTION || !wants_delays(state, thread) ||
+	    serves_interrupts(thread))
+		return 0;
+
+	struct resolved item = item_for(state, RESOLVED_DELAY, thread, start, number);
+	struct delay *delay = explainer_ask_interruption(&state->explainer, thread, number, start);
+
+	item.stack = nearby_stack(state, thread, number, start);
+	item.text = delay_reason_name(DELAY_INTERRUPTED);
+	item.delay = delay;
+	delay->stack_is_guessed = item.stack.count;
+	return stage_emit(state->host, &item, err);
+}
+
+static int see_event(struct scheduling *state, const struct sched_event *event,
+		     const struct resolved *resolved, struct error *err)
+{
+	struct sched_past *past = &state->past;
+
+	if (event->marks & SCHED_AFTER_LOSS)
+		past_forget(past);
+	switch (event->kind) {
+	case SCHED_SWITCH:
+		return see_switch(state, event, resolved, err);
+	case SCHED_WAKING:
+		return see_waking(state, event, resolved, err);
+	case SCHED_MIGRATION:
+		see_migration(state, event);
+		break;
+	case SCHED_IRQ_ENTRY:
+	case SCHED_SOFTIRQ_ENTRY:
+		past_cpu(past, resolved->cpu)->entered[event->kind == SCHED_SOFTIRQ_ENTRY] =
+			past->now;
+		break;
+	case SCHED_IRQ_EXIT:
+	case SCHED_SOFTIRQ_EXIT:
+		return see_interrupt_end(state, event, resolved->cpu, err);
+	case SCHED_WITNESS:
+		past_witness(past, resolved->cpu,
+			     (struct witness){ past->now, resolved->thread->tid,
+					       stage_keep_stack(state->host, resolved->stack) });
+		break;
+	case SCHED_SWITCH_STACK:
+		if ((int32_t)resolved->thread->tid > 0)
+			past_thread(past, resolved->thread->tid)->places.fresh =
+				keep_stack(state, resolved);
+		break;
+	case SCHED_NOTHING:
+		break;
+	}
+	return 0;
+}
+
+/* --sched marks the losses that it knows of in its own samples, and the others are of stacks. */
+static bool may_hide_switches(const struct scheduling *state, const struct resolved *loss)
+{
+	static const enum loss_cause marked[] = { LOSS_RING_FULL, LOSS_OUTPUT_SLOW, LOSS_METADATA };
+
+	for (size_t i = 0; state->reader.has_role && i < COUNT_OF(marked); i++) {
+		if (text_equal(loss->text, loss_cause_name(marked[i])))
+			return false;
+	}
+	return true;
+}
+
+static int take(void *context, const struct resolved *resolved, struct error *err)
+{
+	struct scheduling *state = context;
+	struct sched_past *past = &state->past;
+	struct sched_event event;
+
+	if (!sched_reader_is_active(&state->reader))
+		return stage_emit(state->host, resolved, err);
+	past->now = max_u64(past->now, resolved->time);
+	if (resolved->type == RESOLVED_LOST && may_hide_switches(state, resolved))
+		past_forget(past);
+	if (resolved->type == RESOLVED_LOCK) {
+		struct resolved lock = *resolved;
+
+		lock.delay =
+			explainer_ask_lock(&state->explainer, past_thread(past, lock.thread->tid),
+					   lock.time - lock.duration);
+		return stage_emit(state->host, &lock, err);
+	}
+	if (sched_reader_read(&state->reader, resolved, &event)) {
+		if (!past->known_since)
+			past->known_since = past->now;
+		if (see_event(state, &event, resolved, err) < 0)
+			return -1;
+	}
+	return stage_emit(state->host, resolved, err);
+}
+
+static int see(void *context, const struct perf_event_header *record,
+	       const struct record_origin *origin, struct error *err)
+{
+	struct scheduling *state = context;
+	struct name_record name;
+
+	(void)origin, (void)err;
+	if (record->type == RECORD_NAME && name_record_parse(record, &name) &&
+	    name.kind == NAME_THROTTLED) {
+		const struct thread *thread = stage_find_thread(state->host, name.pid);
+
+		past_note_throttle(&state->past, thread ? thread->pid : name.pid,
+				   stage_keep_text(state->host, name.text), name.time);
+	}
+	return 0;
+}
+
+/* Gives out what has not ended: a thread that never runs is the worst case of all. */
+static int finish(void *context, struct error *err)
+{
+	struct scheduling *state = context;
+	struct sched_past *past = &state->past;
+	bool is_partial = state->switches_amiss > state->switches / DOUBTFUL_SHARE;
+
+	if (is_partial)
+		notify(state->host->notifier,
+		       "many of the scheduler's switches are missing, and so are their delays\n"
+		       "record with --sched, or with perf sched record");
+	for (size_t i = 0; !is_partial && i < past->threads.count; i++) {
+		struct sched_thread *thread = past->threads.items[i];
+
+		if (map_get(&past->by_tid, thread->tid, 0).pointer != thread ||
+		    thread->losses != past->losses)
+			continue;
+		if (is_in(thread, THREAD_READY) && wants_delays(state, thread) &&
+		    past->now - thread->since >= LONG_INTERRUPTION &&
+		    emit_delay(state, thread, past_current(thread)->cpu, true, err) < 0)
+			return -1;
+		if (emit_state(state, thread, true, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+const struct stage sched_stage = {
+	.create = create, .destroy = destroy, .see = see, .take = take, .finish = finish
+};
