@@ -91,14 +91,73 @@ static void print_counts(struct printer *out, const struct summary *summary, uin
 	}
 }
 
+static void print_crash(struct printer *out, const struct trigger_record *trigger)
+{
+	const char *name = trigger_signal_name(trigger), *cause = trigger_signal_cause(trigger);
+
+	if (!name)
+		return;
+	print_format(out, "signal     %s%s%s\n", name, cause ? ": " : "", cause ? cause : "");
+	if (trigger->flags & TRIGGER_HAS_ADDRESS)
+		print_format(out, "address    0x%" PRIx64 "\n", trigger->address);
+	if (trigger->flags & TRIGGER_HANDLED)
+		print_format(out, "handler    ended the process after %s\n",
+			     format_duration(trigger->duration).text);
+}
+
+static void print_trigger(struct printer *out, const struct summary *summary)
+{
+	const struct trigger_record *trigger = &summary->trigger.record;
+	const struct places *places = &summary->places;
+
+	print_text(out, "trigger    ");
+	print_untrusted(out, trigger->event);
+	if (trigger->duration && !trigger->signal)
+		print_format(out, " of %s", format_duration(trigger->duration).text);
+	for (size_t i = 0; trigger->tid && i < places->threads.count; i++) {
+		if (places->threads.items[i]->tid == trigger->tid) {
+			print_text(out, " in ");
+			print_untrusted(out, places->threads.items[i]->comm);
+			break;
+		}
+	}
+	if (trigger->tid)
+		print_format(out, " (%d/%d)", (int)trigger->pid, (int)trigger->tid);
+	print_text(out, trigger->flags & TRIGGER_LEADS ? "\n" : ", the latest in this window\n");
+	print_crash(out, trigger);
+	print_line(out, "date", trigger_date(trigger).text);
+	if (trigger->others)
+		print_format(out, "shared     with %u more triggers\n", trigger->others);
+	if (trigger->dropped)
+		print_format(out, "dropped    %u other snapshots so far; --snapshots keeps more\n",
+			     trigger->dropped);
+	print_char(out, '\n');
+}
+
+/* "clean" says that the file is whole, and would be misread after a crash. */
+static void print_end(struct printer *out, const struct summary *summary)
+{
+	const struct trigger_record *trigger = &summary->trigger.record;
+	const char *reason = summary->end_reason;
+
+	print_format(out, "ended      %s",
+		     !reason	       ? "cut"
+		     : trigger->signal ? "after the crash: "
+		     : *reason	       ? "clean: "
+				       : "clean");
+	print_untrusted(out, reason ? reason : "");
+	print_char(out, '\n');
+}
+
 void info_print_text(struct printer *out, const struct summary *summary,
 		     const struct source *source)
 {
 	static const char *const shown[] = { PROPERTY_KERNEL,  PROPERTY_HOST,	  PROPERTY_COMMAND,
 					     PROPERTY_SAMPLER, PROPERTY_SCRUBBED, PROPERTY_UNREAD };
 	const struct catalog *catalog = &summary->catalog;
-	const char *reason = summary->end_reason;
 
+	if (summary->trigger.record.event)
+		print_trigger(out, summary);
 	print_format(out, "format     %s %u, %s\n", source->kind, source->version,
 		     format_size(source->position).text);
 	print_line(out, "arch", arch_name(catalog));
@@ -106,9 +165,7 @@ void info_print_text(struct printer *out, const struct summary *summary,
 		print_line(out, shown[i], catalog_property(catalog, shown[i]));
 	print_line(out, "stack data", catalog_has_stack_data(catalog) ? "kept" : "left out");
 	print_counts(out, summary, source->position);
-	print_format(out, "ended      %s", !reason ? "cut" : *reason ? "clean: " : "clean");
-	print_untrusted(out, reason ? reason : "");
-	print_char(out, '\n');
+	print_end(out, summary);
 	if (source->damaged_bytes)
 		print_line(out, "damaged", format_size(source->damaged_bytes).text);
 	print_text(out, "\nSamples by event\n");
@@ -187,6 +244,33 @@ static void add_counts(struct json *json, const struct summary *summary)
 		json_unsigned(json, "recorder_cpu", summary->recorder_cpu);
 }
 
+static void add_trigger(struct json *json, const struct trigger_record *trigger)
+{
+	json_begin_object(json, "trigger");
+	json_text(json, "event", trigger->event);
+	json_unsigned(json, "time", trigger->time);
+	json_unsigned(json, "realtime", trigger->realtime);
+	if (trigger->tid) {
+		json_signed(json, "pid", (int32_t)trigger->pid);
+		json_signed(json, "tid", (int32_t)trigger->tid);
+	}
+	if (trigger->signal) {
+		json_text(json, "signal", trigger_signal_name(trigger));
+		json_signed(json, "code", trigger->code);
+		json_text(json, "cause", trigger_signal_cause(trigger));
+		json_bool(json, "handled", trigger->flags & TRIGGER_HANDLED);
+	}
+	if (trigger->flags & TRIGGER_HAS_ADDRESS)
+		json_hex(json, "address", trigger->address);
+	if (trigger->duration)
+		json_unsigned(json, "duration", trigger->duration);
+	if (trigger->flags & TRIGGER_LEADS) {
+		json_unsigned(json, "others", trigger->others);
+		json_unsigned(json, "dropped", trigger->dropped);
+	}
+	json_end_object(json);
+}
+
 void info_print_json(struct printer *out, const struct summary *summary,
 		     const struct source *source)
 {
@@ -198,6 +282,8 @@ void info_print_json(struct printer *out, const struct summary *summary,
 	const char *sampler = catalog_property(&summary->catalog, PROPERTY_SAMPLER);
 
 	json_begin_object(&json, NULL);
+	if (summary->trigger.record.event)
+		add_trigger(&json, &summary->trigger.record);
 	json_unsigned(&json, "format", source->version);
 	json_text(&json, "kind", source->kind);
 	json_text(&json, "arch", arch_name(&summary->catalog));

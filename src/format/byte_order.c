@@ -34,7 +34,7 @@ static const char kernel_fields[][12] = {
 	"*", /* CALLCHAIN_DEFERRED */
 };
 
-static const char own_fields[][13] = {
+static const char own_fields[][14] = {
 	[RECORD_EVENT - RECORD_FIRST_OWN] = "444a",
 	[RECORD_EVENT_IDS - RECORD_FIRST_OWN] = "44*",
 	[RECORD_MODULE - RECORD_FIRST_OWN] = "4488bt888884",
@@ -45,7 +45,7 @@ static const char own_fields[][13] = {
 	[RECORD_AUX_DATA - RECORD_FIRST_OWN] = "88884444",
 	[RECORD_END - RECORD_FIRST_OWN] = "8",
 	[RECORD_OUTER_STACK - RECORD_FIRST_OWN] = "448844",
-	[RECORD_TRIGGER - RECORD_FIRST_OWN] = "88884444444",
+	[RECORD_TRIGGER - RECORD_FIRST_OWN] = "8888444444444",
 };
 
 #define MODULE_ID_SIZE 34

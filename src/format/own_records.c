@@ -306,6 +306,8 @@ static const struct record_member trigger_members[] = {
 	MEMBER(NUMBER, trigger_record, signal),
 	MEMBER(NUMBER, trigger_record, code),
 	MEMBER(NUMBER, trigger_record, flags),
+	MEMBER(NUMBER, trigger_record, kind),
+	MEMBER(NUMBER, trigger_record, serial),
 	MEMBER(NUMBER, trigger_record, others),
 	MEMBER(NUMBER, trigger_record, dropped),
 	MEMBER(TEXT, trigger_record, event),

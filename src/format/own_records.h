@@ -286,6 +286,9 @@ enum trigger_flag {
 #define TRIGGER_SIGBUS 7
 #define TRIGGER_SIGSYS 31
 
+/* The bits of `kind` in which crashes at one instruction differ by their callers. */
+#define TRIGGER_KIND_CALLERS 0xffffu
+
 /*
  * RECORD_TRIGGER: a moment that a kept event was waiting for. A window may hold several, each near
  * its time. A snapshot has a copy of its own, with TRIGGER_LEADS, before any sample.
@@ -294,13 +297,15 @@ struct trigger_record {
 	uint64_t time;	   /* that of its own sample, in thread `tid`, if it has one */
 	uint64_t realtime; /* the same moment since 1970 */
 	uint64_t address;  /* of a crash: si_addr, the address that faulted */
-	uint64_t duration; /* of a delay */
+	uint64_t duration; /* of a delay; with TRIGGER_HANDLED, from the fault to the end */
 	uint32_t pid;	   /* 0, as is `tid`, if it is of no thread */
 	uint32_t tid;
 	uint32_t signal; /* of a crash; else 0 */
 	int32_t code;	 /* the signal's si_code */
 	uint32_t flags;
-	/* These two are set with TRIGGER_LEADS. */
+	uint32_t kind; /* a hash that is the same when the same thing happens again */
+	/* These three are set with TRIGGER_LEADS. */
+	uint32_t serial;  /* above that of each older snapshot in its folder */
 	uint32_t others;  /* further triggers that share the snapshot */
 	uint32_t dropped; /* snapshots that had been replaced or not saved, for lack of places */
 	const char *event;

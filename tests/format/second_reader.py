@@ -165,9 +165,9 @@ def samples_of(data):
 
 
 def triggers_of(data):
-    names = "time realtime address duration pid tid signal code flags others dropped".split()
-    layout = struct.Struct("<8x4Q3Ii3I")
-    return [dict(zip(names, layout.unpack_from(item)),
+    names = "time realtime address duration pid tid signal code flags kind serial others dropped"
+    layout = struct.Struct("<8x4Q3Ii5I")
+    return [dict(zip(names.split(), layout.unpack_from(item)),
                  event=item[layout.size:].split(b"\0")[0].decode())
             for item in read(data)
             if not isinstance(item, dict) and struct.unpack_from("<I", item)[0] == TRIGGER]

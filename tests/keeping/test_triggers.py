@@ -14,7 +14,7 @@ from recording.targets import go, in_chain, running_target, target
 
 
 @pytest.mark.sanitize
-def test_first_snapshots_are_kept_and_later_triggers_counted():
+def test_first_and_newest_snapshots_are_kept_and_the_others_counted():
     place = Path("on flash").resolve()
     with running_target(*["spin=50", "say=done", "wait"] * 4) as process:
         perflet("keep", "start", "app", "-p", process.pid, "-F", "999", "--snapshots", 2,
@@ -26,6 +26,10 @@ def test_first_snapshots_are_kept_and_later_triggers_counted():
             wait_until(lambda: counter("app", "triggers") == trigger)
         assert sorted(os.listdir(place)) == ["app.1.data", "app.2.data"]
         assert counter("app", "snapshots") == 2 and snapshots("app") == []
+        assert counter("app", "dropped") == listed()["app"]["dropped"] == 2
+        assert "snapshots dropped: 2" in perflet("keep", "list").stdout
+    triggers = [info(place / name)["trigger"] for name in snapshots("app", place)]
+    assert [(each["event"], each["dropped"]) for each in triggers] == [("SIGUSR2", 0), ("SIGUSR2", 2)]
     first, second = (script("--strict", place / name) for name in snapshots("app", place))
     assert in_chain(first) and len(second) > len(first) and second[:len(first)] == first
 
@@ -47,8 +51,13 @@ def test_trigger_event_ends_its_snapshot_with_its_stack():
         go(process)
         assert process.stdout.readline() == "done\n"
         faults = len(script("--event", "page-faults:u", "keep:app"))
-        wait_until(lambda: counter("app", "snapshots") == faults)
-        samples = script(folder("app") / f"app.{faults}.data")
+        wait_until(lambda: counter("app", "triggers") == faults)
+        files = [folder("app") / f"app.{n + 1}.data" for n in range(counter("app", "snapshots"))]
+        samples = script(files[-1])
+    triggers = [info(path)["trigger"] for path in files]
+    assert sum(1 + trigger["others"] for trigger in triggers) == faults
+    assert {(each["event"], each["tid"], each["time"]) for each in triggers} <= {
+        (sample["event"], sample["tid"], sample["time"]) for sample in samples}
     assert in_chain(samples)
     assert ["touch", "main"] in [symbols(s)[:2] for s in samples if s["event"] == "page-faults:u"]
 

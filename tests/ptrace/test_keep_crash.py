@@ -57,7 +57,7 @@ def the_crash(path=None):
 @pytest.mark.parametrize("how, number, code", [
     ("segv", signal.SIGSEGV, SEGV_MAPERR), ("abort", signal.SIGABRT, SI_TKILL),
     ("bus", signal.SIGBUS, BUS_ADRERR), ("blocked", signal.SIGSEGV, SEGV_MAPERR),
-    ("again", signal.SIGSEGV, SI_TKILL), ("seccomp", signal.SIGSYS, None),
+    ("again", signal.SIGSEGV, SEGV_MAPERR), ("seccomp", signal.SIGSYS, None),
     *[(int(number), number, SI_TKILL)
       for number in (signal.SIGFPE, signal.SIGILL, signal.SIGTRAP, signal.SIGSYS)]])
 def test_fatal_signal_gives_one_snapshot_with_every_thread(how, number, code):

@@ -161,7 +161,7 @@ static const struct option_spec start_options[] = {
 	{ "trigger", 0, "EVENT", parse_trigger, AT(record),
 	  "save a snapshot at this event, or at 'oom', 'crash' or 'delay:TIME'" },
 	{ "snapshots", 0, "N", parse_snapshots, AT(keep.snapshots),
-	  "save the first N (default: 8)" },
+	  "keep N: the first, the newest and those that differ (default: 8)" },
 	{ "snapshot-dir", 0, "DIR", option_text, AT(keep.snapshots.folder),
 	  "where to save NAME.1.data and so on (default: beside the ring)" },
 	{ 0 },

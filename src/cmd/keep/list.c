@@ -63,9 +63,13 @@ static void put_kept(const struct kept *kept, struct printer *out, struct json *
 							  : "died";
 
 	if (!json) {
+		uint64_t dropped = text_number_after(counters, "dropped");
+
 		print_format(out, "%-16s %16" PRId64 "  %-9s %10" PRIu64 "  ", kept->name, id,
 			     state, text_number_after(counters, "samples"));
 		put_events(kept, out, NULL);
+		if (dropped)
+			print_format(out, "  (snapshots dropped: %" PRIu64 ")", dropped);
 		print_char(out, '\n');
 		return;
 	}

@@ -44,7 +44,8 @@ enum stat_field {
 	STAT_START_TIME = 22,
 	STAT_CODE_END = 27,
 	STAT_STACK_START = 28,
-	STAT_IGNORED = 33, /* this and the next are masks of the first 31 signals */
+	STAT_BLOCKED = 32, /* this and the next two are masks of the first 31 signals */
+	STAT_IGNORED = 33,
 	STAT_CAUGHT = 34,
 	STAT_EXIT_SIGNAL = 38,
 	STAT_CPU = 39,

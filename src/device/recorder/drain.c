@@ -120,8 +120,9 @@ static bool passes_stage(struct drain *drain, enum feature_stage stage, uint32_t
 	return true;
 }
 
-static void store_sample(struct drain *drain, const struct event_spec *spec, struct sample *sample)
+void drain_store_sample(struct drain *drain, uint32_t event, struct sample *sample)
 {
+	const struct event_spec *spec = &drain->plan->events.events[event];
 	struct cpu_bound *bound = &drain->cpu_bound;
 	bool timed = (spec->thinning & (THIN_FOR_CPU | THIN_IN_KERNEL)) &&
 		     bound->stored++ < TIMED_SAMPLES;
@@ -148,7 +149,7 @@ void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *samp
 	if (!drain->paused && (spec->tells_of_other || !is_unwanted(drain, spec, sample->pid)) &&
 	    passes_stage(drain, STAGE_SELECT, event, sample) &&
 	    thinning_keeps(drain->thinning, &drain->feed, spec, sample))
-		store_sample(drain, spec, sample);
+		drain_store_sample(drain, event, sample);
 	drain->busy = was_busy;
 }
 

@@ -63,6 +63,9 @@ void drain_show_outer_stack(struct drain *drain, struct sample *copy);
  */
 void drain_offer_sample(struct drain *drain, uint32_t event, struct sample *sample);
 
+/* The same from STAGE_STORE on, for a sample that has been selected. */
+void drain_store_sample(struct drain *drain, uint32_t event, struct sample *sample);
+
 /*
  * From now on keeps at most one sample in `stride`, of the events that can be thinned, with true
  * periods. The others count as no loss. Returns how many samples such events have given so far.
@@ -171,7 +174,8 @@ bool drain_checkpoint(struct drain *drain);
 /*
  * Fires a trigger: every feature saves what it holds of this moment. A keeper puts the record and
  * saves a snapshot that leads with it, and bounds the rate of both, so call this for every hit.
- * It fills in `realtime`, and `time` if that is 0. The text `event` must outlast the recording.
+ * It fills in `realtime`, and `time` and `kind` if they are 0.
+ * The text `event` must outlast the recording.
  */
 void drain_trigger(struct drain *drain, const struct trigger_record *trigger);
 

@@ -1,5 +1,6 @@
 #include "format/kept/window.h"
 
+#include "base/file.h"
 #include "format/byte_order.h"
 #include "format/own_records.h"
 
@@ -155,6 +156,30 @@ int window_copy(struct kept_window *window, struct error *err)
 	if (copy_until(window, min_u64(window->named_to, window->end), err) < 0)
 		return -1;
 	return window->opened ? 0 : copy_until(window, window->end, err);
+}
+
+void window_read_trigger(int fd, struct trigger_record *trigger)
+{
+	union {
+		struct perf_event_header header;
+		uint64_t words[64]; /* room for the longest name of an event */
+	} record = { 0 };
+	struct trigger_record found;
+
+	file_read_at(fd, &record, sizeof(record),
+		     RECORDING_PREAMBLE_SIZE + CHUNK_OVERHEAD + CHUNK_HEADER_SIZE);
+
+	size_t size = (size_t)number_load(&record.header.size, sizeof(record.header.size), false);
+
+	if (size > sizeof(record))
+		return;
+	if (NATIVE_BIG_ENDIAN)
+		recorded_records_swap((struct bytes){ (const uint8_t *)&record, size },
+				      SWAP_TO_NATIVE);
+	if (record.header.type == RECORD_TRIGGER && trigger_record_parse(&record.header, &found)) {
+		*trigger = found;
+		trigger->event = NULL;
+	}
 }
 
 int window_follow(struct kept_window *window, struct error *err)

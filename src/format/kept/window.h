@@ -39,6 +39,9 @@ struct kept_window {
 /* Writes the start of the recording, and all that the ring holds now, or up to `named_to`. */
 int window_copy(struct kept_window *window, struct error *err);
 
+/* Reads the numbers of the trigger with which such a file starts. Without one, it sets nothing. */
+void window_read_trigger(int fd, struct trigger_record *trigger);
+
 /* Writes what has been appended since. */
 int window_follow(struct kept_window *window, struct error *err);
 

@@ -22,7 +22,7 @@ struct boot {
 	struct keeper keeper;
 	struct late_output output;
 
-	_Alignas(8)
+	_Alignas(8) _Alignas(8)
 		uint8_t spare[SNAPSHOT_BUFFER_SIZE]; /* touched only to save an earlier keep:boot */
 };
 

@@ -168,9 +168,10 @@ void kept_put_counters(const struct kept *kept, const struct kept_counters *coun
 
 	kept_put(kept, "counters",
 		 "samples %" PRIu64 "\nlost %" PRIu64 "\nbytes %" PRIu64 "\nwraps %" PRIu64
-		 "\ntriggers %" PRIu64 "\nsnapshots %" PRIu64 "\nnamed %" PRIu64 "\n",
+		 "\ntriggers %" PRIu64 "\nsnapshots %" PRIu64 "\nnamed %" PRIu64
+		 "\ndropped %" PRIu64 "\n",
 		 ring->samples, counters->lost, ring->head, ring->head / ring->capacity,
-		 counters->triggers, counters->snapshots, counters->named);
+		 counters->triggers, counters->snapshots, counters->named, counters->dropped);
 }
 
 uint64_t kept_counter(const struct kept *kept, const char *name)
@@ -270,7 +271,8 @@ int kept_create(struct kept *kept, const struct event_list *events, uint64_t siz
 	kept_put(kept, "boot", "%s\n", boot);
 	kept_put(kept, "id", "%" PRIu64 "\n", id);
 	kept_put(kept, "state", KEPT_RUNNING "\n");
-	kept_put_counters(kept, &(struct kept_counters){ 0 });
+	kept_put_counters(kept,
+			  &(struct kept_counters){ .dropped = kept_counter(kept, "dropped") });
 	put_attributes(kept, events);
 
 	int id_file = open_file(kept, "id", O_RDONLY, 0);

@@ -24,8 +24,9 @@ struct kept {
 struct kept_counters {
 	uint64_t lost;
 	uint64_t triggers;
-	uint64_t snapshots;
-	uint64_t named; /* the ring's head when a reader was last answered */
+	uint64_t snapshots; /* files that this run has added */
+	uint64_t dropped;   /* snapshots that were replaced or had no place, in earlier runs too */
+	uint64_t named;	    /* the ring's head when a reader was last answered */
 };
 
 /* PERFLET_RUN_DIR, or its default. */

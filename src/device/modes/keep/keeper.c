@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "device/modes/keep/space.h"
+#include "device/modes/keep/triggers.h"
 #include "device/output/file_destination.h"
 
 #define DEFAULT_SIZE (4 * MIB)
@@ -82,13 +83,9 @@ static void put_counters(struct keeper *keeper)
 	kept_put_counters(&keeper->kept, &keeper->counters);
 }
 
-static void take_snapshots(struct keeper *keeper, unsigned count,
-			   const struct trigger_record *trigger)
+static void take_snapshot(struct keeper *keeper, struct trigger_record *trigger)
 {
-	keeper->counters.triggers += count;
-	while (count-- && snapshots_take(&keeper->snapshots, &keeper->kept, trigger))
-		keeper->counters.snapshots++;
-	put_counters(keeper);
+	snapshots_take(&keeper->snapshots, &keeper->kept, trigger, &keeper->counters);
 }
 
 static int idle(struct destination *destination, struct error *err)
@@ -101,9 +98,11 @@ static int idle(struct destination *destination, struct error *err)
 		put_counters(keeper);
 	if (keeper->request.asked_at) {
 		kept_publish(&keeper->kept, keeper->request.asked_at);
-		if (keeper->request.snapshots)
-			take_snapshots(keeper, keeper->request.snapshots, &keeper->trigger);
-		keeper->request.asked_at = keeper->request.snapshots = 0;
+		if (keeper->trigger.event) {
+			take_snapshot(keeper, &keeper->trigger);
+			put_counters(keeper);
+		}
+		keeper->request.asked_at = 0;
 		keeper->gauges.answering = false;
 	}
 	if (!keeper->request.sync)
@@ -125,7 +124,6 @@ void keeper_receive(void *state, struct writer_turn *turn, const void *message)
 	if (!request->asked_at)
 		return;
 	keeper->request.asked_at = request->asked_at;
-	keeper->request.snapshots = request->snapshots;
 	turn_hurry(turn);
 }
 
@@ -188,6 +186,7 @@ int keeper_attach(struct keeper *keeper, struct error *err)
 	    kept_create(kept, keeper->events, keeper->options.size, keeper->snapshots.notifier,
 			err) < 0)
 		return -1;
+	keeper->counters.dropped = kept_counter(kept, "dropped");
 	kept_put(kept, "pid", "%d\n", getpid());
 	text_format(path, sizeof(path), "%s/%s/ring", kept_root(), kept->name);
 	keeper->gauges.watched = inotify_add_watch(keeper->openings, path, IN_OPEN) >= 0;
@@ -245,10 +244,14 @@ void keeper_conclude(struct keeper *keeper, const struct record_outcome *outcome
 	space_release_spare(keeper->kept.folder);
 	kept_put(&keeper->kept, "pid", "%s", "");
 	fdatasync(keeper->kept.ring.fd);
-	take_snapshots(keeper,
-		       keeper->last_triggers +
-			       (text_equal(reason, END_TARGET_EXITED) && !keeper->crashed),
-		       &keeper->last_trigger);
+	if (text_equal(reason, END_TARGET_EXITED) && !keeper->crashed) {
+		keeper->exit.event = TRIGGER_EXIT;
+		triggers_complete(&keeper->exit, keeper->exit.time);
+		trigger_queue_add(&keeper->triggers, &keeper->exit);
+	}
+	for (size_t i = 0; i < keeper->triggers.count; i++)
+		take_snapshot(keeper, &keeper->triggers.waiting[i]);
+	put_counters(keeper);
 	kept_put(&keeper->kept, "state", "stopped: %s\n", reason);
 }
 

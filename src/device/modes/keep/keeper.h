@@ -13,7 +13,9 @@
 
 #include <stdatomic.h>
 
+#include "device/modes/keep/crash_watch.h"
 #include "device/modes/keep/snapshot.h"
+#include "device/modes/keep/trigger_queue.h"
 #include "device/recorder/recorder.h"
 
 /* All zeros gives the defaults. */
@@ -38,7 +40,6 @@ struct keeper_gauges {
 /* The drain thread's message to the writer thread. */
 struct keeper_request {
 	uint64_t asked_at; /* all that happened before this is in the queue; 0 if no reader waits */
-	unsigned snapshots; /* to take then */
 	bool sync;
 };
 
@@ -47,10 +48,13 @@ struct keeper {
 	struct keep_options options;
 	struct event_arguments *arguments; /* the recorder's, if they may hold triggers */
 	const struct event_list *events;
+	struct crash_events crash_events;
 	int openings; /* inotify, which tells that a reader has come; or -1 */
 
 	struct keeper_gauges gauges;
-	struct trigger_record trigger; /* the writer thread owns this while `answering` is set */
+	/* For the next snapshot, if it has an `event`. The writer thread's while `answering` is
+	 * set. */
+	struct trigger_record trigger;
 
 	/* The writer thread's while it runs. */
 	struct destination destination;
@@ -65,10 +69,10 @@ struct keeper {
 	uint64_t samples;	       /* that the recorder has written, here or before the ring */
 	struct kept_counters counters;
 
-	/* Left by the drain thread when it stops. */
-	unsigned last_triggers; /* that have had no snapshot */
-	struct trigger_record last_trigger;
-	bool crashed; /* the target's exit has had its snapshot */
+	/* The drain thread's until it stops. */
+	struct trigger_queue triggers;
+	struct trigger_record exit; /* when and whose, in case the target has exited */
+	bool crashed;		    /* the target's exit has had its trigger */
 };
 
 extern const struct feature keeper_feature;

@@ -36,12 +36,11 @@ struct keeper_state {
 
 	uint64_t next_sync;
 	uint64_t asked_at;
-	unsigned fired;		       /* triggers that the writer has not been told of */
-	struct trigger_record trigger; /* the first of them */
-	bool crashed;
 	bool reader_waits;
+	bool is_storing_crash;
 	struct offspring offspring;
 	struct ration ration;
+	uint64_t crash_watch[]; /* with crash_events */
 };
 
 static int prepare(void *settings, struct event_plan *plan, struct error *err)
@@ -65,6 +64,14 @@ static int prepare(void *settings, struct event_plan *plan, struct error *err)
 	return plan->tracer.context == MAP_FAILED
 		       ? fail_errno(err, errno, "cannot start a keeper\nraise the limit: ulimit -v")
 		       : 0;
+}
+
+static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
+{
+	(void)plan;
+	return (struct feature_memory){ .state = ((const struct keeper *)settings)->crash_events.end
+							 ? crash_watch_size
+							 : 0 };
 }
 
 static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
@@ -133,18 +140,40 @@ static size_t lap_part(const struct keeper_state *state)
 	       KEPT_CHECKPOINTS_PER_LAP;
 }
 
+/* Returns false for a sample that has served its purpose. A crash's has been stored by then. */
+static bool look_for_crash(struct keeper_state *state, struct drain *drain, uint32_t event,
+			   struct sample *sample)
+{
+	const struct crash_events *events = &state->keeper->crash_events;
+	const struct tracer_wishes *tracer = &drain_plan(drain)->tracer;
+	struct crash_cause cause = { 0 };
+
+	if (tracer->see_stop && event == ((struct tracer_work *)tracer->context)->crash_event) {
+		memcpy(&cause, sample->raw.data + offsetof(struct crash_fields, cause),
+		       sizeof(cause));
+		sample->raw.size = CRASH_FIELDS_STORED;
+	} else if (!events->end || crash_watch_see((void *)state->crash_watch, events, drain, event,
+						   sample, &cause)) {
+		return true;
+	} else {
+		event = events->fatal;
+	}
+	state->is_storing_crash = true;
+	if (cause.signal)
+		crash_fire(drain, event, sample, &cause);
+	state->is_storing_crash = false;
+	return false;
+}
+
 static bool see_sample(void *context, struct drain *drain, uint32_t event, struct sample *sample)
 {
 	const struct event_plan *plan = drain_plan(drain);
 	struct keeper_state *state = context;
 
-	if (triggers_include(plan, event)) {
-		state->crashed |= triggers_is_crash(plan, event) &&
-				  target_has_id(&plan->target, (int)sample->pid);
-		struct trigger_record trigger = triggers_read(plan, event, sample);
-
-		drain_trigger(drain, &trigger);
-	}
+	if (!state->is_storing_crash && !look_for_crash(state, drain, event, sample))
+		return false;
+	if (triggers_include(plan, event))
+		triggers_fire(drain, event, sample);
 	ration_see_sample(&state->ration, drain, sample);
 	if (state->keeper->gauges.attached && drain_progress(drain).open > lap_part(state))
 		drain_flush(drain);
@@ -153,16 +182,14 @@ static bool see_sample(void *context, struct drain *drain, uint32_t event, struc
 
 static void begin_snapshot(void *context, struct drain *drain, const struct trigger_record *fired)
 {
-	struct keeper_state *state = context;
+	struct keeper *keeper = ((struct keeper_state *)context)->keeper;
 	struct trigger_record trigger = *fired;
-	uint64_t now = drain_now(drain);
 
-	trigger.time = trigger.time ? trigger.time : now;
-	trigger.realtime = clock_read(CLOCK_REALTIME) - (now - trigger.time);
-	drain_put(drain, trigger_record_build(drain_buffer(drain), &trigger));
-	trigger.flags |= TRIGGER_LEADS;
-	if (!state->fired++)
-		state->trigger = trigger;
+	keeper->crashed |=
+		trigger.signal && target_has_id(&drain_plan(drain)->target, (int)trigger.pid);
+	triggers_complete(&trigger, drain_now(drain));
+	if (trigger_queue_add(&keeper->triggers, &trigger))
+		drain_put(drain, trigger_record_build(drain_buffer(drain), &trigger));
 }
 
 /*
@@ -193,6 +220,8 @@ static void make_checkpoint(struct keeper_state *state, struct drain *drain)
 {
 	if (!drain_checkpoint(drain))
 		return;
+	state->keeper->triggers.pause_end =
+		0; /* a trigger must not wait until the ring has lost it */
 	state->ration.all_seen = true;
 	offspring_describe(&state->offspring, drain);
 	state->ration.all_seen = false;
@@ -201,10 +230,12 @@ static void make_checkpoint(struct keeper_state *state, struct drain *drain)
 	begin_epoch(state, drain);
 }
 
-/* Has the writer bring the ring up to date, and take the snapshots. False if it cannot now. */
+/* Has the writer bring the ring up to date, and take a snapshot that is due. False if it cannot
+ * now. */
 static bool ask_writer(struct keeper_state *state, struct drain *drain)
 {
-	struct keeper_gauges *gauges = &state->keeper->gauges;
+	struct keeper *keeper = state->keeper;
+	struct keeper_gauges *gauges = &keeper->gauges;
 
 	if (gauges->answering || drain_snapshot_is_pending(drain))
 		return false;
@@ -213,16 +244,20 @@ static bool ask_writer(struct keeper_state *state, struct drain *drain)
 	ration_answer(&state->ration, drain, true);
 	drain_tell_cpu_time(drain);
 
-	const struct keeper_request request = { .asked_at = state->asked_at - state->clock_shift,
-						.snapshots = state->fired };
+	const struct keeper_request request = { .asked_at = state->asked_at - state->clock_shift };
+	struct trigger_record *due =
+		drain_snapshot_is_pending(drain)
+			? NULL
+			: trigger_queue_due(&keeper->triggers, state->asked_at);
 
-	state->keeper->trigger = state->trigger;
+	keeper->trigger = due ? *due : (struct trigger_record){ 0 };
 	gauges->answering = true;
 	if (!drain_flush(drain) || !drain_post(drain, &keeper_feature, &request, sizeof(request))) {
 		gauges->answering = false;
 		return false;
 	}
-	state->fired = 0;
+	if (due)
+		trigger_queue_remove(&keeper->triggers, due, state->asked_at);
 	drain_wake_writer(drain);
 	return true;
 }
@@ -232,9 +267,12 @@ static void after_drain(void *context, struct drain *drain, uint64_t now)
 	static const struct keeper_request sync = { .sync = true };
 	struct keeper_state *state = context;
 	const struct keeper *keeper = state->keeper;
+	struct trigger_queue *triggers = &state->keeper->triggers;
 	char openings[256];
 
 	ration_answer(&state->ration, drain, false);
+	if (keeper->crash_events.end)
+		crash_watch_look((void *)state->crash_watch, &keeper->crash_events, drain, now);
 	if (!keeper->gauges.attached)
 		return;
 	state->keeper->gauges.patient = true;
@@ -250,27 +288,24 @@ static void after_drain(void *context, struct drain *drain, uint64_t now)
 	if (keeper->gauges.watched ? read(keeper->openings, openings, sizeof(openings)) > 0
 				   : now - state->asked_at >= IDLE_TICK)
 		state->reader_waits = true;
-	if (!state->reader_waits && !state->fired)
-		return;
-	state->reader_waits = !ask_writer(state, drain);
-	if (state->reader_waits)
+	if (state->reader_waits || trigger_queue_due(triggers, now))
+		state->reader_waits = !ask_writer(state, drain);
+	if (state->reader_waits || trigger_queue_due(triggers, now))
 		drain_wake_by(drain, now + RETRY_DELAY);
+	else if (triggers->count)
+		drain_wake_by(drain, triggers->pause_end);
 }
 
 static void stop(void *context, struct drain *drain)
 {
+	const struct target *target = &drain_plan(drain)->target;
 	struct keeper_state *state = context;
 
 	state->keeper->gauges.patient = false;
 	ration_answer(&state->ration, drain, true);
-	state->keeper->last_triggers = state->fired;
-	state->keeper->last_trigger =
-		state->fired ? state->trigger
-			     : (struct trigger_record){ .time = drain_now(drain),
-							.realtime = clock_read(CLOCK_REALTIME),
-							.flags = TRIGGER_LEADS,
-							.event = TRIGGER_EXIT };
-	state->keeper->crashed = state->crashed;
+	state->keeper->exit.time = drain_now(drain);
+	if (target->id_count == 1 && target->kind != TARGET_THREADS)
+		state->keeper->exit.pid = state->keeper->exit.tid = (uint32_t)target->ids[0];
 }
 
 const struct feature keeper_feature = {
@@ -280,6 +315,7 @@ const struct feature keeper_feature = {
 	.add_events = triggers_add_events,
 	.adjust_events = triggers_adjust_events,
 	.memory = { sizeof(struct keeper_state), sizeof(struct keeper_writer_state) },
+	.more_memory = more_memory,
 	.start = start,
 	.describe = describe,
 	.ration = ration,

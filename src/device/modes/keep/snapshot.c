@@ -2,17 +2,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/storage.h"
-#include "base/text.h"
+#include "device/modes/keep/retention.h"
 #include "device/output/file_destination.h"
 #include "format/kept/window.h"
 
 #define DEFAULT_LIMIT 8
-#define FILE_NAME_SIZE (KEPT_NAME_LIMIT + 32)
 #define PREVIOUS_NAME "previous.data"
+
+/* Repeats may replace so many files at once, and then one in each period. Others have twice that.
+ */
+#define BURST 16
+#define REPLACEMENT_PERIOD (600 * SECOND)
 
 /* It is said at the start, while someone listens. The file is deleted before it gets its name. */
 static void warn_if_exposed(const struct snapshots *snapshots, const char *path)
@@ -46,19 +51,7 @@ int snapshots_open(struct snapshots *snapshots, const struct snapshot_options *o
 	return 0;
 }
 
-/* Returns false when every number up to `limit` is taken, and then leaves the last in `name`. */
-static bool find_free_name(const struct snapshots *snapshots, const struct kept *kept,
-			   uint64_t limit, char name[FILE_NAME_SIZE])
-{
-	for (uint64_t number = 1; number <= limit; number++) {
-		text_format(name, FILE_NAME_SIZE, "%s.%" PRIu64 ".data", kept->name, number);
-		if (faccessat(snapshots->folder, name, F_OK, 0) < 0)
-			return true;
-	}
-	return false;
-}
-
-/* The file appears whole or not at all, also after a power cut. */
+/* The name leads to the old file or to the whole new one, also after a power cut. */
 static int save(const struct snapshots *snapshots, const struct kept *kept, int folder,
 		const char *name, const struct trigger_record *trigger, struct error *err)
 {
@@ -76,8 +69,8 @@ static int save(const struct snapshots *snapshots, const struct kept *kept, int 
 	if (window_copy(&window, err) == 0 &&
 	    window_finish(&window, trigger ? "a trigger" : NULL, err) == 0) {
 		fdatasync(file.fd);
-		unlinkat(folder, name, 0);
-		status = file_destination_commit(&file, err);
+		file.provisional = renameat(folder, file.provisional_path, folder, name) < 0;
+		status = file.provisional ? fail_errno(err, errno, "cannot write %s", name) : 0;
 		storage_settle_names(folder);
 		fsync(folder);
 	}
@@ -93,28 +86,51 @@ static int fail_to_save(struct error *err)
 	return -1;
 }
 
-bool snapshots_take(const struct snapshots *snapshots, const struct kept *kept,
-		    const struct trigger_record *trigger)
+/* Whether flash can bear one more replacement now. If so, it is counted. */
+static bool may_replace(struct snapshots *snapshots, enum snapshot_rank rank)
 {
-	char name[FILE_NAME_SIZE];
+	uint64_t now = clock_now(), paid_at = max_u64(snapshots->paid_at, now);
+
+	if (paid_at - now >= (rank >= RANK_SAME_PLACE ? BURST : 2 * BURST) * REPLACEMENT_PERIOD)
+		return false;
+	snapshots->paid_at = paid_at + REPLACEMENT_PERIOD;
+	return true;
+}
+
+static void report_failure(const struct snapshots *snapshots, const struct kept *kept,
+			   struct error *err)
+{
+	fail_to_save(err);
+	if (faccessat(kept->folder, "error", F_OK, 0) < 0) /* it is said once */
+		notify(snapshots->notifier, "%s", err->text);
+	kept_put(kept, "error", "%s\n", err->text);
+}
+
+void snapshots_take(struct snapshots *snapshots, const struct kept *kept,
+		    struct trigger_record *trigger, struct kept_counters *counters)
+{
+	struct snapshot_place place;
 	struct error err;
 
-	if (!find_free_name(snapshots, kept, snapshots->limit, name))
-		return false;
-	if (save(snapshots, kept, snapshots->folder, name, trigger, &err) == 0)
-		return true;
-	fail_to_save(&err);
-	if (faccessat(kept->folder, "error", F_OK, 0) < 0) /* it is said once */
-		notify(snapshots->notifier, "%s", err.text);
-	kept_put(kept, "error", "%s\n", err.text);
-	return false;
+	retention_choose(snapshots, kept->name, trigger, &place);
+	counters->triggers += 1 + trigger->others;
+	counters->dropped = max_u64(counters->dropped, place.dropped) + place.is_taken;
+	if (!place.name[0] || (place.is_taken && !may_replace(snapshots, place.rank)))
+		return;
+	trigger->flags |= TRIGGER_LEADS;
+	trigger->serial = place.serial;
+	trigger->dropped = (uint32_t)counters->dropped;
+	if (save(snapshots, kept, snapshots->folder, place.name, trigger, &err) < 0)
+		report_failure(snapshots, kept, &err);
+	else
+		counters->snapshots += !place.is_taken;
 }
 
 int snapshots_rescue(const struct snapshots *snapshots, struct kept *kept, struct error *err)
 {
 	struct kept_ring *ring = &kept->ring;
 	struct kept_entry last;
-	char name[FILE_NAME_SIZE] = PREVIOUS_NAME;
+	char name[SNAPSHOT_NAME_SIZE] = PREVIOUS_NAME;
 	int folder = kept->folder;
 
 	if (kept_open_ring(kept, O_RDONLY, err) < 0)
@@ -125,7 +141,7 @@ int snapshots_rescue(const struct snapshots *snapshots, struct kept *kept, struc
 	/* One number past the limit is kept for this, so the latest crash always has a place. */
 	if (!(last.flags & KEPT_LAST)) {
 		folder = snapshots->folder;
-		find_free_name(snapshots, kept, snapshots->limit + 1, name);
+		retention_find_free(snapshots, kept->name, snapshots->limit + 1, name);
 	}
 	if (save(snapshots, kept, folder, name, NULL, err) < 0)
 		return fail_to_save(err);

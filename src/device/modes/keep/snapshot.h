@@ -19,19 +19,20 @@ struct snapshot_options {
 struct snapshots {
 	int folder;
 	uint64_t limit;
-	uint8_t *buffer; /* SNAPSHOT_BUFFER_SIZE bytes, from the owner */
+	uint8_t *buffer; /* SNAPSHOT_BUFFER_SIZE bytes, aligned to 8, from the owner */
 	const struct notifier *notifier;
+	uint64_t paid_at; /* when the replacements so far will be within their rate */
 };
 
 int snapshots_open(struct snapshots *snapshots, const struct snapshot_options *options,
 		   const struct kept *kept, const struct notifier *notifier, struct error *err);
 
 /*
- * Saves the window under the first free number. Returns false when there is none up to the limit,
- * or after a failure, which it reports.
+ * Saves the window where retention.h says, if anywhere, and counts that. It completes the trigger,
+ * and reports a failure.
  */
-bool snapshots_take(const struct snapshots *snapshots, const struct kept *kept,
-		    const struct trigger_record *trigger);
+void snapshots_take(struct snapshots *snapshots, const struct kept *kept,
+		    struct trigger_record *trigger, struct kept_counters *counters);
 
 /* Saves what an earlier run has left in the ring, which is about to be replaced. */
 int snapshots_rescue(const struct snapshots *snapshots, struct kept *kept, struct error *err);

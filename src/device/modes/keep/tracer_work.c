@@ -53,14 +53,30 @@ static void serve_the_living(struct tracer *tracer)
 	}
 }
 
-/* Waits until `end` at most for the thread to stop. A crash's own sample has `fields`. */
+/* The dump that capture_take() makes of an overflowed stack is empty, or ends with the guard. */
+static void mend_overflow(struct tracer *tracer, const struct traced_task *task,
+			  const struct crash_cause *cause, struct capture *capture)
+{
+	struct sample *sample = &capture->sample;
+
+	if (!sample->stack.size || cause->address - capture->sp < task->stack_end - capture->sp)
+		sample->stack.size = crash_read_stack(task->tid, capture->sp, tracer->dump,
+						      (size_t)sample->stack_room);
+}
+
+/*
+ * Waits until `end` at most for the thread to stop. A crash's own sample has a `cause`. With
+ * `at_fault` it is of that moment, whose frames are still there while the handler runs.
+ */
 static void send_stack(struct tracer *tracer, struct traced_task *task,
-		       const struct crash_fields *fields, uint64_t end)
+		       const struct crash_cause *cause, const struct thread_registers *at_fault,
+		       uint64_t end)
 {
 	const struct tracer_work *work = tracer->setup.wishes->context;
 	const struct staging *queue = &tracer->channel->queue;
-	uint32_t event = work->crash_event + !fields;
+	uint32_t event = work->crash_event + !cause;
 	struct thread_registers registers;
+	struct crash_fields fields;
 	struct proc_task status;
 	struct capture capture;
 
@@ -81,18 +97,21 @@ static void send_stack(struct tracer *tracer, struct traced_task *task,
 	followed_see_status(tracer, task, &status);
 	mappings_update(tracer, task, task->stack_start);
 	capture.sample = (struct sample){ .identifier = event, .period = 1 };
-	capture_take(tracer, task, &registers, &capture);
+	capture_take(tracer, task, at_fault ? at_fault : &registers, &capture);
 	capture.sample.type = tracer->setup.events->events[event].attr.sample_type;
-	if (capture.sample.type & PERF_SAMPLE_RAW)
-		capture.sample.raw = (struct bytes){ (const uint8_t *)fields, sizeof(*fields) };
+	if (cause) {
+		fields = (struct crash_fields){ CRASH_TYPE, cause->signal, cause->code, *cause };
+		capture.sample.raw = (struct bytes){ (const uint8_t *)&fields, sizeof(fields) };
+		mend_overflow(tracer, task, cause, &capture);
+	}
 	send_sample(tracer, &capture.sample);
 	(void)!write(tracer->to_recorder, "", 1);
 }
 
 /* It leaves the other threads' stops for later. The crash's sample comes last, as the trigger. */
-static void send_crash(struct tracer *tracer, struct traced_task *crashed, int number, int code)
+static void send_crash(struct tracer *tracer, struct traced_task *crashed,
+		       const struct crash_cause *cause, const struct thread_registers *at_fault)
 {
-	const struct crash_fields fields = { CRASH_TYPE, number, code };
 	struct traced_task *process = crashed->process;
 	uint64_t began = clock_now();
 
@@ -105,10 +124,24 @@ static void send_crash(struct tracer *tracer, struct traced_task *crashed, int n
 			if (!round)
 				ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
 			else if (clock_now() < began + CRASH_PATIENCE)
-				send_stack(tracer, task, NULL, began + WAIT_PATIENCE);
+				send_stack(tracer, task, NULL, NULL, began + WAIT_PATIENCE);
 		}
 	}
-	send_stack(tracer, crashed, &fields, began + WAIT_PATIENCE);
+	send_stack(tracer, crashed, cause, at_fault, began + WAIT_PATIENCE);
+}
+
+/* The handler of this fault is ending the process. */
+static void send_handled(struct tracer *tracer, struct traced_fault *fault,
+			 struct traced_task *ending)
+{
+	struct traced_task *faulted = followed_find(tracer, fault->registers.tid);
+
+	fault->cause.flags |= TRIGGER_HANDLED;
+	fault->cause.handler_time = clock_now() - fault->time;
+	if (faulted && faulted != ending)
+		ptrace(PTRACE_INTERRUPT, faulted->tid, 0, 0);
+	send_crash(tracer, faulted ? faulted : ending, &fault->cause,
+		   faulted ? &fault->registers : NULL);
 }
 
 static bool is_crash_signal(unsigned long number)
@@ -126,19 +159,36 @@ static bool is_dying(const struct traced_task *task)
 /* The kernel has taken away the handler if a fault has found the signal blocked or ignored. */
 static void see_signal(struct tracer *tracer, struct traced_task *task, int number)
 {
+	struct tracer_work *work = tracer->setup.wishes->context;
 	int pid = task->process->tid;
 	struct proc_task status;
 	siginfo_t info;
 
 	if (!proc_task_read(task->tid, &status) ||
-	    (status.fields[STAT_IGNORED] | status.fields[STAT_CAUGHT]) >> (number - 1) & 1 ||
+	    (status.fields[STAT_IGNORED] >> (number - 1) & 1) ||
 	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) < 0)
 		return;
 
+	bool has_address = info.si_code > 0 && info.si_code != SI_KERNEL && number != SIGSYS;
+	struct crash_cause cause = { .signal = number,
+				     .code = info.si_code,
+				     .flags = has_address ? TRIGGER_HAS_ADDRESS : 0,
+				     .address = has_address ? (uintptr_t)info.si_addr : 0 };
+	struct traced_fault *raiser = traced_faults_find(&work->faults, task, &cause);
+
+	if (status.fields[STAT_CAUGHT] >> (number - 1) & 1) {
+		if (!raiser)
+			traced_faults_add(&work->faults, task, &cause);
+		return;
+	}
 	/* Process 1, also a container's, dies only of a fault, and only while it is not traced. */
 	if (info.si_code <= 0 && (pid == 1 || proc_status_number(pid, "NStgid:") == 1))
 		return;
-	send_crash(tracer, task, number, info.si_code);
+	/* SI_KERNEL says that the stack has had no room for the handler. */
+	if (raiser && cause.code != SI_KERNEL)
+		send_handled(tracer, raiser, task);
+	else
+		send_crash(tracer, task, raiser ? &raiser->cause : &cause, NULL);
 	ptrace(PTRACE_DETACH, task->tid, 0, (long)number);
 	/* Had the other threads time to go on, they might end the process in another way. */
 	for (uint64_t end = clock_now() + WAIT_PATIENCE; !is_dying(task);
@@ -153,10 +203,17 @@ static void see_signal(struct tracer *tracer, struct traced_task *task, int numb
 /* No tracer is asked about the SIGSYS with which a seccomp filter kills a process. */
 static void see_exit(struct tracer *tracer, struct traced_task *crashed)
 {
+	struct tracer_work *work = tracer->setup.wishes->context;
+	struct traced_fault *fault;
 	struct proc_task status;
 	unsigned long code = 0;
 
 	ptrace(PTRACE_GETEVENTMSG, crashed->tid, 0, &code);
+	/* A thread that is dying has not called exit() itself. */
+	if (WIFEXITED(code) && WEXITSTATUS(code) &&
+	    (fault = traced_faults_find(&work->faults, crashed, &(struct crash_cause){ 0 })) &&
+	    !is_dying(crashed))
+		send_handled(tracer, fault, crashed);
 	if (!is_crash_signal(WTERMSIG(code)) || !is_dying(crashed))
 		return;
 	FOR_EACH_TASK(task, tracer) {
@@ -164,7 +221,8 @@ static void see_exit(struct tracer *tracer, struct traced_task *crashed)
 		    (status.fields[STAT_FLAGS] & FLAG_DUMPCORE))
 			crashed = task;
 	}
-	send_crash(tracer, crashed, (int)WTERMSIG(code), SI_KERNEL);
+	send_crash(tracer, crashed,
+		   &(struct crash_cause){ .signal = (int)WTERMSIG(code), .code = SI_KERNEL }, NULL);
 }
 
 void tracer_work_see_stop(struct tracer *tracer, struct traced_task *task, int status)

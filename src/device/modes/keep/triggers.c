@@ -2,22 +2,20 @@
 
 #include <signal.h>
 
+#include "base/clock.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "device/kernel/tracepoints/traced.h"
+#include "device/modes/keep/keeper.h"
 #include "device/modes/keep/tracer_work.h"
 
-#define CRASH_EVENT "signal:signal_deliver"
-
-/* From SIGILL to SIGFPE, or SIGSEGV, SIGBUS or SIGSYS, with no handler. The last two vary. */
-#define FILTER_WITH(bus, sys)                                                                      \
-	"sa_handler==0&&(sig>=4&&sig<=8||sig==11||sig==" #bus "||sig==" #sys ")"
-#define FILTER_OF(bus, sys) FILTER_WITH(bus, sys)
-#define CRASH_FILTER FILTER_OF(SIGBUS, SIGSYS)
+#define OOM_EVENT "oom:mark_victim"
+#define CRASH_FILTER "sa_handler==0&&" CRASH_SIGNALS_FILTER
 
 static void spell_out(struct event_argument *trigger)
 {
 	if (text_equal(trigger->text, "oom")) {
-		trigger->text = "oom:mark_victim";
+		trigger->text = OOM_EVENT;
 	} else if (text_equal(trigger->text, "crash")) {
 		trigger->text = CRASH_EVENT;
 		trigger->filter = CRASH_FILTER;
@@ -107,11 +105,16 @@ void triggers_describe(struct drain *drain)
 		drain_put(drain, blob_record_build(drain_buffer(drain), &blob));
 }
 
+static bool is_crash(const struct event_plan *plan, uint32_t event)
+{
+	return is_crash_filter(plan->events.events[event].filter);
+}
+
 bool triggers_include(const struct event_plan *plan, uint32_t event)
 {
 	const struct event_arguments *arguments = &plan->options->events;
 
-	if (triggers_is_crash(plan, event))
+	if (is_crash(plan, event))
 		return true;
 	for (size_t i = 0; i < arguments->count; i++) {
 		if (event - arguments->items[i].first_event < arguments->items[i].event_count)
@@ -120,28 +123,27 @@ bool triggers_include(const struct event_plan *plan, uint32_t event)
 	return false;
 }
 
-bool triggers_is_crash(const struct event_plan *plan, uint32_t event)
+void triggers_fire(struct drain *drain, uint32_t event, const struct sample *sample)
 {
-	return is_crash_filter(plan->events.events[event].filter);
+	const struct event_plan *plan = drain_plan(drain);
+	const char *name = plan->events.events[event].name;
+
+	if (!is_crash(plan, event))
+		drain_trigger(drain, &(struct trigger_record){ .time = sample->time,
+							       .pid = sample->pid,
+							       .tid = sample->tid,
+							       .event = text_equal(name, OOM_EVENT)
+										? TRIGGER_OOM
+										: name });
 }
 
-struct trigger_record triggers_read(const struct event_plan *plan, uint32_t event,
-				    const struct sample *sample)
+void triggers_complete(struct trigger_record *trigger, uint64_t now)
 {
-	struct trigger_record trigger = { .time = sample->time,
-					  .pid = sample->pid,
-					  .tid = sample->tid,
-					  .event = plan->events.events[event].name };
-	struct cursor in = cursor_over(sample->raw.data, sample->raw.size);
-
-	if (triggers_is_crash(plan, event)) {
-		cursor_take(&in, plan->ptrace ? 4 : 8);
-		trigger.event = TRIGGER_CRASH;
-		trigger.signal = cursor_u32(&in);
-		cursor_take(&in, plan->ptrace ? 0 : 4);
-		trigger.code = (int32_t)cursor_u32(&in);
-	}
-	return trigger;
+	if (!trigger->time)
+		trigger->time = now;
+	if (!trigger->kind)
+		trigger->kind = (uint32_t)hash_bytes(trigger->event, strlen(trigger->event));
+	trigger->realtime = clock_read(CLOCK_REALTIME) - (now - trigger->time);
 }
 
 /* These happen in whichever task is running, and not in the one that they concern. */
@@ -166,6 +168,7 @@ static int add_tracer_events(struct event_plan *plan, struct error *err)
 	strcpy(crash->name, CRASH_EVENT);
 	strcpy(others->name, "thread-at-crash");
 	crash->filter = CRASH_FILTER;
+	crash->keeps_fields = true;
 	crash->attr.sample_type = PERF_SAMPLE_RAW;
 	for (struct event_spec *spec = crash; spec <= others; spec++) {
 		spec->from_tracer = spec->every_hit = true;
@@ -190,9 +193,23 @@ static void take_after(struct event_spec *spec, const struct event_spec *clock)
 	attr->exclude_callchain_user = clock->attr.exclude_callchain_user;
 }
 
+/* A crash comes once, so it gets the longest dump, unless the user has chosen or must save. */
+static void add_crash_watch(struct keeper *keeper, struct event_plan *plan, struct event_spec *spec)
+{
+	enum call_graph asked = plan->options->call_graph.kind;
+
+	spec->keeps_fields = true;
+	if (!plan->options->memory && !plan->sample_ring && (!asked || asked == CALL_GRAPH_FP)) {
+		spec->settings |= SET_CALL_GRAPH;
+		spec->call_graph = CALL_GRAPH_DWARF;
+		spec->dump_size = CRASH_DUMP_SIZE;
+	}
+	if (!keeper->crash_events.end)
+		crash_events_add(&keeper->crash_events, plan, spec->index);
+}
+
 int triggers_add_events(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)settings;
 	if (plan->tracer.see_stop)
 		return add_tracer_events(plan, err);
 	for (uint32_t i = 0; i < plan->events.count; i++) {
@@ -207,13 +224,16 @@ int triggers_add_events(void *settings, struct event_plan *plan, struct error *e
 		spec->everywhere = spec->tells_of_other = is_of_the_machine(spec);
 		if (!spec->dump_size && !spec->everywhere)
 			spec->dump_size = DEFAULT_DUMP_SIZE;
+		if (is_crash(plan, i))
+			add_crash_watch(settings, plan, spec);
 	}
 	return 0;
 }
 
 int triggers_adjust_events(void *settings, struct event_plan *plan, struct error *err)
 {
-	(void)settings, (void)err;
+	(void)err;
+	crash_events_adjust(&((struct keeper *)settings)->crash_events, plan);
 	for (uint32_t i = 0; i < plan->events.count; i++) {
 		struct event_spec *spec = &plan->events.events[i];
 

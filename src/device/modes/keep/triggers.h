@@ -21,10 +21,11 @@ int triggers_adjust_events(void *settings, struct event_plan *plan, struct error
 void triggers_describe(struct drain *drain);
 
 bool triggers_include(const struct event_plan *plan, uint32_t event);
-bool triggers_is_crash(const struct event_plan *plan, uint32_t event);
 
-/* The trigger that a sample of such an event is. */
-struct trigger_record triggers_read(const struct event_plan *plan, uint32_t event,
-				    const struct sample *sample);
+/* For a sample of an event that triggers_include(). A crash is left to crash_fire(). */
+void triggers_fire(struct drain *drain, uint32_t event, const struct sample *sample);
+
+/* Fills in what drain_trigger() promises. `now` is on the events' clock. */
+void triggers_complete(struct trigger_record *trigger, uint64_t now);
 
 #endif

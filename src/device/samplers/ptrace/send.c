@@ -118,8 +118,7 @@ void send_sample(struct tracer *tracer, const struct sample *sample)
 	*copy = *sample;
 	copy->user.values =
 		put_part(&rest, (struct bytes){ (const uint8_t *)sample->user.values, registers });
-	if (has_fetch_hook)
-		copy->raw.data = put_part(&rest, sample->raw);
+	copy->raw.data = put_part(&rest, sample->raw);
 	copy->stack.data = put_part(&rest, sample->stack);
 	/* The recorder is to read the rest of a stack that the dump has cut, and soon. */
 	commit(tracer, sample->stack.size > sample->stack_room - 1);
