@@ -26,7 +26,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NAMED __attribute__((noinline))
+#define NAMED __attribute__((noipa)) /* neither inlined nor merged with its like */
 #define MICROSECOND 1000LL
 #define MILLISECOND (1000 * MICROSECOND)
 #define SECOND (1000 * MILLISECOND)
@@ -356,6 +356,8 @@ int main(int argc, char **argv)
 	start_thread(plant->thread);
 	sem_wait(&planted);
 	become("loop", plant->loop);
+	/* A recorder that has just started is busy, and would delay a normal thread. */
+	sleep_until(now() + 100 * MILLISECOND);
 	count = control_loop(misses, number);
 	for (struct miss *miss = misses; miss < misses + count; miss++)
 		printf("%lld %lld %lld %lld\n", miss->due, miss->woke, miss->locked, miss->done);
