@@ -1,7 +1,6 @@
 /*
- * crash_kinds FAULT [HANDLER]: dies in one of the ways that programs do, below main() > serve() >
- * handle(). FAULT "wait" first spins, sleeps, starts a thread and opens a file, and then dies as
- * "null".
+ * crash_kinds FAULT [HANDLER]: dies in one of the ways that programs do, in handle(). "spin FAULT"
+ * first uses 0.2 s of CPU time. "wait" also starts two threads and sleeps, and then dies as "null".
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -30,7 +29,7 @@ static volatile int sink, zero;
 static inline __attribute__((always_inline)) int length_of(volatile struct request *request)
 {
 	sink = 0;
-	return request->length; /* the null pointer's line */
+	return request->length; /* the fault */
 }
 
 FUNCTION static int parse(struct request *request)
@@ -127,6 +126,10 @@ FUNCTION static void handle(const char *fault)
 {
 	if (!strcmp(fault, "wait"))
 		live_a_while();
+	if (!strncmp(fault, "spin ", 5)) {
+		spin();
+		fault += 5;
+	}
 	if (!strcmp(fault, "overflow"))
 		sink = descend(0);
 	else if (!strcmp(fault, "nullcall"))
