@@ -1,4 +1,4 @@
-"""Each kind of crash: the backtrace in `report` beside gdb's, from the core file of the same crash."""
+"""Each kind of crash: `report`'s backtrace beside gdb's, from the core of the same crash."""
 import json
 import signal
 import tarfile
@@ -69,7 +69,8 @@ def place_by_perflet(frame):
 
 def up_to_main(places):
     """Below main() gdb often loses its way, and a library's inlined frames depend on its files."""
-    places = [place for i, place in enumerate(places) if len(place) > 1 or [place] != places[i + 1:i + 2]]
+    places = [place for place, outer in zip(places, [*places[1:], None])
+              if len(place) > 1 or place != outer]
     ends = [i for i, place in enumerate(places) if place[1:2] == ("main",)]
     return places[:ends[0] + 1] if ends else places
 
@@ -119,5 +120,5 @@ def test_backtrace_of_each_kind_of_crash_equals_gdbs(guest, plan, tmp_path):
     triggers = [report["trigger"], *report["more_triggers"]]
     assert len(triggers) == len(cases)
     faults = [f"{case}: {difference}" for case, trigger in zip(cases, triggers)
-            for difference in differences(case, trigger, truth[cores[case]], level != "-O0")]
+              for difference in differences(case, trigger, truth[cores[case]], level != "-O0")]
     assert not faults, "\n+ ".join(["", *faults])

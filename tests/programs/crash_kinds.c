@@ -77,13 +77,13 @@ FUNCTION static void free_twice(void)
 	char *volatile block = malloc(9);
 
 	free(block);
-	free(block);
+	free(block); /* NOLINT(clang-analyzer-unix.Malloc) */
 	sink++;
 }
 
 FUNCTION static void read_past_file(void)
 {
-	char *pages =
+	unsigned char *pages =
 		mmap(NULL, 1 << 26, PROT_READ, MAP_SHARED, open("/proc/self/exe", O_RDONLY), 0);
 
 	sink = pages[(1 << 26) - 1];

@@ -149,7 +149,7 @@ def test_kept_ring_leads_with_its_last_crash():
 
 
 def as_in_the_first_release(path):
-    """The same records without those of triggers, and with the reason that a snapshot ended with."""
+    """The same records without those of triggers, and with the end that a snapshot had."""
     data = PREAMBLES[0]
     items = (build_sample(item) if isinstance(item, dict) else item
              for item in read(path.read_bytes()))
