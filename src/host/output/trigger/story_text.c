@@ -13,6 +13,7 @@
 #define MOST_OTHER_STACKS 10
 #define LISTED_THREADS 4
 #define LONGEST_HOT_NAME 40
+#define LONGEST_SPAN_TEXT 76 /* so that its line has about 100 characters */
 
 static void write_headline(struct story_lines *out, const struct trigger_record *trigger)
 {
@@ -179,13 +180,15 @@ static void write_span(struct story_lines *out, const struct trigger_story *stor
 	struct label_buffer buffer;
 
 	if (span->samples)
-		text_format(text, sizeof(text), "%3.0f%% of a CPU in %3" PRIu64 " samples",
+		text_format(text, sizeof(text), "%3.0f%% in %3" PRIu64 " samples",
 			    100 * (double)span->cpu_time / (double)(span->end - span->start),
 			    span->samples);
 	for (size_t i = 0; i < HOTTEST_IN_SPAN && span->hottest[i].function; i++) {
 		const char *name = function_label(span->hottest[i].function, &buffer);
 		size_t used = strlen(text);
 
+		if (i && used + strlen(name) > LONGEST_SPAN_TEXT)
+			break;
 		text_format(text + used, sizeof(text) - used, "%s %.*s%s %.0f%%", i ? "," : ":",
 			    LONGEST_HOT_NAME, name, strlen(name) > LONGEST_HOT_NAME ? ".." : "",
 			    100 * (double)span->hottest[i].samples / (double)span->samples);
@@ -222,7 +225,7 @@ static void write_past(struct story_lines *out, const struct trigger_story *stor
 	size_t count = last_seconds_divide(story, spans);
 
 	if (count)
-		story_heading(out, "CPU time in the seconds before the %s", moment);
+		story_heading(out, "Share of a CPU in the seconds before the %s", moment);
 	for (size_t i = 0; i < count; i++)
 		write_span(out, story, &spans[i]);
 	if (count && story->past_has_losses)

@@ -91,6 +91,35 @@ static enum fault_kind judge_address(struct stage_host *host, const struct resol
 		       : FAULT_KIND_UNKNOWN;
 }
 
+/* Code whose mapping was lost looks stray too, so it takes a fault there to say that it is none. */
+static bool has_faulted_at(const struct trigger_record *trigger, const struct frame *frame)
+{
+	/* The lowest bit may only choose Thumb or MIPS16. */
+	if (trigger->flags & TRIGGER_HAS_ADDRESS)
+		return (trigger->address ^ frame->address) <= 1;
+	return trigger->signal == SIGNAL_SEGV || trigger->signal == TRIGGER_SIGBUS;
+}
+
+/* Returns whether the thread has gone to an address without code, before any handler ran. */
+static bool judge_strays(struct trigger_story *story)
+{
+	struct trigger_record *trigger = &story->trigger.record;
+
+	for (size_t i = 0; i < story->stack.count; i++) {
+		const struct frame *frame = story->stack.frames[i];
+
+		if (!frame_is_stray(frame) || (!i && !has_faulted_at(trigger, frame)))
+			continue;
+		story->fault = judge_stray(story, i);
+		if (!i && !(trigger->flags & TRIGGER_HAS_ADDRESS)) {
+			trigger->address = frame->address;
+			trigger->flags |= TRIGGER_HAS_ADDRESS;
+		}
+		return true;
+	}
+	return false;
+}
+
 void fault_judge(struct stage_host *host, const struct resolved *crash, struct trigger_story *story)
 {
 	struct trigger_record *trigger = &story->trigger.record;
@@ -98,23 +127,7 @@ void fault_judge(struct stage_host *host, const struct resolved *crash, struct t
 	struct stack_place stack;
 
 	story->fault = FAULT_KIND_UNKNOWN;
-	/* Code whose mapping was lost looks the same, so it takes a fault to say that there is
-	 * none. */
-	for (size_t i = 0; i < frames->count; i++) {
-		const struct frame *frame = frames->frames[i];
-		bool has_address = trigger->flags & TRIGGER_HAS_ADDRESS;
-
-		if (!frame_is_stray(frame) ||
-		    (!i && has_address && (trigger->address ^ frame->address) > 1))
-			continue;
-		story->fault = judge_stray(story, i);
-		if (!i && !has_address) {
-			trigger->address = frame->address;
-			trigger->flags |= TRIGGER_HAS_ADDRESS;
-		}
-		return;
-	}
-	if (trigger->signal != SIGNAL_SEGV)
+	if (judge_strays(story) || trigger->signal != SIGNAL_SEGV)
 		return;
 	if (trigger->flags & TRIGGER_HAS_ADDRESS)
 		story->fault = judge_address(host, crash, story);
