@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import build_program, info, perflet, script, start_perflet, symbols, wait_until
+from harness import (LARGE_RINGS, build_program, info, perflet, script, start_perflet, symbols,
+                     wait_until)
 from needs import need_tracepoints
 from recording.targets import attached, ended, go, running_target, summary, target
 
@@ -78,10 +79,13 @@ def test_samples_that_a_full_ring_lost_weigh_on_what_ran_then():
     assert sum(sample["period"] for sample in script()) == pytest.approx(2200, rel=0.05)
 
 
+@pytest.mark.sleeps
 def test_cpu_bound_thins_with_true_periods_and_lets_the_rate_come_back():
-    bound = f"{4 / os.cpu_count():.4f}%"
-    result = perflet("record", *CLOCK, *RINGS, "-F", "4000", "--max-cpu", bound, "--", "sh", "-c",
-                     '"$0" noise=700; sleep 2; exec "$0" spin=10', target())
+    """The bound is a share of the wall clock's time. It is so low that the recorder passes it even
+    where a busy machine leaves the program a fifth of a CPU. The queue then holds all samples."""
+    bound = f"{1.5 / os.cpu_count():.4f}%"
+    result = perflet("record", *CLOCK, *LARGE_RINGS, "-F", "4000", "--max-cpu", bound, "--", "sh",
+                     "-c", '"$0" noise=700; sleep 3; exec "$0" spin=10', target())
     facts, samples = info(), [sample for sample in script() if "inner" in symbols(sample)]
     first = [sample["period"] for sample in samples if sample["pid"] == samples[0]["pid"]]
     assert result.stderr.count(NOTICE) == 1 and "output_slow" not in facts["lost_by_cause"]
