@@ -122,7 +122,8 @@ def test_a_real_programs_switches_give_no_schedule(recorder):
     need_tracepoints()
     path = "perflet.data"
     if recorder == "perf":
-        perf("record", "-q", "-N", "-e", "sched:sched_switch", "-o", path, "--", threads_program())
+        perf("record", "-q", "-N", "--no-bpf-event",
+             "-e", "sched:sched_switch", "-o", path, "--", threads_program())
     else:
         perflet("record", "-e", "sched:sched_switch", "--", threads_program())
     trace = opened(path)

@@ -93,8 +93,8 @@ def test_map_that_is_a_fifo_or_a_link_is_not_read(plant):
 
 
 def test_bundle_takes_names_from_the_map_for_a_perf_data_file():
-    output = run(need_program("perf"), "record", "-qN", "-o", "perf.data", "-e", "cpu-clock:u",
-                 "-k", "monotonic", "--call-graph", "dwarf",
+    output = run(need_program("perf"), "record", "-qN", "--no-bpf-event",
+                 "-o", "perf.data", "-e", "cpu-clock:u", "-k", "monotonic", "--call-graph", "dwarf",
                  jit_program(), "a:only").stdout
     perflet("export", "--format=bundle", "-o", "bundle", "perf.data")
     runs = runs_of(output)
@@ -121,7 +121,8 @@ def assert_runs_are_named(runs, *arguments):
 
 
 def record_with_perf(*steps, clock=("-k", "monotonic")):
-    return run(need_program("perf"), "record", "-qN", "-o", "perf.data", "-e", "cpu-clock:u",
+    return run(need_program("perf"), "record", "-qN", "--no-bpf-event",
+               "-o", "perf.data", "-e", "cpu-clock:u",
                "-F", "2000", *clock, "--call-graph", "dwarf,2048", jit_program(), *steps).stdout
 
 

@@ -31,8 +31,8 @@ def works(samples):
 
 
 def perf_record(command, output="perflet.data", **options):
-    return run(need_program("perf"), "record", "-q", "-B", "-N", "-e", "cpu-clock:u", "-F", "2000",
-               "-o", output, "sh", "-ec", command, **options)
+    return run(need_program("perf"), "record", "-q", "-B", "-N", "--no-bpf-event",
+               "-e", "cpu-clock:u", "-F", "2000", "-o", output, "sh", "-ec", command, **options)
 
 
 def while_recorder_is_stopped(command):

@@ -36,7 +36,8 @@ def assert_named(samples, module, work="placed_work"):
 
 
 def record_with_perf(*command):
-    run(need_program("perf"), "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "2000", "-m", "8M",
+    run(need_program("perf"), "record", "-q", "-N", "--no-bpf-event",
+        "-e", "cpu-clock:u", "-F", "2000", "-m", "8M",
         "--call-graph", "dwarf,4096", "-o", "perflet.data", *command)
 
 
