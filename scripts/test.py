@@ -1,7 +1,8 @@
 """What `make test` runs once the machine is set up: builds, linters, unit tests and pytest.
 
 After the first builds, three lanes run at once. The main one runs a test on each CPU. Another
-has the tests that mostly sleep, one at a time. The idle queue has all that only compiles or checks.
+has the tests that mostly sleep, one at a time, and then the unit tests. The idle queue has all that
+only compiles or checks.
 
 A failure never hides the stages after it. The last line counts them all.
 """
@@ -121,15 +122,11 @@ def queued(build: Build) -> Command:
 
 
 def run_unit_tests(tally: Tally) -> None:
-    def run(program: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(["timeout", str(UNIT_TIME_LIMIT), program], stdout=subprocess.PIPE,
-                              stderr=subprocess.STDOUT, text=True, errors="replace")
-
-    programs = [str("build" / source.relative_to("tests").with_suffix(""))
-                for source in sorted(Path("tests/unit").rglob("test_*.c"))]
-    with ThreadPoolExecutor(WORKERS) as pool:
-        for program, result in zip(programs, pool.map(run, programs)):
-            count_cmocka(tally, program, result.returncode, result.stdout)
+    for source in sorted(Path("tests/unit").rglob("test_*.c")):
+        program = str("build" / source.relative_to("tests").with_suffix(""))
+        result = subprocess.run(["timeout", str(UNIT_TIME_LIMIT), program], stdout=subprocess.PIPE,
+                                stderr=subprocess.STDOUT, text=True, errors="replace")
+        count_cmocka(tally, program, result.returncode, result.stdout)
 
 
 def pytest_command(report: Path, *arguments: str) -> Command:
@@ -165,6 +162,10 @@ def run_sleeping_lane(queue: IdleQueue, stopped: threading.Event) -> Tally:
         with timed(f"{stage.name} tests that sleep"):
             pytest(tally, Path(f"build/pytest-{stage.name}-sleeping.xml"), "-m",
                    stage.markers + markers, *stage.options, **stage.environment)
+    queue.wait(queued(UNIT_PROGRAMS))
+    if not stopped.is_set():
+        with timed("unit tests"):
+            run_unit_tests(tally)
     return tally
 
 
@@ -201,8 +202,6 @@ def run_lanes(tally: Tally) -> None:
             tally.merge(sleeping.result())
         finally:
             stopped.set()
-        with timed("unit tests"):
-            run_unit_tests(tally)
         # No test that is left minds a busy machine, so the rest of the queue need not yield.
         linted = side.submit(queue.finish, queued(LINT))
         run_build_tests(tally)

@@ -2,6 +2,8 @@
 import re
 import shutil
 
+import pytest
+
 from booting import (LOAD_MODULES, OUTPUT, PREPARE, await_log, boot_report, busybox_root,
                      log_lines, make_disk, start)
 from guest_runner import debian
@@ -45,6 +47,7 @@ def target(*services):
     return "[Unit]\nWants=" + " ".join(services) + "\n"
 
 
+@pytest.mark.sleeps
 def test_the_recorder_outlives_systemd_s_initrd(tmp_path):
     systemd = systemd_files()
     slow = cross_program("x86_64", "boot_slow.c")

@@ -15,6 +15,8 @@ from recording.targets import ended
 from tracing.traced import (LONG_LOCKS, LONG_SLEEPS, check_locks, check_sleeps,
                             check_written_paths, marked_calls)
 
+pytestmark = pytest.mark.sleeps
+
 guest = shared_guest("arm", "x86_64", cpus=2)
 
 

@@ -11,6 +11,8 @@ from needs import need_uprobes, need_x86_64, need_x86_programs
 from probing import (LEAVING, address_of, fetched, fetching, instructions_of, record, results_of,
                      return_options)
 
+pytestmark = pytest.mark.sleeps
+
 
 @pytest.fixture(autouse=True)
 def uprobes():

@@ -10,6 +10,8 @@ from needs import need_bpf, need_uprobes, need_x86_programs
 from probing import (REQUESTS, RESULTS, RETURN_FETCHES, check_sdt_arguments, fetched, fetching,
                      own_copy, program, record, request_fetches)
 
+pytestmark = pytest.mark.sleeps
+
 
 @pytest.fixture(autouse=True)
 def uprobes():

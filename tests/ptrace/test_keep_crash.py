@@ -18,6 +18,8 @@ from needs import need_namespaces, needs_root
 from ptrace.unnoticed import CALLS, TASKS, assert_no_difference
 from recording.targets import LONG, as_nobody, ended, go, own_user, running_target
 
+pytestmark = pytest.mark.sleeps
+
 START = ["keep", "start", "app", "--sampler", "ptrace", "--trigger", "crash"]
 CRASH, OTHERS = "signal:signal_deliver", "thread-at-crash"
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}

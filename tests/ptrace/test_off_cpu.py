@@ -20,6 +20,8 @@ from ptrace.sampled import PTRACE, without_perf
 from trace_processor import Trace
 from viewers import firefox_profiler, pprof_total
 
+pytestmark = pytest.mark.sleeps
+
 OFF_CPU = (*PTRACE, "--off-cpu")
 PLACES = ("long_wait", "short_wait")
 FRAME_POINTERS = ("-fno-omit-frame-pointer",)

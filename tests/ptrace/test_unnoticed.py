@@ -15,6 +15,8 @@ from harness import build_program, perflet, run, script, start_perflet, symbols,
 from needs import X86_COMPILER, need_x86_programs
 from ptrace.unnoticed import CALLS, TASKS, assert_no_difference, differences
 
+pytestmark = pytest.mark.sleeps
+
 RECORD = ["record", "--sampler", "ptrace", "-F", 999]
 CUT = ["epoll_wait", "sigtimedwait", "semtimedop", "recv_timeout", "write_pipe", "writev_tcp",
        "sendmsg", "recv_all", "getrandom"]

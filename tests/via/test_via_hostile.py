@@ -49,6 +49,7 @@ def test_damaged_recording_is_kept_with_a_warning():
     assert "cut short" in perflet("record", "--via", hostile("damage"), "-p", "1").stderr
 
 
+@pytest.mark.sleeps
 def test_ctrl_c_gives_up_on_a_board_that_has_fallen_silent(prepared):
     with started("record", "--via", hostile("silence"), "true") as job:
         press_ctrl_c(job)

@@ -217,6 +217,7 @@ def test_the_kernel_alone_is_not_compared_with_user_code():
 
 
 @needs_root
+@pytest.mark.sleeps
 def test_a_sleep_that_is_new_is_told_and_drawn():
     need_tracepoints()
     program = build_program("hot_line.c")

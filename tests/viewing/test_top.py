@@ -17,6 +17,8 @@ from harness import perflet, run, wait_until
 from made_up import HOSTILE, Recording, feature_text, hostile, make_module, simple, words
 from terminal import Terminal
 
+pytestmark = pytest.mark.sleeps
+
 UP, DOWN, RIGHT, LEFT = (f"\033[{letter}" for letter in "ABCD")
 HOME, END, PAGE_UP, PAGE_DOWN, ESCAPE = "\033[H", "\033[F", "\033[5~", "\033[6~", "\033"
 ENTERED, LEFT_SCREEN = "\033[?1049h", "\033[?1049l"
