@@ -10,6 +10,8 @@ x86.flags_device_libc := -mpreferred-stack-boundary=2 -Wno-psabi -malign-data=ab
 x86.flags_device := $(x86.flags_device_libc) -freg-struct-return
 x86.flags_device_cold := -fno-tree-pre -fno-code-hoisting -fno-tree-dominator-opts -fno-shrink-wrap \
 	-fno-tree-coalesce-vars -fno-expensive-optimizations -fno-guess-branch-probability
+# An x86 kernel always has perf events, so few need the ptrace sampler.
+x86.also_packs := tracer
 x86.call_filter := --x86
 x86.family := anyx86
 x86.libunwind := x86

@@ -34,7 +34,7 @@ for argument; do
 	*) set -- "$@" "$argument" ;;
 	esac
 done
-# shellcheck disable=SC2086 # one word for each file
+# shellcheck disable=SC2013,SC2086 # one word for each file
 for object in $(grep -lF .gnu.lto_ $objects); do
 	count=$((count + 1))
 	ln "$object" "$work/$count.o" 2>/dev/null || cp "$object" "$work/$count.o"

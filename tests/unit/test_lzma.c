@@ -71,7 +71,7 @@ static bool decode(struct bytes packed, unsigned position_bits, uint8_t *out, si
 {
 	static struct lzma_state work;
 
-	return lzma_decode_start(memset(&work, 0, sizeof(work)), packed, position_bits, out, size);
+	return lzma_decode_start(&work, packed, position_bits, out, size);
 }
 
 static void test_any_start_of_a_stream_comes_back_and_no_more_than_it_has(void **state)

@@ -11,52 +11,57 @@
 #define SHORTEST_COPY 2
 #define FIRST_FAR_SLOT 14 /* from here on, only the lowest four bits of a distance have a model */
 
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE void take_byte(struct lzma_state *work)
+/* Zeros beyond the end. */
+static uint8_t take_byte(struct lzma_state *work)
 {
-	work->range <<= 8;
-	work->code <<= 8;
 	if (!work->packed.size) {
 		work->overran = true;
-		return;
-	}
-	work->packed.size--;
-	work->code |= *work->packed.data++;
-}
-
-INLINE unsigned take_bit_inline(struct lzma_state *work, lzma_chance *model)
-{
-	unsigned chance = (unsigned)(*model + EVEN_CHANCE);
-
-	if (work->range < LEAST_RANGE)
-		take_byte(work);
-
-	uint32_t bound = (work->range >> CHANCE_BITS) * chance;
-
-	if (work->code < bound) {
-		work->range = bound;
-		*model = (lzma_chance)(*model + ((2 * EVEN_CHANCE - chance) >> ADAPTATION_SHIFT));
 		return 0;
 	}
-	work->range -= bound;
-	work->code -= bound;
-	*model = (lzma_chance)(*model - (chance >> ADAPTATION_SHIFT));
-	return 1;
+	work->packed.size--;
+	return *work->packed.data++;
+}
+
+/* Nearly all time is spent in this loop, which goes on from `node` down a tree of models. */
+static inline __attribute__((always_inline)) unsigned
+descend(struct lzma_state *work, lzma_chance *tree, size_t node, size_t leaves)
+{
+	uint32_t range = work->range, code = work->code;
+
+	do {
+		lzma_chance *model = tree + node;
+		uint32_t chance = *model, bound = (range >> CHANCE_BITS) * chance;
+
+		node *= 2;
+		if (code < bound) {
+			range = bound;
+			chance += (2 * EVEN_CHANCE - chance) >> ADAPTATION_SHIFT;
+		} else {
+			range -= bound;
+			code -= bound;
+			chance -= chance >> ADAPTATION_SHIFT;
+			node++;
+		}
+		*model = (lzma_chance)chance;
+		if (range < LEAST_RANGE) {
+			range <<= 8;
+			code = code << 8 | take_byte(work);
+		}
+	} while (node < leaves);
+	work->range = range;
+	work->code = code;
+	return (unsigned)(node - leaves);
 }
 
 static __attribute__((noinline)) unsigned take_bit(struct lzma_state *work, lzma_chance *model)
 {
-	return take_bit_inline(work, model);
+	return descend(work, model, 0, 0);
 }
 
-/* Goes on from `node` down a tree with `leaves` leaves. Most of the time is spent here. */
 static __attribute__((noinline)) unsigned take_leaf(struct lzma_state *work, lzma_chance *tree,
-						    unsigned node, unsigned leaves)
+						    size_t node, size_t leaves)
 {
-	while (node < leaves)
-		node = 2 * node + take_bit_inline(work, tree + node);
-	return node - leaves;
+	return descend(work, tree, node, leaves);
 }
 
 static unsigned take_lowest_first(struct lzma_state *work, lzma_chance *tree, unsigned count)
@@ -73,13 +78,15 @@ static uint32_t take_even_bits(struct lzma_state *work, unsigned count)
 	uint32_t number = 0;
 
 	while (count--) {
-		if (work->range < LEAST_RANGE)
-			take_byte(work);
 		work->range >>= 1;
 		number *= 2;
 		if (work->code >= work->range) {
 			work->code -= work->range;
 			number++;
+		}
+		if (work->range < LEAST_RANGE) {
+			work->range <<= 8;
+			work->code = work->code << 8 | take_byte(work);
 		}
 	}
 	return number;
@@ -97,7 +104,7 @@ static uint8_t take_literal(struct lzma_state *work, lzma_chance *tree, const ui
 		if ((node & 1) != expected)
 			break;
 	}
-	return (uint8_t)take_leaf(work, tree, node, 0x100);
+	return (uint8_t)(node < 0x100 ? take_leaf(work, tree, node, 0x100) : node);
 }
 
 /* Less SHORTEST_COPY. */
@@ -114,7 +121,7 @@ static unsigned take_length(struct lzma_state *work, struct lzma_lengths *model,
 /* Less one. Its slot is a tiny floating-point number, and its other bits follow. */
 static uint32_t take_distance(struct lzma_state *work, unsigned length)
 {
-	unsigned slot = take_leaf(work, work->slots[length < 3 ? length : 3], 1, 64);
+	unsigned slot = take_leaf(work, work->models.slots[length < 3 ? length : 3], 1, 64);
 
 	if (slot < 4)
 		return slot;
@@ -123,9 +130,10 @@ static uint32_t take_distance(struct lzma_state *work, unsigned length)
 	uint32_t distance = (2U | (slot & 1)) << count;
 
 	if (slot < FIRST_FAR_SLOT)
-		return distance + take_lowest_first(work, work->near_bits + distance - slot, count);
+		return distance +
+		       take_lowest_first(work, work->models.near_bits + distance - slot, count);
 	distance += take_even_bits(work, count - 4) << 4;
-	return distance + take_lowest_first(work, work->low_bits, 4);
+	return distance + take_lowest_first(work, work->models.low_bits, 4);
 }
 
 /* Returns a copy's length, and moves its distance to the front of the last four. */
@@ -135,14 +143,14 @@ static unsigned take_copy(struct lzma_state *work, unsigned *state, unsigned pos
 	bool follows_literal = *state < FIRST_COPY_STATE;
 	unsigned age = 0; /* 0 for a new distance, 1 for the last one, and so on */
 
-	while (age < 4 && take_bit(work, &work->is_older[age][*state]))
+	while (age < 4 && take_bit(work, &work->models.is_older[age][*state]))
 		age++;
-	if (age == 1 && !take_bit(work, &work->is_not_one_byte[*state][position])) {
+	if (age == 1 && !take_bit(work, &work->models.is_not_one_byte[*state][position])) {
 		*state = follows_literal ? 9 : 11;
 		return 1;
 	}
 
-	unsigned length = take_length(work, &work->lengths[age > 0], position);
+	unsigned length = take_length(work, &work->models.lengths[age > 0], position);
 	uint32_t distance = age ? distances[age - 1] : take_distance(work, length);
 
 	for (unsigned i = age ? age - 1 : 3; i; i--)
@@ -160,14 +168,17 @@ bool lzma_decode_start(struct lzma_state *work, struct bytes packed, unsigned po
 
 	if (position_bits > LZMA_MOST_POSITION_BITS)
 		return false;
+	for (size_t i = 0; i < COUNT_OF(work->chances); i++)
+		work->chances[i] = EVEN_CHANCE;
 	work->packed = packed;
+	work->overran = false;
 	for (int i = 0; i < 5; i++)
-		take_byte(work);
+		work->code = work->code << 8 | take_byte(work);
 	work->range = UINT32_MAX;
 	for (size_t at = 0; at < size; last = out[at - 1]) {
 		unsigned position = at & ((1U << position_bits) - 1);
 
-		if (take_bit(work, &work->is_copy[state][position])) {
+		if (take_bit(work, &work->models.is_copy[state][position])) {
 			unsigned length = take_copy(work, &state, position, distances);
 
 			if (distances[0] >= at)
@@ -180,7 +191,7 @@ bool lzma_decode_start(struct lzma_state *work, struct bytes packed, unsigned po
 		unsigned context = position << LZMA_CONTEXT_BITS | last >> (8 - LZMA_CONTEXT_BITS);
 
 		out[at] =
-			take_literal(work, work->literals[context],
+			take_literal(work, work->models.literals[context],
 				     state < FIRST_COPY_STATE ? NULL : out + at - distances[0] - 1);
 		at++;
 		state -= state < 4 ? state : state < 10 ? 3 : 6;

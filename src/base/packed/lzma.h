@@ -9,9 +9,8 @@
 #define LZMA_POSITIONS (1 << LZMA_MOST_POSITION_BITS)
 #define LZMA_STATES 12
 
-/* The chance that a bit is zero, in 2048ths, less a half. So zeros are a model that knows nothing.
- */
-typedef int16_t lzma_chance;
+/* The chance that a bit is zero, in 2048ths. */
+typedef uint16_t lzma_chance;
 
 struct lzma_lengths {
 	lzma_chance is_long[2];
@@ -19,11 +18,7 @@ struct lzma_lengths {
 	lzma_chance long_ones[256];
 };
 
-/* A workspace, which must be all zeros. */
-struct lzma_state {
-	struct bytes packed; /* what is left of it */
-	uint32_t range, code;
-	bool overran;
+struct lzma_models {
 	lzma_chance is_copy[LZMA_STATES][LZMA_POSITIONS];
 	lzma_chance is_not_one_byte[LZMA_STATES][LZMA_POSITIONS];
 	lzma_chance is_older[4][LZMA_STATES]; /* than a new distance, the last one, and so on */
@@ -31,6 +26,17 @@ struct lzma_state {
 	lzma_chance near_bits[128], low_bits[16];
 	struct lzma_lengths lengths[2]; /* with a new distance, and with an earlier one */
 	lzma_chance literals[LZMA_POSITIONS << LZMA_CONTEXT_BITS][0x300];
+};
+
+/* A workspace, which may be in any state. */
+struct lzma_state {
+	struct bytes packed; /* what is left of it */
+	uint32_t range, code;
+	bool overran;
+	union {
+		struct lzma_models models;
+		lzma_chance chances[sizeof(struct lzma_models) / sizeof(lzma_chance)];
+	};
 };
 
 /*

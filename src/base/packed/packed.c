@@ -20,7 +20,7 @@ const bool packs_code = true;
 
 static bool decode(void *code, size_t size)
 {
-	struct lzma_state *work = calloc(1, sizeof(*work));
+	struct lzma_state *work = malloc(sizeof(*work));
 	struct bytes packed = packed_code();
 	bool is_whole =
 		work && lzma_decode_start(work, (struct bytes){ packed.data + 1, packed.size - 1 },

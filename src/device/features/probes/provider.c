@@ -124,11 +124,12 @@ static int parse_unpacking(const struct event_request *request, struct error *er
 	return PACKED_CALL(probe_parse, request, err);
 }
 
-static void probe_list(struct event_visitor *visitor)
+PACKED_ENTRY(probe_list, struct event_visitor *visitor, struct error *err);
+
+int probe_list(struct event_visitor *visitor, struct error *err)
 {
 	struct cache_walk walk = { 0 };
-	struct error ignored;
-	int cache = cache_open(false, &ignored);
+	int cache = cache_open(false, err);
 
 	while (cache_walk_next(&walk, cache, visitor->notifier)) {
 		for (size_t i = 0; i < walk.file.list.sites.count; i++) {
@@ -143,11 +144,20 @@ static void probe_list(struct event_visitor *visitor)
 	}
 	if (cache >= 0)
 		close(cache);
+	return 0;
+}
+
+/* If it cannot be unpacked, the caller only lacks names to suggest: `list` itself is packed. */
+static void list_unpacking(struct event_visitor *visitor)
+{
+	struct error ignored, *err = &ignored;
+
+	PACKED_CALL(probe_list, visitor, err);
 }
 
 const struct event_provider probe_provider = {
 	.prefixes = prefixes,
 	.parse = parse_unpacking,
-	.list = probe_list,
+	.list = list_unpacking,
 	.release = probe_uninstall,
 };
