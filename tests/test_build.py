@@ -130,10 +130,27 @@ def test_file_for_one_family_replaces_the_common_one(skeleton, arch, chosen):
     assert sources == ["tool.c", f"src/base/{chosen}"]
 
 
+def test_change_of_one_files_flags_compiles_that_file_again(skeleton):
+    for name in "plain", "wide_avx2":
+        write(skeleton / f"src/base/{name}.c", "int number;\n")
+    objects = [f"build/work/x86_64-device-system/src/base/{name}.o"
+               for name in ("plain", "wide_avx2")]
+
+    def compiled(*settings):
+        said = run("make", "ARCH=x86_64", "HOST_MODE=0", "SYSTEM_LIBS=1", *settings, *objects,
+                   cwd=skeleton).stdout
+        return sorted(re.findall(r"CC +src/base/(\w+)", said))
+    assert [compiled(), compiled()] == [["plain", "wide_avx2"], []]
+    for flags in "-mavx2 -Wa,-O1", "", "-mavx2":
+        setting = f"x86_64.flags_avx2={flags}"
+        assert [compiled(setting), compiled(setting)] == [["wide_avx2"], []]
+
+
 @pytest.mark.parametrize("settings, message", [
     ("ARCH=sparc", "set ARCH to one of aarch64 arm armv5 mips mipsel riscv64 x86 x86_64"),
     ("ARCH=mips", "mips has device builds only: add HOST_MODE=0"),
     ("HOST_MODE=no", "HOST_MODE must be 0 or 1"),
+    ("PACK_CODE=no", "PACK_CODE must be 0 or 1"),
     ("ARCH=arm CC=riscv64-linux-gnu-gcc", "does not compile for arm"),
     ("ARCH=arm arm.triple=absent", "absent-gcc is missing: install gcc-arm-linux-gnueabihf"),
     ("SYSTEM_LIBS=1 HOST_MODE=1 CPPFLAGS=-nostdinc", "does not find libdw"),

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from guests.support import device_build, minimal_build
-from harness import info, need_program, run, wait_until
+from guests.support import device_build, make, minimal_build
+from harness import ROOT, info, need_program, run, wait_until
 from needs import need_x86_64
 from recording.targets import LONG, ended, holds_samples, target
 
@@ -62,6 +62,16 @@ def test_refusal_of_every_way_gets_its_cause_and_remedy(binary):
     assert re.findall(r'"(.*)", \S*O_TMPFILE', calls) == ["/elsewhere", "/tmp", f"{binary.parent}/"]
     cause, remedy = result.stderr.splitlines()
     assert "executable memory" in cause and "PACK_CODE=0" in remedy and not result.stdout
+
+
+def test_build_that_the_remedy_names_needs_no_executable_memory():
+    need_x86_64()
+    folder = "build/x86_64-minimal/unpacked"
+    make("x86_64", "HOST_MODE=0", "FEATURES=none", "PACK_CODE=0", f"BINARY={folder}/perflet",
+         f"LINK_INPUTS={folder}/link-inputs")
+    run(ROOT / folder / "perflet", "record", "--", target(), "spin=20")
+    result, calls = traced(ROOT / folder / "perflet", "info", "--json")
+    assert json.loads(result.stdout) == info() and "PROT_EXEC" not in calls
 
 
 def test_file_with_the_symbols_runs_without_unpacking(binary):

@@ -57,7 +57,8 @@ reaching() {
 }
 
 # shellcheck disable=SC2046,SC2086
-"$compiler" -save-temps $(reaching $last) $uncompiled $compiled "$@" -o "$work/trial"
+"$compiler" -save-temps $(reaching $last) $uncompiled $compiled "$@" -Wl,-Map,"$work/map" \
+	-o "$work/trial"
 objects="$(find "$work" -name '*.ltrans.o') $compiled"
 debug_objects=$(find "$work" -name '*.debug.temp.o' | sort)
 
@@ -77,14 +78,20 @@ section() {
 	echo ".packed_$1$2 : { $members . = ALIGN(4); LONG(0) }"
 }
 
+# The parts leave room for themselves before _end, so the program ends about where the first link's did.
+# Their place must not depend on _end itself: the linker does not repeat its layout until it settles.
+end=$(awk '$2 == "_end" && $3 == "=" { print $1 }' "$work/map")
 {
-	echo 'SECTIONS { . = ALIGN(_end, 64K); packed_code_start = .; packed_part_end0 = .;'
+	echo "SECTIONS { . = ALIGN($end + 16K, 64K); packed_code_start = .; packed_part_end0 = .;"
 	for part in $(seq 1 $last); do
 		section code "$part" text
 		section constants "$part" rodata
 		echo "packed_part_end$part = .;"
 	done
 	echo 'packed_code_end = .; } INSERT AFTER .comment;'
+	echo 'ASSERT(_end <= packed_code_start, "the packed code overlaps the program")'
+	echo 'ASSERT(constants_start - packed_start == packed_code_end - packed_code_start,'
+	echo '	"the room for the packed code has the wrong size")'
 } >"$work/parts.ld"
 
 # shellcheck disable=SC2046,SC2086
