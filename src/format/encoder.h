@@ -22,6 +22,7 @@ struct encoder_plan {
 	const struct arch *arch;
 };
 
+struct echoes;
 struct encoder;
 
 /* The least `memory` that works with the rest of this plan. */
@@ -38,6 +39,9 @@ void encoder_set_arch(struct encoder *encoder, const struct arch *arch);
  * before its samples are put. Registers and call chains are the caller's to sift.
  */
 void encoder_set_sieve(struct encoder *encoder, struct sieve *sieve);
+
+/* Gives it an empty table of format/codec/lean/echoes.h, or NULL for none, before any sample. */
+void encoder_set_echoes(struct encoder *encoder, struct echoes *echoes);
 
 /* While it is hurried, an encoder without a sieve takes a fraction of the time and more bytes. */
 void encoder_hurry(struct encoder *encoder, bool hurried);

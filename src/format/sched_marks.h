@@ -5,7 +5,7 @@
  *   sample of               weight                           address
  *   sched_switch            -                                the futex that the thread sleeps on
  *   sched_waking            how long ago its timer was due   -
- *   an interrupt's exit     how long ago it was entered      the callback of its last hrtimer
+ *   an interrupt's exit     how long ago it was entered      the hrtimer callback that ran most
  *
  * Each is 0 where it does not apply. Softirqs count as interrupts.
  */

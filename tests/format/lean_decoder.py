@@ -8,6 +8,8 @@ from sample_decoder import CALLCHAIN, CPU, HALF, IP, STACK, TID, TIME, USER, unz
 
 ITEM, AREA, ADDRESS, DATA, JUMP, TOP, SIZE, THREAD, FIELD, LAYOUT, CLOCK, PC, REGISTERS = range(
     1, 14)
+ECHO = 14
+WEIGHT = 1 << 14
 ERASED, POINTER, KNOWN, ZERO, END, SPELLED = 0, 0x4000, 0x8000, 0xc000, 0xc001, 0xc002
 WHOLE, CHAIN, SIEVED = 0, 1, 2
 BLOCK = 4096
@@ -220,6 +222,8 @@ class LeanModel(Tokens):
         self.sets, self.ways = [{} for _ in range(2**set_bits)], ways  # least recently used first
         self.threads, self.layouts = defaultdict(new_thread), {}
         self.last = SimpleNamespace(item=0, run=0, tid=0, base=0, time=0)
+        self.echoes = defaultdict(lambda: SimpleNamespace(next=0))
+        self.echo_slot = self.echo_time = 0
 
     def block(self, key, erased, count):
         blocks = self.sets[key % len(self.sets)]
@@ -237,6 +241,24 @@ class LeanModel(Tokens):
             return 4
         last.item, last.run = self.tree(within(ITEM, 4 if last.run else last.item), 3), 0
         return last.item
+
+    def remember(self, number, sample):
+        slot = self.echoes[number]
+        slot.sample, slot.step = sample, sample["time"] - self.echo_time & MASK
+        self.echoes[self.echo_slot].next = number
+        self.echo_slot, self.echo_time = number, sample["time"]
+        return sample.copy()
+
+    def echo(self):
+        number = self.echoes[self.echo_slot].next
+        if not self.tree(within(ECHO, 4 * self.echo_slot), 1):
+            number = self.tree(within(ECHO, 3), 8)
+        slot = self.echoes[number]
+        sample = slot.sample.copy()
+        sample["time"] = self.near(within(ECHO, 4 * number + 1), self.echo_time + slot.step)
+        if sample["layout"][0] & WEIGHT:
+            sample["weight"] = self.near(within(ECHO, 4 * number + 2), sample["weight"])
+        return self.remember(number, sample)
 
     def thread(self):
         before, tid = self.threads[self.last.tid % 64], self.last.tid

@@ -147,8 +147,11 @@ def read(data):
         dense.start(coded)
         for _ in range(count):
             item = (lean if flags & LEAN else dense).item()
-            if item in (0, 4):
-                sample = lean.sample(dense) if item else dense.sample()
+            if item in (0, 4, 6, 7):
+                sample = (lean.sample(dense) if item == 4 else lean.echo() if item == 6
+                          else dense.sample())
+                if item == 7:
+                    sample = lean.remember(lean.plain(8), sample)
                 yield in_big_endian(sample) if flags & BIG_ENDIAN else sample
             elif item == 5:
                 body = lean.outer_stack()

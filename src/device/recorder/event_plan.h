@@ -54,6 +54,7 @@ struct event_plan {
 	struct tracer_wishes tracer;
 
 	struct sieve *sieve;	  /* for the encoder; a feature sets it in start() */
+	struct echoes *echoes;	  /* likewise, or NULL */
 	uint64_t named_registers; /* the mask of --user-regs */
 
 	struct event_opener opener;

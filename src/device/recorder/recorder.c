@@ -302,6 +302,7 @@ static int start_output(struct recorder *recorder, struct destination *destinati
 	if (options->duration && destination->live)
 		loop_end_after(drain, max_u64(options->duration, SECOND));
 	encoder_set_sieve(recorder->encoder, recorder->plan.sieve);
+	encoder_set_echoes(recorder->encoder, recorder->plan.echoes);
 	feed_start(&drain->feed, recorder->encoder, drain->writer, destination->live);
 	return writer_start(
 		drain->writer,

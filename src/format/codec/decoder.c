@@ -4,6 +4,7 @@
 #include "format/byte_order.h"
 #include "format/codec/batch.h"
 #include "format/codec/dense/sample_coder.h"
+#include "format/codec/lean/echoes.h"
 #include "format/codec/lean/lean_coder.h"
 
 __attribute__((weak)) const bool decodes_bits_inline = false;
@@ -18,6 +19,7 @@ struct decoder {
 	uint32_t next_number;
 	uint32_t items_left;
 	struct lean_images images;
+	struct echoes echoes;
 	struct record_buffer arrays;
 	struct record_buffer record;
 };
@@ -55,6 +57,8 @@ static bool start_afresh(struct decoder *decoder, struct cursor *in, bool has_le
 	if (!model_size_is_valid(size) || (has_lean && !lean_size_is_valid(lean)))
 		return false;
 
+	if (has_dense_coder)
+		echoes_reset(&decoder->echoes);
 	memset(decoder->images.chain.uses, 0, sizeof(decoder->images.chain.uses));
 	for (size_t i = 0; i < LEAN_DUMP_IMAGES; i++)
 		memset(decoder->images.dumps[i].uses, 0, sizeof(decoder->images.dumps[i].uses));
@@ -126,21 +130,30 @@ static void swap_dense_words(const struct sample *sample, bool has_dense_dump)
 			   sample_word_size(sample));
 }
 
-static const struct perf_event_header *decode_sample(struct decoder *decoder, bool is_lean)
+static const struct perf_event_header *decode_sample(struct decoder *decoder, enum item item)
 {
+	struct bit_coder *bits = item == ITEM_SAMPLE ? NULL : &decoder->coders.lean->coder;
+	bool is_lean = item == ITEM_LEAN_SAMPLE;
 	struct model *model = decoder->coders.dense;
 	struct coded_event event = { 0 };
 	struct sample sample = { 0 };
 
 	model->scratch = builder_over(decoder->arrays.bytes, sizeof(decoder->arrays.bytes));
-	if (!is_lean)
+	if (item == ITEM_ECHO) {
+		if (!has_dense_coder || !code_echo(&decoder->echoes, bits, 0, &event, &sample))
+			return NULL;
+	} else if (!is_lean) {
 		code_sample(model, &event, &sample, 0);
-	else if (!code_lean_sample(&decoder->coders, &event, &sample))
+	} else if (!code_lean_sample(&decoder->coders, &event, &sample)) {
 		return NULL;
+	}
 	if (builder_overflowed(&model->scratch) || sample.stack.size > sample.stack_room)
 		return NULL;
-	if (has_dense_coder && decoder->swaps_words)
+	if (has_dense_coder && decoder->swaps_words && item != ITEM_ECHO)
 		swap_dense_words(&sample, !is_lean);
+	if (item == ITEM_ECHOED_SAMPLE &&
+	    (!has_dense_coder || !code_echoed_slot(&decoder->echoes, bits, 0, &event, &sample)))
+		return NULL;
 	if (decoder->builder)
 		return decoder->builder->build(
 			decoder->builder, &event, &sample,
@@ -183,11 +196,13 @@ enum decoded decoder_next(struct decoder *decoder, const struct perf_event_heade
 	}
 	decoder->items_left--;
 	item = code_any_item(&decoder->coders, ITEM_SAMPLE);
-	if (item == ITEM_SAMPLE || item == ITEM_LEAN_SAMPLE)
-		decoded = decode_sample(decoder, item == ITEM_LEAN_SAMPLE);
+	if (item > (decoder->coders.lean ? ITEM_ECHOED_SAMPLE : ITEM_METADATA))
+		return DECODED_MALFORMED;
+	if (item == ITEM_SAMPLE || item == ITEM_LEAN_SAMPLE || item >= ITEM_ECHO)
+		decoded = decode_sample(decoder, item);
 	else if (item == ITEM_OUTER_STACK)
 		decoded = decode_outer_stack(decoder);
-	if (!decoded || item > ITEM_OUTER_STACK || has_overrun(&decoder->coders))
+	if (!decoded || has_overrun(&decoder->coders))
 		return DECODED_MALFORMED;
 	if (item == ITEM_METADATA || item == ITEM_PLAIN)
 		return item == ITEM_PLAIN ? DECODED_PLAIN : DECODED_METADATA;

@@ -3,6 +3,7 @@
 #include "format/byte_order.h"
 #include "format/codec/batch.h"
 #include "format/codec/dense/sample_coder.h"
+#include "format/codec/lean/echoes.h"
 #include "format/codec/lean/lean_coder.h"
 #include "format/codec/memory_split.h"
 #include "format/own_records.h"
@@ -20,6 +21,7 @@
 
 struct encoder {
 	struct coders coders;
+	struct echoes *echoes; /* or NULL */
 	const struct arch *arch;
 	bool is_hurried;
 	uint32_t number; /* of the next coded part */
@@ -74,6 +76,8 @@ static void start_afresh(struct encoder *encoder)
 {
 	model_reset(encoder->coders.dense);
 	lean_reset(encoder->coders.lean);
+	if (has_dense_coder && encoder->echoes)
+		echoes_reset(encoder->echoes);
 	encoder->is_fresh = true;
 	encoder->is_spoiled = false;
 }
@@ -112,6 +116,11 @@ void encoder_set_arch(struct encoder *encoder, const struct arch *arch)
 void encoder_set_sieve(struct encoder *encoder, struct sieve *sieve)
 {
 	encoder->coders.sieve = sieve;
+}
+
+void encoder_set_echoes(struct encoder *encoder, struct echoes *echoes)
+{
+	encoder->echoes = echoes;
 }
 
 void encoder_hurry(struct encoder *encoder, bool hurried)
@@ -273,11 +282,22 @@ static enum encoder_result code_item_of_sample(struct encoder *encoder, struct c
 	/* The dense coder has no sieve. It gets a dump only if no register says where that lies. */
 	if (sieve && !is_lean)
 		sample->stack.size = 0;
-	begin_item(encoder, &mark, is_lean ? ITEM_LEAN_SAMPLE : ITEM_SAMPLE);
+
+	struct bit_coder *bits = &encoder->coders.lean->coder;
+	enum item item = is_lean ? ITEM_LEAN_SAMPLE : ITEM_SAMPLE;
+	unsigned slot = 0;
+
+	if (has_dense_coder && !is_lean && encoder->echoes)
+		item = echoes_choose(encoder->echoes, event, sample, &slot);
+	begin_item(encoder, &mark, item);
 	if (is_lean)
 		code_lean_sample(&encoder->coders, event, sample);
+	else if (item == ITEM_ECHO)
+		code_echo(encoder->echoes, bits, slot, event, sample);
 	else
 		code_sample(encoder->coders.dense, event, sample, 0);
+	if (item == ITEM_ECHOED_SAMPLE)
+		code_echoed_slot(encoder->echoes, bits, slot, event, sample);
 	return end_item(encoder, &mark);
 }
 

@@ -6,7 +6,11 @@
 #include "device/kernel/priority.h"
 #include "device/kernel/tracepoints/traced.h"
 
+/* The kernel's buffer is read more often for a while, once a pass has taken much from it. */
 #define READ_PERIOD (50 * MILLISECOND)
+#define BUSY_READ_PERIOD (10 * MILLISECOND)
+#define BUSY_TIME SECOND
+#define BUSY_BYTES (48 * KIB)
 
 /*
  * Two events give stacks. A clock shows what has the CPU while a thread waits for it, and one
@@ -71,6 +75,18 @@ static int add_events(void *settings, struct event_plan *plan, struct error *err
 	return plan->options->call_graph.kind == CALL_GRAPH_NONE ? 0 : add_stack_events(plan, err);
 }
 
+/* Each field takes time to code. */
+static int adjust_events(void *settings, struct event_plan *plan, struct error *err)
+{
+	(void)settings, (void)err;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		if (plan->events.events[i].unopened)
+			plan->events.events[i].attr.sample_type &=
+				~(uint64_t)(PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD);
+	}
+	return 0;
+}
+
 static struct feature_memory more_memory(const void *settings, const struct event_plan *plan)
 {
 	(void)settings;
@@ -84,6 +100,7 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 	struct watch *watch = use->state;
 
 	(void)drain;
+	plan->echoes = &watch->echoes;
 	watch->trigger = ((const struct sched_settings *)use->settings)->trigger;
 	watch->cpu_count = cpu_set_end(&plan->target.present_cpus);
 	return instance_open(&watch->instance, plan, err);
@@ -144,7 +161,10 @@ static void after_drain(void *state, struct drain *drain, uint64_t now)
 	drain_take_records(drain);
 	watch_catch_up(watch, drain, until);
 	watch_review(watch, drain);
-	drain_wake_by(drain, now + READ_PERIOD);
+	if (watch->bytes_read > BUSY_BYTES)
+		watch->busy_until = now + BUSY_TIME;
+	watch->bytes_read = 0;
+	drain_wake_by(drain, now + (now < watch->busy_until ? BUSY_READ_PERIOD : READ_PERIOD));
 }
 
 static void stop(void *state, struct drain *drain)
@@ -179,10 +199,9 @@ const struct option_spec sched_options[] = {
 	{ 0 },
 };
 
-const struct feature sched_feature = {
-	.prepare = prepare,
-	.wanted = wanted,
+PACKED_FEATURE(sched, .prepare = prepare, .wanted = wanted) = {
 	.add_events = add_events,
+	.adjust_events = adjust_events,
 	.memory.state = sizeof(struct watch),
 	.more_memory = more_memory,
 	.start = start,

@@ -129,14 +129,33 @@ static void see_migration(const struct sighting *seen)
 	store(seen, 0, 0, 0);
 }
 
+/* A callback that takes more time than all the others of its interrupt wins this vote. */
+static void end_callback(struct watched_cpu *cpu, uint64_t time)
+{
+	uint64_t spent = cpu->timer_callback ? time - cpu->callback_since : 0;
+
+	if (cpu->timer_callback == cpu->chief_callback) {
+		cpu->callback_lead += spent;
+	} else if (spent > cpu->callback_lead) {
+		cpu->chief_callback = cpu->timer_callback;
+		cpu->callback_lead = spent - cpu->callback_lead;
+	} else {
+		cpu->callback_lead -= spent;
+	}
+	cpu->timer_callback = cpu->timer_due = 0;
+}
+
 static void end_interrupt(const struct sighting *seen, uint64_t *since)
 {
 	struct watched_cpu *cpu = seen->cpu;
 	uint64_t time = seen->entry.time, duration = time - *since;
-	uint64_t callback = cpu->timer_callback;
 	bool was_entered = *since;
 
-	*since = cpu->timer_due = cpu->timer_callback = 0;
+	end_callback(cpu, time);
+
+	uint64_t callback = cpu->chief_callback;
+
+	*since = cpu->chief_callback = cpu->callback_lead = 0;
 	if (!was_entered)
 		return;
 	cpu->pressure -= min_u64(cpu->pressure,
@@ -243,8 +262,9 @@ static void see_timer_expiry(const struct sighting *seen)
 
 	if (!cpu->irq_since && (seen->entry.flags & IN_HARD_INTERRUPT))
 		cpu->irq_since = time;
+	end_callback(cpu, time);
 	cpu->timer_callback = seen->fields[2];
-	cpu->timer_due = 0;
+	cpu->callback_since = time;
 	if ((timer->key | 1) != ((uint32_t)seen->fields[0] | 1))
 		return;
 	cpu->timer_due = timer->expires + (time - now < SECOND ? 0 : time - now);
@@ -334,6 +354,7 @@ void watch_catch_up(struct watch *watch, struct drain *drain, uint64_t time)
 			drain_count_loss(drain, LOSS_RING_FULL, seen.entry.missed);
 			forget(watch);
 		}
+		watch->bytes_read += seen.entry.data.size;
 		seen.cpu = &watch->cpus[seen.entry.cpu];
 		seen.event = instance->events;
 		while (seen.event < instance->events + instance->count &&

@@ -9,6 +9,7 @@
 #include "device/features/sched/instance.h"
 #include "device/features/sched/quota.h"
 #include "device/features/sched/threads.h"
+#include "format/codec/lean/echoes.h"
 
 #define TIMER_SLOTS 1024
 #define NAMED_IRQS 64
@@ -17,9 +18,12 @@ struct watched_cpu {
 	uint32_t waiting; /* threads of the target */
 	uint8_t softirq;  /* the one that runs, plus one; or 0 */
 	uint64_t softirq_since;
-	uint64_t irq_since; /* or 0 */
-	uint64_t timer_due; /* of the hrtimer whose callback runs; or 0 */
-	uint64_t timer_callback;
+	uint64_t irq_since;	 /* or 0 */
+	uint64_t timer_due;	 /* of the hrtimer whose callback runs; or 0 */
+	uint64_t timer_callback; /* that runs, since `callback_since`; or 0 */
+	uint64_t callback_since;
+	uint64_t chief_callback; /* of this interrupt, which leads the others by `callback_lead` */
+	uint64_t callback_lead;
 	uint64_t pressure; /* grows with the time in interrupts, and shrinks with the rest */
 	uint64_t pressure_time;
 	uint64_t delay_start; /* of the last one that ended here */
@@ -34,13 +38,16 @@ struct pending_timer {
 struct watch {
 	uint64_t trigger; /* see struct sched_settings */
 	uint64_t read_until;
+	uint64_t busy_until;
 	uint32_t waiting; /* on all CPUs */
 	uint32_t marks;	  /* for the next sample */
 	bool may_check_quota;
+	size_t bytes_read; /* in this pass */
 	size_t cpu_count;
 	struct quota_counts quotas;
 	uint32_t named_irqs[NAMED_IRQS]; /* since the last checkpoint, each plus one */
 	struct instance instance;
+	struct echoes echoes;
 	struct pending_timer timers[TIMER_SLOTS];
 	struct watched_threads threads;
 	struct watched_cpu cpus[];

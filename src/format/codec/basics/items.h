@@ -13,6 +13,8 @@ enum item {
 	/* Only where there is a lean stream. */
 	ITEM_LEAN_SAMPLE,
 	ITEM_OUTER_STACK,
+	ITEM_ECHO,
+	ITEM_ECHOED_SAMPLE, /* a dense one that later ones may echo */
 };
 
 struct coded_event {

@@ -19,6 +19,7 @@ enum lean_context {
 	CONTEXT_TIME,
 	CONTEXT_PC,
 	CONTEXT_REGISTERS,
+	CONTEXT_ECHO,
 };
 
 static inline uint32_t context_with(enum lean_context context, uint32_t detail)
