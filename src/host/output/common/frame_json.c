@@ -19,3 +19,16 @@ void frame_put_members(struct json *json, const struct frame *frame)
 	if (frame->guessed)
 		json_bool(json, "guessed", true);
 }
+
+void stack_put_members(struct json *json, const struct stack *stack)
+{
+	json_begin_array(json, "stack");
+	for (size_t i = 0; i < stack->count; i++) {
+		json_begin_object(json, NULL);
+		frame_put_members(json, stack->frames[i]);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	if (stack->end != STACK_END_NONE)
+		json_text(json, "stack_end", stack_end_name(stack->end));
+}

@@ -5,7 +5,8 @@
 #include "base/json.h"
 #include "host/resolve/model/resolved.h"
 
-/* Adds to an object that is open. */
+/* Both add to an object that is open. */
 void frame_put_members(struct json *json, const struct frame *frame);
+void stack_put_members(struct json *json, const struct stack *stack);
 
 #endif

@@ -4,13 +4,13 @@
 
 #define USUAL_TREE_THRESHOLD 0.5 /* percent, as in perf */
 
-extern const struct report_section trigger_section;
+extern const struct report_section trigger_section, sched_section;
 extern const struct report_section functions_section, syscalls_section, locks_section,
 	off_cpu_section, memory_section, branches_section, boot_section, losses_section;
 
 static const struct report_section *const sections[] = {
-	&trigger_section, &functions_section, &syscalls_section, &locks_section,  &off_cpu_section,
-	&memory_section,  &branches_section,  &boot_section,	 &losses_section,
+	&trigger_section, &sched_section,  &functions_section, &syscalls_section, &locks_section,
+	&off_cpu_section, &memory_section, &branches_section,  &boot_section,	  &losses_section,
 };
 
 static int parse_separator(void *field, const char *text, struct error *err)
@@ -75,6 +75,8 @@ const struct option_spec report_options[] = {
 	{ "branches", 'b', NULL, option_flag, SETTING(branches),
 	  "branch stacks, with their mispredictions" },
 	{ "boot", 0, NULL, option_flag, SETTING(boot), "where a boot's time went" },
+	{ "sched", 0, NULL, option_flag, SETTING(sched),
+	  "how long threads were ready and did not run, and why" },
 	{ "no-children", 0, NULL, parse_no_children, 0, NULL },
 	{ "no-call-graph", 0, NULL, option_no_call_graph, SETTING(tree), NULL },
 	{ "inverted", 'G', NULL, option_flag, SETTING(tree.inverted), NULL },
@@ -135,6 +137,8 @@ static const char *advice_for_no_data(unsigned topics)
 		return "no sample has a branch stack\nrecord with -b, on a CPU that keeps one";
 	if (topics & TOPIC_BOOT)
 		return "there is no boot to report on\nrecord one with 'perflet boot'";
+	if (topics & TOPIC_SCHED)
+		return "there are no delays to show\nrecord with --sched, and check the filters";
 	return "there are no samples to show\n"
 	       "check the filters, and 'perflet info' for what was recorded";
 }
@@ -220,14 +224,16 @@ int report_configure(struct report_settings *settings, struct output_format *for
 {
 	settings->topics = (settings->memory ? TOPIC_MEMORY : 0) |
 			   (settings->branches ? TOPIC_BRANCHES : 0) |
-			   (settings->boot ? TOPIC_BOOT : 0);
+			   (settings->boot ? TOPIC_BOOT : 0) | (settings->sched ? TOPIC_SCHED : 0);
 	if (settings->topics && settings->keys.count)
-		return fail_usage(err, "--mem, --branches and --boot have tables of their own\n"
-				       "leave out --sort");
+		return fail_usage(err,
+				  "--mem, --branches, --boot and --sched have tables of their own\n"
+				  "leave out --sort");
 	complete_tree_options(settings);
 	if (settings->topics && (tree_is_shown(&settings->tree) || settings->weight.measure))
-		return fail_usage(err, "--mem, --branches and --boot have tables of their own\n"
-				       "leave out --tree, -g, -G and --weight");
+		return fail_usage(err,
+				  "--mem, --branches, --boot and --sched have tables of their own\n"
+				  "leave out --tree, -g, -G and --weight");
 	if (!settings->topics)
 		settings->topics = TOPIC_USUAL;
 	if (complete_keys(settings, err) < 0) {

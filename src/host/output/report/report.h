@@ -13,6 +13,7 @@ enum report_topic {
 	TOPIC_MEMORY = 1 << 1,
 	TOPIC_BRANCHES = 1 << 2,
 	TOPIC_BOOT = 1 << 3,
+	TOPIC_SCHED = 1 << 4,
 };
 
 struct report_settings {
@@ -27,6 +28,7 @@ struct report_settings {
 	bool memory;
 	bool branches;
 	bool boot;
+	bool sched;
 	bool show_periods;
 	bool whole_paths; /* of source files */
 

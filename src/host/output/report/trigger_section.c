@@ -15,18 +15,9 @@ static void trigger_start(void *state, const struct output_context *context)
 static void show_text(struct view *view, const struct trigger_story *story, bool whole_paths)
 {
 	struct story_lines text = { .whole_paths = whole_paths };
-	size_t width = view->width;
 
 	story_write_text(&text, story);
-	/* A terminal wraps a long line. Cutting would take a frame's source line away. */
-	view->width = SIZE_MAX;
-	for (size_t i = 0; i < text.lines.count; i++) {
-		if (text.lines.items[i].is_heading)
-			view_heading(view, "%s", text.lines.items[i].text);
-		else
-			view_line(view, "%s", text.lines.items[i].text);
-	}
-	view->width = width;
+	story_lines_show(&text, view);
 	story_lines_free(&text);
 }
 
@@ -57,7 +48,7 @@ static bool trigger_show(void *state, struct view *view)
 }
 
 const struct report_section trigger_section = {
-	.topics = TOPIC_USUAL,
+	.topics = TOPIC_USUAL | TOPIC_SCHED,
 	.needs = NEEDS_STACKS | NEEDS_TRIGGER,
 	.state_size = sizeof(struct trigger_section_state),
 	.start = trigger_start,

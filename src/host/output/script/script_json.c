@@ -3,10 +3,10 @@
 #include "host/output/common/frame_json.h"
 #include "host/output/common/labels.h"
 #include "host/output/common/sample_facts.h"
+#include "host/output/sched/delay_json.h"
 #include "host/output/script/frame_cache.h"
 #include "host/output/script/registers.h"
 #include "host/output/script/script.h"
-#include "host/resolve/model/delay.h"
 
 struct script_json {
 	const struct output_context *context;
@@ -232,6 +232,8 @@ static void put_wait(struct script_json *script, const struct resolved *resolved
 
 	put_duration(json, resolved);
 	put_stack(script, &resolved->stack, resolved->locals);
+	if (resolved->delay)
+		delay_put_members(json, resolved, resolved->delay->explain(resolved->delay));
 	if (!resolved->waker)
 		return;
 	json_begin_object(json, "waker");
@@ -240,89 +242,11 @@ static void put_wait(struct script_json *script, const struct resolved *resolved
 	json_end_object(json);
 }
 
-static void put_priority(struct json *json, int priority)
-{
-	json_signed(json, "priority", priority_realtime_value(priority));
-	if (!priority_is_realtime(priority))
-		json_signed(json, "nice", priority_nice_value(priority));
-}
-
-static void put_cause(struct script_json *script, const struct cause *cause)
-{
-	struct json *json = &script->json;
-
-	json_begin_object(json, NULL);
-	json_text(json, "kind", cause_kind_name(cause->kind));
-	json_text(json, "name", cause->name);
-	json_unsigned(json, "duration", cause->duration);
-	json_unsigned(json, "first", cause->first);
-	json_unsigned(json, "count", cause->count);
-	if (cause->throttle)
-		json_text(json, "throttled",
-			  cause->throttle == THROTTLE_CGROUP ? "cgroup" : "realtime");
-	json_text(json, cause->throttle ? "cgroup" : "timer", cause->detail);
-	if (cause->thread) {
-		json_signed(json, "pid", (int32_t)cause->thread->pid);
-		json_signed(json, "tid", (int32_t)cause->thread->tid);
-		put_priority(json, cause->priority);
-	}
-	if (cause->thread || cause->stack.count)
-		put_stack(script, &cause->stack, NULL);
-	json_end_object(json);
-}
-
-static void put_holder(struct script_json *script, const struct holder *holder)
-{
-	struct json *json = &script->json;
-
-	json_begin_object(json, NULL);
-	put_thread(json, holder->thread);
-	put_priority(json, holder->priority);
-	json_unsigned(json, "depth", holder->depth);
-	json_unsigned(json, "ready", holder->kept);
-	json_unsigned(json, "running", holder->running);
-	put_stack(script, &holder->stack, NULL);
-	json_end_object(json);
-}
-
-static void put_explanation(struct script_json *script, const struct delay *delay)
-{
-	const struct explanation *explanation = delay->explain(delay);
-	struct json *json = &script->json;
-
-	if (delay->stack_is_guessed)
-		json_bool(json, "stack_guessed", true);
-	put_priority(json, delay->priority);
-	if (explanation->inverter)
-		json_bool(json, "inversion", true);
-	if (explanation->holder_count) {
-		json_begin_array(json, "holders");
-		for (size_t i = 0; i < explanation->holder_count; i++)
-			put_holder(script, &explanation->holders[i]);
-		json_end_array(json);
-	}
-	json_begin_array(json, "causes");
-	for (size_t i = 0; i < explanation->cause_count; i++)
-		put_cause(script, &explanation->causes[i]);
-	json_end_array(json);
-}
-
-static void put_delay(struct script_json *script, const struct resolved *resolved)
-{
-	json_text(&script->json, "reason", resolved->text);
-	if (resolved->delay->reason == DELAY_TIMER)
-		json_unsigned(&script->json, "timer_late", resolved->delay->timer_late);
-	put_wait(script, resolved);
-	put_explanation(script, resolved->delay);
-}
-
 static void put_lock(struct script_json *script, const struct resolved *resolved)
 {
 	json_text(&script->json, "name", resolved->text);
 	json_hex(&script->json, "address", resolved->lock_address);
 	put_wait(script, resolved);
-	if (resolved->delay)
-		put_explanation(script, resolved->delay);
 }
 
 static void put_off_cpu(struct script_json *script, const struct resolved *resolved)
@@ -378,7 +302,7 @@ static void (*const put_by_type[RESOLVED_TYPE_COUNT])(struct script_json *,
 	[RESOLVED_LOCK] = put_lock,	[RESOLVED_OFF_CPU] = put_off_cpu,
 	[RESOLVED_BRANCH] = put_branch, [RESOLVED_TRACE_ERROR] = put_trace_error,
 	[RESOLVED_LOST] = put_lost,	[RESOLVED_MARKER] = put_marker,
-	[RESOLVED_SWITCH] = put_switch, [RESOLVED_DELAY] = put_delay,
+	[RESOLVED_SWITCH] = put_switch, [RESOLVED_DELAY] = put_wait,
 };
 
 static int script_json_add(void *state, const struct resolved *resolved, struct error *err)

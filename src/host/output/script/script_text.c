@@ -1,5 +1,6 @@
 /* `script`: the layout of `perf script`, down to the spaces, since many programs parse it. */
 #include "base/text.h"
+#include "base/units.h"
 #include "host/output/common/labels.h"
 #include "host/output/common/sample_facts.h"
 #include "host/output/script/text_calls.h"
@@ -7,6 +8,7 @@
 #include "host/output/script/text_line.h"
 #include "host/output/script/text_records.h"
 #include "host/resolve/model/chain_kinds.h"
+#include "host/resolve/model/delay.h"
 
 #define FLAGS_WIDTH 21
 
@@ -238,6 +240,21 @@ static void print_branch(struct script_text *script, const struct resolved *reso
 	text_print_instruction(out, resolved->from, fields);
 }
 
+static void print_causes(struct printer *out, const struct explanation *explanation)
+{
+	for (size_t i = 0; i < explanation->cause_count; i++) {
+		const struct cause *cause = &explanation->causes[i];
+
+		print_format(out, "%s %s ",
+			     i			     ? ","
+			     : explanation->inverter ? " inversion by"
+						     : " for",
+			     cause_kind_name(cause->kind));
+		print_untrusted(out, cause->name);
+		print_format(out, " %s", format_duration(cause->duration).text);
+	}
+}
+
 static void print_details(struct printer *out, const struct resolved *resolved)
 {
 	if (resolved->type == RESOLVED_LOST) {
@@ -256,6 +273,8 @@ static void print_details(struct printer *out, const struct resolved *resolved)
 	}
 	if (resolved->waker)
 		print_waker(out, resolved);
+	if (resolved->delay)
+		print_causes(out, resolved->delay->explain(resolved->delay));
 }
 
 /* "TYPE: TEXT ...", for what perf has no layout for. */

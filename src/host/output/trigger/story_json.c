@@ -17,19 +17,6 @@ static const char *const step_names[] = {
 	[STEP_THREAD_END] = "thread_end", [STEP_CHILD] = "child",
 };
 
-static void put_stack(struct json *json, const struct stack *stack)
-{
-	json_begin_array(json, "stack");
-	for (size_t i = 0; i < stack->count; i++) {
-		json_begin_object(json, NULL);
-		frame_put_members(json, stack->frames[i]);
-		json_end_object(json);
-	}
-	json_end_array(json);
-	if (stack->end != STACK_END_NONE)
-		json_text(json, "stack_end", stack_end_name(stack->end));
-}
-
 static void put_facts(struct json *json, const struct trigger_story *story)
 {
 	const struct trigger_record *trigger = &story->trigger.record;
@@ -65,7 +52,7 @@ static void put_other_threads(struct json *json, const struct trigger_story *sto
 		json_begin_object(json, NULL);
 		json_unsigned(json, "tid", other->thread->tid);
 		json_text(json, "comm", other->thread->comm);
-		put_stack(json, &other->stack);
+		stack_put_members(json, &other->stack);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -115,11 +102,11 @@ void story_write_json(struct json *json, const char *key, const struct trigger_s
 	json_begin_object(json, key);
 	put_facts(json, story);
 	if (story->event)
-		put_stack(json, &story->stack);
+		stack_put_members(json, &story->stack);
 	if (story->last_seen.count) {
 		json_begin_object(json, "last_sample");
 		json_unsigned(json, "time", story->last_seen_time);
-		put_stack(json, &story->last_seen);
+		stack_put_members(json, &story->last_seen);
 		json_end_object(json);
 	}
 	if (story->others.count)

@@ -32,6 +32,21 @@ void story_line(struct story_lines *out, const char *format, ...)
 	va_end(arguments);
 }
 
+void story_lines_show(const struct story_lines *lines, struct view *view)
+{
+	size_t width = view->width;
+
+	/* A terminal wraps a long line. Cutting would take a frame's source line away. */
+	view->width = SIZE_MAX;
+	for (size_t i = 0; i < lines->lines.count; i++) {
+		if (lines->lines.items[i].is_heading)
+			view_heading(view, "%s", lines->lines.items[i].text);
+		else
+			view_line(view, "%s", lines->lines.items[i].text);
+	}
+	view->width = width;
+}
+
 void story_lines_free(struct story_lines *lines)
 {
 	for (size_t i = 0; i < lines->lines.count; i++)

@@ -1,8 +1,10 @@
-/* The lines in which `report` and the HTML page tell of a trigger. Their text is untrusted. */
+/* The lines in which `report` and the HTML page tell of a trigger or a delay. Their text is
+ * untrusted. */
 #ifndef HOST_OUTPUT_TRIGGER_STORY_LINES_H
 #define HOST_OUTPUT_TRIGGER_STORY_LINES_H
 
 #include "base/heap.h"
+#include "host/output/table/view.h"
 
 struct story_line {
 	char *text;
@@ -17,6 +19,7 @@ struct story_lines {
 
 void story_heading(struct story_lines *out, const char *format, ...) PRINTF_LIKE(2, 3);
 void story_line(struct story_lines *out, const char *format, ...) PRINTF_LIKE(2, 3);
+void story_lines_show(const struct story_lines *lines, struct view *view);
 void story_lines_free(struct story_lines *lines);
 
 #endif

@@ -89,6 +89,7 @@ struct delay {
 	int priority;
 	uint64_t timer_late;   /* the part before the wake-up */
 	uint64_t holder_kept;  /* of a lock: the sum of its causes */
+	uint32_t trigger_tid;  /* if the snapshot's trigger fired in this time: for which thread */
 	bool stack_is_guessed; /* it is from an earlier sleep of the same kind, or a sample just
 				  before */
 

@@ -78,6 +78,12 @@ bool session_leaves_out(const struct session *session, const struct stream_event
 	       !resolver->options->filter.events.count;
 }
 
+static bool event_may_tell_of_scheduling(const struct stream_event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT &&
+	       (text_after(event->name, "sched:") || text_after(event->name, "irq"));
+}
+
 /* Stages pair their events across threads, so they need those that the filters would drop. */
 static bool is_unwanted(struct session *session, const struct resolved *resolved)
 {
@@ -89,6 +95,9 @@ static bool is_unwanted(struct session *session, const struct resolved *resolved
 	if (session_leaves_out(session, resolved->event))
 		return true;
 
+	if ((session->resolver->needs & NEEDS_ANY_DELAYS) &&
+	    event_may_tell_of_scheduling(resolved->event))
+		return false;
 	return !(roles & ~(uint32_t)(ROLE_SAMPLED | ROLE_TRACKING | ROLE_TIMELINE)) &&
 	       (roles & ROLE_SAMPLED) &&
 	       !selection_accepts(&session->resolver->selection, resolved, session->start_time);

@@ -129,7 +129,7 @@ void stage_expect_story(struct stage_host *host);
 /* Hands a story that is on the heap to the resolver, for resolver_story(). */
 void stage_give_story(struct stage_host *host, struct trigger_story *story);
 
-/* The same for a text. Equal texts are equal pointers. */
+/* A copy of a text that lasts as long as the resolver. Equal texts are equal pointers. */
 const char *stage_keep_text(struct stage_host *host, const char *text);
 
 /* For a thread whose name only a tracepoint's fields have. */

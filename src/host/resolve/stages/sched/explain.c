@@ -186,10 +186,15 @@ static const struct explanation *explain_lock(const struct delay *delay)
 static struct delay *ask(struct explainer *explainer, struct sched_thread *thread, uint64_t start,
 			 const struct explanation *(*explain)(const struct delay *))
 {
+	const struct trigger_record *trigger = &explainer->trigger.record;
+
 	explainer->thread = thread;
 	explainer->start = start;
 	explainer->end = explainer->list.past->now;
 	explainer->delay = (struct delay){ .priority = thread->priority, .explain = explain };
+	if ((trigger->flags & TRIGGER_LEADS) && text_equal(trigger->event, TRIGGER_DELAY) &&
+	    trigger->time >= start && (trigger->time <= explainer->end || explainer->is_last))
+		explainer->delay.trigger_tid = trigger->tid;
 	return &explainer->delay;
 }
 

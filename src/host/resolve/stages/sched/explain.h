@@ -7,10 +7,12 @@
 /* Start with the list's past, and zeros. It serves one question at a time. */
 struct explainer {
 	struct delay delay;
+	struct stream_trigger trigger; /* for its owner to fill in */
 	struct sched_thread *thread;
 	uint64_t start;
 	uint64_t end;
 	uint32_t cpu;
+	bool is_last; /* the stream has ended, and the wait has not */
 	struct cause_list list;
 	VECTOR(struct holder) holders;
 	struct explanation explanation;

@@ -47,7 +47,7 @@ struct occupant {
 	struct sched_thread
 		*thread;   /* that ran, or was interrupted; NULL for idle and the unknown */
 	const char *name;  /* of an interrupt */
-	const char *timer; /* the callback that it ran last, or NULL */
+	const char *timer; /* the callback that took most of it, or NULL */
 	int16_t priority;
 	uint8_t kind; /* enum cause_kind */
 };

@@ -203,7 +203,14 @@ static int emit_delay(struct scheduling *state, struct sched_thread *thread, uin
 
 static struct stack keep_stack(struct scheduling *state, const struct resolved *resolved)
 {
-	return pairing_keep_stack(&(struct pairing){ .host = state->host }, resolved);
+	struct stack stack = resolved->stack;
+
+	if (resolved->sample->type & PERF_SAMPLE_CALLCHAIN)
+		stack = pairing_keep_stack(&(struct pairing){ .host = state->host }, resolved);
+	/* --sched keeps few stacks, so their lines come cheap. */
+	return resolved->event->roles & ROLE_SCHED
+		       ? stage_name_in_full(state->host, resolved->thread, stack)
+		       : stage_keep_stack(state->host, stack);
 }
 
 static int leave_cpu(struct scheduling *state, struct sched_thread *thread,
@@ -392,10 +399,11 @@ static int see_event(struct scheduling *state, const struct sched_event *event,
 	case SCHED_WITNESS:
 		past_witness(past, resolved->cpu,
 			     (struct witness){ past->now, resolved->thread->tid,
-					       stage_keep_stack(state->host, resolved->stack) });
+					       keep_stack(state, resolved) });
 		break;
 	case SCHED_SWITCH_STACK:
-		if ((int32_t)resolved->thread->tid > 0)
+		if ((int32_t)resolved->thread->tid > 0 &&
+		    (resolved->sample->type & PERF_SAMPLE_CALLCHAIN))
 			past_thread(past, resolved->thread->tid)->places.fresh =
 				keep_stack(state, resolved);
 		break;
@@ -445,6 +453,13 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 	return stage_emit(state->host, resolved, err);
 }
 
+static int arrive(void *context, const struct perf_event_header *record, struct error *err)
+{
+	(void)err;
+	trigger_see(&((struct scheduling *)context)->explainer.trigger, record);
+	return 0;
+}
+
 static int see(void *context, const struct perf_event_header *record,
 	       const struct record_origin *origin, struct error *err)
 {
@@ -469,6 +484,7 @@ static int finish(void *context, struct error *err)
 	struct sched_past *past = &state->past;
 	bool is_partial = state->switches_amiss > state->switches / DOUBTFUL_SHARE;
 
+	state->explainer.is_last = true;
 	if (is_partial)
 		notify(state->host->notifier,
 		       "many of the scheduler's switches are missing, and so are their delays\n"
@@ -489,6 +505,9 @@ static int finish(void *context, struct error *err)
 	return 0;
 }
 
-const struct stage sched_stage = {
-	.create = create, .destroy = destroy, .see = see, .take = take, .finish = finish
-};
+const struct stage sched_stage = { .create = create,
+				   .destroy = destroy,
+				   .arrive = arrive,
+				   .see = see,
+				   .take = take,
+				   .finish = finish };
