@@ -7,7 +7,8 @@
  *   sched_waking            how long ago its timer was due   -
  *   an interrupt's exit     how long ago it was entered      the hrtimer callback that ran most
  *
- * Each is 0 where it does not apply. Softirqs count as interrupts.
+ * Each is 0 where it does not apply. Softirqs count as interrupts. An hrtimer_expire_entry has 0
+ * in its field `now`.
  */
 #ifndef FORMAT_SCHED_MARKS_H
 #define FORMAT_SCHED_MARKS_H

@@ -25,6 +25,7 @@
 	"sched:sched_wakeup_new|pid|target_cpu "                                                   \
 	"sched:sched_migrate_task|pid|dest_cpu "                                                   \
 	"irq:irq_handler_entry|irq "                                                               \
+	"timer:hrtimer_expire_entry|hrtimer|now|function "                                         \
 	"irq:irq_handler_exit "                                                                    \
 	"irq_vectors:local_timer_exit "                                                            \
 	"irq_vectors:call_function_exit "                                                          \
@@ -34,18 +35,17 @@
 	"irq_vectors:call_function_single_entry "                                                  \
 	"irq:softirq_entry|vec "                                                                   \
 	"timer:hrtimer_start|hrtimer|expires "                                                     \
-	"timer:hrtimer_expire_entry|hrtimer|now|function "                                         \
 	"syscalls:sys_enter_futex|uaddr|op "                                                       \
 	"syscalls:sys_enter_futex_time32|uaddr|op "                                                \
 	"syscalls:sys_exit_futex "                                                                 \
 	"syscalls:sys_exit_futex_time32"
 
 static const uint8_t kinds[] = {
-	TRACED_SWITCH,		TRACED_WAKING,	     TRACED_NEW_THREAD,	  TRACED_MIGRATION,
-	TRACED_NAMED_IRQ_ENTRY, TRACED_IRQ_EXIT,     TRACED_IRQ_EXIT,	  TRACED_IRQ_EXIT,
-	TRACED_IRQ_EXIT,	TRACED_SOFTIRQ_EXIT, TRACED_IRQ_ENTRY,	  TRACED_IRQ_ENTRY,
-	TRACED_SOFTIRQ_ENTRY,	TRACED_TIMER_START,  TRACED_TIMER_EXPIRY, TRACED_FUTEX_ENTRY,
-	TRACED_FUTEX_ENTRY,	TRACED_FUTEX_EXIT,   TRACED_FUTEX_EXIT,
+	TRACED_SWITCH,		TRACED_WAKING,	      TRACED_NEW_THREAD,   TRACED_MIGRATION,
+	TRACED_NAMED_IRQ_ENTRY, TRACED_TIMER_EXPIRY,  TRACED_IRQ_EXIT,	   TRACED_IRQ_EXIT,
+	TRACED_IRQ_EXIT,	TRACED_IRQ_EXIT,      TRACED_SOFTIRQ_EXIT, TRACED_IRQ_ENTRY,
+	TRACED_IRQ_ENTRY,	TRACED_SOFTIRQ_ENTRY, TRACED_TIMER_START,  TRACED_FUTEX_ENTRY,
+	TRACED_FUTEX_ENTRY,	TRACED_FUTEX_EXIT,    TRACED_FUTEX_EXIT,
 };
 
 _Static_assert(COUNT_OF(kinds) <= MOST_TRACED, "an instance has room for each");
@@ -172,7 +172,7 @@ int instance_open(struct instance *instance, const struct event_plan *plan, stru
 		return fail_usage(err, "--sched needs the monotonic clock\n"
 				       "leave out -k and any hardware trace");
 	remove_leftovers(tracefs);
-	text_format(kibibytes, sizeof(kibibytes), "%zu", buffer_size(plan) / KIB);
+	text_format(kibibytes, sizeof(kibibytes), "%zu", (size_t)(buffer_size(plan) / KIB));
 	if (mkdirat(tracefs, own_path().text, 0700) < 0 ||
 	    (instance->folder =
 		     openat(tracefs, own_path().text, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)

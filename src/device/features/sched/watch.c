@@ -7,7 +7,7 @@
 #define PRESSURE_GAIN 4
 #define HIGH_PRESSURE (500 * MICROSECOND)
 
-#define QUOTA_SUSPECT MILLISECOND
+#define THROTTLE_SUSPECT (500 * MICROSECOND) /* a wait that lasts this long may be for that */
 #define STARVING                                                                                   \
 	SECOND /* beyond the trigger's time; the end of a delay makes a better snapshot            \
 		*/
@@ -100,7 +100,8 @@ static bool start_waiting(const struct sighting *seen, struct watched_thread *th
 	thread->ready_since = since;
 	thread->cpu = (uint16_t)cpu;
 	watch->cpus[cpu].waiting++;
-	watch->waiting++;
+	if (!watch->waiting++)
+		watch->waiting_since = since;
 	return true;
 }
 
@@ -162,8 +163,7 @@ static void end_interrupt(const struct sighting *seen, uint64_t *since)
 				 time - duration - min_u64(cpu->pressure_time, time - duration));
 	cpu->pressure = min_u64(cpu->pressure + duration * (PRESSURE_GAIN - 1), 2 * HIGH_PRESSURE);
 	cpu->pressure_time = time;
-	/* A timer on any CPU may be the one that ends a throttle. */
-	if (!cpu->waiting && cpu->pressure < HIGH_PRESSURE && !(callback && seen->watch->waiting))
+	if (!cpu->waiting && cpu->pressure < HIGH_PRESSURE)
 		return;
 	if (callback)
 		drain_name_kernel_address(seen->drain, callback);
@@ -225,7 +225,7 @@ static void see_switch(const struct sighting *seen)
 		cpu->delay_start = thread->ready_since;
 		cpu->delay_end = time;
 		stop_waiting(watch, thread);
-		if (delay >= QUOTA_SUSPECT && watch->may_check_quota &&
+		if (delay >= THROTTLE_SUSPECT && watch->may_check_quota &&
 		    (int32_t)seen->fields[2] >= FIRST_NORMAL_PRIORITY) {
 			watch->may_check_quota = false;
 			quota_check(&watch->quotas, seen->drain, thread->tid, time - 1);
@@ -251,6 +251,18 @@ static void see_timer_start(const struct sighting *seen)
 		*timer = (struct pending_timer){ key | is_targets, seen->fields[1] };
 }
 
+/* It may be the one that ends a throttle. Without the time in its data, it will mostly be an echo.
+ */
+static void store_expiry(const struct sighting *seen)
+{
+	struct tracefs_field now = seen->event->fields[1];
+
+	if (now.offset + now.size <= seen->entry.data.size)
+		memset((uint8_t *)(uintptr_t)seen->entry.data.data + now.offset, 0, now.size);
+	drain_name_kernel_address(seen->drain, seen->fields[2]);
+	store(seen, 0, 0, 0);
+}
+
 static void see_timer_expiry(const struct sighting *seen)
 {
 	struct pending_timer *timer = timer_of(seen);
@@ -262,6 +274,9 @@ static void see_timer_expiry(const struct sighting *seen)
 
 	if (!cpu->irq_since && (seen->entry.flags & IN_HARD_INTERRUPT))
 		cpu->irq_since = time;
+	if (seen->watch->waiting && time > seen->watch->waiting_since + THROTTLE_SUSPECT &&
+	    seen->fields[2] != cpu->timer_callback)
+		store_expiry(seen);
 	end_callback(cpu, time);
 	cpu->timer_callback = seen->fields[2];
 	cpu->callback_since = time;

@@ -39,8 +39,9 @@ struct watch {
 	uint64_t trigger; /* see struct sched_settings */
 	uint64_t read_until;
 	uint64_t busy_until;
-	uint32_t waiting; /* on all CPUs */
-	uint32_t marks;	  /* for the next sample */
+	uint64_t waiting_since; /* without a break, some thread or other */
+	uint32_t waiting;	/* on all CPUs */
+	uint32_t marks;		/* for the next sample */
 	bool may_check_quota;
 	size_t bytes_read; /* in this pass */
 	size_t cpu_count;

@@ -81,7 +81,8 @@ bool session_leaves_out(const struct session *session, const struct stream_event
 static bool event_may_tell_of_scheduling(const struct stream_event *event)
 {
 	return event->attr.type == PERF_TYPE_TRACEPOINT &&
-	       (text_after(event->name, "sched:") || text_after(event->name, "irq"));
+	       (text_after(event->name, "sched:") || text_after(event->name, "irq") ||
+		text_after(event->name, "timer:"));
 }
 
 /* Stages pair their events across threads, so they need those that the filters would drop. */

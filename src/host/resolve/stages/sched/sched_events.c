@@ -11,7 +11,7 @@ enum role_of_field {
 	TID,
 	PRIORITY,
 	COMM,
-	NUMBER, /* of a CPU, an interrupt or a softirq; or a state */
+	NUMBER, /* of a CPU, an interrupt or a softirq; a state; or an address */
 	PREVIOUS_TID,
 	PREVIOUS_PRIORITY,
 	PREVIOUS_COMM,
@@ -40,6 +40,7 @@ static const struct {
 	{ "sched_migrate_task", SCHED_MIGRATION, { "pid", "prio", "comm", "dest_cpu" } },
 	{ "irq_handler_entry", SCHED_IRQ_ENTRY, { [COMM] = "name", [NUMBER] = "irq" } },
 	{ "irq_handler_exit", SCHED_IRQ_EXIT, { [NUMBER] = "irq" } },
+	{ "hrtimer_expire_entry", SCHED_TIMER, { [NUMBER] = "function" } },
 	{ "softirq_entry", SCHED_SOFTIRQ_ENTRY, { [NUMBER] = "vec" } },
 	{ "softirq_exit", SCHED_SOFTIRQ_EXIT, { [NUMBER] = "vec" } },
 };
@@ -198,6 +199,8 @@ bool sched_reader_read(struct sched_reader *reader, const struct resolved *resol
 	if (layout->kind == SCHED_IRQ_ENTRY || layout->kind == SCHED_IRQ_EXIT)
 		event->name = layout->vector ? layout->vector
 					     : name_irq(reader, number, event->party.comm);
+	if (layout->kind == SCHED_TIMER)
+		event->address = tracepoint_number(layout->fields[NUMBER], raw);
 	if (layout->kind == SCHED_SOFTIRQ_EXIT)
 		event->name = name_softirq(number);
 	return true;

@@ -320,19 +320,23 @@ static void see_migration(struct scheduling *state, const struct sched_event *ev
 		past_enter_state(&state->past, thread, THREAD_READY, event->target_cpu);
 }
 
-static const char *see_timer(struct scheduling *state, uint64_t address)
+static const char *name_timer(struct scheduling *state, uint64_t address)
 {
 	const char *name = map_get(&state->timer_names, address, 0).pointer;
 
 	if (!name && address && (name = stage_data_name(state->host, NULL, address).name))
 		map_slot(&state->timer_names, address, 0)->pointer =
 			(void *)(name = stage_keep_text(state->host, name));
+	return name;
+}
+
+static void see_timer(struct scheduling *state, const char *name)
+{
 	if (name && text_equal(name, "sched_cfs_period_timer"))
 		past_refill(&state->past, THROTTLE_CGROUP);
 	if (name &&
 	    (text_equal(name, "sched_rt_period_timer") || text_equal(name, "dl_task_timer")))
 		past_refill(&state->past, THROTTLE_REALTIME);
-	return name;
 }
 
 /* Such a thread is not held up by a softirq: that is its work. */
@@ -357,7 +361,7 @@ static int see_interrupt_end(struct scheduling *state, const struct sched_event 
 	past_interrupt(&state->past, number,
 		       (struct occupant){ .start = start,
 					  .name = event->name,
-					  .timer = see_timer(state, event->address),
+					  .timer = name_timer(state, event->address),
 					  .kind = is_soft ? CAUSE_SOFTIRQ : CAUSE_IRQ });
 	if (!thread || now - start < LONG_INTERRUPTION || !wants_delays(state, thread) ||
 	    serves_interrupts(thread))
@@ -396,6 +400,9 @@ static int see_event(struct scheduling *state, const struct sched_event *event,
 	case SCHED_IRQ_EXIT:
 	case SCHED_SOFTIRQ_EXIT:
 		return see_interrupt_end(state, event, resolved->cpu, err);
+	case SCHED_TIMER:
+		see_timer(state, name_timer(state, event->address));
+		break;
 	case SCHED_WITNESS:
 		past_witness(past, resolved->cpu,
 			     (struct witness){ past->now, resolved->thread->tid,
