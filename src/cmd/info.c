@@ -1,7 +1,9 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/command.h"
 #include "cmd/host_readers.h"
+#include "cmd/info_address.h"
 #include "cmd/info_missing.h"
 #include "cmd/info_print.h"
 #include "cmd/open_source.h"
@@ -15,6 +17,17 @@ struct settings {
 	struct text_list debug_folders;
 };
 
+/* Only a file can be read twice. */
+static void complete_crash(const struct settings *settings, struct trigger_record *trigger)
+{
+	struct stat status;
+
+	if (has_host_readers && trigger->code > 0 && !(trigger->flags & TRIGGER_HAS_ADDRESS) &&
+	    stat(settings->input, &status) == 0 && S_ISREG(status.st_mode))
+		info_find_address(trigger, settings->input, &settings->sysroots,
+				  &settings->debug_folders);
+}
+
 static int show(const struct settings *settings, struct source *source, struct summary *summary,
 		struct error *err)
 {
@@ -27,6 +40,7 @@ static int show(const struct settings *settings, struct source *source, struct s
 	if (status < 0)
 		return -1;
 	places_finish(&summary->places);
+	complete_crash(settings, &summary->trigger.record);
 	printer_start(&out, STDOUT_FILENO);
 	if (settings->missing)
 		info_print_missing(&out, summary, &settings->sysroots, &settings->debug_folders,
@@ -78,7 +92,7 @@ static const struct option_spec options[] = {
 	{ "missing", 0, NULL, option_flag, AT(missing),
 	  "list the build ids whose code or debug file this host lacks" },
 	{ "sysroot", 0, "DIR", option_text_list, AT(sysroots),
-	  "where --missing looks for programs" },
+	  "where to look for programs, for --missing or a crash's address" },
 	{ "symfs", 0, "DIR", option_text_list, AT(sysroots), NULL },
 	{ "debug-dir", 0, "DIR", option_text_list, AT(debug_folders), "and for debug files" },
 	{ 0 },

@@ -134,17 +134,17 @@ static void print_trigger(struct printer *out, const struct summary *summary)
 	print_char(out, '\n');
 }
 
-/* "clean" says that the file is whole, and would be misread after a crash. */
+/* "clean" says that the file is whole, and would be misread in a crash's snapshot. */
 static void print_end(struct printer *out, const struct summary *summary)
 {
 	const struct trigger_record *trigger = &summary->trigger.record;
 	const char *reason = summary->end_reason;
 
-	print_format(out, "ended      %s",
-		     !reason	       ? "cut"
-		     : trigger->signal ? "after the crash: "
-		     : *reason	       ? "clean: "
-				       : "clean");
+	if (reason && trigger->signal && (trigger->flags & TRIGGER_LEADS)) {
+		print_line(out, "ended", "with the crash");
+		return;
+	}
+	print_format(out, "ended      %s", !reason ? "cut" : *reason ? "clean: " : "clean");
 	print_untrusted(out, reason ? reason : "");
 	print_char(out, '\n');
 }

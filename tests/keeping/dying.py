@@ -11,6 +11,8 @@ CRASHES = {
     "abort none": ("SIGABRT", TKILL, False),
     "null return": ("SIGSEGV", MAPERR, False),
     "null exit": ("SIGSEGV", MAPERR, True),
+    "wild exit": ("SIGSEGV", MAPERR, True),
+    "bus exit": ("SIGBUS", ADRERR, True),
     "null slow": ("SIGSEGV", MAPERR, True),
     "null exit-altstack": ("SIGSEGV", MAPERR, True),
     "null exit-altstack-nodefer": ("SIGSEGV", MAPERR, True),

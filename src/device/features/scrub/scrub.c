@@ -21,7 +21,7 @@ static int adjust_events(void *settings, struct event_plan *plan, struct error *
 	for (size_t i = 0; i < plan->events.count; i++) {
 		struct event_spec *spec = &plan->events.events[i];
 
-		if (spec->roles != ROLE_SAMPLED || spec->keeps_fields)
+		if (spec->roles != ROLE_SAMPLED || spec->is_crash)
 			continue;
 		had_fields |= (spec->attr.sample_type & PERF_SAMPLE_RAW) != 0;
 		spec->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;

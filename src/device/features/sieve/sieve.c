@@ -205,6 +205,9 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 			(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
 	};
 
+	/* A crash's address can be worked out from a register that is known to be null. */
+	if (spec->is_crash)
+		rules.ending = UINT64_MAX;
 	/* Rounded up, it stays after the mappings that it needs. */
 	if (spec->roles == ROLE_SAMPLED && !spec->every_hit && spec->attr.sample_period > 1)
 		sample->time = align_up(sample->time, TIMER_GRAIN);

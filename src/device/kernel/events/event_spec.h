@@ -60,7 +60,7 @@ struct event_spec {
 	bool held_back;	     /* it runs once open, and its records start when it gets a ring */
 	bool from_tracer;    /* a feature's code in the ptrace sampler takes its samples */
 	bool unopened;	     /* a feature makes its samples, from another source than perf events */
-	bool keeps_fields;   /* they are no data of the program, so --scrub spares them */
+	bool is_crash;	     /* its fields are no data of the program, so --scrub spares them */
 	bool companion; /* it only counts, because the PMU wants it in the next event's group */
 	/* For a return probe that lacks registers: where its raw data has the caller. Or 0. */
 	uint8_t caller_offset;

@@ -168,7 +168,7 @@ static int add_tracer_events(struct event_plan *plan, struct error *err)
 	strcpy(crash->name, CRASH_EVENT);
 	strcpy(others->name, "thread-at-crash");
 	crash->filter = CRASH_FILTER;
-	crash->keeps_fields = true;
+	crash->is_crash = true;
 	crash->attr.sample_type = PERF_SAMPLE_RAW;
 	for (struct event_spec *spec = crash; spec <= others; spec++) {
 		spec->from_tracer = spec->every_hit = true;
@@ -198,7 +198,7 @@ static void add_crash_watch(struct keeper *keeper, struct event_plan *plan, stru
 {
 	enum call_graph asked = plan->options->call_graph.kind;
 
-	spec->keeps_fields = true;
+	spec->is_crash = true;
 	if (!plan->options->memory && !plan->sample_ring && (!asked || asked == CALL_GRAPH_FP)) {
 		spec->settings |= SET_CALL_GRAPH;
 		spec->call_graph = CALL_GRAPH_DWARF;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "host/resolve/session/trigger_events.h"
 #include "host/resolve/stages/trigger/fault.h"
+#include "host/resolve/stages/trigger/fault_address.h"
 #include "host/resolve/stages/trigger/process_log.h"
 
 #define CRASH_EVENT "signal:signal_deliver"
@@ -170,6 +171,7 @@ static void take_own_sample(struct trigger_state *state, const struct resolved *
 		story->victim_pid ? stage_find_thread(state->host, story->victim_pid) : NULL;
 	if (trigger->signal) {
 		story->stack = keep_user_frames(state->host, hit->stack);
+		fault_address_deduce(hit, story);
 		fault_judge(state->host, hit, story);
 	} else {
 		story->stack = stage_keep_stack(state->host, hit->stack);
