@@ -115,7 +115,8 @@ static void print_trigger(struct printer *out, const struct summary *summary)
 	if (trigger->duration && !trigger->signal)
 		print_format(out, " of %s", format_duration(trigger->duration).text);
 	for (size_t i = 0; trigger->tid && i < places->threads.count; i++) {
-		if (places->threads.items[i]->tid == trigger->tid) {
+		if (places->threads.items[i]->tid == trigger->tid &&
+		    *places->threads.items[i]->comm) {
 			print_text(out, " in ");
 			print_untrusted(out, places->threads.items[i]->comm);
 			break;

@@ -1,4 +1,4 @@
-"""A crash's cause, address and stack on other machines, with and without kprobes, and with ptrace."""
+"""A crash's cause, address and stack in guests: with and without kprobes, and with ptrace."""
 from guests.support import cross_program, shared_guest
 from harness import info
 from keeping.dying import check_crash, trigger_and_callers
@@ -19,7 +19,7 @@ def test_cause_address_and_stack_are_those_of_the_fault(guest, tmp_path):
                      --snapshot-dir /out -- {program} {words} >/out/printed{number}"""
              for number, (options, words) in runs]
     lines.insert(len(RUNS), """mount -t tracefs none /sys/kernel/tracing
-                               mount --bind /dev/full /sys/kernel/tracing/kprobe_events""")
+                               mount --bind /proc/version /sys/kernel/tracing/kprobe_events""")
     guest.run("\n".join([*lines, "true"]), put={str(program): program})
     for number, (options, words) in runs:
         path = guest.get(f"k{number}.1.data", tmp_path / f"{number}.data")

@@ -71,7 +71,8 @@ def test_info_leads_with_the_crash_and_its_date():
     facts = {line[:10].strip(): line[11:] for line in lines[:lines.index("")]}
     assert lines[0].startswith("trigger    crash in ways_to_die")
     assert (facts["signal"], facts["address"]) == ("SIGSEGV: no mapping at this address", "0x18")
-    assert began <= calendar.timegm(time.strptime(facts["date"], "%Y-%m-%d %H:%M:%S UTC")) <= time.time()
+    date = time.strptime(facts["date"], "%Y-%m-%d %H:%M:%S UTC")
+    assert began <= calendar.timegm(date) <= time.time()
     assert not any("clean" in line for line in lines if line.startswith("ended"))
 
 
@@ -87,7 +88,8 @@ def test_trigger_still_finds_its_sample_after_a_merge():
     perflet("export", "--format", "perflet", "-o", "merged", saved(2), saved(1))
     leading = [each for each in triggers_of(Path("merged").read_bytes()) if each["flags"] & 1]
     assert [(each["signal"], each["time"]) for each in leading] == [
-        (sample["fields"]["sig"], sample["time"]) for sample in script("merged") if "fields" in sample]
+        (sample["fields"]["sig"], sample["time"])
+        for sample in script("merged") if "fields" in sample]
     assert len(leading) == 2 and info("merged")["trigger"]["signal"] == "SIGABRT"
 
 

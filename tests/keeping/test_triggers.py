@@ -29,7 +29,8 @@ def test_first_and_newest_snapshots_are_kept_and_the_others_counted():
         assert counter("app", "dropped") == listed()["app"]["dropped"] == 2
         assert "snapshots dropped: 2" in perflet("keep", "list").stdout
     triggers = [info(place / name)["trigger"] for name in snapshots("app", place)]
-    assert [(each["event"], each["dropped"]) for each in triggers] == [("SIGUSR2", 0), ("SIGUSR2", 2)]
+    assert [(each["event"], each["dropped"]) for each in triggers] == [
+        ("SIGUSR2", 0), ("SIGUSR2", 2)]
     first, second = (script("--strict", place / name) for name in snapshots("app", place))
     assert in_chain(first) and len(second) > len(first) and second[:len(first)] == first
 

@@ -122,7 +122,7 @@ int main(int argc, char **argv)
 
 	handling = argv[2];
 	barrier = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	signal(SIGSEGV, open_barrier);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = open_barrier }, NULL);
 	for (int left = argc > 3 ? atoi(argv[3]) : 0; left; left--) {
 		*(volatile char *)barrier = 1;
 		mprotect(barrier, 1, PROT_NONE);
