@@ -3,6 +3,7 @@
  *
  *   late_loop PLANT MISSES   the loop beside a plant, until so many misses or SIGTERM
  *   late_loop rival BURSTS   a process that only gets in the way
+ *   late_loop idler SECONDS  one that takes whatever time is left
  *   late_loop promote TID    puts another thread above the loop, as chrt would
  *
  * For each miss it prints four times of CLOCK_MONOTONIC in nanoseconds: when the cycle was due, and
@@ -199,7 +200,8 @@ static int timers[MOST_FILES], timer_count;
 /* They all expire in one interrupt, while the loop sleeps. Gives the time that this took. */
 static long long expire_timers(void)
 {
-	long long due = now() + timer_count * 20 * MICROSECOND;
+	/* Time to set them, and for a recorder on this CPU to read of that. */
+	long long due = now() + timer_count * 40 * MICROSECOND;
 	struct itimerspec setting;
 
 	due += CYCLE - due % CYCLE + (WORK + CYCLE) / 2;
@@ -263,6 +265,7 @@ static long long time_to_broadcast(void)
 static void *plant_network(void *unused)
 {
 	everyone = (struct sockaddr_in){ AF_INET, htons(5000), { inet_addr("127.255.255.255") } };
+	become("sender", access("/sys/kernel/realtime", F_OK) ? LOW : HIGH);
 	sender = broadcast_socket();
 	do {
 		for (int i = 0; i < 500; i++)
@@ -270,7 +273,6 @@ static void *plant_network(void *unused)
 				    sizeof everyone),
 			      "bind");
 	} while (time_to_broadcast() < BURST);
-	become("sender", access("/sys/kernel/realtime", F_OK) ? LOW : HIGH);
 	return repeat(broadcast);
 }
 
@@ -346,6 +348,11 @@ int main(int argc, char **argv)
 	sem_init(&middle_may_run, 0, 0);
 	if (!strcmp(argv[1], "rival")) {
 		be_a_rival(number);
+		return 0;
+	}
+	if (!strcmp(argv[1], "idler")) {
+		become("idler", NORMAL);
+		burn(number * SECOND);
 		return 0;
 	}
 	if (!strcmp(argv[1], "promote"))
