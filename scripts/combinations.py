@@ -110,7 +110,7 @@ def call_graphs(chance: random.Random, _: Combination) -> list[str]:
 
 def triggers(_: random.Random, made: Combination) -> list[str]:
     return ["page-faults:u", *["crash", "sched:sched_process_exec"] * made.privileged,
-            *["oom"] * made.setting.whole_system]
+            *["oom", "delay:5ms"] * made.setting.whole_system]
 
 
 OPTIONS = [
@@ -138,6 +138,7 @@ OPTIONS = [
     Option("--syscalls", 0.2, [None, None, "read,open*", "futex,clone*,execve"], root=True),
     Option("--locks", 0.2, root=True),
     Option("--off-cpu", 0.3),
+    Option("--sched", 0.2, whole_system=True),
     Option("--duration", 0.12, ["1ms", "50ms", "300ms", "3600"]),
     Option("--max-size", 0.15, ["4K", "9000", "40K", "100K", "300K", "1G"]),
     Option("--max-rate", 0.15, ["1", "2K", "50K", "1M", "1G"]),
@@ -187,7 +188,7 @@ def choose_options(chance: random.Random, made: Combination, forced: Option) -> 
 def clashes(flag: str, flags: set[str]) -> bool:
     return any(flag in pair and pair - {flag} <= flags
                for pair in ({"--scrub", "--fetch"}, {"--scrub", "--stack-data"},
-                            {"--freq", "--count"}))
+                            {"--freq", "--count"}, {"--sched", "--clockid"}))
 
 
 def choose_target(chance: random.Random, made: Combination) -> None:

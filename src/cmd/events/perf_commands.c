@@ -9,9 +9,7 @@ static const struct {
 	{ "trace", "perflet record --syscalls -o - -- COMMAND | perflet script -" },
 	{ "lock", "perflet record --locks -- COMMAND && perflet report" },
 	{ "mem", "perflet record -d -W -- COMMAND && perflet report --mem" },
-	{ "sched", "perflet record --off-cpu -- COMMAND && perflet report\n"
-		   "perflet record -a -e sched:sched_switch -- COMMAND && "
-		   "perflet export -o sched.pftrace" },
+	{ "sched", "perflet record --sched -- COMMAND && perflet report --sched" },
 	{ "archive", "perflet export --format bundle -o bundle.data" },
 	{ "evlist", "perflet info" },
 	{ "daemon", "perflet keep start NAME" },

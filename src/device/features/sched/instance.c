@@ -98,20 +98,26 @@ static struct instance_path own_path(void)
 	return path;
 }
 
-/* Those of recorders that were killed. They take no events, but their tracepoints are still on. */
-static void remove_leftovers(int tracefs)
+/*
+ * The instances of recorders that were killed take no events, but their tracepoints are still on.
+ * Returns whether there are instances of another kind.
+ */
+static bool remove_leftovers(int tracefs)
 {
 	struct folder_reader folder;
+	bool has_others = false;
 
 	if (!folder_reader_open(&folder, tracefs, "instances"))
-		return;
+		return false;
 	for (const char *name; (name = folder_reader_next(&folder));) {
 		int pid = (int)text_number_after(name, NAME_PREFIX);
 
+		has_others |= !pid;
 		if (pid && (pid == getpid() || !task_exists(pid)))
 			unlinkat(folder.fd, name, AT_REMOVEDIR);
 	}
 	folder_reader_close(&folder);
+	return has_others;
 }
 
 /* Enables a tracepoint, and leaves its name as "SYSTEM/NAME". NULL if the kernel lacks it. */
@@ -171,7 +177,10 @@ int instance_open(struct instance *instance, const struct event_plan *plan, stru
 	if (plan->clock.id != CLOCK_MONOTONIC)
 		return fail_usage(err, "--sched needs the monotonic clock\n"
 				       "leave out -k and any hardware trace");
-	remove_leftovers(tracefs);
+
+	bool is_alone =
+		!remove_leftovers(tracefs) && !file_read_number(tracefs, "events/enable", 1);
+
 	text_format(kibibytes, sizeof(kibibytes), "%zu", (size_t)(buffer_size(plan) / KIB));
 	if (mkdirat(tracefs, own_path().text, 0700) < 0 ||
 	    (instance->folder =
@@ -184,6 +193,9 @@ int instance_open(struct instance *instance, const struct event_plan *plan, stru
 	/* An instance takes its options from the top one. */
 	file_write_text(instance->folder, "trace_options", "disable_on_free");
 	file_write_text(instance->folder, "trace_options", "overwrite");
+	/* Saving names slows each switch. Turning it off does so for all who are tracing now. */
+	if (is_alone)
+		file_write_text(instance->folder, "trace_options", "norecord-cmd");
 	if (!file_write_text(instance->folder, "buffer_size_kb", kibibytes) ||
 	    !file_write_text(instance->folder, "trace_clock", "mono"))
 		return fail_errno(err, errno,

@@ -9,7 +9,7 @@
 #include "format/codec/lean/bit_coder.h"
 
 #define ECHO_BITS 8
-#define ECHO_RAW_SIZE 68
+#define ECHO_RAW_SIZE 84
 
 /* What an echo repeats. It has no padding, so that it can be compared as bytes. */
 struct echoed {

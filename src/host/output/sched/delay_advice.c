@@ -23,6 +23,17 @@ static const char *advice_on_thread(const struct cause *cause, int priority)
 	       "or interrupts off. Avoid that call, or use PREEMPT_RT.";
 }
 
+static const char *advice_on_late_timer(const struct cause *cause, int priority)
+{
+	if (!priority_is_realtime(priority) && priority_is_realtime(cause->priority))
+		return "With PREEMPT_RT, a normal thread's timer waits for a kernel thread that "
+		       "ranks "
+		       "below that one. Give the waiter a real-time priority above it, with chrt.";
+	return "The timer could not fire. Either that thread had interrupts off, or a hypervisor "
+	       "or "
+	       "firmware had the CPU.";
+}
+
 static const char *advice_on(const struct cause *cause, int priority)
 {
 	switch (cause->kind) {
@@ -68,7 +79,12 @@ void delay_write_advice(struct story_lines *out, const struct kept_delay *kept)
 		advice = "A thread below the waiter kept the holder from running. Make the lock "
 			 "inherit "
 			 "priority (PTHREAD_PRIO_INHERIT), or do not share it.";
-	else if (explanation->cause_count && kept->item.duration >= WORTH_ADVICE)
+	else if (!explanation->cause_count || kept->item.duration < WORTH_ADVICE)
+		return;
+	else if (explanation->causes->kind == CAUSE_THREAD &&
+		 kept->delay.timer_late > kept->item.duration / 2)
+		advice = advice_on_late_timer(explanation->causes, kept->delay.priority);
+	else
 		advice = advice_on(explanation->causes, explanation->holder_count
 								? explanation->holders[0].priority
 								: kept->delay.priority);

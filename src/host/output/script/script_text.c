@@ -275,6 +275,8 @@ static void print_details(struct printer *out, const struct resolved *resolved)
 		print_waker(out, resolved);
 	if (resolved->delay)
 		print_causes(out, resolved->delay->explain(resolved->delay));
+	if (resolved->delay && resolved->delay->stack_is_guessed)
+		print_text(out, "; the stack is a guess");
 }
 
 /* "TYPE: TEXT ...", for what perf has no layout for. */

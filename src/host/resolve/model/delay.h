@@ -50,7 +50,7 @@ struct cause {
 
 	/* For a thread, and for an interrupt that a thread serves. Else NULL. */
 	const struct thread *thread;
-	int priority;
+	int priority;	    /* the highest that it had */
 	struct stack stack; /* where most of its samples were; empty without any */
 };
 

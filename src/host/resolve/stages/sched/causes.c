@@ -57,6 +57,8 @@ static struct cause *charge(struct cause_list *list, struct cause model, const v
 
 	struct cause *cause = &list->causes.items[slot->number - 1];
 
+	if (model.priority < cause->priority)
+		cause->priority = model.priority;
 	cause->first = min_u64(cause->first, start);
 	cause->duration += end - start;
 	cause->count++;

@@ -155,28 +155,35 @@ static struct occupant occupant_for(uint64_t start, struct sched_thread *thread)
 				  .kind = thread ? CAUSE_THREAD : CAUSE_IDLE };
 }
 
+/* Says anew who has run since the last switch. A NULL `known` stands for the unknown. */
+static void correct_last_run(struct cpu_past *cpu, const struct occupant *known)
+{
+	for (size_t i = cpu->occupants.count;
+	     i-- && cpu->occupants.items[i].start >= cpu->switched;) {
+		struct occupant *occupant = &cpu->occupants.items[i];
+		uint64_t start = occupant->start;
+
+		if (occupant->name)
+			continue;
+		*occupant = known ? *known : (struct occupant){ .kind = CAUSE_UNKNOWN };
+		occupant->start = start;
+	}
+}
+
 bool past_switch(struct sched_past *past, uint32_t number, struct sched_thread *previous,
 		 struct sched_thread *next)
 {
 	struct cpu_past *cpu = past_cpu(past, number);
+	struct occupant leaving = occupant_for(past->known_since, previous);
 	bool agrees = !cpu->has_switched || cpu->running == previous;
 
 	/* What is on the CPU when the events begin has been there since. */
 	if (!cpu->occupants.count)
-		*VECTOR_ADD(&cpu->occupants) = (struct occupant){ .start = past->known_since };
-	if (!cpu->has_switched || !agrees) {
-		for (size_t i = cpu->occupants.count;
-		     i-- && cpu->occupants.items[i].start >= cpu->switched;) {
-			struct occupant *occupant = &cpu->occupants.items[i];
-
-			if (occupant->name)
-				continue;
-			*occupant = occupant_for(occupant->start, previous);
-			if (cpu->has_switched)
-				*occupant =
-					(struct occupant){ occupant->start, .kind = CAUSE_UNKNOWN };
-		}
-	}
+		*VECTOR_ADD(&cpu->occupants) = leaving;
+	/* No event tells when a running thread's priority changes, so the higher one holds. */
+	if (!cpu->has_switched || !agrees ||
+	    leaving.priority < cpu->occupants.items[cpu->occupants.count - 1].priority)
+		correct_last_run(cpu, agrees ? &leaving : NULL);
 	trim(past, cpu);
 	*VECTOR_ADD(&cpu->occupants) = occupant_for(past->now, next);
 	cpu->running = next;

@@ -1,0 +1,215 @@
+"""What --sched records and reports: its target, its losses, chains of locks, and what it leaves."""
+import functools
+import json
+import math
+import re
+from pathlib import Path
+
+import pytest
+
+from format.second_reader import build_sample, samples_of
+from guests.support import boot, cross_program, make_sysroot
+from harness import info, perflet, script, symbols
+
+MS = 1_000_000
+OUTER_FUTEX = "outer_lock+0x4"  # where musl has the word of a mutex
+INSTANCES = "/sys/kernel/tracing/instances"
+
+
+def files():
+    return {"/bin/held_up": cross_program("x86_64", "held_up.c")}
+
+
+@pytest.fixture(scope="module")
+def guest():
+    with boot("x86_64", exact_clock=2) as machine:
+        machine.put(files())
+        machine.run("mount -t tracefs none /sys/kernel/tracing")
+        yield machine
+
+
+@functools.cache
+def content(guest, commands, name="perflet.data"):
+    return guest.run(f"set -e; rm -f *.data\n{commands}", get=[name]).files[f"/out/{name}"]
+
+
+def recorded(guest, *arguments):
+    """Gives the arguments with which a host command reads the recording."""
+    Path("perflet.data").write_bytes(content(guest, *arguments))
+    return "--sysroot", make_sysroot(Path("root"), files())
+
+
+def of_thread(entries, name):
+    return [entry for entry in entries if entry["comm"] == name]
+
+
+def worst(entries):
+    return max(entries, key=lambda entry: entry["duration"])
+
+
+CHAIN = "perflet record --sched -- held_up chain"
+TICKS = """(sleep 0.7; held_up spin 30) &
+    perflet record --sched -- held_up tick 1000"""
+
+
+@pytest.mark.parametrize("options", ["", "--locks"])
+def test_a_chain_of_locks_is_followed_to_its_end(guest, options):
+    reading = recorded(guest, CHAIN.replace("--sched", f"--sched {options}".strip()))
+    lock = worst(of_thread(script(*reading, kind="lock"), "top"))
+    assert (lock["name"], lock["priority"], lock["inversion"]) == (OUTER_FUTEX, 80, True)
+    assert [(holder["comm"], holder["depth"], holder["priority"]) for holder in lock["holders"]] \
+        == [("outer", 1, 20), ("inner", 2, 10)]
+    cause = lock["causes"][0]
+    assert (cause["name"], cause["priority"]) == ("meddler", 50) and "meddle" in symbols(cause)
+    assert cause["duration"] == pytest.approx(40 * MS, rel=0.05)
+
+
+def test_the_story_of_an_inversion_is_in_the_order_of_time(guest):
+    text = perflet("report", "--sched", *recorded(guest, CHAIN)).stdout
+    assert re.search(r"(?s)top \(\d+, priority 80\) waited 4\d\.\d ms for the lock outer_lock\S* "
+                     r"a priority inversion\n.*?outer \(\d+, priority 20\) held the lock.*?"
+                     r"inner \(\d+, priority 10\) held a lock that a holder needed.*?"
+                     r"meddler \(\d+, priority 50\) ran for.*?held_up\.c:\d+.*?it ran\n.*?"
+                     r"PTHREAD_PRIO_INHERIT", text)
+    assert not re.search(r"(?m)^inner .* waited", text), "the lock's story has told that"
+
+
+def test_locks_that_inherit_priority_give_no_inversion(guest):
+    reading = recorded(guest, "perflet record --sched --locks -- held_up inherit")
+    locks = of_thread(script(*reading, kind="lock"), "top")
+    assert locks and not any(lock.get("inversion") for lock in locks)
+    assert worst(of_thread(script(*reading, kind="delay"), "meddler"))["causes"][0]["name"] \
+        == "inner"
+
+
+def test_a_thread_that_raises_its_priority_is_blamed_at_that(guest):
+    reading = recorded(guest, "perflet record --sched -- held_up promoted")
+    cause = worst(of_thread(script(*reading, kind="delay"), "sleeper"))["causes"][0]
+    assert (cause["kind"], cause["name"], cause["priority"]) == ("thread", "climber", 90)
+
+
+def test_an_outsider_that_has_exited_still_has_its_stack(guest):
+    delays = script(*recorded(guest, TICKS), kind="delay")
+    assert {delay["comm"] for delay in delays} <= {"perflet", "held_up", "ticker"}
+    late = worst(delays)
+    assert late["duration"] == pytest.approx(30 * MS, abs=1.5 * MS)
+    assert late["causes"][0]["name"] == "spinner" and "spin" in symbols(late["causes"][0])
+    assert {"usleep", "tick"} <= set(symbols(late))
+    assert sum(cause["duration"] for cause in late["causes"]) == late["duration"]
+
+
+def test_a_stack_that_was_not_taken_at_its_own_sleep_is_marked(guest):
+    delays = [delay for delay in script(*recorded(guest, TICKS), kind="delay") if delay["stack"]]
+    taken = sum(event["samples"] for event in info()["events"]
+                if event["name"] == "context-switches")
+    assert 0 < sum("stack_guessed" not in delay for delay in delays) <= taken < len(delays) / 20
+
+
+def test_the_table_has_the_figures_of_the_delays(guest):
+    reading = recorded(guest, TICKS)
+    times = sorted(delay["duration"] for delay in script(*reading, kind="delay"))
+    report = json.loads(perflet("report", "--sched", "--json", *reading).stdout)
+    row, = report["delays"]
+    assert (row["comm"], row["count"], row["worst"], row["duration"]) \
+        == ("ticker", len(times), times[-1], sum(times))
+    for key, share in ("median", 0.5), ("p99", 0.99):
+        assert row[key] == pytest.approx(times[math.ceil(share * len(times)) - 1], rel=0.002)
+    for bar in row["histogram"]:
+        assert bar["count"] == sum(bar["from"] <= time < max(2 * bar["from"], 1000)
+                                   for time in times)
+    assert sum(bar["count"] for bar in row["histogram"]) == len(times)
+    stories = report["worst_delays"]
+    assert worst(stories)["duration"] == times[-1]
+    assert stories == sorted(stories, key=lambda story: story["time"] - story["duration"])
+
+
+def test_a_filter_chooses_delays_and_leaves_their_causes_whole(guest):
+    reading = recorded(guest, TICKS)
+    perflet("export", "--format", "perf", "-o", "sched.perf")
+    for name in "perflet.data", "sched.perf":
+        report = json.loads(perflet("report", "--sched", "--json", "--comm", "ticker", *reading,
+                                    name).stdout)
+        assert [row["comm"] for row in report["delays"]] == ["ticker"]
+        assert worst(report["worst_delays"])["causes"][0]["name"] == "spinner"
+
+
+def test_echoes_decode_as_the_format_says(guest):
+    recorded(guest, TICKS)
+    samples = samples_of(Path("perflet.data").read_bytes())
+    perflet("export", "--format", "perf", "-o", "sched.perf")
+    exported, at = Path("sched.perf").read_bytes(), 0
+    traced = [sample for sample in samples if sample["raw"]]
+    assert len(traced) > 4000 and info()["samples"] == len(samples)
+    assert Path("perflet.data").stat().st_size < 20_000 + 3 * len(traced)
+    for sample in traced:
+        at = exported.index(build_sample(sample)[16:], at)  # after the header and the id
+
+
+def test_an_outsider_that_holds_nobody_up_gives_no_stack(guest):
+    recorded(guest, """(sleep 0.5; held_up spin 200) &
+        perflet record --sched -- sleep 1""")
+    counts = {event["name"]: event["samples"] for event in info()["events"]}
+    assert counts["sched:sched_switch"] and counts["cpu-clock:I"] < 10, "the spinner gave 100"
+
+
+@pytest.mark.parametrize("target, names", [
+    ("-p $!", {"first", "second", "child"}),
+    ("-t $(ls /proc/$!/task | sort -n | tail -n 1)", {"second"}),
+    ("--comm child", {"child"}),
+])
+def test_only_the_targets_delays_are_told(guest, target, names):
+    reading = recorded(guest, f"""held_up both 1500 & sleep 0.1
+        perflet record --sched {target} --duration 0.2; wait""")
+    delays = script(*reading, kind="delay")
+    assert {delay["comm"] for delay in delays} == names
+    assert all(len(of_thread(delays, name)) > 150 for name in names)
+
+
+def test_a_loss_is_counted_and_makes_up_no_delay(guest):
+    reading = recorded(guest, """held_up tick 4500 & loop=$!
+        perflet record --sched -p $loop & sleep 1; kill -STOP $!; sleep 3; kill -CONT $!; wait""")
+    delays = script(*reading, kind="delay")
+    assert info()["lost"] > 1000
+    assert 1000 < len(delays) < 4000 and worst(delays)["duration"] < MS
+
+
+def test_throttled_real_time_threads_are_named(guest):
+    reading = recorded(guest, """echo 20000 >/proc/sys/kernel/sched_rt_runtime_us
+        perflet record --sched -- held_up spin 300
+        echo 950000 >/proc/sys/kernel/sched_rt_runtime_us""")
+    late = worst(script(*reading, kind="delay"))
+    assert late["causes"][0]["throttled"] == "realtime"
+    assert late["causes"][0]["duration"] > 0.95 * late["duration"] > 10 * MS
+
+
+def test_a_thread_that_never_runs_fires_the_trigger(guest):
+    reading = recorded(guest, """held_up tick 100000 & loop=$!
+        echo 10000 >/proc/sys/kernel/sched_rt_runtime_us
+        perflet keep start starved -p $loop --trigger delay:2ms --snapshot-dir /out --call-graph none
+        held_up spin 100000 & sleep 3; kill $!; ls starved.1.data
+        echo 950000 >/proc/sys/kernel/sched_rt_runtime_us
+        perflet keep remove starved; kill $loop; wait""", "starved.1.data")
+    story = json.loads(perflet("report", "--json", *reading).stdout)["worst_delays"][0]
+    assert story["trigger"] and story["unfinished"] and story["duration"] > 1000 * MS
+
+
+def test_a_recorder_that_is_killed_leaves_no_tracing_on(guest):
+    assert guest.run(f"""held_up tick 3000 & loop=$!
+        perflet record --sched -p $loop 2>/dev/null & sleep 1
+        cat {INSTANCES}/*/tracing_on; kill -KILL $!; sleep 0.5; cat {INSTANCES}/*/tracing_on
+        perflet record --sched -- true 2>/dev/null; ls {INSTANCES}; kill $loop; wait
+        """).stdout.split() == ["1", "0"]
+
+
+@pytest.mark.parametrize("command, words", [
+    ("perflet record --sched --sampler ptrace -- true", "--sched"),
+    ("perflet record --sched -k realtime -- true", "needs the monotonic clock"),
+    ("su user -c 'perflet record --sched -o /tmp/own.data -- true'", "tracing takes root"),
+    ("perflet keep start bad --trigger delay", "as in delay:2ms"),
+    ("perflet keep start bad --trigger delay:0", "as in delay:2ms"),
+    ("perflet keep start bad --trigger delay:soon", "soon"),
+    ("perflet keep start bad --kernel -e sched:sched_switch --sched", "--kernel takes"),
+])
+def test_what_cannot_work_is_refused(guest, command, words):
+    result = guest.run(f"{command}; status=$?; ls {INSTANCES}; exit $status", check=False)
+    assert result.status in (1, 2, 125) and words in result.stderr and not result.stdout
