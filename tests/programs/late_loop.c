@@ -38,7 +38,11 @@
 #define PAUSE (15137 * MICROSECOND) /* between bursts, which so hit every part of a cycle */
 #define MOST_MISSES 100
 #define MOST_CYCLES 20000
-#define MOST_FILES 20000
+#define MOST_FILES 4096
+
+/* At 4 ns an instruction, so many take about as long as a burst. */
+#define TIMERS 1500
+#define LISTENERS 1500
 
 /* PREEMPT_RT runs interrupts in threads of priority 50. */
 enum priority {
@@ -195,38 +199,26 @@ static void *plant_storm(void *unused)
 	return repeat(raise_a_storm);
 }
 
-static int timers[MOST_FILES], timer_count;
+static int timers[TIMERS];
 
-/* They all expire in one interrupt, while the loop sleeps. Gives the time that this took. */
-static long long expire_timers(void)
+/* They all expire in one interrupt, while the loop sleeps. */
+static void expire_timers(void)
 {
 	/* Time to set them, and for a recorder on this CPU to read of that. */
-	long long due = now() + timer_count * 40 * MICROSECOND;
-	struct itimerspec setting;
+	long long due = (now() / CYCLE + 60) * CYCLE + (WORK + CYCLE) / 2;
+	struct itimerspec setting = { .it_value = timespec_of(due) };
 
-	due += CYCLE - due % CYCLE + (WORK + CYCLE) / 2;
-	setting = (struct itimerspec){ .it_value = timespec_of(due) };
-	for (int i = 0; i < timer_count; i++)
+	for (int i = 0; i < TIMERS; i++)
 		check(!timerfd_settime(timers[i], TFD_TIMER_ABSTIME, &setting, NULL), "settime");
-	sleep_until(due + MICROSECOND);
-	return now() - due;
-}
-
-static void timer_burst(void)
-{
-	expire_timers();
+	sleep_until(due);
 }
 
 static void *plant_timers(void *unused)
 {
+	for (int i = 0; i < TIMERS; i++)
+		check((timers[i] = timerfd_create(CLOCK_MONOTONIC, 0)) >= 0, "timerfd_create");
 	become("timers", LOW);
-	do {
-		for (int i = 0; i < 500; i++) {
-			timers[timer_count] = timerfd_create(CLOCK_MONOTONIC, 0);
-			check(timers[timer_count++] >= 0, "timerfd_create");
-		}
-	} while (expire_timers() < BURST);
-	return repeat(timer_burst);
+	return repeat(expire_timers);
 }
 
 static int sender;
@@ -250,29 +242,15 @@ static NAMED void broadcast(void)
 	      "sendto");
 }
 
-static long long time_to_broadcast(void)
-{
-	long long start;
-
-	for (int i = 0; i < 5; i++) /* fills the listeners' queues */
-		broadcast();
-	start = now();
-	broadcast();
-	return now() - start;
-}
-
 /* On PREEMPT_RT a softirq has the priority of the thread that raised it. */
 static void *plant_network(void *unused)
 {
 	everyone = (struct sockaddr_in){ AF_INET, htons(5000), { inet_addr("127.255.255.255") } };
-	become("sender", access("/sys/kernel/realtime", F_OK) ? LOW : HIGH);
 	sender = broadcast_socket();
-	do {
-		for (int i = 0; i < 500; i++)
-			check(!bind(broadcast_socket(), (struct sockaddr *)&everyone,
-				    sizeof everyone),
-			      "bind");
-	} while (time_to_broadcast() < BURST);
+	for (int i = 0; i < LISTENERS; i++)
+		check(!bind(broadcast_socket(), (struct sockaddr *)&everyone, sizeof everyone),
+		      "bind");
+	become("sender", access("/sys/kernel/realtime", F_OK) ? LOW : HIGH);
 	return repeat(broadcast);
 }
 
