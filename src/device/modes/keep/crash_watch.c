@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "base/text.h"
 #include "device/kernel/procfs.h"
@@ -12,9 +13,11 @@
 enum {
 	EVENT_BRIEF,
 	EVENT_FULL,
-	EVENT_EXIT,
-	EVENT_ADDRESS
+	EVENT_EXIT
 };
+
+#define CALL_FILTER_WITH(number) "id==" #number
+#define CALL_FILTER_OF(number) CALL_FILTER_WITH(number)
 
 #define LOGGED_FAULT "segfault at "
 
@@ -36,7 +39,7 @@ enum {
  */
 #define ENTRY_TIME (100 * MILLISECOND)
 
-/* A handler that /proc does not show, since it has SA_NODEFER, counts as over after this. */
+/* A handler that /proc does not show, as one with SA_NODEFER, counts as over after this. */
 #define LONGEST_HANDLER (10 * SECOND)
 
 struct fault_address {
@@ -90,6 +93,24 @@ static bool add_event(struct event_plan *plan, const char *name, const char *fet
 	return list->count > first;
 }
 
+/*
+ * Before Linux 6.16, which added `group_dead`, a thread may have lost its events by the time of the
+ * scheduler's tracepoint. One of a system call comes last, since it slows all other calls a little.
+ */
+static bool add_exit_event(struct event_plan *plan)
+{
+	struct event_list *list = &plan->events;
+
+	if (add_event(plan, "sched:sched_process_exit", NULL, NULL)) {
+		if (traced_field(list, &list->events[list->count - 1], " group_dead;").size)
+			return true;
+		list->count--;
+	}
+	return add_event(plan, "kprobe:do_group_exit", NULL, NULL) ||
+	       add_event(plan, "syscalls:sys_enter_exit_group", NULL, NULL) ||
+	       add_event(plan, "raw_syscalls:sys_enter", NULL, CALL_FILTER_OF(SYS_exit_group));
+}
+
 void crash_events_add(struct crash_events *events, struct event_plan *plan, uint32_t fatal)
 {
 	/* SIGKILL is what a thread gets when another one ends the process. */
@@ -104,15 +125,16 @@ void crash_events_add(struct crash_events *events, struct event_plan *plan, uint
 	events->action = traced_field(list, spec, " sa_flags;");
 	if (!add_event(plan, CRASH_EVENT, NULL, handled) ||
 	    !add_event(plan, CRASH_EVENT, NULL, "sa_handler>1&&" CRASH_SIGNALS_FILTER) ||
-	    !add_event(plan, "sched:sched_process_exit", NULL, NULL)) {
+	    !add_exit_event(plan)) {
 		list->count = first;
 	} else {
+		events->addresses = (uint32_t)list->count;
 		/* No program is loaded below 4 MiB, and error 21 is a jump into data. */
 		if (add_event(plan, "kprobe:force_sig_fault", "address=$arg3", NULL) ||
 		    add_event(plan, "exceptions:page_fault_user", NULL,
 			      "address<0x400000||error_code==21"))
-			events->address = traced_field(list, &list->events[first + EVENT_ADDRESS],
-						       " address;");
+			events->address =
+				traced_field(list, &list->events[events->addresses], " address;");
 		if (arch_register_by_name(plan->arch, "bx") &&
 		    add_event(plan, "printk:console", NULL, "msg~\"*" LOGGED_FAULT "*\""))
 			events->logged = (uint32_t)list->count - 1;
@@ -174,10 +196,10 @@ static bool look_at_handler(struct held_fault *held, const struct drain *drain)
 
 	if (held->over_at)
 		return false;
-	if (held->action & SA_NODEFER) {
+	if ((held->action & SA_NODEFER) || !proc_task_read((int)held->sample.tid, &task)) {
 		if (now - held->sample.time > LONGEST_HANDLER)
 			held->over_at = now;
-	} else if (proc_task_read((int)held->sample.tid, &task)) {
+	} else {
 		if (task.fields[STAT_BLOCKED] >> (held->cause.signal - 1) & 1)
 			return true;
 		if (task.state == 'S' || task.state == 'Z' || now - held->sample.time > ENTRY_TIME)
@@ -396,12 +418,12 @@ bool crash_watch_see(struct crash_watch *watch, const struct crash_events *event
 		return true;
 	} else if (event == events->logged) {
 		see_logged(watch, arch, sample);
-	} else if (event >= events->brief + EVENT_ADDRESS) {
+	} else if (event >= events->addresses) {
 		watch->addresses[sample->tid % KNOWN_ADDRESSES] =
 			(struct fault_address){ sample->tid, register_of(sample, arch->pc),
 						tracefs_field_read(events->address, 0,
 								   sample->raw) };
-	} else if (event != events->brief + EVENT_EXIT) {
+	} else if (event < events->brief + EVENT_EXIT) {
 		see_handled(watch, events, drain, event, sample);
 	} else if (held) {
 		if (exit_status(arch, sample) && is_in_handler(held, drain, sample, 0))

@@ -6,7 +6,8 @@
  *   logged    x86's line in the kernel's log: it has the address too, and is the earliest sign
  *   brief     at each signal that goes to a handler, with the innermost frames
  *   full      the same with a whole dump; it is off while such signals come in floods
- *   exit      at each thread's exit, with the registers that show whether it is in a handler
+ *   exit      when a thread ends its process, with the registers that show whether it is in a
+ * handler
  *
  * The sample of a handled fault is held in memory. If the handler ends the process, it enters the
  * stream as that of the crash, with the time of that end.
@@ -19,9 +20,10 @@
 
 /* All zeros is a keeper without --trigger crash, or one with the ptrace sampler. */
 struct crash_events {
-	uint32_t fatal;	 /* the trigger's own event */
-	uint32_t brief;	 /* `full` and `exit` follow it, and then those for the address */
-	uint32_t logged; /* or 0 */
+	uint32_t fatal;	    /* the trigger's own event */
+	uint32_t brief;	    /* `full` and `exit` follow it */
+	uint32_t addresses; /* the first event after those of `exit` */
+	uint32_t logged;    /* or 0 */
 	uint32_t end;
 	struct tracefs_field signal, code, action, address;
 };
