@@ -14,6 +14,7 @@ RUNS_WITHOUT_KPROBES = [("", "null exit"), ("--stack-data", "wild exit"), ("", "
 
 def test_cause_address_and_stack_are_those_of_the_fault(guest, tmp_path):
     program = cross_program(guest.machine.arch, "ways_to_die.c")
+    lacks_probes = guest.machine.arch == "mips"
     runs = list(enumerate(RUNS + RUNS_WITHOUT_KPROBES))
     lines = [f"""perflet keep start k{number} --foreground {options} --trigger crash --size 256K \\
                      --snapshot-dir /out -- {program} {words} >/out/printed{number}"""
@@ -28,7 +29,9 @@ def test_cause_address_and_stack_are_those_of_the_fault(guest, tmp_path):
             assert info(path)["trigger"]["event"] == "exit"
         elif words == OVERFLOW:
             trigger, callers = trigger_and_callers(path)
-            assert "address" in trigger and len(callers) > 10 and set(callers) == {"recurse"}
+            assert "address" in trigger or lacks_probes
+            assert len(callers) > 10 and set(callers) == {"recurse"}
         else:
             # The sieve erases a wild pointer, so nothing can tell its address.
-            check_crash(words, None if (options, words) == ("", "wild exit") else printed, path)
+            check_crash(words, None if (options, words) == ("", "wild exit") else printed, path,
+                        may_lack_address=lacks_probes and not options and "null" not in words)

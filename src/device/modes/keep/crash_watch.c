@@ -1,5 +1,6 @@
 #include "device/modes/keep/crash_watch.h"
 
+#include <elf.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -94,6 +95,19 @@ static bool add_event(struct event_plan *plan, const char *name, const char *fet
 }
 
 /*
+ * The user has not asked for a probe, so it must be harmless. On MIPS, a timer's sample that
+ * interrupts one can make the kernel panic.
+ */
+static bool add_probe(struct event_plan *plan, const char *name, const char *fetch)
+{
+	uint16_t machine = plan->arch->elf_machine;
+
+	return (machine == EM_X86_64 || machine == EM_386 || machine == EM_ARM ||
+		machine == EM_AARCH64) &&
+	       add_event(plan, name, fetch, NULL);
+}
+
+/*
  * Before Linux 6.16, which added `group_dead`, a thread may have lost its events by the time of the
  * scheduler's tracepoint. One of a system call comes last, since it slows all other calls a little.
  */
@@ -106,7 +120,7 @@ static bool add_exit_event(struct event_plan *plan)
 			return true;
 		list->count--;
 	}
-	return add_event(plan, "kprobe:do_group_exit", NULL, NULL) ||
+	return add_probe(plan, "kprobe:do_group_exit", NULL) ||
 	       add_event(plan, "syscalls:sys_enter_exit_group", NULL, NULL) ||
 	       add_event(plan, "raw_syscalls:sys_enter", NULL, CALL_FILTER_OF(SYS_exit_group));
 }
@@ -130,7 +144,7 @@ void crash_events_add(struct crash_events *events, struct event_plan *plan, uint
 	} else {
 		events->addresses = (uint32_t)list->count;
 		/* No program is loaded below 4 MiB, and error 21 is a jump into data. */
-		if (add_event(plan, "kprobe:force_sig_fault", "address=$arg3", NULL) ||
+		if (add_probe(plan, "kprobe:force_sig_fault", "address=$arg3") ||
 		    add_event(plan, "exceptions:page_fault_user", NULL,
 			      "address<0x400000||error_code==21"))
 			events->address =
@@ -189,7 +203,7 @@ static struct held_fault *find_held(struct crash_watch *watch, uint32_t tid)
 }
 
 /* Asks /proc. Returns whether the signal is blocked, as it is for as long as its handler runs. */
-static bool look_at_handler(struct held_fault *held, const struct drain *drain)
+static bool look_at_handler(struct held_fault *held, const struct drain *drain, bool has_begun)
 {
 	uint64_t now = drain_now(drain);
 	struct proc_task task;
@@ -202,7 +216,8 @@ static bool look_at_handler(struct held_fault *held, const struct drain *drain)
 	} else {
 		if (task.fields[STAT_BLOCKED] >> (held->cause.signal - 1) & 1)
 			return true;
-		if (task.state == 'S' || task.state == 'Z' || now - held->sample.time > ENTRY_TIME)
+		if (has_begun || task.state == 'S' || task.state == 'Z' ||
+		    now - held->sample.time > ENTRY_TIME)
 			held->over_at = drain_now(drain);
 	}
 	return false;
@@ -214,7 +229,7 @@ static bool is_in_handler(struct held_fault *held, const struct drain *drain,
 {
 	const struct arch *arch = drain_plan(drain)->arch;
 	uint64_t sp = register_of(sample, arch->sp);
-	bool is_blocked = look_at_handler(held, drain);
+	bool is_blocked = look_at_handler(held, drain, true);
 
 	/* To raise its own signal again, a handler unblocks it or returns. */
 	if (held->over_at && (signal != held->cause.signal || held->over_at < sample->time))
@@ -466,7 +481,7 @@ void crash_watch_look(struct crash_watch *watch, const struct crash_events *even
 	for (struct held_fault *held = watch->held; held < watch->held + HELD_FAULTS; held++) {
 		if (!held->sample.tid)
 			continue;
-		look_at_handler(held, drain);
+		look_at_handler(held, drain, false);
 		if (!held->over_at && !watch->is_flooded)
 			drain_wake_by(drain,
 				      now + MILLISECOND + (drain_now(drain) - held->sample.time));
