@@ -42,6 +42,9 @@ SANITIZER_OPTIONS = {
     "TSAN_OPTIONS": "exitcode=99:halt_on_error=1",
 }
 
+# --off-cpu watches the whole system for wake-ups, which is for guests only.
+TARGET_ONLY = {"PERFLET_NO_WAKE_UPS": "1"}
+
 READERS = {
     "pipe": "cat",
     "fifo": "cat",
@@ -303,7 +306,7 @@ class Stage:
                 os.link(self.folder / program, folder / program)
             with open(folder / "shell", "wb") as said, subprocess.Popen(
                     [*drop, "sh", "-c", script_for(made)], cwd=folder, stdin=subprocess.DEVNULL,
-                    stderr=said, env=SANITIZER_OPTIONS | os.environ,
+                    stderr=said, env=SANITIZER_OPTIONS | os.environ | TARGET_ONLY,
                     start_new_session=True) as shell:
                 try:
                     shell.wait(TIME_LIMIT)

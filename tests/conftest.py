@@ -1,4 +1,5 @@
 """Fixtures that every end-to-end test may use."""
+import os
 import signal
 
 import pytest
@@ -7,6 +8,9 @@ import pytest
 # inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+# --off-cpu watches the whole system for wake-ups, which is for guests only.
+os.environ["PERFLET_NO_WAKE_UPS"] = "1"
 
 
 @pytest.fixture(autouse=True)

@@ -61,6 +61,8 @@ enum event_role {
 	ROLE_TIMELINE =
 		1 << 7, /* sampled for a timeline: a profile leaves it out unless it is named */
 	ROLE_SCHED = 1 << 8, /* see sched_marks.h */
+	/* Beside ROLE_OFF_CPU: every wake-up of the target's threads, without its waker. */
+	ROLE_WAKE_UPS = 1 << 10,
 };
 
 /* In a sampled sleep's `cpu_reserved`: the recording has ended first. See read/off_cpu_event.h. */

@@ -56,6 +56,9 @@ def test_sleeps_are_weighted_by_time_in_every_view():
     naps = sum(sleep["duration"] for sleep in sleeps if "nap" in symbols(sleep))
     rows = json.loads(perflet("report", "--json").stdout)["off_cpu"]
     assert sum(row["duration"] for row in rows if row["symbol"] == "nap") == naps
+    # Outside guests, tests record no wake-ups.
+    assert all(row["including_ready"] == row["count"] and "ready" not in row for row in rows)
+    assert "include the wait for a CPU" in perflet("report").stdout
 
     folded = [line.rsplit(" ", 1) for line in
               perflet("export", "--format", "folded").stdout.splitlines()]
@@ -96,4 +99,5 @@ def test_without_root_sleeps_have_times_and_what_is_missing_is_said():
     told = json.loads(result.stdout.splitlines()[-1])["waits"]
     assert sum(sleep["duration"] for sleep in sleeps[-5:]) == pytest.approx(sum(told.values()),
                                                                             rel=0.05)
+    assert all(sleep["includes_ready"] and "ready" not in sleep for sleep in sleeps)
     assert "waker" in result.stderr and "stacks" in result.stderr and "root" in result.stderr

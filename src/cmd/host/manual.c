@@ -108,23 +108,25 @@ static void print_man(struct printer *out)
 		".SH COMMANDS\n");
 	FOR_EACH_COMMAND(entry)
 		print_man_command(out, entry->command);
-	print_text(out,
-		   ".SH ENVIRONMENT\n"
-		   ".TP\n.B PERFLET_RUN_DIR\nthe folder of kept events (default: /run/perflet)\n"
-		   ".TP\n.B PERFLET_CACHE_DIR\nthe probe cache, and the modules that \\-\\-via "
-		   "fetched (default: under XDG_CACHE_HOME)\n"
-		   ".TP\n.B PERFLET_MODULE_CACHE_SIZE\nthe most that those modules take (default: "
-		   "1G)\n"
-		   ".TP\n.B PERFLET_DEVICE_BUILDS\nthe folder with ARCH\\-device/perflet, for "
-		   "\\-\\-via\n"
-		   ".TP\n.B NO_COLOR\nno colour on a terminal\n"
-		   ".SH EXIT STATUS\n"
-		   "0 when done, 1 after a failure, 2 for wrong usage.\n"
-		   "diff \\-\\-fail\\-above gives 3 for a regression.\n"
-		   "record and stat pass on their command's status, give 126 or 127 if it cannot "
-		   "start,\n"
-		   "and 125 if they fail themselves.\n"
-		   ".SH SEE ALSO\n.BR perf (1),\n.BR perf_event_open (2)\n");
+	print_text(
+		out,
+		".SH ENVIRONMENT\n"
+		".TP\n.B PERFLET_RUN_DIR\nthe folder of kept events (default: /run/perflet)\n"
+		".TP\n.B PERFLET_CACHE_DIR\nthe probe cache, and the modules that \\-\\-via "
+		"fetched (default: under XDG_CACHE_HOME)\n"
+		".TP\n.B PERFLET_MODULE_CACHE_SIZE\nthe most that those modules take (default: "
+		"1G)\n"
+		".TP\n.B PERFLET_DEVICE_BUILDS\nthe folder with ARCH\\-device/perflet, for "
+		"\\-\\-via\n"
+		".TP\n.B PERFLET_NO_WAKE_UPS\n\\-\\-off\\-cpu watches no task outside the target\n"
+		".TP\n.B NO_COLOR\nno colour on a terminal\n"
+		".SH EXIT STATUS\n"
+		"0 when done, 1 after a failure, 2 for wrong usage.\n"
+		"diff \\-\\-fail\\-above gives 3 for a regression.\n"
+		"record and stat pass on their command's status, give 126 or 127 if it cannot "
+		"start,\n"
+		"and 125 if they fail themselves.\n"
+		".SH SEE ALSO\n.BR perf (1),\n.BR perf_event_open (2)\n");
 }
 
 static void print_bash_option(struct printer *out, const struct option_spec *spec)

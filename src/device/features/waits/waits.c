@@ -1,8 +1,11 @@
 #include "device/features/waits/waits.h"
 
+#include <stdlib.h>
+
 #include "device/features/waits/sleeps.h"
 #include "device/kernel/futex_waits.h"
 #include "device/kernel/names.h"
+#include "device/kernel/namespaces.h"
 #include "device/kernel/tracepoints/calls.h"
 
 #define THREAD_SLOTS 16384
@@ -12,6 +15,8 @@ enum thread_flag {
 	IN_FUTEX = 1 << 0,
 	CONTENDED = 1 << 1,
 	ASLEEP = 1 << 2,
+	/* It stays set while the thread runs, since a waking may come just before the switch. */
+	HAS_SLEPT = 1 << 3,
 };
 
 /* In the order of WAIT_EVENTS. */
@@ -27,6 +32,7 @@ enum wait_event {
 
 struct traced_waits {
 	bool off_cpu;
+	bool has_own_pids; /* so records have other ids than the tracepoints' fields */
 	struct tracefs_field woken;
 	struct tracefs_field lock;
 	uint8_t kinds[MAX_EVENTS]; /* enum wait_event, plus one */
@@ -73,8 +79,24 @@ static int add_bare_switches(struct event_plan *plan, struct error *err)
 	spec->every_hit = true;
 	spec->attr.context_switch = 1;
 	notify(plan->notifier,
-	       "no scheduler tracepoints: sleeps get no state or waker, and stacks only if the "
-	       "kernel can be sampled\nrun as root");
+	       "no scheduler tracepoints: sleeps include the wait for a CPU, and get no state or "
+	       "waker, and stacks only if the kernel can be sampled\nrun as root");
+	return 0;
+}
+
+/*
+ * A wake-up happens in whichever task wakes, or is interrupted. Kernels once gave it to the woken
+ * task's events too, but now skip the events of a task that is not running. So this event watches
+ * all tasks. It takes no stack, and see_wake_up() keeps only what concerns the target.
+ */
+static int add_wake_ups(struct event_plan *plan, struct error *err)
+{
+	struct event_spec *spec = traced_add(&plan->events, "sched:sched_waking", NULL,
+					     ROLE_OFF_CPU | ROLE_WAKE_UPS, err);
+
+	if (!spec)
+		return -1;
+	spec->everywhere = spec->tells_of_other = true;
 	return 0;
 }
 
@@ -113,7 +135,7 @@ static int add_events(void *settings, struct event_plan *plan, struct error *err
 			event.entry == CONTENTION_END ? CALL_GRAPH_NONE : CALL_GRAPH_DWARF;
 		spec->attr.context_switch = event.entry == SWITCH && (roles & ROLE_OFF_CPU);
 	}
-	return 0;
+	return asked->off_cpu && !getenv("PERFLET_NO_WAKE_UPS") ? add_wake_ups(plan, err) : 0;
 }
 
 static int start(const struct feature_use *use, struct event_plan *plan, struct drain *drain,
@@ -123,6 +145,7 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 
 	(void)drain, (void)err;
 	waits->off_cpu = ((const struct waits_settings *)use->settings)->off_cpu;
+	waits->has_own_pids = namespace_has_own_pids(NULL);
 	/* So far it has had to count as sampled, to come under --max-cpu. */
 	if (plan->tracer.only_looks)
 		plan->events.events->roles = 0;
@@ -157,6 +180,10 @@ static bool see_record(void *state, struct drain *drain, const struct perf_event
 	uint32_t pid = cursor_u32(&in);
 
 	(void)drain;
+	if (record->type == PERF_RECORD_EXIT && !waits->has_own_pids) {
+		cursor_u32(&in); /* the parent */
+		waits->threads[cursor_u32(&in) % THREAD_SLOTS] &= ~HAS_SLEPT;
+	}
 	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
 		waits->described[pid % PROCESS_SLOTS] = pid;
 	return true;
@@ -177,8 +204,27 @@ static bool see_futex(uint8_t *thread, const struct call_sample *call)
 {
 	bool waits = *call->flags && !call->exit && futex_operation_waits(call->words[1]);
 
-	*thread = waits ? IN_FUTEX : 0;
+	*thread = (*thread & HAS_SLEPT) | (waits ? IN_FUTEX : 0);
 	return waits || (*call->flags && call->exit);
+}
+
+static bool see_switch(const struct traced_waits *waits, uint8_t *thread,
+		       const struct sample *sample)
+{
+	bool matters = (*thread & (IN_FUTEX | CONTENDED)) || waits->off_cpu;
+
+	/* A thread that was found asleep has its id from /proc, and not the one in its waking. */
+	if (waits->has_own_pids && sample->misc == PERF_RECORD_MISC_USER)
+		return matters;
+	*thread = matters ? (*thread & IN_FUTEX) | ASLEEP | HAS_SLEPT : 0;
+	return matters;
+}
+
+static bool see_wake_up(uint8_t thread, struct sample *sample)
+{
+	/* The task in which it happened may have nothing to do with it. */
+	sample->pid = sample->tid = 0;
+	return thread & HAS_SLEPT;
 }
 
 static bool see_sample(void *state, struct drain *drain, uint32_t event, struct sample *sample)
@@ -198,12 +244,11 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 		*thread |= CONTENDED;
 		drain_name_kernel_address(drain, tracefs_field_read(waits->lock, 0, sample->raw));
 	} else if (kind == SWITCH) {
-		bool matters = (*thread & ~ASLEEP) || waits->off_cpu;
-
-		*thread = matters ? (*thread & IN_FUTEX) | ASLEEP : 0;
-		return matters;
+		return see_switch(waits, thread, sample);
+	} else if (drain_plan(drain)->events.events[event].roles & ROLE_WAKE_UPS) {
+		return see_wake_up(*thread, sample);
 	} else if (kind == WAKING) {
-		if (!(*thread & ASLEEP) && *thread != IN_FUTEX)
+		if (!(*thread & ASLEEP) && (*thread & ~HAS_SLEPT) != IN_FUTEX)
 			return false;
 		*thread &= ~ASLEEP;
 		describe_waker(drain, waits, sample->pid);

@@ -65,6 +65,10 @@ void details_collect(const struct resolved *resolved, struct details *details)
 		break;
 	case RESOLVED_OFF_CPU:
 		add_text(details, "state", resolved->text);
+		if (resolved->has_ready)
+			add_number(details, "ready", VALUE_UNSIGNED, resolved->ready);
+		if (resolved->includes_ready)
+			add_text(details, "includes", "the wait for a CPU");
 		break;
 	case RESOLVED_TRACE_ERROR:
 		add_text(details, "reason", resolved->text);

@@ -34,7 +34,14 @@ static void locks_add(void *state, const struct resolved *resolved)
 
 static bool locks_show(void *state, struct view *view)
 {
-	return waits_show(state, view, "Locks", "locks", columns);
+	struct wait_summary *waits = state;
+	struct table table = ranking_table(&waits->groups, "locks", columns);
+
+	if (!table.count)
+		return false;
+	waits_show_table(waits, view, "Locks", &table);
+	waits_show_stacks(waits, view);
+	return true;
 }
 
 const struct report_section locks_section = {

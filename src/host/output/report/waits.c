@@ -40,7 +40,7 @@ void waits_count(struct wait_summary *waits, struct rank *group, const struct re
 	uint32_t party = waits_party(waits, resolved->thread, &resolved->stack);
 
 	waits->are_estimates |= resolved->is_estimate;
-	ranking_count(&waits->groups, group, duration, false);
+	ranking_count(&waits->groups, group, duration, resolved->includes_ready);
 	ranking_count(&waits->waiters, ranking_find(&waits->waiters, number, party), duration,
 		      false);
 	if (!resolved->waker)
@@ -161,24 +161,24 @@ static void sort_by_group(struct ranking *parties)
 		      compare_parties);
 }
 
-bool waits_show(struct wait_summary *waits, struct view *view, const char *title, const char *key,
-		const struct column *columns)
+void waits_show_table(struct wait_summary *waits, struct view *view, const char *title,
+		      struct table *table)
 {
-	struct table table = ranking_table(&waits->groups, key, columns);
 	struct label_buffer buffer;
 
-	if (!table.count)
-		return false;
 	sort_by_group(&waits->waiters);
 	sort_by_group(&waits->wakers);
-	table.put_details = show_details;
-	table.context = waits;
+	table->put_details = show_details;
+	table->context = waits;
 	view_heading(view, "%s: %s%s", title, format_duration(waits->groups.sum).text,
 		     count_text(waits, waits->groups.count, &buffer));
-	table_show(view, &table);
-	for (size_t i = 0; !view->as_json && i < table.count && i < TEXT_GROUPS; i++)
+	table_show(view, table);
+}
+
+void waits_show_stacks(struct wait_summary *waits, struct view *view)
+{
+	for (size_t i = 0; !view->as_json && i < waits->groups.ranks.count && i < TEXT_GROUPS; i++)
 		show_details(view, &waits->groups.ranks.items[i], waits);
-	return true;
 }
 
 void waits_release(void *state)

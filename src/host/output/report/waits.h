@@ -26,9 +26,12 @@ uint32_t waits_party(struct wait_summary *waits, const struct thread *thread,
 /* Counts a wait in `group`, which is one of `groups`. */
 void waits_count(struct wait_summary *waits, struct rank *group, const struct resolved *resolved);
 
-/* Shows the groups, then the stacks of the longest. Returns whether there were any. */
-bool waits_show(struct wait_summary *waits, struct view *view, const char *title, const char *key,
-		const struct column *columns);
+/* Shows a heading and `table`, whose rows each start with a rank of `groups`, in their order. */
+void waits_show_table(struct wait_summary *waits, struct view *view, const char *title,
+		      struct table *table);
+
+/* Then this shows the stacks of the longest. JSON has them in the table. */
+void waits_show_stacks(struct wait_summary *waits, struct view *view);
 
 void waits_release(void *state);
 

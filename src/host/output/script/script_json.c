@@ -179,6 +179,8 @@ static void put_sample(struct script_json *script, const struct resolved *resolv
 	struct json *json = &script->json;
 
 	json_unsigned(json, "period", resolved->period);
+	if (resolved->includes_ready)
+		json_bool(json, "includes_ready", true);
 	if (sample_has(resolved, PERF_SAMPLE_IP))
 		json_hex(json, "ip", resolved->sample->ip);
 	else if (resolved->stack.count)
@@ -254,6 +256,10 @@ static void put_off_cpu(struct script_json *script, const struct resolved *resol
 	json_text(&script->json, "state", resolved->text);
 	if (resolved->is_estimate)
 		json_bool(&script->json, "sampled", true);
+	if (resolved->has_ready)
+		json_unsigned(&script->json, "ready", resolved->ready);
+	if (resolved->includes_ready)
+		json_bool(&script->json, "includes_ready", true);
 	put_wait(script, resolved);
 }
 

@@ -255,6 +255,15 @@ static void print_causes(struct printer *out, const struct explanation *explanat
 	}
 }
 
+static void print_duration(struct printer *out, uint64_t duration)
+{
+	print_text(out, " <");
+	print_decimal(out, duration / SECOND, 0, ' ');
+	print_char(out, '.');
+	print_decimal(out, duration % SECOND, 9, '0');
+	print_char(out, '>');
+}
+
 static void print_details(struct printer *out, const struct resolved *resolved)
 {
 	if (resolved->type == RESOLVED_LOST) {
@@ -264,19 +273,18 @@ static void print_details(struct printer *out, const struct resolved *resolved)
 	print_untrusted(out, resolved->text ? resolved->text : UNKNOWN_LABEL);
 	if (resolved->type == RESOLVED_SYSCALL)
 		text_print_call(out, resolved);
-	if (resolved->duration) {
-		print_text(out, " <");
-		print_decimal(out, resolved->duration / SECOND, 0, ' ');
-		print_char(out, '.');
-		print_decimal(out, resolved->duration % SECOND, 9, '0');
-		print_char(out, '>');
-	}
+	if (resolved->duration || resolved->has_ready)
+		print_duration(out, resolved->duration);
 	if (resolved->waker)
 		print_waker(out, resolved);
 	if (resolved->delay)
 		print_causes(out, resolved->delay->explain(resolved->delay));
 	if (resolved->delay && resolved->delay->stack_is_guessed)
 		print_text(out, "; the stack is a guess");
+	if (resolved->has_ready) {
+		print_text(out, ", then ready");
+		print_duration(out, resolved->ready);
+	}
 }
 
 /* "TYPE: TEXT ...", for what perf has no layout for. */

@@ -174,6 +174,14 @@ struct resolved {
 	const struct thread *waker; /* or NULL */
 	struct stack waker_stack;
 
+	/*
+	 * RESOLVED_OFF_CPU. A sleep ends at its wake-up, but is given out when the thread runs,
+	 * which is `ready` later. If the wake-up was not seen, `duration` includes that time.
+	 */
+	uint64_t ready;
+	bool has_ready;
+	bool includes_ready;
+
 	/* See delay.h. A RESOLVED_DELAY has a `waker` too, and its reason as `text`. */
 	const struct delay *delay;
 	const struct state_span *state;

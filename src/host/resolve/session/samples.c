@@ -167,8 +167,10 @@ int session_resolve_sample(struct session *session, const struct stream_event *e
 	time_span_add(&session->clock.span, resolved.time);
 	if (event_has_readings(event))
 		return pass_on_readings(session, &resolved, err);
-	if (event_is_off_cpu(event))
+	if (event_is_off_cpu(event)) {
+		resolved.includes_ready = !event_samples_sleeps(event);
 		return pass_on(session, &resolved, event, err);
+	}
 	resolved.base_period = base_period_of(session, event, resolved.period);
 	return pass_on(session, &resolved, event, err);
 }

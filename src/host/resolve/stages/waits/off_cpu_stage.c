@@ -1,24 +1,33 @@
 /*
- * A sleep lasts from the switch that takes a thread off its CPU to the one that puts it back. The
- * ptrace sampler sees no switches, and gives its estimates of both ends.
+ * A sleep lasts from the switch that takes a thread off its CPU to its wake-up. From then on the
+ * thread is ready, until a switch puts it back. Where the wake-up is missing, the sleep lasts until
+ * that switch, and is marked. The ptrace sampler sees no switches, and gives its estimates of both
+ * ends.
  */
 #include "host/resolve/stages/waits/wait.h"
 #include "read/off_cpu_event.h"
 
 #define UNKNOWN_STATE "sleep"
 
+/* A waking that is older than this at a switch was for a sleep that the thread never began. */
+#define EARLIEST_WAKING MILLISECOND
+
 struct sleeping_thread {
 	struct wait wait;
 	const char *state;
 	bool switched_out; /* a record has said so, after the sample that has the stack */
 	bool is_estimate;
-	uint64_t found_at; /* for an estimate, the time of its first sample */
+	uint32_t kernel_id;  /* the thread's id in tracepoints; 0 if it was found asleep */
+	uint64_t woken_at;   /* or 0 */
+	bool follows_waking; /* one came just before the switch */
+	uint64_t found_at;   /* for an estimate, the time of its first sample */
 };
 
 struct off_cpu {
 	struct pairing pairing;
 	struct map sleepers; /* by thread id */
 	struct map ids;
+	struct map early_wakings; /* by kernel id: when a thread was woken that still ran */
 };
 
 static void *create(struct stage_host *host)
@@ -36,6 +45,7 @@ static void destroy(void *context)
 	pairing_free(&state->pairing);
 	map_free_values(&state->sleepers, free);
 	map_free(&state->ids);
+	map_free(&state->early_wakings);
 	free(state);
 }
 
@@ -79,6 +89,76 @@ static void take_switch(struct off_cpu *state, const struct paired_event *event,
 	wait_note_switch(&state->ids, event, resolved);
 	sleeper->state = state_name(paired_number(event, 1, resolved));
 	sleeper->switched_out = pairing_was_found_asleep(resolved);
+	sleeper->kernel_id = (uint32_t)paired_number(event, 0, resolved);
+
+	uint64_t waking = map_remove(&state->early_wakings, sleeper->kernel_id, 0).number;
+
+	sleeper->follows_waking = waking && resolved->time - waking < EARLIEST_WAKING;
+}
+
+/* The sleeper that a waking is for, or NULL. */
+static struct sleeping_thread *find_woken(const struct off_cpu *state,
+					  const struct paired_event *event,
+					  const struct resolved *waking)
+{
+	struct sleeping_thread *sleeper =
+		find_sleeper(state, wait_woken_thread(&state->ids, event, waking));
+
+	if (!sleeper)
+		return NULL;
+	/* In a PID namespace, a thread's id may be the kernel's id of another. */
+	if (!sleeper->kernel_id)
+		return state->ids.count ? NULL : sleeper;
+	return sleeper->kernel_id == paired_number(event, 0, waking) ? sleeper : NULL;
+}
+
+static void take_waking(struct off_cpu *state, const struct paired_event *event,
+			const struct resolved *resolved)
+{
+	struct sleeping_thread *sleeper = find_woken(state, event, resolved);
+
+	if (!(resolved->event->roles & ROLE_WAKE_UPS)) {
+		if (sleeper)
+			wait_note_waker(&sleeper->wait, &state->pairing, resolved);
+	} else if (!sleeper) {
+		map_slot(&state->early_wakings, paired_number(event, 0, resolved), 0)->number =
+			resolved->time;
+	} else if (!sleeper->woken_at) {
+		sleeper->woken_at = max_u64(resolved->time, sleeper->wait.start);
+	}
+}
+
+static bool has_wake_ups(const struct catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		if (catalog->events.items[i] && (catalog->events.items[i]->roles & ROLE_WAKE_UPS))
+			return true;
+	}
+	return false;
+}
+
+/* Parts the time off the CPU into the sleep and the time ready. */
+static void end_at_wake_up(const struct off_cpu *state, const struct sleeping_thread *sleeper,
+			   struct resolved *sleep)
+{
+	uint64_t start = sleeper->wait.start, end = sleeper->woken_at;
+
+	/*
+	 * A waking on another CPU can overtake the switch, and then no other follows. One that kept
+	 * the thread from an earlier sleep looks the same, so the rest must not have been lost.
+	 */
+	if (!end && sleeper->follows_waking && !sleep->unfinished &&
+	    start > state->pairing.last_loss)
+		end = start;
+	if (!end) {
+		sleep->includes_ready =
+			!sleep->unfinished || !has_wake_ups(state->pairing.host->catalog);
+		return;
+	}
+	sleep->has_ready = true;
+	sleep->ready = sleep->time - end;
+	sleep->time = end;
+	sleep->duration = end - start;
 }
 
 static int emit(struct off_cpu *state, const struct sleeping_thread *sleeper, bool unfinished,
@@ -89,6 +169,8 @@ static int emit(struct off_cpu *state, const struct sleeping_thread *sleeper, bo
 
 	resolved.text = sleeper->state;
 	resolved.is_estimate = sleeper->is_estimate;
+	if (!sleeper->is_estimate)
+		end_at_wake_up(state, sleeper, &resolved);
 	return stage_emit(state->pairing.host, &resolved, err);
 }
 
@@ -145,13 +227,8 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 		return take_estimate(state, resolved, err);
 	if (event->kind == PAIRED_SWITCH || event->kind == PAIRED_BARE_SWITCH)
 		take_switch(state, event, resolved);
-	if (event->kind == PAIRED_WAKING) {
-		struct sleeping_thread *sleeper =
-			find_sleeper(state, wait_woken_thread(&state->ids, event, resolved));
-
-		if (sleeper)
-			wait_note_waker(&sleeper->wait, &state->pairing, resolved);
-	}
+	if (event->kind == PAIRED_WAKING)
+		take_waking(state, event, resolved);
 	return stage_emit(state->pairing.host, resolved, err);
 }
 
