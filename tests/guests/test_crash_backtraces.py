@@ -17,7 +17,7 @@ FAULTS = {
     "nullcall": "null_call", "wildcall": "wild_call", "datacall": "wild_call",
     "tailcall": "null_call", "smash": "bad_return", "constant": "read_only", "bus": None,
     "divide": None, "trap": None,
-    "null raise": "null_pointer", "null altstack": "null_pointer",
+    "null exit": "null_pointer", "null raise": "null_pointer", "null altstack": "null_pointer",
     "null abort": "null_pointer", "nullcall abort": "null_call",
     "overflow altstack": "stack_overflow",
 }
@@ -38,7 +38,8 @@ SCRIPT = """
         for case in "$@"; do
             number=$((number + 1))
             crash_kinds $case 2>/dev/null
-            for try in $(seq 500); do test -e app.$number.data && break; sleep 0.02; done
+            for try in $(seq 100); do test -e app.$number.data && break; sleep 0.1; done
+            test -e app.$number.data || {{ echo "$case has left no snapshot"; exit; }}
             test -e core && mv core core.$number
         done
 END
@@ -107,8 +108,8 @@ def test_backtrace_of_each_kind_of_crash_equals_gdbs(guest, plan, tmp_path):
     program = cross_program(arch, "crash_kinds.c", level, "-fno-stack-protector", "-pthread",
                             libc=libc)
     files = {"/bin/crash_kinds": program, **(glibc_files(arch) if libc == "glibc" else {})}
-    guest.run(SCRIPT.format(sampler=sampler, cases=" ".join(f"'{case}'" for case in cases)),
-              put=files)
+    commands = SCRIPT.format(sampler=sampler, cases=" ".join(f"'{case}'" for case in cases))
+    assert guest.run(commands, put=files).stdout == ""
     with tarfile.open(guest.get("crashes.tar", tmp_path / "crashes.tar")) as archive:
         archive.extractall(tmp_path)
     sysroot = make_sysroot(tmp_path / "sysroot", files)

@@ -1,7 +1,9 @@
 /*
  * crash_kinds FAULT [HANDLER]: dies in one of the ways that programs do, in handle(). "spin FAULT"
  * first uses 0.2 s of CPU time. "wait" also starts two threads and sleeps, and then dies as "null".
+ * A library's path calls its plugin_entry() after unloading it.
  */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -96,6 +98,16 @@ FUNCTION static void call_at(uintptr_t address)
 	sink++;
 }
 
+FUNCTION static void call_unloaded(const char *library)
+{
+	void *handle = dlopen(library, RTLD_NOW);
+	uintptr_t function = (uintptr_t)dlsym(handle, "plugin_entry");
+
+	spin(); /* the ptrace sampler learns of a library at its next sample */
+	dlclose(handle);
+	call_at(function);
+}
+
 FUNCTION static void *sleeper(void *unused)
 {
 	for (;;)
@@ -138,6 +150,8 @@ FUNCTION static void handle(const char *fault)
 		call_at(WILD);
 	else if (!strcmp(fault, "datacall"))
 		call_at((uintptr_t)variable_table);
+	else if (fault[0] == '/')
+		call_unloaded(fault);
 	else if (!strcmp(fault, "tailcall"))
 		pass_on();
 	else if (!strcmp(fault, "smash"))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from explorer import Explorer
-from harness import PROGRAMS, build_program, perflet, script
+from harness import PROGRAMS, build_program, perflet, run, script
 from needs import need_tracepoints
 from second_reader import METADATA, PREAMBLES, TRIGGER, build_sample, checksum, read
 
@@ -127,6 +127,13 @@ def test_null_call_blames_no_module():
     result = perflet("report", crash("nullcall"))
     assert re.search(r"#0 +<no code at 0x0>\n +#1 +call_at ", result.stdout)
     assert "missing" not in result.stdout + result.stderr and "guessed" not in result.stdout
+
+
+def test_call_into_an_unloaded_library_names_the_function_that_was_there():
+    Path("plugin.c").write_text("void plugin_entry(void) {}")
+    run("gcc", "-shared", "-fPIC", "-o", "plugin.so", "plugin.c")
+    trigger = report(crash(Path("plugin.so").resolve()))["trigger"]
+    assert (trigger["fault"], names(trigger)[:2]) == ("unloaded_code", ["plugin_entry", "call_at"])
 
 
 def test_frame_pointer_chain_has_the_caller_of_a_null_pointer():

@@ -80,6 +80,17 @@ static bool is_signal_frame(const struct stack *stack, size_t index)
 	       !frames[index + 1]->after_call;
 }
 
+/* A mapping that was recorded as code may cover its module's variables too. */
+static bool lacks_code(const struct listing_of_stack *listing, size_t index)
+{
+	const struct trigger_story *story = listing->story;
+	const struct frame *frame = listing->stack->frames[index];
+
+	return frame_is_stray(frame) ||
+	       (!index && listing->stack == &story->stack && story->fault == FAULT_KIND_WILD_CALL &&
+		!frame->function->label && frame->address == story->trigger.record.address);
+}
+
 static const char *name_of(const struct listing_of_stack *listing, size_t index,
 			   struct label_buffer *buffer)
 {
@@ -88,7 +99,7 @@ static const char *name_of(const struct listing_of_stack *listing, size_t index,
 
 	if (is_signal_frame(listing->stack, index))
 		return "<signal handler called>";
-	if (!frame_is_stray(frame))
+	if (!lacks_code(listing, index))
 		return function_label(frame->function, buffer);
 	if (index && story->is_sifted && frame->address == (story->is_scrubbed ? 0 : SIEVE_ERASED))
 		return "<no code>";
@@ -103,7 +114,7 @@ static const char *source_of(const struct listing_of_stack *listing, size_t inde
 {
 	const struct frame *frame = listing->stack->frames[index];
 
-	if (!frame->mapping || is_signal_frame(listing->stack, index))
+	if (!frame->mapping || lacks_code(listing, index) || is_signal_frame(listing->stack, index))
 		return "";
 	if (frame->file && frame->line)
 		text_format(buffer->text, sizeof(buffer->text), "%s:%" PRIu32,

@@ -5,10 +5,11 @@
 #include "host/output/trigger/last_seconds.h"
 
 static const char *const fault_names[] = {
-	[FAULT_KIND_NULL] = "null_pointer",	[FAULT_KIND_OVERFLOW] = "stack_overflow",
-	[FAULT_KIND_STACK_TOP] = "above_stack", [FAULT_KIND_NULL_CALL] = "null_call",
-	[FAULT_KIND_WILD_CALL] = "wild_call",	[FAULT_KIND_WILD_JUMP] = "bad_return",
-	[FAULT_KIND_BAD_RETURN] = "bad_return", [FAULT_KIND_READ_ONLY] = "read_only",
+	[FAULT_KIND_UNLOADED] = "unloaded_code",  [FAULT_KIND_NULL] = "null_pointer",
+	[FAULT_KIND_OVERFLOW] = "stack_overflow", [FAULT_KIND_STACK_TOP] = "above_stack",
+	[FAULT_KIND_NULL_CALL] = "null_call",	  [FAULT_KIND_WILD_CALL] = "wild_call",
+	[FAULT_KIND_WILD_JUMP] = "bad_return",	  [FAULT_KIND_BAD_RETURN] = "bad_return",
+	[FAULT_KIND_READ_ONLY] = "read_only",
 };
 
 static const char *const step_names[] = {

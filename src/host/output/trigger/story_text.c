@@ -51,7 +51,13 @@ static const char *fault_words(const struct trigger_story *story, struct label_b
 	case FAULT_KIND_NULL_CALL:
 		return "a call through a null pointer";
 	case FAULT_KIND_WILD_CALL:
-		return "a call through a pointer that leads to no code";
+		if (!place->name)
+			return "a call through a pointer that leads to no code";
+		text_format(buffer->text, sizeof(buffer->text),
+			    "a call through a pointer to the variable %s", place->name);
+		return buffer->text;
+	case FAULT_KIND_UNLOADED:
+		return "code that is gone, as after dlclose()";
 	case FAULT_KIND_WILD_JUMP:
 		return "no code is there and no call led there: probably a return to an "
 		       "overwritten address";

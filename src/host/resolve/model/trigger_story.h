@@ -18,7 +18,8 @@ enum fault_kind {
 	FAULT_KIND_STACK_TOP,  /* an access ran up the stack, and past its start */
 	FAULT_KIND_NULL_CALL,  /* the thread is at address 0 */
 	FAULT_KIND_WILD_CALL,  /* it is at another address without code, and came by a call */
-	FAULT_KIND_WILD_JUMP,  /* the same, and no call leads there */
+	FAULT_KIND_UNLOADED,   /* the same, where a module had code */
+	FAULT_KIND_WILD_JUMP,  /* it is at an address without code, and no call leads there */
 	FAULT_KIND_READ_ONLY,  /* a write to a module's code or constants */
 	FAULT_KIND_BAD_RETURN, /* the innermost function's return address leads to no code */
 };
@@ -77,7 +78,7 @@ struct trigger_story {
 	const struct thread *victim; /* or NULL */
 
 	enum fault_kind fault;
-	struct data_name fault_place; /* for FAULT_KIND_READ_ONLY */
+	struct data_name fault_place; /* for FAULT_KIND_READ_ONLY and FAULT_KIND_WILD_CALL */
 
 	/* Samples of the trigger's event besides its own, which profiles leave out. */
 	const struct stream_event *event;

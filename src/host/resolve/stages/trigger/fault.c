@@ -3,6 +3,7 @@
 #include "format/sieve.h"
 
 #define SIGNAL_SEGV 11
+#define CODE_NOT_MAPPED 1   /* SEGV_MAPERR */
 #define CODE_ACCESS_ERROR 2 /* SEGV_ACCERR */
 
 #define NULL_PAGES (64 * KIB) /* Linux usually maps nothing below this */
@@ -91,13 +92,18 @@ static enum fault_kind judge_address(struct stage_host *host, const struct resol
 		       : FAULT_KIND_UNKNOWN;
 }
 
-/* Code whose mapping was lost looks stray too, so it takes a fault there to say that it is none. */
+/*
+ * Whether the fetch of the innermost frame's instruction has faulted. The mappings alone cannot
+ * tell: records of them may be lost, and none says that a part was unmapped or became data.
+ */
 static bool has_faulted_at(const struct trigger_record *trigger, const struct frame *frame)
 {
 	/* The lowest bit may only choose Thumb or MIPS16. */
 	if (trigger->flags & TRIGGER_HAS_ADDRESS)
-		return (trigger->address ^ frame->address) <= 1;
-	return trigger->signal == SIGNAL_SEGV || trigger->signal == TRIGGER_SIGBUS;
+		return (trigger->address ^ frame->address) <= 1 &&
+		       (trigger->signal == SIGNAL_SEGV || frame_is_stray(frame));
+	return (trigger->signal == SIGNAL_SEGV || trigger->signal == TRIGGER_SIGBUS) &&
+	       frame_is_stray(frame);
 }
 
 /* Returns whether the thread has gone to an address without code, before any handler ran. */
@@ -108,7 +114,7 @@ static bool judge_strays(struct trigger_story *story)
 	for (size_t i = 0; i < story->stack.count; i++) {
 		const struct frame *frame = story->stack.frames[i];
 
-		if (!frame_is_stray(frame) || (!i && !has_faulted_at(trigger, frame)))
+		if (i ? !frame_is_stray(frame) : !has_faulted_at(trigger, frame))
 			continue;
 		story->fault = judge_stray(story, i);
 		if (!i && !(trigger->flags & TRIGGER_HAS_ADDRESS)) {
@@ -127,7 +133,15 @@ void fault_judge(struct stage_host *host, const struct resolved *crash, struct t
 	struct stack_place stack;
 
 	story->fault = FAULT_KIND_UNKNOWN;
-	if (judge_strays(story) || trigger->signal != SIGNAL_SEGV)
+	if (judge_strays(story)) {
+		story->fault_place = stage_data_name(host, crash->thread, trigger->address);
+		if (story->fault == FAULT_KIND_WILD_CALL && frames->frames[0]->mapping &&
+		    (trigger->address ^ frames->frames[0]->address) <= 1 &&
+		    trigger->code == CODE_NOT_MAPPED)
+			story->fault = FAULT_KIND_UNLOADED;
+		return;
+	}
+	if (trigger->signal != SIGNAL_SEGV)
 		return;
 	if (trigger->flags & TRIGGER_HAS_ADDRESS)
 		story->fault = judge_address(host, crash, story);
