@@ -99,6 +99,12 @@ static const char *name_of(const struct listing_of_stack *listing, size_t index,
 
 	if (is_signal_frame(listing->stack, index))
 		return "<signal handler called>";
+	/* Its label would repeat the module, which has a column. */
+	if (frame->function->label && !frame->function->name) {
+		text_format(buffer->text, sizeof(buffer->text), "<function 0x%" PRIx64 ">",
+			    frame->function->address);
+		return buffer->text;
+	}
 	if (!lacks_code(listing, index))
 		return function_label(frame->function, buffer);
 	if (index && story->is_sifted && frame->address == (story->is_scrubbed ? 0 : SIEVE_ERASED))
