@@ -98,16 +98,6 @@ FUNCTION static void call_at(uintptr_t address)
 	sink++;
 }
 
-FUNCTION static void call_unloaded(const char *library)
-{
-	void *handle = dlopen(library, RTLD_NOW);
-	uintptr_t function = (uintptr_t)dlsym(handle, "plugin_entry");
-
-	spin(); /* the ptrace sampler learns of a library at its next sample */
-	dlclose(handle);
-	call_at(function);
-}
-
 FUNCTION static void *sleeper(void *unused)
 {
 	for (;;)
@@ -121,6 +111,16 @@ FUNCTION static void spin(void)
 		for (int i = 0; i < 1000000; i++)
 			sink++;
 	}
+}
+
+FUNCTION static void call_unloaded(const char *library)
+{
+	void *handle = dlopen(library, RTLD_NOW);
+	uintptr_t function = (uintptr_t)dlsym(handle, "plugin_entry");
+
+	spin(); /* the ptrace sampler learns of a library at its next sample */
+	dlclose(handle);
+	call_at(function);
 }
 
 FUNCTION static void live_a_while(void)
