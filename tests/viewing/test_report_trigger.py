@@ -175,7 +175,7 @@ def as_in_the_first_release(path):
 def test_snapshot_without_a_trigger_record_tells_of_its_crash():
     old = report(as_in_the_first_release(crash("null")))
     assert (old["trigger"]["signal"], names(old["trigger"])[:len(CHAIN)]) == ("SIGSEGV", CHAIN)
-    assert "address" not in old["trigger"] and "date" in old["trigger"]
+    assert old["trigger"]["address"] == hex(OFFSET) and "date" in old["trigger"]
     assert {event["name"] for event in old["events"]} <= {"cpu-clock"}
 
 
