@@ -213,3 +213,18 @@ def test_a_recorder_that_is_killed_leaves_no_tracing_on(guest):
 def test_what_cannot_work_is_refused(guest, command, words):
     result = guest.run(f"{command}; status=$?; ls {INSTANCES}; exit $status", check=False)
     assert result.status in (1, 2, 125) and words in result.stderr and not result.stdout
+
+
+def test_nothing_of_the_kernels_memory_is_stored_between_fields():
+    """PREEMPT_RT's events have gaps. With this option, each free page is filled with 0xaa."""
+    with boot("x86_64", kernel="rt", exact_clock=2, append="page_poison=1") as guest:
+        guest.put(files())
+        result = guest.run("""set -e
+            perflet keep start raw --kernel -e sched:sched_switch -e sched:sched_process_exec
+            perflet record --sched -o sched.data -- held_up tick 100
+            perflet keep read raw -o kernel.data""", get=["sched.data", "kernel.data"])
+    for data in result.files.values():
+        raws = [sample["raw"] for sample in samples_of(data) if sample["raw"]]
+        assert len(raws) > 200 and not any(b"\xaa\xaa" in raw for raw in raws)
+    Path("kernel.data").write_bytes(result.files["/out/kernel.data"])
+    assert "/bin/held_up" in [sample["fields"].get("filename") for sample in script("kernel.data")]

@@ -138,6 +138,7 @@ static struct traced_event *enable(struct instance *instance, const struct event
 		if (spec->unopened && spec->attr.config == event->id)
 			event->event = (uint16_t)spec->index;
 	}
+	padding_find(&event->padding, plan->events.tracefs, name);
 	instance->count++;
 	return event;
 }

@@ -3,6 +3,7 @@
 #define DEVICE_FEATURES_SCHED_INSTANCE_H
 
 #include "device/kernel/tracefs.h"
+#include "device/kernel/tracepoints/padding.h"
 #include "device/kernel/tracepoints/trace_buffer.h"
 #include "device/recorder/event_plan.h"
 
@@ -31,6 +32,7 @@ struct traced_event {
 	uint16_t id;
 	uint16_t event; /* in the plan, if it is stored */
 	uint8_t kind;
+	struct padding padding;
 	struct tracefs_field fields[MOST_TRACED_FIELDS]; /* as instance.c lists them */
 };
 

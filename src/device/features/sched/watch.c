@@ -11,7 +11,7 @@
 #define STARVING                                                                                   \
 	SECOND /* beyond the trigger's time; the end of a delay makes a better snapshot            \
 		*/
-#define RAW_SIZE 124
+#define RAW_ROOM 128
 
 /* One event, as it is being looked at. */
 struct sighting {
@@ -46,11 +46,10 @@ static void store(const struct sighting *seen, uint32_t marks, uint64_t weight, 
 	const struct event_spec *spec = &drain_plan(seen->drain)->events.events[seen->event->event];
 	struct sample sample = trace_entry_sample(&seen->entry, 0);
 	uint64_t losses = drain_progress(seen->drain).losses;
-	uint32_t raw[RAW_SIZE / sizeof(uint32_t)] = { 0 };
+	uint64_t raw[RAW_ROOM / sizeof(uint64_t)];
 
-	/* What pads the data would be of the next event, and cost bytes. */
-	memcpy(raw, seen->entry.data.data, min_size(seen->entry.data.size, RAW_SIZE));
-	sample.raw = (struct bytes){ (const uint8_t *)raw, min_size(sample.raw.size, RAW_SIZE) };
+	sample.raw =
+		padding_clear(&seen->event->padding, seen->entry.data, (uint8_t *)raw, RAW_ROOM);
 	sample.type = spec->attr.sample_type;
 	sample.pid = introduce(seen);
 	sample.cpu_reserved = marks | seen->watch->marks;

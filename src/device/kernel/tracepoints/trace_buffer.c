@@ -41,7 +41,7 @@ static void open_cpu(struct trace_buffer *buffer, int instance, unsigned cpu)
 				text_number_after(text, "dropped events:");
 	text_format(path, sizeof(path), "per_cpu/cpu%u/trace_pipe_raw", cpu);
 	buffer->cpus[cpu].fd = openat(instance, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	buffer->cpus[cpu].memory = heap_zeroed(1, buffer->page_size + 8);
+	buffer->cpus[cpu].memory = heap_zeroed(1, buffer->page_size);
 }
 
 struct trace_buffer *trace_buffer_open(int instance, uint64_t until)
@@ -142,6 +142,5 @@ struct sample trace_entry_sample(const struct trace_entry *entry, uint64_t strea
 		.time = entry->time,
 		.cpu = entry->cpu,
 		.period = 1,
-		.raw = { entry->data.data, align_up(entry->data.size + 4, 8) - 4 },
 	};
 }

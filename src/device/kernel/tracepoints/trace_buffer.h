@@ -16,7 +16,7 @@ struct trace_entry {
 	uint32_t tid;
 	uint32_t flags;	   /* its common_flags */
 	uint32_t missed;   /* events of this CPU that were overwritten just before it */
-	struct bytes data; /* as the tracepoint's format describes it; 4 more bytes may be read */
+	struct bytes data; /* as the tracepoint's format describes it */
 };
 
 struct trace_buffer;
@@ -41,7 +41,10 @@ bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trac
 /* Events that the kernel had overwritten or dropped, in the instance's whole life. */
 uint64_t trace_buffer_lost(const struct trace_buffer *buffer);
 
-/* The buffer does not tell a thread's process, so `pid` is the thread's id too. */
+/*
+ * The buffer does not tell a thread's process, so `pid` is the thread's id too. The raw data is
+ * left to padding_clear().
+ */
 struct sample trace_entry_sample(const struct trace_entry *entry, uint64_t stream_id);
 
 #endif

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "device/kernel/namespaces.h"
 #include "device/kernel/procfs.h"
+#include "device/kernel/tracepoints/padding.h"
 #include "device/kernel/tracepoints/trace_buffer.h"
 #include "device/modes/events.h"
 #include "device/recorder/machine.h"
@@ -33,6 +34,7 @@ struct collector {
 	bool failed;				/* nothing is written after that */
 	struct named_thread named[NAMED_COUNT]; /* since the last checkpoint; a collision evicts */
 	char saved_names[16384];		/* "TID NAME" lines, of threads that may be gone */
+	struct padding paddings[MAX_EVENTS];
 	struct record_buffer buffer;
 	_Alignas(8) uint8_t batch[ENCODER_MAX_BATCH];
 	struct event_list events;
@@ -146,11 +148,16 @@ static void put_entry(struct collector *collector, const struct trace_entry *ent
 		return;
 
 	struct sample sample = trace_entry_sample(entry, stream_id_of(event));
+	struct padding *padding = &collector->paddings[event];
 
 	if (ring->head - ring->checkpoint + encoder_batch_size(collector->encoder) >
 	    ring->capacity / KEPT_CHECKPOINTS_PER_LAP + collector->description)
 		checkpoint(collector);
 	name_thread(collector, &sample);
+	if (!padding->end)
+		padding_find(padding, collector->events.tracefs,
+			     collector->events.events[event].tracepoint);
+	sample.raw = padding_clear(padding, entry->data, collector->buffer.bytes, RECORD_MAX_SIZE);
 	while (!encoder_put_sample(collector->encoder, event, &layout, &sample))
 		write_batch(collector);
 }
