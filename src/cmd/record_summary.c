@@ -5,7 +5,13 @@
 #include "base/units.h"
 #include "cmd/dispatch.h"
 #include "cmd/record.h"
+#include "device/kernel/priority.h"
 #include "device/output/file_destination.h"
+
+/* -r would put it above the very threads whose delays it records. */
+#define REMEDY_AT_LOW_PRIORITY                                                                     \
+	"the recorder did not get to run in time\n"                                                \
+	"raise --memory, or start it on a CPU with time to spare, with taskset"
 
 static const char *const remedies[LOSS_CAUSE_COUNT] = {
 	[LOSS_TRACE_GAP] =
@@ -21,14 +27,15 @@ static const char *const remedies[LOSS_CAUSE_COUNT] = {
 
 static void explain_losses(const struct record_outcome *outcome)
 {
-
 	for (uint32_t cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
 		uint64_t count = outcome->totals.lost[cause];
+		const char *remedy = cause <= LOSS_METADATA && priority_stays_low()
+					     ? REMEDY_AT_LOW_PRIORITY
+					     : remedies[cause];
 
 		if (count)
 			notify(&command_notifier, "%" PRIu64 " lost (%s)%s%s", count,
-			       loss_cause_name(cause), remedies[cause] ? ": " : "",
-			       remedies[cause] ? remedies[cause] : "");
+			       loss_cause_name(cause), remedy ? ": " : "", remedy ? remedy : "");
 	}
 	if (outcome->throttles)
 		notify(&command_notifier,

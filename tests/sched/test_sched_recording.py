@@ -185,7 +185,7 @@ def test_throttled_real_time_threads_are_named(guest):
 def test_a_thread_that_never_runs_fires_the_trigger(guest):
     reading = recorded(guest, """held_up tick 100000 & loop=$!
         echo 10000 >/proc/sys/kernel/sched_rt_runtime_us
-        perflet keep start starved -p $loop --trigger delay:2ms --snapshot-dir /out --call-graph none
+        perflet keep start starved -p $loop --trigger delay:2ms --snapshot-dir /out
         held_up spin 100000 & sleep 3; kill $!; ls starved.1.data
         echo 950000 >/proc/sys/kernel/sched_rt_runtime_us
         perflet keep remove starved; kill $loop; wait""", "starved.1.data")

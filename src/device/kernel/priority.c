@@ -29,6 +29,11 @@ void priority_stay_low(void)
 	stays_low = true;
 }
 
+bool priority_stays_low(void)
+{
+	return stays_low;
+}
+
 /* Neither step is needed, so neither failure is told. A user's own nice or policy is kept. */
 static void favour_calling_thread(void)
 {

@@ -12,6 +12,7 @@ void priority_try_realtime(void);
 
 /* From now on the recorder outranks no other thread, unless the user has given it a priority. */
 void priority_stay_low(void);
+bool priority_stays_low(void);
 
 void priority_volunteer_for_oom_killer(void);
 

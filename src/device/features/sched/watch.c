@@ -14,7 +14,7 @@
 #define RAW_ROOM 128
 
 /* One event, as it is being looked at. */
-struct sighting {
+struct seen_event {
 	struct watch *watch;
 	struct drain *drain;
 	struct watched_cpu *cpu;
@@ -23,13 +23,13 @@ struct sighting {
 	uint64_t fields[MOST_TRACED_FIELDS];
 };
 
-static struct watched_thread *thread_of(const struct sighting *seen, uint64_t tid)
+static struct watched_thread *thread_of(const struct seen_event *seen, uint64_t tid)
 {
 	return threads_get(&seen->watch->threads, seen->drain, (uint32_t)tid);
 }
 
 /* Has the stream name the thread that is running, if it is an outsider. Returns its process. */
-static uint32_t introduce(const struct sighting *seen)
+static uint32_t introduce(const struct seen_event *seen)
 {
 	struct watched_thread *thread = thread_of(seen, seen->entry.tid);
 	uint32_t pid = thread->pid;
@@ -41,7 +41,7 @@ static uint32_t introduce(const struct sighting *seen)
 	return pid;
 }
 
-static void store(const struct sighting *seen, uint32_t marks, uint64_t weight, uint64_t address)
+static void store(const struct seen_event *seen, uint32_t marks, uint64_t weight, uint64_t address)
 {
 	const struct event_spec *spec = &drain_plan(seen->drain)->events.events[seen->event->event];
 	struct sample sample = trace_entry_sample(&seen->entry, 0);
@@ -70,7 +70,7 @@ static void fire(struct drain *drain, struct watched_thread *thread, uint64_t ti
 	thread->has_fired = true;
 }
 
-static void see_delay(const struct sighting *seen, struct watched_thread *thread, uint64_t delay)
+static void see_delay(const struct seen_event *seen, struct watched_thread *thread, uint64_t delay)
 {
 	if (seen->watch->trigger && delay >= seen->watch->trigger)
 		fire(seen->drain, thread, seen->entry.time, delay);
@@ -87,8 +87,8 @@ static void stop_waiting(struct watch *watch, struct watched_thread *thread)
 }
 
 /* Returns whether this is a wait of the target's. With -C, only those for its CPUs are. */
-static bool start_waiting(const struct sighting *seen, struct watched_thread *thread, uint64_t cpu,
-			  uint64_t since)
+static bool start_waiting(const struct seen_event *seen, struct watched_thread *thread,
+			  uint64_t cpu, uint64_t since)
 {
 	struct watch *watch = seen->watch;
 
@@ -104,10 +104,15 @@ static bool start_waiting(const struct sighting *seen, struct watched_thread *th
 	return true;
 }
 
-static void see_waking(const struct sighting *seen)
+static struct open_interrupt *interrupt_of(const struct seen_event *seen)
+{
+	return seen->entry.flags & IN_HARD_INTERRUPT ? &seen->cpu->hard : &seen->cpu->soft;
+}
+
+static void see_waking(const struct seen_event *seen)
 {
 	struct watched_thread *thread = thread_of(seen, seen->fields[0]);
-	uint64_t time = seen->entry.time, due = seen->cpu->timer_due;
+	uint64_t time = seen->entry.time, due = interrupt_of(seen)->timer_due;
 
 	/* A timer that was set for the past is not late. The host knows when the sleep began. */
 	uint64_t since = due && due < time ? max_u64(due, thread->asleep_since) : time;
@@ -120,7 +125,7 @@ static void see_waking(const struct sighting *seen)
 	store(seen, counts ? 0 : SCHED_FOR_OUTSIDER, due && due < time ? time - due : 0, 0);
 }
 
-static void see_migration(const struct sighting *seen)
+static void see_migration(const struct seen_event *seen)
 {
 	struct watched_thread *thread = thread_of(seen, seen->fields[0]);
 
@@ -130,36 +135,34 @@ static void see_migration(const struct sighting *seen)
 }
 
 /* A callback that takes more time than all the others of its interrupt wins this vote. */
-static void end_callback(struct watched_cpu *cpu, uint64_t time)
+static void end_callback(struct open_interrupt *open, uint64_t time)
 {
-	uint64_t spent = cpu->timer_callback ? time - cpu->callback_since : 0;
+	uint64_t spent = open->callback ? time - open->callback_since : 0;
 
-	if (cpu->timer_callback == cpu->chief_callback) {
-		cpu->callback_lead += spent;
-	} else if (spent > cpu->callback_lead) {
-		cpu->chief_callback = cpu->timer_callback;
-		cpu->callback_lead = spent - cpu->callback_lead;
+	if (open->callback == open->chief_callback) {
+		open->callback_lead += spent;
+	} else if (spent > open->callback_lead) {
+		open->chief_callback = open->callback;
+		open->callback_lead = spent - open->callback_lead;
 	} else {
-		cpu->callback_lead -= spent;
+		open->callback_lead -= spent;
 	}
-	cpu->timer_callback = cpu->timer_due = 0;
+	open->callback = open->timer_due = 0;
 }
 
-static void end_interrupt(const struct sighting *seen, uint64_t *since)
+static void end_interrupt(const struct seen_event *seen, struct open_interrupt *open)
 {
 	struct watched_cpu *cpu = seen->cpu;
-	uint64_t time = seen->entry.time, duration = time - *since;
-	bool was_entered = *since;
+	uint64_t time = seen->entry.time, since = open->since, duration = time - since;
 
-	end_callback(cpu, time);
+	end_callback(open, time);
 
-	uint64_t callback = cpu->chief_callback;
+	uint64_t callback = open->chief_callback;
 
-	*since = cpu->chief_callback = cpu->callback_lead = 0;
-	if (!was_entered)
+	*open = (struct open_interrupt){ 0 };
+	if (!since)
 		return;
-	cpu->pressure -= min_u64(cpu->pressure,
-				 time - duration - min_u64(cpu->pressure_time, time - duration));
+	cpu->pressure -= min_u64(cpu->pressure, since - min_u64(cpu->pressure_time, since));
 	cpu->pressure = min_u64(cpu->pressure + duration * (PRESSURE_GAIN - 1), 2 * HIGH_PRESSURE);
 	cpu->pressure_time = time;
 	if (!cpu->waiting && cpu->pressure < HIGH_PRESSURE)
@@ -175,9 +178,9 @@ static void end_interrupt(const struct sighting *seen, uint64_t *since)
 }
 
 /* With PREEMPT_RT a softirq can be preempted. It is stored in parts, each with an exit. */
-static void suspend_softirq(const struct sighting *seen)
+static void suspend_softirq(const struct seen_event *seen)
 {
-	struct sighting exit = *seen;
+	struct seen_event exit = *seen;
 	uint32_t data[4];
 
 	thread_of(seen, seen->entry.tid)->softirq = seen->cpu->softirq;
@@ -190,10 +193,10 @@ static void suspend_softirq(const struct sighting *seen)
 	memcpy(data, &exit.event->id, sizeof(exit.event->id));
 	data[min_size(exit.event->fields[0].offset / sizeof(*data), 3)] = seen->cpu->softirq - 1U;
 	exit.entry.data = (struct bytes){ (const uint8_t *)data, sizeof(data) };
-	end_interrupt(&exit, &seen->cpu->softirq_since);
+	end_interrupt(&exit, &seen->cpu->soft);
 }
 
-static void see_switch(const struct sighting *seen)
+static void see_switch(const struct seen_event *seen)
 {
 	struct watch *watch = seen->watch;
 	struct watched_cpu *cpu = seen->cpu;
@@ -216,8 +219,8 @@ static void see_switch(const struct sighting *seen)
 		start_waiting(seen, thread, seen->entry.cpu, thread->asleep_since);
 	thread->asleep_since = AWAKE;
 	cpu->softirq = thread->softirq;
-	cpu->softirq_since = thread->softirq ? time : 0;
-	cpu->irq_since = cpu->timer_due = 0;
+	cpu->soft = (struct open_interrupt){ .since = thread->softirq ? time : 0 };
+	cpu->hard = (struct open_interrupt){ 0 };
 	if (thread->ready_since) {
 		uint64_t delay = time - min_u64(thread->ready_since, time);
 
@@ -234,12 +237,12 @@ static void see_switch(const struct sighting *seen)
 	store(seen, marks | (thread->is_target ? 0 : SCHED_FOR_OUTSIDER), 0, futex);
 }
 
-static struct pending_timer *timer_of(const struct sighting *seen)
+static struct pending_timer *timer_of(const struct seen_event *seen)
 {
 	return &seen->watch->timers[hash_u64(seen->fields[0]) % TIMER_SLOTS];
 }
 
-static void see_timer_start(const struct sighting *seen)
+static void see_timer_start(const struct seen_event *seen)
 {
 	struct pending_timer *timer = timer_of(seen);
 	uint32_t key = (uint32_t)seen->fields[0];
@@ -252,7 +255,7 @@ static void see_timer_start(const struct sighting *seen)
 
 /* It may be the one that ends a throttle. Without the time in its data, it will mostly be an echo.
  */
-static void store_expiry(const struct sighting *seen)
+static void store_expiry(const struct seen_event *seen)
 {
 	struct tracefs_field now = seen->event->fields[1];
 
@@ -262,35 +265,34 @@ static void store_expiry(const struct sighting *seen)
 	store(seen, 0, 0, 0);
 }
 
-static void see_timer_expiry(const struct sighting *seen)
+static void see_timer_expiry(const struct seen_event *seen)
 {
 	struct pending_timer *timer = timer_of(seen);
-	struct watched_cpu *cpu = seen->cpu;
+	struct open_interrupt *open = interrupt_of(seen);
 	uint64_t time = seen->entry.time;
 
 	/* The timer's own clock, as it was read before the first callback of this interrupt. */
 	uint64_t now = seen->fields[1];
 
-	if (!cpu->irq_since && (seen->entry.flags & IN_HARD_INTERRUPT))
-		cpu->irq_since = time;
+	if (!open->since && open == &seen->cpu->hard)
+		open->since = time;
 	if (seen->watch->waiting && time > seen->watch->waiting_since + THROTTLE_SUSPECT &&
-	    seen->fields[2] != cpu->timer_callback)
+	    seen->fields[2] != open->callback)
 		store_expiry(seen);
-	end_callback(cpu, time);
-	cpu->timer_callback = seen->fields[2];
-	cpu->callback_since = time;
+	end_callback(open, time);
+	open->callback = seen->fields[2];
+	open->callback_since = time;
 	if ((timer->key | 1) != ((uint32_t)seen->fields[0] | 1))
 		return;
-	cpu->timer_due = timer->expires + (time - now < SECOND ? 0 : time - now);
+	open->timer_due = timer->expires + (time - now < SECOND ? 0 : time - now);
 	timer->key = 0;
 }
 
-static void see_irq_entry(const struct sighting *seen)
+static void see_irq_entry(const struct seen_event *seen)
 {
 	uint32_t *named = &seen->watch->named_irqs[seen->fields[0] % NAMED_IRQS];
 
-	seen->cpu->irq_since = seen->entry.time;
-	seen->cpu->timer_due = 0;
+	seen->cpu->hard = (struct open_interrupt){ .since = seen->entry.time };
 	/* Its exit has only the number. */
 	if (seen->event->kind == TRACED_NAMED_IRQ_ENTRY && *named != seen->fields[0] + 1) {
 		*named = (uint32_t)seen->fields[0] + 1;
@@ -298,7 +300,7 @@ static void see_irq_entry(const struct sighting *seen)
 	}
 }
 
-static void see(const struct sighting *seen)
+static void see(const struct seen_event *seen)
 {
 	struct watched_cpu *cpu = seen->cpu;
 
@@ -318,15 +320,15 @@ static void see(const struct sighting *seen)
 		see_irq_entry(seen);
 		break;
 	case TRACED_IRQ_EXIT:
-		end_interrupt(seen, &cpu->irq_since);
+		end_interrupt(seen, &cpu->hard);
 		break;
 	case TRACED_SOFTIRQ_ENTRY:
 		cpu->softirq = (uint8_t)(seen->fields[0] + 1);
-		cpu->softirq_since = seen->entry.time;
+		cpu->soft.since = seen->entry.time;
 		break;
 	case TRACED_SOFTIRQ_EXIT:
 		cpu->softirq = 0;
-		end_interrupt(seen, &cpu->softirq_since);
+		end_interrupt(seen, &cpu->soft);
 		break;
 	case TRACED_TIMER_START:
 		see_timer_start(seen);
@@ -359,7 +361,7 @@ static void forget(struct watch *watch)
 void watch_catch_up(struct watch *watch, struct drain *drain, uint64_t time)
 {
 	const struct instance *instance = &watch->instance;
-	struct sighting seen = { .watch = watch, .drain = drain };
+	struct seen_event seen = { .watch = watch, .drain = drain };
 
 	if (time > watch->read_until)
 		trace_buffer_extend(instance->buffer, watch->read_until = drain_now(drain));

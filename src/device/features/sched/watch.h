@@ -14,16 +14,21 @@
 #define TIMER_SLOTS 1024
 #define NAMED_IRQS 64
 
+/* All zeros while none is going on. */
+struct open_interrupt {
+	uint64_t since;
+	uint64_t timer_due; /* of the hrtimer whose callback runs; or 0 */
+	uint64_t callback;  /* that runs, since `callback_since`; or 0 */
+	uint64_t callback_since;
+	uint64_t chief_callback; /* which leads the others by `callback_lead` */
+	uint64_t callback_lead;
+};
+
 struct watched_cpu {
 	uint32_t waiting; /* threads of the target */
 	uint8_t softirq;  /* the one that runs, plus one; or 0 */
-	uint64_t softirq_since;
-	uint64_t irq_since;	 /* or 0 */
-	uint64_t timer_due;	 /* of the hrtimer whose callback runs; or 0 */
-	uint64_t timer_callback; /* that runs, since `callback_since`; or 0 */
-	uint64_t callback_since;
-	uint64_t chief_callback; /* of this interrupt, which leads the others by `callback_lead` */
-	uint64_t callback_lead;
+	struct open_interrupt hard;
+	struct open_interrupt soft;
 	uint64_t pressure; /* grows with the time in interrupts, and shrinks with the rest */
 	uint64_t pressure_time;
 	uint64_t delay_start; /* of the last one that ended here */

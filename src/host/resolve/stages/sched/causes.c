@@ -66,7 +66,7 @@ static struct cause *charge(struct cause_list *list, struct cause model, const v
 }
 
 /* With PREEMPT_RT or `threadirqs`, a thread "irq/24-eth0" does the work of an interrupt. */
-static struct cause cause_of(struct cause_list *list, const struct occupant *occupant)
+static struct cause cause_of(struct cause_list *list, const struct cpu_turn *occupant)
 {
 	struct cause cause = { .kind = occupant->kind, .name = occupant->name };
 
@@ -85,7 +85,7 @@ static struct cause cause_of(struct cause_list *list, const struct occupant *occ
 	return cause;
 }
 
-static const void *identity_of(const struct occupant *occupant)
+static const void *identity_of(const struct cpu_turn *occupant)
 {
 	return occupant->kind == CAUSE_THREAD ? (const void *)occupant->thread : occupant->name;
 }
@@ -96,13 +96,13 @@ static void add_stacks(struct cause_list *list, const struct cpu_past *cpu,
 {
 	for (size_t i = COUNT_UNTIL(&cpu->witnesses, span.start);
 	     i < cpu->witnesses.count && cpu->witnesses.items[i].time <= span.end; i++) {
-		const struct witness *witness = &cpu->witnesses.items[i];
+		const struct sampled_stack *witness = &cpu->witnesses.items[i];
 		size_t at = COUNT_UNTIL(&cpu->occupants, witness->time);
 
 		while (at && cpu->occupants.items[at - 1].kind == CAUSE_IRQ)
 			at--;
 
-		const struct occupant *occupant = at ? &cpu->occupants.items[at - 1] : NULL;
+		const struct cpu_turn *occupant = at ? &cpu->occupants.items[at - 1] : NULL;
 
 		if (!occupant || (occupant->thread ? occupant->thread->tid : 0) != witness->tid)
 			continue;
@@ -125,12 +125,12 @@ static uint64_t end_of(const struct cpu_past *cpu, size_t at, uint64_t latest)
 
 void causes_add_occupants(struct cause_list *list, struct awaited_span span)
 {
-	static const struct occupant unknown = { .kind = CAUSE_UNKNOWN };
+	static const struct cpu_turn unknown = { .kind = CAUSE_UNKNOWN };
 	const struct cpu_past *cpu = past_cpu(list->past, span.cpu);
 	size_t next = COUNT_UNTIL(&cpu->occupants, span.start);
 
 	for (uint64_t time = span.start, end; time < span.end; time = max_u64(time, end), next++) {
-		const struct occupant *occupant = next ? &cpu->occupants.items[next - 1] : &unknown;
+		const struct cpu_turn *occupant = next ? &cpu->occupants.items[next - 1] : &unknown;
 
 		end = end_of(cpu, next - 1, span.end);
 		if (end <= time)
@@ -151,7 +151,7 @@ void causes_add_occupants(struct cause_list *list, struct awaited_span span)
 }
 
 /* Whether the scheduler would have preferred the waiter, had it been allowed to. */
-static bool yields_to(const struct occupant *occupant, int priority)
+static bool yields_to(const struct cpu_turn *occupant, int priority)
 {
 	return occupant->kind == CAUSE_IDLE ||
 	       (occupant->kind == CAUSE_THREAD && priority_is_realtime(priority) &&
@@ -173,7 +173,7 @@ static struct withholding find_withholding(const struct cpu_past *cpu, struct aw
 
 	for (size_t at = first - (first > 0);
 	     at < cpu->occupants.count && cpu->occupants.items[at].start < span.end; at++) {
-		const struct occupant *occupant = &cpu->occupants.items[at];
+		const struct cpu_turn *occupant = &cpu->occupants.items[at];
 		uint64_t start = max_u64(occupant->start, span.start);
 		bool was_chosen = at && (occupant->kind == CAUSE_IDLE ||
 					 occupant[-1].thread != occupant->thread);

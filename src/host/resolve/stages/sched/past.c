@@ -147,25 +147,25 @@ static void trim(struct sched_past *past, struct cpu_past *cpu)
 	cpu->trimmed_count = cpu->occupants.count;
 }
 
-static struct occupant occupant_for(uint64_t start, struct sched_thread *thread)
+static struct cpu_turn occupant_for(uint64_t start, struct sched_thread *thread)
 {
-	return (struct occupant){ .start = start,
+	return (struct cpu_turn){ .start = start,
 				  .thread = thread,
 				  .priority = (int16_t)(thread ? thread->priority : 0),
 				  .kind = thread ? CAUSE_THREAD : CAUSE_IDLE };
 }
 
 /* Says anew who has run since the last switch. A NULL `known` stands for the unknown. */
-static void correct_last_run(struct cpu_past *cpu, const struct occupant *known)
+static void correct_last_run(struct cpu_past *cpu, const struct cpu_turn *known)
 {
 	for (size_t i = cpu->occupants.count;
 	     i-- && cpu->occupants.items[i].start >= cpu->switched;) {
-		struct occupant *occupant = &cpu->occupants.items[i];
+		struct cpu_turn *occupant = &cpu->occupants.items[i];
 		uint64_t start = occupant->start;
 
 		if (occupant->name)
 			continue;
-		*occupant = known ? *known : (struct occupant){ .kind = CAUSE_UNKNOWN };
+		*occupant = known ? *known : (struct cpu_turn){ .kind = CAUSE_UNKNOWN };
 		occupant->start = start;
 	}
 }
@@ -174,7 +174,7 @@ bool past_switch(struct sched_past *past, uint32_t number, struct sched_thread *
 		 struct sched_thread *next)
 {
 	struct cpu_past *cpu = past_cpu(past, number);
-	struct occupant leaving = occupant_for(past->known_since, previous);
+	struct cpu_turn leaving = occupant_for(past->known_since, previous);
 	bool agrees = !cpu->has_switched || cpu->running == previous;
 
 	/* What is on the CPU when the events begin has been there since. */
@@ -193,24 +193,24 @@ bool past_switch(struct sched_past *past, uint32_t number, struct sched_thread *
 	return agrees;
 }
 
-void past_interrupt(struct sched_past *past, uint32_t number, struct occupant interrupt)
+void past_interrupt(struct sched_past *past, uint32_t number, struct cpu_turn interrupt)
 {
 	struct cpu_past *cpu = past_cpu(past, number);
 
 	trim(past, cpu);
 	if (!cpu->occupants.count)
 		*VECTOR_ADD(&cpu->occupants) =
-			(struct occupant){ .start = past->known_since, .kind = CAUSE_UNKNOWN };
+			(struct cpu_turn){ .start = past->known_since, .kind = CAUSE_UNKNOWN };
 
-	struct occupant resumed = cpu->occupants.items[cpu->occupants.count - 1];
+	struct cpu_turn resumed = cpu->occupants.items[cpu->occupants.count - 1];
 	/* No interrupt reaches back across a switch, or across one that is as hard. */
 	size_t inner = cpu->occupants.count;
 
 	interrupt.start =
 		max_u64(interrupt.start, max_u64(cpu->switched, cpu->occupants.items[0].start));
-	for (struct occupant *last;
+	for (struct cpu_turn *last;
 	     (last = &cpu->occupants.items[inner - 1])->start > interrupt.start; inner--) {
-		const struct occupant *before = last - 1;
+		const struct cpu_turn *before = last - 1;
 
 		if (before->name &&
 		    (before->kind == interrupt.kind || interrupt.kind == CAUSE_IRQ)) {
@@ -220,7 +220,7 @@ void past_interrupt(struct sched_past *past, uint32_t number, struct occupant in
 	}
 	VECTOR_RESERVE(&cpu->occupants, cpu->occupants.count + 2);
 
-	struct occupant *items = cpu->occupants.items;
+	struct cpu_turn *items = cpu->occupants.items;
 
 	interrupt.thread = resumed.thread;
 	interrupt.priority = resumed.priority;
@@ -236,7 +236,7 @@ void past_interrupt(struct sched_past *past, uint32_t number, struct occupant in
 	items[cpu->occupants.count++] = resumed;
 }
 
-void past_witness(struct sched_past *past, uint32_t number, struct witness witness)
+void past_witness(struct sched_past *past, uint32_t number, struct sampled_stack witness)
 {
 	struct cpu_past *cpu = past_cpu(past, number);
 

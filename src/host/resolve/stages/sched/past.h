@@ -42,7 +42,7 @@ struct sched_thread {
 };
 
 /* What a CPU did from `start` until the next one's. */
-struct occupant {
+struct cpu_turn {
 	uint64_t start;
 	struct sched_thread
 		*thread;   /* that ran, or was interrupted; NULL for idle and the unknown */
@@ -52,15 +52,15 @@ struct occupant {
 	uint8_t kind; /* enum cause_kind */
 };
 
-struct witness {
+struct sampled_stack {
 	uint64_t time;
 	uint32_t tid;
 	struct stack stack;
 };
 
 struct cpu_past {
-	VECTOR(struct occupant) occupants;
-	VECTOR(struct witness) witnesses;
+	VECTOR(struct cpu_turn) occupants;
+	VECTOR(struct sampled_stack) witnesses;
 	struct sched_thread *running; /* NULL for the idle task */
 	uint64_t switched;
 	bool has_switched;    /* else those two are not known */
@@ -124,9 +124,9 @@ bool past_switch(struct sched_past *past, uint32_t cpu, struct sched_thread *pre
 		 struct sched_thread *next);
 
 /* An interrupt has lasted from its `start` until now. Those inside it have been added before. */
-void past_interrupt(struct sched_past *past, uint32_t cpu, struct occupant interrupt);
+void past_interrupt(struct sched_past *past, uint32_t cpu, struct cpu_turn interrupt);
 
-void past_witness(struct sched_past *past, uint32_t cpu, struct witness witness);
+void past_witness(struct sched_past *past, uint32_t cpu, struct sampled_stack witness);
 void past_note_throttle(struct sched_past *past, uint32_t pid, const char *cgroup, uint64_t time);
 void past_refill(struct sched_past *past, enum throttle throttle);
 

@@ -12,7 +12,7 @@
 	20 /* with more than one switch in this many amiss, some were not recorded                 \
 	    */
 
-struct scheduling {
+struct delay_finder {
 	struct stage_host *host;
 	struct sched_reader reader;
 	struct sched_past past;
@@ -28,7 +28,7 @@ static void *create(struct stage_host *host)
 	if (!(host->needs & (NEEDS_DELAYS | NEEDS_ANY_DELAYS | NEEDS_STATES)))
 		return NULL;
 
-	struct scheduling *state = HEAP_NEW(struct scheduling);
+	struct delay_finder *state = HEAP_NEW(struct delay_finder);
 
 	state->host = state->reader.host = state->past.host = state->lock_names.host = host;
 	state->explainer.list.past = &state->past;
@@ -37,7 +37,7 @@ static void *create(struct stage_host *host)
 
 static void destroy(void *context)
 {
-	struct scheduling *state = context;
+	struct delay_finder *state = context;
 
 	sched_reader_free(&state->reader);
 	past_free(&state->past);
@@ -53,7 +53,7 @@ static bool is_in(const struct sched_thread *thread, enum thread_state state)
 }
 
 /* NULL for the idle task. */
-static struct sched_thread *meet(struct scheduling *state, const struct named_party *party)
+static struct sched_thread *meet(struct delay_finder *state, const struct named_party *party)
 {
 	if (!party->tid)
 		return NULL;
@@ -68,7 +68,7 @@ static struct sched_thread *meet(struct scheduling *state, const struct named_pa
 }
 
 /* Something of a thread's that ends now. */
-static struct resolved item_for(struct scheduling *state, enum resolved_type type,
+static struct resolved item_for(struct delay_finder *state, enum resolved_type type,
 				struct sched_thread *thread, uint64_t start, uint32_t cpu)
 {
 	return (struct resolved){ .type = type,
@@ -78,13 +78,13 @@ static struct resolved item_for(struct scheduling *state, enum resolved_type typ
 				  .thread = past_identity(&state->past, thread) };
 }
 
-static void add_waker(struct scheduling *state, struct resolved *item, struct sched_thread *waker)
+static void add_waker(struct delay_finder *state, struct resolved *item, struct sched_thread *waker)
 {
 	item->waker = waker ? past_identity(&state->past, waker) : NULL;
 }
 
 /* Gives out the state that the thread has been in until now. */
-static int emit_state(struct scheduling *state, struct sched_thread *thread, bool unfinished,
+static int emit_state(struct delay_finder *state, struct sched_thread *thread, bool unfinished,
 		      struct error *err)
 {
 	const struct period *period = past_current(thread);
@@ -109,7 +109,7 @@ static int emit_state(struct scheduling *state, struct sched_thread *thread, boo
 	return stage_emit(state->host, &item, err);
 }
 
-static int change_state(struct scheduling *state, struct sched_thread *thread,
+static int change_state(struct delay_finder *state, struct sched_thread *thread,
 			enum thread_state next, uint32_t cpu, struct error *err)
 {
 	int status = emit_state(state, thread, false, err);
@@ -123,7 +123,7 @@ static int change_state(struct scheduling *state, struct sched_thread *thread,
 	return status;
 }
 
-static bool wants_delays(const struct scheduling *state, const struct sched_thread *thread)
+static bool wants_delays(const struct delay_finder *state, const struct sched_thread *thread)
 {
 	return !thread->is_outsider && (state->host->needs & (NEEDS_DELAYS | NEEDS_ANY_DELAYS));
 }
@@ -141,19 +141,19 @@ static const struct period *last_sleep(const struct sched_thread *thread)
 }
 
 /* Where a thread was running just before `time`, or an empty stack. */
-static struct stack nearby_stack(struct scheduling *state, const struct sched_thread *thread,
+static struct stack nearby_stack(struct delay_finder *state, const struct sched_thread *thread,
 				 uint32_t number, uint64_t time)
 {
 	const struct cpu_past *cpu = past_cpu(&state->past, number);
 	size_t count = COUNT_UNTIL(&cpu->witnesses, time);
-	const struct witness *last = count ? &cpu->witnesses.items[count - 1] : NULL;
+	const struct sampled_stack *last = count ? &cpu->witnesses.items[count - 1] : NULL;
 
 	return last && last->tid == thread->tid && last->time + NEARBY_SAMPLE > time
 		       ? last->stack
 		       : (struct stack){ 0 };
 }
 
-static struct stack stack_of_delay(struct scheduling *state, struct sched_thread *thread,
+static struct stack stack_of_delay(struct delay_finder *state, struct sched_thread *thread,
 				   bool *is_guess)
 {
 	const struct period *sleep = last_sleep(thread);
@@ -169,7 +169,7 @@ static struct stack stack_of_delay(struct scheduling *state, struct sched_thread
 			 : thread->places.fresh;
 }
 
-static int emit_delay(struct scheduling *state, struct sched_thread *thread, uint32_t cpu,
+static int emit_delay(struct delay_finder *state, struct sched_thread *thread, uint32_t cpu,
 		      bool unfinished, struct error *err)
 {
 	struct resolved item =
@@ -201,7 +201,7 @@ static int emit_delay(struct scheduling *state, struct sched_thread *thread, uin
 	return stage_emit(state->host, &item, err);
 }
 
-static struct stack keep_stack(struct scheduling *state, const struct resolved *resolved)
+static struct stack keep_stack(struct delay_finder *state, const struct resolved *resolved)
 {
 	struct stack stack = resolved->stack;
 
@@ -213,7 +213,7 @@ static struct stack keep_stack(struct scheduling *state, const struct resolved *
 		       : stage_keep_stack(state->host, stack);
 }
 
-static int leave_cpu(struct scheduling *state, struct sched_thread *thread,
+static int leave_cpu(struct delay_finder *state, struct sched_thread *thread,
 		     const struct sched_event *event, const struct resolved *resolved,
 		     struct error *err)
 {
@@ -235,7 +235,7 @@ static int leave_cpu(struct scheduling *state, struct sched_thread *thread,
 	return 0;
 }
 
-static int get_cpu(struct scheduling *state, struct sched_thread *thread, uint32_t cpu,
+static int get_cpu(struct delay_finder *state, struct sched_thread *thread, uint32_t cpu,
 		   struct error *err)
 {
 	/* Its waking came before the switch that put it to sleep. */
@@ -256,7 +256,7 @@ static int get_cpu(struct scheduling *state, struct sched_thread *thread, uint32
 	return change_state(state, thread, THREAD_RUNNING, cpu, err);
 }
 
-static int see_switch(struct scheduling *state, const struct sched_event *event,
+static int see_switch(struct delay_finder *state, const struct sched_event *event,
 		      const struct resolved *resolved, struct error *err)
 {
 	struct sched_thread *previous = meet(state, &event->previous);
@@ -272,7 +272,7 @@ static int see_switch(struct scheduling *state, const struct sched_event *event,
 	return get_cpu(state, next, resolved->cpu, err);
 }
 
-static int see_waking(struct scheduling *state, const struct sched_event *event,
+static int see_waking(struct delay_finder *state, const struct sched_event *event,
 		      const struct resolved *resolved, struct error *err)
 {
 	struct sched_thread *thread = meet(state, &event->party);
@@ -306,7 +306,7 @@ static int see_waking(struct scheduling *state, const struct sched_event *event,
 	return status;
 }
 
-static void see_migration(struct scheduling *state, const struct sched_event *event)
+static void see_migration(struct delay_finder *state, const struct sched_event *event)
 {
 	struct sched_thread *thread = meet(state, &event->party);
 
@@ -320,7 +320,7 @@ static void see_migration(struct scheduling *state, const struct sched_event *ev
 		past_enter_state(&state->past, thread, THREAD_READY, event->target_cpu);
 }
 
-static const char *name_timer(struct scheduling *state, uint64_t address)
+static const char *name_timer(struct delay_finder *state, uint64_t address)
 {
 	const char *name = map_get(&state->timer_names, address, 0).pointer;
 
@@ -330,7 +330,7 @@ static const char *name_timer(struct scheduling *state, uint64_t address)
 	return name;
 }
 
-static void see_timer(struct scheduling *state, const char *name)
+static void see_timer(struct delay_finder *state, const char *name)
 {
 	if (name && text_equal(name, "sched_cfs_period_timer"))
 		past_refill(&state->past, THROTTLE_CGROUP);
@@ -346,7 +346,7 @@ static bool serves_interrupts(const struct sched_thread *thread)
 	       text_after(thread->comm, "irq/");
 }
 
-static int see_interrupt_end(struct scheduling *state, const struct sched_event *event,
+static int see_interrupt_end(struct delay_finder *state, const struct sched_event *event,
 			     uint32_t number, struct error *err)
 {
 	struct cpu_past *cpu = past_cpu(&state->past, number);
@@ -359,7 +359,7 @@ static int see_interrupt_end(struct scheduling *state, const struct sched_event 
 	if (!start)
 		return 0;
 	past_interrupt(&state->past, number,
-		       (struct occupant){ .start = start,
+		       (struct cpu_turn){ .start = start,
 					  .name = event->name,
 					  .timer = name_timer(state, event->address),
 					  .kind = is_soft ? CAUSE_SOFTIRQ : CAUSE_IRQ });
@@ -377,7 +377,7 @@ static int see_interrupt_end(struct scheduling *state, const struct sched_event 
 	return stage_emit(state->host, &item, err);
 }
 
-static int see_event(struct scheduling *state, const struct sched_event *event,
+static int see_event(struct delay_finder *state, const struct sched_event *event,
 		     const struct resolved *resolved, struct error *err)
 {
 	struct sched_past *past = &state->past;
@@ -405,8 +405,8 @@ static int see_event(struct scheduling *state, const struct sched_event *event,
 		break;
 	case SCHED_WITNESS:
 		past_witness(past, resolved->cpu,
-			     (struct witness){ past->now, resolved->thread->tid,
-					       keep_stack(state, resolved) });
+			     (struct sampled_stack){ past->now, resolved->thread->tid,
+						     keep_stack(state, resolved) });
 		break;
 	case SCHED_SWITCH_STACK:
 		if ((int32_t)resolved->thread->tid > 0 &&
@@ -421,7 +421,7 @@ static int see_event(struct scheduling *state, const struct sched_event *event,
 }
 
 /* --sched marks the losses that it knows of in its own samples, and the others are of stacks. */
-static bool may_hide_switches(const struct scheduling *state, const struct resolved *loss)
+static bool may_hide_switches(const struct delay_finder *state, const struct resolved *loss)
 {
 	static const enum loss_cause marked[] = { LOSS_RING_FULL, LOSS_OUTPUT_SLOW, LOSS_METADATA };
 
@@ -434,7 +434,7 @@ static bool may_hide_switches(const struct scheduling *state, const struct resol
 
 static int take(void *context, const struct resolved *resolved, struct error *err)
 {
-	struct scheduling *state = context;
+	struct delay_finder *state = context;
 	struct sched_past *past = &state->past;
 	struct sched_event event;
 
@@ -463,14 +463,14 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 static int arrive(void *context, const struct perf_event_header *record, struct error *err)
 {
 	(void)err;
-	trigger_see(&((struct scheduling *)context)->explainer.trigger, record);
+	trigger_see(&((struct delay_finder *)context)->explainer.trigger, record);
 	return 0;
 }
 
 static int see(void *context, const struct perf_event_header *record,
 	       const struct record_origin *origin, struct error *err)
 {
-	struct scheduling *state = context;
+	struct delay_finder *state = context;
 	struct name_record name;
 
 	(void)origin, (void)err;
@@ -487,7 +487,7 @@ static int see(void *context, const struct perf_event_header *record,
 /* Gives out what has not ended: a thread that never runs is the worst case of all. */
 static int finish(void *context, struct error *err)
 {
-	struct scheduling *state = context;
+	struct delay_finder *state = context;
 	struct sched_past *past = &state->past;
 	bool is_partial = state->switches_amiss > state->switches / DOUBTFUL_SHARE;
 
