@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define MEMBER_OFFSET 0x18
 #define KEEP __attribute__((noinline, noclone, no_icf))
 #define IS(text, start) (!strncmp(text, start, strlen(start)))
 
@@ -23,7 +24,7 @@ static const char *handling;
 static sigjmp_buf recovery;
 static char *barrier;
 static volatile char *volatile target;
-static volatile int sink;
+static volatile int sink, is_aimed;
 
 static void open_barrier(int number)
 {
@@ -58,14 +59,15 @@ KEEP static int recurse(int depth)
 
 static void aim_at(void *address)
 {
-	target = address;
+	target = (char *)address - MEMBER_OFFSET;
+	is_aimed = 1;
 	dprintf(1, "%#lx\n", (unsigned long)address);
 }
 
 KEEP static void fault(const char *how)
 {
 	if (IS(how, "null"))
-		aim_at((void *)0x18);
+		aim_at((void *)MEMBER_OFFSET);
 	if (IS(how, "wild"))
 		aim_at((void *)0x12345678);
 	if (IS(how, "readonly"))
@@ -74,14 +76,14 @@ KEEP static void fault(const char *how)
 		aim_at(mmap(NULL, 1, PROT_WRITE, MAP_SHARED, fileno(tmpfile()), 0));
 	if (IS(how, "call")) {
 		aim_at((void *)0x40);
-		((void (*)(void))target)();
+		((void (*)(void))(target + MEMBER_OFFSET))();
 	}
 	if (IS(how, "abort"))
 		abort();
 	if (IS(how, "overflow"))
 		sink = recurse(0);
-	if (target)
-		*target = 1;
+	if (is_aimed)
+		target[MEMBER_OFFSET] = 1;
 	sink++;
 }
 
