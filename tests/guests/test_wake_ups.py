@@ -45,7 +45,7 @@ def sysroot(tmp_path):
 
 
 def record(guest, commands):
-    """Gives each function's sleeps as the program tells them: the whole time, and the time ready."""
+    """Gives each function's sleeps as the program tells them: the whole time, and that ready."""
     result = guest.run(f"rm -f perflet.data; hog hog & hog=$!; ({commands}); status=$?; "
                        "kill $hog; wait; exit $status", get=["perflet.data"])
     Path("perflet.data").write_bytes(result.files["/out/perflet.data"])

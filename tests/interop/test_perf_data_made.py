@@ -132,6 +132,14 @@ def test_time_off_the_cpu_has_its_thread_stack_and_length(packed):
     assert script("--event", "offcpu-time", export("perf", "--tid", 8, path)) == sleeps
 
 
+def test_time_off_the_cpu_is_marked_as_including_the_wait_for_one():
+    path = write_sleeps(packed=True)
+    assert {(item["event"], "includes_ready" in item) for item in script(path, kind="sample")} == {
+        ("offcpu-time", True), ("cpu-clock", False)}
+    assert json.loads(perflet("report", "--json", path).stdout)["off_cpu_includes_ready"]
+    assert "include the wait for a CPU" in perflet("report", path).stdout
+
+
 def test_time_off_the_cpu_adds_up_in_every_view():
     path, total = write_sleeps(packed=True), 970_000_000
     profile = export("pprof", path)

@@ -143,6 +143,7 @@ def test_formats_ids_and_names_of_events_are_read(kind, pieces):
 def test_simpleperfs_off_cpu_mode_gives_sleeps():
     sleep, = script(made.sleeping_android(), kind="off_cpu")
     assert (sleep["duration"], symbols(sleep)) == (5000, ["old"])
+    assert sleep["includes_ready"]
 
 
 def test_what_simpleperf_dropped_counts_as_lost():
