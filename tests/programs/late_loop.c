@@ -114,6 +114,12 @@ static void start_thread(void *(*function)(void *))
 	check(!pthread_create(&thread, NULL, function, NULL), "pthread_create");
 }
 
+/* A moment, so many cycles from now, at which the loop sleeps. */
+static long long while_the_loop_sleeps(int cycles)
+{
+	return (now() / CYCLE + cycles) * CYCLE + (WORK + CYCLE) / 2;
+}
+
 /* Lets the loop start, and then makes a burst after each pause. */
 static NAMED void *repeat(void (*burst)(void))
 {
@@ -145,7 +151,7 @@ static NAMED void be_a_rival(int bursts)
 {
 	become("rival", HIGH);
 	while (bursts--) {
-		sleep_until(now() + PAUSE);
+		sleep_until(while_the_loop_sleeps(PAUSE / CYCLE));
 		rival_work();
 	}
 }
@@ -201,11 +207,11 @@ static void *plant_storm(void *unused)
 
 static int timers[TIMERS];
 
-/* They all expire in one interrupt, while the loop sleeps. */
+/* They all expire in one interrupt. */
 static void expire_timers(void)
 {
 	/* Time to set them, and for a recorder on this CPU to read of that. */
-	long long due = (now() / CYCLE + 60) * CYCLE + (WORK + CYCLE) / 2;
+	long long due = while_the_loop_sleeps(60);
 	struct itimerspec setting = { .it_value = timespec_of(due) };
 
 	for (int i = 0; i < TIMERS; i++)
