@@ -25,7 +25,8 @@ enum sched_mark {
 /* In a sched_switch's prev_state, the bits that say that the thread does not want to go on. */
 #define STATE_NOT_READY 0xff
 
-/* Bits of every tracepoint's common_flags. */
+/* Where every tracepoint has its common_flags, and bits of those. */
+#define FLAGS_OFFSET 2
 #define IN_HARD_INTERRUPT 0x08
 #define IN_INTERRUPT 0x18 /* hard or soft */
 

@@ -85,4 +85,14 @@ const struct stream_event *catalog_parse_sample(const struct catalog *catalog,
 struct record_origin catalog_origin(const struct catalog *catalog,
 				    const struct perf_event_header *record);
 
+/* Whether any event has one of these roles. */
+static inline bool catalog_has_role(const struct catalog *catalog, uint32_t roles)
+{
+	for (size_t i = 0; i < catalog->events.count; i++) {
+		if (catalog->events.items[i] && (catalog->events.items[i]->roles & roles))
+			return true;
+	}
+	return false;
+}
+
 #endif

@@ -9,6 +9,8 @@ const char *details_title(const struct resolved *resolved)
 	case RESOLVED_LOCK:
 	case RESOLVED_MARKER:
 		return resolved->text ? resolved->text : profile_label(resolved);
+	case RESOLVED_DELAY:
+		return delay_title(resolved);
 	default:
 		return profile_label(resolved);
 	}
@@ -53,6 +55,15 @@ static void add_system_call(struct details *details, const struct resolved *call
 	add_text(details, "error", call->error_name);
 }
 
+static void add_causes(struct details *details, const struct resolved *item)
+{
+	delay_words_collect(item, &details->delay);
+	for (size_t i = 0; i < details->delay.count; i++)
+		add_text(details, details->delay.lines[i].name, details->delay.lines[i].text);
+	if (item->delay->stack_is_guessed)
+		add_text(details, "stack_from", "an earlier sample");
+}
+
 void details_collect(const struct resolved *resolved, struct details *details)
 {
 	details->count = 0;
@@ -80,6 +91,8 @@ void details_collect(const struct resolved *resolved, struct details *details)
 	default:
 		break;
 	}
+	if (resolved_is_held_up(resolved))
+		add_causes(details, resolved);
 	if (resolved->waker) {
 		add_text(details, "waker", resolved->waker->comm);
 		add_number(details, "waker_tid", VALUE_UNSIGNED, resolved->waker->tid);

@@ -2,14 +2,15 @@
 #ifndef HOST_OUTPUT_COMMON_DETAILS_H
 #define HOST_OUTPUT_COMMON_DETAILS_H
 
-#include "host/resolve/model/resolved.h"
+#include "host/output/common/delay_words.h"
 
 #define DETAILS_LIMIT 64
 
-/* The values last as long as the item. */
+/* The values last as long as both the item and this. */
 struct details {
 	struct value items[DETAILS_LIMIT];
 	size_t count;
+	struct delay_words delay;
 };
 
 const char *details_title(const struct resolved *resolved);

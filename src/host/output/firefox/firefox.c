@@ -118,7 +118,8 @@ static int firefox_add(void *state, const struct resolved *item, struct error *e
 	uint64_t start = details_start_time(item);
 
 	(void)err;
-	if (item->type == RESOLVED_BRANCH)
+	if (item->type == RESOLVED_BRANCH ||
+	    (item->type == RESOLVED_DELAY && item->duration < LONG_DELAY))
 		return 0;
 	uint32_t stack = call_tree_add_stack(&profile->stacks, CALL_TREE_ROOT, item->thread,
 					     &item->stack, enter_frame, profile);
@@ -200,7 +201,7 @@ const struct output_format firefox_format = {
 	.extension = ".json",
 	.summary = "for the Firefox Profiler",
 	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_LINES | NEEDS_FIELDS |
-		 NEEDS_CUT_ROOTS,
+		 NEEDS_CUT_ROOTS | NEEDS_DELAYS,
 	.create = firefox_create,
 	.add = firefox_add,
 	.end_input = firefox_end_input,

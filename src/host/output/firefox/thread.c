@@ -141,7 +141,8 @@ static void write_payload(struct tables *tables, const struct firefox_marker *ma
 
 static enum category marker_category(const struct firefox_marker *marker)
 {
-	if (marker->type == RESOLVED_LOCK || marker->type == RESOLVED_OFF_CPU)
+	if (marker->type == RESOLVED_LOCK || marker->type == RESOLVED_OFF_CPU ||
+	    marker->type == RESOLVED_DELAY)
 		return CATEGORY_WAIT;
 	return marker->type == RESOLVED_SYSCALL ? CATEGORY_KERNEL : CATEGORY_OTHER;
 }

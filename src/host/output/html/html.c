@@ -2,7 +2,9 @@
  */
 #include "generated/host/output/html/explorer/explorer.css.h"
 #include "generated/host/output/html/explorer/explorer.js.h"
+#include "host/output/common/delay_words.h"
 #include "host/output/common/output.h"
+#include "host/output/html/delays.h"
 #include "host/output/html/export_flags.h"
 #include "host/output/html/listings.h"
 #include "host/output/html/timeline.h"
@@ -27,7 +29,10 @@ static const struct option_spec html_options[] = {
 
 struct html {
 	const struct output_context *context;
+	struct page_data data;
 	struct page_stacks stacks;
+	struct page_states states;
+	struct page_delays delays;
 	struct page_timeline timeline;
 	struct page_listings listings; /* only with --annotate */
 };
@@ -50,11 +55,25 @@ static void *html_create(const struct output_context *context, struct error *err
 	return html;
 }
 
+/* Without --locks, the scheduler tells of too few waits for locks to make a profile of. */
+static bool is_only_of_schedule(const struct html *html, const struct resolved *item)
+{
+	if (item->type == RESOLVED_LOCK && item->delay)
+		return !catalog_has_role(resolver_catalog(html->context->resolver), ROLE_LOCKS);
+	return item->type == RESOLVED_STATE || item->type == RESOLVED_DELAY;
+}
+
 static int html_add(void *state, const struct resolved *item, struct error *err)
 {
 	struct html *html = state;
 
 	(void)err;
+	if (item->type == RESOLVED_STATE)
+		page_states_add(&html->states, &html->timeline, item);
+	else if (resolved_is_held_up(item))
+		page_delays_add(&html->delays, item);
+	if (is_only_of_schedule(html, item))
+		return 0;
 	page_timeline_add(&html->timeline, &html->stacks, item);
 	if (html->stacks.by_address)
 		page_listings_add(&html->listings, item);
@@ -64,9 +83,14 @@ static int html_add(void *state, const struct resolved *item, struct error *err)
 static int html_end_input(void *state, struct error *err)
 {
 	struct html *html = state;
+	uint64_t start_time = resolver_start_time(html->context->resolver);
 
 	(void)err;
-	page_timeline_end_input(&html->timeline, resolver_start_time(html->context->resolver));
+	if (!html->timeline.input)
+		page_triggers_write_delay(html->context->resolver, start_time, &html->data);
+	page_delays_end_input(&html->delays, &html->states, &html->timeline);
+	page_states_end_input(&html->states, &html->timeline, &html->data);
+	page_timeline_end_input(&html->timeline, start_time);
 	return 0;
 }
 
@@ -106,14 +130,16 @@ static int html_finish(void *state, struct error *err)
 {
 	struct html *html = state;
 	const struct output_context *context = html->context;
-	struct page_data data = { 0 };
+	struct page_data data = html->data;
 
-	if (!page_timeline_has_profile(&html->timeline))
+	if (!page_timeline_has_profile(&html->timeline) && !html->states.written_lanes)
 		notify(context->notifier,
 		       "there are no samples to show\n"
 		       "check the filters, and 'perflet info' for what was recorded");
 	export_flags_write(context->resolver_options, &data);
 	page_triggers_write(context->resolver, &data);
+	page_delays_finish(&html->delays, &data);
+	page_states_finish(&html->states, &data);
 	page_timeline_finish(&html->timeline, &data);
 	if (html->stacks.by_address)
 		write_listings(html, &data);
@@ -127,7 +153,7 @@ const struct output_format html_format = {
 	.extension = ".html",
 	.summary = "a page with a timeline, flame graphs and tables, for any browser",
 	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_CUT_ROOTS | NEEDS_FIELDS |
-		 NEEDS_TRIGGER,
+		 NEEDS_TRIGGER | NEEDS_STATES | NEEDS_DELAYS | NEEDS_ANY_DELAYS,
 	.options = html_options,
 	.settings_size = sizeof(struct html_settings),
 	.create = html_create,

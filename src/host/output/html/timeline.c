@@ -78,7 +78,7 @@ static struct page_series *series_of(struct page_timeline *timeline, const struc
 	return series;
 }
 
-static uint32_t track_of(struct page_timeline *timeline, const struct thread *thread)
+uint32_t page_timeline_track(struct page_timeline *timeline, const struct thread *thread)
 {
 	union map_value *slot =
 		map_slot(&timeline->track_numbers, timeline->input, (uintptr_t)thread);
@@ -88,6 +88,13 @@ static uint32_t track_of(struct page_timeline *timeline, const struct thread *th
 		slot->number = timeline->tracks.count;
 	}
 	return (uint32_t)slot->number - 1;
+}
+
+uint64_t page_timeline_time(struct page_timeline *timeline, uint64_t time)
+{
+	if (!timeline->base_time)
+		timeline->base_time = time;
+	return time - timeline->base_time;
 }
 
 static uint32_t add_label(struct page_stacks *stacks, uint32_t stack, const struct resolved *item)
@@ -165,11 +172,10 @@ void page_timeline_add(struct page_timeline *timeline, struct page_stacks *stack
 		stack = add_label(stacks, stack, item);
 		add_details(&columns[ITEM_DETAILS], item);
 	}
-	if (!timeline->base_time)
-		timeline->base_time = item->time;
 	series->by_ptrace |= item->event && item->event->by_ptrace;
-	column_add_step(&columns[ITEM_TIME], item->time ? item->time - timeline->base_time : 0);
-	column_add_number(&columns[ITEM_TRACK], track_of(timeline, item->thread));
+	column_add_step(&columns[ITEM_TIME],
+			item->time ? page_timeline_time(timeline, item->time) : 0);
+	column_add_number(&columns[ITEM_TRACK], page_timeline_track(timeline, item->thread));
 	column_add_number(&columns[ITEM_WEIGHT], weight_of(item));
 	column_add_step(&columns[ITEM_STACK], stack);
 	column_add_number(&columns[ITEM_FLAGS], flags_of(item));

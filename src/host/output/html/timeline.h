@@ -22,6 +22,12 @@ struct page_timeline {
 void page_timeline_add(struct page_timeline *timeline, struct page_stacks *stacks,
 		       const struct resolved *item);
 
+/* The number of a thread's track in this input. `thread` may be NULL. */
+uint32_t page_timeline_track(struct page_timeline *timeline, const struct thread *thread);
+
+/* A time of this input as the page stores it, for column_add_step(). */
+uint64_t page_timeline_time(struct page_timeline *timeline, uint64_t time);
+
 /* `start_time` is what `--time +SECONDS` counts from in this input. */
 void page_timeline_end_input(struct page_timeline *timeline, uint64_t start_time);
 

@@ -21,3 +21,19 @@ void page_triggers_write(const struct resolver *resolver, struct page_data *data
 	page_data_take(data, "triggers", "number", &numbers);
 	page_data_take(data, "triggers", "is_heading", &headings);
 }
+
+void page_triggers_write_delay(const struct resolver *resolver, uint64_t start_time,
+			       struct page_data *data)
+{
+	const struct trigger_story *story = resolver_story(resolver, 0);
+	struct data_column tid = { 0 }, time = { 0 }, duration = { 0 };
+
+	if (!story || !text_equal(story->trigger.event, TRIGGER_DELAY))
+		return;
+	column_add_number(&tid, story->trigger.record.tid);
+	column_add_step(&time, story->trigger.record.time - start_time);
+	column_add_number(&duration, story->trigger.record.duration);
+	page_data_take(data, "trigger_delay", "tid", &tid);
+	page_data_take(data, "trigger_delay", "time", &time);
+	page_data_take(data, "trigger_delay", "duration", &duration);
+}

@@ -7,6 +7,7 @@
 #include "host/output/common/sample_facts.h"
 #include "host/output/perfetto/boot_load.h"
 #include "host/output/perfetto/calls.h"
+#include "host/output/perfetto/delays.h"
 #include "host/output/perfetto/runs.h"
 #include "host/output/perfetto/schedule.h"
 #include "host/output/perfetto/sleeps.h"
@@ -168,6 +169,14 @@ static int perfetto_add(void *state, const struct resolved *item, struct error *
 	perfetto->last_time = max_u64(perfetto->last_time, item->time);
 	if (follow_boot(perfetto, item))
 		return 0;
+	/* What --sched records is no profile. */
+	if (item->type == RESOLVED_SAMPLE && item->event && !event_is_given_out(item->event, 0)) {
+		/* This tells Perfetto the thread's process. */
+		if (cpu_schedule_add(&perfetto->schedule, item) && (int32_t)item->thread->tid > 0)
+			tracks_of_thread(&perfetto->tracks, item->thread, TRACK_OF_THREAD,
+					 item->time);
+		return 0;
+	}
 	runs_add(&perfetto->runs, item);
 	switch (item->type) {
 	case RESOLVED_SAMPLE:
@@ -184,6 +193,9 @@ static int perfetto_add(void *state, const struct resolved *item, struct error *
 		break;
 	case RESOLVED_OFF_CPU:
 		tracks_put_item(&perfetto->tracks, item, TRACK_OF_OFF_CPU);
+		break;
+	case RESOLVED_DELAY:
+		delays_add(&perfetto->tracks, item);
 		break;
 	case RESOLVED_BRANCH:
 		calls_add_branch(&perfetto->calls, item);
@@ -285,7 +297,8 @@ const struct output_format perfetto_format = {
 	.summary = "a timeline for Perfetto",
 	.binary = true,
 	.needs = NEEDS_STACKS | NEEDS_SYMBOLS | NEEDS_INLINES | NEEDS_FIELDS | NEEDS_BRANCHES |
-		 NEEDS_CUT_ROOTS | NEEDS_SWITCHES,
+		 NEEDS_CUT_ROOTS | NEEDS_SWITCHES | NEEDS_SCHED_EVENTS | NEEDS_DELAYS |
+		 NEEDS_ANY_DELAYS,
 	.create = perfetto_create,
 	.add = perfetto_add,
 	.end_input = perfetto_end_input,

@@ -1,11 +1,13 @@
 #include "host/output/perfetto/schedule.h"
 
 #include "base/text.h"
+#include "format/sched_marks.h"
 #include "host/output/common/by_id.h"
 #include "host/output/common/labels.h"
 
 #define TRIAL_LENGTH 16384
-#define MOST_CPUS 1024 /* Perfetto refuses a trace with more */
+#define MOST_HELD_WAKINGS (4 * TRIAL_LENGTH) /* a recording may have no switches at all */
+#define MOST_CPUS 1024			     /* Perfetto refuses a trace with more */
 
 /* A complete recording has a few breaks too, as when exec gives a thread another id. */
 #define LINKS_FOR_A_BREAK 50
@@ -35,6 +37,17 @@ struct held_switch {
 	bool after_gap; /* other switches may have come between the CPU's last one and this */
 };
 
+struct held_waking {
+	uint64_t time;
+	uint32_t cpu;
+	uint32_t waker; /* 0 for an interrupt, whatever it has interrupted */
+	uint32_t flags; /* the tracepoint's common ones */
+	uint32_t comm;	/* its number in the pool */
+	int32_t tid;
+	int32_t priority;
+	int32_t target_cpu;
+};
+
 struct cpu_switches {
 	bool followed; /* it has had a switch, and no loss since */
 	int32_t running;
@@ -46,16 +59,23 @@ static bool is_name(enum switch_field field)
 	return field == PREV_COMM || field == NEXT_COMM;
 }
 
+static const struct value *find_field(const struct values *values, const char *name)
+{
+	for (size_t i = 0; i < values->count; i++) {
+		if (text_equal(values->items[i].name, name))
+			return &values->items[i];
+	}
+	return NULL;
+}
+
 static bool read_fields(struct cpu_schedule *schedule, const struct values *values, int32_t *fields)
 {
 	struct label_buffer label;
 
 	for (enum switch_field field = 0; field < SWITCH_FIELD_COUNT; field++) {
-		const struct value *value = values->items, *end = value + values->count;
+		const struct value *value = find_field(values, field_names[field]);
 
-		while (value < end && !text_equal(value->name, field_names[field]))
-			value++;
-		if (value == end)
+		if (!value)
 			return false;
 		fields[field] =
 			(int32_t)(is_name(field) ? string_pool_number(&schedule->names,
@@ -86,17 +106,55 @@ static void put_instant(struct cpu_schedule *schedule, const struct held_switch 
 	tracks_put_item(schedule->tracks, &item, TRACK_OF_EVENTS);
 }
 
+/* A packet with one tracepoint's event, while it is being written. */
+struct open_event {
+	struct sequence *sequence;
+	size_t bundle;
+	size_t event;
+};
+
+static struct open_event begin_event(struct cpu_schedule *schedule, uint64_t time, uint32_t cpu,
+				     uint32_t tid)
+{
+	struct open_event open = { .sequence = schedule->tracks->sequence };
+	struct protobuf *out = sequence_begin_packet(open.sequence, time);
+
+	open.bundle = protobuf_begin(out, PACKET_FTRACE_EVENTS);
+	protobuf_number(out, BUNDLE_CPU, cpu);
+	open.event = protobuf_begin(out, BUNDLE_EVENT);
+	protobuf_number(out, FTRACE_TIMESTAMP, time);
+	protobuf_number(out, FTRACE_PID, tid);
+	return open;
+}
+
+static void end_event(struct open_event open)
+{
+	protobuf_end(&open.sequence->packet, open.event);
+	protobuf_end(&open.sequence->packet, open.bundle);
+	sequence_end_packet(open.sequence);
+}
+
+static void put_waking(struct cpu_schedule *schedule, const struct held_waking *held)
+{
+	struct open_event open = begin_event(schedule, held->time, held->cpu, held->waker);
+	struct protobuf *out = &open.sequence->packet;
+
+	protobuf_number(out, FTRACE_FLAGS, held->flags);
+	size_t fields = protobuf_begin(out, FTRACE_SCHED_WAKING);
+
+	protobuf_text(out, WAKING_COMM, schedule->names.strings.items[held->comm]);
+	protobuf_number(out, WAKING_PID, (uint64_t)held->tid);
+	protobuf_number(out, WAKING_PRIO, (uint64_t)held->priority);
+	protobuf_number(out, WAKING_TARGET_CPU, (uint64_t)held->target_cpu);
+	protobuf_end(out, fields);
+	end_event(open);
+}
+
 static void put_switch(struct cpu_schedule *schedule, const struct held_switch *held)
 {
-	struct sequence *sequence = schedule->tracks->sequence;
-	struct protobuf *out = sequence_begin_packet(sequence, held->time);
-	size_t bundle = protobuf_begin(out, PACKET_FTRACE_EVENTS);
-
-	protobuf_number(out, BUNDLE_CPU, held->cpu);
-	size_t event = protobuf_begin(out, BUNDLE_EVENT);
-
-	protobuf_number(out, FTRACE_TIMESTAMP, held->time);
-	protobuf_number(out, FTRACE_PID, (uint32_t)held->fields[PREV_PID]);
+	struct open_event open =
+		begin_event(schedule, held->time, held->cpu, (uint32_t)held->fields[PREV_PID]);
+	struct protobuf *out = &open.sequence->packet;
 	size_t fields = protobuf_begin(out, FTRACE_SCHED_SWITCH);
 
 	for (enum switch_field field = 0; field < SWITCH_FIELD_COUNT; field++) {
@@ -107,9 +165,7 @@ static void put_switch(struct cpu_schedule *schedule, const struct held_switch *
 			protobuf_number(out, field + 1, (uint64_t)held->fields[field]);
 	}
 	protobuf_end(out, fields);
-	protobuf_end(out, event);
-	protobuf_end(out, bundle);
-	sequence_end_packet(sequence);
+	end_event(open);
 }
 
 /* The bits of prev_state have changed, and Perfetto reads them by the kernel's version. */
@@ -195,12 +251,57 @@ static void end_trial(struct cpu_schedule *schedule)
 		schedule->told_of_partial = true;
 		notify(schedule->context->notifier,
 		       "sched_switch is shown on each thread, and not as the CPUs' schedule\n"
-		       "that takes one recording with every switch: record with -a, and filter "
+		       "that takes one recording with every switch: record with --sched or -a, and "
+		       "filter "
 		       "nothing");
 	}
 	for (size_t i = 0; i < schedule->held.count; i++)
 		pass_on(schedule, &schedule->held.items[i]);
-	schedule->held.count = 0;
+	for (size_t i = 0; complete && i < schedule->wakings.count; i++)
+		put_waking(schedule, &schedule->wakings.items[i]);
+	schedule->held.count = schedule->wakings.count = 0;
+}
+
+/* Perfetto ignores a wake-up of a thread that is ready already, so sched_wakeup does no harm. */
+static void add_waking(struct cpu_schedule *schedule, const struct resolved *sample)
+{
+	const struct value *comm = find_field(&sample->fields, "comm");
+	const struct value *tid = find_field(&sample->fields, "pid");
+	const struct value *priority = find_field(&sample->fields, "prio");
+	const struct value *target_cpu = find_field(&sample->fields, "target_cpu");
+	struct bytes raw = sample->sample->raw;
+	struct label_buffer label;
+
+	if (!comm || !tid || !priority || !target_cpu || raw.size <= FLAGS_OFFSET)
+		return;
+
+	uint32_t flags = raw.data[FLAGS_OFFSET];
+	struct held_waking held = {
+		.time = sample->time,
+		.cpu = sample->cpu,
+		.waker = (flags & IN_INTERRUPT) || (int32_t)sample->thread->tid < 0
+				 ? 0
+				 : sample->thread->tid,
+		.flags = flags,
+		.comm = string_pool_number(&schedule->names, value_label(comm, &label)),
+		.tid = (int32_t)tid->number,
+		.priority = (int32_t)priority->number,
+		.target_cpu = (int32_t)target_cpu->number,
+	};
+
+	if (schedule->trial.verdict == SWITCHES_COMPLETE)
+		put_waking(schedule, &held);
+	else if (schedule->trial.verdict == SWITCHES_ON_TRIAL &&
+		 schedule->wakings.count < MOST_HELD_WAKINGS)
+		*VECTOR_ADD(&schedule->wakings) = held;
+}
+
+/* Beside --sched, the same tracepoints may be sampled too. */
+static bool may_give_schedule(const struct cpu_schedule *schedule, const struct resolved *sample)
+{
+	return sample->fields.count && sample->cpu < MOST_CPUS && sample->event &&
+	       ((sample->event->roles & ROLE_SCHED) ||
+		!catalog_has_role(resolver_catalog(schedule->context->resolver), ROLE_SCHED));
 }
 
 bool cpu_schedule_add(struct cpu_schedule *schedule, const struct resolved *sample)
@@ -210,8 +311,15 @@ bool cpu_schedule_add(struct cpu_schedule *schedule, const struct resolved *samp
 				    .event = sample->event,
 				    .cpu = sample->cpu };
 
-	if (!sample->fields.count || sample->cpu >= MOST_CPUS ||
-	    !text_after(event_label(sample), "sched:sched_switch") ||
+	if (!may_give_schedule(schedule, sample))
+		return false;
+	if ((sample->event->roles & ROLE_SCHED) &&
+	    (sample->sample->cpu_reserved & SCHED_AFTER_LOSS))
+		cpu_schedule_add_loss(schedule, &(struct resolved){ .cpu = UNKNOWN_CPU });
+	if (text_after(event_label(sample), "sched:sched_waking") ||
+	    text_after(event_label(sample), "sched:sched_wakeup"))
+		add_waking(schedule, sample);
+	if (!text_after(event_label(sample), "sched:sched_switch") ||
 	    !read_fields(schedule, &sample->fields, held.fields))
 		return false;
 
@@ -254,7 +362,7 @@ void cpu_schedule_end_input(struct cpu_schedule *schedule)
 	for (size_t i = 0; i < schedule->cpus.count; i++)
 		flush_cpu(schedule, &schedule->cpus.items[i],
 			  !runs_on || !schedule->cpus.items[i].followed);
-	schedule->cpus.count = 0;
+	schedule->cpus.count = schedule->wakings.count = 0;
 	schedule->trial = (struct switches_trial){ 0 };
 }
 
@@ -263,4 +371,5 @@ void cpu_schedule_free(struct cpu_schedule *schedule)
 	string_pool_free(&schedule->names);
 	free(schedule->cpus.items);
 	free(schedule->held.items);
+	free(schedule->wakings.items);
 }

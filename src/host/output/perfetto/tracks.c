@@ -10,6 +10,8 @@ static const char *const track_names[TRACK_KIND_COUNT] = {
 	[TRACK_OF_LOCKS] = "locks",
 	[TRACK_OF_OFF_CPU] = "off CPU",
 	[TRACK_OF_EVENTS] = "events",
+	[TRACK_OF_DELAYS] = "delays",
+	[TRACK_OF_WAKEUPS] = "wake-ups",
 	[TRACK_OF_MACHINE] = "markers",
 	[TRACK_OF_RUNS] = "on CPU",
 	[TRACK_OF_SLEEP_TOTALS] = "off CPU, totals by stack",
@@ -170,12 +172,10 @@ static void put_details(struct sequence *sequence, const struct resolved *item)
 	protobuf_double(out, EVENT_CALLSTACK_WEIGHT, (double)item->duration);
 }
 
-void tracks_put(struct tracks *tracks, uint64_t track, enum track_event_type type, uint64_t time,
-		const char *name, const struct resolved *item)
+/* Returns what end_event() takes. */
+static size_t begin_event(struct tracks *tracks, uint64_t track, enum track_event_type type,
+			  uint64_t time, const char *name)
 {
-	if (shows_stack(item) && !tracks->stacks_declared)
-		declare_stack_fields(tracks, time);
-
 	struct protobuf *out = sequence_begin_packet(tracks->sequence, time);
 	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
 
@@ -183,10 +183,41 @@ void tracks_put(struct tracks *tracks, uint64_t track, enum track_event_type typ
 	protobuf_number(out, EVENT_TRACK, track);
 	if (name)
 		protobuf_number(out, EVENT_NAME_ID, sequence_event_name(tracks->sequence, name));
+	return event;
+}
+
+static void end_event(struct tracks *tracks, size_t event)
+{
+	protobuf_end(&tracks->sequence->packet, event);
+	sequence_end_packet(tracks->sequence);
+}
+
+void tracks_put(struct tracks *tracks, uint64_t track, enum track_event_type type, uint64_t time,
+		const char *name, const struct resolved *item)
+{
+	if (shows_stack(item) && !tracks->stacks_declared)
+		declare_stack_fields(tracks, time);
+
+	size_t event = begin_event(tracks, track, type, time, name);
+
 	if (item)
 		put_details(tracks->sequence, item);
-	protobuf_end(out, event);
-	sequence_end_packet(tracks->sequence);
+	end_event(tracks, event);
+}
+
+static void put_arrow_end(struct tracks *tracks, struct arrow_end end, unsigned field)
+{
+	size_t event = begin_event(tracks, end.track, INSTANT, end.time, end.name);
+
+	protobuf_fixed64(&tracks->sequence->packet, field, tracks->arrow_count);
+	end_event(tracks, event);
+}
+
+void tracks_put_arrow(struct tracks *tracks, struct arrow_end from, struct arrow_end to)
+{
+	tracks->arrow_count++;
+	put_arrow_end(tracks, from, EVENT_FLOW);
+	put_arrow_end(tracks, to, EVENT_FLOW_END);
 }
 
 void tracks_put_item(struct tracks *tracks, const struct resolved *item, enum track_kind kind)
@@ -223,12 +254,8 @@ uint64_t tracks_of_counter(struct tracks *tracks, unsigned number, const char *n
 
 void tracks_put_value(struct tracks *tracks, uint64_t track, uint64_t time, double value)
 {
-	struct protobuf *out = sequence_begin_packet(tracks->sequence, time);
-	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
+	size_t event = begin_event(tracks, track, COUNTER, time, NULL);
 
-	protobuf_number(out, EVENT_TYPE, COUNTER);
-	protobuf_number(out, EVENT_TRACK, track);
-	protobuf_double(out, EVENT_COUNTER_VALUE, value);
-	protobuf_end(out, event);
-	sequence_end_packet(tracks->sequence);
+	protobuf_double(&tracks->sequence->packet, EVENT_COUNTER_VALUE, value);
+	end_event(tracks, event);
 }

@@ -15,6 +15,8 @@ enum track_kind {
 	TRACK_OF_OFF_CPU,
 	TRACK_OF_SLEEP_TOTALS,
 	TRACK_OF_EVENTS,
+	TRACK_OF_DELAYS,
+	TRACK_OF_WAKEUPS,
 	TRACK_OF_MACHINE, /* numbered by lane, not by thread */
 	TRACK_OF_COUNTER, /* numbered by the caller */
 	TRACK_KIND_COUNT
@@ -31,6 +33,7 @@ struct tracks {
 	struct sequence *sequence;
 	VECTOR(struct described_thread) threads; /* by id */
 	VECTOR(uint64_t) lane_ends;
+	uint64_t arrow_count;
 	bool stacks_declared;
 };
 
@@ -47,6 +50,15 @@ void tracks_put(struct tracks *tracks, uint64_t track, enum track_event_type typ
 
 /* An item as a slice or an instant, on its thread's track of that kind or on the machine's. */
 void tracks_put_item(struct tracks *tracks, const struct resolved *item, enum track_kind kind);
+
+struct arrow_end {
+	uint64_t track;
+	uint64_t time;
+	const char *name;
+};
+
+/* Two instants, and what Perfetto calls a flow between them. */
+void tracks_put_arrow(struct tracks *tracks, struct arrow_end from, struct arrow_end to);
 
 /* Describes a counter's track, and gives its uuid. */
 uint64_t tracks_of_counter(struct tracks *tracks, unsigned number, const char *name, uint64_t time);

@@ -40,6 +40,12 @@ void protobuf_number(struct protobuf *out, unsigned field, uint64_t value)
 	protobuf_varint(out, value);
 }
 
+void protobuf_fixed64(struct protobuf *out, unsigned field, uint64_t value)
+{
+	put_tag(out, field, WIRE_FIXED64);
+	append(out, &value, sizeof(value));
+}
+
 void protobuf_double(struct protobuf *out, unsigned field, double value)
 {
 	put_tag(out, field, WIRE_FIXED64);

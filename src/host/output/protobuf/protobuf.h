@@ -14,6 +14,7 @@ void protobuf_varint(struct protobuf *out, uint64_t value);
 
 /* For every kind of integer, enum and bool that is neither `fixed` nor `sint`. */
 void protobuf_number(struct protobuf *out, unsigned field, uint64_t value);
+void protobuf_fixed64(struct protobuf *out, unsigned field, uint64_t value);
 void protobuf_double(struct protobuf *out, unsigned field, double value);
 void protobuf_bytes(struct protobuf *out, unsigned field, const void *data, size_t size);
 

@@ -238,9 +238,18 @@ enum needs {
 	NEEDS_DELAYS = 1 << 20, /* from a recording of --sched */
 	NEEDS_STATES = 1 << 21, /* each thread's times running, ready and asleep, from the same */
 	NEEDS_ANY_DELAYS =
-		1 << 22,	/* both also from sampled tracepoints, as of `perf sched record` */
-	NEEDS_TRIGGER = 1 << 8, /* resolver_story() */
+		1 << 22, /* both also from sampled tracepoints, as of `perf sched record` */
+	NEEDS_SCHED_EVENTS = 1 << 19, /* the tracepoints that --sched has recorded, as samples */
+	NEEDS_TRIGGER = 1 << 8,	      /* resolver_story() */
 };
+
+/* Whether samples of this event reach an output that has these needs. */
+static inline bool event_is_given_out(const struct stream_event *event, unsigned needs)
+{
+	return (event->roles & (ROLE_SAMPLED | ROLE_AUX)) ||
+	       ((needs & NEEDS_SCHED_EVENTS) && (event->roles & ROLE_SCHED) &&
+		event->attr.type == PERF_TYPE_TRACEPOINT);
+}
 
 /* Receives what is resolved. */
 struct consumer {

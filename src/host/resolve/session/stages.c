@@ -89,7 +89,7 @@ int stages_finish(struct session *session, struct error *err)
 static bool is_for_stages_only(const struct session *session, const struct resolved *resolved)
 {
 	return resolved->type == RESOLVED_SAMPLE && resolved->event &&
-	       (!(resolved->event->roles & (ROLE_SAMPLED | ROLE_AUX)) ||
+	       (!event_is_given_out(resolved->event, session->resolver->needs) ||
 		session_leaves_out(session, resolved->event));
 }
 

@@ -3,6 +3,7 @@
 /** @import { History } from "./model/state.js" */
 import { unpackColumns } from "./data/columns.js";
 import { Profile } from "./data/profile.js";
+import { openingState } from "./model/delay_choice.js";
 import { Fragment } from "./model/fragment.js";
 import { FIRST_STATE, Store } from "./model/state.js";
 import { onKeys } from "./ui/dom.js";
@@ -12,7 +13,7 @@ import { FUNCTION_SORTS } from "./views/functions.js";
 import { HeaderView } from "./views/header.js";
 import { makeHelp } from "./views/help.js";
 import { SummaryView } from "./views/summary.js";
-import { TABS, TabsView } from "./views/tabs.js";
+import { TabsView, tabsOf } from "./views/tabs.js";
 import { TimelineView } from "./views/timeline/timeline.js";
 import { makeTriggers } from "./views/triggers.js";
 
@@ -22,7 +23,7 @@ class Explorer {
   /** @param {Profile} profile */
   constructor(profile) {
     this.store = new Store(profile, (entry) => this.#onChange(entry));
-    this.fragment = new Fragment(profile, TABS.map(({ name }) => name), FUNCTION_SORTS);
+    this.fragment = new Fragment(profile, tabsOf(profile).map(({ name }) => name), FUNCTION_SORTS);
     this.help = makeHelp();
     this.header = new HeaderView(this.store, () => this.help.showModal());
     this.timeline = new TimelineView(this.store);
@@ -36,6 +37,10 @@ class Explorer {
     onKeys(document.documentElement, (event) => this.#takeKey(event));
     addEventListener("popstate", () => this.#readAddress());
     PREFERS_DARK.addEventListener("change", () => this.#draw());
+    if (!location.hash) {
+      const opening = this.fragment.write({ ...FIRST_STATE, ...openingState(this.store.profile) });
+      if (opening !== "#") history.replaceState(null, "", opening);
+    }
     this.#readAddress();
   }
 
@@ -65,10 +70,10 @@ class Explorer {
 
   /** Takes back the narrowest choice. */
   #undo() {
-    const { search, path, span, window, tids } = this.store.state;
+    const { search, path, span, window, delay, tids } = this.store.state;
     const [member] = /** @type {const} */ ([
       ["search", search], ["path", path.length], ["span", span], ["window", window],
-      ["tids", tids.length], ["func", true]]).find(([, isSet]) => isSet) ?? ["func"];
+      ["delay", delay], ["tids", tids.length], ["func", true]]).find(([, isSet]) => isSet) ?? ["func"];
     this.store.change({ [member]: FIRST_STATE[member] });
   }
 
@@ -92,7 +97,7 @@ class Explorer {
       ["z", () => timeline.zoomIn.click()],
       ["Z", () => timeline.zoomOut.click()],
       ["0", () => timeline.focus.focus()],
-      ...TABS.map(({ name }, i) => /** @type {const} */ ([String(i + 1), () => {
+      ...tabsOf(profile).map(({ name }, i) => /** @type {const} */ ([String(i + 1), () => {
         store.change({ view: name });
         tabs.takeFocus();
       }])),

@@ -3,7 +3,6 @@
 #include "format/sched_marks.h"
 #include "host/resolve/stages/tracepoints/tracepoint_format.h"
 
-#define FLAGS_OFFSET 2 /* of common_flags, in every tracepoint */
 #define STATE_DEAD 0x70
 #define STATE_PARKED 0x40 /* since Linux 4.14; before, it was one more of those */
 

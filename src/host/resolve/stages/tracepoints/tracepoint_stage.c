@@ -86,8 +86,9 @@ static int take(void *context, const struct resolved *resolved, struct error *er
 	const struct stream_event *event = resolved->event;
 
 	if (resolved->type != RESOLVED_SAMPLE || !event || !resolved->sample ||
-	    event->attr.type != PERF_TYPE_TRACEPOINT || !(event->roles & ROLE_SAMPLED) ||
-	    !resolved->sample->raw.size || !needs_of(state->host, event))
+	    event->attr.type != PERF_TYPE_TRACEPOINT ||
+	    !event_is_given_out(event, state->host->needs) || !resolved->sample->raw.size ||
+	    !needs_of(state->host, event))
 		return stage_emit(state->host, resolved, err);
 
 	const struct event_format *known = load_event(state, event);

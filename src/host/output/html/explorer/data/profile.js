@@ -2,6 +2,7 @@
 // Times are nanoseconds from the start of each input, as in `--time +SECONDS`.
 /** @import { Columns } from "./columns.js" */
 import { Listing } from "./listing.js";
+import { Schedule } from "./schedule.js";
 import { Stacks } from "./stacks.js";
 
 export const ITEM_UNTIMED = 1, ITEM_FAILED = 2, ITEM_ESTIMATE = 4;
@@ -95,10 +96,14 @@ export class Profile {
     this.flags = columns.texts("flags.name").map((name, i) => ({ name, value: values[i] }));
     /** The lines that tell of each input's trigger. */
     this.triggers = readTriggers(columns);
+    /** The delay that the first input was saved for, if any. */
+    this.triggerDelay = readTriggerDelay(columns);
+    this.schedule = new Schedule(columns, this.tracks);
+    const scheduled = this.schedule.spans(this.flags.some(({ name }) => name === "time"));
     /** From the first to the last time at which an item ended. */
-    this.ends = spanOfSeries(this.series, false);
+    this.ends = spanOfSeries(this.series, scheduled, false);
     /** The same, from when the first one began. */
-    this.extent = spanOfSeries(this.series, true);
+    this.extent = spanOfSeries(this.series, scheduled, true);
   }
 
   /**
@@ -122,6 +127,13 @@ function readTriggers(columns) {
   return triggers;
 }
 
+/** @param {Columns} columns */
+function readTriggerDelay(columns) {
+  const [tid, end, duration] = ["tid", "time", "duration"].map(
+    (name) => columns.numbers(`trigger_delay.${name}`)[0]);
+  return tid ? { tid, span: /** @type {Span} */ ([end - duration, end]) } : null;
+}
+
 /**
  * FNV-1a.
  * @param {string} text
@@ -134,11 +146,14 @@ function hashText(text) {
 
 /**
  * @param {Series[]} all
+ * @param {Span[]} scheduled
  * @param {boolean} fromStarts
  * @returns {Span}
  */
-function spanOfSeries(all, fromStarts) {
+function spanOfSeries(all, scheduled, fromStarts) {
   let first = Infinity, last = -Infinity;
+  for (const [start, end] of scheduled)
+    [first, last] = [Math.min(first, start), Math.max(last, end)];
   for (const series of all) {
     series.time.forEach((time, item) => {
       // What was going on when the recording began shows from there.

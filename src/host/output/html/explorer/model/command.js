@@ -33,13 +33,23 @@ function timeValue({ flags, ends, starts }, [from, to]) {
 }
 
 /**
+ * Whether the figures below the timeline are the scheduler's, and not those of an event.
+ * @param {Profile} profile
+ * @param {string} view
+ */
+export function showsSchedule({ schedule, events }, view) {
+  return schedule.isKnown && (view === "delays" || !events.length);
+}
+
+/**
  * Empty if no command gives just these items.
  * @param {Profile} profile
  * @param {State} state
  */
-export function reportCommand(profile, { event, span, tids }) {
-  const chosen = [];
-  if (profile.events.length > 1) chosen.push({ name: "event", value: profile.events[event].name });
+export function reportCommand(profile, { event, span, tids, view }) {
+  const chosen = [], isOfDelays = showsSchedule(profile, view);
+  if (profile.events.length > 1 && !isOfDelays)
+    chosen.push({ name: "event", value: profile.events[event].name });
   if (span) chosen.push({ name: "time", value: timeValue(profile, span) });
   if (tids.length) chosen.push({ name: "tid", value: tids.join(",") });
   if (chosen.some(({ value }) => !value)) return "";
@@ -48,5 +58,5 @@ export function reportCommand(profile, { event, span, tids }) {
   const flags = [...chosen, ...profile.flags.filter(({ name }) => !replaced.has(name))];
   const words = flags.map(({ name, value }) =>
     value ? `--${name}${name === "itrace" ? "=" : " "}${shellWord(value)}` : `--${name}`);
-  return ["perflet report", ...words].join(" ");
+  return [isOfDelays ? "perflet report --sched" : "perflet report", ...words].join(" ");
 }

@@ -1,6 +1,7 @@
 // The state as the fragment of the page's address. Things go by name there, not by number, so that
 // a link still means the same after another export, or else is seen not to fit.
 /** @import { Profile, Span } from "../data/profile.js" */
+/** @import { Delay } from "../data/schedule.js" */
 /** @import { State } from "./state.js" */
 import { parseSeconds, secondsText } from "./seconds.js";
 import { FIRST_STATE } from "./state.js";
@@ -38,6 +39,14 @@ function spanPart(member) {
       return fits && { [member]: /** @type {Span} */ ([from, to]) };
     },
   };
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Delay} delay
+ */
+function delayKey({ tracks }, { track, start, end }) {
+  return `${tracks[track].tid}@${secondsText(start)},${secondsText(end)}`;
 }
 
 /**
@@ -90,6 +99,13 @@ function fragmentParts(views, sorts) {
       },
     },
     window: spanPart("window"),
+    delay: {
+      write: ({ delay }, profile) => delay ? delayKey(profile, delay) : "",
+      read(text, profile) {
+        const delay = profile.schedule.delays.find((each) => delayKey(profile, each) === text);
+        return Boolean(delay) && { delay };
+      },
+    },
     sort: wordPart("sort", sorts.flatMap((sort) => [sort, `-${sort}`])),
     theme: wordPart("theme", ["light", "dark"]),
   };

@@ -1,5 +1,6 @@
 // What the user has chosen, and the figures that follow from it.
 /** @import { Profile, Span } from "../data/profile.js" */
+/** @import { Delay } from "../data/schedule.js" */
 import { NO_FUNCTION } from "../data/stacks.js";
 import { CallGraph } from "./call_graph.js";
 import { Search } from "./search.js";
@@ -17,6 +18,7 @@ import { Selection } from "./selection.js";
  * @property {number} func the function that is chosen, or NO_FUNCTION
  * @property {number[]} path the functions that lead to the frame that the flame graph is zoomed to
  * @property {Span | null} window what the timeline is zoomed to
+ * @property {Delay | null} delay the one that is chosen
  * @property {string} sort a column of the functions, with "-" before it for the opposite order
  * @property {string} theme "light", "dark", or empty for the browser's
  *
@@ -27,7 +29,7 @@ import { Selection } from "./selection.js";
 /** @type {State} */
 export const FIRST_STATE = {
   event: 0, span: null, tids: [], search: "", view: "flame", inverted: false, func: NO_FUNCTION,
-  path: [], window: null, sort: "self", theme: "",
+  path: [], window: null, delay: null, sort: "self", theme: "",
 };
 
 /** Keeps a result for as long as what it was made from stays the same. @template T */

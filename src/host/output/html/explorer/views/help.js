@@ -4,7 +4,7 @@ import { button, element } from "../ui/dom.js";
 /** @type {[string, [string, string][]][]} */
 const HELP_SECTIONS = [
   ["Anywhere", [
-    ["1 to 5", "choose a view"],
+    ["1 to 6", "choose a view"],
     ["0", "go to the timeline"],
     ["i", "top-down or bottom-up"],
     ["e", "the next event"],
@@ -30,6 +30,7 @@ const HELP_SECTIONS = [
   ["Tables", [
     ["← →, *", "close or open a row of the tree, or all of its heaviest path"],
     ["Enter, double click", "a function's source, a jump's target, or a call's span"],
+    ["click on a delay, ↑ ↓", "zoom the timeline to it"],
     ["n, N", "the next or the previous line or instruction, by weight"],
   ]],
 ];

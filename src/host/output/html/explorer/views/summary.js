@@ -1,11 +1,13 @@
 // The line that says what is selected, and how far its figures can be trusted.
 /** @import { Store } from "../model/state.js" */
 import { LASTING_TYPES } from "../data/profile.js";
+import { SPAN_KINDS } from "../data/schedule.js";
 import { SITE_CUT, SITE_GUESSED } from "../data/stacks.js";
-import { reportCommand } from "../model/command.js";
-import { isInSpan } from "../model/selection.js";
+import { reportCommand, showsSchedule } from "../model/command.js";
+import { isInSpan, tracksOfThreads } from "../model/selection.js";
 import { button, element, piece, present } from "../ui/dom.js";
 import { amountText, counted, durationText, percentText } from "../ui/figures.js";
+import { stateTimes } from "./timeline/states.js";
 
 export class SummaryView {
   /** @param {Store} store */
@@ -25,9 +27,11 @@ export class SummaryView {
   draw() {
     const { profile, selection, search, state } = this.store, { all, event } = selection;
     const { span, tids } = state;
-    const matched = search.text && selection.totalOf(search.nodes);
+    const isOfSchedule = showsSchedule(profile, state.view);
+    const matched = !isOfSchedule && search.text && selection.totalOf(search.nodes);
     this.figures.replaceChildren(...present([
-      element("strong", { id: "amount" }, amountText(all, event)),
+      ...isOfSchedule ? this.#stateTimes()
+        : [element("strong", { id: "amount" }, amountText(all, event))],
       span && piece("", `in ${durationText(span[1] - span[0])}`),
       tids.length > 0 && piece("", `on ${counted(tids.length, "thread")}`),
       matched && element("span", { id: "matched", class: "key match" },
@@ -36,6 +40,17 @@ export class SummaryView {
     ]));
     this.command.textContent = reportCommand(profile, state);
     this.clear.disabled = !span && !tids.length;
+  }
+
+  /** Of the threads that are chosen, or else of the target's. */
+  #stateTimes() {
+    const { profile, state: { span, tids } } = this.store, { lanes, outsiders } = profile.schedule;
+    const isChosen = tracksOfThreads(profile, tids), totals = new Float64Array(SPAN_KINDS);
+    for (const [track, lane] of lanes) {
+      if (tids.length ? isChosen[track] : !outsiders.has(track))
+        lane.addTimes(totals, ...span ?? profile.extent);
+    }
+    return stateTimes(totals);
   }
 
   #doubts() {

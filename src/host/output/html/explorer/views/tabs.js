@@ -1,6 +1,8 @@
 // The views below the timeline, of which one shows at a time.
+/** @import { Profile } from "../data/profile.js" */
 /** @import { Store } from "../model/state.js" */
 import { button, element, onKeys, piece } from "../ui/dom.js";
+import { DelaysView } from "./delays.js";
 import { FlameView } from "./flame.js";
 import { FunctionsView } from "./functions.js";
 import { ItemsView } from "./items.js";
@@ -23,21 +25,37 @@ import { TreeView } from "./tree.js";
  */
 
 /** @type {Tab[]} */
-export const TABS = [
+const TABS = [
   { name: "flame", title: "Flame graph", Kind: FlameView, hasDirection: true },
   { name: "tree", title: "Call tree", Kind: TreeView, hasDirection: true },
   { name: "functions", title: "Functions", Kind: FunctionsView },
   { name: "source", title: "Source", Kind: SourceView, isWide: true },
   { name: "items", title: "Calls and markers", Kind: ItemsView, isWide: true },
+  { name: "delays", title: "Delays", Kind: DelaysView, isWide: true },
 ];
+
+/** @param {Profile} profile */
+export function tabsOf({ schedule }) {
+  return TABS.filter(({ name }) => name !== "delays" || schedule.isKnown);
+}
+
+/** @param {Profile} profile */
+function emptyText({ events, schedule }) {
+  if (events.length)
+    return "Nothing of this event is in the selection. Choose another event, or select all.";
+  return schedule.isKnown
+    ? "This recording has delays, and no CPU profile. For one, add -e cpu-clock to --sched."
+    : "There are no samples. Check the filters, and 'perflet info' for what was recorded.";
+}
 
 export class TabsView {
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
-    this.views = TABS.map(({ Kind }) => new Kind(store));
+    this.shown = tabsOf(store.profile);
+    this.views = this.shown.map(({ Kind }) => new Kind(store));
     this.neighbours = new NeighboursView(store);
-    this.tabs = TABS.map(({ name, title }, i) =>
+    this.tabs = this.shown.map(({ name, title }, i) =>
       button(`tab-${name}`, title, `${title} (${i + 1})`, () => store.change({ view: name })));
     this.directions = ["Top-down", "Bottom-up"].map((title, i) =>
       button(title.toLowerCase(), title, `${title} (i)`, () => this.invert(Boolean(i))));
@@ -52,7 +70,7 @@ export class TabsView {
     onKeys(list, ({ key }) => {
       const step = ["ArrowLeft", "", "ArrowRight"].indexOf(key) - 1;
       if (Math.abs(step) !== 1) return false;
-      const next = this.tabs[(this.#index + step + TABS.length) % TABS.length];
+      const next = this.tabs[(this.#index + step + this.tabs.length) % this.tabs.length];
       next.click();
       next.focus();
       return true;
@@ -62,7 +80,7 @@ export class TabsView {
   }
 
   get #index() {
-    return TABS.findIndex(({ name }) => name === this.store.state.view);
+    return this.shown.findIndex(({ name }) => name === this.store.state.view);
   }
 
   /** @param {boolean} inverted */
@@ -76,7 +94,7 @@ export class TabsView {
 
   draw() {
     const { profile, selection, state } = this.store, index = this.#index;
-    const { name, hasDirection, isWide } = TABS[index];
+    const { name, hasDirection, isWide } = this.shown[index];
     const hadFocus = this.views.some(
       ({ root }, i) => i !== index && root.contains(document.activeElement));
     this.tabs.forEach((tab, i) => {
@@ -90,10 +108,8 @@ export class TabsView {
     });
     this.panel.setAttribute("aria-labelledby", `tab-${name}`);
     this.unzoom.hidden = name !== "flame" || !state.path.length;
-    this.empty.hidden = selection.all.count > 0 || name === "items";
-    this.empty.textContent = profile.events.length
-      ? "Nothing of this event is in the selection. Choose another event, or select all."
-      : "There are no samples. Check the filters, and 'perflet info' for what was recorded.";
+    this.empty.hidden = selection.all.count > 0 || name === "items" || name === "delays";
+    this.empty.textContent = emptyText(profile);
     this.neighbours.root.hidden = Boolean(isWide);
     this.views[index].draw();
     if (!isWide) this.neighbours.draw();

@@ -8,10 +8,13 @@ import { clamp, piece } from "../../ui/dom.js";
 import { durationText } from "../../ui/figures.js";
 import { colorOf } from "../../ui/palette.js";
 import { itemText, kindText } from "../items.js";
+import { arrowLayer } from "./arrows.js";
 import { ALL_TRACKS, coverage, itemsNear, itemsOn } from "./coverage.js";
 import { HistogramLayer } from "./histogram.js";
+import { StatesLayer } from "./states.js";
 
-export const PLOT_HEIGHT = 22, LANE_HEIGHT = 5;
+export const PLOT_HEIGHT = 22;
+const LANE_HEIGHT = 5, STATES_HEIGHT = 14;
 const MARK_SIZE = 5, LINES_OF_A_SERIES = 3;
 
 /**
@@ -38,16 +41,36 @@ export function markSeries(profile) {
 }
 
 /**
+ * Where a track has its thread's states: beneath all else, or else in the place of samples.
+ * @param {Profile} profile
+ */
+function statesPlace(profile) {
+  const top = profile.events.length ? PLOT_HEIGHT + LANE_HEIGHT * laneSeries(profile).length : 2;
+  return { top: top + 2, height: STATES_HEIGHT, overall: PLOT_HEIGHT };
+}
+
+/** @param {Profile} profile */
+export function trackHeight(profile) {
+  const { top, height } = statesPlace(profile);
+  return profile.schedule.isKnown ? top + height + 5
+    : PLOT_HEIGHT + 2 + LANE_HEIGHT * laneSeries(profile).length;
+}
+
+/**
  * From the back to the front.
  * @param {Store} store
  * @param {Scale} scale
+ * @param {number[]} order the tracks, from the top
  * @returns {Layer[]}
  */
-export function makeLayers({ profile, selection: { event }, search }, scale) {
+export function makeLayers({ profile, selection: { event }, search, state }, scale, order) {
+  const place = statesPlace(profile);
   return [
     ...event ? [new HistogramLayer(profile, event, search, scale, PLOT_HEIGHT)] : [],
     ...laneSeries(profile).map((series, lane) =>
       laneLayer(profile, series, scale, PLOT_HEIGHT + lane * LANE_HEIGHT)),
+    new StatesLayer(profile, scale, state.delay, place),
+    arrowLayer(profile.schedule, scale, order, place.top + place.height / 2),
     ...markSeries(profile).map((series) => markLayer(profile, series, scale)),
   ];
 }

@@ -1,5 +1,5 @@
 // The pictures of the tracks. A selection does not change them, so they are kept until the event,
-// the search, the scale or the theme does.
+// the search, the scale, the chosen delay or the theme does.
 /** @import { Store } from "../../model/state.js" */
 import { element, freshContext } from "../../ui/dom.js";
 import { makeLayers } from "./layers.js";
@@ -14,10 +14,11 @@ export class Plots {
   /**
    * @param {Store} store
    * @param {number} width
+   * @param {number[]} order the tracks, from the top
    */
-  constructor(store, width) {
+  constructor(store, width, order) {
     this.scale = new Scale(store.window, width);
-    this.layers = makeLayers(store, this.scale);
+    this.layers = makeLayers(store, this.scale, order);
   }
 
   /**

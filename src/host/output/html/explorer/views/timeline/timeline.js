@@ -1,4 +1,5 @@
 // The timeline: an axis, a track for all threads together, and one for each, the busiest first.
+/** @import { Delay } from "../../data/schedule.js" */
 /** @import { Store } from "../../model/state.js" */
 import { secondsText } from "../../model/seconds.js";
 import { Remembered } from "../../model/state.js";
@@ -9,9 +10,10 @@ import { Rows } from "../../ui/rows.js";
 import { showTooltipsOver } from "../../ui/tooltip.js";
 import { kindText } from "../items.js";
 import { ALL_TRACKS } from "./coverage.js";
-import { LANE_HEIGHT, PLOT_HEIGHT, laneSeries, markSeries } from "./layers.js";
+import { PLOT_HEIGHT, laneSeries, markSeries, trackHeight } from "./layers.js";
 import { Plots } from "./plots.js";
 import { SpanInput } from "./span_input.js";
+import { STATES } from "./states.js";
 
 const AXIS_HEIGHT = 22;
 
@@ -20,12 +22,14 @@ export class TimelineView {
   #plots = new Remembered();
   /** @type {Remembered<number[]>} */
   #order = new Remembered();
+  /** @type {Delay | null} */
+  #revealed = null;
   #lastClicked = 0;
   #weightInSpan = 0;
 
   /** @param {Store} store */
   constructor(store) {
-    const { profile } = store, height = PLOT_HEIGHT + 2 + LANE_HEIGHT * laneSeries(profile).length;
+    const { profile } = store, height = trackHeight(profile);
     this.store = store;
     this.zoomIn = button("zoom-in", "Zoom to span", "Fill the timeline with the span (z)",
       () => store.change({ window: store.state.span }));
@@ -48,10 +52,15 @@ export class TimelineView {
     this.focus.ariaMultiSelectable = "true";
     // It starts no taller than its tracks, and the user can resize it.
     const needed = AXIS_HEIGHT + PLOT_HEIGHT + 4 + height * this.#tracks.length;
-    this.focus.style.height = `min(${needed}px, 28vh)`;
+    this.focus.style.height = `min(${needed}px, ${profile.schedule.isKnown ? 40 : 28}vh)`;
 
     const legend = [...laneSeries(profile), ...markSeries(profile)].map(
       (series) => piece(`key ${series.type}`, kindText(series)));
+    if (profile.schedule.isKnown) {
+      legend.push(...STATES.map(({ name, title }) => piece(`key ${name}`, title)),
+        piece("", "↓ a thread wakes another (when zoomed in)"));
+    }
+    if (profile.schedule.outsiders.size) legend.push(piece("outsider", "outside the target"));
     const merged = profile.starts.length > 1 && piece("", "Each recording is shown from its start");
     this.root = element("section", {}, this.focus,
       (merged || legend.length > 0) && element("div", { class: "legend" }, merged, ...legend));
@@ -74,16 +83,20 @@ export class TimelineView {
     return this.#order.get([event], () => {
       const weights = profile.tracks.map((_, track) =>
         event?.itemsOfTrack[track].reduce((sum, item) => sum + event.weight[item], 0) ?? 0);
+      const { outsiders, delaysOfTrack } = profile.schedule;
+      const worst = delaysOfTrack.map(([delay]) => delay ? delay.end - delay.start : 0);
       return [...profile.tracks.keys()].filter((track) => profile.tracks[track].name)
-        .sort((a, b) => weights[b] - weights[a]);
+        .sort((a, b) => Number(outsiders.has(a)) - Number(outsiders.has(b)) ||
+          weights[b] - weights[a] || worst[b] - worst[a]);
     });
   }
 
   get #currentPlots() {
     const { store } = this, width = Math.max(this.axis.clientWidth, 1);
     return this.#plots.get(
-      [store.state.event, store.search, store.window, width, themeKey(), devicePixelRatio],
-      () => new Plots(store, width));
+      [store.state.event, store.state.delay, store.search, store.window, width, themeKey(),
+        devicePixelRatio],
+      () => new Plots(store, width, this.#tracks));
   }
 
   /** @param {MouseEvent} event */
@@ -105,6 +118,9 @@ export class TimelineView {
     this.overall.replaceChildren(plots.canvasOf(ALL_TRACKS, PLOT_HEIGHT), piece("span"));
     this.#weightInSpan = selection.ofTrack.reduce((sum, weight) => sum + weight, 0);
     this.rows.show(this.#tracks.length);
+    if (state.delay && state.delay !== this.#revealed)
+      this.rows.reveal(this.#tracks.indexOf(state.delay.track), true);
+    this.#revealed = state.delay;
   }
 
   /**
@@ -122,6 +138,7 @@ export class TimelineView {
       piece("number", weight > 0 && `${(100 * weight / this.#weightInSpan).toFixed(1)}%`)),
       element("div", { class: "plot", role: "gridcell" },
         this.#currentPlots.canvasOf(track, height - 1), piece("span")));
+    row.classList.toggle("outsider", profile.schedule.outsiders.has(track));
     row.classList.toggle("left-out", tids.length > 0 && !tids.includes(tid));
     return row;
   }
