@@ -21,6 +21,8 @@ struct pump {
 	struct output_context context;
 	void *state; /* the output's */
 	struct progress_line progress;
+	bool shows_delays; /* the output does */
+	bool has_profile;  /* it has had something of a thread */
 	uint64_t lost;
 	uint64_t untraceable;	 /* processes, which are not among `lost` */
 	bool header_due;	 /* of the input at hand */
@@ -90,6 +92,7 @@ static int take(struct consumer *consumer, const struct resolved *resolved, stru
 	if (resolved_is_untraceable(resolved))
 		pump->untraceable += resolved->lost_count;
 	pump->lost += resolved_lost_records(resolved);
+	pump->has_profile |= resolved->thread != NULL;
 	if (pump->header_due)
 		prepare_header(pump, resolved);
 	if (pump->job->format->add(pump->state, resolved, err) < 0)
@@ -130,6 +133,19 @@ static int copy_records(struct pump *pump, const char *name, struct source *sour
 	return status < 0 ? -1 : 0;
 }
 
+static void point_to_delays(const struct pump *pump)
+{
+	const struct catalog *catalog = resolver_catalog(pump->context.resolver);
+
+	if (!pump->shows_delays && !pump->has_profile && catalog_has_role(catalog, ROLE_SCHED) &&
+	    !catalog_has_role(catalog, ROLE_SAMPLED))
+		notify(pump->context.notifier,
+		       "the recording has the scheduler's delays, and no profile\n"
+		       "'perflet report --sched' tells of them, and so do the exports html and "
+		       "perfetto; "
+		       "for a profile too, record with -e cpu-clock");
+}
+
 static int read_source(struct pump *pump, const char *name, struct source *source,
 		       struct error *err)
 {
@@ -155,6 +171,8 @@ static int read_source(struct pump *pump, const char *name, struct source *sourc
 	if (status == 0 && format->end_input)
 		status = format->end_input(pump->state, err);
 	progress_clear(&pump->progress);
+	if (status == 0 && resolver)
+		point_to_delays(pump);
 	if (pump->job->streams)
 		printer_flush(&pump->out);
 	if (status == 0 && !cancelled(pump) && !source_check_whole(source, name, ended))
@@ -254,6 +272,7 @@ static int run_job(const struct pump_job *job, struct error *err)
 		needs |= job->format->more_needs(job->settings);
 	signal(SIGPIPE, SIG_IGN);
 	pump->job = job;
+	pump->shows_delays = needs & (NEEDS_DELAYS | NEEDS_ANY_DELAYS);
 	pump->consumer.take = take;
 	*context = (struct output_context){
 		.out = &pump->out,

@@ -1,7 +1,5 @@
 #include "host/output/common/delay_words.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "host/output/common/labels.h"
@@ -61,13 +59,7 @@ static void add_thread(struct delay_line *line, const struct thread *thread, int
 {
 	struct label_buffer label;
 
-	APPEND(line, "%s %" PRIu32, thread_label(thread, &label), thread->tid);
-	if (priority < 0)
-		APPEND(line, " (SCHED_DEADLINE)");
-	else if (priority_is_realtime(priority))
-		APPEND(line, " (priority %d)", priority_realtime_value(priority));
-	else
-		APPEND(line, " (nice %d)", priority_nice_value(priority));
+	APPEND(line, "%s", party_label(thread->comm, thread, priority, &label));
 }
 
 static void add_place(struct delay_line *line, struct stack stack)

@@ -11,7 +11,7 @@
 
 struct delay_line {
 	const char *name; /* "late_timer", "inversion", "holder1", "cause1" and so on */
-	char text[400];	  /* such as "19.8 ms: hog 107 (priority 50), in burn ← hog" */
+	char text[400];	  /* such as "19.8 ms: hog (107, priority 50), in burn ← hog" */
 };
 
 struct delay_words {

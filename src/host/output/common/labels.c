@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "host/resolve/model/delay.h"
 
 bool address_label_parse(const char *text, struct address_label *parts)
 {
@@ -58,6 +59,27 @@ const char *resolved_type_name(enum resolved_type type)
 	};
 
 	return names[type];
+}
+
+struct priority_text priority_label(int priority)
+{
+	struct priority_text label = { "deadline" };
+
+	if (!priority_is_realtime(priority))
+		text_format(label.text, sizeof(label.text), "nice %d",
+			    priority_nice_value(priority));
+	else if (priority >= 0)
+		text_format(label.text, sizeof(label.text), "priority %d",
+			    priority_realtime_value(priority));
+	return label;
+}
+
+const char *party_label(const char *name, const struct thread *thread, int priority,
+			struct label_buffer *buffer)
+{
+	text_format(buffer->text, sizeof(buffer->text), "%s (%" PRIu32 ", %s)", name, thread->tid,
+		    priority_label(priority).text);
+	return buffer->text;
 }
 
 const char *event_label(const struct resolved *resolved)

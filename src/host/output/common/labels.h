@@ -31,6 +31,17 @@ const char *module_label(const struct module *module);
 /* Its name, or ":TID" as in perf. `thread` may be NULL. */
 const char *thread_label(const struct thread *thread, struct label_buffer *buffer);
 
+struct priority_text {
+	char text[24];
+};
+
+/* "priority 80", "nice 0" or "deadline". */
+struct priority_text priority_label(int priority);
+
+/* "hog (107, priority 50)". */
+const char *party_label(const char *name, const struct thread *thread, int priority,
+			struct label_buffer *buffer);
+
 /* The event's name for a sample, and otherwise that of its type. */
 const char *event_label(const struct resolved *resolved);
 

@@ -41,7 +41,6 @@ struct held_waking {
 	uint64_t time;
 	uint32_t cpu;
 	uint32_t waker; /* 0 for an interrupt, whatever it has interrupted */
-	uint32_t flags; /* the tracepoint's common ones */
 	uint32_t comm;	/* its number in the pool */
 	int32_t tid;
 	int32_t priority;
@@ -139,7 +138,6 @@ static void put_waking(struct cpu_schedule *schedule, const struct held_waking *
 	struct open_event open = begin_event(schedule, held->time, held->cpu, held->waker);
 	struct protobuf *out = &open.sequence->packet;
 
-	protobuf_number(out, FTRACE_FLAGS, held->flags);
 	size_t fields = protobuf_begin(out, FTRACE_SCHED_WAKING);
 
 	protobuf_text(out, WAKING_COMM, schedule->names.strings.items[held->comm]);
@@ -275,14 +273,12 @@ static void add_waking(struct cpu_schedule *schedule, const struct resolved *sam
 	if (!comm || !tid || !priority || !target_cpu || raw.size <= FLAGS_OFFSET)
 		return;
 
-	uint32_t flags = raw.data[FLAGS_OFFSET];
+	bool by_thread =
+		!(raw.data[FLAGS_OFFSET] & IN_INTERRUPT) && (int32_t)sample->thread->tid > 0;
 	struct held_waking held = {
 		.time = sample->time,
 		.cpu = sample->cpu,
-		.waker = (flags & IN_INTERRUPT) || (int32_t)sample->thread->tid < 0
-				 ? 0
-				 : sample->thread->tid,
-		.flags = flags,
+		.waker = by_thread ? sample->thread->tid : 0,
 		.comm = string_pool_number(&schedule->names, value_label(comm, &label)),
 		.tid = (int32_t)tid->number,
 		.priority = (int32_t)priority->number,

@@ -22,27 +22,6 @@ struct telling {
 	bool shows_stacks;
 };
 
-struct priority_text priority_label(int priority)
-{
-	struct priority_text label = { "deadline" };
-
-	if (!priority_is_realtime(priority))
-		text_format(label.text, sizeof(label.text), "nice %d",
-			    priority_nice_value(priority));
-	else if (priority >= 0)
-		text_format(label.text, sizeof(label.text), "priority %d",
-			    priority_realtime_value(priority));
-	return label;
-}
-
-static const char *party_label(const char *name, const struct thread *thread, int priority,
-			       struct label_buffer *buffer)
-{
-	text_format(buffer->text, sizeof(buffer->text), "%s (%" PRIu32 ", %s)", name, thread->tid,
-		    priority_label(priority).text);
-	return buffer->text;
-}
-
 static void write_step(const struct telling *telling, uint64_t time, const char *text)
 {
 	uint64_t start = kept_delay_start(telling->kept);

@@ -6,13 +6,6 @@
 #include "host/output/sched/worst_delays.h"
 #include "host/output/trigger/story_lines.h"
 
-struct priority_text {
-	char text[24];
-};
-
-/* "priority 80", "nice 0" or "deadline". */
-struct priority_text priority_label(int priority);
-
 /* Without `is_new` it leaves out the stacks and the advice, which a story like it has given. */
 void delay_write_text(struct story_lines *out, const struct kept_delay *kept, bool is_new);
 

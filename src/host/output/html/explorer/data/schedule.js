@@ -134,7 +134,8 @@ export class Schedule {
   }
 
   /**
-   * Those in a span of time; none if there are more than `most`.
+   * Those in a span of time that a thread of the target has a part in. None if there are more
+   * than `most`.
    * @param {number} from
    * @param {number} to
    * @param {number} most
@@ -143,8 +144,10 @@ export class Schedule {
     /** @type {WakeUp[]} */
     const found = [];
     for (const [track, { start, waker }] of this.lanes) {
+      const isOutsider = this.outsiders.has(track);
       for (let span = countUpTo(start, from - 1); start[span] <= to; span++) {
-        if (waker[span] >= 0) found.push({ time: start[span], from: waker[span], to: track });
+        if (waker[span] < 0 || (isOutsider && this.outsiders.has(waker[span]))) continue;
+        found.push({ time: start[span], from: waker[span], to: track });
         if (found.length > most) return [];
       }
     }

@@ -31,7 +31,7 @@ export function openingState({ schedule, events, tracks, triggerDelay }) {
   if (!triggerDelay) return events.length ? {} : { view: "delays" };
   const { tid, span } = triggerDelay;
   // A trigger may fire before the end of a very long delay.
-  const [delay] = schedule.delays.filter(({ track, start, end }) =>
-    tracks[track].tid === tid && start < span[1] && end >= span[1]).sort((a, b) => b.start - a.start);
+  const delay = schedule.delays.find(({ track, start, end }) =>
+    tracks[track].tid === tid && start < span[1] && end >= span[1]);
   return { view: "delays", ...delay ? showingDelay(delay) : { window: withMargins(span) } };
 }
