@@ -51,11 +51,12 @@ def sized(data, width="Q"):
     return struct.pack(f"<{width}", len(data)) + data
 
 
-def tracing_data(switch_format=SWITCH_FORMAT):
+def tracing_data(*formats):
+    formats = formats or [SWITCH_FORMAT]
     return (b"\x17\x08Dtracing0.6\0" + struct.pack("<BBI", 0, 8, 4096)
             + b"header_page\0" + sized(HEADER_PAGE) + b"header_event\0" + sized(b"none\n")
-            + struct.pack("<II", 0, 1) + b"sched\0" + struct.pack("<I", 1) + sized(switch_format)
-            + sized(b"", "I") + sized(b"", "I") + sized(b""))
+            + struct.pack("<II", 0, 1) + b"sched\0" + struct.pack("<I", len(formats))
+            + b"".join(map(sized, formats)) + sized(b"", "I") + sized(b"", "I") + sized(b""))
 
 
 def write_file(path, attribute, records, features=None):

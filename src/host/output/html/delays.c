@@ -8,13 +8,18 @@
 
 #define LISTED_DELAYS 100 /* of a thread; explorer/views/delays.js tells the reader */
 
+struct culprit {
+	const struct thread *thread;
+	uint64_t time;
+};
+
 struct listed_delay {
 	uint64_t time;
 	uint64_t duration;
 	char *title;
 	size_t first_cause;
 	VECTOR(char *) lines;
-	VECTOR(const struct thread *) culprits;
+	VECTOR(struct culprit) culprits;
 };
 
 struct thread_delays {
@@ -77,11 +82,18 @@ static struct listed_delay describe(const struct resolved *item)
 	for (size_t i = 0; i < words.count; i++)
 		*VECTOR_ADD(&delay.lines) = heap_text(words.lines[i].text);
 	for (size_t i = 0; i < explanation->cause_count; i++) {
-		if (explanation->causes[i].thread)
-			*VECTOR_ADD(&delay.culprits) = explanation->causes[i].thread;
+		const struct cause *cause = &explanation->causes[i];
+
+		if (cause->thread)
+			*VECTOR_ADD(&delay.culprits) =
+				(struct culprit){ cause->thread, cause->duration };
 	}
-	for (size_t i = 0; i < explanation->holder_count; i++)
-		*VECTOR_ADD(&delay.culprits) = explanation->holders[i].thread;
+	for (size_t i = 0; i < explanation->holder_count; i++) {
+		const struct holder *holder = &explanation->holders[i];
+
+		*VECTOR_ADD(&delay.culprits) =
+			(struct culprit){ holder->thread, holder->kept + holder->running };
+	}
 	return delay;
 }
 
@@ -140,7 +152,8 @@ void page_delays_end_input(struct page_delays *delays, struct page_states *state
 
 			write_delay(delays, delay, own->thread, timeline);
 			for (size_t culprit = 0; culprit < delay->culprits.count; culprit++)
-				page_states_show(states, delay->culprits.items[culprit]);
+				page_states_show(states, delay->culprits.items[culprit].thread,
+						 delay->culprits.items[culprit].time);
 		}
 	}
 	drop_delays(delays);

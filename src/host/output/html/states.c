@@ -26,7 +26,8 @@ static const char *const column_names[SPAN_COLUMN_COUNT] = { "start", "kind", "c
 struct state_lane {
 	const struct thread *thread; /* NULL until it has a span */
 	bool is_of_target;
-	bool is_shown; /* though it is not */
+	bool is_shown;	/* though it is not */
+	uint64_t blame; /* its longest part of a listed delay */
 	uint64_t last_start;
 	uint64_t end;
 	struct data_column columns[SPAN_COLUMN_COUNT];
@@ -48,9 +49,12 @@ static enum span_kind kind_of(const struct state_span *span)
 	return span->state == THREAD_RUNNING ? SPAN_RUNNING : SPAN_ASLEEP;
 }
 
-void page_states_show(struct page_states *states, const struct thread *thread)
+void page_states_show(struct page_states *states, const struct thread *thread, uint64_t blame)
 {
-	BY_ID(&states->lanes, thread->id)->is_shown = true;
+	struct state_lane *lane = BY_ID(&states->lanes, thread->id);
+
+	lane->is_shown = true;
+	lane->blame = max_u64(lane->blame, blame);
 }
 
 void page_states_add(struct page_states *states, struct page_timeline *timeline,
@@ -59,7 +63,7 @@ void page_states_add(struct page_states *states, struct page_timeline *timeline,
 	const struct state_span *span = state->state;
 
 	if (state->waker && !span->is_outsider)
-		page_states_show(states, state->waker);
+		page_states_show(states, state->waker, 0);
 
 	struct state_lane *lane = BY_ID(&states->lanes, state->thread->id);
 	uint64_t start = details_start_time(state);
@@ -90,6 +94,7 @@ static void write_lane(struct page_states *states, struct state_lane *lane,
 	column_add_number(&states->threads, lane->thread->id);
 	column_add_number(&states->tracks, page_timeline_track(timeline, lane->thread));
 	column_add_number(&states->are_outsiders, !lane->is_of_target);
+	column_add_number(&states->blames, lane->blame);
 }
 
 static void drop_lanes(struct page_states *states)
@@ -119,4 +124,5 @@ void page_states_finish(struct page_states *states, struct page_data *data)
 	page_data_take(data, "lanes", "thread", &states->threads);
 	page_data_take(data, "lanes", "track", &states->tracks);
 	page_data_take(data, "lanes", "is_outsider", &states->are_outsiders);
+	page_data_take(data, "lanes", "blame", &states->blames);
 }

@@ -16,13 +16,14 @@ struct page_states {
 	struct data_column threads;
 	struct data_column tracks;
 	struct data_column are_outsiders;
+	struct data_column blames;
 };
 
 void page_states_add(struct page_states *states, struct page_timeline *timeline,
 		     const struct resolved *state);
 
-/* Has the page show this thread, even if it is an outsider. */
-void page_states_show(struct page_states *states, const struct thread *thread);
+/* Has the page show this thread, even if it is an outsider. `blame` is its part of a delay. */
+void page_states_show(struct page_states *states, const struct thread *thread, uint64_t blame);
 
 /* Writes the input's lanes. It comes before page_timeline_end_input(). */
 void page_states_end_input(struct page_states *states, struct page_timeline *timeline,

@@ -104,8 +104,8 @@ export class Schedule {
   constructor(columns, tracks) {
     const offsets = columns.numbers("inputs.offset");
     const offsetOf = (/** @type {number} */ track) => offsets[tracks[track].input];
-    const [threads, laneTracks, outsiders] = ["thread", "track", "is_outsider"].map(
-      (name) => columns.numbers(`lanes.${name}`));
+    const [threads, laneTracks, outsiders, blames] =
+      ["thread", "track", "is_outsider", "blame"].map((name) => columns.numbers(`lanes.${name}`));
     const trackOfThread = new Map(Array.from(threads, (thread, i) => [thread, laneTracks[i]]));
 
     /** By track. */
@@ -113,6 +113,8 @@ export class Schedule {
       (track, i) => [track, new Lane(columns, i, offsetOf(track), trackOfThread)]));
     /** The tracks of threads outside the target. */
     this.outsiders = new Set(laneTracks.filter((_, i) => outsiders[i]));
+    /** By track: the longest part that its thread has in any of the delays. */
+    this.blames = new Map(Array.from(laneTracks, (track, i) => [track, blames[i]]));
     this.delays = readDelays(columns, offsetOf);
     /** @type {Delay[][]} */
     this.delaysOfTrack = tracks.map(() => []);

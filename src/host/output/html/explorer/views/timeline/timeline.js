@@ -83,8 +83,9 @@ export class TimelineView {
     return this.#order.get([event], () => {
       const weights = profile.tracks.map((_, track) =>
         event?.itemsOfTrack[track].reduce((sum, item) => sum + event.weight[item], 0) ?? 0);
-      const { outsiders, delaysOfTrack } = profile.schedule;
-      const worst = delaysOfTrack.map(([delay]) => delay ? delay.end - delay.start : 0);
+      const { outsiders, blames, delaysOfTrack } = profile.schedule;
+      const worst = delaysOfTrack.map(
+        ([delay], track) => delay ? delay.end - delay.start : blames.get(track) ?? 0);
       return [...profile.tracks.keys()].filter((track) => profile.tracks[track].name)
         .sort((a, b) => Number(outsiders.has(a)) - Number(outsiders.has(b)) ||
           weights[b] - weights[a] || worst[b] - worst[a]);
