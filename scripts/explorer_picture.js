@@ -73,6 +73,21 @@ function addText(parent, style, text, { x, y, width, height }) {
   if (text.trim()) add(parent, "text", { ...attributes, ...width && { textLength: width } }, text);
 }
 
+// An SVG wraps no text, so each line that the browser has made is added by itself.
+function addLines(parent, style, node) {
+  const boxOf = (start, end) => {
+    const range = document.createRange();
+    range.setStart(node, start);
+    range.setEnd(node, end);
+    return range.getBoundingClientRect();
+  };
+  for (let start = 0, end = 1; end <= node.length; end++) {
+    if (end < node.length && boxOf(end, end + 1).y <= boxOf(start, start + 1).y) continue;
+    addText(parent, style, node.data.slice(start, end), boxOf(start, end));
+    start = end;
+  }
+}
+
 function addElement(parent, element) {
   const style = getComputedStyle(element), box = element.getBoundingClientRect();
   if (!element.checkVisibility()) return;
@@ -99,9 +114,7 @@ function addElement(parent, element) {
       addElement(parent, child);
       continue;
     }
-    const range = document.createRange();
-    range.selectNode(child);
-    addText(parent, style, child.data, range.getBoundingClientRect());
+    addLines(parent, style, child);
   }
 }
 

@@ -30,7 +30,7 @@ export function arrowLayer(schedule, scale, order, middle) {
         const x = Math.floor(scale.xOf(wakeUp.time)), top = own === first ? middle : 0;
         context.fillRect(x, top, 1, (own === last ? middle : bottom) - top);
         if (own === from) context.fillRect(x - 1, middle - 1, 3, 3);
-        if (own === to) drawHead(context, x + 0.5, middle, Math.sign(to - from));
+        if (own === to) drawHead(context, x, middle, Math.sign(to - from));
       }
     },
     describe: () => [],
@@ -44,9 +44,6 @@ export function arrowLayer(schedule, scale, order, middle) {
  * @param {number} direction 1 for down, -1 for up
  */
 function drawHead(context, x, y, direction) {
-  context.beginPath();
-  context.moveTo(x, y + direction * ARROW_HEAD / 2);
-  context.lineTo(x - ARROW_HEAD, y - direction * ARROW_HEAD);
-  context.lineTo(x + ARROW_HEAD, y - direction * ARROW_HEAD);
-  context.fill();
+  for (let row = 0; row <= ARROW_HEAD; row++)
+    context.fillRect(x - row, y - direction * row, 2 * row + 1, 1);
 }

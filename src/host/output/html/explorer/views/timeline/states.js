@@ -57,7 +57,7 @@ export class StatesLayer {
   }
 
   /**
-   * A pixel's height is shared out as its time is, so the work follows the spans only in sums.
+   * A pixel's height is shared out as its time is, however many spans are in it.
    * @param {CanvasRenderingContext2D} context
    * @param {Lane} lane
    */
@@ -68,11 +68,16 @@ export class StatesLayer {
     const filled = new Float64Array(scale.width);
     for (const { name, kinds } of STATES) {
       const bars = pixels.map((totals) =>
-        height * kinds.reduce((sum, kind) => sum + totals[kind], 0) / scale.perPixel);
+        height * kinds.reduce((sum, kind) => sum + totals[kind], 0) / scale.perPixel)
+        .map(Math.fround);
       context.fillStyle = colorOf(name);
-      bars.forEach((bar, x) => {
-        if (bar) context.fillRect(x, top + height - (filled[x] += bar), 1, bar);
-      });
+      bars.forEach((bar, x) => filled[x] += bar);
+      // Neighbours that are alike are drawn as one.
+      for (let left = 0, x = 1; x <= scale.width; x++) {
+        if (bars[x] === bars[left] && filled[x] === filled[left]) continue;
+        if (bars[left]) context.fillRect(left, top + height - filled[left], x - left, bars[left]);
+        left = x;
+      }
     }
   }
 
