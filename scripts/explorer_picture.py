@@ -1,4 +1,4 @@
-"""Usage: python3 scripts/explorer_picture.py PAGE.html [FRAGMENT [HEIGHT]] >docs/images/explorer.svg
+"""Usage: python3 scripts/explorer_picture.py PAGE.html [FRAGMENT [HEIGHT]] >docs/images/NAME.svg
 
 Prints an SVG of what Chromium shows of a page from `export --format html`.
 """

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+from harness import need_program
+
 # A shell's background job starts with SIGINT ignored, and nohup's with SIGHUP. Every child would
 # inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -19,6 +21,17 @@ def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PERFLET_RUN_DIR", str(tmp_path / "run"))
     monkeypatch.setenv("PERFLET_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """A headless Chromium."""
+    pytest.importorskip("selenium.webdriver", reason="selenium is not installed")
+    from headless import start_chromium
+    driver = start_chromium(need_program("chromium"), need_program("chromedriver"),
+                            tmp_path_factory.mktemp("chromium"), "1200,800")
+    yield driver
+    driver.quit()
 
 
 def pytest_collection_modifyitems(items):

@@ -1,4 +1,4 @@
-"""The HTML export of 100,000 samples, and of a schedule: its size, the time to write and redraw it."""
+"""The HTML export of 100,000 samples and of a schedule: its size, and the times it takes."""
 
 import contextlib
 import importlib

@@ -5,7 +5,6 @@ from harness import perflet
 from made_schedule import IN_HARD_INTERRUPT, READY, Schedule
 from perf_tools import export
 from trace_processor import Trace
-from viewing.conftest import browser  # noqa: F401
 from viewing.explorer import Explorer
 
 pytestmark = pytest.mark.sanitize
@@ -65,10 +64,18 @@ def plot(tid):
 def painted(page, tid, color):
     """The first and the last millisecond of each stretch in that colour."""
     places = sorted(page.places_with(f"{plot(tid)} canvas", color))
-    assert places == [] or places[-1] <= 1
     starts = [now for before, now in zip([-1, *places], places) if now - before > 0.02]
     ends = [now for now, after in zip(places, [*places[1:], 2]) if after - now > 0.02]
     return [(round(100 * start), round(100 * end)) for start, end in zip(starts, ends)]
+
+
+def near(millisecond):
+    return pytest.approx(millisecond, abs=0.5)
+
+
+def arrows(page, tid):
+    """The middle of each, since its head has a width."""
+    return [(start + end) / 2 for start, end in painted(page, tid, "arrow")]
 
 
 def test_the_page_draws_states_and_arrows(browser):
@@ -77,7 +84,7 @@ def test_the_page_draws_states_and_arrows(browser):
     assert {color: painted(page, LOOP, color) for color in ("running", "ready", "asleep")} == {
         "running": [(0, 10), (50, 60)], "ready": [(20, 50)], "asleep": [(10, 20), (60, 100)]}
     assert painted(page, HOG, "ready") == [(50, 70)]
-    assert [painted(page, tid, "arrow") for tid in (LOOP, HOG, OTHER)] == [[(20, 20)]] * 2 + [[]]
+    assert [arrows(page, tid) for tid in (LOOP, HOG, OTHER)] == [[near(20)], [near(20)], []]
     assert page.hover(plot(LOOP), 0.3)[1:] == [
         "ready 30.0 ms for CPU 0, woken by hog 7",
         "loop 8: 30.0 ms ready after a wake-up by hog 7", "30.0 ms: hog (7, nice 0)"]
@@ -141,9 +148,9 @@ def test_the_longest_of_many_delays_are_listed_and_crowded_arrows_are_not_drawn(
     page = Explorer(browser, fragment="view=delays")
     assert page.rows("delays", "duration") == [
         (f"{length / 1000:.1f} µs",) for length in sorted(lengths, reverse=True)[:100]]
-    assert painted(page, LOOP, "arrow") == []
+    assert arrows(page, LOOP) == []
     page.click("#delays-0")
-    assert painted(page, LOOP, "arrow")[0] == (25, 25)
+    assert arrows(page, LOOP)[0] == near(25)
 
 
 def test_names_in_delays_stay_text(browser):

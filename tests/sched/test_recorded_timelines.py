@@ -9,7 +9,6 @@ from harness import perflet
 from perf_tools import export
 from planted_misses import MIDDLE, WORK, Miss, exact_guest, program_files
 from trace_processor import Trace
-from viewing.conftest import browser  # noqa: F401
 from viewing.explorer import Explorer
 
 OVERHEAD = 150_000  # of the loop's own figures: the ways into and out of the kernel
