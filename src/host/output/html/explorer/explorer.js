@@ -73,7 +73,8 @@ class Explorer {
     const { search, path, span, window, delay, tids } = this.store.state;
     const [member] = /** @type {const} */ ([
       ["search", search], ["path", path.length], ["span", span], ["window", window],
-      ["delay", delay], ["tids", tids.length], ["func", true]]).find(([, isSet]) => isSet) ?? ["func"];
+      ["delay", delay], ["tids", tids.length], ["func", true]])
+      .find(([, isSet]) => isSet) ?? ["func"];
     this.store.change({ [member]: FIRST_STATE[member] });
   }
 

@@ -29,9 +29,9 @@ export class SummaryView {
     const { span, tids } = state;
     const isOfSchedule = showsSchedule(profile, state.view);
     const matched = !isOfSchedule && search.text && selection.totalOf(search.nodes);
+    const amount = element("strong", { id: "amount" }, amountText(all, event));
     this.figures.replaceChildren(...present([
-      ...isOfSchedule ? this.#stateTimes()
-        : [element("strong", { id: "amount" }, amountText(all, event))],
+      ...isOfSchedule ? this.#stateTimes() : [amount],
       span && piece("", `in ${durationText(span[1] - span[0])}`),
       tids.length > 0 && piece("", `on ${counted(tids.length, "thread")}`),
       matched && element("span", { id: "matched", class: "key match" },
