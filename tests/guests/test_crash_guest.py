@@ -15,12 +15,14 @@ RUNS_WITHOUT_KPROBES = [("", "null exit"), ("--stack-data", "wild exit"), ("", "
 def test_cause_address_and_stack_are_those_of_the_fault(guest, tmp_path):
     program = cross_program(guest.machine.arch, "ways_to_die.c")
     lacks_probes = guest.machine.arch == "mips"
-    runs = list(enumerate(RUNS + RUNS_WITHOUT_KPROBES))
+    # Even without perflet, the program hangs at its SIGBUS there, and crashes in sigsetjmp().
+    runs = [(number, run) for number, run in enumerate(RUNS + RUNS_WITHOUT_KPROBES)
+            if not (lacks_probes and run[1] in ("bus exit", SURVIVAL))]
     lines = [f"""perflet keep start k{number} --foreground {options} --trigger crash --size 256K \\
                      --snapshot-dir /out -- {program} {words} >/out/printed{number}"""
              for number, (options, words) in runs]
-    lines.insert(len(RUNS), """mount -t tracefs none /sys/kernel/tracing
-                               mount --bind /proc/version /sys/kernel/tracing/kprobe_events""")
+    lines.insert(-len(RUNS_WITHOUT_KPROBES), """mount -t tracefs none /sys/kernel/tracing
+        mount --bind /proc/version /sys/kernel/tracing/kprobe_events""")
     guest.run("\n".join([*lines, "true"]), put={str(program): program})
     for number, (options, words) in runs:
         path = guest.get(f"k{number}.1.data", tmp_path / f"{number}.data")

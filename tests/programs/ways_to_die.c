@@ -111,7 +111,7 @@ KEEP static void *outer(void *how)
 	if (IS(handling, "none"))
 		action.sa_handler = SIG_DFL;
 	sigaction(IS(how, "abort") ? SIGABRT : IS(how, "bus") ? SIGBUS : SIGSEGV, &action, NULL);
-	if (sigsetjmp(recovery, 1))
+	if (IS(handling, "recover") && sigsetjmp(recovery, 1))
 		give_up();
 	fault(how);
 	sink++;
