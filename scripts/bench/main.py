@@ -16,7 +16,7 @@ from common import ROOT, Row, Skip
 
 PARTS = ["sizes", "recording", "instructions", "losses", "load", "slowdown", "without_perf",
          "decoding", "long_decoding", "explorer", "scaling", "stacks", "depth", "pt", "boot",
-         "gate"]
+         "gate", "sched"]
 
 
 def show(row: Row) -> None:

@@ -67,7 +67,7 @@ def read_run(guest, data, printed):
     recording = Path("late.data").resolve()
     recording.write_bytes(data)
     root = make_sysroot(Path("root"), program_files(guest.machine.arch))
-    entries = [entry for entry in script("--sysroot", root, recording, kind=None)
+    entries = [entry for entry in script("--sched", "--sysroot", root, recording, kind=None)
                if entry.get("comm") == "loop"]
     delays, locks = ([entry for entry in entries if entry["type"] == kind]
                      for kind in ("delay", "lock"))
@@ -83,5 +83,5 @@ def recorded(guest, command, before="", after=""):
         perflet record --sched -o late.data -- {command}
         {after}""", get=["late.data"])
     run = read_run(guest, result.files["/out/late.data"], result.stdout)
-    assert len(run.misses) == MISSES
+    assert len(run.misses) == MISSES, "the plant is too weak"
     return run
