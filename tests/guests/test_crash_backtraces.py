@@ -28,13 +28,14 @@ PLANS = {
     "aarch64": [("perf", "glibc", "-O0"), ("ptrace", "musl", "-O2")],
 }
 
-# Without randomization, a crash that leaves no core has the addresses of its twin that does.
+# Without randomization, a crash that leaves no core has the addresses of its twin that does. The
+# program yields to the recorder, which must read an overflowed stack before the process is gone.
 SCRIPT = """
     echo 0 >/proc/sys/kernel/randomize_va_space
     export PERFLET_RUN_DIR=/tmp/run
     rm -rf /tmp/crashes; mkdir /tmp/crashes; cd /tmp/crashes
     cat >/tmp/crash-all <<'END'
-        ulimit -c unlimited; ulimit -s 128; number=0
+        ulimit -c unlimited; ulimit -s 128; renice -n 19 -p $$ >/dev/null || exit; number=0
         for case in "$@"; do
             number=$((number + 1))
             crash_kinds $case 2>/dev/null
@@ -87,6 +88,11 @@ def differences(case, trigger, core, is_optimized):
         expected = expected[:max(len(found), 50)]
     if case == "smash":  # gdb goes on to list the words of the overrun
         expected = expected[:len(found)] if trigger["stack_end"] == "bad_frame" else []
+    # gdb gives up inside Debian's glibc for arm. The rest of this chain is known.
+    if case == "doublefree" and all(len(place) == 1 for place in expected):
+        own = [place[1] for place in found if len(place) > 1]
+        if own == ["free_twice", "handle", "serve", "main"]:
+            found = found[:max(len(expected), 3)]
     # Optimized code may have several lines at one address. gdb takes another than addr2line.
     if is_optimized and case.startswith("overflow"):
         found[0], expected[0] = found[0][:2], expected[0][:2]

@@ -2,7 +2,7 @@
 
 #include "host/output/common/sample_facts.h"
 
-#define TOO_SHORT_TO_BE_IDLE (100 * MILLISECOND) /* it may have fallen between two samples */
+#define LEAST_SPAN (100 * MILLISECOND) /* a shorter one has too few samples to tell anything */
 
 static uint64_t choose_step(uint64_t length)
 {
@@ -60,7 +60,7 @@ size_t last_seconds_divide(const struct trigger_story *story, struct busy_span s
 	size_t left = (size_t)max_u64((end - start + step / 2) / step, 1);
 	size_t count = 0, next = 0;
 
-	if (!start || (!story->past.samples.count && end - start < TOO_SHORT_TO_BE_IDLE))
+	if (!start || end - start < LEAST_SPAN)
 		return 0;
 	while (left--) {
 		struct busy_span span = { .start = start, .end = end - left * step };
