@@ -99,7 +99,7 @@ static void write_facts(struct story_lines *out, const struct trigger_story *sto
 	if (trigger->signal)
 		write_fault(out, story);
 	else if (story->victim_pid)
-		story_line(out, "  victim   %s %" PRIu32 "; the thread below asked for the memory",
+		story_line(out, "  victim   %s %" PRIu32 "; it was chosen in the thread below",
 			   story->victim ? thread_label(story->victim, &name) : "process",
 			   story->victim_pid);
 	else if (story->fields[0])

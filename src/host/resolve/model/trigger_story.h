@@ -73,7 +73,7 @@ struct trigger_story {
 	bool is_scrubbed; /* and has left zeros for them */
 	char fields[400]; /* of the trigger's own sample, as its tracepoint prints them */
 
-	/* Of an out-of-memory kill. The story's thread is the one that has asked for memory. */
+	/* Of an out-of-memory kill. The story's thread is the one in which the kernel chose it. */
 	uint32_t victim_pid;
 	const struct thread *victim; /* or NULL */
 
