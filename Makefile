@@ -1,11 +1,11 @@
-#The one entry to the build.docs / building.md has the details.
+# The one entry to the build. docs/building.md has the details.
 #
-#make build / perflet, for this machine
-#make ARCH = A build / A / perflet
-#make ARCH = A HOST_MODE = 0 build / A - device / perflet, which only records
-#make SANITIZE = 1 build / sanitize / perflet, with ASan and UBSan
-#make SYSTEM_LIBS = 1 build / system / perflet, with the libraries that $(CC) finds
-#make demo | test | unit[T = name] | lint[FILES = ...] | bench | fuzz | install | dist | clean
+#   make                      build/perflet, for this machine
+#   make ARCH=A               build/A/perflet
+#   make ARCH=A HOST_MODE=0   build/A-device/perflet, which only records
+#   make SANITIZE=1           build/sanitize/perflet, with ASan and UBSan
+#   make SYSTEM_LIBS=1        build/system/perflet, with the libraries that $(CC) finds
+#   make demo | test | unit [T=name] | lint [FILES=...] | bench | fuzz | install | dist | clean
 
 VERSION := 0.1.0
 
