@@ -57,6 +57,20 @@ def test_perfetto_has_delays_with_their_causes_and_arrows_from_wakers():
         order by slice.id = slice_in""") == [(at(20), HOG), (at(50), LOOP)]
 
 
+def test_the_switches_of_one_program_give_no_states_and_no_delays(browser):
+    """Its recording misses each time that the thread which it wakes gets a CPU from another."""
+    made = Schedule({LOOP: b"loop", OTHER: b"other"})
+    for turn in range(0, 100, 2):
+        made.running = LOOP
+        made.wake(at(turn), OTHER)
+        made.switch(at(turn + 1), OTHER if turn % 10 == 0 else 0)
+    made.write()
+    trace = Trace(export("perfetto"))
+    assert trace.rows("select * from thread_state") == trace.slices("delays") == []
+    assert len(trace.slices("events")) == 100
+    assert Explorer(browser).run("return document.getElementById('tab-delays')") is None
+
+
 def plot(tid):
     return f'#timeline [data-tid="{tid}"] .plot'
 

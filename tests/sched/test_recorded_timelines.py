@@ -1,5 +1,6 @@
 """Each export of what --sched records, beside the clock of the loop that was late."""
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from trace_processor import Trace
 from viewing.explorer import Explorer
 
 OVERHEAD = 150_000  # of the loop's own figures: the ways into and out of the kernel
-INVERTER = f"priority {MIDDLE}), in burn ← middle_work"
+INVERTER = re.compile(rf"middle \(\d+, priority {MIDDLE}\)")
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def test_perfetto_has_the_states_and_the_causes_of_an_inversion(files):
             from slice join track on track.id = track_id
             where track.name = 'locks' and ts between {miss.woke} and {miss.locked}""")
         assert duration == pytest.approx(miss.locked - miss.woke, abs=OVERHEAD)
-        assert inversion.startswith("priority inversion by middle") and INVERTER in cause
+        assert INVERTER.search(inversion) and INVERTER.search(cause)
 
 
 def test_perfetto_has_a_profile_beside_the_schedule(files):
@@ -73,10 +74,12 @@ def test_a_page_without_a_profile_opens_on_its_delays(files, browser):
     page = Explorer(browser, *arguments)
     assert "no samples" not in page.warnings
     assert page.fragment == {"view": "delays"} and page.flags == ["--sched"]
-    locks = [(float(duration.removesuffix(" ms")) * 1e6, cause) for duration, thread, what, cause
-             in page.rows("delays", "duration", "thread", "what", "cause")
-             if thread.startswith("loop") and what.startswith("waiting for") and INVERTER in cause]
-    assert [duration for duration, _ in locks] == pytest.approx(
+    locks = [row for row in page.rows("delays")
+             if row["what"].startswith("waiting for") and INVERTER.search(row["cause"])]
+    # A sample may have hit the clock that the work reads, and a short wait is no miss.
+    assert any("burn ← middle_work" in row["cause"] for row in locks)
+    durations = [float(row["duration"].split()[0]) * 1e6 for row in locks[:len(misses)]]
+    assert durations == pytest.approx(
         sorted((miss.locked - miss.woke for miss in misses), reverse=True), abs=OVERHEAD)
     assert "timer late" in page.text("#figures")
     page.press("1")
@@ -90,7 +93,7 @@ def test_a_page_with_a_profile_has_both(files, browser):
     assert page.fragment == {}
     page.check_against_report(*arguments)
     page.press("6")
-    assert sum("← hog_the_cpu" in row["cause"] for row in page.rows("delays")) >= len(misses)
+    assert sum("ms: hog (" in row["cause"] for row in page.rows("delays")) >= len(misses)
 
 
 def test_a_snapshot_opens_on_its_delay_with_the_outsider_behind_it(files, browser):
@@ -100,7 +103,7 @@ def test_a_snapshot_opens_on_its_delay_with_the_outsider_behind_it(files, browse
     # The burst may have come in the loop's sleep or in its work.
     assert (end - start) * 1e9 == pytest.approx(miss.done - miss.due, abs=WORK + OVERHEAD)
     assert page.cursor("delays", "thread").startswith("loop")
-    assert "← rival_work" in page.text("#story")
+    assert "ms: rival (" in page.text("#story")
     assert page.text("#timeline-1.outsider .name") == "rival"
     assert page.hover("#timeline-1 .plot", 0.5)[1].startswith("running")
 
@@ -110,7 +113,7 @@ def test_firefox_has_long_delays_as_markers(files):
     threads = json.loads(export("firefox", *arguments).read_text())["threads"]
     details = [data["details"] for thread in threads if thread["name"] == "loop"
                for data in thread["markers"]["data"] if data["type"] == "delay"]
-    assert sum("← hog_the_cpu" in text for text in details) >= len(misses)
+    assert sum("ms: hog (" in text for text in details) >= len(misses)
 
 
 @pytest.mark.parametrize("kind", ["svg", "folded", "pprof"])

@@ -21,6 +21,7 @@ struct delay_finder {
 	struct map timer_names; /* by address */
 	uint64_t switches;
 	uint64_t switches_amiss;
+	bool left_idle; /* only a recording of whole CPUs sees the idle thread leave one */
 };
 
 static void *create(struct stage_host *host)
@@ -67,6 +68,14 @@ static struct sched_thread *meet(struct delay_finder *state, const struct named_
 	return thread;
 }
 
+/* As far as the switches until now show. Few of them show little. */
+static bool lacks_switches(const struct delay_finder *state)
+{
+	return !state->reader.has_role &&
+	       (state->switches_amiss > state->switches / DOUBTFUL_SHARE ||
+		(!state->left_idle && state->switches < DOUBTFUL_SHARE));
+}
+
 /* Something of a thread's that ends now. */
 static struct resolved item_for(struct delay_finder *state, enum resolved_type type,
 				struct sched_thread *thread, uint64_t start, uint32_t cpu)
@@ -75,6 +84,7 @@ static struct resolved item_for(struct delay_finder *state, enum resolved_type t
 				  .time = state->past.now,
 				  .duration = state->past.now - start,
 				  .cpu = cpu,
+				  .lacks_switches = lacks_switches(state),
 				  .thread = past_identity(&state->past, thread) };
 }
 
@@ -263,6 +273,7 @@ static int see_switch(struct delay_finder *state, const struct sched_event *even
 	struct sched_thread *next = meet(state, &event->party);
 
 	state->switches++;
+	state->left_idle |= !previous;
 	state->switches_amiss += !past_switch(&state->past, resolved->cpu, previous, next);
 	if (previous && leave_cpu(state, previous, event, resolved, err) < 0)
 		return -1;
