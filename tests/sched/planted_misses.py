@@ -1,6 +1,5 @@
 """Runs tests/programs/late_loop.c in a guest, and sets its misses beside what perflet recorded."""
 import contextlib
-import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,9 +74,7 @@ def read_run(guest, data, printed):
     return Run(recording, misses, delays, locks)
 
 
-@functools.cache
 def recorded(guest, command, before="", after=""):
-    """Each command is recorded once, for all the tests that look at it."""
     result = guest.run(f"""set -e
         {before}
         perflet record --sched -o late.data -- {command}

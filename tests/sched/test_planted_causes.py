@@ -1,4 +1,5 @@
 """A control loop misses its deadline for a known reason, and --sched must name that."""
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -51,6 +52,7 @@ class Plant:
     guests: list
     before: str = ""
     after: str = ""
+    module: str = ""  # of tests/module
 
 
 PLANTS = {
@@ -59,7 +61,9 @@ PLANTS = {
                       before="late_loop rival 10000 &", after="kill $!"),
     "inversion": Plant("late_loop inversion", thread("middle", MIDDLE, "middle_work"),
                        MAIN + OTHERS),
-    "storm": Plant("late_loop storm", named("irq", "storm"), MAIN, before="insmod /storm.ko"),
+    "storm": Plant("late_loop storm", named("irq", "storm"), MAIN, module="storm"),
+    "slow_waking": Plant("late_loop nothing", named("idle", "leaving idle"), ["x86_64/rt"],
+                         module="slow_waking", after="rmmod slow_waking"),
     "timers": Plant("late_loop timers", timers, [*MAIN, "mips/current"],
                     before="for tid in $(pidof ktimers/0); do late_loop promote $tid; done"),
     "network": Plant("late_loop network", named("softirq", "net_rx"), [*MAIN, "x86_64/newest"],
@@ -78,10 +82,12 @@ def plants(*names):
         for name in names or PLANTS])
 
 
+@functools.cache
 def run_of(guest, name):
     plant = PLANTS[name]
-    if name == "storm":
-        guest.put({"/storm.ko": build_module(guest.machine, ROOT / "tests/module/storm.c")})
+    if plant.module:
+        module = build_module(guest.machine, ROOT / f"tests/module/{plant.module}.c")
+        guest.run("insmod /plant.ko", put={"/plant.ko": module})
     return recorded(guest, f"{plant.command} {MISSES}", plant.before, plant.after)
 
 

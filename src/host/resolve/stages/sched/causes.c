@@ -6,6 +6,9 @@
 #define WAKEUP_IN_FLIGHT (100 * MICROSECOND)
 #define THROTTLE_NEWS_LASTS SECOND
 
+/* A hypervisor or firmware can stop a CPU as it leaves idle, but seldom between many interrupts. */
+#define MOST_STALLS 3
+
 #define LEADER UINT64_MAX /* as the second key of a vote: the count of the one that leads */
 
 void causes_clear(struct cause_list *list)
@@ -163,28 +166,29 @@ struct withholding {
 	uint64_t start; /* when the CPU was first seen to pass the waiter over */
 	uint64_t end;
 	uint64_t time;	       /* in which it did */
-	uint64_t after_choice; /* the part of that after a switch or an idle CPU's interrupt */
+	uint64_t after_choice; /* the part of that after a switch, or after idling on and on */
 };
 
 static struct withholding find_withholding(const struct cpu_past *cpu, struct awaited_span span)
 {
 	struct withholding found = { .start = UINT64_MAX };
-	size_t first = COUNT_UNTIL(&cpu->occupants, span.start);
+	size_t first = COUNT_UNTIL(&cpu->occupants, span.start), idle_spells = 0;
 
 	for (size_t at = first - (first > 0);
 	     at < cpu->occupants.count && cpu->occupants.items[at].start < span.end; at++) {
 		const struct cpu_turn *occupant = &cpu->occupants.items[at];
 		uint64_t start = max_u64(occupant->start, span.start);
-		bool was_chosen = at && (occupant->kind == CAUSE_IDLE ||
-					 occupant[-1].thread != occupant->thread);
+		bool was_chosen = at && occupant[-1].thread != occupant->thread;
 
 		if (!yields_to(occupant, span.priority))
 			continue;
 		found.start = min_u64(found.start, start);
 		found.end = end_of(cpu, at, span.end);
 		found.time += found.end - start;
+		idle_spells +=
+			occupant->kind == CAUSE_IDLE && found.end - start >= WITHHELD_WITH_REFILL;
 		/* A thread that is preempted is on the CPU's queue at once. */
-		if (found.after_choice ||
+		if (found.after_choice || idle_spells > MOST_STALLS ||
 		    (was_chosen && (occupant->start == span.start ||
 				    occupant->start > span.start + WAKEUP_IN_FLIGHT)))
 			found.after_choice += found.end - start;
