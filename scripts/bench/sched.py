@@ -14,6 +14,7 @@ from guest_runner.programs import debian_programs  # noqa: E402
 
 SECONDS = 10
 CYCLICTEST = f"cyclictest --mlockall --priority 80 --interval 1000 --loops {SECONDS * 1000} -N -v"
+WORKLOAD = f"sh -c 'cat /proc/uptime >clocks; {CYCLICTEST} >cycles; cat /proc/uptime >>clocks'"
 KERNELS = {"rt": "PREEMPT_RT", "current": "stock kernel"}
 FILE_SIZE = "stat -c %s data; rm data"
 # Each is the start of a command line, and a command that then prints the bytes written.
@@ -30,15 +31,18 @@ class Cost:
     median: float  # of cyclictest's latencies, in microseconds
     worst: float
     bytes_a_second: float
+    busy: float  # percent of the CPU
 
 
 def measure(guest: Guest, recorder: str, size: str) -> Cost:
-    result = guest.run(f"set -e; {recorder} {CYCLICTEST} >cycles; {size}", get=["cycles"])
+    result = guest.run(f"set -e; {recorder} {WORKLOAD}; {size}", get=["cycles", "clocks"])
     cycles = re.findall(rb"^ *0: *\d+: *(\d+)$", result.files["/out/cycles"], re.M)
     if len(cycles) < SECONDS * 990:
         raise RuntimeError(f"cyclictest reported only {len(cycles)} cycles under: {recorder}")
     latencies = [int(nanoseconds) / 1000 for nanoseconds in cycles]
-    return Cost(statistics.median(latencies), max(latencies), int(result.stdout) / SECONDS)
+    start, idle_before, end, idle_after = map(float, result.files["/out/clocks"].split())
+    return Cost(statistics.median(latencies), max(latencies), int(result.stdout) / SECONDS,
+                100 * (1 - (idle_after - idle_before) / (end - start)))
 
 
 def kernel_rows(kernel: str) -> Iterator[Row]:
@@ -58,6 +62,8 @@ def kernel_rows(kernel: str) -> Iterator[Row]:
             yield compare("… the worst latency", [ours.worst], [perf.worst], "µs")
             yield compare("… bytes a second", [ours.bytes_a_second], [perf.bytes_a_second], "B",
                           least=10)
+            yield compare("… added to the CPU's load", [ours.busy - alone.busy],
+                          [perf.busy - alone.busy], "%")
 
 
 def rows() -> Iterator[Row]:
