@@ -228,3 +228,9 @@ def test_nothing_of_the_kernels_memory_is_stored_between_fields():
         assert len(raws) > 200 and not any(b"\xaa\xaa" in raw for raw in raws)
     Path("kernel.data").write_bytes(result.files["/out/kernel.data"])
     assert "/bin/held_up" in [sample["fields"].get("filename") for sample in script("kernel.data")]
+
+
+def test_the_switches_of_one_program_give_no_delays_and_a_pointer(guest):
+    recorded(guest, "perflet record -e sched:sched_switch,sched:sched_waking -- held_up both 200")
+    result = perflet("report", "--json")
+    assert "delays" not in json.loads(result.stdout) and "--sched" in result.stderr

@@ -1,5 +1,7 @@
 #include "device/features/sched/sched.h"
 
+#include <unistd.h>
+
 #include "base/units.h"
 #include "device/features/sched/watch.h"
 #include "device/kernel/namespaces.h"
@@ -139,7 +141,8 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	watch_catch_up(watch, drain, sample->time + LOOK_AHEAD);
 	if (threads_get(&watch->threads, drain, sample->tid)->is_target)
 		return true;
-	if (!event_spec_is_clock(spec) || !watch_was_awaited(watch, sample->cpu, sample->time))
+	if (!event_spec_is_clock(spec) || sample->pid == (uint32_t)getpid() ||
+	    !watch_was_awaited(watch, sample->cpu, sample->time))
 		return false;
 
 	struct watched_thread *process = threads_get(&watch->threads, drain, sample->pid);

@@ -68,8 +68,6 @@ static int html_add(void *state, const struct resolved *item, struct error *err)
 	struct html *html = state;
 
 	(void)err;
-	if (item->lacks_switches)
-		return 0;
 	if (item->type == RESOLVED_STATE)
 		page_states_add(&html->states, &html->timeline, item);
 	else if (resolved_is_held_up(item))

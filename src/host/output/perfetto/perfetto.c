@@ -164,8 +164,6 @@ static int perfetto_add(void *state, const struct resolved *item, struct error *
 	struct perfetto *perfetto = state;
 
 	(void)err;
-	if (item->lacks_switches)
-		return 0;
 	if (item->time)
 		perfetto->first_time = min_u64(perfetto->first_time, details_start_time(item));
 	perfetto->last_time = max_u64(perfetto->last_time, item->time);

@@ -207,13 +207,28 @@ static void put_story(struct json *json, const struct kept_delay *kept)
 	json_end_object(json);
 }
 
+/* Their profile is 100% the scheduler, whatever the threads have waited for. */
+static void warn_of_bare_switches(const struct output_context *context)
+{
+	const struct catalog *catalog = resolver_catalog(context->resolver);
+	const struct stream_event *first = catalog->events.count ? catalog->events.items[0] : NULL;
+
+	if (first && first->roles == ROLE_SAMPLED && text_after(first->name, "sched:sched_switch"))
+		notify(context->notifier,
+		       "samples of sched:sched_switch count switches, and not time\n"
+		       "record with --off-cpu for where threads sleep, or --sched for why they "
+		       "wait to run");
+}
+
 static bool sched_show(void *state, struct view *view)
 {
 	struct sched_report *report = state;
 	size_t next = 0;
 
-	if (!report->spreads.threads.count)
+	if (!report->spreads.threads.count) {
+		warn_of_bare_switches(report->context);
 		return false;
+	}
 	delay_spreads_finish(&report->spreads);
 	worst_delays_choose(&report->worst);
 	if (!view->as_json && report->worst.kept.count && report->worst.kept.items[0]->is_trigger)

@@ -185,8 +185,6 @@ struct resolved {
 	/* See delay.h. A RESOLVED_DELAY has a `waker` too, and its reason as `text`. */
 	const struct delay *delay;
 	const struct state_span *state;
-	bool lacks_switches; /* the stream seems to, as one of a single program does: it may be
-				false */
 
 	/* RESOLVED_BRANCH; either may be NULL where tracing began or ended */
 	const struct frame *from;

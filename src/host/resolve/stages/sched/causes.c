@@ -35,14 +35,33 @@ static bool vote(struct cause_list *list, uint64_t key, uint64_t candidate, uint
 	return true;
 }
 
+/* Extends the hash of a path by a stack's function at a depth, or by the stack's end. */
+static uint64_t path_through(uint64_t path, struct stack stack, size_t depth)
+{
+	return hash_u64(path + 1 +
+			(depth < stack.count
+				 ? stack.frames[stack.count - 1 - depth]->function->id + 1
+				 : 0));
+}
+
 void causes_vote_for_stack(struct cause_list *list, uint64_t key, struct stack candidate,
 			   struct stack *stack)
 {
-	uint64_t path = 0;
+	uint64_t path = 0, leaders_path = 0;
+	bool have_parted = false, wins = false;
 
-	for (size_t i = 0; i < candidate.count; i++)
-		path = hash_u64(path + candidate.frames[i]->function->id + 1);
-	if (vote(list, key, path, 1))
+	/* From the root inward, each function gets a vote among the callees of the one before. */
+	for (size_t depth = 0; depth <= candidate.count; depth++) {
+		path = path_through(path, candidate, depth);
+		leaders_path = path_through(leaders_path, *stack, depth);
+
+		uint64_t votes = ++map_slot(&list->votes, key, path)->number;
+
+		if (!have_parted && path != leaders_path)
+			wins = votes > map_get(&list->votes, key, leaders_path).number;
+		have_parted |= path != leaders_path;
+	}
+	if (wins)
 		*stack = candidate;
 }
 

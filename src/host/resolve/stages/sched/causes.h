@@ -35,7 +35,7 @@ void causes_sort(struct cause_list *list);
 
 /*
  * Votes on the stack of some thread, which `key` stands for, and keeps the leader in `stack`.
- * Stacks that pass through the same functions count as one.
+ * That is the one that at each fork takes the way of most samples.
  */
 void causes_vote_for_stack(struct cause_list *list, uint64_t key, struct stack candidate,
 			   struct stack *stack);

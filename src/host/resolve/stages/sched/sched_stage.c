@@ -76,6 +76,12 @@ static bool lacks_switches(const struct delay_finder *state)
 		(!state->left_idle && state->switches < DOUBTFUL_SHARE));
 }
 
+/* The switches of a single program would make a thread that ran unseen look as if it had waited. */
+static int emit(struct delay_finder *state, const struct resolved *item, struct error *err)
+{
+	return lacks_switches(state) ? 0 : stage_emit(state->host, item, err);
+}
+
 /* Something of a thread's that ends now. */
 static struct resolved item_for(struct delay_finder *state, enum resolved_type type,
 				struct sched_thread *thread, uint64_t start, uint32_t cpu)
@@ -84,7 +90,6 @@ static struct resolved item_for(struct delay_finder *state, enum resolved_type t
 				  .time = state->past.now,
 				  .duration = state->past.now - start,
 				  .cpu = cpu,
-				  .lacks_switches = lacks_switches(state),
 				  .thread = past_identity(&state->past, thread) };
 }
 
@@ -116,7 +121,7 @@ static int emit_state(struct delay_finder *state, struct sched_thread *thread, b
 	}
 	item.unfinished = unfinished;
 	item.state = &span;
-	return stage_emit(state->host, &item, err);
+	return emit(state, &item, err);
 }
 
 static int change_state(struct delay_finder *state, struct sched_thread *thread,
@@ -194,7 +199,7 @@ static int emit_delay(struct delay_finder *state, struct sched_thread *thread, u
 	item.delay = delay;
 	add_waker(state, &item, thread->waker);
 	delay->stack_is_guessed = is_guess && item.stack.count;
-	if (stage_emit(state->host, &item, err) < 0)
+	if (emit(state, &item, err) < 0)
 		return -1;
 	if (!sleep || !sleep->futex || !sleep->waker || state->reader.has_locks)
 		return 0;
@@ -208,7 +213,7 @@ static int emit_delay(struct delay_finder *state, struct sched_thread *thread, u
 	if (delay->holder_kept < item.duration / KEPT_SHARE)
 		return 0;
 	item.text = lock_name_in_process(&state->lock_names, item.thread, sleep->futex);
-	return stage_emit(state->host, &item, err);
+	return emit(state, &item, err);
 }
 
 static struct stack keep_stack(struct delay_finder *state, const struct resolved *resolved)
@@ -385,7 +390,7 @@ static int see_interrupt_end(struct delay_finder *state, const struct sched_even
 	item.text = delay_reason_name(DELAY_INTERRUPTED);
 	item.delay = delay;
 	delay->stack_is_guessed = item.stack.count;
-	return stage_emit(state->host, &item, err);
+	return emit(state, &item, err);
 }
 
 static int see_event(struct delay_finder *state, const struct sched_event *event,
