@@ -6,6 +6,7 @@
  *   sched_switch            -                                the futex that the thread sleeps on
  *   sched_waking            how long ago its timer was due   -
  *   an interrupt's exit     how long ago it was entered      the hrtimer callback that ran most
+ *   hrtimer_expire_entry    how long ago it was due          the thread that yielded until then
  *
  * Each is 0 where it does not apply. Softirqs count as interrupts. An hrtimer_expire_entry has 0
  * in its field `now`.
@@ -20,6 +21,7 @@ enum sched_mark {
 	SCHED_FOR_OUTSIDER = 1 << 0,  /* the thread that is woken or gets the CPU is no target's */
 	SCHED_FROM_OUTSIDER = 1 << 1, /* nor is the one that leaves it, or is interrupted */
 	SCHED_AFTER_LOSS = 1 << 2,    /* scheduler events are missing before this one */
+	SCHED_YIELDS = 1 << 3, /* the thread that leaves the CPU sleeps until its next period */
 };
 
 /* In a sched_switch's prev_state, the bits that say that the thread does not want to go on. */

@@ -6,7 +6,9 @@
  *   held_up promoted   a thread raises its own priority while it runs, and so delays the sleeper
  *   held_up spin MS    a real-time process that is busy for so long, and exits
  *   held_up tick N     a real-time process that sleeps for a millisecond N times
- *   held_up both N     the same, with a second thread and a child that do so too
+ *   held_up periods N  N periods of SCHED_DEADLINE, each ended by a yield; one overruns its runtime
+ *   held_up stepped    sleeps until a time of day, and a thread steps the clock past that
+ *   held_up both N     like tick, with a second thread and a child that do so too
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -124,6 +126,45 @@ static void *tick_second(void *count)
 	return tick(count);
 }
 
+static void work_in_periods(intptr_t count)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags, unused, runtime, deadline, period;
+	} policy = { sizeof(policy), SCHED_DEADLINE, .runtime = 5 * MILLISECOND,
+		     .deadline = 40 * MILLISECOND, .period = 40 * MILLISECOND };
+
+	prctl(PR_SET_NAME, "periodic");
+	if (syscall(SYS_sched_setattr, 0, &policy, 0))
+		exit(1);
+	for (intptr_t i = 0; i < count; i++) {
+		spin(i == count / 2 ? 15 : 1);
+		sched_yield();
+	}
+}
+
+static void *step_clock(void *unused)
+{
+	struct timespec time;
+
+	nap(1500);
+	clock_gettime(CLOCK_REALTIME, &time);
+	time.tv_sec += 2;
+	clock_settime(CLOCK_REALTIME, &time);
+	return unused;
+}
+
+static void *sleep_by_wall_clock(void *unused)
+{
+	struct timespec time;
+
+	become("alarm", 80);
+	clock_gettime(CLOCK_REALTIME, &time);
+	time.tv_sec += 2;
+	clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &time, NULL);
+	return unused;
+}
+
 static void run_all(void *(*const *bodies)(void *), size_t count)
 {
 	pthread_t threads[4];
@@ -166,6 +207,10 @@ int main(int count, char **words)
 		if (child)
 			pthread_join(second, NULL);
 		wait(NULL);
+	} else if (!strcmp(words[1], "periods")) {
+		work_in_periods((intptr_t)number);
+	} else if (!strcmp(words[1], "stepped")) {
+		run_all((void *(*const[])(void *)){ step_clock, sleep_by_wall_clock }, 2);
 	} else if (!strcmp(words[1], "promoted")) {
 		run_all((void *(*const[])(void *)){ climb, sleep_through }, 2);
 	} else {

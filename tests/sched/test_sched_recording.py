@@ -182,6 +182,31 @@ def test_throttled_real_time_threads_are_named(guest):
     assert late["causes"][0]["duration"] > 0.95 * late["duration"] > 10 * MS
 
 
+def test_a_deadline_thread_is_late_when_it_overruns_and_not_when_it_yields(guest):
+    reading = recorded(guest, "perflet record --sched -- held_up periods 10")
+    delays = of_thread(script(*reading, kind="delay"), "periodic")
+    timed = [delay["duration"] for delay in delays if delay["reason"] == "timer"]
+    assert len(timed) == 10 and max(timed) < MS
+    late, = [delay for delay in delays if delay["duration"] > 10 * MS]
+    assert (late["reason"], late["causes"][0]["throttled"]) == ("preempted", "realtime")
+    assert "raise its sched_runtime" in perflet("report", "--sched", *reading).stdout
+
+
+def test_a_step_of_the_wall_clock_makes_up_no_delay(guest):
+    reading = recorded(guest, "perflet record --sched -- held_up stepped")
+    assert worst(of_thread(script(*reading, kind="delay"), "alarm"))["duration"] < MS
+
+
+def test_only_waits_for_the_chosen_cpus_are_delays():
+    with boot("x86_64", cpus=2) as guest:
+        guest.put(files())
+        reading = recorded(guest, """held_up tick 100000 &
+            perflet record --sched -a -C 1 -- taskset 2 sleep 0.3; kill $!""")
+    assert any(b"ticker" in sample["raw"] for sample in samples_of(Path("perflet.data").read_bytes())
+               if sample["raw"]), "it runs on CPU 0"
+    assert {delay["cpu"] for delay in script(*reading, kind="delay")} == {1}
+
+
 def test_a_thread_that_never_runs_fires_the_trigger(guest):
     reading = recorded(guest, """held_up tick 100000 & loop=$!
         echo 10000 >/proc/sys/kernel/sched_rt_runtime_us

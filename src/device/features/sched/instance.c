@@ -20,7 +20,7 @@
  * every wake-up and the expiry of the first timer marks the same moment.
  */
 #define TRACEPOINTS                                                                                \
-	"sched:sched_switch|prev_state|next_pid|next_prio "                                        \
+	"sched:sched_switch|prev_state|next_pid|next_prio|prev_prio "                              \
 	"sched:sched_waking|pid|target_cpu "                                                       \
 	"sched:sched_wakeup_new|pid|target_cpu "                                                   \
 	"sched:sched_migrate_task|pid|dest_cpu "                                                   \
@@ -34,7 +34,7 @@
 	"irq_vectors:call_function_entry "                                                         \
 	"irq_vectors:call_function_single_entry "                                                  \
 	"irq:softirq_entry|vec "                                                                   \
-	"timer:hrtimer_start|hrtimer|expires "                                                     \
+	"timer:hrtimer_start|hrtimer|expires|mode "                                                \
 	"syscalls:sys_enter_futex|uaddr|op "                                                       \
 	"syscalls:sys_enter_futex_time32|uaddr|op "                                                \
 	"syscalls:sys_exit_futex "                                                                 \
@@ -75,9 +75,9 @@ int instance_plan(struct event_plan *plan, struct error *err)
 		if (!spec)
 			continue;
 		spec->unopened = spec->everywhere = spec->tells_of_other = true;
-		if (kind == TRACED_SWITCH || kind >= TRACED_IRQ_EXIT)
+		if (kind == TRACED_SWITCH || kind >= TRACED_TIMER_EXPIRY)
 			spec->attr.sample_type |= PERF_SAMPLE_ADDR;
-		if (kind == TRACED_WAKING || kind >= TRACED_IRQ_EXIT)
+		if (kind == TRACED_WAKING || kind >= TRACED_TIMER_EXPIRY)
 			spec->attr.sample_type |= PERF_SAMPLE_WEIGHT;
 	}
 	/* The reader holds a page of each CPU's, and the kernel two more. */

@@ -26,7 +26,7 @@ enum traced_kind {
 };
 
 #define MOST_TRACED 20
-#define MOST_TRACED_FIELDS 3
+#define MOST_TRACED_FIELDS 4
 
 struct traced_event {
 	uint16_t id;

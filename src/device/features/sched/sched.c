@@ -120,7 +120,10 @@ static void describe(void *state, struct drain *drain)
 
 static void begin(void *state, struct drain *drain)
 {
-	instance_switch(&((struct watch *)state)->instance, true);
+	struct watch *watch = state;
+
+	watch->wall_offset = clock_read(CLOCK_REALTIME) - clock_now();
+	instance_switch(&watch->instance, true);
 	drain_wake_by(drain, clock_now() + READ_PERIOD);
 }
 

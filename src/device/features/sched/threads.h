@@ -17,9 +17,10 @@ struct watched_thread {
 	uint16_t cpu;	       /* the one that it waits for */
 	uint8_t softirq;       /* what it was serving when it lost the CPU, plus one; or 0 */
 	bool is_target;
-	bool is_named;	   /* in the stream, since the last checkpoint */
-	bool is_described; /* for a main thread: the stream has its process's mappings */
-	bool has_fired;	   /* a trigger, for this wait */
+	bool is_named;	      /* in the stream, since the last checkpoint */
+	bool is_described;    /* for a main thread: the stream has its process's mappings */
+	bool was_woken_early; /* by another CPU, before it had left its own */
+	bool has_fired;	      /* a trigger, for this wait */
 };
 
 struct watched_threads {

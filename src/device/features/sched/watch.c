@@ -8,10 +8,17 @@
 #define HIGH_PRESSURE (500 * MICROSECOND)
 
 #define THROTTLE_SUSPECT (500 * MICROSECOND) /* a wait that lasts this long may be for that */
-#define STARVING                                                                                   \
-	SECOND /* beyond the trigger's time; the end of a delay makes a better snapshot            \
-		*/
 #define RAW_ROOM 128
+
+/* How long the trigger waits for a delay to end, which makes a better snapshot. */
+#define STARVING SECOND
+
+#define LEAST_CLOCK_STEP (100 * MICROSECOND)
+#define CLOCK_STEP_LASTS (100 * MILLISECOND) /* until the timers that it made due have fired */
+
+#define NEEDS_RESCHEDULING 0x04 /* in common_flags */
+#define HRTIMER_MODE_ABS_HARD 0x08
+#define YIELD_TIME (200 * MICROSECOND) /* at most, from the start of its timer to its switch */
 
 /* One event, as it is being looked at. */
 struct seen_event {
@@ -86,22 +93,25 @@ static void stop_waiting(struct watch *watch, struct watched_thread *thread)
 	thread->ready_since = 0;
 }
 
-/* Returns whether this is a wait of the target's. With -C, only those for its CPUs are. */
-static bool start_waiting(const struct seen_event *seen, struct watched_thread *thread,
+/* With -C, only the target's waits for those CPUs are delays. */
+static bool is_watched(struct drain *drain, const struct watched_thread *thread, uint64_t cpu)
+{
+	return thread->is_target && cpu_set_has(&drain_plan(drain)->target.cpus, (unsigned)cpu);
+}
+
+static void start_waiting(const struct seen_event *seen, struct watched_thread *thread,
 			  uint64_t cpu, uint64_t since)
 {
 	struct watch *watch = seen->watch;
 
 	stop_waiting(watch, thread);
-	if (!thread->is_target || cpu >= watch->cpu_count ||
-	    !cpu_set_has(&drain_plan(seen->drain)->target.cpus, (unsigned)cpu))
-		return false;
+	if (!thread->is_target || cpu >= watch->cpu_count)
+		return;
 	thread->ready_since = since;
 	thread->cpu = (uint16_t)cpu;
 	watch->cpus[cpu].waiting++;
 	if (!watch->waiting++)
 		watch->waiting_since = since;
-	return true;
 }
 
 static struct open_interrupt *interrupt_of(const struct seen_event *seen)
@@ -109,20 +119,21 @@ static struct open_interrupt *interrupt_of(const struct seen_event *seen)
 	return seen->entry.flags & IN_HARD_INTERRUPT ? &seen->cpu->hard : &seen->cpu->soft;
 }
 
-static void see_waking(const struct seen_event *seen)
+static void see_waking(const struct seen_event *seen, uint64_t tid, uint64_t cpu, uint64_t address)
 {
-	struct watched_thread *thread = thread_of(seen, seen->fields[0]);
+	struct watched_thread *thread = thread_of(seen, tid);
 	uint64_t time = seen->entry.time, due = interrupt_of(seen)->timer_due;
 
 	/* A timer that was set for the past is not late. The host knows when the sleep began. */
 	uint64_t since = due && due < time ? max_u64(due, thread->asleep_since) : time;
-	bool counts = thread->is_target;
 
+	thread->was_woken_early = thread->asleep_since == AWAKE;
 	if (thread->asleep_since != AWAKE && thread->tid != seen->entry.tid) {
 		thread->asleep_since = AWAKE;
-		counts = start_waiting(seen, thread, seen->fields[1], since);
+		start_waiting(seen, thread, cpu, since);
 	}
-	store(seen, counts ? 0 : SCHED_FOR_OUTSIDER, due && due < time ? time - due : 0, 0);
+	store(seen, is_watched(seen->drain, thread, cpu) ? 0 : SCHED_FOR_OUTSIDER,
+	      due && due < time ? time - due : 0, address);
 }
 
 static void see_migration(const struct seen_event *seen)
@@ -171,9 +182,10 @@ static void end_interrupt(const struct seen_event *seen, struct open_interrupt *
 		drain_name_kernel_address(seen->drain, callback);
 
 	struct watched_thread *thread = thread_of(seen, seen->entry.tid);
+	bool counts = is_watched(seen->drain, thread, seen->entry.cpu);
 
-	store(seen, thread->is_target ? 0 : SCHED_FROM_OUTSIDER, duration, callback);
-	if (duration >= LONG_INTERRUPTION && thread->is_target)
+	store(seen, counts ? 0 : SCHED_FROM_OUTSIDER, duration, callback);
+	if (duration >= LONG_INTERRUPTION && counts)
 		see_delay(seen, thread, duration);
 }
 
@@ -196,27 +208,49 @@ static void suspend_softirq(const struct seen_event *seen)
 	end_interrupt(&exit, &seen->cpu->soft);
 }
 
+/*
+ * A SCHED_DEADLINE thread ends each period's work with sched_yield(). The kernel starts the timer
+ * of its next period, and switches away from it as from a thread that wants to go on.
+ */
+static bool yields_its_period(const struct seen_event *seen)
+{
+	struct pending_timer *timer = seen->cpu->period_timer;
+
+	seen->cpu->period_timer = NULL;
+	if (!timer || !timer->key || seen->fields[0] || (int32_t)seen->fields[3] >= 0 ||
+	    seen->entry.time > seen->cpu->period_timer_start + YIELD_TIME)
+		return false;
+	timer->yielder = seen->entry.tid;
+	return true;
+}
+
 static void see_switch(const struct seen_event *seen)
 {
 	struct watch *watch = seen->watch;
 	struct watched_cpu *cpu = seen->cpu;
 	uint64_t time = seen->entry.time;
-	bool sleeps = seen->fields[0] & STATE_NOT_READY;
+	uint32_t marks = yields_its_period(seen) ? SCHED_YIELDS : 0;
+	bool sleeps = marks || (seen->fields[0] & STATE_NOT_READY);
 
 	suspend_softirq(seen);
 
 	struct watched_thread *thread = thread_of(seen, seen->entry.tid);
 	uint64_t futex = sleeps ? thread->futex : 0;
-	uint32_t marks = thread->is_target ? 0 : SCHED_FROM_OUTSIDER;
 
+	if (!is_watched(seen->drain, thread, seen->entry.cpu))
+		marks |= SCHED_FROM_OUTSIDER;
 	stop_waiting(watch, thread);
 	thread->asleep_since = sleeps ? time : AWAKE;
-	if (!sleeps && !start_waiting(seen, thread, seen->entry.cpu, time))
-		marks = SCHED_FROM_OUTSIDER;
+	if (!sleeps)
+		start_waiting(seen, thread, seen->entry.cpu, time);
 	thread = thread_of(seen, seen->fields[1]);
-	/* Another CPU has woken it while it was still on its way to sleep. */
-	if (thread->asleep_since && thread->asleep_since != AWAKE)
+	if (thread->was_woken_early && thread->asleep_since && thread->asleep_since != AWAKE)
 		start_waiting(seen, thread, seen->entry.cpu, thread->asleep_since);
+	if (!is_watched(seen->drain, thread, seen->entry.cpu)) {
+		marks |= SCHED_FOR_OUTSIDER;
+		stop_waiting(watch, thread);
+	}
+	thread->was_woken_early = false;
 	thread->asleep_since = AWAKE;
 	cpu->softirq = thread->softirq;
 	cpu->soft = (struct open_interrupt){ .since = thread->softirq ? time : 0 };
@@ -234,7 +268,7 @@ static void see_switch(const struct seen_event *seen)
 		}
 		see_delay(seen, thread, delay);
 	}
-	store(seen, marks | (thread->is_target ? 0 : SCHED_FOR_OUTSIDER), 0, futex);
+	store(seen, marks, 0, futex);
 }
 
 static struct pending_timer *timer_of(const struct seen_event *seen)
@@ -250,19 +284,28 @@ static void see_timer_start(const struct seen_event *seen)
 		!(seen->entry.flags & IN_INTERRUPT) && thread_of(seen, seen->entry.tid)->is_target;
 
 	if (is_targets || !(timer->key & 1) || timer->key == (key | 1))
-		*timer = (struct pending_timer){ key | is_targets, seen->fields[1] };
+		*timer = (struct pending_timer){ .key = key | is_targets,
+						 .expires = seen->fields[1] };
+	/* A thread that overruns has that timer started in an interrupt, or as it is preempted. */
+	if (is_targets && seen->fields[2] == HRTIMER_MODE_ABS_HARD &&
+	    !(seen->entry.flags & NEEDS_RESCHEDULING)) {
+		seen->cpu->period_timer = timer;
+		seen->cpu->period_timer_start = seen->entry.time;
+	}
 }
 
-/* It may be the one that ends a throttle. Without the time in its data, it will mostly be an echo.
- */
-static void store_expiry(const struct seen_event *seen)
+/* Without the time in its data, an expiry will mostly be an echo. */
+static void store_expiry(const struct seen_event *seen, uint32_t yielder)
 {
 	struct tracefs_field now = seen->event->fields[1];
 
 	if (now.offset + now.size <= seen->entry.data.size)
 		memset((uint8_t *)(uintptr_t)seen->entry.data.data + now.offset, 0, now.size);
 	drain_name_kernel_address(seen->drain, seen->fields[2]);
-	store(seen, 0, 0, 0);
+	if (yielder)
+		see_waking(seen, yielder, seen->entry.cpu, yielder);
+	else
+		store(seen, 0, 0, 0);
 }
 
 static void see_timer_expiry(const struct seen_event *seen)
@@ -272,20 +315,25 @@ static void see_timer_expiry(const struct seen_event *seen)
 	uint64_t time = seen->entry.time;
 
 	/* The timer's own clock, as it was read before the first callback of this interrupt. */
-	uint64_t now = seen->fields[1];
+	uint64_t now = seen->fields[1], shift = time - now < SECOND ? 0 : time - now;
+	uint32_t yielder = 0;
+	bool may_end_throttle = seen->watch->waiting &&
+				time > seen->watch->waiting_since + THROTTLE_SUSPECT &&
+				seen->fields[2] != open->callback;
 
 	if (!open->since && open == &seen->cpu->hard)
 		open->since = time;
-	if (seen->watch->waiting && time > seen->watch->waiting_since + THROTTLE_SUSPECT &&
-	    seen->fields[2] != open->callback)
-		store_expiry(seen);
 	end_callback(open, time);
 	open->callback = seen->fields[2];
 	open->callback_since = time;
-	if ((timer->key | 1) != ((uint32_t)seen->fields[0] | 1))
-		return;
-	open->timer_due = timer->expires + (time - now < SECOND ? 0 : time - now);
-	timer->key = 0;
+	if ((timer->key | 1) == ((uint32_t)seen->fields[0] | 1)) {
+		if (!shift || time > seen->watch->stepped_until)
+			open->timer_due = timer->expires + shift;
+		yielder = timer->yielder;
+		timer->key = 0;
+	}
+	if (yielder || may_end_throttle)
+		store_expiry(seen, yielder);
 }
 
 static void see_irq_entry(const struct seen_event *seen)
@@ -310,7 +358,7 @@ static void see(const struct seen_event *seen)
 		break;
 	case TRACED_WAKING:
 	case TRACED_NEW_THREAD:
-		see_waking(seen);
+		see_waking(seen, seen->fields[0], seen->fields[1], 0);
 		break;
 	case TRACED_MIGRATION:
 		see_migration(seen);
@@ -358,19 +406,40 @@ static void forget(struct watch *watch)
 	watch->marks = SCHED_AFTER_LOSS;
 }
 
+/* A timer that the wall clock leaps over, as it does in a suspend too, was never due before. */
+static void look_for_clock_step(struct watch *watch)
+{
+	uint64_t offset = clock_read(CLOCK_REALTIME) - watch->read_until;
+
+	if ((int64_t)(offset - watch->wall_offset) > (int64_t)LEAST_CLOCK_STEP)
+		watch->stepped_until = watch->read_until + CLOCK_STEP_LASTS;
+	watch->wall_offset = offset;
+}
+
 void watch_catch_up(struct watch *watch, struct drain *drain, uint64_t time)
 {
 	const struct instance *instance = &watch->instance;
 	struct seen_event seen = { .watch = watch, .drain = drain };
 
-	if (time > watch->read_until)
-		trace_buffer_extend(instance->buffer, watch->read_until = drain_now(drain));
+	if (time > watch->read_until) {
+		watch->read_until = drain_now(drain);
+		look_for_clock_step(watch);
+		trace_buffer_extend(instance->buffer, watch->read_until);
+	}
+	/* A later event may follow from one that another CPU had not yet written when it was read.
+	 */
+	time = min_u64(time, watch->read_until);
 	while (trace_buffer_next(instance->buffer, time, &seen.entry)) {
-		if (seen.entry.missed) {
-			drain_count_loss(drain, LOSS_RING_FULL, seen.entry.missed);
-			forget(watch);
-		}
+		/* What a CPU has missed may have woken or run any thread, so the others' go too. */
+		uint32_t lost = seen.entry.missed + seen.entry.is_in_gap;
+
 		watch->bytes_read += seen.entry.data.size;
+		if (lost)
+			drain_count_loss(drain, LOSS_RING_FULL, lost);
+		if (seen.entry.missed)
+			forget(watch);
+		if (seen.entry.is_in_gap)
+			continue;
 		seen.cpu = &watch->cpus[seen.entry.cpu];
 		seen.event = instance->events;
 		while (seen.event < instance->events + instance->count &&
@@ -409,7 +478,8 @@ void watch_review(struct watch *watch, struct drain *drain)
 			continue;
 		watch->waiting++;
 		watch->cpus[thread->cpu].waiting++;
-		if (watch->trigger && now > thread->ready_since + watch->trigger + STARVING)
+		if (watch->trigger && now > thread->ready_since + watch->trigger + STARVING &&
+		    is_watched(drain, thread, thread->cpu))
 			fire(drain, thread, now, now - thread->ready_since);
 	}
 }

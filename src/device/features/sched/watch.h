@@ -33,10 +33,13 @@ struct watched_cpu {
 	uint64_t pressure_time;
 	uint64_t delay_start; /* of the last one that ended here */
 	uint64_t delay_end;
+	struct pending_timer *period_timer; /* which the running thread may be yielding until */
+	uint64_t period_timer_start;
 };
 
 struct pending_timer {
 	uint32_t key; /* the low bits of its address; the lowest is set if the target started it */
+	uint32_t yielder; /* the SCHED_DEADLINE thread whose next period it begins; or 0 */
 	uint64_t expires;
 };
 
@@ -44,6 +47,9 @@ struct watch {
 	uint64_t trigger; /* see struct sched_settings */
 	uint64_t read_until;
 	uint64_t busy_until;
+	uint64_t wall_offset;	/* of the wall clock from the monotonic one */
+	uint64_t stepped_until; /* timers that fire before this may do so for a step of their clock
+				 */
 	uint64_t waiting_since; /* without a break, some thread or other */
 	uint32_t waiting;	/* on all CPUs */
 	uint32_t marks;		/* for the next sample */

@@ -103,9 +103,13 @@ void trace_buffer_extend(struct trace_buffer *buffer, uint64_t until)
 bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trace_entry *entry)
 {
 	struct cpu_pages *oldest = NULL;
+	unsigned gaps = 0;
 
 	for (struct cpu_pages *cpu = buffer->cpus; cpu < buffer->cpus + buffer->cpu_count; cpu++) {
-		if (has_next(buffer, cpu) && (!oldest || cpu->page.time < oldest->page.time))
+		if (!has_next(buffer, cpu))
+			continue;
+		gaps += cpu->page.missed != 0;
+		if (!oldest || cpu->page.time < oldest->page.time)
 			oldest = cpu;
 	}
 	if (!oldest || oldest->page.time > latest)
@@ -122,6 +126,7 @@ bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trac
 	entry->cpu = (uint32_t)(oldest - buffer->cpus);
 	entry->data = oldest->next;
 	entry->missed = oldest->page.missed;
+	entry->is_in_gap = gaps > (entry->missed != 0);
 	oldest->next.size = oldest->page.missed = 0;
 	return true;
 }

@@ -16,6 +16,7 @@ struct trace_entry {
 	uint32_t tid;
 	uint32_t flags;	   /* its common_flags */
 	uint32_t missed;   /* events of this CPU that were overwritten just before it */
+	bool is_in_gap;	   /* another CPU's events of this time were overwritten */
 	struct bytes data; /* as the tracepoint's format describes it */
 };
 

@@ -65,7 +65,9 @@ struct priority_text priority_label(int priority)
 {
 	struct priority_text label = { "deadline" };
 
-	if (!priority_is_realtime(priority))
+	if (priority == UNKNOWN_PRIORITY)
+		text_copy(label.text, sizeof(label.text), "rank unknown");
+	else if (!priority_is_realtime(priority))
 		text_format(label.text, sizeof(label.text), "nice %d",
 			    priority_nice_value(priority));
 	else if (priority >= 0)

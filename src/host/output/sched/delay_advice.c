@@ -8,9 +8,10 @@
 static const char *advice_on_thread(const struct cause *cause, int priority)
 {
 	if (text_equal(cause->name, "perflet"))
-		return "That is the recorder. Give the waiter a real-time priority, or start "
-		       "perflet "
-		       "on another CPU with taskset.";
+		return priority_is_realtime(priority)
+			       ? "That is the recorder. Start it on another CPU with taskset."
+			       : "That is the recorder. Give the waiter a real-time priority, or "
+				 "start perflet on another CPU with taskset.";
 	if (!priority_is_realtime(priority) && !priority_is_realtime(cause->priority))
 		return "They share the CPU as normal threads. Give the waiter a real-time priority "
 		       "with chrt, or a CPU of its own.";
@@ -44,7 +45,11 @@ static const char *advice_on(const struct cause *cause, int priority)
 			return "Rank the waiter above that thread, or move the interrupt to "
 			       "another CPU "
 			       "in /proc/irq.";
-		return cause->detail
+		if (text_after(cause->name, "call_function"))
+			return "Another CPU asked for that, as one does to flush a TLB or to wake "
+			       "a "
+			       "thread. It cannot be moved.";
+		return cause->detail || text_equal(cause->name, "local_timer")
 			       ? "Those are timers, which fire on the CPU that set them. Run "
 				 "their owner on another CPU."
 			       : "Move the interrupt to another CPU in /proc/irq, or boot with "
@@ -58,6 +63,10 @@ static const char *advice_on(const struct cause *cause, int priority)
 			return "The cgroup had used up its quota. Raise its cpu.max, or take the "
 			       "waiter "
 			       "out of it.";
+		if (cause->throttle && priority == DEADLINE_PRIORITY)
+			return "The thread had used up its runtime for the period. Shorten its "
+			       "work, "
+			       "or raise its sched_runtime.";
 		if (cause->throttle)
 			return "Real-time threads had used up their share of the CPU. Find the one "
 			       "that "
@@ -77,8 +86,8 @@ void delay_write_advice(struct story_lines *out, const struct kept_delay *kept)
 
 	if (explanation->inverter)
 		advice = "A thread below the waiter kept the holder from running. Make the lock "
-			 "inherit "
-			 "priority (PTHREAD_PRIO_INHERIT), or do not share it.";
+			 "inherit priority (PTHREAD_PRIO_INHERIT), or do not share it. If it is a "
+			 "condition variable, a semaphore or a join, rank the holder higher.";
 	else if (!explanation->cause_count || kept->item.duration < WORTH_ADVICE)
 		return;
 	else if (explanation->causes->kind == CAUSE_THREAD &&

@@ -4,6 +4,8 @@
 
 void delay_put_priority(struct json *json, int priority)
 {
+	if (priority == UNKNOWN_PRIORITY)
+		return;
 	json_signed(json, "priority", priority_realtime_value(priority));
 	if (!priority_is_realtime(priority))
 		json_signed(json, "nice", priority_nice_value(priority));

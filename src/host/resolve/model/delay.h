@@ -6,6 +6,9 @@
 #include "format/sched_marks.h"
 #include "host/resolve/model/resolved.h"
 
+#define DEADLINE_PRIORITY (-1)
+#define UNKNOWN_PRIORITY INT16_MAX /* of a thread that was in no switch and no wake-up */
+
 /* Priorities here are the kernel's, where a lower one goes first. These are as chrt shows them. */
 static inline bool priority_is_realtime(int priority)
 {

@@ -175,9 +175,12 @@ void causes_add_occupants(struct cause_list *list, struct awaited_span span)
 /* Whether the scheduler would have preferred the waiter, had it been allowed to. */
 static bool yields_to(const struct cpu_turn *occupant, int priority)
 {
-	return occupant->kind == CAUSE_IDLE ||
-	       (occupant->kind == CAUSE_THREAD && priority_is_realtime(priority) &&
-		!priority_is_realtime(occupant->priority));
+	if (occupant->kind != CAUSE_THREAD)
+		return occupant->kind == CAUSE_IDLE;
+	/* The kernel's migration threads have priority 0, and go before all others. */
+	if (priority == DEADLINE_PRIORITY)
+		return occupant->priority > 0;
+	return priority_is_realtime(priority) && !priority_is_realtime(occupant->priority);
 }
 
 /* What a span shows of a throttle. */

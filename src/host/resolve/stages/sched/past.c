@@ -73,6 +73,7 @@ struct sched_thread *past_thread(struct sched_past *past, uint32_t tid)
 		thread = slot->pointer = *VECTOR_ADD(&past->threads) =
 			HEAP_NEW(struct sched_thread);
 		thread->tid = tid;
+		thread->priority = UNKNOWN_PRIORITY;
 	}
 	if (thread->losses != past->losses)
 		thread->periods.count = 0;

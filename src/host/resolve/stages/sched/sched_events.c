@@ -1,6 +1,6 @@
 #include "host/resolve/stages/sched/sched_events.h"
 
-#include "format/sched_marks.h"
+#include "host/resolve/model/delay.h"
 #include "host/resolve/stages/tracepoints/tracepoint_format.h"
 
 #define STATE_DEAD 0x70
@@ -194,12 +194,17 @@ bool sched_reader_read(struct sched_reader *reader, const struct resolved *resol
 		event->marks = sample->cpu_reserved;
 		event->weight = sample->type & PERF_SAMPLE_WEIGHT ? sample->weight : 0;
 		event->address = sample->type & PERF_SAMPLE_ADDR ? sample->address : 0;
+		event->sleeps |= (event->marks & SCHED_YIELDS) != 0;
 	}
 	if (layout->kind == SCHED_IRQ_ENTRY || layout->kind == SCHED_IRQ_EXIT)
 		event->name = layout->vector ? layout->vector
 					     : name_irq(reader, number, event->party.comm);
-	if (layout->kind == SCHED_TIMER)
+	if (layout->kind == SCHED_TIMER) {
+		event->party = (struct named_party){ .tid = (uint32_t)event->address,
+						     .priority = DEADLINE_PRIORITY };
+		event->target_cpu = resolved->cpu;
 		event->address = tracepoint_number(layout->fields[NUMBER], raw);
+	}
 	if (layout->kind == SCHED_SOFTIRQ_EXIT)
 		event->name = name_softirq(number);
 	return true;

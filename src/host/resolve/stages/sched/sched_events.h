@@ -15,8 +15,8 @@ enum sched_event_kind {
 	SCHED_IRQ_EXIT,
 	SCHED_SOFTIRQ_ENTRY,
 	SCHED_SOFTIRQ_EXIT,
-	SCHED_TIMER,	    /* an hrtimer expires; its callback is the `address` */
-	SCHED_WITNESS,	    /* a sample of what runs */
+	SCHED_TIMER,   /* an hrtimer expires, with the callback `address`; it may wake `party` */
+	SCHED_WITNESS, /* a sample of what runs */
 	SCHED_SWITCH_STACK, /* one of a thread that is leaving its CPU, and nothing more */
 };
 

@@ -6,11 +6,12 @@
 
 #define NEARBY_SAMPLE (2100 * MICROSECOND) /* a period of the clock that --sched samples with */
 #define PLACEMENT_TIME (100 * MICROSECOND)
-#define KEPT_SHARE                                                                                 \
-	10 /* of a wait for a lock, the least part in which its holder was kept waiting */
-#define DOUBTFUL_SHARE                                                                             \
-	20 /* with more than one switch in this many amiss, some were not recorded                 \
-	    */
+
+/* Of a wait for a lock, the least part in which its holder was kept waiting. */
+#define KEPT_SHARE 10
+
+/* With more than one switch in this many amiss, some were not recorded. */
+#define DOUBTFUL_SHARE 20
 
 struct delay_finder {
 	struct stage_host *host;
@@ -363,8 +364,9 @@ static bool serves_interrupts(const struct sched_thread *thread)
 }
 
 static int see_interrupt_end(struct delay_finder *state, const struct sched_event *event,
-			     uint32_t number, struct error *err)
+			     const struct resolved *resolved, struct error *err)
 {
+	uint32_t number = resolved->cpu;
 	struct cpu_past *cpu = past_cpu(&state->past, number);
 	bool is_soft = event->kind == SCHED_SOFTIRQ_EXIT;
 	uint64_t now = state->past.now;
@@ -374,6 +376,11 @@ static int see_interrupt_end(struct delay_finder *state, const struct sched_even
 	cpu->entered[is_soft] = 0;
 	if (!start)
 		return 0;
+	/* A thread that polls on a CPU of its own is in no switch. */
+	if (!cpu->has_switched && state->reader.has_role && (int32_t)resolved->thread->tid > 0) {
+		thread = past_thread(&state->past, resolved->thread->tid);
+		thread->is_outsider = event->marks & SCHED_FROM_OUTSIDER;
+	}
 	past_interrupt(&state->past, number,
 		       (struct cpu_turn){ .start = start,
 					  .name = event->name,
@@ -415,10 +422,10 @@ static int see_event(struct delay_finder *state, const struct sched_event *event
 		break;
 	case SCHED_IRQ_EXIT:
 	case SCHED_SOFTIRQ_EXIT:
-		return see_interrupt_end(state, event, resolved->cpu, err);
+		return see_interrupt_end(state, event, resolved, err);
 	case SCHED_TIMER:
 		see_timer(state, name_timer(state, event->address));
-		break;
+		return see_waking(state, event, resolved, err);
 	case SCHED_WITNESS:
 		past_witness(past, resolved->cpu,
 			     (struct sampled_stack){ past->now, resolved->thread->tid,
