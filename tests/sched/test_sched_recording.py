@@ -202,8 +202,8 @@ def test_only_waits_for_the_chosen_cpus_are_delays():
         guest.put(files())
         reading = recorded(guest, """held_up tick 100000 &
             perflet record --sched -a -C 1 -- taskset 2 sleep 0.3; kill $!""")
-    assert any(b"ticker" in sample["raw"] for sample in samples_of(Path("perflet.data").read_bytes())
-               if sample["raw"]), "it runs on CPU 0"
+    samples = samples_of(Path("perflet.data").read_bytes())
+    assert any(b"ticker" in sample["raw"] for sample in samples if sample["raw"]), "on CPU 0"
     assert {delay["cpu"] for delay in script(*reading, kind="delay")} == {1}
 
 
