@@ -8,6 +8,7 @@
  *   held_up tick N     a real-time process that sleeps for a millisecond N times
  *   held_up periods N  N periods of SCHED_DEADLINE, each ended by a yield; one overruns its runtime
  *   held_up stepped    sleeps until a time of day, and a thread steps the clock past that
+ *   held_up timerfd    a thread awaits a timerfd while meddler, which ranks below it, is busy
  *   held_up both N     like tick, with a second thread and a child that do so too
  */
 #define _GNU_SOURCE
@@ -18,6 +19,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -165,6 +167,19 @@ static void *sleep_by_wall_clock(void *unused)
 	return unused;
 }
 
+static void *await_timerfd(void *unused)
+{
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+	uint64_t count;
+
+	become("reader", 80);
+	timerfd_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 30 * MILLISECOND },
+			NULL);
+	if (read(timer, &count, sizeof(count)) < 0)
+		exit(1);
+	return unused;
+}
+
 static void run_all(void *(*const *bodies)(void *), size_t count)
 {
 	pthread_t threads[4];
@@ -211,6 +226,8 @@ int main(int count, char **words)
 		work_in_periods((intptr_t)number);
 	} else if (!strcmp(words[1], "stepped")) {
 		run_all((void *(*const[])(void *)){ step_clock, sleep_by_wall_clock }, 2);
+	} else if (!strcmp(words[1], "timerfd")) {
+		run_all((void *(*const[])(void *)){ meddle, await_timerfd }, 2);
 	} else if (!strcmp(words[1], "promoted")) {
 		run_all((void *(*const[])(void *)){ climb, sleep_through }, 2);
 	} else {

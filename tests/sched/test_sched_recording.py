@@ -207,6 +207,15 @@ def test_only_waits_for_the_chosen_cpus_are_delays():
     assert {delay["cpu"] for delay in script(*reading, kind="delay")} == {1}
 
 
+def test_a_timerfd_that_waits_for_the_kernels_thread_is_told_as_that():
+    with boot("x86_64", kernel="rt", exact_clock=2) as guest:
+        guest.put(files())
+        reading = recorded(guest, "perflet record --sched -- held_up timerfd")
+    text = perflet("report", "--sched", "--comm", "reader", *reading).stdout
+    assert re.search(r"(?s)reader \(\d+, priority 80\) waited [23]\d\.\d ms.*?"
+                     r"meddler \(\d+, priority 50\) ran.*?Sleep with clock_nanosleep", text)
+
+
 def test_a_thread_that_never_runs_fires_the_trigger(guest):
     reading = recorded(guest, """held_up tick 100000 & loop=$!
         echo 10000 >/proc/sys/kernel/sched_rt_runtime_us

@@ -17,22 +17,23 @@ static const char *advice_on_thread(const struct cause *cause, int priority)
 		       "with chrt, or a CPU of its own.";
 	if (cause->priority <= priority)
 		return "That thread ranks as high or higher. Shorten its work, lower its priority, "
-		       "or "
-		       "move one of them to another CPU.";
+		       "or move one of them to another CPU.";
 	return "That thread ranks lower and did not give way: it was in the kernel, with "
-	       "preemption "
-	       "or interrupts off. Avoid that call, or use PREEMPT_RT.";
+	       "preemption or interrupts off. Avoid that call, or use PREEMPT_RT.";
 }
 
-static const char *advice_on_late_timer(const struct cause *cause, int priority)
+static const char *advice_on_late_timer(const struct delay *delay)
 {
-	if (!priority_is_realtime(priority) && priority_is_realtime(cause->priority))
+	if (!delay->timer_is_soft)
+		return "The timer could not fire. Either that thread had interrupts off, or a "
+		       "hypervisor or firmware had the CPU.";
+	if (!priority_is_realtime(delay->priority))
 		return "With PREEMPT_RT, a normal thread's timer waits for a kernel thread that "
-		       "ranks "
-		       "below that one. Give the waiter a real-time priority above it, with chrt.";
-	return "The timer could not fire. Either that thread had interrupts off, or a hypervisor "
-	       "or "
-	       "firmware had the CPU.";
+		       "ranks below that one. Give the waiter a real-time priority above it, with "
+		       "chrt.";
+	return "With PREEMPT_RT, a timerfd or a POSIX timer waits for the kernel's ktimers or "
+	       "ksoftirqd thread, which that one kept from running. Sleep with clock_nanosleep(), "
+	       "or raise the kernel thread's priority.";
 }
 
 static const char *advice_on(const struct cause *cause, int priority)
@@ -43,8 +44,7 @@ static const char *advice_on(const struct cause *cause, int priority)
 	case CAUSE_IRQ:
 		if (cause->thread)
 			return "Rank the waiter above that thread, or move the interrupt to "
-			       "another CPU "
-			       "in /proc/irq.";
+			       "another CPU in /proc/irq.";
 		if (text_after(cause->name, "call_function"))
 			return "Another CPU asked for that, as one does to flush a TLB or to wake "
 			       "a "
@@ -56,24 +56,20 @@ static const char *advice_on(const struct cause *cause, int priority)
 				 "threadirqs and rank the waiter above it.";
 	case CAUSE_SOFTIRQ:
 		return "A softirq runs where it was raised. Move its source to another CPU, or "
-		       "with "
-		       "PREEMPT_RT rank the waiter above its thread.";
+		       "with PREEMPT_RT rank the waiter above its thread.";
 	case CAUSE_IDLE:
 		if (cause->throttle == THROTTLE_CGROUP)
 			return "The cgroup had used up its quota. Raise its cpu.max, or take the "
-			       "waiter "
-			       "out of it.";
+			       "waiter out of it.";
 		if (cause->throttle && priority == DEADLINE_PRIORITY)
 			return "The thread had used up its runtime for the period. Shorten its "
 			       "work, "
 			       "or raise its sched_runtime.";
 		if (cause->throttle)
 			return "Real-time threads had used up their share of the CPU. Find the one "
-			       "that "
-			       "does not sleep, or raise kernel.sched_rt_runtime_us.";
+			       "that does not sleep, or raise kernel.sched_rt_runtime_us.";
 		return "That is a deep idle state, firmware or a hypervisor. To rule the first "
-		       "out, "
-		       "hold /dev/cpu_dma_latency open with 0 written to it.";
+		       "out, hold /dev/cpu_dma_latency open with 0 written to it.";
 	default:
 		return NULL;
 	}
@@ -92,7 +88,7 @@ void delay_write_advice(struct story_lines *out, const struct kept_delay *kept)
 		return;
 	else if (explanation->causes->kind == CAUSE_THREAD &&
 		 kept->delay.timer_late > kept->item.duration / 2)
-		advice = advice_on_late_timer(explanation->causes, kept->delay.priority);
+		advice = advice_on_late_timer(&kept->delay);
 	else
 		advice = advice_on(explanation->causes, explanation->holder_count
 								? explanation->holders[0].priority

@@ -91,6 +91,7 @@ struct delay {
 	enum delay_reason reason;
 	int priority;
 	uint64_t timer_late;   /* the part before the wake-up */
+	bool timer_is_soft;    /* it fired in a softirq, which a kernel thread may have to run */
 	uint64_t holder_kept;  /* of a lock: the sum of its causes */
 	uint32_t trigger_tid;  /* if the snapshot's trigger fired in this time: for which thread */
 	bool stack_is_guessed; /* it is from an earlier sleep of the same kind, or a sample just

@@ -204,6 +204,7 @@ struct delay *explainer_ask_delay(struct explainer *explainer, struct sched_thre
 
 	delay->reason = thread->reason;
 	delay->timer_late = thread->timer_late;
+	delay->timer_is_soft = thread->timer_is_soft;
 	return delay;
 }
 

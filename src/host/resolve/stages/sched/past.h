@@ -33,6 +33,7 @@ struct sched_thread {
 	/* Of the state that it is in, as far as RESOLVED_STATE and RESOLVED_DELAY go. */
 	uint64_t since;
 	uint64_t timer_late;
+	bool timer_is_soft;
 	enum delay_reason reason;
 	struct sched_thread *waker;
 	uint32_t waker_cpu;

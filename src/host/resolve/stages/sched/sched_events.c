@@ -129,8 +129,11 @@ static struct sched_layout *load(struct sched_reader *reader, const struct strea
 
 static struct named_party read_party(const struct tracepoint_field *const *fields, struct bytes raw)
 {
-	return (struct named_party){ (uint32_t)tracepoint_number(fields[TID], raw),
-				     (int)tracepoint_number(fields[PRIORITY], raw),
+	int priority = (int)tracepoint_number(fields[PRIORITY], raw);
+
+	if (priority < DEADLINE_PRIORITY || priority > UNKNOWN_PRIORITY)
+		priority = UNKNOWN_PRIORITY;
+	return (struct named_party){ (uint32_t)tracepoint_number(fields[TID], raw), priority,
 				     tracepoint_value(fields[COMM], raw).bytes };
 }
 
@@ -182,7 +185,7 @@ bool sched_reader_read(struct sched_reader *reader, const struct resolved *resol
 		return false;
 	*event = (struct sched_event){
 		.kind = layout->kind,
-		.in_interrupt = raw.size > FLAGS_OFFSET && (raw.data[FLAGS_OFFSET] & IN_INTERRUPT),
+		.context = raw.size > FLAGS_OFFSET ? raw.data[FLAGS_OFFSET] & IN_INTERRUPT : 0,
 		.party = read_party(layout->fields, raw),
 		.previous = read_party(layout->fields + PREVIOUS_TID, raw),
 		.sleeps = number & STATE_NOT_READY,

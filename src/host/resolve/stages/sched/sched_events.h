@@ -29,8 +29,8 @@ struct named_party {
 
 struct sched_event {
 	enum sched_event_kind kind;
-	uint32_t marks; /* enum sched_mark */
-	bool in_interrupt;
+	uint32_t marks;	 /* enum sched_mark */
+	uint8_t context; /* bits of IN_INTERRUPT; 0 in a thread */
 
 	struct named_party party;    /* that gets the CPU, is woken or moves */
 	struct named_party previous; /* of a switch */

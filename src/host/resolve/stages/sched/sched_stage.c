@@ -306,7 +306,7 @@ static int see_waking(struct delay_finder *state, const struct sched_event *even
 	/* A timer that was set for the past was not due before the sleep began. */
 	uint64_t late = min_u64(event->weight, sleep ? state->past.now - sleep->start : 0);
 
-	if (!event->in_interrupt && !event->weight && (int32_t)tid > 0) {
+	if (!event->context && !event->weight && (int32_t)tid > 0) {
 		waker = past_thread(&state->past, tid);
 		waker->thread = resolved->thread;
 	}
@@ -319,6 +319,7 @@ static int see_waking(struct delay_finder *state, const struct sched_event *even
 	thread->waker = waker;
 	thread->waker_cpu = resolved->cpu;
 	thread->timer_late = late;
+	thread->timer_is_soft = !(event->context & IN_HARD_INTERRUPT);
 	thread->reason = event->weight ? DELAY_TIMER : DELAY_WAKEUP;
 	return status;
 }
