@@ -14,8 +14,9 @@ MAIN = ["x86_64/current", "x86_64/rt"]
 OTHERS = ["x86_64/oldest", "x86_64/newest", "arm/rt", "aarch64/rt", "mips/current"]
 guest = shared_exact_guest(*MAIN, *OTHERS)
 
-# What the loop's own figures hold besides a delay: the ways into and out of the kernel.
+# What the loop's own figures hold besides each delay: the ways into and out of the kernel.
 OVERHEAD = 150_000
+TIMER_SLACK = 50_000  # of a normal thread, whose timer is due so much later than it asks
 
 # With this weight, only the quota keeps the loop from running.
 CGROUP = """[ -e /sys/fs/cgroup/tight ] || mount -t cgroup2 none /sys/fs/cgroup
@@ -124,14 +125,16 @@ def test_nearly_all_of_each_delay_is_attributed(guest, name):
 @plants(*(name for name in PLANTS if name != "inversion"))
 def test_delay_is_as_long_as_the_loop_found_it(guest, name):
     run = run_of(guest, name)
+    priority, slack = (0, TIMER_SLACK) if "cgroup" in name else (LOOP, 0)
     for miss in run.misses:
+        count = sum(miss.due < delay["time"] <= miss.woke for delay in run.delays)
         before_waking = time_covered(run.delays, miss.due, miss.woke)
-        assert 0 <= miss.woke - miss.due - before_waking < OVERHEAD, miss
+        assert 0 <= miss.woke - miss.due - before_waking < slack + count * OVERHEAD, miss
         at_work = time_covered(run.delays, miss.woke, miss.done)
         assert 0 <= miss.done - miss.woke - at_work < WORK + OVERHEAD, miss
         delay = miss.longest(run.delays)
         assert delay["reason"] == "preempted" or delay["time"] < miss.woke
-        assert (delay["priority"], delay["cpu"]) == (0 if "cgroup" in name else LOOP, 0)
+        assert (delay["priority"], delay["cpu"]) == (priority, 0)
 
 
 @plants("thread")
