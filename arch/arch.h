@@ -95,6 +95,11 @@ struct arch {
 	bool uretprobes_go_stale;
 	/* A uprobe keeps one address to go on at, though each process may need its own. */
 	bool uprobes_share_address;
+	/*
+	 * An interrupt may come while a kprobe steps. The kernel takes a page fault in it, as at
+	 * the end of a sample's dump, for one of the probed instruction, and panics.
+	 */
+	bool kprobes_may_panic;
 	struct arch_short_code short_code;
 
 	const struct arch_unit *units;

@@ -56,6 +56,7 @@ static const char *const machines[] = { "mips", NULL };
 	.sdt_syntax = ARCH_SDT_MIPS, \
 	.uretprobes_go_stale = true, \
 	.uprobes_share_address = true, \
+	.kprobes_may_panic = true, \
 	.short_code = { "MIPS16", "-mno-mips16", { 0x6500, 0x0c00 } }, /* or microMIPS */ \
 	.aliases = aliases, \
 	.alias_count = COUNT_OF(aliases), \

@@ -62,7 +62,8 @@ def test_uprobe_gives_null_or_is_refused(guest, before):
 
 
 def test_kprobe_gives_null(guest):
-    found = values(guest, "-e", "kprobe:ksys_write", *own_fetches(guest, account="$arg2"))
+    probe = "kprobe:ksys_write" + "%trusted" * (guest.machine.arch == "mips")
+    found = values(guest, "-e", probe, *own_fetches(guest, account="$arg2"))
     if guest.machine.arch == "mips":  # it reads some of what the others cannot
         assert len(found) == len(VISITS) and found[0] == FIRST
         assert all(value in (None, true[name]) for each, true in zip(found, VISITS)

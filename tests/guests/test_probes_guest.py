@@ -96,10 +96,15 @@ def test_hosts_cache_serves_a_stripped_program_on_the_device(guest):
                                      {"level": -3, "served": 42}]
 
 
+def kprobe(guest, place):
+    return f"kprobe:{place}" + "%trusted" * ("mips" in guest.machine.arch)
+
+
 def check_kprobes(guest):
-    samples = record(guest, "-e", "kprobe:do_sys_openat2",
+    samples = record(guest, "-e", kprobe(guest, "do_sys_openat2"),
                      *fetching("path=+0($arg2):string", "folder=$arg1:s32", "lost=+0($arg1):u32"),
-                     "-e", "kprobe:do_sys_openat2%return", *fetching("result=$retval:s32"),
+                     "-e", kprobe(guest, "do_sys_openat2%return"),
+                     *fetching("result=$retval:s32"),
                      command="sh -c 'cat /no/such/file; true'")
     assert fetched(samples[-2:]) == [
         {"path": "/no/such/file", "folder": -100, "lost": None}, {"result": -2}]
@@ -108,6 +113,21 @@ def check_kprobes(guest):
 
 def test_kprobes_give_arguments_and_results(guest):
     check_kprobes(guest)
+
+
+@pytest.mark.only_with(guest=["mips"])
+def test_kprobe_meets_no_timer_on_mips_whose_kernel_would_panic(guest):
+    result = guest.run(f"""
+        mount -t tracefs none /sys/kernel/tracing
+        perflet record --syscalls -F 999 -- {DEFINITIONS} || exit
+        echo p:mine do_exit >/sys/kernel/tracing/kprobe_events
+        for events in kprobe:do_exit kprobe:do_exit%trusted,cpu-clock kprobes:mine,cpu-clock; do
+            perflet record -e $events -- echo ran
+        done
+        echo -:mine >>/sys/kernel/tracing/kprobe_events; umount /sys/kernel/tracing""")
+    assert not result.stdout
+    assert result.stderr.count("cannot safely probe do_exit") == 1
+    assert result.stderr.count("and cpu-clock together can make this kernel panic") == 2
 
 
 @pytest.mark.only_with(guest=["x86_64"])  # the other kernels name no variables
@@ -122,7 +142,7 @@ def test_kernel_global_is_fetched_at_kprobes_and_timer_samples(guest):
 def test_next_run_sweeps_what_a_killed_recorder_left(guest):
     left = guest.run(f"""
         mount -t tracefs none /sys/kernel/tracing
-        perflet record -e kprobe:do_sys_openat2 -- sh -c 'kill -9 $PPID' || true
+        perflet record -e {kprobe(guest, "do_sys_openat2")} -- sh -c 'kill -9 $PPID' || true
         {DEFINITIONS} | wc -l
         perflet record -- true
         {DEFINITIONS} | wc -l

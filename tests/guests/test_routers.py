@@ -148,15 +148,19 @@ def test_tracepoints_have_their_fields(guest):
 
 def test_system_calls_have_names_arguments_paths_and_errors(guest):
     record(guest, "ln -s loop loop; perflet record --syscalls -- "
-                  "sh -c 'echo abc >file; kill -USR1 99999; read x <loop; :'")
+                  "sh -c 'echo abc >file; kill -USR1 99999; read x <loop; :' 2>notices")
     calls = script(kind="syscall")
     assert not [call for call in calls if call["name"].startswith("syscall_")]
     assert ("kill", "99999, SIGUSR1", "ESRCH") in [
         (call["name"], call.get("args_text"), call.get("error")) for call in calls]
-    assert ("/out/loop", "ELOOP") in [(call.get("path"), call.get("error")) for call in calls]
-    written, = (call for call in calls if call.get("path") == "/out/file" and call["name"] in (
-        "write", "writev"))
-    assert written["result"] == 4
+    if "mips" in guest.machine.arch:  # these paths take a kprobe, which is not safe there
+        assert "get no path" in guest.run("cat notices").stdout
+        assert "ELOOP" in [call.get("error") for call in calls]
+    else:
+        assert ("/out/loop", "ELOOP") in [(call.get("path"), call.get("error")) for call in calls]
+        written, = (call for call in calls if call.get("path") == "/out/file"
+                    and call["name"] in ("write", "writev"))
+        assert written["result"] == 4
     record(guest, "perflet record --syscalls=kill -- sh -c 'kill -USR1 99999; :'")
     assert [call["name"] for call in script(kind="syscall")] == ["kill"]
 

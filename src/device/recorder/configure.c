@@ -192,6 +192,35 @@ static void guard_return_probe(const struct event_plan *plan, struct event_spec 
 		       spec->name);
 }
 
+/* Those that others have defined are told by the groups that tracefs and perf give them. */
+static bool is_kprobe(const struct event_spec *spec)
+{
+	const struct fetch_plan *probe = spec->fetches;
+
+	return (probe && probe->in_kernel && probe->place != AT_SAMPLE) ||
+	       text_after(spec->tracepoint, "kprobes/") || text_after(spec->tracepoint, "probe/");
+}
+
+/* A timer or a counter that dumps stacks brings such a kernel down within seconds. */
+static int guard_kprobes(const struct event_list *list, struct error *err)
+{
+	const struct event_spec *probe = NULL, *interrupting = NULL;
+
+	for (const struct event_spec *spec = list->events; spec < list->events + list->count;
+	     spec++) {
+		if (is_kprobe(spec))
+			probe = spec;
+		else if ((spec->roles & ROLE_SAMPLED) && !spec->every_hit)
+			interrupting = spec;
+	}
+	if (!probe || !interrupting)
+		return 0;
+	return fail(err,
+		    "%s and %s together can make this kernel panic\n"
+		    "record one after the other",
+		    probe->name, interrupting->name);
+}
+
 /* Only a precise sample has a data address or a latency. */
 static void set_precision(const struct event_plan *plan, struct event_spec *spec)
 {
@@ -495,6 +524,8 @@ int configure_events(struct drain *drain, const struct recorder_setup *setup, st
 		if (use->feature->adjust_events(use->settings, plan, err) < 0)
 			return -1;
 	}
+	if (arch_native->kprobes_may_panic && guard_kprobes(&plan->events, err) < 0)
+		return -1;
 	for (size_t i = 0; i < plan->events.count; i++)
 		choose_thinning(drain, &plan->events.events[i]);
 	if (target_is_attached(&plan->target) || plan->options->edges[0])

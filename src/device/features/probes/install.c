@@ -209,6 +209,13 @@ int probe_install_in_kernel(const struct event_request *request, char *place, st
 	job.at.hijacks = site_take_return(place);
 	if (!*place || strpbrk(place, " \t\n#"))
 		return fail_usage(err, "write kprobe:FUNCTION[+OFFSET][%%return]");
+	if (arch_native->kprobes_may_panic && !request->trusted)
+		return fail(
+			err,
+			"cannot safely probe %s: this kernel can panic if an interrupt meets a "
+			"kprobe\nuse a tracepoint; if nothing else profiles this machine and it "
+			"may go down, append %%trusted",
+			place);
 	function_sites_add_in_kernel(&sites, place, request->notifier);
 	FOR_EACH_SITE(site, &sites) {
 		size_t count = list->count;

@@ -100,16 +100,16 @@ int probe_parse(const struct event_request *request, struct error *err)
 	text_copy(text, sizeof(text), request->name);
 
 	struct probe_text parts = split(text);
-	struct event_request in_binaries = *request;
+	struct event_request vouched = *request;
 
 	if (list->perf_lack)
 		return perf_lack_refuse(list->perf_lack, request->name,
 					parts.kind == 'k' ? NEEDS_KPROBES : NEEDS_UPROBES, err);
-	in_binaries.trusted = text_ends_with(parts.name, TRUSTED_SUFFIX);
-	if (in_binaries.trusted)
+	vouched.trusted = text_ends_with(parts.name, TRUSTED_SUFFIX);
+	if (vouched.trusted)
 		parts.name[strlen(parts.name) - strlen(TRUSTED_SUFFIX)] = '\0';
-	if (parts.kind == 'k' ? probe_install_in_kernel(request, parts.name, err)
-			      : install_in_binaries(&in_binaries, &parts, err))
+	if (parts.kind == 'k' ? probe_install_in_kernel(&vouched, parts.name, err)
+			      : install_in_binaries(&vouched, &parts, err))
 		return -1;
 	for (; parts.modifiers && event < list->count; event++) {
 		list->events[event].settings |= SET_MODIFIERS;

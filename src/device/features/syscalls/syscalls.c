@@ -131,8 +131,10 @@ static int add_events(void *settings, struct event_plan *plan, struct error *err
 	if (!plan->tick)
 		plan->tick = TICK;
 	if (!path_events_add(plan, &choice) && !add_path_probes(plan))
-		notify(plan->notifier, "files that are open only briefly get no path\n"
-				       "the kernel needs CONFIG_KPROBE_EVENTS");
+		notify(plan->notifier, "files that are open only briefly get no path\n%s",
+		       arch_native->kprobes_may_panic
+			       ? "that takes a kprobe, which can make this kernel panic"
+			       : "the kernel needs CONFIG_KPROBE_EVENTS");
 	if (plan->scrubbed)
 		notify(plan->notifier, "--scrub keeps the arguments and paths of system calls");
 	return 0;

@@ -183,7 +183,8 @@ static int try_probe(struct trial *trial, const char *pmu, const char *place, ui
 		return -1;
 	if (close_opened(openat(tracefs, file, O_WRONLY | O_APPEND | O_CLOEXEC)))
 		return fail_errno(trial->err, errno, "cannot open %s in tracefs", file);
-	if (type < 0 || offset % 2) /* the kernel probes no Thumb code, which ours may be */
+	/* The kernel probes no Thumb code, which ours may be. A kprobe has no offset here. */
+	if (type < 0 || offset % 2 || (!offset && arch_native->kprobes_may_panic))
 		return 0;
 	trial->spec = event_list_add(trial->events, (uint32_t)type, 0, trial->err);
 	text_copy(trial->spec->name, sizeof(trial->spec->name), pmu);
