@@ -148,6 +148,8 @@ def test_ring_snapshot_and_recording_outlive_a_power_cut(guest, tmp_path):
 
     UBI refuses that, so its flash is a disk. The guest's cache of that disk stands for the chips,
     and is written out just before the cut. UBIFS's own caches are lost.
+
+    The event `again` has replaced a snapshot, and on JFFS2 goes on doing so until the cut.
     """
     memory, chips, card = disks = [tmp_path / name for name in ("memory", "chips", "card")]
     for disk in disks:
@@ -178,18 +180,26 @@ def test_ring_snapshot_and_recording_outlive_a_power_cut(guest, tmp_path):
             each 'until_ "grep wraps.[1-9] $PERFLET_RUN_DIR/app/counters"
                   kill -USR2 $(cat $PERFLET_RUN_DIR/app/pid)'
             each 'until_ "grep snapshots.1 $PERFLET_RUN_DIR/app/counters"'
+            each 'perflet keep start again -p $target --size 128K --snapshots 2 -e cpu-clock:u
+                  for number in 1 2 3; do
+                      kill -USR2 $(cat $PERFLET_RUN_DIR/again/pid)
+                      until_ "grep triggers.$number $PERFLET_RUN_DIR/again/counters"
+                  done'
             each 'perflet record -p $target -F 49 --stack-data -e cpu-clock:u -o /mnt/$system/data &
                   echo $! >/tmp/$system'
             each 'until_ "[ \\$(stat -c %s /mnt/$system/data) -gt 400000 ]"'
-            for pid in $(cat /tmp/ubifs /mnt/ubifs/new/run/app/pid); do
+            for pid in $(cat /tmp/ubifs /mnt/ubifs/new/run/*/pid); do
                 kill -STOP $pid; until_ "! grep -h State /proc/$pid/task/*/status | grep -v stopped"
             done
             dd if=/dev/null of=/dev/vdc conv=notrunc,fsync
+            pid=$(cat /mnt/jffs2/new/run/again/pid)
+            while kill -USR2 $pid; do sleep 0.01; done & sleep 0.2
             echo ready to be cut >/dev/console; sleep 600""", put=files())
         doomed.expect("ready to be cut")
         doomed.cut_power()
     names = [f"/mnt/{system}/{name}" for system in systems
              for name in ("data", "new/run/app/app.1.data", "new/run/app/app.2.data")]
+    replaced = [f"/mnt/{system}/new/run/again/again.2.data" for system in systems]
     result = guest.run(f"""{start}
         for image in memory chips; do
             loop=$(losetup -f); losetup $loop /tmp/$image
@@ -200,8 +210,12 @@ def test_ring_snapshot_and_recording_outlive_a_power_cut(guest, tmp_path):
         mount -t vfat -o loop /tmp/card /mnt/vfat
         each 'perflet keep start app --size 256K --foreground --snapshots 2 -- true'
         each 'ls -A /mnt/$system'; each 'cat /mnt/$system/data.old'
-        """, put={f"/tmp/{disk.name}": disk for disk in disks}, get=names)
+        """, put={f"/tmp/{disk.name}": disk for disk in disks}, get=names + replaced)
     assert result.stdout.split() == ["data", "data.old", "new"] * 3 + ["earlier"] * 3
     for name in names:
         assert len(chain_samples(result, name)) > 10, name
         assert info("got.data")["ended"] == ("clean" if name.endswith("1.data") else "cut"), name
+    for name in replaced:
+        Path("got.data").write_bytes(result.files[name])
+        found = info("--strict", "got.data")
+        assert found["ended"] == "clean" and found["trigger"]["dropped"] >= 1, name

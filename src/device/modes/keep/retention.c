@@ -10,7 +10,7 @@
 /* Of more files, only those with the highest numbers are compared, and replaced. */
 #define MOST_COMPARED 256
 
-/* A file without a trigger, as of perflet 0.1.0 or of a killed keeper, has all zeros. */
+/* A file without a trigger, as of perflet 0.1.0 or of a killed keeper, has the kind 0. */
 struct saved_snapshot {
 	uint32_t serial;
 	uint32_t kind;
@@ -42,11 +42,20 @@ static struct saved_snapshot read_saved(int folder, struct snapshot_place *place
 		window_read_trigger(fd, &trigger);
 		close(fd);
 	}
+
+	/*
+	 * A file without a serial took the lowest free number, so it is newer than those before. It
+	 * may be all that is left of a reset of the machine, and counts as a crash.
+	 */
+	bool is_crash = trigger.signal || !trigger.serial;
+
+	if (!trigger.serial)
+		trigger.serial = place->serial - 1;
 	if (trigger.serial >= place->serial)
 		place->serial = trigger.serial + 1;
 	if (trigger.dropped > place->dropped)
 		place->dropped = trigger.dropped;
-	return (struct saved_snapshot){ trigger.serial, trigger.kind, trigger.signal };
+	return (struct saved_snapshot){ trigger.serial, trigger.kind, is_crash };
 }
 
 static bool is_older(const struct saved_snapshot *one, const struct saved_snapshot *other)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/storage.h"
+#include "base/text.h"
 #include "device/modes/keep/retention.h"
 #include "device/output/file_destination.h"
 #include "format/kept/window.h"
@@ -14,8 +15,7 @@
 #define DEFAULT_LIMIT 8
 #define PREVIOUS_NAME "previous.data"
 
-/* Repeats may replace so many files at once, and then one in each period. Others have twice that.
- */
+/* Repeats may replace so many files at once, others twice that, and then one in each period. */
 #define BURST 16
 #define REPLACEMENT_PERIOD (600 * SECOND)
 
@@ -51,6 +51,21 @@ int snapshots_open(struct snapshots *snapshots, const struct snapshot_options *o
 	return 0;
 }
 
+/* It has one name for all of an event's snapshots, so what a power cut leaves does not pile up. */
+static int open_unfinished(struct file_destination *file, const struct kept *kept, int folder,
+			   const char *name, struct error *err)
+{
+	char unfinished[SNAPSHOT_NAME_SIZE];
+
+	text_format(unfinished, sizeof(unfinished), ".%s.unfinished", kept->name);
+	unlinkat(folder, unfinished, 0);
+	if (file_destination_open(file, folder, name, false, err) < 0)
+		return -1;
+	if (renameat(folder, file->provisional_path, folder, unfinished) == 0)
+		text_copy(file->provisional_path, sizeof(file->provisional_path), unfinished);
+	return 0;
+}
+
 /* The name leads to the old file or to the whole new one, also after a power cut. */
 static int save(const struct snapshots *snapshots, const struct kept *kept, int folder,
 		const char *name, const struct trigger_record *trigger, struct error *err)
@@ -64,12 +79,13 @@ static int save(const struct snapshots *snapshots, const struct kept *kept, int 
 	struct error ignored;
 	int status = -1;
 
-	if (file_destination_open(&file, folder, name, false, err) < 0)
+	if (open_unfinished(&file, kept, folder, name, err) < 0)
 		return -1;
 	if (window_copy(&window, err) == 0 &&
 	    window_finish(&window, trigger ? "a trigger" : NULL, err) == 0) {
-		fdatasync(file.fd);
-		file.provisional = renameat(folder, file.provisional_path, folder, name) < 0;
+		/* Some file systems tell only now that the data has found no room. */
+		file.provisional = (fdatasync(file.fd) < 0 && errno != EINVAL) ||
+				   renameat(folder, file.provisional_path, folder, name) < 0;
 		status = file.provisional ? fail_errno(err, errno, "cannot write %s", name) : 0;
 		storage_settle_names(folder);
 		fsync(folder);
