@@ -89,6 +89,7 @@ def test_views_have_the_shortened_sleep_and_the_report_points_to_sched(guest, sy
     (row,) = [row for row in report["off_cpu"] if "by_timer" in row["waiters"][0]["stack"]]
     assert [row[key] for key in ("duration", "longest", "ready", "longest_ready")] == [
         sum(asleep), max(asleep), sum(ready), max(ready)]
+    assert "sleep" in row["symbol"]  # and not the helper through which musl makes every call
     assert re.search(r"sleeper waited up to .* for a CPU.*\n.*--sched",
                      perflet("report", *sysroot).stdout)
 

@@ -51,11 +51,15 @@ static const struct {
 	{ ALWAYS, { "symbol", "Where", COLUMN_TEXT, RANK_FIELD(labels[0]) } },
 };
 
+/* In a static program only names tell: those that C reserves, and that of musl's system calls. */
 static bool is_in_c_library(const struct frame *frame)
 {
 	static const char *const prefixes[] = { "libc.", "libc-", "libpthread", "ld-musl" };
 	const char *module = module_label(frame->function->module);
+	const char *name = frame->function->name;
 
+	if (name && (text_after(name, "__") || text_equal(name, "sccp")))
+		return true;
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
 		if (text_after(module, prefixes[i]))
 			return true;
