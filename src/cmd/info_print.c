@@ -128,10 +128,11 @@ static void print_trigger(struct printer *out, const struct summary *summary)
 	print_crash(out, trigger);
 	print_line(out, "date", trigger_date(trigger).text);
 	if (trigger->others)
-		print_format(out, "shared     with %u more triggers\n", trigger->others);
+		print_format(out, "shared     with %u other trigger%s\n", trigger->others,
+			     trigger->others == 1 ? "" : "s");
 	if (trigger->dropped)
-		print_format(out, "dropped    %u other snapshots so far; --snapshots keeps more\n",
-			     trigger->dropped);
+		print_format(out, "dropped    %u other snapshot%s so far; --snapshots keeps more\n",
+			     trigger->dropped, trigger->dropped == 1 ? "" : "s");
 	print_char(out, '\n');
 }
 

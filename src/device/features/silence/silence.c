@@ -105,8 +105,9 @@ static void stop(void *state, struct drain *drain)
 		if (plan->events.events[i].roles & ROLE_AUX)
 			return;
 	}
+	/* That nothing has crashed needs no explanation, so the next event gets it. */
 	if (!harvest->samples && drain_has_sampled(drain) && !drain_progress(drain).losses)
-		explain_no_samples(drain, first + first->companion);
+		explain_no_samples(drain, first + (first->is_crash ? 1 : first->companion));
 	else if (harvest->samples && ((plan->options->data_addresses && !harvest->addresses) ||
 				      (plan->options->weights && !harvest->latencies)))
 		notify(plan->notifier,

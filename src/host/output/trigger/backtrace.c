@@ -234,7 +234,7 @@ void backtrace_write(struct story_lines *out, const struct trigger_story *story,
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (i == gap_start) {
-			story_line(out, "  ... %zu frames more, which --json lists",
+			story_line(out, "  ... %zu more frames, which --json lists",
 				   rows[gap_end].index - rows[i].index);
 			i = gap_end;
 		}

@@ -114,14 +114,16 @@ static void write_facts(struct story_lines *out, const struct trigger_story *sto
 			   thread_label(thread, &name), thread->tid,
 			   thread_label(thread->process, &process), thread->pid);
 	if (trigger->others)
-		story_line(out, "  also     %" PRIu32 " later triggers share this snapshot",
-			   trigger->others);
+		story_line(out, "  shared   with %" PRIu32 " other trigger%s", trigger->others,
+			   trigger->others == 1 ? "" : "s");
 	if (trigger->dropped)
-		story_line(out, "  dropped  %" PRIu32 " snapshots before this one; see --snapshots",
-			   trigger->dropped);
+		story_line(out,
+			   "  dropped  %" PRIu32 " snapshot%s before this one; see --snapshots",
+			   trigger->dropped, trigger->dropped == 1 ? "" : "s");
 	if (story->other_hits && !trigger->signal)
-		story_line(out, "  also     %" PRIu64 " other hits, which --event %s ranks",
-			   story->other_hits, story->event->name);
+		story_line(out, "  also     %" PRIu64 " other hit%s, which --event %s ranks",
+			   story->other_hits, story->other_hits == 1 ? "" : "s",
+			   story->event->name);
 }
 
 /* Equal stacks share their frames. */
@@ -170,7 +172,8 @@ static void write_other_threads(struct story_lines *out, const struct trigger_st
 		left += !done[i];
 	}
 	if (left)
-		story_heading(out, "%zu threads more, which --json lists", left);
+		story_heading(out, "%zu more thread%s, which --json lists", left,
+			      left == 1 ? "" : "s");
 	free(done);
 }
 
@@ -186,9 +189,9 @@ static void write_span(struct story_lines *out, const struct trigger_story *stor
 	struct label_buffer buffer;
 
 	if (span->samples)
-		text_format(text, sizeof(text), "%3.0f%% in %3" PRIu64 " samples",
+		text_format(text, sizeof(text), "%3.0f%% in %3" PRIu64 " sample%s",
 			    100 * (double)span->cpu_time / (double)(span->end - span->start),
-			    span->samples);
+			    span->samples, span->samples == 1 ? "" : "s");
 	for (size_t i = 0; i < HOTTEST_IN_SPAN && span->hottest[i].function; i++) {
 		const char *name = function_label(span->hottest[i].function, &buffer);
 		size_t used = strlen(text);
@@ -257,6 +260,9 @@ void story_write_text(struct story_lines *out, const struct trigger_story *story
 		backtrace_write(out, story, &story->stack, MOST_FRAMES);
 	else if (trigger->signal)
 		story_line(out, "  The snapshot lacks the crash's own sample.");
+	if (story->fault == FAULT_KIND_OVERFLOW && story->stack.end == STACK_DUMP_SHORT)
+		story_line(out, "  An overflowed stack can be gone before it is read. "
+				"--sampler ptrace always has it.");
 	if (story->last_seen.count) {
 		story_heading(out, "The thread's last sample, %s earlier",
 			      format_duration(trigger->time - story->last_seen_time).text);
