@@ -29,19 +29,25 @@ PLANS = {
 }
 
 # Without randomization, a crash that leaves no core has the addresses of its twin that does. The
-# program yields to the recorder, which must read an overflowed stack before the process is gone.
+# recorder must read an overflowed stack before the process is gone, so the kernel keeps that until
+# the program that takes its core has seen the snapshot.
 SCRIPT = """
     echo 0 >/proc/sys/kernel/randomize_va_space
     export PERFLET_RUN_DIR=/tmp/run
     rm -rf /tmp/crashes; mkdir /tmp/crashes; cd /tmp/crashes
+    echo 1 >/proc/sys/kernel/core_pipe_limit
+    echo '|/bin/sh /tmp/take-core' >/proc/sys/kernel/core_pattern
+    cat >/tmp/take-core <<'END'
+        cd /tmp/crashes; number=$(cat /tmp/number); cat >core.$number
+        for try in $(seq 1000); do test -e app.$number.data && break; sleep 0.02; done
+END
     cat >/tmp/crash-all <<'END'
-        ulimit -c unlimited; ulimit -s 128; renice -n 19 -p $$ >/dev/null || exit; number=0
+        ulimit -s 128; number=0
         for case in "$@"; do
-            number=$((number + 1))
+            number=$((number + 1)); echo $number >/tmp/number
             crash_kinds $case 2>/dev/null
             for try in $(seq 100); do test -e app.$number.data && break; sleep 0.1; done
             test -e app.$number.data || {{ echo "$case has left no snapshot"; exit; }}
-            test -e core && mv core core.$number
         done
 END
     perflet keep start app --foreground --sampler {sampler} --trigger crash --snapshots 99 \\

@@ -5,7 +5,7 @@ from keeping.dying import check_crash, trigger_and_callers
 
 guest = shared_guest("x86_64", "arm", "aarch64", "mips")
 
-OVERFLOW, SURVIVAL = "overflow slow-altstack", "null recover"
+OVERFLOW, SURVIVAL = "overflow seen-altstack", "null recover"
 PTRACE = "--sampler ptrace"
 RUNS = [("", "wild none"), ("", "bus exit"), ("", "null raise-altstack"), ("", OVERFLOW),
         ("", SURVIVAL), (PTRACE, "null-thread exit"), (PTRACE, OVERFLOW)]
@@ -18,7 +18,8 @@ def test_cause_address_and_stack_are_those_of_the_fault(guest, tmp_path):
     # Even without perflet, the program hangs at its SIGBUS there, and crashes in sigsetjmp().
     runs = [(number, run) for number, run in enumerate(RUNS + RUNS_WITHOUT_KPROBES)
             if not (lacks_probes and run[1] in ("bus exit", SURVIVAL))]
-    lines = [f"""perflet keep start k{number} --foreground {options} --trigger crash --size 256K \\
+    lines = [f"""READ_RING='perflet keep read k{number} -o - >/dev/null' \\
+                 perflet keep start k{number} --foreground {options} --trigger crash --size 256K \\
                      --snapshot-dir /out -- {program} {words} >/out/printed{number}"""
              for number, (options, words) in runs]
     lines.insert(-len(RUNS_WITHOUT_KPROBES), """mount -t tracefs none /sys/kernel/tracing

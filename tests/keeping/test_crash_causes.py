@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build_program, info, perflet, script, wait_until
+from harness import PERFLET, build_program, info, perflet, script, wait_until
 from keeping.dying import CRASHES, SURVIVALS, check_crash, trigger_and_callers
 from keeping.kept import counter, folder, keeper, snapshots
 from keeping.kept import no_keeper_outlives_the_test  # noqa: F401
@@ -55,10 +55,19 @@ def test_fault_that_the_program_survives_leaves_nothing(sampler, words):
     assert {sample["event"] for sample in script(saved())} <= {"cpu-clock"}
 
 
+def test_runtime_that_fails_just_after_its_last_fault_has_not_crashed(sampler):
+    """The shell reaps each at once, so /proc cannot show that its handler is over."""
+    perflet("keep", "start", "app", "--foreground", "--sampler", sampler, "--trigger", "crash",
+            "--", "sh", "-c", 'for i in 1 2 3; do "$0" quit none 100; done; :',
+            build_program("ways_to_die.c", "-pthread"))
+    assert [trigger["event"] for trigger in kept_triggers()] == ["exit"]
+
+
 @pytest.mark.parametrize("sampler, words", [
     ("ptrace", "overflow none"), ("ptrace", "overflow-thread none"), ("ptrace", "overflow exit"),
-    ("ptrace", "overflow exit-altstack"), ("perf", "overflow slow-altstack")], indirect=["sampler"])
-def test_overflowed_stack_has_its_frames(sampler, words):
+    ("ptrace", "overflow exit-altstack"), ("perf", "overflow seen-altstack")], indirect=["sampler"])
+def test_overflowed_stack_has_its_frames(sampler, words, monkeypatch):
+    monkeypatch.setenv("READ_RING", f"{PERFLET} keep read app -o - >/dev/null")
     die(sampler, words)
     trigger, callers = trigger_and_callers(saved())
     assert trigger["code"] in (1, 2) and len(callers) > 10 and set(callers) == {"recurse"}
@@ -113,6 +122,20 @@ def test_only_snapshot_of_a_crash_does_not_give_way_to_an_exit():
         die("ptrace", words, "--snapshots", 2)
     assert [each["signal"] for each in kept_triggers()] == ["SIGSEGV", "SIGABRT"]
     assert counter("app", "dropped") == 1
+
+
+def test_window_of_a_killed_keeper_outlasts_an_exit_but_not_the_first_crash():
+    die("ptrace", "null none")
+    with running_target() as process:
+        perflet("keep", "start", "app", "-p", process.pid)
+        os.kill(keeper("app"), signal.SIGKILL)
+        wait_until(lambda: "died" in perflet("keep", "list").stdout)
+    (folder("app") / ".app.unfinished").write_text("as after a power cut")
+    die("ptrace", "nothing none", "--snapshots", 2)
+    assert info(saved(2))["ended"] == "cut"
+    die("ptrace", "abort none", "--snapshots", 2)
+    assert [each["signal"] for each in kept_triggers()] == ["SIGSEGV", "SIGABRT"]
+    assert not list(folder("app").glob(".*"))
 
 
 def test_storm_of_triggers_shares_snapshots():

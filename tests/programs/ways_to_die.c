@@ -36,7 +36,10 @@ static void handler(int number)
 {
 	if (IS(handling, "slow"))
 		usleep(300000);
-	if (IS(handling, "exit") || IS(handling, "slow"))
+	/* A reader is answered once the keeper has seen the fault, however busy the machine is. */
+	if (IS(handling, "seen") && system(getenv("READ_RING")))
+		_exit(0);
+	if (IS(handling, "exit") || IS(handling, "slow") || IS(handling, "seen"))
 		_exit(3);
 	if (IS(handling, "abort"))
 		abort();
@@ -45,8 +48,9 @@ static void handler(int number)
 	signal(number, SIG_DFL);
 	if (IS(handling, "raise"))
 		raise(number);
-	if (IS(handling, "kill"))
-		kill(getpid(), number);
+	/* After a return, the repeated fault would race the signal that another thread takes. */
+	if (IS(handling, "kill") && kill(getpid(), number) == 0)
+		pause();
 }
 
 KEEP static int recurse(int depth)
@@ -112,6 +116,8 @@ KEEP static void *outer(void *how)
 		action.sa_handler = SIG_DFL;
 	sigaction(IS(how, "abort") ? SIGABRT : IS(how, "bus") ? SIGBUS : SIGSEGV, &action, NULL);
 	if (IS(handling, "recover") && sigsetjmp(recovery, 1))
+		give_up();
+	if (IS(how, "quit"))
 		give_up();
 	fault(how);
 	sink++;

@@ -36,17 +36,27 @@ enum {
 /* A stack pointer that is further above the fault's than this is on another stack. */
 #define OUTER_FRAMES_SIZE (64 * KIB)
 
-/* A thread may wait so long for a CPU on its way into the handler, with its signal not yet blocked.
- */
+/* A thread may wait so long for a CPU before its handler starts and blocks the signal. */
 #define ENTRY_TIME (100 * MILLISECOND)
 
 /* A handler that /proc does not show, as one with SA_NODEFER, counts as over after this. */
 #define LONGEST_HANDLER (10 * SECOND)
 
+/* x86's page faults include harmless ones, whose address must not wait for a later crash. */
+#define LONGEST_DELIVERY (2 * SECOND)
+
 struct fault_address {
 	uint32_t tid;
 	uint64_t pc;
 	uint64_t address;
+	uint64_t time;
+};
+
+/* It outlasts the thread's held_fault. */
+struct earlier_fault {
+	uint32_t tid;
+	uint32_t kind; /* made of the signal and its code */
+	uint64_t time;
 };
 
 /* The last signal that a thread has handled. */
@@ -55,6 +65,7 @@ struct held_fault {
 	struct crash_cause cause;
 	uint32_t action;  /* sa_flags */
 	uint32_t twin;	  /* the event whose sample of this signal has not come yet, or 0 */
+	bool is_routine;  /* the thread has just survived one like it */
 	uint64_t over_at; /* when the handler was found to be over, or 0 */
 	uint64_t sp;
 	uint64_t pc;
@@ -69,6 +80,7 @@ struct crash_watch {
 	bool is_flooded;
 	bool has_full_dumps; /* one has come since the last pass */
 	struct fault_address addresses[KNOWN_ADDRESSES];
+	struct earlier_fault earlier[KNOWN_ADDRESSES];
 	struct held_fault held[HELD_FAULTS];
 	uint32_t read_tid; /* whose stack is in `overflowed_stack`, from where, and how much */
 	uint64_t read_sp;
@@ -94,10 +106,7 @@ static bool add_event(struct event_plan *plan, const char *name, const char *fet
 	return list->count > first;
 }
 
-/*
- * The user has not asked for a probe, so it must be harmless. On MIPS, a timer's sample that
- * interrupts one can make the kernel panic.
- */
+/* The user has not asked for a probe, so it is placed only where it is known to be harmless. */
 static bool add_probe(struct event_plan *plan, const char *name, const char *fetch)
 {
 	uint16_t machine = plan->arch->elf_machine;
@@ -143,7 +152,7 @@ void crash_events_add(struct crash_events *events, struct event_plan *plan, uint
 		list->count = first;
 	} else {
 		events->addresses = (uint32_t)list->count;
-		/* No program is loaded below 4 MiB, and error 21 is a jump into data. */
+		/* Few programs are loaded below 4 MiB, and error 21 is a jump into data. */
 		if (add_probe(plan, "kprobe:force_sig_fault", "address=$arg3") ||
 		    add_event(plan, "exceptions:page_fault_user", NULL,
 			      "address<0x400000||error_code==21"))
@@ -231,6 +240,9 @@ static bool is_in_handler(struct held_fault *held, const struct drain *drain,
 	uint64_t sp = register_of(sample, arch->sp);
 	bool is_blocked = look_at_handler(held, drain, true);
 
+	/* A runtime may exit or abort at any depth, so its stack pointer proves nothing. */
+	if (signal != held->cause.signal && held->is_routine && !is_blocked)
+		return false;
 	/* To raise its own signal again, a handler unblocks it or returns. */
 	if (held->over_at && (signal != held->cause.signal || held->over_at < sample->time))
 		return false;
@@ -271,7 +283,8 @@ static struct crash_cause read_cause(struct crash_watch *watch, const struct cra
 	if (known->tid != sample->tid)
 		return cause;
 	known->tid = 0;
-	if (known->pc == pc && cause.code > 0 && cause.code != SI_KERNEL)
+	if (known->pc == pc && sample->time - known->time < LONGEST_DELIVERY && cause.code > 0 &&
+	    cause.code != SI_KERNEL)
 		cause.flags = TRIGGER_HAS_ADDRESS;
 	return cause;
 }
@@ -311,7 +324,7 @@ static void see_logged(struct crash_watch *watch, const struct arch *arch,
 
 	if (text_after(next, " ip ") && strtoull(next + strlen(" ip "), NULL, 16) == pc)
 		watch->addresses[sample->tid % KNOWN_ADDRESSES] =
-			(struct fault_address){ sample->tid, pc, address };
+			(struct fault_address){ sample->tid, pc, address, sample->time };
 }
 
 static struct bytes copy_to(void *room, size_t size, struct bytes from)
@@ -332,6 +345,20 @@ static struct held_fault *take_entry(struct crash_watch *watch)
 			oldest = held;
 	}
 	return oldest;
+}
+
+/* Notes the fault, and returns whether the thread's last one was recent and of the same kind. */
+static bool repeats_earlier(struct crash_watch *watch, const struct sample *sample,
+			    const struct crash_cause *cause)
+{
+	struct earlier_fault *slot = &watch->earlier[sample->tid % KNOWN_ADDRESSES];
+	struct earlier_fault last = *slot;
+
+	*slot = (struct earlier_fault){ sample->tid,
+					(uint32_t)cause->code << 8 | (uint32_t)cause->signal,
+					sample->time };
+	return last.tid == slot->tid && last.kind == slot->kind &&
+	       slot->time - last.time < LONGEST_HANDLER;
 }
 
 static void see_handled(struct crash_watch *watch, const struct crash_events *events,
@@ -361,6 +388,7 @@ static void see_handled(struct crash_watch *watch, const struct crash_events *ev
 		held = held ? held : take_entry(watch);
 		held->twin = is_full ? event - 1 : event + 1;
 		held->cause = cause;
+		held->is_routine = repeats_earlier(watch, sample, &cause);
 	}
 	if (is_full)
 		rescue_stack(watch, sample, sp);
@@ -436,8 +464,8 @@ bool crash_watch_see(struct crash_watch *watch, const struct crash_events *event
 	} else if (event >= events->addresses) {
 		watch->addresses[sample->tid % KNOWN_ADDRESSES] =
 			(struct fault_address){ sample->tid, register_of(sample, arch->pc),
-						tracefs_field_read(events->address, 0,
-								   sample->raw) };
+						tracefs_field_read(events->address, 0, sample->raw),
+						sample->time };
 	} else if (event < events->brief + EVENT_EXIT) {
 		see_handled(watch, events, drain, event, sample);
 	} else if (held) {

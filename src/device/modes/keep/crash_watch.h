@@ -6,8 +6,7 @@
  *   logged    x86's line in the kernel's log: it has the address too, and is the earliest sign
  *   brief     at each signal that goes to a handler, with the innermost frames
  *   full      the same with a whole dump; it is off while such signals come in floods
- *   exit      when a thread ends its process, with the registers that show whether it is in a
- * handler
+ *   exit      when a thread ends its process, with the registers that tell if a handler does
  *
  * The sample of a handled fault is held in memory. If the handler ends the process, it enters the
  * stream as that of the crash, with the time of that end.

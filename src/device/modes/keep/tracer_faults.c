@@ -7,9 +7,9 @@
 #include "device/kernel/other_thread.h"
 #include "device/samplers/ptrace/tracer.h"
 
-#define HANDLER_STACK_SIZE                                                                         \
-	(64 * KIB)	     /* so far up from a handler, its signal frame is looked for           \
-			      */
+/* So far up from a handler, its signal frame is looked for. */
+#define HANDLER_STACK_SIZE (64 * KIB)
+
 #define SAME_STACK_REACH MIB /* down from a fault */
 
 /* Another thread cannot be asked whether it has sent a signal, so its fault must be recent. */
