@@ -13,9 +13,6 @@
 #include "base/packed/calls.h"
 #include "base/packed/lzma.h"
 
-/* The linker's name for where the code must run. */
-extern char packed_code_start[];
-
 const bool packs_code = true;
 
 static bool decode(void *code, size_t size)

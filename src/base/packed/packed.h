@@ -12,6 +12,9 @@
 
 extern const bool packs_code;
 
+/* The linker's name for where that code must run. */
+extern char packed_code_start[] OPTIONAL;
+
 /*
  * Puts the packed code in its place, up to `end`. This maps memory, so it may be called only on the
  * main thread, and before recording starts.
