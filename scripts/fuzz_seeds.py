@@ -57,7 +57,8 @@ int counter;
 __attribute__((section(".gopclntab"))) struct { long header[9]; int functions[5]; char names[5]; }
 go = { { 0x08000000fffffff1, 1, 0, 0, 92, 0, 0, 0, 72 }, { 0, 12, 16, 0, 0 }, "main" };
 int main(int count, char **words)
-{ while (clock() < 8000) DTRACE_PROBE3(seed, tick, count, words[0], counter); }
+{ while (clock() < 8000) DTRACE_PROBE3(seed, tick, count, words[0], counter);
+  return count > 1 ? *words[count] : 0; } /* with an argument, it crashes */
 """
 
 
@@ -103,6 +104,8 @@ def make_seeds(folder: Path) -> None:
     run(FUZZER, "probe", "add", "./program", "seed:start=main%return value=$retval:s32")
     sampling = ["-e", "cpu-clock:u", "--call-graph", "dwarf,512"]
     run(FUZZER, "keep", "start", "ring", "--foreground", "--size", "32K", *sampling, "./program")
+    run(FUZZER, "keep", "start", "crash", "--foreground", "--sampler", "ptrace", "--trigger",
+        "crash", "--call-graph", "dwarf,512", "--", "sh", "-c", "./program crash; :")
     paths = [path for path in (ROOT.parent / "shared" / "recordings").glob("*.data")
              if path.stat().st_size < 1 << 18]
     for index, options in enumerate(["", "--stack-data --fetch a=+0(%sp)", "--user-regs"]):
@@ -124,7 +127,8 @@ def make_seeds(folder: Path) -> None:
                       run(FUZZER, "record", *sampling, "--armor", "-o", "-", "--", "./program")],
         "codec": [struct.pack("<IHH3I", 0, 16, 1, 512, 64, 1) + bytes(range(256))],
         "records": [run(FUZZER, "print-records", path)
-                    for path in [*paths, work / "simpleperf.data", work / "big-pipe-perf.data"]],
+                    for path in [*paths, work / "simpleperf.data", work / "big-pipe-perf.data",
+                                 work / "run/crash/crash.1.data"]],
         "perf_data": [*export("perf"), *(path.read_bytes() for path in paths[:-3]),
                       *(path.read_bytes() for path in work.glob("*perf*.data")), late_perf_data()],
         "kept_ring": [path.read_bytes() for path in work.glob("run/ring/ring")],
