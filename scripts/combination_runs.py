@@ -31,7 +31,8 @@ NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 REFUSALS = (1, 2, 125)
 LATE_REFUSAL = "the ring is too small"  # only samples can show that
 NO_WINDOW = "holds no whole window"
-TRACING = {"--syscalls", "--locks", "--off-cpu"}
+TRACING = {"--syscalls", "--locks", "--off-cpu", "--sched"}
+SCHED_CLOCK = "cpu-clock:I"  # its samples show only as the stacks of a delay's causes
 CLOSING_LINE = re.compile(r"^perflet: (\d+) samples, (\d+) lost, (\d+) bytes", re.M)
 REPORT = re.compile(r"^.*(Sanitizer|runtime error).*$", re.M)
 
@@ -183,10 +184,10 @@ class Judge:
         counted: Counter[str] = Counter()
         for event in facts["events"]:
             counted[event["name"]] += event["samples"]
-        traced = self.made.flags() & TRACING
+        traced = self.made.flags() & TRACING or SCHED_CLOCK in counted
         expect(traced or facts["samples"] == counted.total(),
                f"{name}: info has {facts['samples']} samples, and by event {counted}")
-        for event in {*shown, *counted}:
+        for event in {*shown, *counted} - {SCHED_CLOCK}:
             # Tracing shows its events as calls and waits.
             if not traced or re.search("clock|faults", event.split(":")[0]):
                 expect(shown[event] == counted[event],
