@@ -237,7 +237,9 @@ def test_command_of_perf_gets_a_line_that_does_its_job(command, shows):
     need_tracepoints()
     assert command in new_perf("--list-cmds").stdout.split()
     program = build_program("varied_target.c", *TARGET_FLAGS)
-    line = advised_lines(command, "record", "--", "true")[0]
+    # The first line for `sched` watches the whole system, so tests/sched runs it in a guest.
+    line = advised_lines(command, "record", "--", "true")[command == "sched"]
+    assert "--sched" not in line
     line = line.replace("COMMAND", f"{program} sleeper=10 nap=50 depth=100 spin=5")
     # Without a PMU, only a page fault has an address.
     line = line.replace("-d -W", "-d -W -e page-faults:u")

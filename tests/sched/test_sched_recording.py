@@ -64,6 +64,13 @@ def test_a_chain_of_locks_is_followed_to_its_end(guest, options):
     assert cause["duration"] == pytest.approx(40 * MS, rel=0.05)
 
 
+def test_perfs_command_gets_a_line_that_does_its_job(guest):
+    advice = perflet("sched", "record", status=2).stderr
+    record, report = re.search(r"(?m)^  (perflet .*) && perflet (.*)", advice).groups()
+    reading = recorded(guest, record.replace("COMMAND", "held_up chain"))
+    assert "a priority inversion" in perflet(*report.split(), *reading).stdout
+
+
 def test_the_story_of_an_inversion_is_in_the_order_of_time(guest):
     text = perflet("report", "--sched", *recorded(guest, CHAIN)).stdout
     assert re.search(r"(?s)top \(\d+, priority 80\) waited 4\d\.\d ms for the lock outer_lock\S* "
@@ -169,7 +176,8 @@ def test_a_loss_is_counted_and_makes_up_no_delay(guest):
     reading = recorded(guest, """held_up tick 4500 & loop=$!
         perflet record --sched -p $loop & sleep 1; kill -STOP $!; sleep 3; kill -CONT $!; wait""")
     delays = script(*reading, kind="delay")
-    assert info()["lost"] > 1000
+    # Each cycle has two switches, a waking, a timer's start and expiry, and an interrupt's exit.
+    assert info()["lost"] >= 6 * (4400 - len(delays)) / 2
     assert 1000 < len(delays) < 4000 and worst(delays)["duration"] < MS
 
 
@@ -218,9 +226,9 @@ def test_a_timerfd_that_waits_for_the_kernels_thread_is_told_as_that():
 
 def test_a_thread_that_never_runs_fires_the_trigger(guest):
     reading = recorded(guest, """held_up tick 100000 & loop=$!
-        echo 10000 >/proc/sys/kernel/sched_rt_runtime_us
+        echo 100000 >/proc/sys/kernel/sched_rt_runtime_us  # enough for the loop alone
         perflet keep start starved -p $loop --trigger delay:2ms --snapshot-dir /out
-        held_up spin 100000 & sleep 3; kill $!; ls starved.1.data
+        sleep 0.1; held_up spin 100000 & sleep 3; kill $!; ls starved.1.data
         echo 950000 >/proc/sys/kernel/sched_rt_runtime_us
         perflet keep remove starved; kill $loop; wait""", "starved.1.data")
     story = json.loads(perflet("report", "--json", *reading).stdout)["worst_delays"][0]

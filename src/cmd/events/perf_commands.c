@@ -9,7 +9,8 @@ static const struct {
 	{ "trace", "perflet record --syscalls -o - -- COMMAND | perflet script -" },
 	{ "lock", "perflet record --locks -- COMMAND && perflet report" },
 	{ "mem", "perflet record -d -W -- COMMAND && perflet report --mem" },
-	{ "sched", "perflet record --sched -- COMMAND && perflet report --sched" },
+	{ "sched", "perflet record --sched -- COMMAND && perflet report --sched\n"
+		   "perflet record --off-cpu -- COMMAND && perflet report" },
 	{ "archive", "perflet export --format bundle -o bundle.data" },
 	{ "evlist", "perflet info" },
 	{ "daemon", "perflet keep start NAME" },

@@ -2,7 +2,6 @@
 
 #define LENGTH_MASK 0x3fffffff
 #define MISSED_SOME (1U << 31)
-#define MISSED_COUNT_FOLLOWS (1U << 30)
 #define TYPE_BITS 5
 #define DELTA_BITS 27
 #define STAMP_BITS 59
@@ -20,13 +19,11 @@ struct trace_page trace_page_over(struct bytes page, size_t data_offset)
 	struct cursor in = cursor_over(page.data, page.size);
 	uint64_t time = cursor_u64(&in);
 	/* The kernel's long fills the rest of the header. */
-	unsigned long_size = data_offset > 12 ? 8 : 4;
-	uint32_t word = (uint32_t)cursor_number(&in, long_size);
+	uint32_t word = (uint32_t)cursor_number(&in, data_offset > 12 ? 8 : 4);
 	struct bytes events = cursor_bytes(&in, min_u64(word & LENGTH_MASK, in.left));
-	uint32_t missed = word & MISSED_COUNT_FOLLOWS ? (uint32_t)cursor_number(&in, long_size) : 0;
 
 	return (struct trace_page){ cursor_over(events.data, events.size), time,
-				    missed ? missed : (word & MISSED_SOME) != 0 };
+				    word & MISSED_SOME };
 }
 
 struct bytes trace_page_next(struct trace_page *page)

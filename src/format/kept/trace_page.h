@@ -6,9 +6,8 @@
 
 struct trace_page {
 	struct cursor unread;
-	uint64_t time;	 /* of the event last given */
-	uint32_t missed; /* events that were overwritten before this page; 1 if the count is unknown
-			  */
+	uint64_t time;	  /* of the event last given */
+	bool follows_gap; /* events before it were overwritten */
 };
 
 /* `data_offset` is where events start: after the time, and a length of the kernel's word size. */

@@ -15,12 +15,14 @@
 struct cpu_pages {
 	int fd;
 	bool is_dry; /* it has no more to give, up to `until` */
+	uint64_t lost;
 	uint8_t *memory;
 	struct trace_page page;
 	struct bytes next; /* empty when it is to be read */
 };
 
 struct trace_buffer {
+	int instance;
 	uint64_t until;
 	uint64_t lost;
 	size_t data_offset;
@@ -29,16 +31,26 @@ struct trace_buffer {
 	struct cpu_pages cpus[];
 };
 
-static void open_cpu(struct trace_buffer *buffer, int instance, unsigned cpu)
+/* Gives those since it was last asked. A page has room to tell their number only at times. */
+static uint64_t count_new_losses(struct trace_buffer *buffer, unsigned cpu)
 {
+	uint64_t before = buffer->cpus[cpu].lost;
 	char path[64];
 	char text[512];
 
 	text_format(path, sizeof(path), "per_cpu/cpu%u/stats", cpu);
-	if (file_read_text(instance, path, text, sizeof(text)))
-		buffer->lost += text_number_after(text, "\noverrun:") +
-				text_number_after(text, "commit overrun:") +
-				text_number_after(text, "dropped events:");
+	if (file_read_text(buffer->instance, path, text, sizeof(text)))
+		buffer->cpus[cpu].lost = text_number_after(text, "\noverrun:") +
+					 text_number_after(text, "commit overrun:") +
+					 text_number_after(text, "dropped events:");
+	return buffer->cpus[cpu].lost - before;
+}
+
+static void open_cpu(struct trace_buffer *buffer, int instance, unsigned cpu)
+{
+	char path[64];
+
+	buffer->lost += count_new_losses(buffer, cpu);
 	text_format(path, sizeof(path), "per_cpu/cpu%u/trace_pipe_raw", cpu);
 	buffer->cpus[cpu].fd = openat(instance, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	buffer->cpus[cpu].memory = heap_zeroed(1, buffer->page_size);
@@ -55,6 +67,7 @@ struct trace_buffer *trace_buffer_open(int instance, uint64_t until)
 		heap_zeroed(1, sizeof(*buffer) + count * sizeof(*buffer->cpus));
 	struct tracefs_field data = tracefs_find_field(instance, "events/header_page", " data;");
 
+	buffer->instance = instance;
 	buffer->until = until;
 	buffer->cpu_count = count;
 	buffer->data_offset = data.offset;
@@ -108,7 +121,7 @@ bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trac
 	for (struct cpu_pages *cpu = buffer->cpus; cpu < buffer->cpus + buffer->cpu_count; cpu++) {
 		if (!has_next(buffer, cpu))
 			continue;
-		gaps += cpu->page.missed != 0;
+		gaps += cpu->page.follows_gap;
 		if (!oldest || cpu->page.time < oldest->page.time)
 			oldest = cpu;
 	}
@@ -125,9 +138,12 @@ bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trac
 	entry->time = oldest->page.time;
 	entry->cpu = (uint32_t)(oldest - buffer->cpus);
 	entry->data = oldest->next;
-	entry->missed = oldest->page.missed;
+	entry->missed = oldest->page.follows_gap
+				? (uint32_t)max_u64(count_new_losses(buffer, entry->cpu), 1)
+				: 0;
 	entry->is_in_gap = gaps > (entry->missed != 0);
-	oldest->next.size = oldest->page.missed = 0;
+	oldest->next.size = 0;
+	oldest->page.follows_gap = false;
 	return true;
 }
 

@@ -39,7 +39,7 @@ void trace_buffer_extend(struct trace_buffer *buffer, uint64_t until);
  */
 bool trace_buffer_next(struct trace_buffer *buffer, uint64_t latest, struct trace_entry *entry);
 
-/* Events that the kernel had overwritten or dropped, in the instance's whole life. */
+/* Events that the kernel had overwritten or dropped, before the buffer was opened. */
 uint64_t trace_buffer_lost(const struct trace_buffer *buffer);
 
 /*
