@@ -127,10 +127,10 @@ FUNCTION static void live_a_while(void)
 {
 	pthread_t thread;
 
+	pthread_create(&thread, NULL, sleeper, NULL);
+	pthread_create(&thread, NULL, sleeper, NULL);
 	spin();
-	pthread_create(&thread, NULL, sleeper, NULL);
-	pthread_create(&thread, NULL, sleeper, NULL);
-	sleep(1);
+	usleep(1100000);
 	open("/no/such/file", O_RDONLY);
 }
 

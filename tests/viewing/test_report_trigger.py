@@ -41,7 +41,7 @@ def crash(*words, options=BY_PTRACE):
 
 @pytest.fixture(scope="module")
 def lived(tmp_path_factory):
-    """The program spins for 0.2 s, starts two threads, sleeps for 1 s and crashes."""
+    """The program starts two threads, spins for 0.2 s, sleeps for 1.1 s and crashes."""
     return snapshot(tmp_path_factory.mktemp("lived"), BY_PTRACE, program(), "wait")
 
 
@@ -70,12 +70,17 @@ def test_json_has_the_other_threads_and_the_seconds_before(lived):
     assert (trigger["event"], trigger["signal"], trigger["fault"]) == (
         "crash", "SIGSEGV", "null_pointer")
     assert ["sleeper" in names(thread) for thread in trigger["threads"]] == [True, True]
-    *earlier, last = trigger["before"]
-    assert last["end"] == trigger["time"] and last["end"] - last["start"] >= 10**9
-    assert "spin" not in [entry["symbol"] for entry in last["hottest"]]
-    assert max(earlier, key=lambda span: span["samples"])["hottest"][0]["symbol"] == "spin"
-    assert sum(span["samples"] for span in trigger["before"]) == len(
-        script("--event", "cpu-clock", "--time", f",{trigger['time'] / 10**9:.9f}", lived))
+    spans = trigger["before"]
+    samples = script("--event", "cpu-clock", "--time", f",{trigger['time'] / 10**9:.9f}", lived)
+    assert [span["end"] for span in spans] == [*(span["start"] for span in spans[1:]),
+                                               trigger["time"]]
+    assert sum(span["samples"] for span in spans) == len(samples)
+    assert max(spans, key=lambda span: span["samples"])["hottest"][0]["symbol"] == "spin"
+    # A sample may catch the program between its sleep and the crash.
+    sleep = [span for span in spans if not span["samples"]][-1]
+    assert sleep["start"] in [sample["time"] for sample in samples]
+    assert sleep["end"] - sleep["start"] >= 10**9
+    assert not any("spin" in names(sample) for sample in samples if sample["time"] > sleep["start"])
     started = {step["tid"] for step in trigger["steps"] if step["type"] == "thread_start"}
     assert started == {thread["tid"] for thread in trigger["threads"]}
 

@@ -4,7 +4,8 @@
 
 #include "host/resolve/model/trigger_story.h"
 
-#define MOST_SPANS 10
+#define MOST_STEPS 10
+#define MOST_SPANS (2 * MOST_STEPS + 1) /* a pause may begin and end within steps */
 #define HOTTEST_IN_SPAN 3
 
 struct function_samples {
@@ -20,7 +21,7 @@ struct busy_span {
 	struct function_samples hottest[HOTTEST_IN_SPAN]; /* those that are not used are zero */
 };
 
-/* Fills `spans`, the earliest first, and returns their number. Idle neighbours are joined. */
+/* Fills `spans`, the earliest first, and returns their number. A pause has no samples. */
 size_t last_seconds_divide(const struct trigger_story *story, struct busy_span spans[MOST_SPANS]);
 
 #endif
