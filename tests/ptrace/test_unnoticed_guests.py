@@ -58,6 +58,14 @@ def test_nor_those_that_glibc_makes_through_the_indirect_call(guest):
     assert_no_difference(result.stdout, checks, result.stderr)
 
 
+@pytest.mark.only_with(guest=["mipsel"])
+def test_nor_a_write_like_one_that_a_handler_has_cut_before(guest):
+    """That handler's frame still lies below the stack, with the same arguments and count."""
+    result = as_user(guest, 1, f"{RECORD} -F 499 -- calls --noise 1000 500 signals_write",
+                     put={"/bin/calls": cross_program("mipsel", "unnoticed_calls.c")})
+    assert_no_difference(result.stdout, ["signals_write"], result.stderr)
+
+
 @pytest.mark.parametrize("arch, kernel", [("mips", "without-perf"), ("armv5", "current")])
 def test_nor_those_on_a_router(arch, kernel):
     checks = ["epoll_wait", "epoll_pwait", "sigtimedwait", "recv_timeout", "write_pipe", "sendmsg",

@@ -13,10 +13,12 @@ enum {
 	FIRST_ARGUMENT = 4,
 	FOURTH_ARGUMENT = 7,
 	SAVED_FOURTH = 26, /* where it keeps that argument, until the next call */
+	KERNEL_SCRATCH = 27,
 	STACK = 29,
 };
 
 #define REGISTER_ARGUMENTS 4
+#define FRAME_WORDS 33
 #define CAUSED_BY_CALL 8     /* the code in the cause register */
 #define FORGOTTEN 0x9e3779b9 /* in place of a saved argument: no count, flags or user address */
 
@@ -95,24 +97,29 @@ enum call_certainty flagged_call_certainty(const struct thread_call *call,
 	return hidden_register(registers, FAILED_NUMBER) ? CALL_CERTAIN : CALL_NONE;
 }
 
-/* A frame has 64 bits for the program counter, and then for each register. */
+/*
+ * A frame has 64 bits for the program counter, and then for each register. All must be equal, as
+ * the frame of an earlier handler may still lie there. It has FORGOTTEN if the tracer saw that
+ * signal.
+ */
 bool flagged_call_has_frame(const struct thread_registers *registers, const char *stack,
 			    size_t size)
 {
-	enum {
-		COMPARED = 1 + FOURTH_ARGUMENT + 1
-	};
+	unsigned long frame[FRAME_WORDS] = { thread_register(registers, MIPS32_EF_CP0_EPC) };
 
+	for (unsigned i = 1; i < FRAME_WORDS - 1; i++)
+		frame[1 + i] = i == SAVED_FOURTH || i == KERNEL_SCRATCH
+				       ? hidden_register(registers, i)
+				       : general_register(registers, i);
 	/* The stack pointer, where `stack` ends, is aligned to 8 as the frame is. */
-	for (size_t at = 0; at + COMPARED * sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
-		unsigned long wanted = thread_register(registers, MIPS32_EF_CP0_EPC);
+	for (size_t at = 0; at + FRAME_WORDS * sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
 		unsigned i = 0;
 
-		while (i < COMPARED &&
-		       wanted == (uint32_t)number_load(stack + at + i * sizeof(uint64_t),
-						       sizeof(uint64_t), NATIVE_BIG_ENDIAN))
-			wanted = general_register(registers, i++);
-		if (i == COMPARED)
+		while (i < FRAME_WORDS &&
+		       frame[i] == (uint32_t)number_load(stack + at + i * sizeof(uint64_t),
+							 sizeof(uint64_t), NATIVE_BIG_ENDIAN))
+			i++;
+		if (i == FRAME_WORDS)
 			return true;
 	}
 	return false;
