@@ -19,6 +19,11 @@ struct perf_sampler *drain_perf_sampler(const struct drain *drain)
 	return drain->sampler;
 }
 
+uint32_t drain_own_pid(const struct drain *drain)
+{
+	return drain->own_pid;
+}
+
 uint64_t drain_now(const struct drain *drain)
 {
 	return event_clock_now(&drain->plan->clock, drain->feed.time);
@@ -198,6 +203,11 @@ bool drain_has_sampled(const struct drain *drain)
 void drain_count_loss(struct drain *drain, enum loss_cause cause, uint64_t count)
 {
 	feed_count_loss(&drain->feed, cause, count);
+}
+
+uint64_t drain_loss_count(const struct drain *drain)
+{
+	return drain->feed.loss_count;
 }
 
 static void take_loss(struct sampler_client *client, enum loss_cause cause, uint64_t count)

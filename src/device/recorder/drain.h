@@ -73,6 +73,7 @@ void drain_store_sample(struct drain *drain, uint32_t event, struct sample *samp
 uint64_t drain_thin(struct drain *drain, uint32_t stride);
 
 void drain_count_loss(struct drain *drain, enum loss_cause cause, uint64_t count);
+uint64_t drain_loss_count(const struct drain *drain); /* of all causes, from the start */
 
 /* Whether task or mapping records have been lost, and /proc has not been read since. */
 bool drain_lacks_task_records(const struct drain *drain);
@@ -84,6 +85,8 @@ void drain_name_kernel_address(struct drain *drain, uint64_t address);
 void drain_take_records(struct drain *drain);
 
 /* Tasks, from /proc. */
+
+uint32_t drain_own_pid(const struct drain *drain);
 
 /* Whether a process is the target or descends from it, as /proc tells. The recorder is not. */
 bool drain_records_process(const struct drain *drain, int pid);

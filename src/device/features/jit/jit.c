@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "device/features/jit/follower.h"
@@ -197,9 +196,9 @@ static bool may_hold_jit_code(const struct mmap_record *mapping)
  * Unpacked code looks like a JIT's. To follow the recorder or its helpers would hold a folder open
  * for good, and a boot could then not unmount its first root.
  */
-static bool is_own_code(const struct mmap_record *mapping)
+static bool is_own_code(const struct drain *drain, const struct mmap_record *mapping)
 {
-	return packs_code && (mapping->pid == (uint32_t)getpid() ||
+	return packs_code && (mapping->pid == drain_own_pid(drain) ||
 			      mapping->start == (uintptr_t)packed_code_start);
 }
 
@@ -211,7 +210,7 @@ static bool see_record(void *state, struct drain *drain, const struct perf_event
 	struct task_record task;
 
 	if (record->type == PERF_RECORD_MMAP2 && mmap_record_parse(record, &mapping) &&
-	    may_hold_jit_code(&mapping) && !is_own_code(&mapping) &&
+	    may_hold_jit_code(&mapping) && !is_own_code(drain, &mapping) &&
 	    (process = follow_line(jit, drain, mapping.pid, MOST_ANCESTORS))) {
 		/* The follower finds a dump's record in the batch, and must open it in time. */
 		if (jit_dump_pid(mapping.path))

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "device/kernel/procfs.h"
 
@@ -25,19 +26,17 @@ void quota_check(struct quota_counts *counts, struct drain *drain, uint32_t tid,
 		return;
 
 	/* Lines are "4:cpu,cpuacct:/PATH" in the first version, and "0::/PATH" in the second. */
-	char *first = strstr(text, ":cpu,") ? strstr(text, ":cpu,") : strstr(text, ":cpu:");
+	char *joined = strstr(text, ":cpu,");
+	char *first = joined ? joined : strstr(text, ":cpu:");
 	char *line = first ? first : strstr(text, "0::");
 	char *cgroup = line ? strchr(line, '/') : NULL;
 
 	if (!cgroup)
 		return;
 	for (char *end = cgroup + strcspn(cgroup, "\n"); end; end = strrchr(cgroup, '/')) {
-		size_t hash = 0;
-
 		*end = '\0';
-		for (const char *at = cgroup; *at; at++)
-			hash = hash * 31 + (unsigned char)*at;
 
+		size_t hash = (size_t)hash_bytes(cgroup, (size_t)(end - cgroup));
 		uint32_t throttles = read_throttles(first ? "/cpu" : "", cgroup);
 		uint32_t *known = &counts->throttles[hash % QUOTA_SLOTS];
 		const struct name_record name = {

@@ -1,7 +1,5 @@
 #include "device/features/sched/sched.h"
 
-#include <unistd.h>
-
 #include "base/units.h"
 #include "device/features/sched/watch.h"
 #include "device/kernel/namespaces.h"
@@ -144,7 +142,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	watch_catch_up(watch, drain, sample->time + LOOK_AHEAD);
 	if (threads_get(&watch->threads, drain, sample->tid)->is_target)
 		return true;
-	if (!event_spec_is_clock(spec) || sample->pid == (uint32_t)getpid() ||
+	if (!event_spec_is_clock(spec) || sample->pid == drain_own_pid(drain) ||
 	    !watch_was_awaited(watch, sample->cpu, sample->time))
 		return false;
 

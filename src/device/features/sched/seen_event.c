@@ -29,7 +29,7 @@ void seen_store(const struct seen_event *seen, uint32_t marks, uint64_t weight, 
 {
 	const struct event_spec *spec = &drain_plan(seen->drain)->events.events[seen->event->event];
 	struct sample sample = trace_entry_sample(&seen->entry, 0);
-	uint64_t losses = drain_progress(seen->drain).losses;
+	uint64_t losses = drain_loss_count(seen->drain);
 	uint64_t raw[RAW_ROOM / sizeof(uint64_t)];
 
 	sample.raw =
@@ -40,7 +40,7 @@ void seen_store(const struct seen_event *seen, uint32_t marks, uint64_t weight, 
 	sample.weight = weight;
 	sample.address = address;
 	drain_offer_sample(seen->drain, spec->index, &sample);
-	seen->watch->marks = drain_progress(seen->drain).losses != losses ? SCHED_AFTER_LOSS : 0;
+	seen->watch->marks = drain_loss_count(seen->drain) != losses ? SCHED_AFTER_LOSS : 0;
 }
 
 void thread_fire_trigger(struct drain *drain, struct watched_thread *thread, uint64_t time,

@@ -106,7 +106,7 @@ static void stop(void *state, struct drain *drain)
 			return;
 	}
 	/* That nothing has crashed needs no explanation, so the next event gets it. */
-	if (!harvest->samples && drain_has_sampled(drain) && !drain_progress(drain).losses)
+	if (!harvest->samples && drain_has_sampled(drain) && !drain_loss_count(drain))
 		explain_no_samples(drain, first + (first->is_crash ? 1 : first->companion));
 	else if (harvest->samples && ((plan->options->data_addresses && !harvest->addresses) ||
 				      (plan->options->weights && !harvest->latencies)))

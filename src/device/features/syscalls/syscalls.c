@@ -228,7 +228,7 @@ static bool see_sample(void *state, struct drain *drain, uint32_t event, struct 
 	if (!(*call.flags & NAMED))
 		put_name(drain, &call);
 
-	uint64_t losses = drain_progress(drain).losses;
+	uint64_t losses = drain_loss_count(drain);
 
 	/* A close may be among what was lost, so a reader forgets every name, and so does this. */
 	if (syscalls->losses != losses)

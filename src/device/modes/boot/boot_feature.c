@@ -17,7 +17,6 @@
 
 struct boot_state {
 	struct boot *boot;
-	uint32_t own_pid;
 	uint64_t next_promise;
 	uint64_t handed_over; /* task records from before this time came from boot->early */
 };
@@ -110,7 +109,6 @@ static int start(const struct feature_use *use, struct event_plan *plan, struct 
 
 	(void)drain, (void)err;
 	state->boot = boot;
-	state->own_pid = (uint32_t)getpid();
 	writer_state->output = &boot->output;
 	late_output_start(&boot->output, writer_state->held, held_size(plan));
 	markers_open(&writer_state->markers, plan, boot->has_trace);
@@ -152,7 +150,7 @@ static bool see_sample(void *context, struct drain *drain, uint32_t event, struc
 	const struct boot_state *state = context;
 
 	/* The switches tell how long an idle CPU or the recorder ran, and nobody asks where. */
-	if (state->boot->default_events && (!sample->pid || sample->pid == state->own_pid)) {
+	if (state->boot->default_events && (!sample->pid || sample->pid == drain_own_pid(drain))) {
 		if (event < drain_plan(drain)->options->events.items[0].event_count)
 			return false;
 		sample->callchain_count = sample->stack.size = 0;
