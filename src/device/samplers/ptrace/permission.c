@@ -7,10 +7,33 @@
 #include "base/text.h"
 #include "device/samplers/ptrace/tracer.h"
 
+#define DEBUGGER_LOOKS 8
+
+/*
+ * The process that traces a thread and stays, or 0. Another perflet lets go in a moment. While it
+ * attaches or detaches, /proc names the thread's parent, so one look proves nothing.
+ */
+static int find_debugger(int tid)
+{
+	int other = 0;
+
+	for (unsigned i = 0; i < DEBUGGER_LOOKS; i++) {
+		struct proc_task tracer;
+
+		other = proc_status_number(tid, "TracerPid:");
+		if (other <= 0 ||
+		    (proc_task_read(other, &tracer) && text_equal(tracer.comm, TRACER_NAME)))
+			return 0;
+		/* This fails, but first waits for the kernel's lock that such a change holds. */
+		thread_command(tid, PTRACE_GETEVENTMSG, 0);
+	}
+	return other;
+}
+
 int permission_check(int tid, struct error *err)
 {
-	int other = proc_status_number(tid, "TracerPid:");
-	struct proc_task status = { .comm = "?" }, tracer;
+	int other = find_debugger(tid);
+	struct proc_task status = { .comm = "?" };
 	struct stat owner;
 
 	proc_task_read(tid, &status);
@@ -21,8 +44,7 @@ int permission_check(int tid, struct error *err)
 			    "cannot sample %s (%d): it is a 64-bit program\n"
 			    "use a 64-bit build of perflet",
 			    status.comm, tid);
-	/* Another perflet lets go in a moment. */
-	if (other > 0 && !(proc_task_read(other, &tracer) && text_equal(tracer.comm, TRACER_NAME)))
+	if (other)
 		return fail(err,
 			    "cannot sample %s (%d): process %d is tracing it\n"
 			    "detach the debugger or strace",
