@@ -44,6 +44,7 @@ class Recipe:
     """All that decides what a kernel is. docs/guests.md explains the keys of guest.ini."""
     source: linux_source.Source
     compiler_version: str
+    compiler_script: str  # the text of COMPILER
     linux_arch: str
     triple: str
     image: str
@@ -56,6 +57,7 @@ def read_recipe(arch: str, facts: Mapping[str, str]) -> Recipe:
     return Recipe(
         source=linux_source.fetch(*facts.get("source", linux_source.USUAL).split("/")),
         compiler_version=kbuild.compiler_version(facts["triple"]),
+        compiler_script=COMPILER.read_text(),
         linux_arch=facts["linux_arch"], triple=facts["triple"], image=facts["image"],
         device_tree=facts.get("device_tree", ""),
         options=tuple(option for word in f"{COMMON_OPTIONS} {facts['options']}".split()

@@ -50,6 +50,8 @@ init/common.c)
 		mv init/common.o init/common.h.gch || exit
 	;;
 */boot/* | */vdso/* | */realmode/*) ;;
+# At -O1 it keeps a call of a function that a kernel without 32-bit programs lacks.
+arch/x86/kernel/fpu/signal.c) ;;
 [a-z]*/*.c)
 	if [ -e init/common.h.gch ] && ! defines_before_headers; then
 		name_macros "$@" >"$source.names"
