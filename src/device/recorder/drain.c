@@ -307,7 +307,6 @@ struct output_progress drain_progress(const struct drain *drain)
 	const struct feed *feed = &drain->feed;
 	struct output_progress progress = { .open = encoder_batch_size(feed->encoder),
 					    .puts = feed->puts,
-					    .losses = feed->loss_count,
 					    .untold_losses = feed->has_losses,
 					    .armored = drain->destination->armored };
 

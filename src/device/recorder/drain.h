@@ -138,8 +138,7 @@ struct output_progress {
 	size_t supplements;	   /* the part of `written` that supplements took */
 	size_t recent_supplements; /* the part of those since the last checkpoint */
 	uint64_t puts;		   /* records and samples from the start */
-	uint64_t losses;	   /* from the start */
-	bool untold_losses;	   /* some of those are not in the stream yet */
+	bool untold_losses;	   /* some losses are not in the stream yet */
 	bool armored;		   /* the destination takes text, which is larger */
 };
 
